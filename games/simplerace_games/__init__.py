@@ -1,0 +1,12 @@
+"""The games: rules, sensors and house bots. Nothing here does I/O or reads a clock."""
+
+from simplerace_games import simplerace
+from simplerace_games.game import Game
+
+GAMES = {game.name: game for game in [simplerace.GAME]}
+
+
+def find_game(name: str) -> Game:
+    if name not in GAMES:
+        raise ValueError(f"there is no game {name!r:.40}; choose from {', '.join(GAMES)}")
+    return GAMES[name]

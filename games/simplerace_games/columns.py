@@ -1,0 +1,31 @@
+"""Sensors, actions and rules are NamedTuples whose fields are annotated with a `Column`."""
+
+import math
+from functools import cache
+from typing import Literal, NamedTuple, get_type_hints
+
+
+class Column(NamedTuple):
+    meaning: str
+    unit: str = ""
+    low: float = -math.inf
+    high: float = math.inf
+    kind: Literal["number", "whole", "flag"] = "number"
+    group: str = ""  # for a sensor, the map of `frame` that holds it
+
+    def accepts(self, value: object) -> bool:
+        # Not isinstance: true would pass as 1.
+        if type(value) is int or type(value) is float:
+            return self.low <= value <= self.high and (self.kind == "number" or value % 1 == 0)
+        return False
+
+    @property
+    def wanted(self) -> str:
+        noun = "a number" if self.kind == "number" else "a whole number"
+        return f"{noun} from {self.low:g} to {self.high:g}"
+
+
+@cache
+def columns_of(row_type: type) -> dict[str, Column]:
+    hints = get_type_hints(row_type, include_extras=True)
+    return {name: hint.__metadata__[0] for name, hint in hints.items()}

@@ -1,0 +1,67 @@
+"""What a game declares. The server, the league and the SDK know a game only through this."""
+
+import reprlib
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from simplerace_games.columns import Column, columns_of
+
+Rows: TypeAlias = "array[float]"  # one row a lane, one float64 a column
+
+
+def zero_rows(lanes: int, row_type: type) -> Rows:
+    return array("d", bytes(8 * lanes * len(columns_of(row_type))))
+
+
+class Batch(Protocol):
+    """Independent trials that step together. Both lists have one item a seat."""
+
+    sensors: list[Rows]
+    actions: list[Rows]  # written by the caller; all zeros is the neutral action
+
+    def step(self) -> bool:
+        """Play one step of every lane, and say whether any is still playing."""
+
+    def scores(self, seat: int) -> Sequence[float]: ...
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    rules_version: int  # changes only when behaviour does
+    steps_per_second: int
+    higher_wins: bool
+    sensor_type: type[Any]
+    action_type: type[Any]
+    rules_type: type[Any]  # has a default for every field, and a field `steps`
+    house_bots: Mapping[str, Callable[[Any], Any]]  # sensors to action
+    conditions: Mapping[str, str | None]  # of the qualifying score: name to house opponent
+    standard_trials: int  # for each condition
+    # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
+    batch: Callable[[Any, int, range, Sequence[str | None]], Batch]
+
+    @property
+    def sensors(self) -> dict[str, Column]:
+        return columns_of(self.sensor_type)
+
+    @property
+    def actions(self) -> dict[str, Column]:
+        return columns_of(self.action_type)
+
+    def rules(self, changes: Mapping[str, object]) -> Any:
+        """The standard rules with `changes`, which are checked against their bounds."""
+        known = columns_of(self.rules_type)
+        values = self.rules_type()._asdict()
+        for key, value in changes.items():
+            if key not in known:
+                raise ValueError(f"there is no rule {key!r:.40}; choose from {', '.join(known)}")
+            if not known[key].accepts(value):
+                raise ValueError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
+            values[key] = type(values[key])(value)  # another type would compile another kernel
+        return self.rules_type(**values)
+
+    def compile(self) -> None:
+        """Compile the rules now, if numba is installed, so that no match waits for it."""
+        self.batch(self.rules({}), 0, range(1), [None]).step()

@@ -1,0 +1,85 @@
+"""One source, two speeds: functions run as plain Python, or through numba where it is installed.
+
+numba is imported only when something is compiled, so that a bot starts quickly.
+In such functions write `x * x` and `sqrt`: `**` and `hypot` round differently when compiled.
+"""
+
+import hashlib
+import inspect
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Row = TypeVar("Row", bound=tuple[float, ...])
+
+_unregistered: list[Callable[..., Any]] = []
+
+
+def jitable(function: Function) -> Function:
+    """Let compiled code call this function. It stays an ordinary function for Python."""
+    _unregistered.append(function)
+    return function
+
+
+def load(like: Row, rows: "array[float]", lane: int) -> Row:
+    """One lane's row, as a NamedTuple of the same type as `like`."""
+    width = len(like)
+    return tuple.__new__(type(like), rows[lane * width : (lane + 1) * width])
+
+
+def store(rows: "array[float]", lane: int, row: tuple[float, ...]) -> None:
+    width = len(row)
+    rows[lane * width : (lane + 1) * width] = array("d", row)
+
+
+def compiled(kernel: Function) -> Function:
+    """The compiled form of `kernel`, or `kernel` itself without numba."""
+    return cast(Function, _compile(kernel))
+
+
+@cache
+def _compile(kernel: Callable[..., Any]) -> Any:
+    if find_spec("numba") is None:
+        return kernel
+    import numba
+    from numba.extending import register_jitable
+
+    _compile_load_and_store()
+    while _unregistered:
+        register_jitable(forceinline=True)(_unregistered.pop())
+    # numba names its cache file after the function, and misses changes in the helpers' files.
+    kernel.__qualname__ += "_" + _hash_of_sources(kernel)
+    with suppress(RuntimeError):  # raised when no cache folder is writable
+        return numba.njit(cache=True)(kernel)
+    return numba.njit(kernel)
+
+
+def _hash_of_sources(kernel: Callable[..., Any]) -> str:
+    folders = {Path(__file__).parent, Path(inspect.getfile(kernel)).parent}
+    files = sorted({file for folder in folders for file in folder.rglob("*.py")})
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+@cache
+def _compile_load_and_store() -> None:
+    from numba.extending import overload
+
+    def compiled_load(like: Any, rows: Any, lane: Any) -> Any:
+        # Spelled out, because numba cannot build a tuple in a loop.
+        cells = ", ".join(f"rows[lane * {len(like)} + {column}]" for column in range(len(like)))
+        return eval(f"lambda like, rows, lane: Row({cells})", {"Row": like.instance_class})
+
+    def compiled_store(rows: Any, lane: Any, row: Any) -> Any:
+        def body(rows: Any, lane: Any, row: Any) -> None:
+            for column in range(len(row)):
+                rows[lane * len(row) + column] = row[column]
+
+        return body
+
+    overload(load, strict=False, jit_options={"forceinline": True})(compiled_load)
+    overload(store, strict=False, jit_options={"forceinline": True})(compiled_store)

@@ -1,0 +1,20 @@
+"""simplerace, as the engine of the 2007 competition played it."""
+
+from simplerace_games.game import Game
+from simplerace_games.simplerace.batch import Races
+from simplerace_games.simplerace.house import HOUSE_BOTS
+from simplerace_games.simplerace.rows import Action, Rules, Sensors
+
+GAME = Game(
+    name="simplerace",
+    rules_version=1,
+    steps_per_second=20,
+    higher_wins=True,
+    sensor_type=Sensors,
+    action_type=Action,
+    rules_type=Rules,
+    house_bots=HOUSE_BOTS,
+    conditions={"solo": None, "sensible": "sensible", "combined": "combined"},
+    standard_trials=500,
+    batch=Races,
+)

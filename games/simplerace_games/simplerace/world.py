@@ -1,0 +1,111 @@
+"""One step of a race. A car's sensors hold the whole state but the waypoints still hidden."""
+
+from math import atan2
+from typing import NamedTuple
+
+from simplerace_games.jit import jitable
+from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed, wrap
+from simplerace_games.simplerace.collision import bounce, contact
+from simplerace_games.simplerace.rows import Action, Rules, Sensors
+
+DISTANCE_UNIT = 565.0
+
+
+class Racer(NamedTuple):
+    car: Car
+    score: float
+    passed: bool
+
+
+class World(NamedTuple):
+    """A race as one of its cars sees it. When solo, `opponent` is all zeros."""
+
+    own: Racer
+    opponent: Racer
+    two_cars: bool
+    collided: bool
+    waypoint: Point
+    next_waypoint: Point
+
+
+@jitable
+def advance(
+    s: Sensors,
+    action: Action,
+    opponent_action: Action,
+    rules: Rules,
+    hidden: tuple[Point, Point],
+    opponent_first: bool,
+) -> World:
+    """Move, collide, then check waypoints. `hidden` are the two after the visible ones."""
+    own_before = Car(s.x, s.y, s.vx, s.vy, s.heading, s.spin)
+    other_before = Car(
+        s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy,
+        s.opponent_heading, s.opponent_spin,
+    )  # fmt: skip
+    own, other = move(own_before, action, rules), other_before
+    two_cars, collided = s.opponent_present > 0, False
+    if two_cars:
+        other = move(other_before, opponent_action, rules)
+        collided, point = contact(own, other)
+        if collided:
+            own, other = (
+                bounce(own, other, point, signed_speed(own_before), s.collided > 0),
+                bounce(other, own, point, signed_speed(other_before), s.collided > 0),
+            )
+
+    route = (
+        Point(s.waypoint_x, s.waypoint_y),
+        Point(s.next_waypoint_x, s.next_waypoint_y),
+        hidden[0],
+        hidden[1],
+    )
+    if two_cars and opponent_first:
+        other_passed = _reaches(other, route[0], rules)
+        own_passed = _reaches(own, route[int(other_passed)], rules)
+    else:
+        own_passed = _reaches(own, route[0], rules)
+        other_passed = two_cars and _reaches(other, route[int(own_passed)], rules)
+    taken = int(own_passed) + int(other_passed)
+    return World(
+        Racer(own, s.score + own_passed, own_passed),
+        Racer(other, s.opponent_score + other_passed, other_passed),
+        two_cars,
+        collided,
+        route[taken],
+        route[taken + 1],
+    )
+
+
+@jitable
+def _reaches(car: Car, waypoint: Point, rules: Rules) -> bool:
+    return length(waypoint.x - car.x, waypoint.y - car.y) <= rules.waypoint_radius
+
+
+@jitable
+def from_other_seat(world: World) -> World:
+    own, opponent, two_cars, collided, waypoint, next_waypoint = world
+    return World(opponent, own, two_cars, collided, waypoint, next_waypoint)
+
+
+@jitable
+def bearing(car: Car, x: float, y: float) -> tuple[float, float]:
+    """The angle and distance sensors for a point."""
+    dx, dy = x - car.x, y - car.y
+    return wrap(car.heading - atan2(dy, dx)), length(dx, dy) / DISTANCE_UNIT
+
+
+@jitable
+def sense(world: World) -> Sensors:
+    own, opponent, two_cars, collided, waypoint, next_waypoint = world
+    car, other = own.car, opponent.car
+    angle, distance = bearing(car, waypoint.x, waypoint.y)
+    next_angle, next_distance = bearing(car, next_waypoint.x, next_waypoint.y)
+    other_angle, other_distance = bearing(car, other.x, other.y) if two_cars else (0.0, 1.0)
+    return Sensors(
+        signed_speed(car), angle, distance, next_angle, next_distance, other_angle, other_distance,
+        1.0 * two_cars, 1.0 * own.passed, 1.0 * opponent.passed, 1.0 * collided,
+        car.x, car.y, car.vx, car.vy, car.heading, car.spin,
+        other.x, other.y, other.vx, other.vy, other.heading, other.spin,
+        waypoint.x, waypoint.y, next_waypoint.x, next_waypoint.y, own.score, opponent.score,
+    )  # fmt: skip
