@@ -1,0 +1,32 @@
+"""The wire protocol: framing here and in `framing`, the models in `messages`. No sockets."""
+
+from typing import Literal
+
+PROTOCOL = 1
+MAX_LANES = 1000
+MAX_CLIENT_BYTES = 4096  # beside `rows`
+MAX_SERVER_BYTES = 1024 * 1024
+
+Code = Literal[
+    "bad_message",
+    "bad_action",
+    "unsupported_protocol",
+    "too_large",
+    "unauthorized",
+    "timeout",
+    "busy",
+    "closed",
+    "shutdown",
+]
+
+
+class Fault(Exception):
+    """What ends a connection: a code for programs, and a cause and remedy for people."""
+
+    def __init__(self, code: Code, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

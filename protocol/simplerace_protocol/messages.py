@@ -1,0 +1,239 @@
+"""Every message as a model. Those sent each step are here for the schema: too hot to validate."""
+
+import re
+import reprlib
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
+
+from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
+from simplerace_protocol.framing import Message
+from simplerace_protocol.validation import Integer, Strict
+
+MAX_TRIALS = 10_000
+MAX_STEP_MS = 600_000
+
+
+def parse_seed(value: object) -> int:
+    seed = value
+    if isinstance(value, str) and re.fullmatch("0[xX][0-9a-fA-F]{1,64}|[0-9]{1,80}", value):
+        seed = int(value, 10 if value.isdigit() else 16)
+    elif type(value) is float and value.is_integer() and value <= 2**53:
+        seed = int(value)
+    if type(seed) is int and 0 <= seed < 2**128:
+        return seed
+    raise ValueError(
+        f"{reprlib.repr(value)} is no seed; use a whole number from 0 to 2^128 - 1, "
+        'or a string such as "0x1f"'
+    )
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("use printable characters only")
+    return text
+
+
+Seed = Annotated[int, PlainValidator(parse_seed, json_schema_input_type=int | str)]
+Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
+Clock = Literal["lockstep", "realtime"]
+
+_PRACTICE_KEYS = {"trials", "trial", "seed", "step_ms", "reserve_ms", "rules"}
+_KEYS_OF_MODE = {
+    "race": _PRACTICE_KEYS | {"opponent", "room", "clock"},
+    "score": _PRACTICE_KEYS,
+    "qualify": set(),
+    "standby": set(),
+}
+
+
+class Play(Strict):
+    """What to play. `qualify` and `standby` take no other key."""
+
+    mode: Literal["race", "score", "qualify", "standby"] = "race"
+    opponent: Name | None = None
+    """A house bot to race."""
+    room: Name | None = None
+    """Race the other bot that names this room."""
+    clock: Clock = "lockstep"
+    trials: Annotated[Integer, Field(ge=1, le=MAX_TRIALS)] | None = None
+    """1 for a race; for a score, 500 for each condition."""
+    trial: Annotated[Integer, Field(ge=0, lt=10 * MAX_TRIALS)] | None = None
+    """Play just the trial with this index."""
+    seed: Seed | None = None
+    step_ms: float = Field(default=50, ge=0.01, le=MAX_STEP_MS)
+    reserve_ms: float = Field(default=1000, ge=0, le=MAX_STEP_MS)
+    rules: dict[str, Any] = Field(default_factory=dict)
+    """The rules to change."""
+
+    @model_validator(mode="after")
+    def _keys_fit_the_mode(self) -> Self:
+        if stray := self.model_fields_set - _KEYS_OF_MODE[self.mode] - {"mode"}:
+            raise ValueError(f"mode {self.mode} takes no {min(stray)}; leave it out")
+        if self.opponent and self.room:
+            raise ValueError("give an opponent or a room, not both")
+        return self
+
+
+class Hello(Strict):
+    """The client's first message."""
+
+    type: Literal["hello"]
+    protocol: Annotated[Integer, Field(ge=PROTOCOL, le=PROTOCOL)]
+    name: Name
+    token: str | None = None
+    game: str = "simplerace"
+    lanes: Integer = Field(default=1, ge=1, le=MAX_LANES)
+    """How many trials the bot can play at once. The server may use fewer."""
+    play: Play = Field(default_factory=Play)
+
+
+def parse_hello(message: Message) -> Hello:
+    if message["type"] != "hello":
+        raise Fault("bad_message", f"the first message was {message['type']!r:.40}; send hello")
+    version = message.get("protocol")
+    if type(version) in (int, float) and version != PROTOCOL:  # its other keys may be new ones
+        raise Fault(
+            "unsupported_protocol",
+            f"this server speaks protocol {PROTOCOL}, not {reprlib.repr(version)}; "
+            "use a client that does, or update the server",
+        )
+    try:
+        return Hello.parse(message)
+    except ValueError as error:
+        raise Fault("bad_message", f"in hello, {error}") from None
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+
+class Act(Model):
+    """The answer to a frame: its tick, and a number for each of the game's actions."""
+
+    type: Literal["act"]
+    tick: int
+
+
+class Acts(Model):
+    """The answer to frames."""
+
+    type: Literal["acts"]
+    tick: int
+    rows: bytes
+    """Little-endian float64: one row a lane, one column for each action."""
+
+
+class Welcome(Model):
+    type: Literal["welcome"] = "welcome"
+    protocol: int = PROTOCOL
+    server: str
+    game: str
+    sensors: list[str]
+    actions: list[str]
+
+
+class Waiting(Model):
+    type: Literal["waiting"] = "waiting"
+    reason: str
+
+
+class Start(Model):
+    """A batch of trials begins, and the bot resets its state."""
+
+    type: Literal["start"] = "start"
+    trial: int
+    """The index of the first lane's trial."""
+    lanes: int
+    seat: int
+    steps: int
+    clock: Clock
+    step_ms: float
+    reserve_ms: float
+    rules: dict[str, Any]
+
+
+class Frame(Model):
+    type: Literal["frame"] = "frame"
+    tick: int
+    step: int
+    first_person: dict[str, float | bool]
+    third_person: dict[str, float | bool]
+
+
+class Frames(Model):
+    type: Literal["frames"] = "frames"
+    tick: int
+    step: int
+    rows: bytes
+    """Little-endian float64: one row a lane, one column for each sensor."""
+
+
+class TrialResult(Model):
+    trial: int
+    score: int | float
+    opponent_score: int | float | None
+    late_steps: int
+    verdict: str
+    """`ok`, or the code of the bot's fault."""
+    opponent_verdict: str | None
+
+
+class End(Model):
+    type: Literal["end"] = "end"
+    trials: list[TrialResult]
+
+
+class Estimate(Model):
+    mean: float
+    ci95: float | None
+    """Half the width of the 95% interval; null for one trial."""
+
+
+class Done(Model):
+    type: Literal["done"] = "done"
+    trials: int
+    mean: float
+    ci95: float | None
+    opponent_mean: float | None
+    late_steps: int
+    rules_version: int
+    standard: bool
+    """False if a rule or the number of trials was changed."""
+    seed: str | None = None
+    competition_score: float | None = None
+    conditions: dict[str, Estimate] | None = None
+
+
+class Error(Model):
+    type: Literal["error"] = "error"
+    code: Code
+    message: str
+
+
+def to_wire(model: BaseModel) -> Message:
+    """The model as a message. Optional keys that it lacks are left out."""
+    fields = type(model).model_fields
+    return {
+        key: value
+        for key, value in model.model_dump().items()
+        if value is not None or fields[key].is_required()
+    }
+
+
+def json_schema() -> dict[str, Any]:
+    client = Hello | Act | Acts
+    server = Welcome | Waiting | Start | Frame | Frames | End | Done | Error
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": f"simplerace protocol {PROTOCOL}",
+        **TypeAdapter(client | server).json_schema(),
+    }
