@@ -2,7 +2,7 @@
 
 import math
 from functools import cache
-from typing import Literal, NamedTuple, get_type_hints
+from typing import Any, Literal, NamedTuple, get_type_hints
 
 
 class Column(NamedTuple):
@@ -26,6 +26,6 @@ class Column(NamedTuple):
 
 
 @cache
-def columns_of(row_type: type) -> dict[str, Column]:
+def columns_of(row_type: Any) -> dict[str, Column]:
     hints = get_type_hints(row_type, include_extras=True)
     return {name: hint.__metadata__[0] for name, hint in hints.items()}

@@ -1,5 +1,6 @@
 """What a game declares. The server, the league and the SDK know a game only through this."""
 
+import math
 import reprlib
 from array import array
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from simplerace_games.columns import Column, columns_of
+from simplerace_games.jit import compiled
+
+STEPS_WORTH_COMPILING = 50_000
 
 Rows: TypeAlias = "array[float]"  # one row a lane, one float64 a column
 
@@ -33,14 +37,15 @@ class Game:
     rules_version: int  # changes only when behaviour does
     steps_per_second: int
     higher_wins: bool
-    sensor_type: type[Any]
-    action_type: type[Any]
-    rules_type: type[Any]  # has a default for every field, and a field `steps`
+    sensor_type: Any  # these three are NamedTuples of columns
+    action_type: Any
+    rules_type: Any  # has a default for every field, and a field `steps`
     house_bots: Mapping[str, Callable[[Any], Any]]  # sensors to action
     conditions: Mapping[str, str | None]  # of the qualifying score: name to house opponent
     standard_trials: int  # for each condition
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, range, Sequence[str | None]], Batch]
+    kernel: Callable[..., Any]  # what the batch calls through `jit.fastest`
 
     @property
     def sensors(self) -> dict[str, Column]:
@@ -62,6 +67,8 @@ class Game:
             values[key] = type(values[key])(value)  # another type would compile another kernel
         return self.rules_type(**values)
 
-    def compile(self) -> None:
-        """Compile the rules now, if numba is installed, so that no match waits for it."""
-        self.batch(self.rules({}), 0, range(1), [None]).step()
+    def compile(self, steps: float = math.inf) -> None:
+        """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
+        if steps >= STEPS_WORTH_COMPILING:
+            compiled(self.kernel)
+            self.batch(self.rules({}), 0, range(1), [None]).step()

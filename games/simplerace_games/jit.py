@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
 
 _unregistered: list[Callable[..., Any]] = []
+_compiled: dict[Callable[..., Any], Any] = {}
 
 
 def jitable(function: Function) -> Function:
@@ -39,10 +40,16 @@ def store(rows: "array[float]", lane: int, row: tuple[float, ...]) -> None:
 
 def compiled(kernel: Function) -> Function:
     """The compiled form of `kernel`, or `kernel` itself without numba."""
-    return cast(Function, _compile(kernel))
+    if kernel not in _compiled:
+        _compiled[kernel] = _compile(kernel)
+    return fastest(kernel)
 
 
-@cache
+def fastest(kernel: Function) -> Function:
+    """The compiled form if it has been asked for. Nothing waits for the compiler by surprise."""
+    return cast(Function, _compiled.get(kernel, kernel))
+
+
 def _compile(kernel: Callable[..., Any]) -> Any:
     if find_spec("numba") is None:
         return kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import pi
 
 from simplerace_games.game import Rows, zero_rows
-from simplerace_games.jit import compiled, jitable, load, store
+from simplerace_games.jit import fastest, jitable, load, store
 from simplerace_games.seeds import random_bytes, random_fractions
 from simplerace_games.simplerace.car import Car, Point
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
@@ -26,7 +26,7 @@ _ACTION = Action(0.0, 0.0)
 class Races:
     def __init__(self, rules: Rules, seed: int, trials: range, house: Sequence[str | None]) -> None:
         self._rules, self._seed, self._trials = rules, seed, trials
-        self._kernel = compiled(step_lanes)
+        self._kernel = fastest(step_lanes)
         self._steps_played = 0
         numbers = [list(HOUSE_BOTS).index(name) if name else NOT_HOUSE for name in house]
         self._house = numbers[0], numbers[-1]

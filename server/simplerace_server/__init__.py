@@ -1,0 +1,1 @@
+"""Connections, rooms, clocks, the match loop, replays and launching bots."""

@@ -1,0 +1,115 @@
+"""A bot as its author hands it over: a .py file, or a folder or zip with a bot.toml."""
+
+import shlex
+import stat
+import tomllib
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from pydantic import Field
+
+from simplerace_protocol.validation import Strict
+
+MANIFEST = "bot.toml"
+MAX_MANIFEST_BYTES = 64 * 1024
+MAX_BYTES = 200 * 1024 * 1024  # unpacked
+MAX_FILES = 5000
+MAX_DEPTH = 32
+CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "__pycache__", ".git", ".venv"}
+
+Files = dict[str, bytes]  # by relative path, with forward slashes
+
+
+class Manifest(Strict):
+    build: str | None = None
+    run: str = Field(min_length=1)
+
+
+def parse_manifest(data: bytes) -> Manifest:
+    if len(data) > MAX_MANIFEST_BYTES:
+        raise ValueError(f"{MANIFEST} is over {MAX_MANIFEST_BYTES} bytes; it needs just two lines")
+    try:
+        return Manifest.parse(tomllib.loads(data.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise ValueError(f"{MANIFEST} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(
+            f'{MANIFEST} is not valid TOML: {error}. Write lines such as run = "python bot.py"'
+        ) from None
+    except ValueError as error:
+        raise ValueError(f"in {MANIFEST}, {error}") from None
+
+
+def default_manifest(names: list[str]) -> bytes:
+    """With no bot.toml, bot.py or a lone .py file is the bot."""
+    scripts = [name for name in names if name.lower().endswith(".py") and "/" not in name]
+    if "bot.py" not in scripts and len(scripts) != 1:
+        raise ValueError(
+            f'there is no {MANIFEST}; add one beside the code, with a line such as run = "java Bot"'
+        )
+    script = "bot.py" if "bot.py" in scripts else scripts[0]
+    command = f"python {shlex.quote('./' + script)}".replace("\\", "\\\\").replace('"', '\\"')
+    return f'run = "{command}"\n'.encode()
+
+
+def read_zip(path: Path) -> Files:
+    """The files of a zip, without its wrapper folder or what archivers add."""
+    files: Files = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for name, member in _members(archive):
+                with archive.open(member) as stream:
+                    files[name] = stream.read(member.file_size)  # never more than it declares
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ValueError(
+            f"the zip cannot be read ({error!s:.100}); make it again, with no password"
+        ) from None
+    while files and all("/" in name for name in files):
+        if len({name.partition("/")[0] for name in files}) > 1:
+            break
+        files = {name.partition("/")[2]: data for name, data in files.items()}
+    if clash := {str(folder) for name in files for folder in PurePosixPath(name).parents} & {
+        *files
+    }:
+        raise ValueError(f"the zip has both a file and a folder named {min(clash)!r:.80}")
+    return files
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
+    count = size = 0
+    for member in archive.infolist():
+        text = member.filename.replace("\\", "/")
+        name = PurePosixPath(text)
+        if text.endswith("/") or not name.parts or CLUTTER & set(name.parts):
+            continue
+        if name.is_absolute() or ".." in name.parts or ":" in name.parts[0]:
+            raise ValueError(f"{text!r:.80} in the zip points outside it; zip the bot's folder")
+        if len(name.parts) > MAX_DEPTH or max(len(part.encode()) for part in name.parts) > 255:
+            raise ValueError(f"the path {text!r:.80} in the zip is too long; shorten it")
+        if stat.S_ISLNK(member.external_attr >> 16):
+            raise ValueError(f"{text!r:.80} in the zip is a link; put the file itself in")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("the zip uses an unusual compression; make it again with deflate")
+        count, size = count + 1, size + member.file_size
+        check_size(count, size)
+        yield str(name), member
+
+
+def check_size(count: int, size: int) -> None:
+    if count > MAX_FILES or size > MAX_BYTES:
+        raise ValueError(
+            f"a bot may have {MAX_FILES} files and {MAX_BYTES >> 20} MB; "
+            "leave out data and environments that it does not need to play"
+        )
+
+
+def write_files(files: Files, folder: Path) -> None:
+    """Zips lose the run bit, and Windows editors break a script's first line: mend both."""
+    for name, data in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        is_script = name.endswith(".sh") or (data.startswith(b"#!") and b"\0" not in data)
+        path.write_bytes(data.replace(b"\r\n", b"\n") if is_script else data)
+        path.chmod(0o755)

@@ -1,0 +1,180 @@
+"""The match loop. Every trial of every game goes through it, and it knows no game by name."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from simplerace_games.game import Batch, Game, Rows
+from simplerace_protocol import MAX_LANES
+from simplerace_protocol.messages import TrialResult
+from simplerace_server.budget import Cap
+from simplerace_server.clock import Clock
+
+CATCH_UP_PATIENCE = 0.8  # of a real-time step
+
+
+class Leg(NamedTuple):
+    """Consecutive trials with the same players in the same seats."""
+
+    trials: range
+    lineup: tuple[int, ...]  # for each seat, the index of its player
+    condition: str | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    game: Game
+    rules: Any
+    seed: int
+    legs: Sequence[Leg]
+    cap: Cap = field(default_factory=Cap)
+    realtime: bool = False
+    max_lanes: int = MAX_LANES
+
+    @property
+    def steps(self) -> int:
+        return int(self.rules.steps) * sum(len(leg.trials) for leg in self.legs)
+
+
+class Player:
+    """Whoever sits in a seat. As it stands this is a house bot, which the game itself drives."""
+
+    def __init__(self, name: str, house: str | None = None) -> None:
+        self.name = name
+        self.house = house
+        self.lanes = MAX_LANES
+        self.verdict = "ok"
+        self.late_steps = 0  # in the current batch
+        self.answer: asyncio.Future[None] | None = None  # set while the step waits for this player
+
+    def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
+        """A batch begins. Until it ends, the player reads `sensors` and writes `actions`."""
+
+    def ask(self, step: int) -> None:
+        """The sensors are those before this step."""
+
+    def settle(self) -> None:
+        """The step is about to be played."""
+
+    def end(self, results: list[TrialResult]) -> None:
+        """The batch is over."""
+
+
+class Watcher:
+    """Whatever follows a match without playing: progress, replays, spectators."""
+
+    def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None: ...
+
+    def stepped(self) -> None: ...
+
+    def ended(self, results: list[list[TrialResult]]) -> None:
+        """The results have one list a seat."""
+
+
+async def play(
+    match: Match, players: Sequence[Player], clock: Clock, watchers: Sequence[Watcher] = ()
+) -> list[list[TrialResult]]:
+    """Play every leg, and return each player's results."""
+    results: list[list[TrialResult]] = [[] for _ in players]
+    bots = [player for player in players if not player.house]
+    for trials, lineup in _batches(match, players):
+        seated = [players[index] for index in lineup]
+        scores = None
+        await asyncio.sleep(0)  # forfeited batches, too, let other matches have their turn
+        if not _all_failed(bots):
+            scores = await _play_batch(match, trials, seated, bots, clock, watchers)
+        by_seat = _results(match.game, trials, seated, scores)
+        for index, own in zip(lineup, by_seat, strict=True):
+            players[index].end(own)
+            results[index] += own
+        if scores:
+            for watcher in watchers:
+                watcher.ended(by_seat)
+    return results
+
+
+def _batches(match: Match, players: Sequence[Player]) -> Iterator[tuple[range, tuple[int, ...]]]:
+    lanes = 1 if match.realtime else min(match.max_lanes, *(player.lanes for player in players))
+    for leg in match.legs:
+        for first in range(0, len(leg.trials), lanes):
+            yield leg.trials[first : first + lanes], leg.lineup
+
+
+def _all_failed(bots: Sequence[Player]) -> bool:
+    return bool(bots) and all(bot.verdict != "ok" for bot in bots)
+
+
+async def _play_batch(
+    match: Match,
+    trials: range,
+    seated: list[Player],
+    bots: Sequence[Player],
+    clock: Clock,
+    watchers: Sequence[Watcher],
+) -> list[Sequence[float]] | None:
+    """Each seat's scores, or None if no bot was left to play for."""
+    batch = match.game.batch(match.rules, match.seed, trials, [player.house for player in seated])
+    for seat, player in enumerate(seated):
+        player.start(trials, seat, batch.sensors[seat], batch.actions[seat])
+    for watcher in watchers:
+        watcher.started(match, trials, seated, batch)
+    asked = [player for player in seated if not player.house]
+    period = 1 / match.game.steps_per_second
+    began, step, playing = clock.now(), 0, True
+    while playing:
+        for player in asked:
+            player.ask(step)
+        step += 1
+        waited = False
+        if match.realtime:
+            await _keep_time(clock, began + step * period, period, asked)
+        else:
+            for player in asked:
+                if player.answer:
+                    waited = True
+                    await player.answer
+        if not waited:
+            await asyncio.sleep(0)  # other matches get their turn
+            if _all_failed(bots):
+                return None
+        for player in asked:
+            player.settle()
+        playing = batch.step()
+        for watcher in watchers:
+            watcher.stepped()
+    return [batch.scores(seat) for seat in range(len(seated))]
+
+
+async def _keep_time(clock: Clock, due: float, period: float, players: list[Player]) -> None:
+    """Wait for a real-time step. After a stall, catch up no faster than prompt bots can answer."""
+    patience_ends = clock.now() + CATCH_UP_PATIENCE * period
+    await clock.wait(max(0, due - clock.now()))
+    for player in players:
+        if player.answer:
+            await clock.wait(max(0.001, patience_ends - clock.now()), until=player.answer)
+
+
+def _results(
+    game: Game, trials: range, seated: list[Player], scores: list[Sequence[float]] | None
+) -> list[list[TrialResult]]:
+    zeros = [0] * len(trials)
+    counted = [
+        scores[seat] if scores and player.verdict == "ok" else zeros
+        for seat, player in enumerate(seated)
+    ]
+    best = max if game.higher_wins else min
+
+    def result(seat: int, lane: int) -> TrialResult:
+        others = (other for other in range(len(seated)) if other != seat)
+        rival = best(others, key=lambda other: counted[other][lane], default=None)
+        return TrialResult(
+            trial=trials[lane],
+            score=counted[seat][lane],
+            opponent_score=None if rival is None else counted[rival][lane],
+            late_steps=seated[seat].late_steps,
+            verdict=seated[seat].verdict,
+            opponent_verdict=None if rival is None else seated[rival].verdict,
+        )
+
+    return [[result(seat, lane) for lane in range(len(trials))] for seat in range(len(seated))]

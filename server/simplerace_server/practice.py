@@ -1,0 +1,119 @@
+"""From a `play` request to a match, and from that match to each bot's `done`."""
+
+import secrets
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NamedTuple
+
+from simplerace_games.game import Game
+from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
+from simplerace_server.budget import Cap
+from simplerace_server.connection import Connection
+from simplerace_server.lockstep import LockstepBot
+from simplerace_server.match import Leg, Match, Player, Watcher, play
+from simplerace_server.realtime import RealtimeBot
+from simplerace_server.scoring import summarise
+
+VERSION = version("simplerace")
+MAX_STEPS = 30_000_000  # trials × steps
+MAX_REALTIME_HOURS = 2
+
+
+class Plan(NamedTuple):
+    match: Match
+    house: list[str]  # the players after the connected ones
+    standard: bool
+
+
+class Outcome(NamedTuple):
+    """What one bot was told."""
+
+    done: Done
+    trials: list[TrialResult]
+    seconds_thinking: float | None = None
+
+
+def welcome(game: Game) -> Welcome:
+    return Welcome(
+        server=VERSION, game=game.name, sensors=list(game.sensors), actions=list(game.actions)
+    )
+
+
+def score_legs(game: Game, trials: int) -> tuple[list[Leg], list[str]]:
+    """A qualifying score for player 0, and the house bots that are players 1 and up."""
+    house = [opponent for opponent in game.conditions.values() if opponent]
+    legs = [
+        Leg(
+            range(number * trials, (number + 1) * trials),
+            (0, 1 + house.index(opponent)) if opponent else (0,),
+            condition,
+        )
+        for number, (condition, opponent) in enumerate(game.conditions.items())
+    ]
+    return legs, house
+
+
+def pairing_legs(trials: int, names: Sequence[str]) -> list[Leg]:
+    """Half in each seat. Names decide who begins, so only an odd trial depends on arrival."""
+    if names[0] <= names[1]:
+        half = (trials + 1) // 2
+        return [Leg(range(half), (0, 1)), Leg(range(half, trials), (1, 0))]
+    return [Leg(range(trials // 2), (1, 0)), Leg(range(trials // 2, trials), (0, 1))]
+
+
+def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
+    """Raises a ValueError if the request does not fit the game or the limits."""
+    rules = game.rules({key: value for key, value in request.rules.items() if value is not None})
+    usual_trials = game.standard_trials if request.mode == "score" else 1
+    trials = request.trials or usual_trials
+    house: list[str] = []
+    if request.mode == "score":
+        legs, house = score_legs(game, trials)
+    else:
+        trials = request.trials or (request.trial or 0) + 1
+        if request.opponent and request.opponent not in game.house_bots:
+            raise ValueError(
+                f"there is no house bot {request.opponent!r}; "
+                f"choose from {', '.join(game.house_bots)}"
+            )
+        house = [request.opponent] if request.opponent else []
+        lineup = (0, 1) if house else (0,)
+        legs = pairing_legs(trials, names) if len(names) == 2 else [Leg(range(trials), lineup)]
+    if request.trial is not None:
+        legs = _only(request.trial, legs)
+
+    realtime = request.clock == "realtime"
+    seed = secrets.randbits(128) if request.seed is None else request.seed
+    match = Match(game, rules, seed, legs, Cap(request.step_ms, request.reserve_ms), realtime)
+    most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
+    if match.steps > most:
+        raise ValueError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
+    standard = rules == game.rules({}) and trials == usual_trials and request.trial is None
+    return Plan(match, house, standard)
+
+
+def _only(trial: int, legs: list[Leg]) -> list[Leg]:
+    for leg in legs:
+        if trial in leg.trials:
+            return [leg._replace(trials=range(trial, trial + 1))]
+    last = legs[-1].trials.stop - 1
+    raise ValueError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
+
+
+async def run(
+    planned: Plan, connections: Sequence[Connection], watchers: Sequence[Watcher] = ()
+) -> list[Outcome]:
+    """Play the match, then send each bot its `done` and end its connection."""
+    match = planned.match
+    bot_type = RealtimeBot if match.realtime else LockstepBot
+    bots = [bot_type(connection, match) for connection in connections]
+    players = [*bots, *(Player(name, house=name) for name in planned.house)]
+    results = await play(match, players, connections[0].clock, watchers)
+    outcomes = []
+    for bot, trials in zip(bots, results, strict=False):
+        done = summarise(match, trials, standard=planned.standard)
+        bot.connection.tell(done)
+        bot.connection.finish()
+        thinking = bot.seconds_thinking if isinstance(bot, LockstepBot) else None
+        outcomes.append(Outcome(done, trials, thinking))
+    return outcomes

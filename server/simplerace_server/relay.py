@@ -1,0 +1,96 @@
+"""Passes a launched bot on to another server, asking there for what its launcher wants played."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import closing
+
+from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
+from simplerace_protocol.address import Address
+from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
+
+CONNECT_SECONDS = 10
+
+
+class Relay:
+    def __init__(
+        self, to: Address, wishes: Message, max_lanes: int, on_message: Callable[[Message], None]
+    ) -> None:
+        """`wishes` replace keys of the bot's hello. `on_message` sees all that the server sends."""
+        self._to, self._wishes, self._max_lanes = to, wishes, max_lanes
+        self._on_message = on_message
+        self.token = secrets.token_hex(16)
+        self.arrival: asyncio.Future[asyncio.Task[Message]]
+        self.arrival = asyncio.get_running_loop().create_future()
+
+    async def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer):
+            buffer = bytearray(await reader.read(MAX_CLIENT_BYTES))
+            codec = codec_for(buffer[0], MAX_CLIENT_BYTES) if buffer else None
+            try:
+                hello = codec and await _next_message(reader, codec, buffer)
+            except Fault:
+                return
+            if codec and hello and hello.get("token") == self.token and not self.arrival.done():
+                conversation = asyncio.create_task(self._converse(hello, codec, reader, writer))
+                self.arrival.set_result(conversation)
+                await asyncio.wait([conversation])
+
+    async def _converse(
+        self,
+        hello: Message,
+        codec: Msgpack | JsonLines,
+        from_bot: asyncio.StreamReader,
+        to_bot: asyncio.StreamWriter,
+    ) -> Message:
+        """Returns `done`, or raises the server's error."""
+        host, port, tls = self._to
+        try:
+            async with asyncio.timeout(CONNECT_SECONDS):
+                from_server, to_server = await asyncio.open_connection(host, port, ssl=tls or None)
+        except OSError as error:
+            raise ValueError(
+                f"cannot connect to {host}:{port} ({str(error) or 'no answer'}); "
+                "check the address, and that simplerace-server runs there"
+            ) from None
+        if isinstance(hello.get("lanes"), int | float):
+            hello["lanes"] = min(hello["lanes"], self._max_lanes)
+        to_server.write(codec.encode(hello | self._wishes))
+        copying = asyncio.create_task(_copy(from_bot, to_server))
+        codec.limit, buffer = MAX_SERVER_BYTES, bytearray()
+        try:
+            while message := await _next_message(from_server, codec, buffer):
+                self._on_message(message)
+                if not to_bot.is_closing():
+                    to_bot.write(codec.encode(message))
+                if message["type"] == "done":
+                    return message
+                if message["type"] == "error":
+                    raise Fault(message["code"], message["message"])
+        finally:
+            copying.cancel()
+            to_server.close()
+        raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
+
+
+async def _next_message(
+    reader: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
+) -> Message | None:
+    while (message := codec.take(buffer)) is None:
+        if not (data := await _read(reader)):
+            return None
+        buffer += data
+    return message
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with closing(writer):
+        while (data := await _read(reader)) and not writer.is_closing():
+            writer.write(data)
+
+
+async def _read(reader: asyncio.StreamReader) -> bytes:
+    try:
+        return await reader.read(MAX_SERVER_BYTES)
+    except OSError:
+        return b""

@@ -1,0 +1,186 @@
+"""A replay is a seed and the actions. Playing them again gives every frame and the scores."""
+
+import zlib
+from array import array
+from collections.abc import Container, Iterator, Sequence
+from itertools import groupby
+from typing import Any, Literal
+
+import msgpack
+from pydantic import Field
+
+from simplerace_games import find_game
+from simplerace_games.game import Batch
+from simplerace_protocol import MAX_LANES
+from simplerace_protocol.messages import Name, Seed, TrialResult
+from simplerace_protocol.validation import Strict
+from simplerace_server.match import Match, Player, Watcher
+from simplerace_server.practice import MAX_STEPS
+
+FORMAT = "simplerace-replay"
+MAX_BYTES = 256 * 1024 * 1024
+
+
+class Seat(Strict):
+    name: Name
+    house: str | None = None  # a house bot's actions are recomputed, not stored
+    actions: bytes | None = None
+    score: int | float
+    verdict: Name
+
+
+class Trial(Strict):
+    trial: int = Field(ge=0)
+    seats: list[Seat] = Field(min_length=1, max_length=10)
+
+
+class Replay(Strict):
+    format: Literal["simplerace-replay"] = "simplerace-replay"
+    version: Literal[1] = 1
+    game: str
+    rules_version: int
+    rules: dict[str, Any]
+    seed: Seed
+    trials: list[Trial] = Field(min_length=1)
+
+    def to_bytes(self) -> bytes:
+        fields = self.model_dump(exclude_none=True, exclude={"seed"})
+        packed: bytes = msgpack.packb({**fields, "seed": hex(self.seed)})
+        return packed
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Replay":
+        """Raises a ValueError that says what is wrong with the file."""
+        try:
+            fields = msgpack.unpackb(data)
+        except (ValueError, TypeError):
+            fields = None
+        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+            raise ValueError("it is not a replay, or it was cut short; --replay FILE writes one")
+        if fields.get("version") != 1:
+            raise ValueError("a newer simplerace wrote it; update to open it")
+        replay = cls.parse(fields)
+        game = find_game(replay.game)
+        if replay.rules_version != game.rules_version:
+            raise ValueError(
+                f"it has version {replay.rules_version} of the rules, and this simplerace has "
+                f"{game.rules_version}; update to open it"
+            )
+        if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
+            raise ValueError(f"it has more than {MAX_STEPS:,} steps")
+        for seat in (seat for trial in replay.trials for seat in trial.seats):
+            if seat.house and seat.house not in game.house_bots:
+                raise ValueError(f"it names an unknown house bot, {seat.house!r:.40}")
+        return replay
+
+
+class Recorder(Watcher):
+    """Keeps the actions of every trial, or only of those named."""
+
+    def __init__(self, only: Container[int] | None = None) -> None:
+        self._only = only
+        self.trials: list[Trial] = []
+
+    def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
+        self._match, self._indexes, self._seated = match, trials, seated
+        self._tapes = [
+            (None if player.house else bytearray(), actions)
+            for player, actions in zip(seated, batch.actions, strict=True)
+        ]
+
+    def stepped(self) -> None:
+        for tape, actions in self._tapes:
+            if tape is not None:
+                tape.extend(actions.tobytes())
+
+    def ended(self, results: list[list[TrialResult]]) -> None:
+        for lane, index in enumerate(self._indexes):
+            if self._only is None or index in self._only:
+                seats = [
+                    Seat(
+                        name=player.name,
+                        house=player.house,
+                        actions=None if tape is None else self._compress(tape, lane),
+                        score=own[lane].score,
+                        verdict=own[lane].verdict,
+                    )
+                    for player, (tape, _), own in zip(
+                        self._seated, self._tapes, results, strict=True
+                    )
+                ]
+                self.trials.append(Trial(trial=index, seats=seats))
+        self._tapes = []
+
+    def _compress(self, tape: bytearray, lane: int) -> bytes:
+        """Each byte of the row through all steps, then the next: most such planes are constant."""
+        row = 8 * len(self._match.game.actions)
+        stride = row * len(self._indexes)
+        return zlib.compress(b"".join(tape[lane * row + byte :: stride] for byte in range(row)))
+
+    def replay(self) -> Replay:
+        match = self._match
+        return Replay(
+            game=match.game.name,
+            rules_version=match.game.rules_version,
+            rules=match.rules._asdict(),
+            seed=match.seed,
+            trials=self.trials,
+        )
+
+
+def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
+    """Play consecutive trials with one lineup. Yields at the start and after every step."""
+    game = find_game(replay.game)
+    rules = game.rules(replay.rules)
+    house = [seat.house for seat in trials[0].seats]
+    batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
+    row = 8 * len(game.actions)
+    tapes = {
+        seat: _decompress([trial.seats[seat] for trial in trials], row, rules.steps)
+        for seat, name in enumerate(house)
+        if not name
+    }
+    for tape in tapes.values():
+        for at, (name, column) in enumerate(game.actions.items()):
+            if not all(map(column.accepts, set(tape[at :: len(game.actions)]))):
+                raise ValueError(f"it holds a {name} that is not {column.wanted}")
+    yield batch
+    step, playing, size = 0, True, len(batch.actions[0])
+    while playing:
+        for seat, tape in tapes.items():
+            batch.actions[seat][:] = tape[step * size : (step + 1) * size]
+        playing = batch.step()
+        step += 1
+        yield batch
+
+
+def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
+    tape = bytearray(row * len(lanes) * steps)
+    for lane, seat in enumerate(lanes):
+        try:
+            planes = zlib.decompressobj().decompress(seat.actions or b"", row * steps)
+        except zlib.error:
+            raise ValueError("its actions are damaged") from None
+        played = len(planes) // row
+        for byte in range(row):
+            plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")
+            tape[lane * row + byte :: row * len(lanes)] = plane
+    return array("d", tape)
+
+
+def recompute(replay: Replay) -> Iterator[tuple[Trial, list[float]]]:
+    """Each trial with the scores that its actions really give. A fault scores 0."""
+
+    def run_and_lineup(numbered: tuple[int, Trial]) -> object:
+        position, trial = numbered
+        return position // MAX_LANES, trial.trial - position, [seat.house for seat in trial.seats]
+
+    game = find_game(replay.game)
+    game.compile(game.rules(replay.rules).steps * len(replay.trials))
+    for _, run in groupby(enumerate(replay.trials), run_and_lineup):
+        trials = [trial for _, trial in run]
+        *_, batch = playback(replay, trials)
+        by_seat = [batch.scores(seat) for seat in range(len(trials[0].seats))]
+        for lane, trial in enumerate(trials):
+            scores = zip(trial.seats, by_seat, strict=True)
+            yield trial, [own[lane] if seat.verdict == "ok" else 0 for seat, own in scores]
