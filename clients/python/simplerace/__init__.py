@@ -1,0 +1,9 @@
+"""Write a bot for simplerace: a class with `act`, or a function, handed to `run`."""
+
+from simplerace._bots import Trial
+from simplerace._model import simulate
+from simplerace._run import run
+from simplerace._wire import SimpleraceError
+from simplerace_games.simplerace.rows import Action, Rules, Sensors
+
+__all__ = ["Action", "Rules", "Sensors", "SimpleraceError", "Trial", "run", "simulate"]

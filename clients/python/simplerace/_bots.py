@@ -1,0 +1,139 @@
+"""The user's bot behind one interface: a frame in, its reply out, for any number of lanes."""
+
+import struct
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+from simplerace_games.simplerace.rows import Sensors
+from simplerace_protocol.framing import Message
+
+Act = Callable[[Any], Any]
+
+
+class Trial(NamedTuple):
+    """What a bot's optional `start` method is given."""
+
+    number: int
+    seat: int
+    rules: Mapping[str, Any]
+
+
+class LaneBots:
+    """One instance of the bot for each lane."""
+
+    def __init__(self, bot: Any, welcome: Message) -> None:
+        self._bot = bot
+        self._sensor_names: list[str] = welcome["sensors"]
+        self._action_names: list[str] = welcome["actions"]
+        typed = tuple(self._sensor_names) == Sensors._fields
+        sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
+        self._sensors = partial(tuple.__new__, sensor_type)
+        self._unpack = struct.Struct(f"<{len(self._sensor_names)}d").iter_unpack
+        self._acts: list[Act] = []
+
+    def start(self, start: Message) -> None:
+        self._first_trial, self._lanes = start["trial"], start["lanes"]
+        self._pack = struct.Struct(f"<{self._lanes * len(self._action_names)}d").pack
+        self._acts = [self._new_bot(start, lane) for lane in self._instances()]
+
+    def _instances(self) -> range:
+        return range(self._lanes)
+
+    def _new_bot(self, start: Message, lane: int) -> Act:
+        if not isinstance(self._bot, type):
+            return self._bot  # type: ignore[no-any-return]
+        instance = self._bot()
+        if hasattr(instance, "start"):
+            instance.start(Trial(start["trial"] + lane, start["seat"], start["rules"]))
+        return instance.act  # type: ignore[no-any-return]
+
+    def answer(self, frame: Message) -> Message:
+        if frame["type"] == "frames":
+            return {"type": "acts", "tick": frame["tick"], "rows": self._act_on_rows(frame)}
+        named = frame["first_person"] | frame["third_person"]
+        reply = {"type": "act", "tick": frame["tick"]}
+        reply.update(zip(self._action_names, self._act_on_one(named, frame["step"])))  # noqa: B905
+        return reply
+
+    def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
+        try:
+            sensors = self._sensors(map(named.__getitem__, self._sensor_names))
+            return self._numbers(self._acts[0](sensors))
+        except Exception as error:
+            self._blame(error, 0, step)
+            raise
+
+    def _act_on_rows(self, frame: Message) -> bytes:
+        actions: list[Any] = []
+        rows = map(self._sensors, self._unpack(frame["rows"]))
+        try:
+            for act, sensors in zip(self._acts, rows, strict=True):
+                actions.append(act(sensors))
+        except Exception as error:
+            self._blame(error, len(actions), frame["step"])
+            raise
+        try:
+            return self._pack(*chain.from_iterable(actions))
+        except (TypeError, struct.error):
+            pass  # maps by name, or a mistake that the slow way explains
+        for lane, action in enumerate(actions):
+            try:
+                actions[lane] = self._numbers(action)
+            except TypeError as error:
+                self._blame(error, lane, frame["step"])
+                raise
+        return self._pack(*chain.from_iterable(actions))
+
+    def _numbers(self, action: Any) -> list[float]:
+        try:
+            numbers = [*map(float, self._in_order(action))]
+            if len(numbers) == len(self._action_names):
+                return numbers
+        except (TypeError, ValueError, KeyError):
+            pass
+        raise self._not_an_action(action)
+
+    def _in_order(self, action: Any) -> Any:
+        return [action[name] for name in self._action_names] if type(action) is dict else action
+
+    def _not_an_action(self, action: Any) -> TypeError:
+        names = " and ".join(self._action_names)
+        return TypeError(f"act returned {action!r:.80}; return an Action with numbers for {names}")
+
+    def _blame(self, error: Exception, lane: int, step: int) -> None:
+        # `simplerace score` reads this line to name the trial.
+        error.add_note(f"The bot failed in trial {self._first_trial + lane}, step {step}.")
+
+
+class ArrayBot(LaneBots):
+    """One instance for all lanes, whose sensors and actions are numpy arrays."""
+
+    def __init__(self, bot: Any, welcome: Message) -> None:
+        import numpy
+
+        super().__init__(bot, welcome)
+        self._numpy = numpy
+
+    def _instances(self) -> range:
+        return range(1)
+
+    def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
+        table = self._numpy.array([[named[name] for name in self._sensor_names]], float)
+        return self._act_on_table(table)[0].tolist()  # type: ignore[no-any-return]
+
+    def _act_on_rows(self, frame: Message) -> bytes:
+        table = self._numpy.frombuffer(frame["rows"], "<f8").reshape(self._lanes, -1)
+        return bytes(self._act_on_table(table))
+
+    def _act_on_table(self, table: Any) -> Any:
+        action = self._acts[0](self._sensors(table.T.copy()))
+        rows = self._numpy.empty((self._lanes, len(self._action_names)), "<f8")
+        try:
+            for column, values in zip(rows.T, self._in_order(action), strict=True):
+                column[:] = values
+        except (TypeError, ValueError, KeyError):
+            raise self._not_an_action(action) from None
+        return rows

@@ -1,0 +1,125 @@
+"""A bot's whole conversation with a server."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from typing import Any
+
+from simplerace._bots import ArrayBot, LaneBots
+from simplerace._model import rules_in_play
+from simplerace._wire import SimpleraceError, Wire
+from simplerace_games.simplerace.rows import Rules
+from simplerace_protocol import MAX_LANES, PROTOCOL
+from simplerace_protocol.address import DEFAULT_PORT
+from simplerace_protocol.framing import Message
+
+
+def run(
+    bot: type | Callable[[Any], Any],
+    *,
+    arrays: bool = False,
+    lanes: int = MAX_LANES,
+    name: str | None = None,
+    server: str | None = None,
+    token: str | None = None,
+    game: str | None = None,
+    mode: str | None = None,
+    opponent: str | None = None,
+    room: str | None = None,
+    trials: int | None = None,
+    trial: int | None = None,
+    clock: str | None = None,
+    seed: int | str | None = None,
+    step_ms: float | None = None,
+    reserve_ms: float | None = None,
+    rules: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Play until the server is done, and return its `done` message.
+
+    `bot` is a class with `act(self, sensors)`, made anew for every trial, or a function. With
+    `arrays`, one call plays all lanes. The arguments from `mode` on are the protocol's `play`.
+    SIMPLERACE_SERVER and SIMPLERACE_TOKEN win over `server` and `token`, so that the same file
+    runs in practice and in a league.
+    """
+    if not callable(bot) or (isinstance(bot, type) and not hasattr(bot, "act")):
+        raise TypeError(
+            "run takes a function, or a class with an act method: run(MyBot), not run(MyBot())"
+        )
+    if type(seed) is int and seed >= 0:
+        seed = hex(seed)  # msgpack's integers end at 64 bits
+    play = {
+        "mode": mode, "opponent": opponent, "room": room, "trials": trials, "trial": trial,
+        "clock": clock, "seed": seed, "step_ms": step_ms, "reserve_ms": reserve_ms, "rules": rules,
+    }  # fmt: skip
+    hello = {
+        "type": "hello",
+        "protocol": PROTOCOL,
+        "name": name or getattr(bot, "__name__", "bot")[:64],
+        "token": os.environ.get("SIMPLERACE_TOKEN") or token,
+        "game": game,
+        "lanes": lanes,
+        "play": play,
+    }
+    address = os.environ.get("SIMPLERACE_SERVER") or server or f"127.0.0.1:{DEFAULT_PORT}"
+    _hide_our_frames()
+    with closing(Wire(address)) as wire:
+        wire.send(hello)
+        done = _converse(wire, bot, ArrayBot if arrays else LaneBots)
+    if "SIMPLERACE_TOKEN" not in os.environ or mode in ("qualify", "standby"):
+        print(_summary(done), file=sys.stderr)
+    return done
+
+
+def _converse(wire: Wire, bot: Any, kind: type[LaneBots]) -> Message:
+    realtime, reason = False, None
+    while True:
+        message = wire.receive()
+        match message["type"]:
+            case "welcome":
+                bots = kind(bot, message)
+            case "frame" | "frames":
+                wire.send(bots.answer(wire.newest(message) if realtime else message))
+            case "start":
+                realtime = message["clock"] == "realtime"
+                rules = message["rules"]
+                rules_in_play.set(
+                    Rules(**{key: rules[key] for key in rules.keys() & Rules._fields})
+                )
+                bots.start(message)
+            case "waiting" if message["reason"] != reason:
+                reason = message["reason"]
+                print(reason, file=sys.stderr)
+            case "done":
+                return message
+            case "error":
+                raise SimpleraceError(message["code"], message["message"])
+
+
+def _summary(done: Message) -> str:
+    label = "Mean score" if done.get("competition_score") is None else "CompetitionScore"
+    text = f"{label} {done['mean']:.2f}"
+    if done.get("ci95") is not None:
+        text += f" ± {done['ci95']:.2f}"
+    if done.get("opponent_mean") is not None and label == "Mean score":
+        text += f" against {done['opponent_mean']:.2f}"
+    return f"{text}; trials: {done['trials']}, late steps: {done['late_steps']}"
+
+
+def _hide_our_frames() -> None:
+    """If nobody catches it, our error is one line, and a bot's traceback has only its frames."""
+    if sys.excepthook is not sys.__excepthook__:
+        return
+
+    def hook(kind: type[BaseException], error: BaseException, trace: Any) -> None:
+        if isinstance(error, SimpleraceError):
+            print(f"simplerace: {error}", file=sys.stderr)
+            return
+        frames = trace
+        while frames:
+            if frames.tb_frame.f_globals.get("__name__") == LaneBots.__module__:
+                trace = frames.tb_next
+            frames = frames.tb_next
+        sys.__excepthook__(kind, error.with_traceback(trace), trace)
+
+    sys.excepthook = hook
