@@ -1,0 +1,40 @@
+"""The `simplerace` command."""
+
+from typing import Annotated
+
+import typer
+
+from simplerace_cli import builtin, practice, replays
+from simplerace_cli.terminal import new_app, print_table, run_app
+from simplerace_games import find_game
+from simplerace_server.practice import VERSION
+
+app = new_app()
+
+
+@app.callback(invoke_without_command=True)
+def root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Score, race and replay bots. Try: simplerace score sensible"""
+    if version:
+        print(VERSION)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def bots(game: practice.GameName = "simplerace") -> None:
+    """List the built-in bots."""
+    table = builtin.builtin_bots(find_game(game).name)
+    rows = [[name, builtin.describe(bot)] for name, bot in table.items()]
+    print_table(["Bot", "How it drives"], rows, left=2)
+
+
+for command in (practice.score, practice.race, bots, replays.replay):
+    app.command()(command)
+
+
+def main() -> None:
+    run_app(app)

@@ -1,0 +1,226 @@
+"""`simplerace score` and `simplerace race`."""
+
+import secrets
+import shlex
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from simplerace_cli import programs, reports, sessions
+from simplerace_cli.programs import BotFailed
+from simplerace_cli.terminal import note, progress_bar, warn
+from simplerace_games import find_game
+from simplerace_games.game import Game
+from simplerace_protocol import MAX_LANES
+from simplerace_protocol.address import parse_address
+from simplerace_protocol.messages import MAX_STEP_MS, Play
+from simplerace_server.budget import Cap
+from simplerace_server.clock import run_loop
+from simplerace_server.launch import Program
+from simplerace_server.practice import Outcome, Plan, plan
+from simplerace_server.replay import Recorder
+
+BOT = "A built-in name, a .py file, or a folder or zip with a bot.toml."
+NO_DEADLINE = Cap(step_ms=10**9)
+
+GameName = Annotated[str, Option("--game", metavar="NAME", help="The game to play.")]
+Seed = Annotated[str | None, Option(metavar="N", help="Repeats a run. Random unless given.")]
+Lanes = Annotated[
+    int, Option(min=1, max=MAX_LANES, metavar="N", help="Play at most so many trials at once.")
+]
+ServerAddress = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Play on this server; tls://HOST:PORT for TLS.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print only the `done` message.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print only a row for each trial.")]
+OneTrial = Annotated[int | None, Option(metavar="N", help="Play just this trial of the seed.")]
+Debug = Annotated[
+    bool, Option("--debug", help="One lane, no deadline; prints and breakpoints work.")
+]
+RuleChanges = Annotated[
+    list[str] | None, Option("--rule", metavar="KEY=VALUE", help="Change a rule; may be repeated.")
+]
+ReplayFile = Annotated[Path | None, Option(metavar="FILE", help="Save a replay.", dir_okay=False)]
+
+
+def score(
+    bot: Annotated[str, Argument(help=BOT)],
+    trials: Annotated[
+        int | None, Option(metavar="N", help="For each condition; 500 is standard.")
+    ] = None,
+    game: GameName = "simplerace",
+    seed: Seed = None,
+    lanes: Lanes = MAX_LANES,
+    server: ServerAddress = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    trial: OneTrial = None,
+    debug: Debug = False,
+    rule: RuleChanges = None,
+    replay: ReplayFile = None,
+) -> None:
+    """Measure a bot's CompetitionScore."""
+    request = {"mode": "score", "trials": trials, "seed": seed, "trial": trial}
+    options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
+    _practise([bot], request | {"rules": _parse_rules(rule)}, options)
+
+
+def race(
+    bot: Annotated[str, Argument(help=BOT)],
+    opponent: Annotated[str | None, Argument(help="Another bot. With none, solo.")] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="1 unless given.")] = None,
+    realtime: Annotated[bool, Option("--realtime", help="Keep the game's own pace.")] = False,
+    room: Annotated[
+        str | None, Option(metavar="NAME", help="Race whoever names this room on --server.")
+    ] = None,
+    replay: ReplayFile = None,
+    game: GameName = "simplerace",
+    seed: Seed = None,
+    lanes: Lanes = MAX_LANES,
+    server: ServerAddress = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    trial: OneTrial = None,
+    debug: Debug = False,
+    rule: RuleChanges = None,
+) -> None:
+    """Race a bot alone, against another, or in a room."""
+    if room and (opponent or not server):
+        raise ValueError("--room takes one bot, and the --server on which its opponent joins")
+    options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
+    against_house = opponent in options.game.house_bots
+    request = {
+        "opponent": opponent if against_house else None,
+        "room": room,
+        "clock": "realtime" if realtime else None,
+        "trials": trials,
+        "seed": seed,
+        "trial": trial,
+        "rules": _parse_rules(rule),
+    }
+    _practise([bot, opponent] if opponent and not against_house else [bot], request, options)
+
+
+@dataclass(frozen=True)
+class _Options:
+    game: Game
+    lanes: int
+    server: str | None
+    as_json: bool
+    as_csv: bool
+    debug: bool
+    replay: Path | None
+
+
+def _parse_rules(changes: list[str] | None) -> dict[str, float]:
+    try:
+        pairs = (change.split("=") for change in changes or [])
+        return {key.strip(): float(value) for key, value in pairs}
+    except ValueError:
+        raise ValueError("write --rule as KEY=NUMBER, such as --rule steps=500") from None
+
+
+def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> None:
+    if options.as_json and options.as_csv:
+        raise ValueError("choose --json or --csv, not both")
+    if options.replay and options.server:
+        raise ValueError("--replay needs a server of our own; leave out --server")
+    if options.replay and not options.replay.parent.is_dir():
+        raise ValueError(
+            f"there is no folder {options.replay.parent} for the replay; make it first"
+        )
+    if wishes["seed"] is None and not wishes.get("room"):
+        if wishes["trial"] is not None:
+            raise ValueError(
+                "--trial repeats a trial of an earlier run; give that run's --seed too"
+            )
+        wishes["seed"] = secrets.randbits(128)
+    if options.debug:
+        wishes["step_ms"] = MAX_STEP_MS
+    request = Play.parse(wishes)
+    with ExitStack() as cleanup:
+        found = [programs.find_program(bot, options.game.name, cleanup) for bot in bots]
+        planned = plan(options.game, request, [program.name for program in found])
+        match = replace(planned.match, max_lanes=1 if options.debug else options.lanes)
+        if options.debug:
+            match = replace(match, cap=NO_DEADLINE)
+        try:
+            run_loop(_play(found, request, planned._replace(match=match), options))
+        except BotFailed as failure:
+            if failure.output:
+                note(failure.output)
+            if failure.trial is not None and request.seed is not None and not options.debug:
+                note(f"To repeat that trial: {_repeat_command(request.seed, failure.trial)}")
+            raise
+
+
+async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:
+    for bot in bots:
+        await programs.build(bot)
+    match, debug = planned.match, options.debug
+    samples = {leg.trials[0] for leg in match.legs if leg.trials}
+    recorder = Recorder(None if options.replay else samples)
+    with progress_bar(hidden=debug) as bar:
+        advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
+        counter = sessions.Steps(advance)
+        if options.server:
+            address = parse_address(options.server)
+            outcome, process = await sessions.play_there(
+                bots, address, match.game, request, match.max_lanes, advance, debug
+            )
+        else:
+            outcome, process = await sessions.play_here(bots, planned, [counter, recorder], debug)
+
+    if options.as_json:
+        reports.print_json(outcome)
+    elif options.as_csv:
+        reports.print_csv(outcome, match)
+    elif request.mode == "score":
+        reports.print_score(bots[0].name, outcome, match)
+    else:
+        reports.print_race([*(bot.name for bot in bots), *planned.house, "opponent"], outcome)
+    if options.replay:
+        options.replay.write_bytes(recorder.replay().to_bytes())
+    if process.log.size and not options.server:
+        note(f"{bots[0].name} printed {process.log.size:,} bytes; --debug shows what it prints.")
+    if not debug:
+        reports.warn_if_slow(outcome, match)
+    if request.mode == "score" and counter.most_lanes > 1 and bots[0].folder:
+        await _check_lanes(bots[0], planned, outcome, recorder)
+
+
+async def _check_lanes(bot: Program, planned: Plan, outcome: Outcome, earlier: Recorder) -> None:
+    """Play each condition's first trial again, alone, and compare every action."""
+    if outcome.done.late_steps:
+        return
+    legs = [leg._replace(trials=leg.trials[:1]) for leg in planned.match.legs]
+    again = Recorder()
+    try:
+        alone = planned._replace(match=replace(planned.match, legs=legs))
+        await sessions.play_here([bot], alone, [again], debug=False)
+    except BotFailed as failure:
+        warn(f"when a few trials were repeated on one lane, {failure}.")
+        return
+    if differing := [trial.trial for trial in again.trials if trial not in earlier.trials]:
+        warn(
+            f"{bot.name} drove trial {differing[0]} differently on one lane. Many trials are "
+            "played at once, so state in a global or class variable mixes them up: keep it on "
+            "self, or use --lanes 1. A bot that acts at random differs too, which is harmless."
+        )
+
+
+def _repeat_command(seed: int, trial: int) -> str:
+    """The command that was typed, narrowed to one trial."""
+    kept, words = [], iter(sys.argv[1:])
+    for word in words:
+        if word in ("--seed", "--trial", "--lanes"):
+            next(words, None)
+        elif word.partition("=")[0] not in ("--seed", "--trial", "--lanes", "--json", "--csv"):
+            kept.append(word)
+    shown = str(seed) if seed < 2**32 else hex(seed)
+    return shlex.join(["simplerace", *kept, "--seed", shown, "--trial", str(trial), "--debug"])

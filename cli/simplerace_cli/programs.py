@@ -1,0 +1,97 @@
+"""From a BOT on the command line to a running process, and what to say when it fails."""
+
+import asyncio
+import re
+import sys
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from simplerace_cli import builtin
+from simplerace_server import bundle
+from simplerace_server.launch import Process, Program, launch
+
+CONNECT_SECONDS = 60
+
+Result = TypeVar("Result")
+
+
+class BotFailed(ValueError):
+    def __init__(self, sentence: str, process: Process, trial: int | None = None) -> None:
+        super().__init__(sentence)
+        self.output = process.log.text().rstrip()
+        blamed = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
+        self.trial = int(blamed[-1]) if blamed else trial
+
+
+def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
+    path, names = Path(bot), builtin.builtin_bots(game)
+    if bot in names:
+        return Program(bot, builtin.command(game, bot))
+    if not path.exists():
+        close = get_close_matches(bot, names, n=1)
+        hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
+        raise ValueError(f"{bot!r} is no file, folder or built-in bot; {hint}")
+    name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
+    if path.is_file() and path.suffix.lower() == ".py":
+        return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
+    if path.is_file() and path.suffix.lower() == ".zip":
+        files = bundle.read_zip(path)
+        path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        bundle.write_files(files, path)
+    if not path.is_dir():
+        raise ValueError(f"{bot!r} is not a bot; give a .py file, or a folder or zip with bot.toml")
+    manifest = bundle.parse_manifest(
+        (path / bundle.MANIFEST).read_bytes()
+        if (path / bundle.MANIFEST).exists()
+        else bundle.default_manifest([file.name for file in path.iterdir()])
+    )
+    return Program(name, manifest.run, manifest.build, path)
+
+
+async def build(program: Program) -> None:
+    if program.build:
+        async with launch(program.build, program.folder, {}) as process:
+            code = await process.exit
+        if code:
+            raise BotFailed(f"the build of {program.name} failed with exit code {code}", process)
+
+
+@asynccontextmanager
+async def started(program: Program, port: int, token: str, debug: bool) -> AsyncIterator[Process]:
+    variables = {"SIMPLERACE_SERVER": f"127.0.0.1:{port}", "SIMPLERACE_TOKEN": token}
+    async with launch(program.run, program.folder, variables, interactive=debug) as process:
+        yield process
+
+
+async def arrived(
+    program: Program, process: Process, arrival: "asyncio.Future[Result]", debug: bool
+) -> Result:
+    either: list[asyncio.Future[Any]] = [arrival, process.exit]
+    await asyncio.wait(
+        either,
+        timeout=None if debug else CONNECT_SECONDS,
+        return_when=asyncio.FIRST_COMPLETED,
+    )
+    if arrival.done():
+        return arrival.result()
+    await last_words(process)
+    if not process.exit.done():
+        cause = f"did not say hello within {CONNECT_SECONDS} s"
+    elif code := process.exit.result():
+        raise BotFailed(f"{program.name} exited with code {code} before it played", process)
+    else:
+        cause = "ended without playing"
+    raise BotFailed(
+        f"{program.name} {cause}; a Python bot must call run(...), and any other must connect to "
+        "SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token",
+        process,
+    )
+
+
+async def last_words(process: Process) -> None:
+    """A crashing bot closes its socket before it prints why."""
+    await asyncio.wait([process.output_ended], timeout=2)

@@ -1,0 +1,96 @@
+"""The results of `score` and `race`, for people and for programs."""
+
+import csv
+import json
+import sys
+from collections.abc import Sequence
+
+from simplerace_cli.terminal import print_table, say, warn, with_interval
+from simplerace_protocol.messages import Done, TrialResult, to_wire
+from simplerace_server.budget import LEAGUE_STEP_MS
+from simplerace_server.match import Match
+from simplerace_server.practice import Outcome
+from simplerace_server.scoring import estimate
+
+MOST_ROWS = 20
+
+
+def print_json(outcome: Outcome) -> None:
+    print(json.dumps(to_wire(outcome.done)))
+
+
+def print_csv(outcome: Outcome, match: Match) -> None:
+    writer = csv.DictWriter(
+        sys.stdout, [*TrialResult.model_fields, "condition"], lineterminator="\n"
+    )
+    writer.writeheader()
+    for result in outcome.trials:
+        legs = (leg.condition for leg in match.legs if result.trial in leg.trials)
+        writer.writerow({**result.model_dump(), "condition": next(legs, None)})
+
+
+def print_score(name: str, outcome: Outcome, match: Match) -> None:
+    rows = []
+    for leg in match.legs:
+        results = [each for each in outcome.trials if each.trial in leg.trials]
+        rivals = [each.opponent_score for each in results if each.opponent_score is not None]
+        own = _mean([each.score for each in results])
+        late = sum(each.late_steps for each in results)
+        rows.append([leg.condition, len(results), own, _mean(rivals) if rivals else None, late])
+    print_table(["Condition", "Trials", name, "Opponent", "Late steps"], rows)
+    done = outcome.done
+    say("")
+    if done.competition_score is not None:
+        caveat = "" if done.standard else ", not comparable: the rules or trials were changed"
+        say(f"CompetitionScore {with_interval(done.mean, done.ci95)} (95% interval){caveat}")
+    if (milliseconds := _ms_a_step(outcome, match)) is not None:
+        say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {LEAGUE_STEP_MS} ms)")
+    _print_seed(done)
+
+
+def print_race(names: Sequence[str], outcome: Outcome) -> None:
+    trials = outcome.trials
+    own = [each.score for each in trials]
+    rivals = [each.opponent_score for each in trials if each.opponent_score is not None]
+    columns = [own, rivals] if rivals else [own]
+    rows: list[list[object]] = []
+    if len(trials) <= MOST_ROWS:
+        for each, *scores in zip(trials, *columns, strict=True):
+            rows.append([each.trial, *(f"{score:g}" for score in scores), each.late_steps])
+    if len(trials) > 1:
+        rows.append([f"Mean of {len(trials)}", *map(_mean, columns), outcome.done.late_steps])
+    print_table(["Trial", *names[: len(columns)], "Late steps"], rows)
+    say("")
+    if rivals and len(trials) > 1:
+        lead = estimate([ours - theirs for ours, theirs in zip(own, rivals, strict=True)])
+        unclear = ", which could be chance" if abs(lead.mean) <= (lead.ci95 or 0) else ""
+        say(f"Difference {with_interval(lead.mean, lead.ci95)} (95% interval){unclear}")
+    if faults := {each.opponent_verdict for each in trials} - {"ok", None}:
+        say(f"The opponent failed ({faults.pop()}), and scored 0 in its unfinished trials")
+    _print_seed(outcome.done)
+
+
+def warn_if_slow(outcome: Outcome, match: Match) -> None:
+    if late := outcome.done.late_steps:
+        warn(f"{late:,} steps were late: the bot's answer did not come in time to drive them.")
+    if (milliseconds := _ms_a_step(outcome, match) or 0) > LEAGUE_STEP_MS:
+        warn(
+            f"{milliseconds:.2f} ms a step is above a league's default cap of {LEAGUE_STEP_MS} ms, "
+            "where the bot would be late and its car would coast."
+        )
+
+
+def _ms_a_step(outcome: Outcome, match: Match) -> float | None:
+    if outcome.seconds_thinking is None:
+        return None
+    return 1000 * outcome.seconds_thinking / match.steps
+
+
+def _mean(scores: Sequence[float]) -> str:
+    summary = estimate(scores)
+    return with_interval(summary.mean, summary.ci95)
+
+
+def _print_seed(done: Done) -> None:
+    if done.seed:
+        say(f"Seed {done.seed}")

@@ -1,0 +1,137 @@
+"""Launching bots and playing them, on a server of our own or on another."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, closing
+
+from simplerace_cli import programs
+from simplerace_cli.programs import BotFailed
+from simplerace_cli.terminal import note
+from simplerace_games.game import Batch, Game
+from simplerace_protocol import Fault
+from simplerace_protocol.address import Address
+from simplerace_protocol.framing import Message
+from simplerace_protocol.messages import Done, End, Play, TrialResult
+from simplerace_server import practice
+from simplerace_server.launch import Process, Program
+from simplerace_server.match import Match, Player, Watcher
+from simplerace_server.practice import Outcome, Plan
+from simplerace_server.relay import Relay
+from simplerace_server.server import Server
+
+Advance = Callable[[int], None]  # told how many more steps were played
+
+
+class Steps(Watcher):
+    def __init__(self, advance: Advance) -> None:
+        self._advance = advance
+        self._unreported = self._lanes = self.most_lanes = 0
+        self._enough = 1
+
+    def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
+        self._lanes = len(trials)
+        self._enough = 1 if match.realtime else 100
+        self.most_lanes = max(self.most_lanes, self._lanes)
+
+    def stepped(self) -> None:
+        self._unreported += self._lanes
+        if self._unreported >= self._enough:
+            self._advance(self._unreported)
+            self._unreported = 0
+
+
+async def play_here(
+    bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
+) -> tuple[Outcome, Process]:
+    """The first bot's outcome, and its process, which has ended."""
+    async with AsyncExitStack() as stack:
+        server = Server()
+        port = await server.listen()
+        stack.push_async_callback(server.stop)
+        launched = []
+        for bot in bots:
+            token, arrival = server.invite()
+            process = await stack.enter_async_context(programs.started(bot, port, token, debug))
+            launched.append((bot, process, arrival))
+        planned.match.game.compile(planned.match.steps)
+        connections = [await programs.arrived(*each, debug) for each in launched]
+        for connection in connections:
+            connection.tell(practice.welcome(planned.match.game))
+        outcomes = await practice.run(planned, connections, watchers)
+        for (bot, process, _), connection, outcome in zip(
+            launched, connections, outcomes, strict=True
+        ):
+            await programs.last_words(process)
+            if fault := connection.ended.result():
+                failed = (each.trial for each in outcome.trials if each.verdict != "ok")
+                raise _failure(bot, process, fault, next(failed, None))
+    return outcomes[0], launched[0][1]
+
+
+async def play_there(
+    bots: Sequence[Program],
+    address: Address,
+    game: Game,
+    request: Play,
+    lanes: int,
+    advance: Advance,
+    debug: bool,
+) -> tuple[Outcome, Process]:
+    wish = request.model_dump(exclude_unset=True, exclude={"seed"})
+    wish["seed"] = None if request.seed is None else hex(request.seed)
+    if len(bots) == 2:
+        wish["room"] = secrets.token_hex(8)
+    async with AsyncExitStack() as stack:
+        sides = []
+        for number, bot in enumerate(bots):
+            follower = _Follower(advance, quiet=len(bots) == 2, counts=number == 0)
+            wishes = {"name": bot.name, "token": None, "game": game.name, "play": wish}
+            relay = Relay(address, wishes, lanes, follower.see)
+            listener = await asyncio.start_server(relay.accept, "127.0.0.1", 0)
+            stack.enter_context(closing(listener))
+            port = listener.sockets[0].getsockname()[1]
+            process = await stack.enter_async_context(
+                programs.started(bot, port, relay.token, debug)
+            )
+            conversation = await programs.arrived(bot, process, relay.arrival, debug)
+            stack.callback(conversation.cancel)
+            sides.append((bot, process, conversation, follower))
+        outcomes = []
+        for bot, process, conversation, follower in sides:
+            try:
+                done = Done.model_validate(await conversation)
+            except Fault as fault:
+                await programs.last_words(process)
+                raise _failure(bot, process, fault, None) from None
+            outcomes.append(Outcome(done, follower.trials))
+    return outcomes[0], sides[0][1]
+
+
+class _Follower:
+    """Reads along with what another server tells a bot."""
+
+    def __init__(self, advance: Advance, *, quiet: bool, counts: bool) -> None:
+        self._advance, self._quiet, self._counts = advance, quiet, counts
+        self._lanes, self._reason = 0, ""
+        self.trials: list[TrialResult] = []
+
+    def see(self, message: Message) -> None:
+        match message["type"]:
+            case "start":
+                self._lanes = message["lanes"]
+            case "frame" | "frames" if self._counts:
+                self._advance(self._lanes)
+            case "end":
+                self.trials += End.model_validate(message).trials
+            case "waiting" if not self._quiet and message["reason"] != self._reason:
+                self._reason = message["reason"]
+                note(self._reason)
+
+
+def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) -> BotFailed:
+    if fault.code == "closed" and process.exit.done() and "(closed)" not in process.log.text():
+        cause = f"exited with code {process.exit.result()} before its trials were over"
+    else:
+        cause = f"was stopped: {fault.message} ({fault.code})"
+    return BotFailed(f"{bot.name} {cause}", process, trial)

@@ -1,0 +1,81 @@
+"""Printing. Results go to stdout, all else to stderr, and users' text is never markup."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def plain(text: object) -> str:
+    """Without control characters, which could take over a terminal."""
+    return "".join(each if each.isprintable() or each in "\n\t" else "?" for each in str(text))
+
+
+def say(text: str) -> None:
+    out.print(plain(text), soft_wrap=True)
+
+
+def note(text: str, style: str | None = None) -> None:
+    err.print(plain(text), style=style, soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    note(f"Warning: {text}", "yellow")
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns hold words, and the rest figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for number, header in enumerate(headers):
+        table.add_column(header, justify="left" if number < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else plain(cell) for cell in row))
+    out.print(table)
+
+
+def with_interval(mean: float, ci95: float | None) -> str:
+    return f"{mean:.2f}" if ci95 is None else f"{mean:.2f} ± {ci95:.2f}"
+
+
+def progress_bar(*, hidden: bool = False) -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        console=err,
+        transient=True,
+        refresh_per_second=5,
+        redirect_stdout=False,
+        disable=hidden or not err.is_terminal,
+    )
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def run_app(app: typer.Typer) -> None:
+    """What the user can mend is raised as a ValueError or OSError, and shown as one sentence."""
+    try:
+        app()
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        note(f"Error: {where}{error.strerror or error}.", "red")
+        sys.exit(1)
+    except ValueError as error:
+        note(f"Error: {error}.", "red")
+        sys.exit(1)
