@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -85,7 +86,8 @@ class Connection(asyncio.Protocol):
             self.tell(Error(code=fault.code, message=fault.message))
         self._end(fault)
         if not self._transport.is_closing() and self._transport.can_write_eof():
-            self._transport.write_eof()
+            with suppress(OSError):  # the peer has gone, and the loop has yet to notice
+                self._transport.write_eof()
         timer = self.clock.call_later(DRAIN_SECONDS, self.abort)
         self.closed.add_done_callback(lambda _: timer.cancel())
 

@@ -148,8 +148,10 @@ async def _play_batch(
 
 async def _keep_time(clock: Clock, due: float, period: float, players: list[Player]) -> None:
     """Wait for a real-time step. After a stall, catch up no faster than prompt bots can answer."""
-    patience_ends = clock.now() + CATCH_UP_PATIENCE * period
-    await clock.wait(max(0, due - clock.now()))
+    asked_at, patience = clock.now(), CATCH_UP_PATIENCE * period
+    await clock.wait(max(0, due - asked_at))
+    overslept = clock.now() - max(due, asked_at)  # a stall of the host stops its bots too
+    patience_ends = max(asked_at + patience, clock.now() + min(overslept, patience))
     for player in players:
         if player.answer:
             await clock.wait(max(0.001, patience_ends - clock.now()), until=player.answer)

@@ -63,7 +63,9 @@ def pairing_legs(trials: int, names: Sequence[str]) -> list[Leg]:
 
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     """Raises a ValueError if the request does not fit the game or the limits."""
-    rules = game.rules({key: value for key, value in request.rules.items() if value is not None})
+    usual_rules = game.rules({})
+    nulls = {key for key in usual_rules._fields if request.rules.get(key) is None}
+    rules = game.rules({key: value for key, value in request.rules.items() if key not in nulls})
     usual_trials = game.standard_trials if request.mode == "score" else 1
     trials = request.trials or usual_trials
     house: list[str] = []
@@ -88,7 +90,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
         raise ValueError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
-    standard = rules == game.rules({}) and trials == usual_trials and request.trial is None
+    standard = rules == usual_rules and trials == usual_trials and request.trial is None
     return Plan(match, house, standard)
 
 

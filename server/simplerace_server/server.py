@@ -14,12 +14,14 @@ from simplerace_server.rooms import Rooms
 
 log = logging.getLogger(__name__)
 GOODBYE_SECONDS = 1
+MAX_PRACTISING = 500  # matches, and rooms with a bot waiting
 
 
 class Server:
     def __init__(self, clock: Clock | None = None) -> None:
         self.clock = clock or Clock()
         self._rooms = Rooms()
+        self._practising = 0
         self._invitations: dict[str, asyncio.Future[Connection]] = {}
         self._connections: dict[Connection, asyncio.Task[None]] = {}
         self._listeners: list[asyncio.Server] = []
@@ -70,8 +72,7 @@ class Server:
         except Fault as fault:
             connection.finish(fault)
         except Exception:
-            log.exception("a match failed")
-            connection.finish(Fault("shutdown", "the server failed; its log says why"))
+            _fail([connection])
         await connection.closed
         del self._connections[connection]
 
@@ -86,8 +87,14 @@ class Server:
             raise Fault(
                 "unauthorized", f"{hello.play.mode} needs a league's server and a team's token"
             )
+        elif self._practising >= MAX_PRACTISING:
+            raise Fault("busy", f"{MAX_PRACTISING} practice matches are on; try again in a minute")
         else:
-            await self._practise(connection)
+            self._practising += 1
+            try:
+                await self._practise(connection)
+            finally:
+                self._practising -= 1
 
     async def _practise(self, connection: Connection) -> None:
         hello = connection.hello
@@ -102,4 +109,13 @@ class Server:
                 planned, connections = meeting
         except ValueError as error:
             raise Fault("bad_message", f"in hello, {error}") from None
-        await practice.run(planned, connections)
+        try:
+            await practice.run(planned, connections)
+        except Exception:
+            _fail(connections)
+
+
+def _fail(connections: list[Connection]) -> None:
+    log.exception("a match failed")
+    for connection in connections:
+        connection.finish(Fault("shutdown", "the server failed; its log says why"))
