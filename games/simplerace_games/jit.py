@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from struct import Struct
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,8 +35,13 @@ def load(like: Row, rows: "array[float]", lane: int) -> Row:
 
 
 def store(rows: "array[float]", lane: int, row: tuple[float, ...]) -> None:
-    width = len(row)
-    rows[lane * width : (lane + 1) * width] = array("d", row)
+    layout = _layout(len(row))
+    layout.pack_into(rows, lane * layout.size, *row)
+
+
+@cache
+def _layout(width: int) -> Struct:
+    return Struct(f"{width}d")
 
 
 def compiled(kernel: Function) -> Function:
