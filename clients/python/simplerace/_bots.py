@@ -45,9 +45,13 @@ class LaneBots:
     def _new_bot(self, start: Message, lane: int) -> Act:
         if not isinstance(self._bot, type):
             return self._bot  # type: ignore[no-any-return]
-        instance = self._bot()
-        if hasattr(instance, "start"):
-            instance.start(Trial(start["trial"] + lane, start["seat"], start["rules"]))
+        try:
+            instance = self._bot()
+            if hasattr(instance, "start"):
+                instance.start(Trial(start["trial"] + lane, start["seat"], start["rules"]))
+        except Exception as error:
+            self._blame(error, lane, 0)
+            raise
         return instance.act  # type: ignore[no-any-return]
 
     def answer(self, frame: Message) -> Message:
@@ -60,7 +64,8 @@ class LaneBots:
 
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
         try:
-            sensors = self._sensors(map(named.__getitem__, self._sensor_names))
+            # Flags come as booleans here, and as floats on many lanes.
+            sensors = self._sensors(map(float, map(named.__getitem__, self._sensor_names)))
             return self._numbers(self._acts[0](sensors))
         except Exception as error:
             self._blame(error, 0, step)
@@ -119,6 +124,9 @@ class ArrayBot(LaneBots):
 
     def _instances(self) -> range:
         return range(1)
+
+    def _blame(self, error: Exception, lane: int, step: int) -> None:
+        """One instance plays every lane, so no trial can be named."""
 
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
         table = self._numpy.array([[named[name] for name in self._sensor_names]], float)

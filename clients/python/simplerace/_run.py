@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from contextvars import copy_context
 from typing import Any
 
 from simplerace._bots import ArrayBot, LaneBots
@@ -65,7 +66,8 @@ def run(
     _hide_our_frames()
     with closing(Wire(address)) as wire:
         wire.send(hello)
-        done = _converse(wire, bot, ArrayBot if arrays else LaneBots)
+        # In a context of its own, so that changed rules end with the run.
+        done = copy_context().run(_converse, wire, bot, ArrayBot if arrays else LaneBots)
     if "SIMPLERACE_TOKEN" not in os.environ or mode in ("qualify", "standby"):
         print(_summary(done), file=sys.stderr)
     return done

@@ -68,17 +68,18 @@ class Wire:
         return message
 
     def newest(self, frame: Message) -> Message:
-        """Skip the frames that have arrived since this one, up to any other message."""
+        """Skip the frames that have arrived since this one, up to the end of its trial."""
         self._socket.setblocking(False)
         with suppress(OSError):
             while data := self._socket.recv(65536):
                 self._buffer += data
         self._socket.setblocking(True)
         while (later := self._take()) is not None:
-            if later["type"] != "frame":
+            if later["type"] in ("end", "start", "done", "error"):
                 self._buffer[:0] = self._codec.encode(later)
                 break
-            frame = later
+            if later["type"] == "frame":
+                frame = later
         return frame
 
     def _take(self) -> Message | None:
