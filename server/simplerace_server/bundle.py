@@ -6,7 +6,7 @@ import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from pydantic import Field
 
@@ -50,7 +50,9 @@ def default_manifest(names: list[str]) -> bytes:
             f'there is no {MANIFEST}; add one beside the code, with a line such as run = "java Bot"'
         )
     script = "bot.py" if "bot.py" in scripts else scripts[0]
-    command = f"python {shlex.quote('./' + script)}".replace("\\", "\\\\").replace('"', '\\"')
+    # Windows knows only double quotes, inside which a POSIX shell still reads these four.
+    quoted = shlex.quote(f"./{script}") if set(script) & set('"$`\\') else f'"./{script}"'
+    command = f"python {quoted}".replace("\\", "\\\\").replace('"', '\\"')
     return f'run = "{command}"\n'.encode()
 
 
@@ -62,7 +64,9 @@ def read_zip(path: Path) -> Files:
             for name, member in _members(archive):
                 with archive.open(member) as stream:
                     files[name] = stream.read(member.file_size)  # never more than it declares
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:  # not opened; the rest are bad offsets
+            raise
         raise ValueError(
             f"the zip cannot be read ({error!s:.100}); make it again, with no password"
         ) from None
@@ -84,7 +88,8 @@ def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
         name = PurePosixPath(text)
         if text.endswith("/") or not name.parts or CLUTTER & set(name.parts):
             continue
-        if name.is_absolute() or ".." in name.parts or ":" in name.parts[0]:
+        has_drive = any(PureWindowsPath(part).drive for part in name.parts)
+        if name.is_absolute() or ".." in name.parts or has_drive:
             raise ValueError(f"{text!r:.80} in the zip points outside it; zip the bot's folder")
         if len(name.parts) > MAX_DEPTH or max(len(part.encode()) for part in name.parts) > 255:
             raise ValueError(f"the path {text!r:.80} in the zip is too long; shorten it")

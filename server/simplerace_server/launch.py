@@ -76,7 +76,8 @@ async def launch(
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     options = {
         "cwd": folder,
-        "env": {**os.environ, "PATH": path, **variables},
+        # On Windows, Python would write to a pipe in a code page that lacks most characters.
+        "env": {"PYTHONIOENCODING": "utf-8", **os.environ, "PATH": path, **variables},
         "stdin": None if interactive else subprocess.DEVNULL,
         "stdout": 2 if interactive else subprocess.PIPE,  # our stdout is for results
         "stderr": None if interactive else subprocess.STDOUT,

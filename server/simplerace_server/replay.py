@@ -3,6 +3,7 @@
 import zlib
 from array import array
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, Literal
 
@@ -157,10 +158,11 @@ def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
 def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
     tape = bytearray(row * len(lanes) * steps)
     for lane, seat in enumerate(lanes):
-        try:
-            planes = zlib.decompressobj().decompress(seat.actions or b"", row * steps)
-        except zlib.error:
-            raise ValueError("its actions are damaged") from None
+        stream, planes = zlib.decompressobj(), b""
+        with suppress(zlib.error):
+            planes = stream.decompress(seat.actions or b"", row * steps + 1)
+        if (seat.actions and not stream.eof) or len(planes) % row:
+            raise ValueError("its actions are damaged")
         played = len(planes) // row
         for byte in range(row):
             plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")
