@@ -1,15 +1,20 @@
 """`simplerace score` and `simplerace race`."""
 
+import asyncio
 import secrets
 import shlex
+import signal
+import subprocess
 import sys
+from collections.abc import Coroutine
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from simplerace_cli import programs, reports, sessions
 from simplerace_cli.programs import BotFailed
@@ -26,6 +31,7 @@ from simplerace_server.practice import Outcome, Plan, plan
 from simplerace_server.replay import Recorder
 
 BOT = "A built-in name, a .py file, or a folder or zip with a bot.toml."
+LONG_RUN_STEPS = 300_000
 NO_DEADLINE = Cap(step_ms=10**9)
 
 GameName = Annotated[str, Option("--game", metavar="NAME", help="The game to play.")]
@@ -150,19 +156,38 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
         if options.debug:
             match = replace(match, cap=NO_DEADLINE)
         try:
-            run_loop(_play(found, request, planned._replace(match=match), options))
+            run_loop(
+                _until_terminated(_play(found, request, planned._replace(match=match), options))
+            )
         except BotFailed as failure:
             if failure.output:
                 note(failure.output)
-            if failure.trial is not None and request.seed is not None and not options.debug:
-                note(f"To repeat that trial: {_repeat_command(request.seed, failure.trial)}")
+            if failure.played and request.seed is not None and not options.debug:
+                trial = request.trial if failure.trial is None else failure.trial
+                note(f"To repeat it: {_repeat_command(request.seed, trial)}")
             raise
+
+
+async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
+    """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
+    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+    with ExitStack() as handlers:
+        for number in signal.Signals:
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+                handlers.callback(signal.signal, number, signal.SIG_DFL)
+        try:
+            await task
+        except asyncio.CancelledError:
+            raise Exit(130) from None
 
 
 async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:
     for bot in bots:
         await programs.build(bot)
     match, debug = planned.match, options.debug
+    if match.steps >= LONG_RUN_STEPS and not options.server and not find_spec("numba"):
+        note("This is several times faster with compiled rules: pip install numba")
     samples = {leg.trials[0] for leg in match.legs if leg.trials}
     recorder = Recorder(None if options.replay else samples)
     with progress_bar(hidden=debug) as bar:
@@ -214,8 +239,8 @@ async def _check_lanes(bot: Program, planned: Plan, outcome: Outcome, earlier: R
         )
 
 
-def _repeat_command(seed: int, trial: int) -> str:
-    """The command that was typed, narrowed to one trial."""
+def _repeat_command(seed: int, trial: int | None) -> str:
+    """The command that was typed, narrowed to one trial if that is known."""
     kept, words = [], iter(sys.argv[1:])
     for word in words:
         if word in ("--seed", "--trial", "--lanes"):
@@ -223,4 +248,6 @@ def _repeat_command(seed: int, trial: int) -> str:
         elif word.partition("=")[0] not in ("--seed", "--trial", "--lanes", "--json", "--csv"):
             kept.append(word)
     shown = str(seed) if seed < 2**32 else hex(seed)
-    return shlex.join(["simplerace", *kept, "--seed", shown, "--trial", str(trial), "--debug"])
+    only = [] if trial is None else ["--trial", str(trial)]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(["simplerace", *kept, "--seed", shown, *only, "--debug"])

@@ -20,8 +20,11 @@ Result = TypeVar("Result")
 
 
 class BotFailed(ValueError):
-    def __init__(self, sentence: str, process: Process, trial: int | None = None) -> None:
+    def __init__(
+        self, sentence: str, process: Process, trial: int | None = None, *, played: bool = False
+    ) -> None:
         super().__init__(sentence)
+        self.played = played
         self.output = process.log.text().rstrip()
         blamed = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
         self.trial = int(blamed[-1]) if blamed else trial

@@ -65,7 +65,9 @@ async def play_here(
             await programs.last_words(process)
             if fault := connection.ended.result():
                 failed = (each.trial for each in outcome.trials if each.verdict != "ok")
-                raise _failure(bot, process, fault, next(failed, None))
+                # A fault ends all lanes together, and does not say which one caused it.
+                one_lane = min(connection.lanes, planned.match.max_lanes) == 1
+                raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
     return outcomes[0], launched[0][1]
 
 
@@ -104,6 +106,7 @@ async def play_there(
             except Fault as fault:
                 await programs.last_words(process)
                 raise _failure(bot, process, fault, None) from None
+            await programs.last_words(process)
             outcomes.append(Outcome(done, follower.trials))
     return outcomes[0], sides[0][1]
 
@@ -134,4 +137,4 @@ def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) ->
         cause = f"exited with code {process.exit.result()} before its trials were over"
     else:
         cause = f"was stopped: {fault.message} ({fault.code})"
-    return BotFailed(f"{bot.name} {cause}", process, trial)
+    return BotFailed(f"{bot.name} {cause}", process, trial, played=True)

@@ -77,5 +77,5 @@ def run_app(app: typer.Typer) -> None:
         note(f"Error: {where}{error.strerror or error}.", "red")
         sys.exit(1)
     except ValueError as error:
-        note(f"Error: {error}.", "red")
+        note(f"Error: {error}{'' if str(error).endswith('?') else '.'}", "red")
         sys.exit(1)
