@@ -1,0 +1,34 @@
+"""The wheel, installed with no extras outside the checkout."""
+
+import json
+import subprocess
+import sys
+
+from tests.support import ROOT, SCRIPTS, simplerace
+
+SCORE = ["score", "gp", "--trials", "2", "--seed", "1", "--rule", "steps=300", "--json"]
+
+
+def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
+    def run(*command):
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    uv, scripts = SCRIPTS / "uv", tmp_path / "venv" / SCRIPTS.name
+    run(uv, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, ROOT)
+    run(uv, "venv", "--python", sys.executable, "venv")
+    run(uv, "pip", "install", "--python", scripts / "python", *tmp_path.glob("*.whl"))
+    assert "numpy" not in run(uv, "pip", "list", "--python", scripts / "python")
+
+    compiled = json.loads(simplerace(*SCORE, "--server", server.address).stdout)
+    assert json.loads(run(scripts / "simplerace", *SCORE)) == compiled
+    command = [scripts / "simplerace-server", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as installed:
+        try:
+            address = installed.stdout.readline().split()[-1]
+            assert json.loads(run(scripts / "simplerace", *SCORE, "--server", address)) == compiled
+        finally:
+            installed.terminate()
+            installed.communicate()
+    assert installed.returncode == 0
