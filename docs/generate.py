@@ -1,0 +1,87 @@
+"""Rewrites the schema, and the tables between `generated` comments, from the declarations."""
+
+import inspect
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from simplerace_games import find_game
+from simplerace_games.columns import Column, columns_of
+from simplerace_games.game import Game
+from simplerace_protocol.messages import json_schema
+
+DOCS = Path(__file__).parent
+MARKED = re.compile(r"(<!-- generated: (\S+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headers, ["---"] * len(headers), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def values(column: Column) -> str:
+    if column.kind == "flag":
+        return "flag"
+    names = {math.pi: "π", -math.pi: "-π", math.inf: "∞", -math.inf: "-∞"}
+    low, high = (names.get(bound, f"{bound:g}") for bound in (column.low, column.high))
+    span = "any" if (low, high) == ("-∞", "∞") else f"{low} to {high}"
+    return f"{span}, whole" if column.kind == "whole" else span
+
+
+def sensors(game: Game) -> str:
+    rows = [
+        [str(number), f"`{name}`", f"`{column.group}`", column.meaning, column.unit, values(column)]
+        for number, (name, column) in enumerate(game.sensors.items())
+    ]
+    return table(["Column", "Sensor", "Map", "Meaning", "Unit", "Values"], rows)
+
+
+def actions(game: Game) -> str:
+    rows = [
+        [str(number), f"`{name}`", column.meaning, values(column)]
+        for number, (name, column) in enumerate(game.actions.items())
+    ]
+    return table(["Column", "Action", "Meaning", "Values"], rows)
+
+
+def rules(game: Game) -> str:
+    standard = game.rules({})._asdict()
+    rows = [
+        [f"`{name}`", column.meaning, column.unit, f"{standard[name]:g}", values(column)]
+        for name, column in columns_of(game.rules_type).items()
+    ]
+    return table(["Key", "Meaning", "Unit", "Standard", "Allowed"], rows)
+
+
+def house(game: Game) -> str:
+    rows = [
+        [f"`{name}`", (inspect.getdoc(bot) or "").partition("\n")[0]]
+        for name, bot in game.house_bots.items()
+    ]
+    return table(["Bot", "How it drives"], rows)
+
+
+TABLES: dict[str, Callable[[Game], str]] = {
+    make.__name__: make for make in (sensors, actions, rules, house)
+}
+
+
+def with_tables(page: str) -> str:
+    def fill(marked: re.Match[str]) -> str:
+        opening, game, kind, closing = marked.groups()
+        return f"{opening}\n{TABLES[kind](find_game(game))}\n{closing}"
+
+    return MARKED.sub(fill, page)
+
+
+def current_files() -> dict[Path, str]:
+    files = {page: with_tables(page.read_text("utf-8")) for page in DOCS.rglob("*.md")}
+    files[DOCS / "protocol.schema.json"] = json.dumps(json_schema(), indent=2) + "\n"
+    return files
+
+
+if __name__ == "__main__":
+    for path, text in current_files().items():
+        path.write_text(text, "utf-8", newline="\n")
