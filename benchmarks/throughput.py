@@ -14,7 +14,7 @@ from harness import peak_megabytes, running_server
 
 from simplerace import Action, Sensors, run
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 class Chaser:

@@ -5,10 +5,11 @@ import reprlib
 from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 from simplerace_games.columns import Column, columns_of
-from simplerace_games.jit import compiled
+from simplerace_games.jit import compiled, fastest
 
 STEPS_WORTH_COMPILING = 50_000
 
@@ -67,8 +68,33 @@ class Game:
             values[key] = type(values[key])(value)  # another type would compile another kernel
         return self.rules_type(**values)
 
+    def check_actions(self, rows: Rows) -> None:
+        """Raises a ValueError that names the first value out of range."""
+        at = fastest(_first_out_of_range)(rows, self._action_bounds)
+        if at >= 0:
+            name, column = list(self.actions.items())[at % len(self.actions)]
+            raise ValueError(f"{name} was {rows[at]}; send {column.wanted}")
+
+    @cached_property
+    def _action_bounds(self) -> Rows:
+        columns = self.actions.values()
+        return array(
+            "d", [x for each in columns for x in (each.low, each.high, each.kind != "number")]
+        )
+
     def compile(self, steps: float = math.inf) -> None:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
         if steps >= STEPS_WORTH_COMPILING:
+            compiled(_first_out_of_range)(array("d"), self._action_bounds)
             compiled(self.kernel)
             self.batch(self.rules({}), 0, range(1), [None]).step()
+
+
+def _first_out_of_range(rows: Rows, bounds: Rows) -> int:
+    width = len(bounds) // 3
+    for column in range(width):
+        low, high, whole = bounds[3 * column], bounds[3 * column + 1], bounds[3 * column + 2]
+        for at in range(column, len(rows), width):
+            if not low <= rows[at] <= high or (whole and rows[at] != int(rows[at])):
+                return at
+    return -1

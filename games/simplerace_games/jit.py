@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
 
+_OPTIONS = {"forceinline": True, "error_model": "numpy"}  # no test before every division
 _unregistered: list[Callable[..., Any]] = []
 _compiled: dict[Callable[..., Any], Any] = {}
 
@@ -64,12 +65,12 @@ def _compile(kernel: Callable[..., Any]) -> Any:
 
     _compile_load_and_store()
     while _unregistered:
-        register_jitable(forceinline=True)(_unregistered.pop())
+        register_jitable(**_OPTIONS)(_unregistered.pop())
     # numba names its cache file after the function, and misses changes in the helpers' files.
     kernel.__qualname__ += "_" + _hash_of_sources(kernel)
     with suppress(RuntimeError):  # raised when no cache folder is writable
-        return numba.njit(cache=True)(kernel)
-    return numba.njit(kernel)
+        return numba.njit(cache=True, **_OPTIONS)(kernel)
+    return numba.njit(**_OPTIONS)(kernel)
 
 
 def _hash_of_sources(kernel: Callable[..., Any]) -> str:
@@ -80,19 +81,23 @@ def _hash_of_sources(kernel: Callable[..., Any]) -> str:
 
 @cache
 def _compile_load_and_store() -> None:
+    """Cell by cell: numba cannot build a tuple in a loop, and is slow to read one."""
+    from numba import uint64
     from numba.extending import overload
 
+    def spelled_out(arguments: str, statement: str, row_type: Any) -> Any:
+        width = len(row_type)
+        # Unsigned, so that no index is tested for being negative.
+        cells = "".join(f"rows[uint64(lane * {width} + {column})], " for column in range(width))
+        names = {"uint64": uint64, "Row": getattr(row_type, "instance_class", None)}
+        exec(f"def body({arguments}): {statement.format(cells)}", names)
+        return names["body"]
+
     def compiled_load(like: Any, rows: Any, lane: Any) -> Any:
-        # Spelled out, because numba cannot build a tuple in a loop.
-        cells = ", ".join(f"rows[lane * {len(like)} + {column}]" for column in range(len(like)))
-        return eval(f"lambda like, rows, lane: Row({cells})", {"Row": like.instance_class})
+        return spelled_out("like, rows, lane", "return Row({})", like)
 
     def compiled_store(rows: Any, lane: Any, row: Any) -> Any:
-        def body(rows: Any, lane: Any, row: Any) -> None:
-            for column in range(len(row)):
-                rows[lane * len(row) + column] = row[column]
+        return spelled_out("rows, lane, row", "{} = row", row)
 
-        return body
-
-    overload(load, strict=False, jit_options={"forceinline": True})(compiled_load)
-    overload(store, strict=False, jit_options={"forceinline": True})(compiled_store)
+    overload(load, strict=False, jit_options=_OPTIONS)(compiled_load)
+    overload(store, strict=False, jit_options=_OPTIONS)(compiled_store)

@@ -16,7 +16,7 @@ from pydantic import (
 
 from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
 from simplerace_protocol.framing import Message
-from simplerace_protocol.validation import Integer, Strict
+from simplerace_protocol.validation import WHOLE, Integer, Strict
 
 MAX_TRIALS = 10_000
 MAX_STEP_MS = 600_000
@@ -64,9 +64,9 @@ class Play(Strict):
     room: Name | None = None
     """Race the other bot that names this room."""
     clock: Clock = "lockstep"
-    trials: Annotated[Integer, Field(ge=1, le=MAX_TRIALS)] | None = None
+    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), WHOLE] | None = None
     """1 for a race; for a score, 500 for each condition."""
-    trial: Annotated[Integer, Field(ge=0, lt=10 * MAX_TRIALS)] | None = None
+    trial: Annotated[int, Field(ge=0, lt=10 * MAX_TRIALS), WHOLE] | None = None
     """Play just the trial with this index."""
     seed: Seed | None = None
     step_ms: float = Field(default=50, ge=0.01, le=MAX_STEP_MS)
@@ -87,7 +87,7 @@ class Hello(Strict):
     """The client's first message."""
 
     type: Literal["hello"]
-    protocol: Annotated[Integer, Field(ge=PROTOCOL, le=PROTOCOL)]
+    protocol: Integer = Field(ge=PROTOCOL, le=PROTOCOL)
     name: Name
     token: str | None = None
     game: str = "simplerace"

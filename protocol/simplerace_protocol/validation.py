@@ -11,7 +11,8 @@ def _whole_float_to_int(value: object) -> object:
     return int(value) if type(value) is float and value.is_integer() else value
 
 
-Integer = Annotated[int, BeforeValidator(_whole_float_to_int)]
+WHOLE = BeforeValidator(_whole_float_to_int)  # after any bounds, or the schema loses them
+Integer = Annotated[int, WHOLE]
 
 
 class Strict(BaseModel):

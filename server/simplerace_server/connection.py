@@ -35,11 +35,11 @@ class Connection(asyncio.Protocol):
         self._on_open = on_open
         self._buffer = bytearray()
         self._codec: Msgpack | JsonLines = Msgpack(MAX_CLIENT_BYTES)
-        self._first_bytes = True
+        self._first_bytes = self.speaks_msgpack = True
 
     @property
     def lanes(self) -> int:
-        return self.hello.lanes if isinstance(self._codec, Msgpack) else 1
+        return self.hello.lanes if self.speaks_msgpack else 1
 
     def allow_rows(self, size: int) -> None:
         if isinstance(self._codec, Msgpack):
@@ -72,8 +72,11 @@ class Connection(asyncio.Protocol):
         return future.done()
 
     def send(self, message: Message) -> None:
+        self.write(self._codec.encode(message))
+
+    def write(self, data: bytes) -> None:
         if not self.ended.done() and not self._transport.is_closing():
-            self._transport.write(self._codec.encode(message))
+            self._transport.write(data)
 
     def tell(self, model: BaseModel) -> None:
         self.send(to_wire(model))
@@ -109,7 +112,7 @@ class Connection(asyncio.Protocol):
                 self._transport.write(WHAT_THIS_IS)
                 self.finish()
                 return
-            self._codec = codec
+            self._codec, self.speaks_msgpack = codec, isinstance(codec, Msgpack)
         self._buffer += data
         try:
             while self._buffer and (message := self._codec.take(self._buffer)) is not None:

@@ -64,7 +64,10 @@ class Remote(Player):
     def _send_frame(self) -> None:
         self._sent += 1
         self._stale_replies = 0
-        self.connection.send(self._frames.frame(self._sent, self._step, self._sensors))
+        if self._batch_lanes == 1 and self.connection.speaks_msgpack:
+            self.connection.write(self._frames.packed_frame(self._sent, self._step, self._sensors))
+        else:
+            self.connection.send(self._frames.frame(self._sent, self._step, self._sensors))
 
     def _receive(self, message: Message) -> None:
         if message["type"] not in ("act", "acts"):

@@ -142,9 +142,10 @@ def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
         if not name
     }
     for tape in tapes.values():
-        for at, (name, column) in enumerate(game.actions.items()):
-            if not all(map(column.accepts, set(tape[at :: len(game.actions)]))):
-                raise ValueError(f"it holds a {name} that is not {column.wanted}")
+        try:
+            game.check_actions(tape)
+        except ValueError:
+            raise ValueError("it holds an action that is out of range") from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:

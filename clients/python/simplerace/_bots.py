@@ -5,6 +5,7 @@ from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from simplerace_games.simplerace.rows import Sensors
@@ -31,7 +32,8 @@ class LaneBots:
         typed = tuple(self._sensor_names) == Sensors._fields
         sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
         self._sensors = partial(tuple.__new__, sensor_type)
-        self._unpack = struct.Struct(f"<{len(self._sensor_names)}d").iter_unpack
+        self._in_column_order = itemgetter(*self._sensor_names)
+        self._row = struct.Struct(f"<{len(self._sensor_names)}d")
         self._acts: list[Act] = []
 
     def start(self, start: Message) -> None:
@@ -65,7 +67,7 @@ class LaneBots:
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
         try:
             # Flags come as booleans here, and as floats on many lanes.
-            sensors = self._sensors(map(float, map(named.__getitem__, self._sensor_names)))
+            sensors = self._sensors(self._row.unpack(self._row.pack(*self._in_column_order(named))))
             return self._numbers(self._acts[0](sensors))
         except Exception as error:
             self._blame(error, 0, step)
@@ -73,7 +75,7 @@ class LaneBots:
 
     def _act_on_rows(self, frame: Message) -> bytes:
         actions: list[Any] = []
-        rows = map(self._sensors, self._unpack(frame["rows"]))
+        rows = map(self._sensors, self._row.iter_unpack(frame["rows"]))
         try:
             for act, sensors in zip(self._acts, rows, strict=True):
                 actions.append(act(sensors))
@@ -129,7 +131,7 @@ class ArrayBot(LaneBots):
         """One instance plays every lane, so no trial can be named."""
 
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
-        table = self._numpy.array([[named[name] for name in self._sensor_names]], float)
+        table = self._numpy.array([self._in_column_order(named)], float)
         return self._act_on_table(table)[0].tolist()  # type: ignore[no-any-return]
 
     def _act_on_rows(self, frame: Message) -> bytes:

@@ -8,6 +8,7 @@ from simplerace_protocol.address import parse_address
 from simplerace_protocol.framing import Message, Msgpack
 
 CONNECT_SECONDS = 10
+READ_BYTES = 120_000  # larger blocks come from mmap, which is slow
 
 
 class SimpleraceError(Exception):
@@ -55,7 +56,7 @@ class Wire:
     def receive(self) -> Message:
         while not self._buffer or (message := self._take()) is None:
             try:
-                data = self._socket.recv(65536)
+                data = self._socket.recv(READ_BYTES)
             except OSError:
                 data = b""
             if not data:
@@ -71,7 +72,7 @@ class Wire:
         """Skip the frames that have arrived since this one, up to the end of its trial."""
         self._socket.setblocking(False)
         with suppress(OSError):
-            while data := self._socket.recv(65536):
+            while data := self._socket.recv(READ_BYTES):
                 self._buffer += data
         self._socket.setblocking(True)
         while (later := self._take()) is not None:

@@ -1,0 +1,19 @@
+from array import array
+
+import msgpack
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simplerace_games import GAMES
+from simplerace_server.frames import Frames
+
+
+@given(st.sampled_from(list(GAMES.values())), st.integers(0, 2**32 - 1), st.data())
+def test_a_packed_frame_is_the_same_message_as_the_map(game, tick, data):
+    kinds = [column.kind for column in game.sensors.values()]
+    flag, number = st.sampled_from([0, 1]), st.floats(allow_nan=False)
+    row = array("d", [data.draw(flag if kind == "flag" else number) for kind in kinds])
+    frames = Frames(game)
+    packed = frames.packed_frame(tick, 7, row)
+    assert int.from_bytes(packed[:4]) == len(packed) - 4
+    assert repr(msgpack.unpackb(packed[4:])) == repr(frames.frame(tick, 7, row))
