@@ -14,7 +14,7 @@ from harness import peak_megabytes, running_server
 
 from simplerace import Action, Sensors, run
 
-ROUNDS = 9
+ROUNDS = 7
 
 
 class Chaser:

@@ -144,8 +144,8 @@ def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
     for tape in tapes.values():
         try:
             game.check_actions(tape)
-        except ValueError:
-            raise ValueError("it holds an action that is out of range") from None
+        except ValueError as error:
+            raise ValueError(f"it holds a wrong action: {str(error).partition(';')[0]}") from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:

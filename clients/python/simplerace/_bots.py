@@ -5,7 +5,6 @@ from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from simplerace_games.simplerace.rows import Sensors
@@ -32,7 +31,6 @@ class LaneBots:
         typed = tuple(self._sensor_names) == Sensors._fields
         sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
         self._sensors = partial(tuple.__new__, sensor_type)
-        self._in_column_order = itemgetter(*self._sensor_names)
         self._row = struct.Struct(f"<{len(self._sensor_names)}d")
         self._acts: list[Act] = []
 
@@ -67,7 +65,8 @@ class LaneBots:
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
         try:
             # Flags come as booleans here, and as floats on many lanes.
-            sensors = self._sensors(self._row.unpack(self._row.pack(*self._in_column_order(named))))
+            row = self._row.pack(*[named[name] for name in self._sensor_names])
+            sensors = self._sensors(self._row.unpack(row))
             return self._numbers(self._acts[0](sensors))
         except Exception as error:
             self._blame(error, 0, step)
@@ -131,7 +130,7 @@ class ArrayBot(LaneBots):
         """One instance plays every lane, so no trial can be named."""
 
     def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
-        table = self._numpy.array([self._in_column_order(named)], float)
+        table = self._numpy.array([[named[name] for name in self._sensor_names]], float)
         return self._act_on_table(table)[0].tolist()  # type: ignore[no-any-return]
 
     def _act_on_rows(self, frame: Message) -> bytes:
