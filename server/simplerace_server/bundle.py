@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import BinaryIO
 
 from pydantic import Field
 
@@ -56,7 +57,7 @@ def default_manifest(names: list[str]) -> bytes:
     return f'run = "{command}"\n'.encode()
 
 
-def read_zip(path: Path) -> Files:
+def read_zip(path: Path | BinaryIO) -> Files:
     """The files of a zip, without its wrapper folder or what archivers add."""
     files: Files = {}
     try:

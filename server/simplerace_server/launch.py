@@ -71,9 +71,10 @@ async def launch(
     variables: Mapping[str, str],
     *,
     interactive: bool = False,
+    python: str = sys.executable,
 ) -> AsyncIterator[Process]:
-    """Run a command, and on leaving end it with its children. `python` means this interpreter."""
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    """Run a command, and on leaving end it with its children."""
+    path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", "")])
     options = {
         "cwd": folder,
         # On Windows, Python would write to a pipe in a code page that lacks most characters.
@@ -86,7 +87,7 @@ async def launch(
     loop = asyncio.get_running_loop()
     if isinstance(command, str):
         if command.startswith("python "):
-            command = f'"{sys.executable}"{command.removeprefix("python")}'
+            command = f'"{python}"{command.removeprefix("python")}'
         transport, process = await loop.subprocess_shell(Process, command, **options)  # type: ignore[arg-type]
     else:
         transport, process = await loop.subprocess_exec(Process, *command, **options)  # type: ignore[arg-type]

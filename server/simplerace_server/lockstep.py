@@ -27,7 +27,12 @@ class LockstepBot(Remote):
         self._overdue: float | None = None  # how long ago the reply that is owed became late
         self._timer: Timer | None = None
         self._tick_length = self._charged_until = self._asked_at = 0.0
-        self.seconds_thinking = 0.0
+        self._seconds_waited = 0.0
+        self._steps_asked = 0
+
+    @property
+    def ms_a_step(self) -> float | None:
+        return 1000 * self._seconds_used() / self._steps_asked if self._steps_asked else None
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         super().start(trials, seat, sensors, actions)
@@ -37,6 +42,7 @@ class LockstepBot(Remote):
         if self.verdict != "ok":
             return
         self._step = step
+        self._steps_asked += self._batch_lanes
         self.answer = self._new_future()
         if self._overdue is None:
             self._send_frame()
@@ -55,15 +61,28 @@ class LockstepBot(Remote):
             self._set_timer()
 
     def _reply(self, tick: int, message: Message) -> None:
-        self.seconds_thinking += self._clock.now() - self._asked_at
-        if self._overdue is None:
+        self._seconds_waited += self._clock.now() - self._asked_at
+        in_time = self._came_in_time()
+        if self._overdue is not None:
+            self._overdue = None
+            if self.answer:
+                self._send_frame()
+                self._open_wait()
+        elif in_time:
             self._actions[:] = self._frames.actions(message, self._batch_lanes)
             self._release()
-            return
-        self._overdue = None
-        if self.answer:
-            self._send_frame()
-            self._open_wait()
+        else:
+            self._miss_step()
+
+    def _seconds_used(self) -> float:
+        return self._seconds_waited
+
+    def _charge(self, wall_seconds: float) -> None:
+        self._budget.spent += wall_seconds
+
+    def _came_in_time(self) -> bool:
+        """By wall time, a reply in hand always did: it may have lain unread."""
+        return True
 
     def _set_timer(self) -> None:
         length = min(self._budget.step / 10, self._budget.left, LONGEST_TICK)
@@ -86,13 +105,16 @@ class LockstepBot(Remote):
             # The time ran out a tick ago, so input has been read since, and held no reply.
             self._rule_late()
         elif self.answer:
-            self._budget.spent += passed
+            self._charge(passed)
         self._set_timer()
 
     def _rule_late(self) -> None:
-        self.late_steps += 1
-        self.seconds_thinking += self._charged_until - self._asked_at
+        self._seconds_waited += self._charged_until - self._asked_at
         self._asked_at = self._charged_until
         self._overdue = self._overdue or 0.0
+        self._miss_step()
+
+    def _miss_step(self) -> None:
+        self.late_steps += 1
         self._coast()
         self._release()

@@ -43,6 +43,7 @@ class Player:
     def __init__(self, name: str, house: str | None = None) -> None:
         self.name = name
         self.house = house
+        self.is_entrant = not house  # a match stops early once all of these have failed
         self.lanes = MAX_LANES
         self.verdict = "ok"
         self.late_steps = 0  # in the current batch
@@ -77,7 +78,7 @@ async def play(
 ) -> list[list[TrialResult]]:
     """Play every leg, and return each player's results."""
     results: list[list[TrialResult]] = [[] for _ in players]
-    bots = [player for player in players if not player.house]
+    bots = [player for player in players if player.is_entrant]
     for trials, lineup in _batches(match, players):
         seated = [players[index] for index in lineup]
         scores = None

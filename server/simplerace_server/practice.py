@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
     done: Done
     trials: list[TrialResult]
-    seconds_thinking: float | None = None
+    ms_a_step: float | None = None
 
 
 def welcome(game: Game) -> Welcome:
@@ -103,19 +103,22 @@ def _only(trial: int, legs: list[Leg]) -> list[Leg]:
 
 
 async def run(
-    planned: Plan, connections: Sequence[Connection], watchers: Sequence[Watcher] = ()
+    planned: Plan,
+    connections: Sequence[Connection],
+    watchers: Sequence[Watcher] = (),
+    others: Sequence[Player] = (),
 ) -> list[Outcome]:
     """Play the match, then send each bot its `done` and end its connection."""
     match = planned.match
     bot_type = RealtimeBot if match.realtime else LockstepBot
     bots = [bot_type(connection, match) for connection in connections]
-    players = [*bots, *(Player(name, house=name) for name in planned.house)]
+    players = [*bots, *others, *(Player(name, house=name) for name in planned.house)]
     results = await play(match, players, connections[0].clock, watchers)
     outcomes = []
     for bot, trials in zip(bots, results, strict=False):
         done = summarise(match, trials, standard=planned.standard)
         bot.connection.tell(done)
         bot.connection.finish()
-        thinking = bot.seconds_thinking if isinstance(bot, LockstepBot) else None
-        outcomes.append(Outcome(done, trials, thinking))
+        speed = bot.ms_a_step if isinstance(bot, LockstepBot) else None
+        outcomes.append(Outcome(done, trials, speed))
     return outcomes

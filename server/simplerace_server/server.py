@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import ssl
+from typing import Protocol
 
 from simplerace_games import find_game
 from simplerace_protocol import Fault
@@ -17,9 +18,19 @@ GOODBYE_SECONDS = 1
 MAX_PRACTISING = 500  # matches, and rooms with a bot waiting
 
 
+class LeagueDesk(Protocol):
+    """What a league adds to a server."""
+
+    def knows(self, token: str) -> bool: ...
+
+    async def serve(self, connection: Connection) -> bool:
+        """Returns False if the connection is no business of the league's."""
+
+
 class Server:
-    def __init__(self, clock: Clock | None = None) -> None:
+    def __init__(self, clock: Clock | None = None, desk: LeagueDesk | None = None) -> None:
         self.clock = clock or Clock()
+        self._desk = desk
         self._rooms = Rooms()
         self._practising = 0
         self._invitations: dict[str, asyncio.Future[Connection]] = {}
@@ -81,8 +92,10 @@ class Server:
         arrival = self._invitations.get(hello.token or "")
         if arrival and not arrival.done():
             arrival.set_result(connection)
-        elif hello.token:
+        elif hello.token and not (self._desk and self._desk.knows(hello.token)):
             raise Fault("unauthorized", "this token is unknown or used up; practice needs none")
+        elif self._desk and await self._desk.serve(connection):
+            return
         elif hello.play.mode in ("qualify", "standby"):
             raise Fault(
                 "unauthorized", f"{hello.play.mode} needs a league's server and a team's token"
