@@ -1,0 +1,1 @@
+"""Teams, entries, the schedule, the sandbox, the store and the standings."""

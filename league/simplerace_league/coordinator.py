@@ -1,0 +1,168 @@
+"""Hands the jobs that are due to an executor, a team at a time, and stores what comes back."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing
+from typing import NamedTuple
+
+from simplerace_league import jobs, results, schedule
+from simplerace_league.desk import Desk
+from simplerace_league.jobs import BuiltinCommand
+from simplerace_league.league import League, Lock
+from simplerace_league.pool import Pool, cores
+from simplerace_league.records import Run
+from simplerace_league.results import JobResult
+from simplerace_server.match import Leg
+
+log = logging.getLogger(__name__)
+POLL_SECONDS = 0.2
+ATTEMPTS = 5
+REST_SECONDS = 60  # of a server, after a job has failed that often
+PLANNING_SHARE = 0.02  # of the time, so that many teams cost no more each than a few
+
+
+class Progress(NamedTuple):
+    trials_left: int
+    waiting_for: list[str]  # connected teams
+
+
+class Piece(NamedTuple):
+    run: Run
+    leg: Leg
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.run.id, self.leg.trials.start
+
+
+class HostTrouble(ValueError):
+    """A job keeps failing for a reason that is not its team's."""
+
+
+class Coordinator:
+    """Any number may work on one folder. One of them plays the jobs, and the rest wait."""
+
+    def __init__(self, league: League, builtin: BuiltinCommand, desk: Desk) -> None:
+        self._league, self._builtin, self._desk = league, builtin, desk
+        self._executor: Executor | None = None
+        self._turns: dict[int, deque[Piece]] = {}  # by team, the next to be served first
+        self._running: dict[asyncio.Future[JobResult], Piece] = {}
+        self._attempts: Counter[tuple[int, int]] = Counter()
+        self._rest_until: dict[tuple[int, int], float] = {}
+        self._due: list[Run] = []
+        self._trials_left = 0
+        self._next_plan = 0.0
+
+    @property
+    def workers(self) -> int:
+        return self._league.settings.workers or cores()
+
+    async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
+        with closing(Lock(self._league, "jobs")) as lock:
+            try:
+                while await self._turn(lock):
+                    report(Progress(self._trials_left, self._desk.waiting_for))
+            finally:
+                self._drop_workers()
+
+    async def serve(self) -> None:
+        """Go on until cancelled, whatever goes wrong."""
+        with closing(Lock(self._league, "jobs")) as lock:
+            complaint = ""
+            try:
+                while True:
+                    try:
+                        self._league.reload_settings()
+                        if await self._turn(lock):
+                            complaint = ""
+                            continue
+                    except (ValueError, OSError, sqlite3.OperationalError) as error:
+                        if complaint != (complaint := str(error)):
+                            log.error("The league is held up: %s", complaint)
+                    await asyncio.sleep(POLL_SECONDS)
+            finally:
+                self._drop_workers()
+
+    async def _turn(self, lock: Lock) -> bool:
+        """Returns whether anything was due."""
+        if not self._running or time.monotonic() >= self._next_plan:
+            self._plan()
+        if not self._due and not self._running:
+            return False
+        if lock.acquire():
+            self._hand_out()
+        if not self._running:
+            await asyncio.sleep(POLL_SECONDS)
+            return True
+        finished, _ = await asyncio.wait(
+            self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+        )
+        for future in finished:
+            self._collect(future)
+        return True
+
+    def _plan(self) -> None:
+        began = time.monotonic()
+        runs = schedule.due(self._league)
+        self._desk.attend(runs)
+        # A connected team's provisional run is played as it asks, or not at all.
+        self._due = [run for run in runs if not (run.is_live and run.kind == "provisional")]
+        self._trials_left = sum(run.left for run in self._due)
+        under_way = {piece.key for piece in self._running.values()}
+        pieces: dict[int, deque[Piece]] = {team: deque() for team in self._turns}
+        for run in self._due:
+            for leg in [] if run.is_live else jobs.legs_left(self._league.game, run):
+                piece = Piece(run, leg)
+                if piece.key not in under_way and self._rest_until.get(piece.key, 0) < began:
+                    pieces.setdefault(run.entries[0].team, deque()).append(piece)
+        self._turns = {team: waiting for team, waiting in pieces.items() if waiting}
+        self._next_plan = began + max(POLL_SECONDS, (time.monotonic() - began) / PLANNING_SHARE)
+
+    def _hand_out(self) -> None:
+        while self._turns and len(self._running) < self.workers:
+            team = next(iter(self._turns))
+            waiting = self._turns.pop(team)
+            piece = waiting.popleft()
+            if waiting:
+                self._turns[team] = waiting
+            self._running[asyncio.ensure_future(self._play(piece))] = piece
+
+    async def _play(self, piece: Piece) -> JobResult:
+        job = jobs.job_of(self._league, *piece, self._builtin, self._attempts[piece.key])
+        executor = self._executor = self._executor or Pool(self.workers)
+        try:
+            return await asyncio.wrap_future(executor.submit(jobs.work, job))
+        except BrokenExecutor:  # one dead worker breaks the whole pool
+            if executor is self._executor:
+                self._executor = None
+                executor.shutdown(wait=False)
+            raise
+
+    def _collect(self, future: "asyncio.Future[JobResult]") -> None:
+        piece = self._running.pop(future)
+        if (error := future.exception()) is None:
+            results.store(self._league, piece.run, future.result())
+            self._trials_left = max(0, self._trials_left - len(piece.leg.trials))
+            self._attempts.pop(piece.key, None)
+            return
+        self._attempts[piece.key] += 1
+        team = self._league.records().teams[piece.run.entries[0].team].name
+        if self._attempts[piece.key] >= ATTEMPTS:
+            self._rest_until[piece.key] = time.monotonic() + REST_SECONDS
+            raise HostTrouble(
+                f"a job of {team} keeps failing, through no fault of the team: {error}. "
+                "`simplerace league doctor` checks this host"
+            )
+        log.warning("A job of %s will be played again: %s", team, error)
+
+    def _drop_workers(self) -> None:
+        for future in self._running:
+            future.cancel()
+        if self._executor:
+            self._executor.shutdown(wait=False, cancel_futures=True)
+            self._executor = None

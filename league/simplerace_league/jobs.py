@@ -1,0 +1,136 @@
+"""A job is some trials of a run, with all that it takes to play them on any machine."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from simplerace_games import find_game
+from simplerace_games.game import Game
+from simplerace_league.entries import archive_of
+from simplerace_league.hosting import HostedBot, HostFault, Source
+from simplerace_league.league import League
+from simplerace_league.records import Entry, Run, Terms, legs_of
+from simplerace_league.results import JobResult, SideResult, Trial, side_name
+from simplerace_league.sandbox import Host
+from simplerace_protocol.messages import Done, TrialResult
+from simplerace_server.budget import Cap
+from simplerace_server.clock import Clock, run_loop
+from simplerace_server.lockstep import LockstepBot
+from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.replay import Recorder
+from simplerace_server.scoring import summarise
+
+JOB_STEPS = 500_000
+JOB_TRIALS = 500
+KILLS_FORGIVEN = 2  # a bot can kill itself, so this must end
+
+BuiltinCommand = Callable[[str, str], list[str]]  # takes the game and the bot's name
+
+
+@dataclass(frozen=True)
+class Job:
+    game: str
+    terms: Terms
+    seed: int
+    leg: Leg
+    sources: list[Source] = field(repr=False)  # the run's sides
+    house: list[str]
+    host: Host
+    attempt: int = 0
+
+
+def legs_left(game: Game, run: Run) -> Iterator[Leg]:
+    """One for each job. Where they begin and end does not depend on what was played before."""
+    size = max(1, min(JOB_TRIALS, JOB_STEPS // run.terms.rules["steps"]))
+    for leg in legs_of(game, run.kind, run.terms.trials)[0]:
+        for at in range(0, len(leg.trials), size):
+            whole = leg.trials[at : at + size]
+            first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
+            if first < whole.stop:
+                yield leg._replace(trials=range(first, whole.stop))
+
+
+def host_of(league: League) -> Host:
+    settings = league.settings
+    return Host(settings.sandbox != "none", settings.python, settings.limits, league.folder)
+
+
+def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
+    if entry.kind == "code":
+        return Source(archive=archive_of(league, entry.content).read_bytes())
+    if entry.kind == "connected":
+        return Source()
+    if entry.content in league.game.house_bots:
+        return Source(house=entry.content)
+    return Source(command=builtin(league.game.name, entry.content))
+
+
+def job_of(league: League, run: Run, leg: Leg, builtin: BuiltinCommand, attempt: int = 0) -> Job:
+    sources = [source_of(league, entry, builtin) for entry in run.entries]
+    house = legs_of(league.game, run.kind, run.terms.trials)[1]
+    return Job(league.game.name, run.terms, run.seed, leg, sources, house, host_of(league), attempt)
+
+
+def work(job: Job) -> JobResult:
+    """What an executor runs."""
+    find_game(job.game).compile(job.terms.rules["steps"] * len(job.leg.trials))
+    return run_loop(play_job(job, {}, Clock()))
+
+
+async def play_job(
+    job: Job, connected: Mapping[int, Callable[[Match], Player]], clock: Clock
+) -> JobResult:
+    """`connected` seats the sides that the job has no source for."""
+    game, terms = find_game(job.game), job.terms
+    cap = Cap(terms.step_ms, terms.reserve_ms)
+    match = Match(game, game.rules(terms.rules), job.seed, [job.leg], cap)
+    async with AsyncExitStack() as stack:
+        hosted = {
+            side: HostedBot(source, job.host, stack)
+            for side, source in enumerate(job.sources)
+            if source.command or source.archive
+        }
+        players = []
+        for side, source in enumerate(job.sources):
+            player = Player("", source.house)
+            if side in connected:
+                player = connected[side](match)
+            elif side in hosted:
+                player = await hosted[side].seat(match)
+            player.name, player.is_entrant = side_name(side), True
+            players.append(player)
+        recorder = Recorder()
+        everyone = players + [Player(name, name) for name in job.house]
+        results = await play(match, everyone, clock, [recorder])
+        sides = [
+            await _side_result(job, match, player, trials, hosted.get(side))
+            for side, (player, trials) in enumerate(zip(players, results, strict=False))
+        ]
+    return JobResult(sides, recorder.replay().to_bytes() if recorder.trials else None)
+
+
+def done_without_seed(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:
+    return summarise(match, results, standard=standard).model_copy(update={"seed": None})
+
+
+async def _side_result(
+    job: Job, match: Match, player: Player, results: list[TrialResult], bot: HostedBot | None
+) -> SideResult:
+    trials = [Trial(each.trial, each.score, each.late_steps, each.verdict) for each in results]
+    speed = player.ms_a_step if isinstance(player, LockstepBot) else None
+    if bot is None:
+        return SideResult(trials, ms_a_step=speed)
+    problem = None
+    if any(each.verdict != "ok" for each in trials):
+        failure = await bot.diagnose()
+        if bot.was_killed and job.attempt < KILLS_FORGIVEN:
+            raise HostFault("something outside the league killed a bot")
+        problem = failure.problem
+        trials = [
+            each if each.verdict == "ok" else each._replace(verdict=failure.verdict)
+            for each in trials
+        ]
+    else:
+        await bot.dismiss(done_without_seed(match, results, standard=False))
+    logs = bot.build_log.text(), bot.run_log.text()
+    return SideResult(trials, bot.connection is not None, speed, problem, *logs)

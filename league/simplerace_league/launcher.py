@@ -1,0 +1,55 @@
+"""The first program inside a sandbox. It needs only the standard library.
+
+It gives up its rights, hands the league a socket on the private loopback, unpacks and builds the
+entry, and becomes the bot. The build writes to stdout, and the bot to stderr.
+"""
+
+import json
+import os
+import resource
+import shlex
+import socket
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+
+def main(orders: dict[str, Any]) -> None:
+    Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the host ends bots first
+    if orders["uid"]:
+        os.setgroups([])
+        os.setgid(orders["uid"])
+        os.setuid(orders["uid"])
+    for name, limit in orders["rlimits"].items():
+        kind = getattr(resource, name)
+        ceiling = resource.getrlimit(kind)[1]
+        lower = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
+        resource.setrlimit(kind, (lower, lower))
+
+    home, programs = Path("/tmp/bot"), Path("/tmp/bin")
+    home.mkdir()
+    programs.mkdir()
+    for name in ("python", "python3"):
+        (programs / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+        (programs / name).chmod(0o755)
+    os.chdir(home)
+
+    with socket.socket(fileno=orders["control"]) as league:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            os.environ["SIMPLERACE_SERVER"] = f"127.0.0.1:{listener.getsockname()[1]}"
+            socket.send_fds(league, [b"ready"], [listener.fileno(), os.open("/tmp", os.O_RDONLY)])
+        with os.fdopen(orders["entry"], "rb") as file, zipfile.ZipFile(file) as archive:
+            archive.extractall()
+            for name in archive.namelist():
+                Path(name).chmod(0o755)
+        if orders["build"] and (code := subprocess.call(orders["build"], shell=True, stderr=1)):
+            sys.exit(code if code > 0 else 128 - code)
+        league.send(b"built")
+    os.dup2(2, 1)
+    os.execv("/bin/sh", ["sh", "-c", orders["run"]])
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,103 @@
+"""For teachers: the gradebook, and the sources for a plagiarism checker."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import TextIO
+
+from simplerace_league import standings
+from simplerace_league.entries import archive_of
+from simplerace_league.league import League
+from simplerace_league.records import Team
+from simplerace_league.spreadsheet import write_csv
+from simplerace_league.teams import show_time
+from simplerace_server import bundle
+
+
+def write_gradebook(league: League, file: TextIO) -> None:
+    """A row for every student, and one for each team that has none."""
+    with league.transaction("DEFERRED"):
+        records, table = league.records(), standings.standings(league)
+        students = defaultdict(list)
+        for team_id, *student in league.db.execute("SELECT * FROM students"):
+            students[team_id].append(student)
+    qualifiers = {row.team: row for row in table.qualifying}
+    finals = {row.team: row.rank for row in table.finals}
+    conditions = list(league.game.conditions)
+    header = [
+        *("student_id", "name", "email", "team", "alias", "verdict", "stage", "version"),
+        *("received", "score", "ci95", "rank", *conditions, "late_steps", "finals_rank"),
+    ]
+    rows = []
+    for team in records.teams.values():
+        result: list[object] = ["no_entry"]
+        if row := qualifiers.get(team.name):
+            stage = "closing, fresh seed" if row.fresh_seed else "closing"
+            figures = [row.score, row.ci95]
+            means = [row.conditions.get(name, {}).get("mean") for name in conditions]
+            result = [
+                row.verdict,
+                "provisional" if table.provisional else stage,
+                row.version,
+                show_time(records.versions[team.id][row.version - 1].received),
+                *map(_rounded, figures),
+                row.rank,
+                *map(_rounded, means),
+                row.late_steps,
+                finals.get(team.name),
+            ]
+        for student in students[team.id] or [["", "", ""]]:
+            cells = [*student, team.name, team.alias, *result]
+            rows.append(cells + [None] * (len(header) - len(cells)))
+    write_csv(file, header, rows)
+
+
+def _rounded(figure: float | None) -> float | None:
+    return None if figure is None else round(figure, 4)
+
+
+def folder_names(teams: list[Team]) -> dict[int, str]:
+    """For each team, a name that is safe and distinct on any file system."""
+    names: dict[int, str] = {}
+    taken = {"con", "prn", "aux", "nul"}  # devices, on Windows
+    for team in teams:
+        name = re.sub(r"[^\w-]+", "_", team.name).strip("_-")[:50] or "team"
+        if name.casefold() in taken:
+            name = f"{name}.{team.id}"
+        taken.add(name.casefold())
+        names[team.id] = name
+    return names
+
+
+def export_sources(league: League, out: Path) -> list[list[str]]:
+    """Write each team's version that counts. Returns the groups of teams with identical entries."""
+    records = league.records()
+    names = folder_names(list(records.teams.values()))
+    by_contents: dict[object, list[str]] = defaultdict(list)
+    rows = []
+    for team in records.teams.values():
+        entry = records.standing(team)
+        if entry and entry.kind == "code":
+            files = bundle.read_zip(archive_of(league, entry.content))
+            bundle.write_files(files, out / names[team.id])
+            # Renaming a file or changing its line ends does not make it another entry.
+            code = [
+                data.replace(b"\r\n", b"\n") for name, data in files.items() if name != "bot.toml"
+            ]
+            group = by_contents[hash(frozenset(code)) if code else entry.content]
+            group.append(team.name)
+            rows.append((team, entry, group))
+    with (out / "entries.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        write_csv(
+            file,
+            ["team", "folder", "version", "received", "sha256", "identical_to"],
+            [
+                [
+                    *(team.name, names[team.id], entry.version, show_time(entry.received)),
+                    entry.content,
+                    "; ".join(other for other in group if other != team.name),
+                ]
+                for team, entry, group in rows
+            ],
+        )
+    return [group for group in by_contents.values() if len(group) > 1]

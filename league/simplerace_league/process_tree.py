@@ -1,0 +1,57 @@
+"""The CPU time, memory and threads of a process and all its descendants, from Linux's /proc."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+RESCAN_SECONDS = 0.02
+AVAILABLE = Path(f"/proc/self/task/{os.getpid()}/children").exists()
+
+
+class ProcessTree:
+    def __init__(self, root: int) -> None:
+        self._root = root
+        self._living: dict[int, float] = {}  # each process's own CPU seconds
+        self._ended = self._reaped = self._total = self._scanned = 0.0
+        self.megabytes = 0.0
+        self.threads = 0
+
+    def cpu_seconds(self) -> float:
+        """Known processes' clocks cost a microsecond each; finding new ones costs hundreds."""
+        if time.monotonic() - self._scanned > RESCAN_SECONDS:
+            self.scan()
+        for pid, seconds in self._living.items():
+            with suppress(OSError):
+                # The id that clock_getcpuclockid(3) gives.
+                self._living[pid] = max(seconds, time.clock_gettime(~pid << 3 | 2))
+        # Of ended processes we have what we last saw, and what their parents were told.
+        total = sum(self._living.values()) + max(self._ended, self._reaped)
+        self._total = max(self._total, total)
+        return self._total
+
+    def scan(self) -> None:
+        living, reaped_ticks, kilobytes, threads = {}, 0, 0, 0
+        pids = [self._root]
+        for pid in pids:  # parents first, so that no child counts as both reaped and living
+            with suppress(OSError):
+                folder = Path(f"/proc/{pid}")
+                fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+                reaped_ticks += int(fields[13]) + int(fields[14])
+                living[pid] = self._living.get(pid, 0.0)
+                tasks = list((folder / "task").iterdir())
+                threads += len(tasks)
+                for task in tasks:
+                    with suppress(OSError):
+                        pids += map(int, (task / "children").read_bytes().split())
+                # Not the first thread's: it shows no memory once it has ended.
+                status = ((tasks or [folder])[-1] / "status").read_bytes()
+                kilobytes += sum(map(int, re.findall(rb"\nRss(?:Anon|Shmem):\s+(\d+)", status)))
+        for pid in self._living.keys() - living.keys():
+            if Path(f"/proc/{pid}").exists():  # it changed parents during the scan
+                living[pid] = self._living[pid]
+            else:
+                self._ended += self._living[pid]
+        self._living, self._reaped = living, reaped_ticks / os.sysconf("SC_CLK_TCK")
+        self.megabytes, self.threads, self._scanned = kilobytes / 1024, threads, time.monotonic()

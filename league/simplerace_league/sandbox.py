@@ -1,0 +1,141 @@
+"""The bubblewrap command line: all that a hosted bot can see, and its limits."""
+
+import json
+import os
+import secrets
+import shutil
+import site
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from simplerace_league.interpreter import Interpreter, describe
+from simplerace_league.settings import Limits
+from simplerace_server.bundle import Manifest
+
+SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
+SYSTEM_SETTINGS = [
+    "alternatives",
+    "ld.so.cache",
+    "localtime",
+    "java-*",
+    "python3*",
+    "ssl/openssl.cnf",
+]
+SDK_PACKAGES = ["simplerace", "simplerace_games", "simplerace_protocol"]
+SHARED_MEMORY_BYTES = 16 << 20
+OPEN_FILES = 256
+MAX_FILES = 50_000
+OWN_PROCESSES = 3  # bwrap, its init and the shell
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+
+
+class Host(NamedTuple):
+    """How a league runs the code that is handed in."""
+
+    sandboxed: bool
+    python: str | None
+    limits: Limits
+    league_folder: Path
+
+
+class Descriptors(NamedTuple):
+    control: int
+    entry: int
+    seccomp: int
+
+
+def command(host: Host, manifest: Manifest, descriptors: Descriptors) -> list[str]:
+    python, limits = describe(host.python), host.limits
+    as_root = os.geteuid() == 0
+    orders = {
+        **manifest.model_dump(),
+        **descriptors._asdict(),
+        # The process limit exempts root, and counts by user: so each bot is a user of its own.
+        "uid": 2**30 + secrets.randbelow(2**29) if as_root else None,
+        # These stop a sudden excess. The league watches the real limits, for the whole tree.
+        "rlimits": {
+            "RLIMIT_DATA": (2 * limits.memory_mb + 8 * limits.processes) << 20,
+            "RLIMIT_NPROC": limits.processes + 8,
+            "RLIMIT_NOFILE": OPEN_FILES,
+            "RLIMIT_CORE": 0,
+        },
+    }
+    rights = (
+        ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"] if as_root else ["--unshare-user"]
+    )
+    return [
+        *(
+            shutil.which("bwrap") or "bwrap",
+            "--die-with-parent",
+            "--new-session",
+            "--cap-drop",
+            "ALL",
+            *rights,
+        ),
+        *("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
+        *("--unshare-cgroup-try", "--hostname", "sandbox", "--seccomp", str(descriptors.seccomp)),
+        *("--proc", "/proc", "--dev", "/dev"),
+        *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
+        *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
+        *_read_only_files(python, host.league_folder),
+        *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
+        *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(orders)),
+    ]
+
+
+def _read_only_files(python: Interpreter, league_folder: Path) -> list[str]:
+    """Never a whole prefix or checkout: the league or other entries may lie in one."""
+    parts = ("bin", "lib", "lib64", "pyvenv.cfg")
+    paths = [
+        *map(Path, SYSTEM),
+        *(path for pattern in SYSTEM_SETTINGS for path in Path("/etc").glob(pattern)),
+        *(Path(prefix, part) for prefix in python.prefixes for part in parts),
+        *map(Path, python.package_folders),
+        *_links_from(Path(python.executable)),
+    ]
+    places: dict[Path, Path] = {}  # inside to outside
+    for path in paths:
+        if path.exists() and not any(path.is_relative_to(bound) for bound in places):
+            places[path] = path
+    for package in SDK_PACKAGES + ([] if "msgpack" in python.packages else ["msgpack"]):
+        spec = find_spec(package)
+        assert spec and spec.origin
+        places[Path("/sdk/python", package)] = Path(spec.origin).parent
+    places[Path("/sdk/launcher.py")] = Path(__file__).with_name("launcher.py")
+
+    arguments = []
+    for inside, outside in places.items():
+        # bwrap would make the folders above it for their owner alone.
+        arguments += ["--perms", "0755", "--dir", str(inside.parent)]
+        arguments += ["--ro-bind", str(outside), str(inside)]
+        if league_folder.is_relative_to(outside.resolve()):
+            hidden = str(inside / league_folder.relative_to(outside.resolve()))
+            arguments += ["--tmpfs", hidden, "--remount-ro", hidden]
+    return arguments
+
+
+def _links_from(path: Path) -> list[Path]:
+    """The links that a venv's python passes through on its way to the real one."""
+    if not path.is_symlink():
+        return [path]
+    return [path, *_links_from(path.parent / path.readlink())]
+
+
+def environment(host: Host, token: str) -> dict[str, str]:
+    python = describe(host.python)
+    return {
+        "PATH": f"/tmp/bin:/usr/local/bin:/usr/bin:/bin:{Path(python.executable).parent}",
+        "HOME": "/tmp",
+        "USER": "bot",
+        "LANG": "C.UTF-8",
+        "PYTHONPATH": "/sdk/python",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONHASHSEED": "0",  # so that a rejudge repeats the order of sets
+        "JAVA_TOOL_OPTIONS": (
+            f"-XX:MaxRAM={host.limits.memory_mb}m -XX:MaxRAMPercentage=60 "
+            "-XX:ActiveProcessorCount=1 -XX:+UseSerialGC"
+        ),
+        "SIMPLERACE_TOKEN": token,
+        **ONE_THREAD,
+    }

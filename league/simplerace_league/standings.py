@@ -1,0 +1,125 @@
+"""The standings, always computed from the stored trials."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import combinations
+from typing import Literal
+
+from simplerace_league import ranking
+from simplerace_league.league import League
+from simplerace_league.ranking import Finalist, Pairing, Qualifier, Score
+from simplerace_league.records import Entry, Records, Run, Team, seed_hash
+from simplerace_league.results import trials_of
+from simplerace_league.teams import MAX_TEAMS
+
+
+@dataclass
+class Standings:
+    name: str
+    game: str
+    phase: Literal["open", "closed", "published"]
+    provisional: bool
+    standard: bool  # comparable with published scores
+    seed_hash: str
+    seed: str | None
+    qualifying: list[Qualifier]
+    finals: list[Finalist]
+    pairings: list[Pairing]
+    champion: str | None  # once the finals are over, and unless first place is shared
+
+
+def standings(league: League, *, public: bool = False, aliases: bool = False) -> Standings:
+    """The public's have aliases, and nothing of the close until it is published."""
+    with league.transaction("DEFERRED"):
+        records, game = league.records(), league.game
+        final = bool(records.published if public else records.closed)
+        aliases = aliases or public
+        table = qualifying(league, final=final, aliases=aliases)
+        rows = [row for row, _ in table]
+        runs = [records.run_of("closing" if final else "provisional", entry) for _, entry in table]
+        pairings, places = [], []
+        if final and (best := finalists(league, aliases=aliases)):
+            names = {entry.id: row.team for row, entry in best}
+            played = [records.run_of("pairing", *pair) for pair in pairs(best)]
+            for run in played:
+                if run and not run.left:
+                    sides = [trials_of(league, run, side) for side in (0, 1)]
+                    teams = [names[entry.id] for entry in run.entries]
+                    pairings.append(ranking.pairing_of(game, teams, sides))
+            places = ranking.rank_finalists(game, [row for row, _ in best], pairings)
+        return Standings(
+            name=league.settings.name,
+            game=game.name,
+            phase="published" if records.published else "closed" if records.closed else "open",
+            provisional=not final,
+            standard=final and all(run.terms.are_standard(game) for run in runs if run),
+            seed_hash=seed_hash(records.seed),
+            seed=hex(records.seed) if final else None,
+            qualifying=rows,
+            finals=places,
+            pairings=pairings,
+            champion=ranking.champion_of(places, pairings),
+        )
+
+
+def qualifying(
+    league: League, *, final: bool, aliases: bool = False, until: float | None = None
+) -> list[tuple[Qualifier, Entry]]:
+    """Every team that has entered, best first. Of equal scores, the earlier entry comes first."""
+    records = league.records()
+    found = [_counted(records, team, final, until) for team in records.teams.values()]
+    entries, rows = {}, []
+    for entry, run in sorted(filter(None, found), key=lambda each: each[0].received):
+        team = records.teams[entry.team]
+        row = Qualifier(
+            **vars(score_of(league, run) if run else Score()),
+            team=team.alias if aliases else team.name,
+            entry="connected" if entry.kind == "connected" else "hosted",
+            version=entry.version,
+            fresh_seed=bool(final and run and run.seed != records.seed),
+        )
+        if team.disqualified is not None:
+            row.verdict = "disqualified"
+        entries[row.team] = entry
+        rows.append(row)
+    return [(row, entries[row.team]) for row in ranking.rank_qualifiers(league.game, rows)]
+
+
+def _counted(
+    records: Records, team: Team, final: bool, until: float | None
+) -> tuple[Entry, Run | None] | None:
+    entry = records.standing(team, until)
+    if entry is None:
+        return None
+    # While a new version waits for its provisional score, the one before it is shown.
+    earlier = [] if final else records.versions[team.id][: entry.version - 1]
+    for each in [entry, *(each for each in reversed(earlier) if not each.failed)]:
+        run = records.run_of("closing" if final else "provisional", each)
+        if run and not run.left:
+            return each, run
+    return entry, None
+
+
+def score_of(league: League, run: Run) -> Score:
+    """Of a finished qualifying run."""
+    return _score_of(league, run.id)
+
+
+@lru_cache(maxsize=2 * MAX_TEAMS)
+def _score_of(league: League, run: int) -> Score:
+    """A finished run's trials never change."""
+    return ranking.score_of(league.game, trials_of(league, league.records().runs[run]))
+
+
+def finalists(league: League, *, aliases: bool = False) -> list[tuple[Qualifier, Entry]]:
+    """Nobody until all closing runs are played. What came after `publish` has no part."""
+    records = league.records()
+    table = qualifying(league, final=True, aliases=aliases, until=records.published)
+    if any(row.verdict == "pending" for row, _ in table):
+        return []
+    eligible = [(row, entry) for row, entry in table if row.rank and not entry.failed]
+    return eligible[: records.facts["finalists"]]
+
+
+def pairs(best: list[tuple[Qualifier, Entry]]) -> list[tuple[Entry, Entry]]:
+    return list(combinations(sorted((entry for _, entry in best), key=lambda each: each.team), 2))

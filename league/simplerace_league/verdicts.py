@@ -1,0 +1,70 @@
+"""What went wrong with a hosted bot: a stable code, and a sentence for its team."""
+
+import re
+from typing import Literal
+
+from simplerace_league.interpreter import describe
+from simplerace_league.sandbox import Host
+from simplerace_league.settings import Limits
+from simplerace_protocol import Fault
+from simplerace_server.launch import Process
+
+Stage = Literal["build", "start"]
+
+# A bot often dies of a refused request before the league's watch sees the excess.
+_SIGNS_OF_LIMITS = {
+    "process_limit": r"can't start new thread|Cannot fork|unable to create native thread"
+    r"|BlockingIOError: \[Errno 11\]",
+    "memory_limit": r"MemoryError|bad_alloc|Cannot allocate memory|out of memory",
+    "disk_limit": r"No space left on device",
+}
+ENDED_BY_THE_LEAGUE = set(_SIGNS_OF_LIMITS)
+
+
+class Failure(Exception):
+    def __init__(self, verdict: str, problem: str) -> None:
+        super().__init__(verdict, problem)
+        self.verdict, self.problem = verdict, problem
+
+
+def of_limit(verdict: str, limits: Limits) -> Failure:
+    amount = {
+        "process_limit": f"{limits.processes} processes and threads",
+        "memory_limit": f"{limits.memory_mb} MB of memory",
+        "disk_limit": f"{limits.disk_mb} MB of disk, or too many files",
+    }
+    return Failure(verdict, f"it used more than {amount[verdict]}")
+
+
+def of_stage(stage: Stage, process: Process, seconds: float) -> Failure:
+    if process.exit.done():
+        subject = "its build failed" if stage == "build" else "it ended before it said hello"
+        return Failure(f"{stage}_failed", f"{subject}, with exit code {process.exit.result()}")
+    if stage == "build":
+        return Failure("build_failed", f"its build took more than {seconds:g} s")
+    return Failure("never_connected", f"it did not connect to SIMPLERACE_SERVER in {seconds:g} s")
+
+
+def of_fault(fault: Fault | None, process: Process) -> Failure:
+    if fault and not (fault.code == "closed" and process.exit.done()):
+        return Failure(fault.code, fault.message)
+    code = process.exit.result() if process.exit.done() else None
+    return Failure("closed", f"it exited with code {code} before its trials were over")
+
+
+def explained(failure: Failure, logs: str, host: Host) -> Failure:
+    """A closer cause, where the last lines of the bot's output give one."""
+    if failure.verdict not in ("build_failed", "start_failed", "closed"):
+        return failure
+    last_words = logs[-4000:]
+    if missing := re.findall(r"No module named '([\w.]{1,100})'", last_words):
+        packages = ", ".join(describe(host.python).packages) or "none"
+        return Failure(
+            failure.verdict,
+            f"it imports {missing[-1]}, which is not installed. Beside the standard library and "
+            f"simplerace, the packages available are: {packages}",
+        )
+    for verdict, signs in _SIGNS_OF_LIMITS.items():
+        if host.sandboxed and re.search(signs, last_words):
+            return of_limit(verdict, host.limits)
+    return failure
