@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from simplerace_cli import builtin, practice, replays
+from simplerace_cli import builtin, league, practice, replays
 from simplerace_cli.terminal import new_app, print_table, run_app
 from simplerace_games import find_game
 from simplerace_server.practice import VERSION
@@ -34,6 +34,7 @@ def bots(game: practice.GameName = "simplerace") -> None:
 
 for command in (practice.score, practice.race, bots, replays.replay):
     app.command()(command)
+app.add_typer(league.app, name="league", no_args_is_help=True)
 
 
 def main() -> None:

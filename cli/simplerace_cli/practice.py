@@ -99,9 +99,10 @@ def race(
     if room and (opponent or not server):
         raise ValueError("--room takes one bot, and the --server on which its opponent joins")
     options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
-    against_house = opponent in options.game.house_bots
+    a_team = server and opponent and not programs.is_here(opponent, game)  # of the server's league
+    on_the_server = a_team or opponent in options.game.house_bots
     request = {
-        "opponent": opponent if against_house else None,
+        "opponent": opponent if on_the_server else None,
         "room": room,
         "clock": "realtime" if realtime else None,
         "trials": trials,
@@ -109,7 +110,7 @@ def race(
         "trial": trial,
         "rules": _parse_rules(rule),
     }
-    _practise([bot, opponent] if opponent and not against_house else [bot], request, options)
+    _practise([bot, opponent] if opponent and not on_the_server else [bot], request, options)
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,12 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
     request = Play.parse(wishes)
     with ExitStack() as cleanup:
         found = [programs.find_program(bot, options.game.name, cleanup) for bot in bots]
-        planned = plan(options.game, request, [program.name for program in found])
+        names = [program.name for program in found]
+        if request.opponent and request.opponent not in options.game.house_bots:
+            alone = request.model_copy(update={"opponent": None})
+            planned = plan(options.game, alone, [*names, request.opponent])
+        else:
+            planned = plan(options.game, request, names)
         match = replace(planned.match, max_lanes=1 if options.debug else options.lanes)
         if options.debug:
             match = replace(match, cap=NO_DEADLINE)
@@ -208,13 +214,13 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
     elif request.mode == "score":
         reports.print_score(bots[0].name, outcome, match)
     else:
-        reports.print_race([*(bot.name for bot in bots), *planned.house, "opponent"], outcome)
+        reports.print_race([*(bot.name for bot in bots), request.opponent or "opponent"], outcome)
     if options.replay:
         options.replay.write_bytes(recorder.replay().to_bytes())
     if process.log.size and not options.server:
         note(f"{bots[0].name} printed {process.log.size:,} bytes; --debug shows what it prints.")
     if not debug:
-        reports.warn_if_slow(outcome, match)
+        reports.warn_if_slow(outcome)
     if request.mode == "score" and counter.most_lanes > 1 and bots[0].folder:
         await _check_lanes(bots[0], planned, outcome, recorder)
 

@@ -30,6 +30,10 @@ class BotFailed(ValueError):
         self.trial = int(blamed[-1]) if blamed else trial
 
 
+def is_here(bot: str, game: str) -> bool:
+    return bot in builtin.builtin_bots(game) or Path(bot).exists()
+
+
 def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     path, names = Path(bot), builtin.builtin_bots(game)
     if bot in names:

@@ -43,7 +43,7 @@ def print_score(name: str, outcome: Outcome, match: Match) -> None:
     if done.competition_score is not None:
         caveat = "" if done.standard else ", not comparable: the rules or trials were changed"
         say(f"CompetitionScore {with_interval(done.mean, done.ci95)} (95% interval){caveat}")
-    if (milliseconds := _ms_a_step(outcome, match)) is not None:
+    if (milliseconds := outcome.ms_a_step) is not None:
         say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {LEAGUE_STEP_MS} ms)")
     _print_seed(done)
 
@@ -70,20 +70,14 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
     _print_seed(outcome.done)
 
 
-def warn_if_slow(outcome: Outcome, match: Match) -> None:
+def warn_if_slow(outcome: Outcome) -> None:
     if late := outcome.done.late_steps:
         warn(f"{late:,} steps were late: the bot's answer did not come in time to drive them.")
-    if (milliseconds := _ms_a_step(outcome, match) or 0) > LEAGUE_STEP_MS:
+    if (milliseconds := outcome.ms_a_step or 0) > LEAGUE_STEP_MS:
         warn(
             f"{milliseconds:.2f} ms a step is above a league's default cap of {LEAGUE_STEP_MS} ms, "
             "where the bot would be late and its car would coast."
         )
-
-
-def _ms_a_step(outcome: Outcome, match: Match) -> float | None:
-    if outcome.seconds_thinking is None:
-        return None
-    return 1000 * outcome.seconds_thinking / match.steps
 
 
 def _mean(scores: Sequence[float]) -> str:

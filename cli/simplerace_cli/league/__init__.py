@@ -1,0 +1,40 @@
+"""`simplerace league`."""
+
+from simplerace_cli.league import play, setup, standings, teaching, upkeep
+from simplerace_cli.terminal import new_app
+
+app = new_app()
+
+
+@app.callback()
+def league() -> None:
+    """Run a competition or a class, from entries to marks."""
+
+
+for command in (
+    setup.init,
+    teaching.roster,
+    setup.add,
+    setup.teams,
+    setup.token,
+    setup.alias,
+    setup.extend,
+    setup.choose,
+    play.run,
+    play.finals,
+    standings.standings,
+    play.publish,
+    teaching.gradebook,
+    teaching.report,
+    teaching.sources,
+    play.disqualify,
+    play.rejudge,
+    play.reopen,
+    standings.history,
+    upkeep.export,
+    upkeep.verify,
+    upkeep.backup,
+    upkeep.doctor,
+    upkeep.demo,
+):
+    app.command()(command)

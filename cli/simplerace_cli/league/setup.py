@@ -1,0 +1,143 @@
+"""Making a league, and its teams and entries."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from simplerace_cli import builtin
+from simplerace_cli.league.common import Folder, TeamName, opened
+from simplerace_cli.practice import BOT, GameName
+from simplerace_cli.terminal import note, print_table, say, warn
+from simplerace_league import entries, probe
+from simplerace_league import teams as registry
+from simplerace_league.jobs import host_of
+from simplerace_league.league import League, create
+from simplerace_league.records import Team, seed_hash
+from simplerace_league.settings import Settings, parse_moment
+from simplerace_league.spreadsheet import as_text
+from simplerace_protocol.messages import parse_seed
+from simplerace_server.clock import run_loop
+
+
+def init(
+    folder: Folder,
+    name: Annotated[str | None, Option(metavar="TEXT", help="The league's title.")] = None,
+    game: GameName = "simplerace",
+    seed: Annotated[
+        str | None,
+        Option(metavar="N", help="The closing seed, for a repeatable experiment. Else a secret."),
+    ] = None,
+) -> None:
+    """Make a league's folder."""
+    create(folder, Settings.parse({"name": name, "game": game}), parse_seed(seed) if seed else None)
+    with opened(folder) as league:
+        say(f"Made {folder}. Its settings are in {folder / 'league.toml'}.")
+        say(f"Announce the hash of the closing seed now: {seed_hash(league.records().seed)}")
+
+
+def add(folder: Folder, team: TeamName, bot: Annotated[str, Argument(help=BOT)]) -> None:
+    """Hand in a version for a team. A new name makes a new team."""
+    with opened(folder) as league:
+        received, packed = league.now(), None
+        if bot not in builtin.builtin_bots(league.game.name):
+            if not Path(bot).exists():
+                raise ValueError(f"{bot!r} is no file, folder or built-in bot")
+            if league.folder.is_relative_to(Path(bot).resolve()):
+                raise ValueError(f"{bot} holds the league itself; give the bot's own folder")
+            packed = entries.pack(entries.read_bot(Path(bot)))
+            if problem := run_loop(probe.sandbox_problem(host_of(league))):
+                raise ValueError(problem)
+        with league.transaction():
+            found = _find_or_add(league, team)
+            if packed:
+                entry = entries.hand_in(league, found, *packed, received)
+            else:
+                entry = entries.add_version(league, found, "builtin", bot, 0, received)
+        say(entries.receipt(found, entry))
+        if found.chosen:
+            warn("an earlier version was chosen, and still counts; `league choose` changes that.")
+
+
+def _find_or_add(league: League, name: str) -> Team:
+    if found := registry.teams_by_name(league).get(registry.clean_name(name).casefold()):
+        return found
+    if league.db.execute("SELECT 1 FROM students").fetchone():
+        warn(f"{name} is not on the roster, so it is a new team with no students.")
+    return registry.add_teams(league, {name: name})[0]
+
+
+def teams(folder: Folder) -> None:
+    """List the teams, and the version of each that counts."""
+    with opened(folder) as league:
+        records, rows = league.records(), []
+        for team in records.teams.values():
+            entry, versions = records.standing(team), records.versions[team.id]
+            remarks = [
+                "no token" if not team.token_hash else "",
+                "chosen" if team.chosen else "",
+                f"until {registry.show_time(team.extension)}" if team.extension else "",
+                f"disqualified: {team.disqualified}" if team.disqualified is not None else "",
+                "its latest version failed" if entries.update_problem(records, team) else "",
+            ]
+            remark = "; ".join(filter(None, remarks))
+            rows.append([team.name, team.alias, remark, len(versions), entry and entry.version])
+        print_table(["Team", "Alias", "Remarks", "Versions", "Counts"], rows, left=3)
+
+
+def token(
+    folder: Folder,
+    team: TeamName,
+    revoke: Annotated[bool, Option("--revoke", help="Leave the team with no token.")] = False,
+) -> None:
+    """Give a team a new token. Its earlier one stops working. A new name makes a new team."""
+    with opened(folder) as league:
+        if revoke:
+            registry.revoke_token(league, registry.find_team(league, team))
+            say(f"{team} has no token now.")
+            return
+        with league.transaction():
+            found = _find_or_add(league, team)
+            issued = registry.issue_token(league, found)
+        print_tokens({found.name: issued})
+
+
+def print_tokens(tokens: dict[str, str]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerows([("team", "token"), *((as_text(name), each) for name, each in tokens.items())])
+    if tokens:
+        note("Tokens are shown just this once. `simplerace league token` replaces a lost one.")
+
+
+def alias(folder: Folder, team: TeamName, alias: str) -> None:
+    """Set the name under which the public sees a team."""
+    with opened(folder) as league:
+        registry.set_alias(league, registry.find_team(league, team), alias)
+        say(f"The public sees {team} as {alias}.")
+
+
+def extend(
+    folder: Folder,
+    team: TeamName,
+    until: Annotated[str, Argument(help="Such as 2027-03-10T17:00, in this machine's time zone.")],
+) -> None:
+    """Give one team a later deadline."""
+    with opened(folder) as league:
+        moment = parse_moment(until).timestamp()
+        registry.extend(league, registry.find_team(league, team), moment)
+        say(f"{team} may hand in until {registry.show_time(moment)}.")
+        if moment < league.now():
+            warn("that time has passed, so the team has no extension now.")
+
+
+def choose(
+    folder: Folder,
+    team: TeamName,
+    version: Annotated[int | None, Argument(help="With none, the latest counts again.")] = None,
+) -> None:
+    """Pick the version of a team that counts."""
+    with opened(folder) as league:
+        registry.choose_version(league, registry.find_team(league, team), version)
+        say(f"Version {version} counts." if version else "The latest version counts.")

@@ -1,0 +1,131 @@
+"""Showing the standings, and what the organiser has decided."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Option
+
+from simplerace_cli.league.common import Folder, opened
+from simplerace_cli.terminal import print_table, say, with_interval
+from simplerace_league import standings as tables
+from simplerace_league.league import League
+from simplerace_league.ranking import Qualifier
+from simplerace_league.spreadsheet import write_csv
+from simplerace_league.standings import Standings
+from simplerace_league.teams import show_time
+
+CSV_COLUMNS = [
+    "rank",
+    "team",
+    "score",
+    "ci95",
+    "trials",
+    "late_steps",
+    "verdict",
+    "entry",
+    "version",
+]
+
+
+def standings(
+    folder: Folder,
+    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print a row for each team.")] = False,
+) -> None:
+    """Show the qualifying table and the finals."""
+    if as_json and as_csv:
+        raise ValueError("choose --json or --csv, not both")
+    with opened(folder) as league:
+        table = tables.standings(league)
+        if as_json:
+            print(json.dumps(asdict(table)))
+        elif as_csv:
+            finals = {each.team: [each.rank, each.wins] for each in table.finals}
+            rows = [
+                [getattr(row, key) for key in CSV_COLUMNS] + finals.get(row.team, [None, None])
+                for row in table.qualifying
+            ]
+            write_csv(sys.stdout, [*CSV_COLUMNS, "finals_rank", "finals_wins"], rows)
+        else:
+            print_standings(league)
+
+
+def print_standings(league: League) -> None:
+    table = tables.standings(league)
+    stage = "provisional scores" if table.provisional else f"closing scores ({table.phase})"
+    say(f"{table.name}: {stage}\n")
+    if not table.qualifying:
+        say("Nobody has entered yet.")
+        return
+    print_table(
+        ["#", "Team", "Entry", "Verdict", "Score", "Trials", "Late steps"],
+        map(_qualifying_row, table.qualifying),
+        left=4,
+    )
+    say("\n± is a 95% interval. ≈ marks a lead over the next that is within its own interval.")
+    if any(row.fresh_seed for row in table.qualifying):
+        say("* was scored on a fresh seed, not the common one.")
+    if not table.provisional and not table.standard:
+        say("The rules or trials were changed: scores are not comparable with published ones.")
+    if table.finals:
+        _print_finals(table)
+
+
+def _qualifying_row(row: Qualifier) -> list[object]:
+    score = "" if row.score is None else with_interval(row.score, row.ci95)
+    return [
+        f"{row.rank or '-'}{' ≈' if row.level_with_next else ''}",
+        row.team,
+        f"{row.entry} v{row.version}",
+        row.verdict,
+        f"{'* ' if row.fresh_seed else ''}{score}",
+        row.trials,
+        row.late_steps,
+    ]
+
+
+def _print_finals(table: Standings) -> None:
+    cells = {}
+    for pairing in table.pairings:
+        for side, (team, rival) in enumerate([pairing.teams, pairing.teams[::-1]]):
+            means = f"{pairing.means[side]:.1f}/{pairing.means[1 - side]:.1f}"
+            cells[team, rival] = means + (" ≈" if pairing.level else "")
+    names = [each.team for each in table.finals]
+    say("\nFinals: mean scores head to head, the row's team first\n")
+    print_table(
+        ["#", "Team", *(f"v {place}" for place in range(1, len(names) + 1)), "Wins", "Difference"],
+        [
+            [
+                row.rank,
+                row.team,
+                *(cells.get((row.team, rival), "-") for rival in names),
+                f"{row.wins:g}",
+                f"{row.difference:+g}",
+            ]
+            for row in table.finals
+        ],
+        left=2,
+    )
+    say("")
+    for pairing in table.pairings:
+        faults = "".join(
+            f"; {team}: {verdict}"
+            for team, verdict in zip(pairing.teams, pairing.verdicts, strict=True)
+            if verdict != "ok"
+        )
+        lead = with_interval(pairing.difference, pairing.ci95)
+        say(f"{pairing.teams[0]} less {pairing.teams[1]}: {lead} a trial{faults}")
+    if table.champion:
+        say(f"\nChampion: {table.champion}")
+
+
+def history(folder: Folder) -> None:
+    """List the organiser's decisions, with their reasons."""
+    with opened(folder) as league:
+        events = league.db.execute(
+            "SELECT time, name, what FROM events LEFT JOIN teams ON team = id ORDER BY events.rowid"
+        )
+        rows = [[show_time(time), name, what] for time, name, what in events]
+        print_table(["Time", "Team", "What"], rows, left=3)
