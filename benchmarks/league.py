@@ -1,0 +1,63 @@
+"""A class of hosted per-step Python bots, from the close to the champion, and a tenth of it."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import floor
+from harness import SCRIPTS, peak_megabytes
+
+from simplerace_league import entries, teams
+from simplerace_league.league import League, create
+from simplerace_league.settings import Settings
+from simplerace_league.standings import standings
+
+BOT = """
+from simplerace import Action, Sensors, run
+
+class Chaser:
+    def act(self, s: Sensors) -> Action:
+        motor = 1 if s.speed < {limit} else 0
+        return Action(motor=motor, steer=-1 if s.angle_to_waypoint > 0 else 1)
+
+run(Chaser)
+"""
+
+
+def close_league(count: int) -> float:
+    """Prints its figures, and returns the seconds."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        create(folder, Settings())
+        with closing(League(folder)) as league:
+            for team in teams.add_teams(league, {f"team {n}": f"team {n}" for n in range(count)}):
+                code = BOT.format(limit=3 + 6 * team.id / count).encode()
+                entries.hand_in(league, team, *entries.pack({"bot.py": code}), league.now())
+            began, memory = time.perf_counter(), 0.0
+            command = [str(SCRIPTS / "simplerace"), "league", "finals", name]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                while process.poll() is None:
+                    with suppress(IndexError):  # it has just ended
+                        memory = peak_megabytes(process.pid)
+                    time.sleep(0.1)
+            seconds, table = time.perf_counter() - began, standings(league)
+        if not table.champion or any(row.verdict != "ok" for row in table.qualifying):
+            raise SystemExit("the league did not finish cleanly, so the run does not count")
+        size = sum(file.stat().st_size for file in folder.rglob("*")) / 2**20
+    trials = [each.trials for each in table.qualifying] + [each.trials for each in table.pairings]
+    steps = 1000 * sum(trials)
+    print(
+        f"{count} teams: {seconds:.0f} s, {steps / seconds / floor.measure():.1f} × the floor, "
+        f"coordinator {memory:.0f} MB, folder {size:.0f} MB, "
+        f"{sum(row.late_steps for row in table.qualifying)} late steps"
+    )
+    return seconds
+
+
+if __name__ == "__main__":
+    size = int(sys.argv[1]) if sys.argv[1:] else 120
+    tenth, whole = close_league(size // 10), close_league(size)
+    print(f"ten times the teams took {whole / tenth:.1f} times as long")

@@ -1,0 +1,127 @@
+"""Small leagues, and bots to enter in them."""
+
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from simplerace_cli import builtin
+from simplerace_league import entries, jobs, results, schedule, teams
+from simplerace_league.hosting import Source
+from simplerace_league.league import League, create
+from simplerace_league.records import Terms
+from simplerace_league.sandbox import Host
+from simplerace_league.settings import Limits, Settings
+from simplerace_server.clock import Clock
+from simplerace_server.match import Leg
+from tests.support import needs
+
+SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}
+NOON = 1_800_000_000.0
+
+CHASER = """
+from simplerace import Action, run
+def chase(s):
+    return Action(1 if s.speed < 7 else 0, -1 if s.angle_to_waypoint > 0 else 1)
+"""
+SENSIBLE = CHASER + "run(chase)\n"
+
+
+def needs_sandbox():
+    if sys.platform != "linux":
+        pytest.skip("the sandbox needs Linux")
+    needs("bwrap")
+
+
+def write_settings(folder, steps=150, **keys):
+    def line(key, value):
+        is_time = key.endswith("_close")
+        return f"{key} = {value if is_time else json.dumps(value)}\n"
+
+    tables = {"rules": {"steps": steps}} | {k: v for k, v in keys.items() if type(v) is dict}
+    text = "".join(line(*each) for each in (SMALL | keys).items() if each[0] not in tables)
+    for name, table in tables.items():
+        text += f"[{name}]\n" + "".join(line(*each) for each in table.items())
+    (folder / "league.toml").write_text(text)
+
+
+def make_folder(folder, **keys):
+    create(folder, Settings(), seed=1)
+    write_settings(folder, **keys)
+    return folder
+
+
+class Season(League):
+    """A league whose time is set by hand, and whose jobs are played in the test's own loop."""
+
+    def __init__(self, folder, **keys):
+        self.time = NOON
+        super().__init__(make_folder(folder, **keys), lambda: self.time)
+
+    def configure(self, **keys):
+        write_settings(self.folder, **keys)
+        self.reload_settings()
+
+    def team(self, name):
+        known = teams.teams_by_name(self)
+        return known.get(name.casefold()) or teams.add_teams(self, {name: name})[0]
+
+    def enter(self, name, bot):
+        """`bot` is a house bot's name, Python code, or files."""
+        self.time += 1
+        if type(bot) is str and bot in self.game.house_bots:
+            return entries.add_version(self, self.team(name), "builtin", bot, 0, self.time)
+        return entries.hand_in(self, self.team(name), *entries.pack(files_of(bot)), self.time)
+
+    async def play(self):
+        while due := [run for run in schedule.due(self) if not run.is_live]:
+            for leg in jobs.legs_left(self.game, due[0]):
+                job = jobs.job_of(self, due[0], leg, builtin.command)
+                results.store(self, due[0], await jobs.play_job(job, {}, Clock()))
+
+    async def finals(self):
+        schedule.close(self, self.time)
+        await self.play()
+
+
+@pytest.fixture
+def season(tmp_path):
+    with closing(Season(tmp_path / "league", sandbox="none")) as league:
+        yield league
+
+
+def files_of(bot):
+    files = {"bot.py": bot} if type(bot) is str else bot
+    return {name: data.encode() if type(data) is str else data for name, data in files.items()}
+
+
+def job_for(folder, *bots, trials=2, steps=20, step_ms=50, reserve_ms=200, attempt=0, **limits):
+    needs_sandbox()
+    terms = Terms(trials, {"steps": steps}, step_ms, reserve_ms, 0)
+    sources = [Source(archive=entries.pack(files_of(bot))[1]) for bot in bots]
+    host = Host(True, None, Limits(**limits), folder)
+    leg = Leg(range(trials), tuple(range(len(bots))))
+    return jobs.Job("simplerace", terms, 1, leg, sources, [], host, attempt)
+
+
+async def play_hosted(folder, *bots, **options):
+    """Each bot's side of one job in the sandbox."""
+    return (await jobs.play_job(job_for(folder, *bots, **options), {}, Clock())).sides
+
+
+def verdicts(side):
+    return {trial.verdict for trial in side.trials}
+
+
+def processes_with(text):
+    """The ids of the processes whose command line holds this."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            if text.encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+        except OSError:
+            continue
+    return found

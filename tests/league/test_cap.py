@@ -1,0 +1,95 @@
+"""The cap counts CPU time, so these bots burn a set amount while the cores are loaded."""
+
+import subprocess
+import sys
+
+import pytest
+
+from simplerace_league.pool import cores
+from tests.league.harness import CHASER, play_hosted, verdicts
+
+BURN = (
+    CHASER
+    + """
+import multiprocessing, os, signal, threading, time
+from concurrent.futures import ThreadPoolExecutor
+
+def burn(ms):
+    until = time.thread_time() + ms / 1000
+    while time.thread_time() < until:
+        pass
+
+def in_a_fork(ms, done):
+    if os.fork() == 0:
+        burn(ms)
+        os.write(done[1], b"!")
+        os._exit(0)
+    os.read(done[0], 1)
+"""
+)
+CAP = {"trials": 4, "steps": 100, "step_ms": 1, "reserve_ms": 20}
+
+
+@pytest.fixture(autouse=True)
+def loaded_cores():
+    spin = "import time\nuntil = time.monotonic() + 60\nwhile time.monotonic() < until: pass"
+    spinners = [
+        subprocess.Popen([sys.executable, "-S", "-c", spin]) for _ in range(min(2, cores()))
+    ]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+def total(side, field):
+    return sum(getattr(trial, field) for trial in side.trials)
+
+
+@pytest.mark.parametrize("lanes", [1, 4])
+async def test_a_third_of_the_cap_is_never_late(tmp_path, lanes):
+    bot = BURN + f"run(lambda s: burn(1 / 3) or chase(s), lanes={lanes})"
+    (side,) = await play_hosted(tmp_path, bot, **CAP)
+    assert (verdicts(side), total(side, "late_steps")) == ({"ok"}, 0)
+    assert 1 / 3 < side.ms_a_step < 1
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        pytest.param("run(lambda s: burn(3) or chase(s))", id="plainly"),
+        pytest.param(
+            "pool = ThreadPoolExecutor(1)\n"
+            "run(lambda s: pool.submit(burn, 3).result() or chase(s))",
+            id="in-a-thread",
+        ),
+        pytest.param(
+            "pool = multiprocessing.Pool(1)\nrun(lambda s: pool.apply(burn, [3]) or chase(s))",
+            id="in-a-child",
+        ),
+        pytest.param(
+            "done = os.pipe()\nrun(lambda s: in_a_fork(3, done) or os.wait() and chase(s))",
+            id="in-a-new-child-each-step",
+        ),
+    ],
+)
+async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, ending):
+    (slow,) = await play_hosted(tmp_path, BURN + ending, **CAP)
+    (prompt,) = await play_hosted(tmp_path, BURN + "run(chase)", **CAP)
+    assert verdicts(slow) == {"ok"}
+    assert all(trial.late_steps > 50 for trial in slow.trials)
+    assert total(slow, "score") < total(prompt, "score")
+
+
+async def test_work_in_the_background_is_charged_to_its_owner_and_not_its_rival(tmp_path):
+    hog = BURN + "if os.fork() == 0: burn(60_000)\nrun(chase)"
+    dozing = BURN + "run(lambda s: time.sleep(0.004) or chase(s))"
+    owner, rival = await play_hosted(tmp_path, hog, dozing, **CAP | {"steps": 60})
+    assert total(owner, "late_steps") > 0
+    assert total(rival, "late_steps") == 0
+
+
+async def test_a_sleeping_bot_meets_the_wall_limit(tmp_path):
+    bot = BURN + "run(lambda s: time.sleep(0.1) or chase(s))"
+    (side,) = await play_hosted(tmp_path, bot, trials=1, steps=20, step_ms=1, reserve_ms=0)
+    assert total(side, "late_steps") > 10

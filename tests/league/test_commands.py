@@ -1,0 +1,170 @@
+"""A teacher's and an organiser's way through the real commands."""
+
+import csv
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+
+import msgpack
+import pytest
+
+from simplerace_league import archive
+from simplerace_league.league import League
+from simplerace_league.standings import standings
+from simplerace_league.verify import verify
+from tests.league.harness import CHASER, SENSIBLE, make_folder, needs_sandbox, write_settings
+from tests.support import ROOT, SCRIPTS, server_process, simplerace
+
+
+def league(*arguments, **options):
+    return simplerace("league", *arguments, **options)
+
+
+def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
+    needs_sandbox()
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "class.csv").write_text(
+        "ID;Name;Group\n1;Student One;Red\n2;Student Two;Red\n3;Student Three;\n4;Student Four;Idle"
+    )
+    (tmp_path / "bot.py").write_text("print('private words')" + SENSIBLE)
+    announced = league("init", "course", "--seed", 1).stdout.split()[-1]
+    write_settings(tmp_path / "course", steps=400)
+    tokens = list(csv.DictReader(league("roster", "course", "class.csv").stdout.splitlines()))
+    assert [row["team"] for row in tokens] == ["Red", "Student Three", "Idle"]
+    assert "version 1" in league("add", "course", "red", "bot.py").stdout
+    league("add", "course", "Student Three", "gp")
+    assert "provisional" in league("run", "course").stdout
+    assert "Champion: " in league("finals", "course").stdout
+    assert "the league closed" in league("add", "course", "Idle", "gp", check=False).stderr
+
+    table = json.loads(league("standings", "course", "--json").stdout)
+    assert table["qualifying"][0].keys() >= {"rank", "team", "score", "ci95", "trials", "verdict"}
+    assert [sorted(each.keys() & {"rank", "team", "wins"}) for each in table["finals"]] == [
+        ["rank", "team", "wins"]
+    ] * 2
+    marks = list(csv.DictReader(league("gradebook", "course").stdout.splitlines()))
+    assert [row["verdict"] for row in marks] == ["ok", "ok", "ok", "no_entry"]
+    league("publish", "course")
+    league("report", "course", "--out", "reports")
+    assert "private words" in (tmp_path / "reports/Red/report.txt").read_text()
+    assert "Confirmed" in simplerace("replay", "reports/Red/best.replay").stdout
+
+    league("export", "course", "public.zip")
+    assert "2 closing scores" in league("verify", "public.zip", "--seed-hash", announced).stdout
+    assert league("verify", "public.zip", "--seed-hash", "0" * 64, check=False).returncode == 1
+    shutil.unpack_archive("public.zip", "public")
+    everything = b"".join(p.read_bytes() for p in (tmp_path / "public").rglob("*") if p.is_file())
+    for private in ("Student", "private words", "def chase", tokens[0]["token"]):
+        assert private.encode() not in everything
+
+
+def edit_results(out, change):
+    results = json.loads((out / "results.json").read_text())
+    change(results)
+    (out / "results.json").write_text(json.dumps(results))
+
+
+def edit_replay(out, change):
+    path = min((out / "replays").iterdir())
+    replay = msgpack.unpackb(path.read_bytes())
+    change(replay)
+    path.write_bytes(msgpack.packb(replay))
+
+
+FORGERIES = {
+    "score": (edit_results, lambda r: r["standings"]["qualifying"][0].update(score=99), "listed"),
+    "seed": (edit_results, lambda r: r["standings"].update(seed="0x2"), "hash"),
+    "order": (edit_results, lambda r: r["standings"]["qualifying"].reverse(), "ranks"),
+    "champion": (edit_results, lambda r: r["standings"].update(champion="nobody"), "finals"),
+    "pairing": (edit_results, lambda r: r["standings"]["pairings"][0].update(wins=[2, 2]), "pair"),
+    "lost-replay": (edit_results, lambda r: r["runs"][0]["replays"].pop(), "no replay"),
+    "outside": (edit_results, lambda r: r["runs"][0]["replays"].append("../x"), "outside"),
+    "damage": (edit_results, lambda r: r.pop("runs"), "damaged"),
+    "trial": (edit_replay, lambda r: r["trials"][0]["seats"][0].update(score=50), "really"),
+    "easy-seed": (edit_replay, lambda r: r.update(seed="0x5"), "another seed"),
+}
+
+
+@pytest.mark.parametrize(("edit", "change", "cause"), FORGERIES.values(), ids=FORGERIES)
+async def test_verify_names_a_forgery(season, tmp_path, edit, change, cause):
+    season.configure(steps=100, trials=2)
+    season.enter("a", "gp")
+    season.enter("b", "combined")
+    await season.finals()
+    (out := tmp_path / "out").mkdir()
+    archive.export(season, out)
+    with ThreadPoolExecutor(1) as executor:
+        assert verify(out, executor) == standings(season)
+        edit(out, change)
+        with pytest.raises(ValueError, match=cause):
+            verify(out, executor)
+
+
+def test_a_server_runs_its_league_by_the_deadline_while_commands_work_on_it(tmp_path):
+    keys = {"entry": "both", "sandbox": "none", "steps": 50, "step_ms": 5000}
+    folder = make_folder(tmp_path / "league", **keys)
+    (tmp_path / "bot.py").write_text(CHASER + "import sys; run(chase, mode=sys.argv[1])")
+
+    def connect(mode):
+        variables = {"SIMPLERACE_SERVER": server.address, "SIMPLERACE_TOKEN": token}
+        command = [sys.executable, tmp_path / "bot.py", mode]
+        subprocess.run(command, env=os.environ | variables, check=True, timeout=60)
+
+    with server_process("--league", folder) as server, closing(League(folder)) as opened:
+        token = league("token", folder, "caller").stdout.split(",")[-1].strip()
+        league("add", folder, "hosted", "gp")
+        connect("qualify")
+        league("run", folder)
+        assert [row.trials for row in standings(opened).qualifying] == [6, 6]
+        league("backup", folder, tmp_path / "copy")
+        write_settings(folder, **keys, updates_close=datetime.now(UTC).isoformat())
+        while not opened.records().closed:
+            time.sleep(0.02)
+        connect("qualify")
+        connect("standby")
+        assert [pairing.verdicts for pairing in standings(opened).pairings] == [["ok", "ok"]]
+    assert server.returncode == 0
+    with closing(League(tmp_path / "copy")) as copy:
+        assert (standings(copy).phase, len(standings(copy).qualifying)) == ("open", 2)
+
+
+def test_without_a_sandbox_code_is_refused_and_the_demo_still_runs(tmp_path):
+    folder = make_folder(tmp_path / "league")
+    (tmp_path / "bot.py").write_text(SENSIBLE)
+    bare = {"env": os.environ | {"PATH": str(tmp_path)}}
+    refused = league("add", folder, "a", tmp_path / "bot.py", check=False, **bare)
+    assert refused.returncode == 1
+    assert "no working sandbox" in refused.stderr and 'sandbox = "none"' in refused.stderr
+    assert "Champion: " in league("demo", "--trials", 2, **bare).stdout
+
+
+def test_doctor_tries_the_sandbox_and_estimates_the_close(season):
+    needs_sandbox()
+    season.configure(steps=1000, trials=500, step_ms=1, workers=2, finalists=0)
+    for number in range(120):
+        season.team(str(number))
+    output = league("doctor", season.folder, check=False).stdout
+    for line in ("The league's files are out of sight", "The memory limit stops a bot"):
+        assert f"ok  {line}" in output
+    assert "take 30.00 hours on 2 workers" in output  # 120 × 1500 × 1.2 s, on two
+
+
+def test_the_commands_of_the_manual_lead_from_nothing_to_marks(tmp_path):
+    needs_sandbox()
+    script = (ROOT / "docs/league.md").read_text().split("```sh\n")[1].split("```")[0]
+    (tmp_path / "class.csv").write_text("team\nRed\nBlue\n")
+    (tmp_path / "bot.py").write_text(SENSIBLE)
+    (tmp_path / "course").mkdir()
+    write_settings(tmp_path / "course")
+    script = script.replace("doctor course", "doctor course || true")  # it judges this machine
+    variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
+    marks = list(csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines()))
+    assert marks[0]["score"] == marks[1]["score"] != ""
+    assert (tmp_path / "reports/Blue/best.replay").exists()

@@ -1,0 +1,163 @@
+"""However the league's processes end, a restart gives the standings of an undisturbed run."""
+
+import asyncio
+import json
+import multiprocessing
+import os
+import random
+import secrets
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import closing
+from dataclasses import asdict
+
+import pytest
+
+from simplerace_cli import builtin
+from simplerace_league import jobs, schedule
+from simplerace_league.coordinator import Coordinator, HostTrouble
+from simplerace_league.desk import Desk
+from simplerace_league.standings import standings
+from simplerace_server.clock import Clock
+from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with
+from tests.support import SCRIPTS, needs, simplerace, skip_outside_ci
+
+MARK = f"60.{secrets.randbelow(10**9)}"
+
+
+def closed_league(folder, teams, **keys):
+    league = Season(folder, step_ms=1000, **keys)
+    for number in range(teams):
+        child = f"import subprocess; subprocess.Popen(['setsid', 'sleep', '{MARK}'])\n"
+        driver = f"run(lambda s: (s.speed < {3 + number}, chase(s).steer))"
+        league.enter(f"team {number}", child * ("sandbox" not in keys) + CHASER + driver)
+    schedule.close(league, league.time)
+    return league
+
+
+def undisturbed(league, tmp_path):
+    copy = tmp_path / "undisturbed"
+    simplerace("league", "backup", league.folder, copy)
+    simplerace("league", "run", copy)
+    return json.loads(simplerace("league", "standings", copy, "--json").stdout)
+
+
+def jobs_stored(league):
+    return league.db.execute("SELECT count(*) FROM jobs").fetchone()[0]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def descendants(pid):
+    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True).stdout
+    return [each for child in map(int, children.split()) for each in [child, *descendants(child)]]
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", str(pid)], capture_output=True).stdout
+    return state.strip()[:1] not in (b"", b"Z")
+
+
+def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
+    needs_sandbox()
+    needs("ps")
+    chance = random.Random(1)
+    with closing(closed_league(tmp_path / "league", 12, finalists=5, steps=100)) as league:
+        expected = undisturbed(league, tmp_path)
+        for _ in range(20):
+            before = jobs_stored(league)
+            command = [SCRIPTS / "simplerace", "league", "run", league.folder]
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+                if chance.random() < 0.5:  # while jobs are played and stored
+                    wait_until(lambda: jobs_stored(league) > before)  # noqa: B023
+                    time.sleep(chance.uniform(0, 0.1))
+                else:  # while it starts, plans or launches its workers
+                    time.sleep(chance.uniform(0.3, 1.2))
+                family = descendants(process.pid)
+                process.kill()
+            assert process.returncode == -signal.SIGKILL
+            wait_until(lambda: not any(map(is_running, family)))  # noqa: B023
+        assert not processes_with(MARK)
+        assert schedule.due(league)
+        simplerace("league", "run", league.folder)
+        assert asdict(standings(league)) == expected
+        assert expected["champion"]
+
+
+def test_a_full_disk_stops_the_league_with_a_sentence_and_loses_nothing(tmp_path):
+    needs("unshare")
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        skip_outside_ci("a disk of our own needs user namespaces")
+    with closing(closed_league(tmp_path / "league", 2, sandbox="none")) as league:
+        expected = undisturbed(league, tmp_path)
+    (tmp_path / "disk").mkdir()
+    league_command = f"{shlex.quote(str(SCRIPTS / 'simplerace'))} league"
+    script = f"""
+        mount -t tmpfs -o size=4m tmpfs disk && cp -r league disk/ || exit 1
+        cat /dev/zero > disk/filler 2> /dev/null
+        truncate -s -150K disk/filler
+        {league_command} run disk/league > /dev/null && exit 2
+        rm disk/filler
+        {league_command} run disk/league > /dev/null || exit 3
+        {league_command} standings disk/league --json
+    """
+    result = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert "disk is full" in result.stderr and "Traceback" not in result.stderr
+    assert json.loads(result.stdout) == expected
+
+
+async def coordinate(league, report=lambda progress: None):
+    desk = Desk(league, builtin.command, Clock(), takes_connections=False)
+    await Coordinator(league, builtin.command, desk).play_what_is_due(report)
+
+
+async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog):
+    killed = []
+
+    def kill_a_worker_once(progress):
+        if jobs_stored(league) and not killed:
+            killed.append(multiprocessing.active_children()[0].pid)
+            os.kill(killed[0], signal.SIGKILL)
+
+    with closing(closed_league(tmp_path / "league", 2, sandbox="none")) as league:
+        await coordinate(league, kill_a_worker_once)
+        table = standings(league)
+    assert "will be played again" in caplog.text
+    assert [(row.verdict, row.trials) for row in table.qualifying] == [("ok", 12)] * 2
+
+
+async def test_a_lasting_fault_of_the_host_is_reported_and_charged_to_nobody(season):
+    entry = season.enter("a", SENSIBLE)
+    archive = season.folder / "entries" / f"{entry.content}.zip"
+    shutil.move(archive, season.folder / "elsewhere")
+    with pytest.raises(HostTrouble, match="no fault of the team"):
+        await coordinate(season)
+    assert jobs_stored(season) == 0
+    assert season.records().entries[entry.id].started is None
+
+
+async def test_teams_take_turns(season, monkeypatch):
+    order = []
+
+    async def in_this_loop(self, piece):
+        order.append(piece.run.entries[0].content)
+        await asyncio.sleep(0)
+        return await jobs.play_job(jobs.job_of(season, *piece, builtin.command), {}, Clock())
+
+    monkeypatch.setattr(Coordinator, "_play", in_this_loop)
+    season.configure(workers=1)
+    for bot in ("gp", "greedy", "sensible"):
+        season.enter(bot, bot)
+    await coordinate(season)
+    assert order == ["gp", "greedy", "sensible"] * 3

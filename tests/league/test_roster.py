@@ -1,0 +1,135 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simplerace_league import marks, teams
+from simplerace_league.class_list import parse_class_list
+from simplerace_league.roster import enrol
+
+CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
+
+
+def fields(text):
+    return [row[1:] for row in parse_class_list(text.encode())]
+
+
+def enrol_text(league, text, **options):
+    return enrol(league, parse_class_list(text.encode()), **options)
+
+
+def gradebook(league):
+    file = io.StringIO()
+    marks.write_gradebook(league, file)
+    return list(csv.DictReader(io.StringIO(file.getvalue())))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(CLEAN.replace(",", ";"), id="semicolons"),
+        pytest.param(CLEAN.replace(",", "\t"), id="tabs"),
+        pytest.param("\ufeff" + CLEAN.replace("\n", "\r\n"), id="bom-crlf"),
+        pytest.param(CLEAN.replace("\n", "\r"), id="cr"),
+        pytest.param("Class list, spring\n,,,\n" + CLEAN, id="title"),
+        pytest.param("Teams\n" + CLEAN, id="title-like-a-heading"),
+        pytest.param("sep=;\n" + CLEAN.replace(",", ";"), id="excel-hint"),
+        pytest.param(CLEAN.replace("\n", ",,\n,,,\n\n"), id="empty-rows-and-columns"),
+        pytest.param(CLEAN.replace(",", " , "), id="spaces"),
+        pytest.param(CLEAN.replace("ë", "e\u0308"), id="decomposed"),
+        pytest.param(CLEAN + CLEAN.partition("\n")[0], id="repeated-header"),
+        pytest.param(
+            "First name,Surname,ID number,Email address,Groups\n"
+            "Zoë,A,007,a@example.org,Red\nStudent,B,8,b@example.org,Red",
+            id="moodle",
+        ),
+        pytest.param(
+            "Student,ID,SIS User ID,EMAIL,group_name\n    Points Possible,,,,\n"
+            "Zoë A,1,007,a@example.org,Red\nStudent B,2,8,b@example.org,Red",
+            id="canvas",
+        ),
+    ],
+)
+def test_a_list_as_people_save_it_reads_like_a_clean_one(text):
+    assert fields(text) == [
+        ("Red", "", "007", "Zoë A", "a@example.org"),
+        ("Red", "", "8", "Student B", "b@example.org"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"red\nblue\n", "no header"),
+        (b"team\n", "no rows"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("cp1252"), "UTF-8"),
+        (b"name,team\nA, B,Red\n", "line 2 .* more cells"),
+        (b"id,name\n1.23457E+11,A\n", "rounded the ID"),
+        (b"team\nRed\x1b[2J\n", "not printable"),
+    ],
+)
+def test_an_unclear_list_is_refused_with_its_cause(data, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_class_list(data)
+
+
+@given(st.text('team,;"\n\r\t idn', max_size=40))
+def test_any_text_gives_rows_or_a_sentence(text):
+    try:
+        assert all(row.team or row.student for row in parse_class_list(text.encode()))
+    except ValueError as error:
+        assert "roster" in str(error)
+
+
+def test_a_bare_column_makes_teams_whose_tokens_are_stored_only_as_hashes(season):
+    tokens = enrol_text(season, "team\nRed\nBlue\nred\n")
+    assert list(tokens) == ["Red", "Blue"]
+    assert teams.team_with_token(season, tokens["Blue"]).name == "Blue"
+    assert tokens["Blue"] not in "".join(season.db.iterdump())
+
+
+def test_students_without_a_group_are_teams_behind_made_up_aliases(season):
+    enrol_text(season, "id,name\n1,Student A\n2,Student A\n3,Student C\n")
+    found = list(season.records().teams.values())
+    assert [team.name for team in found] == ["Student A (1)", "Student A (2)", "Student C"]
+    assert not any("Student" in team.alias for team in found)
+
+
+def test_importing_again_moves_students_drops_nobody_and_issues_only_new_tokens(season):
+    enrol_text(season, CLEAN)
+    assert enrol_text(season, CLEAN) == {}
+    assert list(enrol_text(season, "id,name,team,alias\n8,Student B,Blue,Bolt\n")) == ["Blue"]
+    rows = [(row["student_id"], row["team"], row["alias"]) for row in gradebook(season)]
+    assert rows == [("007", "Red", "Red"), ("8", "Blue", "Bolt")]
+
+
+@pytest.mark.parametrize(
+    "text", ["id,team\n1,Red\n1,Blue\n", "team,alias\nRed,X\nBlue,x\n", "team,alias\nR,X\nR,Y\n"]
+)
+def test_a_list_that_contradicts_itself_changes_nothing(season, text):
+    with pytest.raises(ValueError, match=r"roster|another team"):
+        enrol_text(season, text)
+    assert not season.records().teams
+
+
+async def test_the_gradebook_has_every_student_and_keeps_text_as_text(season):
+    enrol_text(season, CLEAN + "9,=1+1,,@Blue\n")
+    season.enter("Red", "gp")
+    await season.finals()
+    first, second, idle = gradebook(season)
+    assert first["score"] == second["score"] != ""
+    assert (first["verdict"], first["stage"], first["rank"]) == ("ok", "closing", "1")
+    assert (idle["name"], idle["team"]) == ("'=1+1", "'@Blue")
+    assert (idle["verdict"], idle["score"]) == ("no_entry", "")
+
+
+def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, tmp_path):
+    season.enter("../up", {"bot.py": "a = 1\n"})
+    season.enter("up", {"mine.py": "a = 1\r\n"})
+    season.enter("other", "a = 2\n")
+    assert marks.export_sources(season, tmp_path / "out") == [["../up", "up"]]
+    found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*.py"))
+    assert found == ["out/other/bot.py", "out/up.2/mine.py", "out/up/bot.py"]
