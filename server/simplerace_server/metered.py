@@ -16,7 +16,7 @@ class MeteredBot(LockstepBot):
         super().__init__(connection, match)
         self._meter = meter
         self._at_first_start: float | None = None
-        self._reading = self._at_open = self._wall = 0.0
+        self._reading = self._at_open = self._wall = self._wall_left = 0.0
 
     def _seconds_used(self) -> float:
         return self._reading - (self._at_first_start or 0)
@@ -25,17 +25,21 @@ class MeteredBot(LockstepBot):
         if self._at_first_start is None:  # loading a model before hello is free
             self._at_first_start = self._reading = self._meter()
         super().start(trials, seat, sensors, actions)
+        self._wall_left = WALL_FACTOR * self._budget.reserve
 
     def _open_wait(self) -> None:
         # From the last reading, so that work done between steps is charged too.
         self._at_open, self._wall = self._reading, 0.0
+        # Unused wall time carries over: a loaded host delays a few steps by a lot.
+        self._wall_left = max(0, self._wall_left) + WALL_FACTOR * self._budget.step
         super()._open_wait()
 
     def _charge(self, wall_seconds: float) -> None:
         self._wall += wall_seconds
+        self._wall_left -= wall_seconds
         self._reading = self._meter()
-        self._budget.spent = max(self._reading - self._at_open, self._wall / WALL_FACTOR)
-        if self._wall >= max(LONGEST_WAIT_SECONDS, self._budget.step):
+        self._budget.spent = self._reading - self._at_open
+        if self._wall_left <= 0 or self._wall >= max(LONGEST_WAIT_SECONDS, self._budget.step):
             self._budget.spent += max(0, self._budget.left)
 
     def _came_in_time(self) -> bool:

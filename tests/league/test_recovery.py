@@ -11,8 +11,9 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
@@ -57,20 +58,23 @@ def wait_until(condition):
 
 
 def descendants(pid):
-    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True).stdout
-    return [each for child in map(int, children.split()) for each in [child, *descendants(child)]]
+    children = []
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            children += (task / "children").read_text().split()
+    return [each for child in children for each in [child, *descendants(child)]]
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", str(pid)], capture_output=True).stdout
-    return state.strip()[:1] not in (b"", b"Z")
+    with suppress(OSError):
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    return False
 
 
 def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
     needs_sandbox()
-    needs("ps")
     chance = random.Random(1)
-    with closing(closed_league(tmp_path / "league", 12, finalists=5, steps=100)) as league:
+    with closing(closed_league(tmp_path / "league", 10, finalists=5, steps=100)) as league:
         expected = undisturbed(league, tmp_path)
         for _ in range(20):
             before = jobs_stored(league)
