@@ -1,6 +1,7 @@
 PYTHON ?= python3
+WARNINGS = -Wall -Wextra -Wpedantic -Werror
 
-.PHONY: run test lint
+.PHONY: run test lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
@@ -13,6 +14,18 @@ lint: .venv/.test
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+lint-kits: clients/javascript/node_modules
+	npm --prefix clients/javascript run --silent check
+	javac -Xlint:all,-path -Werror -cp /usr/share/java/msgpack-core.jar -d .venv/classes \
+		clients/java/sdk/simplerace/*.java clients/java/starter/*.java
+	cc -std=c11 -O2 $(WARNINGS) -fanalyzer -c -o /dev/null clients/c/sdk/simplerace.c
+	cc -std=c11 $(WARNINGS) -fsyntax-only -Iclients/c/sdk clients/c/starter/bot.c
+	c++ -x c++ $(WARNINGS) -fsyntax-only -Iclients/c/sdk clients/c/starter/bot.c
+
+clients/javascript/node_modules: clients/javascript/package.json
+	npm --prefix clients/javascript install --no-audit --no-fund
+	touch $@
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,14 @@
+package simplerace;
+
+import java.util.Map;
+
+/** The trial for which a driver is made. */
+public record Trial(int number, int seat, Map<String, Object> rules) {
+  /** A rule that is a number, such as "steps". */
+  public double rule(String name) {
+    if (rules.get(name) instanceof Number value) {
+      return value.doubleValue();
+    }
+    throw new IllegalArgumentException("there is no rule " + name + "; use " + rules.keySet());
+  }
+}

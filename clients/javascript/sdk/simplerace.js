@@ -1,0 +1,198 @@
+// Write a simplerace bot in JavaScript. simplerace.d.ts describes what this exports.
+import { once } from "node:events";
+import net from "node:net";
+import tls from "node:tls";
+import { Decoder, Encoder } from "@msgpack/msgpack";
+
+/** @typedef {Record<string, any>} Message */
+
+const MAX_BYTES = 1 << 20;
+const CONNECT_MS = 10_000;
+
+export class SimpleraceError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(`${message} (${code})`);
+    this.name = "SimpleraceError";
+    this.code = code;
+    this.stack = `${this.name}: ${this.message}`; // our frames would only hide the cause
+  }
+}
+
+/** @param {any} bot @param {import("./simplerace.js").Options} options */
+export async function run(bot, options = {}) {
+  if (typeof bot !== "function") {
+    throw new TypeError("run takes a function or a class: run(Bot), not run(new Bot())");
+  }
+  const { server, token, ...wishes } = options;
+  const launched = process.env.SIMPLERACE_TOKEN;
+  const address = process.env.SIMPLERACE_SERVER || server || "127.0.0.1:9000";
+  const socket = await connect(address);
+  const encoder = new Encoder();
+  /** @param {Message} message */
+  const send = (message) => {
+    const body = encoder.encodeSharedRef(message);
+    const whole = Buffer.allocUnsafe(4 + body.length);
+    whole.set(body, whole.writeUInt32BE(body.length));
+    socket.write(whole);
+  };
+  try {
+    const name = bot.name.slice(0, 64) || "bot";
+    send({ type: "hello", protocol: 1, name, lanes: 1000, token: launched || token, ...wishes });
+    const done = await converse(arrivals(socket, address), send, bot);
+    if (!launched || options.play?.mode) {
+      const { mean, trials, late_steps } = done;
+      console.error(`Mean score ${mean.toFixed(2)}; trials: ${trials}, late steps: ${late_steps}`);
+    }
+    return done;
+  } finally {
+    socket.destroy();
+  }
+}
+
+/** @param {string} address */
+async function connect(address) {
+  try {
+    const url = new URL(address.includes("://") ? address : `tcp://${address}`);
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    const target = { host, port: Number(url.port || 9000) };
+    const secure = url.protocol === "tls:";
+    const socket = secure ? tls.connect(target) : net.connect(target);
+    const timer = setTimeout(() => socket.destroy(new Error("no answer")), CONNECT_MS);
+    await once(socket, secure ? "secureConnect" : "connect").finally(() => clearTimeout(timer));
+    return socket.setNoDelay();
+  } catch (error) {
+    const remedy = "Start simplerace-server there, or use `simplerace score`";
+    throw new SimpleraceError("closed", `cannot connect to ${address}: ${error}. ${remedy}`);
+  }
+}
+
+/**
+ * Yields all the messages that have arrived, a list at a time.
+ * @param {net.Socket} socket @param {string} address
+ */
+async function* arrivals(socket, address) {
+  const decoder = new Decoder();
+  let buffer = Buffer.alloc(0);
+  try {
+    for await (const chunk of socket) {
+      buffer = buffer.length ? Buffer.concat([buffer, chunk]) : chunk;
+      /** @type {Message[]} */
+      const messages = [];
+      while (buffer.length >= 4) {
+        const end = 4 + buffer.readUInt32BE();
+        if (end > 4 + MAX_BYTES) throw new RangeError();
+        if (buffer.length < end) break;
+        messages.push(/** @type {Message} */ (decoder.decode(buffer.subarray(4, end))));
+        buffer = buffer.subarray(end);
+      }
+      yield messages;
+    }
+  } catch {
+    if (!socket.errored || socket.errored.name === "AbortError") {
+      throw new SimpleraceError("bad_message", `${address} is not a simplerace port for bots`);
+    }
+  }
+  const remedy = "if that server uses TLS, write tls:// before its address";
+  throw new SimpleraceError("closed", `${address} closed the connection too early; ${remedy}`);
+}
+
+/**
+ * @param {AsyncIterable<Message[]>} arrivals @param {(message: Message) => void} send
+ * @param {any} bot @returns {Promise<Message>}
+ */
+async function converse(arrivals, send, bot) {
+  let lanes = new Lanes(bot, { sensors: [], actions: [] });
+  let realtime = false;
+  let reason = "";
+  /** @type {Message | undefined} */
+  let frame;
+  for await (const messages of arrivals) {
+    for (const message of messages) {
+      const { type } = message;
+      if (type === "done") return message;
+      if (type === "error") throw new SimpleraceError(message.code, message.message);
+      if (type === "welcome") lanes = new Lanes(bot, message);
+      if (type === "frame" || type === "frames") frame = message;
+      if (type === "waiting" && reason !== message.reason) console.error((reason = message.reason));
+      if (type === "start") {
+        realtime = message.clock === "realtime";
+        lanes.start(message);
+      }
+      // In real time only the newest frame is answered, but each trial's last one always is.
+      if (frame && (!realtime || type === "end" || message === messages.at(-1))) {
+        send(lanes.answer(frame));
+        frame = undefined;
+      }
+    }
+  }
+  throw new Error("arrivals never ends without an error");
+}
+
+/** One instance of the bot for each lane: a frame in, its reply out. */
+class Lanes {
+  /** @type {{ act(sensors: Record<string, number>): any }[]} */
+  #instances = [];
+  #firstTrial = 0;
+  #bot;
+  /** @type {string[]} */
+  #sensors;
+  /** @type {string[]} */
+  #actions;
+  #blank;
+
+  /** @param {any} bot @param {Message} welcome */
+  constructor(bot, { sensors, actions }) {
+    this.#bot = bot;
+    this.#sensors = sensors;
+    this.#actions = actions;
+    // Copies of one object share its shape, which keeps reading them fast.
+    this.#blank = Object.fromEntries(this.#sensors.map((name) => [name, 0.5]));
+  }
+
+  /** @param {Message} start */
+  start({ trial, lanes, seat, rules }) {
+    const bot = this.#bot;
+    this.#firstTrial = trial;
+    this.#instances = Array.from({ length: lanes }, (_, lane) =>
+      bot.prototype?.act ? new bot({ number: trial + lane, seat, rules }) : { act: bot },
+    );
+  }
+
+  /** @param {Message} frame */
+  answer({ type, tick, step, rows, first_person, third_person }) {
+    const names = this.#sensors;
+    if (type === "frame") {
+      const sensors = { ...this.#blank };
+      for (const name of names) sensors[name] = Number(first_person[name] ?? third_person[name]);
+      const numbers = this.#act(0, sensors, step);
+      const named = this.#actions.map((name, at) => [name, numbers[at]]);
+      return { type: "act", tick, ...Object.fromEntries(named) };
+    }
+    const table = new Float64Array(new Uint8Array(rows).buffer); // a copy, which is aligned
+    const actions = new Float64Array(this.#instances.length * this.#actions.length);
+    for (let lane = 0, at = 0; lane < this.#instances.length; lane++) {
+      const sensors = { ...this.#blank };
+      for (const name of names) sensors[name] = table[at++];
+      actions.set(this.#act(lane, sensors, step), lane * this.#actions.length);
+    }
+    return { type: "acts", tick, rows: new Uint8Array(actions.buffer) };
+  }
+
+  /** @param {number} lane @param {Record<string, number>} sensors @param {number} step */
+  #act(lane, sensors, step) {
+    try {
+      const action = this.#instances[lane].act(sensors);
+      const numbers = this.#actions.map((name) => Number(action?.[name]));
+      if (numbers.some(Number.isNaN)) {
+        const wanted = this.#actions.join(" and ");
+        throw new TypeError(`act returned ${JSON.stringify(action)}; give numbers for ${wanted}`);
+      }
+      return numbers;
+    } catch (error) {
+      // `simplerace score` reads this line to name the trial.
+      console.error(`The bot failed in trial ${this.#firstTrial + lane}, step ${step}.`);
+      throw error;
+    }
+  }
+}
