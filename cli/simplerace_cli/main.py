@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from simplerace_cli import builtin, league, practice, replays
+from simplerace_cli import builtin, check, league, new, practice, replays
 from simplerace_cli.terminal import new_app, print_table, run_app
 from simplerace_games import find_game
 from simplerace_server.practice import VERSION
@@ -32,7 +32,7 @@ def bots(game: practice.GameName = "simplerace") -> None:
     print_table(["Bot", "How it drives"], rows, left=2)
 
 
-for command in (practice.score, practice.race, bots, replays.replay):
+for command in (new.new, practice.score, practice.race, check.check, bots, replays.replay):
     app.command()(command)
 app.add_typer(league.app, name="league", no_args_is_help=True)
 

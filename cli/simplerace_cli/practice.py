@@ -1,12 +1,9 @@
 """`simplerace score` and `simplerace race`."""
 
-import asyncio
 import secrets
 import shlex
-import signal
 import subprocess
 import sys
-from collections.abc import Coroutine
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from simplerace_cli import programs, reports, sessions
 from simplerace_cli.programs import BotFailed
@@ -30,7 +27,7 @@ from simplerace_server.launch import Program
 from simplerace_server.practice import Outcome, Plan, plan
 from simplerace_server.replay import Recorder
 
-BOT = "A built-in name, a .py file, or a folder or zip with a bot.toml."
+BOT = "A built-in name, a .py file, a folder or zip with a bot.toml, or legacy:PORT."
 LONG_RUN_STEPS = 300_000
 NO_DEADLINE = Cap(step_ms=10**9)
 
@@ -147,6 +144,8 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
                 "--trial repeats a trial of an earlier run; give that run's --seed too"
             )
         wishes["seed"] = secrets.randbits(128)
+    if any(bot.startswith("legacy:") for bot in bots):
+        wishes["reserve_ms"] = 10_000  # the 2007 server waited for ever, and its clients start cold
     if options.debug:
         wishes["step_ms"] = MAX_STEP_MS
     request = Play.parse(wishes)
@@ -163,7 +162,9 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
             match = replace(match, cap=NO_DEADLINE)
         try:
             run_loop(
-                _until_terminated(_play(found, request, planned._replace(match=match), options))
+                programs.until_terminated(
+                    _play(found, request, planned._replace(match=match), options)
+                )
             )
         except BotFailed as failure:
             if failure.output:
@@ -172,20 +173,6 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
                 trial = request.trial if failure.trial is None else failure.trial
                 note(f"To repeat it: {_repeat_command(request.seed, trial)}")
             raise
-
-
-async def _until_terminated(work: Coroutine[Any, Any, None]) -> None:
-    """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
-    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
-    with ExitStack() as handlers:
-        for number in signal.Signals:
-            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
-                handlers.callback(signal.signal, number, signal.SIG_DFL)
-        try:
-            await task
-        except asyncio.CancelledError:
-            raise Exit(130) from None
 
 
 async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:

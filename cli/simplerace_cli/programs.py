@@ -2,15 +2,19 @@
 
 import asyncio
 import re
+import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import ExitStack, asynccontextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-from simplerace_cli import builtin
+from typer import Exit
+
+from simplerace_cli import builtin, gateway
+from simplerace_cli.terminal import note
 from simplerace_server import bundle
 from simplerace_server.launch import Process, Program, launch
 
@@ -31,13 +35,17 @@ class BotFailed(ValueError):
 
 
 def is_here(bot: str, game: str) -> bool:
-    return bot in builtin.builtin_bots(game) or Path(bot).exists()
+    return bot in builtin.builtin_bots(game) or bot.startswith("legacy:") or Path(bot).exists()
 
 
 def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     path, names = Path(bot), builtin.builtin_bots(game)
     if bot in names:
         return Program(bot, builtin.command(game, bot))
+    if bot.startswith("legacy:"):
+        host, port, _ = gateway.address_of(bot)
+        command = [sys.executable, "-P", "-m", gateway.__name__, bot]
+        return Program(bot, command, awaits=f"a client of the 2007 protocol on {host}:{port}")
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
@@ -71,6 +79,8 @@ async def build(program: Program) -> None:
 async def started(program: Program, port: int, token: str, debug: bool) -> AsyncIterator[Process]:
     variables = {"SIMPLERACE_SERVER": f"127.0.0.1:{port}", "SIMPLERACE_TOKEN": token}
     async with launch(program.run, program.folder, variables, interactive=debug) as process:
+        if program.awaits:
+            note(f"Waiting for {program.awaits}")
         yield process
 
 
@@ -80,7 +90,7 @@ async def arrived(
     either: list[asyncio.Future[Any]] = [arrival, process.exit]
     await asyncio.wait(
         either,
-        timeout=None if debug else CONNECT_SECONDS,
+        timeout=None if debug or program.awaits else CONNECT_SECONDS,
         return_when=asyncio.FIRST_COMPLETED,
     )
     if arrival.done():
@@ -102,3 +112,17 @@ async def arrived(
 async def last_words(process: Process) -> None:
     """A crashing bot closes its socket before it prints why."""
     await asyncio.wait([process.output_ended], timeout=2)
+
+
+async def until_terminated(work: Coroutine[Any, Any, None]) -> None:
+    """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
+    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+    with ExitStack() as handlers:
+        for number in signal.Signals:
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+                handlers.callback(signal.signal, number, signal.SIG_DFL)
+        try:
+            await task
+        except asyncio.CancelledError:
+            raise Exit(130) from None

@@ -18,6 +18,7 @@ class Program(NamedTuple):
     run: str | Sequence[str]  # a shell's command line, or arguments
     build: str | None = None
     folder: Path | None = None
+    awaits: str | None = None  # whom it waits for, without a limit, before it says hello
 
 
 class CappedLog:

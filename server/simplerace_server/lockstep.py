@@ -44,6 +44,7 @@ class LockstepBot(Remote):
         self._step = step
         self._steps_asked += self._batch_lanes
         self.answer = self._new_future()
+        self._asked_at = self._clock.now()  # the bot may run before our write returns
         if self._overdue is None:
             self._send_frame()
         self._open_wait()
@@ -56,7 +57,7 @@ class LockstepBot(Remote):
 
     def _open_wait(self) -> None:
         self._budget.open(with_reserve=self._overdue is None)
-        self._charged_until = self._asked_at = self._clock.now()
+        self._charged_until = self._clock.now()
         if not self._timer:
             self._set_timer()
 
@@ -66,6 +67,7 @@ class LockstepBot(Remote):
         if self._overdue is not None:
             self._overdue = None
             if self.answer:
+                self._asked_at = self._clock.now()
                 self._send_frame()
                 self._open_wait()
         elif in_time:

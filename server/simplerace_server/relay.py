@@ -8,6 +8,7 @@ from contextlib import closing
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
+from simplerace_server.streams import next_message, read
 
 CONNECT_SECONDS = 10
 
@@ -28,7 +29,7 @@ class Relay:
             buffer = bytearray(await reader.read(MAX_CLIENT_BYTES))
             codec = codec_for(buffer[0], MAX_CLIENT_BYTES) if buffer else None
             try:
-                hello = codec and await _next_message(reader, codec, buffer)
+                hello = codec and await next_message(reader, codec, buffer)
             except Fault:
                 return
             if codec and hello and hello.get("token") == self.token and not self.arrival.done():
@@ -59,7 +60,7 @@ class Relay:
         copying = asyncio.create_task(_copy(from_bot, to_server))
         codec.limit, buffer = MAX_SERVER_BYTES, bytearray()
         try:
-            while message := await _next_message(from_server, codec, buffer):
+            while message := await next_message(from_server, codec, buffer):
                 self._on_message(message)
                 if not to_bot.is_closing():
                     to_bot.write(codec.encode(message))
@@ -73,24 +74,7 @@ class Relay:
         raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
 
 
-async def _next_message(
-    reader: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
-) -> Message | None:
-    while (message := codec.take(buffer)) is None:
-        if not (data := await _read(reader)):
-            return None
-        buffer += data
-    return message
-
-
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with closing(writer):
-        while (data := await _read(reader)) and not writer.is_closing():
+        while (data := await read(reader)) and not writer.is_closing():
             writer.write(data)
-
-
-async def _read(reader: asyncio.StreamReader) -> bytes:
-    try:
-        return await reader.read(MAX_SERVER_BYTES)
-    except OSError:
-        return b""

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from simplerace_cli import builtin
 from simplerace_cli.league.common import Folder, TeamName, opened
-from simplerace_cli.practice import BOT, GameName
+from simplerace_cli.practice import GameName
 from simplerace_cli.terminal import note, print_table, say, warn
 from simplerace_league import entries, probe
 from simplerace_league import teams as registry
@@ -38,7 +38,11 @@ def init(
         say(f"Announce the hash of the closing seed now: {seed_hash(league.records().seed)}")
 
 
-def add(folder: Folder, team: TeamName, bot: Annotated[str, Argument(help=BOT)]) -> None:
+def add(
+    folder: Folder,
+    team: TeamName,
+    bot: Annotated[str, Argument(help="A .py file, a folder, a zip or a built-in name.")],
+) -> None:
     """Hand in a version for a team. A new name makes a new team."""
     with opened(folder) as league:
         received, packed = league.now(), None

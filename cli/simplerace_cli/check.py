@@ -1,0 +1,121 @@
+"""`simplerace check`."""
+
+import asyncio
+import secrets
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from simplerace_cli import programs, sessions
+from simplerace_cli.practice import BOT, NO_DEADLINE, GameName
+from simplerace_cli.programs import BotFailed
+from simplerace_cli.terminal import note, say
+from simplerace_games import find_game
+from simplerace_games.game import Game
+from simplerace_league import settings
+from simplerace_protocol.messages import Play
+from simplerace_server import rehearsal
+from simplerace_server.budget import LEAGUE_STEP_MS
+from simplerace_server.clock import run_loop
+from simplerace_server.launch import Program
+from simplerace_server.practice import plan
+from simplerace_server.rehearsal import Actions, Case, Mistake, Stage
+
+PATIENCE_SECONDS = 5.0
+SPEED_TRIALS, SPEED_STEPS = 10, 300
+
+
+def check(
+    bot: Annotated[str, Argument(help=BOT)],
+    game: GameName = "simplerace",
+    league: Annotated[
+        Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")
+    ] = None,
+    step_ms: Annotated[
+        float | None, Option(min=0.01, metavar="MS", help="Or name the cap; 1 unless given.")
+    ] = None,
+) -> None:
+    """Play a bot through the protocol's awkward cases, and time it."""
+    cap = step_ms or LEAGUE_STEP_MS
+    if league:
+        theirs = settings.parse_settings(
+            (league / settings.FILE if league.is_dir() else league).read_bytes()
+        )
+        game, cap = theirs.game, step_ms or theirs.step_ms
+    with ExitStack() as cleanup:
+        program = programs.find_program(bot, find_game(game).name, cleanup)
+        if program.awaits:
+            raise ValueError("check is for bots of this protocol; race a legacy client instead")
+        try:
+            run_loop(programs.until_terminated(_check(program, find_game(game), cap)))
+        except BotFailed as failure:
+            note(failure.output)
+            raise
+
+
+async def _check(program: Program, game: Game, cap_ms: float) -> None:
+    await programs.build(program)
+    usual: Actions | None = None
+    for case in rehearsal.CASES:
+        name = case.__name__.replace("_", " ")
+        try:
+            actions = await _rehearse(program, game, case)
+            if case is rehearsal.plain:
+                usual = actions if actions == await _rehearse(program, game, case) else None
+            if usual and actions != usual[: len(actions)]:
+                raise Mistake("it drove the same trial differently")
+        except Mistake as mistake:
+            say(f"NO  {name}: {mistake}.\n    {case.__doc__}")
+            raise ValueError(f"{program.name} failed the case '{name}'") from None
+        say(f"ok  {name}")
+    if usual is None:
+        say("    It acts at random, so its drives could not be compared with each other.")
+    await _time(program, game, cap_ms)
+
+
+async def _rehearse(program: Program, game: Game, case: Case) -> Actions:
+    arrival: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Future()
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if not arrival.done():
+            arrival.set_result((reader, writer))
+
+    token = secrets.token_hex(16)
+    with closing(await asyncio.start_server(accept, "127.0.0.1", 0)) as listener:
+        port = listener.sockets[0].getsockname()[1]
+        async with programs.started(program, port, token, debug=False) as process:
+            reader, writer = await programs.arrived(program, process, arrival, debug=False)
+            try:
+                with closing(writer):
+                    stage = Stage(game, reader, writer, PATIENCE_SECONDS)
+                    actions = await rehearsal.rehearse(case, stage, token)
+                await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
+                if not process.exit.done():
+                    raise Mistake("it ran on after done and the end of its connection; exit then")
+                if code := process.exit.result():
+                    raise Mistake(f"it exited with code {code} at end or done")
+            except Mistake:
+                await programs.last_words(process)
+                if process.log.size:
+                    note(process.log.text().rstrip()[-2000:])
+                raise
+    return actions
+
+
+async def _time(program: Program, game: Game, cap_ms: float) -> None:
+    opponent = next(iter(game.house_bots))
+    request = Play(opponent=opponent, trials=SPEED_TRIALS, rules={"steps": SPEED_STEPS})
+    planned = plan(game, request, [program.name])
+    planned = planned._replace(match=replace(planned.match, cap=NO_DEADLINE))
+    outcome, _ = await sessions.play_here([program], planned, [], debug=False)
+    speed = outcome.ms_a_step or 0
+    share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
+    if speed > cap_ms:
+        say(f"NO  speed: {share}.\n    In that league it would be late, and its car would coast.")
+        raise ValueError(f"{program.name} does not fit the cap")
+    say(f"ok  speed: {share}")
+    if speed > cap_ms / 2:
+        say("    On a slower machine it could be late. Aim for half the cap.")

@@ -1,0 +1,77 @@
+"""`simplerace new`."""
+
+import shutil
+import subprocess
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from simplerace_cli.terminal import say, warn
+
+DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
+NPM_SECONDS = 120
+
+
+class Language(StrEnum):
+    python = "python"
+    java = "java"
+    javascript = "javascript"
+    c = "c"
+
+
+_PROGRAMS = {"java": ["javac", "java"], "javascript": ["node"], "c": ["cc"]}
+
+
+def _kits() -> Path:
+    """A wheel has them beside this package; a checkout, where their SDKs are."""
+    checkout = Path(__file__).parents[2] / "clients"
+    return (
+        checkout if (checkout / "c/sdk").is_dir() else Path(__file__).parents[1] / "simplerace_kits"
+    )
+
+
+def copy_starter(language: str, folder: Path) -> None:
+    for part in ("starter",) if language == "python" else ("sdk", "starter"):
+        shutil.copytree(
+            _kits() / language / part,
+            folder,
+            ignore=shutil.ignore_patterns("__pycache__"),
+            copy_function=shutil.copyfile,
+            dirs_exist_ok=True,
+        )
+
+
+def new(language: Language, folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Make a working bot to start from."""
+    if folder.exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder} is not empty; name a new folder")
+    copy_starter(language, folder)
+    if language == "java":
+        _add_jar(folder / "lib")
+    if language == "javascript":
+        _install_packages(folder)
+    if missing := [name for name in _PROGRAMS.get(language, []) if not shutil.which(name)]:
+        warn(f"{missing[0]} is not on the PATH; install it before you run the bot.")
+    (source,) = (each for each in folder.glob("[Bb]ot.*") if each.suffix != ".toml")
+    say(f"Made {folder}. Edit {source}, and try it with: simplerace score {folder}")
+
+
+def _add_jar(library: Path) -> None:
+    library.mkdir()
+    if DEBIAN_JAR.exists():
+        shutil.copyfile(DEBIAN_JAR, library / DEBIAN_JAR.name)
+    else:
+        warn(
+            "the bot needs msgpack. Download org.msgpack:msgpack-core 0.9 from Maven Central, "
+            f"and save it as {library / DEBIAN_JAR.name}"
+        )
+
+
+def _install_packages(folder: Path) -> None:
+    command = [shutil.which("npm") or "npm", "install", "--no-package-lock", "--no-audit"]
+    try:
+        subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=NPM_SECONDS)
+    except (OSError, subprocess.SubprocessError):
+        warn(f"msgpack could not be installed; run `npm install` in {folder}")
