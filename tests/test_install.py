@@ -23,6 +23,11 @@ def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
 
     compiled = json.loads(simplerace(*SCORE, "--server", server.address).stdout)
     assert json.loads(run(scripts / "simplerace", *SCORE)) == compiled
+    for language in ("python", "java", "c"):
+        run(scripts / "simplerace", "new", language, language)
+    assert (tmp_path / "java/simplerace/Sensors.java").exists()
+    assert (tmp_path / "c/simplerace.h").exists()
+    assert json.loads(run(scripts / "simplerace", "race", "python", "--json"))["mean"] > 0
     command = [scripts / "simplerace-server", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as installed:
         try:

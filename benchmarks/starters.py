@@ -1,0 +1,64 @@
+"""Each language's starter: a full CompetitionScore locally, and as a league's hosted entry."""
+
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+from subprocess import DEVNULL, check_call
+
+import floor
+from harness import SCRIPTS
+
+from simplerace_cli import programs, sessions
+from simplerace_cli.new import Language
+from simplerace_games import GAMES
+from simplerace_league.league import League
+from simplerace_league.standings import standings
+from simplerace_protocol.messages import Play
+from simplerace_server.clock import run_loop
+from simplerace_server.launch import Program
+from simplerace_server.practice import plan
+
+ROUNDS = 3
+
+
+def steps_a_second(program: Program) -> float:
+    """From its launch to its exit."""
+    planned = plan(GAMES["simplerace"], Play(mode="score"), [program.name])
+    began = time.perf_counter()
+    run_loop(sessions.play_here([program], planned, [], debug=False))
+    return planned.match.steps / (time.perf_counter() - began)
+
+
+def simplerace(*arguments: str | Path) -> None:
+    check_call([SCRIPTS / "simplerace", *arguments], stdout=DEVNULL)
+
+
+def main(folder: Path) -> None:
+    GAMES["simplerace"].compile()
+    simplerace("league", "init", folder / "league")
+    (folder / "league/league.toml").write_text("finalists = 0")
+    starters = []
+    for language in Language:
+        simplerace("new", language, folder / language)
+        simplerace("league", "add", folder / "league", language, folder / language)
+        starters.append(programs.find_program(str(folder / language), "simplerace", ExitStack()))
+        run_loop(programs.build(starters[-1]))
+    rounds = [[floor.measure(), *map(steps_a_second, starters)] for _ in range(ROUNDS)]
+    base, *speeds = (median(column) for column in zip(*rounds, strict=True))
+    simplerace("league", "finals", folder / "league")
+    with closing(League(folder / "league")) as league:
+        hosted = {row.team: row for row in standings(league).qualifying}
+    print(f"floor {base:,.0f} steps/s; the target is 12 × that")
+    for language, speed in zip(Language, speeds, strict=True):
+        row = hosted[language]
+        print(
+            f"{language:11}{speed:10,.0f} steps/s{speed / base:6.1f} × the floor; "
+            f"hosted: {row.verdict}, {row.score:.2f}, {row.late_steps} late steps"
+        )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,0 +1,86 @@
+"""Clients of the 2007 text protocol."""
+
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from simplerace_games.simplerace.legacy import data_line
+from simplerace_games.simplerace.rows import Sensors
+
+PLAY = "--seed 3 --trials 3 --rule steps=300 --csv"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def connect(port):
+    for _ in range(3000):
+        try:
+            return socket.create_connection(("127.0.0.1", port))
+        except ConnectionRefusedError:
+            time.sleep(0.01)
+    raise AssertionError("nothing listens")
+
+
+def sensible_of_2007(port, on_reset="", ending="\n", starts_after=0, first=None):
+    """Returns the first word of each line that it was sent."""
+    heard = []
+    with connect(port) as link, link.makefile() as lines:
+        time.sleep(starts_after)
+        for line in lines:
+            kind, *values = line.split()
+            heard.append(kind)
+            answer = on_reset
+            if kind == "data":
+                speed, angle = float(values[1]), float(values[2])
+                motor = 0 if speed > 14 else 1 if speed > 7 else 2
+                answer = f"{first or 3 * motor + (0 if angle > 0 else 2)}{ending}"
+            link.sendall(answer.encode())
+    return heard
+
+
+@pytest.mark.parametrize(
+    "habits",
+    [
+        pytest.param({}, id="silent-on-reset"),
+        pytest.param({"on_reset": "4\r\n", "ending": "\r\n"}, id="answers-reset"),
+        pytest.param(
+            {"on_reset": "0\n", "starts_after": 1.3}, id="answers-reset-after-a-slow-start"
+        ),
+    ],
+)
+def test_sensible_gives_exactly_the_built_ins_results(cli, habits):
+    port = free_port()
+    with ThreadPoolExecutor() as pool:
+        client = pool.submit(sensible_of_2007, port, **habits)
+        result = cli(f"score legacy:{port} {PLAY}")
+    assert f"127.0.0.1:{port}" in result.stderr
+    assert result.stdout == cli(f"score sensible {PLAY}").stdout
+    assert client.result() == (["reset"] + ["data"] * 300) * 9
+
+
+def test_two_clients_race_each_other(cli):
+    ports = free_port(), free_port()
+    with ThreadPoolExecutor() as pool:
+        for port in ports:
+            pool.submit(sensible_of_2007, port, on_reset="4\n")
+        rows = cli(f"race legacy:{ports[0]} legacy:{ports[1]} {PLAY}").stdout.splitlines()
+    assert len(rows) == 4 and all(row.endswith(",0,ok,ok,") for row in rows[1:])
+
+
+def test_a_wrong_command_and_a_wrong_port_are_named(cli):
+    port = free_port()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(sensible_of_2007, port, on_reset="4\n", first="9")
+        assert "send a line with one digit" in cli(f"race legacy:{port}", code=1).stderr
+    assert "names no port" in cli("race legacy:red", code=1).stderr
+
+
+def test_a_data_line_has_22_values_in_the_old_order_each_followed_by_a_space():
+    line = data_line(Sensors(*map(float, range(29))))
+    columns = [*range(7), *range(11, 16), *range(17, 22), *range(23, 27)]
+    assert line.decode() == "data true " + "".join(f"{column}.0 " for column in columns) + "\n"

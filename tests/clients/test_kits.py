@@ -1,0 +1,205 @@
+"""The four SDKs and their starters."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import struct
+import subprocess
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgpack
+import pytest
+import trustme
+
+from simplerace_cli.new import DEBIAN_JAR
+from simplerace_games import GAMES
+from simplerace_league import entries
+from simplerace_server.bundle import parse_manifest
+from tests.league.harness import play_hosted, verdicts
+from tests.support import ROOT, SCRIPTS, needs, server_process, simplerace, skip_outside_ci
+
+HERE = Path(__file__).parent
+CONVERSATIONS = json.loads((HERE / "conversations.json").read_text())
+TOOLS = {"python": [], "java": ["javac", "jar"], "javascript": ["npm"], "c": ["cc", "c++"]}
+SOURCES = {"python": "bot.py", "java": "Bot.java", "javascript": "bot.js", "c": "bot.c"}
+SCORE = ["--seed", 5, "--trials", 4, "--rule", "steps=400", "--csv"]
+VARIABLES = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture(scope="module", params=TOOLS)
+def language(request):
+    needs(*TOOLS[request.param])
+    library = {"java": DEBIAN_JAR, "c": Path("/usr/include/msgpack.h")}.get(request.param)
+    if library and not library.exists():
+        skip_outside_ci("install libmsgpack-java and libmsgpack-dev")
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def starter(language, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(language) / "my bot"
+    assert not simplerace("new", language, folder).stderr
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bot(language, starter):
+    """The test's own bot, built. The C one is compiled as C++, with the sanitizers."""
+    folder = shutil.copytree(starter, starter.with_name("probe"))
+    shutil.copy(HERE / "bots" / SOURCES[language], folder)
+    manifest = parse_manifest((folder / "bot.toml").read_bytes())
+    build = manifest.build or "true"
+    if language == "c":
+        flags = "-fsanitize=address,undefined -fno-sanitize-recover=all"
+        build = f"cc {flags} -c simplerace.c && c++ {flags} -o bot bot.c simplerace.o -lmsgpackc"
+    subprocess.run(build, shell=True, cwd=folder, check=True)
+    (folder / "bot.toml").write_text(f'run = "{manifest.run}"')
+    return folder
+
+
+def launched(bot, arguments="", **variables):
+    command = parse_manifest((bot / "bot.toml").read_bytes()).run
+    return subprocess.Popen(
+        f"exec {command} {arguments}",
+        shell=True,
+        cwd=bot,
+        env=VARIABLES | variables,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def on_the_wire(message):
+    if "rows" not in message:
+        return message
+    numbers = [number for row in message["rows"] for number in row]
+    return message | {"rows": struct.pack(f"<{len(numbers)}d", *numbers)}
+
+
+@pytest.mark.parametrize("name", CONVERSATIONS)
+def test_recorded_conversation(bot, name):
+    *turns, ending = CONVERSATIONS[name]
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        process = launched(bot, "probe", SIMPLERACE_SERVER=address, SIMPLERACE_TOKEN="ticket")
+        connection, _ = listener.accept()
+    connection.settimeout(60)
+    with process, connection, connection.makefile("rb") as heard:
+
+        def receive():
+            return msgpack.unpackb(heard.read(int.from_bytes(heard.read(4))))
+
+        hello = receive()
+        assert [hello[key] for key in ("type", "protocol", "token")] == ["hello", 1, "ticket"]
+        assert hello["lanes"] == 1000
+        for turn in turns:
+            if "bot" in turn:
+                assert receive() == on_the_wire(turn["bot"])
+            bodies = [msgpack.packb(on_the_wire(each)) for each in turn.get("server", [])]
+            framed = b"".join(len(body).to_bytes(4) + body for body in bodies)
+            connection.sendall(framed + turn.get("text", "").encode())
+        connection.shutdown(socket.SHUT_WR)
+        said = process.communicate(timeout=60)[1]
+        assert process.returncode == ending["exit"], said
+        assert ending.get("says", "") in said
+        assert "Sanitizer" not in said
+        with suppress(ConnectionResetError):  # it left some of ours unread
+            assert heard.read() == b""
+
+
+@cache
+def scores_of(bot):
+    return simplerace("score", bot, *SCORE).stdout
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_sensible_gives_exactly_the_built_ins_results(bot, lanes):
+    assert simplerace("score", bot, *SCORE, "--lanes", lanes).stdout == scores_of("sensible")
+
+
+def test_started_cold_and_by_hand_it_acts_on_step_0_and_prints_its_score(bot, server):
+    with launched(bot, SIMPLERACE_SERVER=server.address) as process:
+        assert re.search(r"Mean score \d+\.00.* late steps: 0", process.communicate()[1])
+
+
+def test_with_no_server_it_says_what_to_do(bot):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with launched(bot, SIMPLERACE_SERVER=f"127.0.0.1:{unused.getsockname()[1]}") as process:
+            assert "Start simplerace-server there" in process.communicate()[1]
+    assert process.returncode == 1
+
+
+@pytest.fixture(scope="module")
+def tls_server(tmp_path_factory):
+    folder, authority = tmp_path_factory.mktemp("tls"), trustme.CA()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "own")
+    with server_process("--tls-cert", folder / "own") as process:
+        yield f"tls://{process.address}", folder
+
+
+def test_tls_is_used_only_with_a_trusted_certificate(language, bot, tls_server):
+    address, folder = tls_server
+    with launched(bot, SIMPLERACE_SERVER=address) as process:
+        assert ("no TLS" if language == "c" else "cannot connect") in process.communicate()[1]
+    if language == "c":
+        return
+    if language == "java":
+        keytool = "keytool -importcert -noprompt -file ca.pem -keystore ca.p12 -storepass secret"
+        subprocess.run(keytool.split(), cwd=folder, check=True, capture_output=True)
+    store = "-Djavax.net.ssl.trustStore"
+    trust = {
+        "SSL_CERT_FILE": str(folder / "ca.pem"),
+        "NODE_EXTRA_CA_CERTS": str(folder / "ca.pem"),
+        "JAVA_TOOL_OPTIONS": f"{store}={folder / 'ca.p12'} {store}Password=secret",
+    }
+    with launched(bot, SIMPLERACE_SERVER=address, **trust) as process:
+        assert "Mean score" in process.communicate()[1]
+
+
+async def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(starter, tmp_path):
+    options = {"trials": 5, "steps": 1000, "step_ms": 1}
+    (own,) = await play_hosted(tmp_path, entries.read_bot(starter), **options)
+    assert verdicts(own) == {"ok"}, own.build_log + own.run_log
+    assert [trial.late_steps for trial in own.trials] == [0] * 5
+    python = entries.read_bot(ROOT / "clients/python/starter")
+    assert own.trials == (await play_hosted(tmp_path, python, **options))[0].trials
+
+
+def test_check_passes_the_starter(starter):
+    output = simplerace("check", starter).stdout
+    assert re.findall(r"^\S+", output, re.MULTILINE) == ["ok"] * 8
+    assert "random" not in output
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern"),
+    [
+        ("java/sdk/simplerace/Sensors.java", r'return get\("(\w+)"\)'),
+        ("javascript/sdk/simplerace.d.ts", r"\*/\n  (?!motor|steer|code)(\w+): number"),
+        ("c/sdk/simplerace.h", r"\bX\((\w+)\)"),
+    ],
+)
+def test_typed_sensors_are_those_of_the_game(file, pattern):
+    found = re.findall(pattern, (ROOT / "clients" / file).read_text("utf-8"))
+    assert found == list(GAMES["simplerace"].sensors)
+
+
+def test_new_overwrites_nothing(tmp_path):
+    (tmp_path / "bot.py").write_text("mine")
+    assert "is not empty" in simplerace("new", "python", tmp_path, check=False).stderr
+    assert (tmp_path / "bot.py").read_text() == "mine"
+
+
+def test_the_manuals_bot_without_an_sdk_plays_as_sensible(tmp_path):
+    needs("perl")
+    page = (ROOT / "docs/languages.md").read_text("utf-8")
+    (tmp_path / "bot.pl").write_text(page.split("```perl\n")[1].split("```")[0])
+    (tmp_path / "bot.toml").write_text('run = "perl bot.pl"')
+    assert simplerace("score", tmp_path, *SCORE).stdout == scores_of("sensible")
