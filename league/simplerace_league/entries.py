@@ -14,6 +14,7 @@ from simplerace_server import bundle
 from simplerace_server.bundle import Files
 
 MAX_VERSIONS = 500
+MAX_UPLOAD_BYTES = 50 * 1024**2
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
 
 

@@ -36,6 +36,13 @@ def due(league: League) -> list[Run]:
     return sorted((run for run in runs if run and run.left), key=lambda run: run.id)
 
 
+def place_in_queue(league: League, team: Team) -> int | None:
+    """Of its provisional run, from 1. The place of a closing run could hint at the results."""
+    runs = [run for run in due(league) if run.kind == "provisional" and not run.is_live]
+    places = (place for place, run in enumerate(runs, 1) if run.entries[0].team == team.id)
+    return next(places, None)
+
+
 def _wanted(league: League) -> Iterator[Wanted]:
     records, now = league.records(), league.now()
     for team in records.teams.values():

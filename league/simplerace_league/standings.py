@@ -115,7 +115,7 @@ def finalists(league: League, *, aliases: bool = False) -> list[tuple[Qualifier,
     """Nobody until all closing runs are played. What came after `publish` has no part."""
     records = league.records()
     table = qualifying(league, final=True, aliases=aliases, until=records.published)
-    if any(row.verdict == "pending" for row, _ in table):
+    if not records.closed or any(row.verdict == "pending" for row, _ in table):
         return []
     eligible = [(row, entry) for row, entry in table if row.rank and not entry.failed]
     return eligible[: records.facts["finalists"]]

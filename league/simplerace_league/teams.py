@@ -66,7 +66,7 @@ def set_alias(league: League, team: Team, alias: str) -> None:
 
 def issue_token(league: League, team: Team) -> str:
     """The team's earlier token stops working. Only the hash is kept."""
-    token = f"sr_{secrets.token_hex(16)}"  # the letters keep a spreadsheet from reading a number
+    token = _new_token()
     _decide(league, team, "token_hash", _hash(token), "token issued")
     return token
 
@@ -78,6 +78,17 @@ def revoke_token(league: League, team: Team) -> None:
 def team_with_token(league: League, token: str) -> Team | None:
     row = league.db.execute("SELECT * FROM teams WHERE token_hash = ?", [_hash(token)]).fetchone()
     return Team(*row) if row else None
+
+
+def issue_stage_token(league: League) -> str:
+    """It lets the organiser's browser see the finals before they are published."""
+    token = _new_token()
+    league.set_fact("stage_token_hash", _hash(token))
+    return token
+
+
+def is_stage_token(league: League, token: str) -> bool:
+    return league.records().facts.get("stage_token_hash") == _hash(token)
 
 
 def extend(league: League, team: Team, until: float) -> None:
@@ -105,6 +116,10 @@ def _decide(league: League, team: Team, column: str, value: object, what: str) -
     with league.transaction():
         league.db.execute(f"UPDATE teams SET {column} = ? WHERE id = ?", [value, team.id])
         league.log_event(what, team)
+
+
+def _new_token() -> str:
+    return f"sr_{secrets.token_hex(16)}"  # the letters keep a spreadsheet from reading a number
 
 
 def _hash(token: str) -> str:

@@ -72,6 +72,9 @@ class Watcher:
     def ended(self, results: list[list[TrialResult]]) -> None:
         """The results have one list a seat."""
 
+    def closed(self) -> None:
+        """The match is over, however it ended."""
+
 
 async def play(
     match: Match, players: Sequence[Player], clock: Clock, watchers: Sequence[Watcher] = ()
@@ -79,19 +82,23 @@ async def play(
     """Play every leg, and return each player's results."""
     results: list[list[TrialResult]] = [[] for _ in players]
     bots = [player for player in players if player.is_entrant]
-    for trials, lineup in _batches(match, players):
-        seated = [players[index] for index in lineup]
-        scores = None
-        await asyncio.sleep(0)  # forfeited batches, too, let other matches have their turn
-        if not _all_failed(bots):
-            scores = await _play_batch(match, trials, seated, bots, clock, watchers)
-        by_seat = _results(match.game, trials, seated, scores)
-        for index, own in zip(lineup, by_seat, strict=True):
-            players[index].end(own)
-            results[index] += own
-        if scores:
-            for watcher in watchers:
-                watcher.ended(by_seat)
+    try:
+        for trials, lineup in _batches(match, players):
+            seated = [players[index] for index in lineup]
+            scores = None
+            await asyncio.sleep(0)  # forfeited batches, too, let other matches have their turn
+            if not _all_failed(bots):
+                scores = await _play_batch(match, trials, seated, bots, clock, watchers)
+            by_seat = _results(match.game, trials, seated, scores)
+            for index, own in zip(lineup, by_seat, strict=True):
+                players[index].end(own)
+                results[index] += own
+            if scores:
+                for watcher in watchers:
+                    watcher.ended(by_seat)
+    finally:
+        for watcher in watchers:
+            watcher.closed()
     return results
 
 

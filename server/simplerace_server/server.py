@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import ssl
+from collections.abc import Callable
 from typing import Protocol
 
 from simplerace_games import find_game
@@ -11,6 +12,7 @@ from simplerace_protocol import Fault
 from simplerace_server import practice
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
+from simplerace_server.match import Watcher
 from simplerace_server.rooms import Rooms
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ class Server:
     def __init__(self, clock: Clock | None = None, desk: LeagueDesk | None = None) -> None:
         self.clock = clock or Clock()
         self._desk = desk
+        self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
         self._rooms = Rooms()
         self._practising = 0
         self._invitations: dict[str, asyncio.Future[Connection]] = {}
@@ -123,7 +126,7 @@ class Server:
         except ValueError as error:
             raise Fault("bad_message", f"in hello, {error}") from None
         try:
-            await practice.run(planned, connections)
+            await practice.run(planned, connections, [self.new_watcher()])
         except Exception:
             _fail(connections)
 
