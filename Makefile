@@ -31,7 +31,7 @@ clients/javascript/node_modules: clients/javascript/package.json
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[fast]'
+	.venv/bin/python -m pip install --quiet --editable '.[fast,web]'
 	touch $@
 
 .venv/.test: pyproject.toml | .venv/bin/python

@@ -1,0 +1,1 @@
+"""Pages, the viewer and the HTTP API."""

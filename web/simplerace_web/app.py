@@ -1,0 +1,57 @@
+"""The web server, on the same event loop as the matches."""
+
+import logging
+import ssl
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from simplerace_league.league import League
+from simplerace_protocol import MAX_CLIENT_BYTES
+from simplerace_server.server import Server
+from simplerace_web import guards
+from simplerace_web.handing_in import HandingIn
+from simplerace_web.league_pages import LeaguePages
+from simplerace_web.lobby import Lobby
+from simplerace_web.render import STATIC
+
+IDLE_SECONDS = 30
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs every malformed request, with which anyone could fill the disk."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+@asynccontextmanager
+async def serving(
+    server: Server,
+    league: League | None,
+    descriptions: Mapping[str, Mapping[str, str]],
+    bot_address: Callable[[str], str],
+    host: str,
+    port: int,
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[int]:
+    """Yields the port. See `Lobby` for `descriptions` and `bot_address`."""
+
+    def league_name() -> str | None:
+        return league.settings.name if league else None
+
+    app = web.Application(middlewares=[guards.guard(league_name)], client_max_size=MAX_CLIENT_BYTES)
+    lobby = Lobby(server, bot_address, descriptions, league_name)
+    app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
+    if league:
+        app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])
+    app.on_response_prepare.append(guards.add_headers)
+    app.on_shutdown.append(lobby.close)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    runner = web.AppRunner(app, access_log=None, keepalive_timeout=IDLE_SECONDS, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,83 @@
+"""What every request passes: limits, the check against other sites, and errors as sentences."""
+
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from simplerace_web.render import render
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(status, message)
+        self.status, self.message = status, message
+
+
+class RateLimit:
+    def __init__(self, what: str, a_minute: int, now: Callable[[], float] = time.monotonic) -> None:
+        self._what, self._most, self._now = what, a_minute, now
+        self._counts: Counter[object] = Counter()
+        self._since = now()
+
+    def count(self, who: object) -> None:
+        if self._now() - self._since >= 60:
+            self._counts, self._since = Counter(), self._now()
+        self._counts[who] += 1
+        if self._counts[who] > self._most:
+            raise Refusal(
+                429, f"that is more than {self._most} {self._what} a minute; wait a little"
+            )
+
+
+def html(text: str, status: int = 200) -> web.Response:
+    return web.Response(text=text, status=status, content_type="text/html")
+
+
+def _is_from_another_site(request: web.Request) -> bool:
+    """Cookies do not tell one port or subdomain from another, but a browser's Origin does."""
+    origin = request.headers.get("Origin")
+    try:
+        return origin is not None and urlsplit(origin).netloc != request.host
+    except ValueError:
+        return True
+
+
+def guard(league_name: Callable[[], str | None]) -> Middleware:
+    @web.middleware
+    async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            if _is_from_another_site(request):
+                raise Refusal(403, "this request came from another site; use this server's pages")
+            return await handler(request)
+        except Refusal as refusal:
+            status, message = refusal.status, refusal.message
+        except web.HTTPClientError as error:
+            status, message = error.status, f"{error.reason.lower()}; check the address and method"
+        except ConnectionError:
+            status, message = 400, "the request was cut short; send it again"
+        except ValueError as error:
+            status, message = 400, str(error)
+        except (sqlite3.OperationalError, OSError):
+            status, message = 503, "the server cannot store or read that now; tell the organiser"
+        if request.path.startswith("/api/"):
+            return web.json_response({"error": message}, status=status)
+        return html(render("error", league=league_name(), status=status, message=message), status)
+
+    return middleware
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+    response.headers["Cache-Control"] = "no-cache" if "/static/" in request.path else "no-store"

@@ -1,0 +1,122 @@
+"""The front page, and practice: starting a race, watching and driving."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+from aiohttp import web
+
+from simplerace_games import GAMES, find_game
+from simplerace_protocol.validation import Strict
+from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.practice import VERSION
+from simplerace_server.server import Server
+from simplerace_web import film, keyboard
+from simplerace_web.gallery import Gallery
+from simplerace_web.guards import RateLimit, Refusal, html
+from simplerace_web.render import render
+
+MAX_RACES = 100
+MATCHES_LISTED = 30
+
+
+class RaceRequest(Strict):
+    game: str = "simplerace"
+    bots: list[str]
+
+
+class Lobby:
+    def __init__(
+        self,
+        server: Server,
+        bot_address: Callable[[str], str],
+        descriptions: Mapping[str, Mapping[str, str]],
+        league_name: Callable[[], str | None],
+    ) -> None:
+        """`bot_address` takes the host by which a visitor knows us. `descriptions` are by game."""
+        self._server, self._bot_address, self._bots = server, bot_address, descriptions
+        self._league_name = league_name
+        self._gallery = Gallery(server.clock)
+        server.new_watcher = self._gallery.new_showing
+        self._races: set[asyncio.Task[object]] = set()
+        self._starts = RateLimit("races", 120)  # a class shares one address
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self._front_page),
+            web.get("/health", self._health),
+            web.get("/watch/{id}", self._watch_page),
+            web.get("/drive", self._drive_page),
+            web.get("/parts/matches", self._matches),
+            web.get("/parts/sample", self._sample),
+            web.get("/sockets/watch/{id}", self._gallery.spectate),
+            web.get("/sockets/drive", self._drive),
+            web.post("/api/races", self._start_race),
+        ]
+
+    async def close(self, _: web.Application) -> None:
+        for race in self._races:
+            race.cancel()
+        await asyncio.gather(*self._races, return_exceptions=True)
+
+    def _page(self, request: web.Request, template: str, **values: Any) -> web.Response:
+        game = find_game(request.query.get("game", next(iter(GAMES))))
+        address = self._bot_address(request.url.host_subcomponent or "127.0.0.1")
+        shared: dict[str, Any] = {
+            "game": game.name,
+            "rate": game.steps_per_second,
+            "bots": self._bots[game.name],
+            "address": address,
+        }
+        return html(render(template, league=self._league_name(), **shared | values))
+
+    async def _front_page(self, request: web.Request) -> web.Response:
+        return self._page(request, "front", **self._under_way())
+
+    async def _matches(self, request: web.Request) -> web.Response:
+        return self._page(request, "_matches", **self._under_way())
+
+    def _under_way(self) -> dict[str, object]:
+        begun = [each for each in self._gallery.showings.values() if each.match]
+        return {"showings": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
+
+    async def _sample(self, request: web.Request) -> web.Response:
+        return web.json_response(film.sample_film(find_game(request.query.get("game", "")).name))
+
+    async def _health(self, request: web.Request) -> web.Response:
+        return web.json_response({"status": "ok", "version": VERSION})
+
+    async def _watch_page(self, request: web.Request) -> web.Response:
+        showing = self._gallery.showings.get(request.match_info["id"])
+        if showing is None or showing.match is None:
+            raise Refusal(404, "this match is over; the front page lists those under way")
+        return self._page(request, "watch", showing=showing, game=showing.match.game.name)
+
+    async def _drive_page(self, request: web.Request) -> web.Response:
+        return self._page(request, "drive", room=f"room-{secrets.randbelow(9000) + 1000}")
+
+    async def _drive(self, request: web.Request) -> web.WebSocketResponse:
+        self._starts.count(request.remote)
+        return await keyboard.drive(self._server, request)
+
+    async def _start_race(self, request: web.Request) -> web.Response:
+        self._starts.count(request.remote)
+        try:
+            wish = RaceRequest.parse(json.loads(await request.read()))
+        except (json.JSONDecodeError, RecursionError):
+            raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
+        game = find_game(wish.game)
+        if len(wish.bots) not in (1, 2) or not set(wish.bots) <= game.house_bots.keys():
+            raise Refusal(400, f"bots must be one or two of {', '.join(game.house_bots)}")
+        if len(self._races) >= MAX_RACES:
+            raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
+        leg = Leg(range(1), tuple(range(len(wish.bots))))
+        match = Match(game, game.rules({}), secrets.randbits(128), [leg], realtime=True)
+        players, showing = [Player(bot, bot) for bot in wish.bots], self._gallery.new_showing()
+        race = asyncio.create_task(play(match, players, self._server.clock, [showing]))
+        self._races.add(race)
+        race.add_done_callback(self._races.discard)
+        return web.json_response({"watch": f"/watch/{showing.id}"}, status=201)

@@ -1,0 +1,46 @@
+"""Templates. The same ones make the server's pages, the static site and a replay's one file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from simplerace_league.teams import show_time
+from simplerace_web.film import Film
+
+STATIC = Path(__file__).with_name("static")
+
+_LINKS = {  # on the server, and in a folder
+    "static": ("/static/{}", "static/{}"),
+    "standings": ("/league", "index.html"),
+    "finals": ("/league/finals", "finals.html"),
+    "team": ("/league/teams/{}", "team-{}.html"),
+    "replay": ("/league/replays/{}/{}", "replay-{}-{}.html"),
+}
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_templates.filters["time"] = lambda moment: show_time(moment).replace("T", " ")
+_templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
+
+
+def render(template: str, /, home: str = "server", league: str | None = None, **values: Any) -> str:
+    """`home` is where the page lives: on the `server`, in a `folder`, or in one `file`."""
+
+    def link(kind: str, *parts: object) -> str:
+        return _LINKS[kind][home != "server"].format(*parts)
+
+    page = _templates.get_template(f"{template}.html")
+    return page.render(home=home, league=league, link=link, here=template, **values)
+
+
+def replay_file(title: str, films: Sequence[Film]) -> str:
+    """A page that needs no other file."""
+    return render("replay", home="file", title=title, films=films)

@@ -1,0 +1,93 @@
+// The browser plays as a real-time bot of the JSON protocol, whose actions come from the keys.
+"use strict";
+
+const LETTERS = { KeyW: "ArrowUp", KeyA: "ArrowLeft", KeyS: "ArrowDown", KeyD: "ArrowRight" };
+const COUNTDOWN_MS = 600;
+
+const form = $("#drive");
+const viewer = new Viewer();
+const held = new Set();
+const tapped = new Set(); // a tap between two frames still counts for one
+let socket = null;
+let attempt = 0;
+
+function press(key, down) {
+  if (down) [held, tapped].forEach((keys) => keys.add(key));
+  else held.delete(key);
+}
+
+onkeydown = onkeyup = (event) => {
+  const key = LETTERS[event.code] ?? event.code;
+  const typing = event.type === "keydown" && event.target.matches("input, select");
+  if (!key.startsWith("Arrow") || typing || event.ctrlKey || event.metaKey) return;
+  if (socket) event.preventDefault();
+  press(key, event.type === "keydown");
+};
+onblur = () => held.clear();
+for (const pad of document.querySelectorAll("[data-key]")) {
+  pad.onpointerdown = () => press(pad.dataset.key, true);
+  pad.onpointerup = pad.onpointerleave = () => press(pad.dataset.key, false);
+  pad.oncontextmenu = (event) => event.preventDefault();
+}
+
+form.oninput = () => {
+  const fields = $("fieldset", form);
+  fields.hidden = fields.disabled = !("room" in form.opponent.selectedOptions[0].dataset);
+  const command = $("code", fields);
+  command.textContent = command.textContent.replace(/--room .*/, () => `--room ${form.room.value}`);
+};
+
+function race(wishes) {
+  const { game } = form.dataset;
+  let welcome, seat, finished;
+  socket = openSocket(`/sockets/drive?${new URLSearchParams({ ...wishes, game })}`, (message) => {
+    if (message.type === "welcome") welcome = message;
+    if (message.type === "waiting") viewer.say("Waiting for your opponent…");
+    if (message.type === "start") {
+      const names = [wishes.name, wishes.room ? "Opponent" : wishes.opponent].filter(Boolean);
+      seat = message.seat;
+      const [columns, rate] = [welcome.sensors, Number(form.dataset.rate)];
+      viewer.load({ game, rate, columns, rules: message.rules, names: seat ? names.reverse() : names });
+      viewer.say("");
+    }
+    if (message.type === "frame") {
+      const action = GAMES[game].actionFor(new Set([...held, ...tapped]));
+      tapped.clear();
+      socket.send(JSON.stringify({ type: "act", tick: message.tick, ...action }));
+      const sensors = { ...message.first_person, ...message.third_person };
+      const seats = [];
+      seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
+      viewer.add({ step: message.step, seats });
+    }
+    if (message.type === "done") {
+      const rival = message.opponent_mean === null ? "" : ` to ${message.opponent_mean}`;
+      finished = `You scored ${message.mean}${rival}`;
+    }
+    if (message.type === "error") finished = `Stopped: ${message.message}`;
+  });
+  socket.onclose = () => {
+    viewer.say(finished ?? "Connection lost, or too many races at once. Try again");
+    socket = null;
+  };
+}
+
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
+  const seed = new URLSearchParams(location.search).get("seed") ?? "";
+  const wishes = { ...Object.fromEntries(new FormData(form)), seed };
+  const own = ++attempt;
+  $(".primary", form).textContent = "Start again";
+  $(".primary", form).focus();
+  viewer.screen.scrollIntoView({ block: "nearest" });
+  for (const count of [3, 2, 1]) {
+    viewer.say(count);
+    await new Promise((resolve) => setTimeout(resolve, COUNTDOWN_MS));
+    if (own !== attempt) return;
+  }
+  tapped.clear();
+  race(wishes);
+};
+
+$(".glass").onclick = () => socket ?? form.requestSubmit();
+viewer.say("Press Start, or tap here");

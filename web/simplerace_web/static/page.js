@@ -1,0 +1,99 @@
+// What every page has: the theme, copying a command, parts that update themselves, and uploading.
+"use strict";
+
+const REFRESH_MS = 2000;
+const $ = (selector, within = document) => within.querySelector(selector);
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+function isDark() {
+  const { theme } = document.documentElement.dataset;
+  return theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+}
+
+function setTheme(theme) {
+  try {
+    if (theme) localStorage.theme = theme;
+    theme = localStorage.theme;
+  } catch {
+    // A browser may keep no storage for a file.
+  }
+  if (theme) document.documentElement.dataset.theme = theme;
+}
+
+async function copy(button, text) {
+  button.dataset.label ??= button.textContent;
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // The clipboard is only for pages that came over TLS or from this machine.
+    return prompt("Copy this:", text);
+  }
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+}
+
+/** Resolves to the answer, or shows the refusal in the form and resolves to null. */
+async function post(form, path, body) {
+  const [button, problem] = [$(".primary", form), $(".problem", form)];
+  button.disabled = true;
+  problem.textContent = "";
+  try {
+    const response = await fetch(path, { method: "POST", body });
+    const answer = await response.json();
+    if (response.ok) return answer;
+    problem.textContent = `Refused: ${answer.error}.`;
+  } catch {
+    problem.textContent = "The server did not answer. Try again.";
+  } finally {
+    button.disabled = false;
+  }
+  return null;
+}
+
+/** Replaces a part only when it has changed, and keeps the keyboard's place in it. */
+function keepFresh(part) {
+  let shown = part.innerHTML;
+  async function refresh() {
+    const response = await fetch(part.dataset.refresh);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.innerHTML === shown) return;
+    const focused = part.contains(document.activeElement) && document.activeElement.href;
+    shown = fresh.innerHTML;
+    part.replaceChildren(...fresh.childNodes);
+    [...part.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+  }
+  (function later() {
+    const turn = () => (document.hidden ? Promise.resolve() : refresh()).then(later, later);
+    setTimeout(turn, REFRESH_MS);
+  })();
+}
+
+async function handIn(event) {
+  event.preventDefault();
+  const form = event.target;
+  const [file] = form.elements.file.files;
+  $(".receipt", form).textContent = "";
+  if (!/\.(py|zip)$/i.test(file.name)) {
+    $(".problem", form).textContent = "Choose a .py file, or a zip of your bot's folder.";
+    return;
+  }
+  const answer = await post(form, "/api/entries", file);
+  if (answer) {
+    $(".receipt", form).textContent = answer.receipt;
+    form.reset();
+  }
+}
+
+setTheme();
+addEventListener("DOMContentLoaded", () => {
+  $("[data-theme-switch]").onclick = () => setTheme(isDark() ? "light" : "dark");
+  for (const button of document.querySelectorAll("[data-copy]")) {
+    button.onclick = () => copy(button, button.previousElementSibling.textContent);
+  }
+  document.querySelectorAll("[data-refresh]").forEach(keepFresh);
+  $("#upload")?.addEventListener("submit", handIn);
+});

@@ -1,0 +1,61 @@
+"use strict";
+
+const films = JSON.parse($("#films").textContent);
+const controls = $(".controls").elements;
+const trials = $("select[name=trial]");
+const viewer = new Viewer();
+
+function play(playing) {
+  if (playing && viewer.position === viewer.end) viewer.position = 0;
+  viewer.playing = playing;
+  controls.play.textContent = playing ? "Pause" : "Play";
+}
+
+function goTo(step) {
+  play(false);
+  viewer.position = Math.max(0, Math.min(step, viewer.end));
+}
+
+function show(trial) {
+  const film = films.find((each) => each.trial === Number(trial)) ?? films[0];
+  trials.value = film.trial;
+  viewer.load(film);
+  controls.step.max = viewer.end;
+  play(true);
+}
+
+function followLink() {
+  const link = new URLSearchParams(location.hash.slice(1));
+  show(link.get("trial") ?? films[0].trial);
+  viewer.inspect(link.get("car"));
+  if (link.has("step")) goTo(Number(link.get("step")) || 0);
+}
+
+const move = (steps) => goTo(Math.floor(viewer.position) + steps);
+
+viewer.onDraw = () => {
+  controls.step.value = Math.floor(viewer.position);
+  controls.moment.value = `Step ${controls.step.value}`;
+  if (viewer.position === viewer.end) play(false);
+};
+controls.play.onclick = () => play(!viewer.playing);
+controls.back.onclick = () => move(-1);
+controls.forward.onclick = () => move(1);
+controls.step.oninput = () => goTo(controls.step.valueAsNumber);
+controls.speed.onchange = () => (viewer.speed = Number(controls.speed.value));
+controls.share.onclick = () => {
+  move(0);
+  const car = viewer.inspected === null ? "" : `&car=${viewer.inspected}`;
+  history.replaceState(null, "", `#trial=${trials.value}&step=${viewer.position}${car}`);
+  copy(controls.share, location.href);
+};
+trials.onchange = () => show(trials.value);
+onkeydown = (event) => {
+  const onSpace = event.target.matches("button") ? null : () => play(!viewer.playing);
+  const action = { Space: onSpace, ArrowLeft: () => move(-1), ArrowRight: () => move(1) }[event.code];
+  if (!action || event.target.matches("select") || event.altKey) return;
+  event.preventDefault();
+  action();
+};
+onhashchange = followLink;
+followLink();

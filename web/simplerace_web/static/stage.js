@@ -1,0 +1,80 @@
+// The finals as a list of scenes, through which the organiser steps. Each reveals only its past.
+"use strict";
+
+const { pairings, finalists, champion } = JSON.parse($("#show").textContent);
+const viewer = new Viewer();
+viewer.speed = 2;
+
+function* script() {
+  let wins = new Map(finalists.map((team) => [team, 0]));
+  yield { wins, slide: ["The finals", finalists.join("\n"), ""] };
+  for (const [number, pairing] of pairings.entries()) {
+    const { teams, totals, run } = pairing;
+    const heading = `Pairing ${number + 1} of ${pairings.length}`;
+    let soFar = { teams, played: 0, totals: [0, 0] };
+    yield { wins, soFar, slide: [heading, teams.join("\nv\n"), ""] };
+    for (const half of pairing.halves) {
+      if (half.trial !== null) yield { wins, soFar, film: `/parts/films/${run}/${half.trial}` };
+      soFar = { teams, ...half };
+      if (half.played < pairing.trials) {
+        yield { wins, soFar, slide: ["At half time", half.totals.join(" : "), teams.join(" v ")] };
+      }
+    }
+    wins = new Map(wins);
+    teams.forEach((team, side) => wins.set(team, wins.get(team) + pairing.wins[side]));
+    const winner = teams[pairing.wins.indexOf(1)];
+    const forfeit = pairing.verdicts.includes("absent") ? ", with a forfeit" : "";
+    const chance = pairing.level && winner ? ", a lead that could be chance" : "";
+    const result = `${Math.max(...totals)} to ${Math.min(...totals)}${forfeit}${chance}`;
+    yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "No winner", result] };
+  }
+  yield { wins, slide: [champion ? "The champion" : "", champion ?? "First place is shared", ""] };
+}
+
+const scenes = [...script()];
+let current = 0;
+
+function fill(selector, rows) {
+  const lines = rows.map(([name, figure]) => {
+    const line = element("tr", "");
+    line.append(element("th", name), element("td", figure));
+    return line;
+  });
+  $(`${selector} tbody`).replaceChildren(...lines);
+}
+
+async function show(index) {
+  current = Math.max(0, Math.min(index, scenes.length - 1));
+  const scene = scenes[current];
+  const { wins, soFar, slide, film } = scene;
+  fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
+  $(".running").hidden = !soFar;
+  if (soFar) {
+    $(".running h2").textContent = `Running score, after ${soFar.played} trials`;
+    fill(".running", soFar.teams.map((team, side) => [team, soFar.totals[side]]));
+  }
+  if (film) {
+    const loaded = await fetch(film).then((response) => response.json(), () => null);
+    if (scene !== scenes[current]) return;
+    if (loaded?.frames) viewer.load(loaded);
+    viewer.say(loaded?.frames ? "" : "This trial could not be loaded");
+  } else {
+    slide.forEach((text, line) => ($(".slide").children[line].textContent = text));
+  }
+  $(".slide").hidden = Boolean(film);
+  viewer.screen.hidden = !film;
+}
+
+const fullScreen = () =>
+  document.fullscreenElement ? document.exitFullscreen() : $(".stage").requestFullscreen();
+$("[name=back]").onclick = () => show(current - 1);
+$("[name=next]").onclick = () => show(current + 1);
+$("[name=full]").onclick = () => fullScreen().then(() => $("[name=next]").focus());
+onkeydown = (event) => {
+  const onButton = event.code === "Space" && event.target.matches("button");
+  const move = { Space: 1, ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 }[event.code];
+  if (!move || onButton) return;
+  event.preventDefault();
+  show(current + move);
+};
+show(0);

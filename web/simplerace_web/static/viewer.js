@@ -1,0 +1,132 @@
+// Shows a film, which is described in film.py. It knows no game: each adds itself to GAMES.
+"use strict";
+
+const GAMES = {};
+const LIVE_FRAMES_KEPT = 200;
+
+class Viewer {
+  film = null;
+  position = 0; // in frames; between two, the game draws what lies between them
+  speed = 1;
+  playing = true;
+  live = false;
+  inspected = null; // a seat
+  onDraw = () => {};
+  #last = 0;
+  #drawn = "";
+
+  constructor() {
+    this.screen = $(".screen");
+    this.canvas = $("canvas");
+    this.chooser = $("select[name=car]");
+    this.chooser?.addEventListener("change", () => this.inspect(this.chooser.value));
+    requestAnimationFrame((now) => this.#tick(now));
+  }
+
+  load(film) {
+    this.film = { frames: [], ...film };
+    this.live = !film.frames;
+    this.position = 0;
+    this.#drawn = "";
+    if (this.chooser && this.chooser.dataset.names !== JSON.stringify(film.names)) {
+      this.chooser.dataset.names = JSON.stringify(film.names);
+      this.chooser.length = 1;
+      film.names.forEach((name, seat) => this.chooser.add(new Option(name, seat)));
+      this.inspect(this.inspected);
+    }
+  }
+
+  /** Takes a live match's next frame. */
+  add(frame) {
+    const { frames } = this.film;
+    if (frames.push(frame) > LIVE_FRAMES_KEPT) {
+      frames.shift();
+      this.position -= 1;
+    }
+  }
+
+  inspect(seat) {
+    this.inspected = /^\d$/.test(seat) && seat < this.film.names.length ? Number(seat) : null;
+    this.chooser.value = this.inspected ?? "";
+  }
+
+  say(text) {
+    $(".notice").textContent = text;
+  }
+
+  get end() {
+    return this.film.frames.length - 1;
+  }
+
+  /** A frame's step, and for each seat that it has, the sensors and actions by name. */
+  at(index) {
+    const frame = this.film.frames[Math.max(0, Math.min(index, this.end))];
+    const named = (row) => row && Object.fromEntries(this.film.columns.map((n, i) => [n, row[i]]));
+    return (frame.named ??= { step: frame.step, seats: frame.seats.map(named) });
+  }
+
+  #tick(now) {
+    requestAnimationFrame((next) => this.#tick(next));
+    const seconds = Math.min(now - this.#last, 100) / 1000;
+    this.#last = now;
+    if (!this.film?.frames.length) return;
+    if (this.playing) this.position += seconds * this.film.rate * this.speed;
+    // Live, we run a frame or two behind, so that there is always one to glide towards.
+    this.position = Math.min(Math.max(this.position, this.live ? this.end - 2 : 0, 0), this.end);
+    const { clientWidth, clientHeight } = this.canvas;
+    const step = this.at(Math.floor(this.position)).step;
+    const state = [this.position, step, this.inspected, clientWidth, clientHeight, isDark()].join();
+    if (state !== this.#drawn && clientWidth) {
+      this.#drawn = state;
+      this.#draw(clientWidth, clientHeight);
+      this.onDraw();
+    }
+  }
+
+  #draw(width, height) {
+    const { canvas, film } = this;
+    const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
+      [canvas.width, canvas.height] = pixels;
+    }
+    const context = canvas.getContext("2d");
+    context.resetTransform();
+    context.clearRect(0, 0, ...pixels);
+    const index = Math.floor(this.position);
+    const game = GAMES[film.game];
+    game.draw(context, {
+      frame: (ago = 0) => this.at(index - ago),
+      between: this.position - index,
+      rules: film.rules,
+      inspected: this.inspected,
+      dark: isDark(),
+    });
+
+    const frame = this.at(index);
+    const scores = game.scores(frame);
+    this.screen.dataset.step = frame.step;
+    this.screen.querySelectorAll(".side").forEach((side, seat) => {
+      $(".name", side).textContent = film.names[seat] ?? "";
+      $("b", side).textContent = scores[seat] ?? "";
+    });
+    $("time").textContent = `${((film.rules.steps - frame.step) / film.rate).toFixed(1)} s`;
+    $(".inspector .readings")?.replaceChildren(...this.#readings(frame.seats[this.inspected]));
+  }
+
+  #readings(values) {
+    const { actions, columns } = this.film;
+    const names = values ? new Set([...actions, ...columns]) : [];
+    return [...names].flatMap((name) => {
+      const kind = actions.includes(name) ? "action" : "";
+      const value = values[name];
+      const text = Number.isInteger(value) ? value : value.toFixed(3);
+      return [element("dt", name, kind), element("dd", text, kind)];
+    });
+  }
+}
+
+function openSocket(path, onMessage) {
+  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+  socket.onmessage = (event) => onMessage(JSON.parse(event.data));
+  return socket;
+}
