@@ -12,8 +12,9 @@ def builtin_bots(game: str) -> dict[str, Any]:
     return dict(GAMES[game].house_bots)
 
 
-def describe(bot: Any) -> str:
-    return (inspect.getdoc(bot) or "").partition("\n")[0]
+def descriptions(game: str) -> dict[str, str]:
+    bots = builtin_bots(game).items()
+    return {name: (inspect.getdoc(bot) or "").partition("\n")[0] for name, bot in bots}
 
 
 def command(game: str, name: str) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from simplerace_cli import builtin, check, league, new, practice, replays
+from simplerace_cli import builtin, check, league, new, practice, replays, submit
 from simplerace_cli.terminal import new_app, print_table, run_app
 from simplerace_games import find_game
 from simplerace_server.practice import VERSION
@@ -27,12 +27,19 @@ def root(
 
 def bots(game: practice.GameName = "simplerace") -> None:
     """List the built-in bots."""
-    table = builtin.builtin_bots(find_game(game).name)
-    rows = [[name, builtin.describe(bot)] for name, bot in table.items()]
+    rows = builtin.descriptions(find_game(game).name).items()
     print_table(["Bot", "How it drives"], rows, left=2)
 
 
-for command in (new.new, practice.score, practice.race, check.check, bots, replays.replay):
+for command in (
+    new.new,
+    practice.score,
+    practice.race,
+    check.check,
+    bots,
+    replays.replay,
+    submit.submit,
+):
     app.command()(command)
 app.add_typer(league.app, name="league", no_args_is_help=True)
 

@@ -1,24 +1,68 @@
 """`simplerace replay`."""
 
+import tempfile
+import webbrowser
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from simplerace_cli.terminal import print_table, progress_bar, say
-from simplerace_server.replay import MAX_BYTES, Replay, recompute
+from simplerace_cli import extras
+from simplerace_cli.terminal import note, out, print_table, progress_bar, say
+from simplerace_server.replay import MAX_BYTES, Replay, Trial, recompute
+
+MOST_TRIALS_SHOWN = 20
 
 
-def replay(file: Annotated[Path, Argument(help="A file from --replay.")]) -> None:
-    """Recompute a replay from its seed and actions, and confirm its scores."""
+def replay(
+    file: Annotated[Path, Argument(help="A file from --replay, a report or an export.")],
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the viewer as one page, and do not open it."),
+    ] = None,
+    trial: Annotated[int | None, Option(metavar="N", help="Show just this trial.")] = None,
+    view: Annotated[
+        bool | None, Option("--open/--no-open", help="In a browser. By default, from a terminal.")
+    ] = None,
+) -> None:
+    """Recompute a replay from its seed and actions, confirm its scores, and show it."""
     try:
         if file.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES >> 20} MB, which no replay is")
-        _confirm(Replay.from_bytes(file.read_bytes()))
+        recorded = Replay.from_bytes(file.read_bytes())
+        shown = [each for each in recorded.trials if trial in (None, each.trial)]
+        if not shown:
+            raise ValueError(f"it has no trial {trial}; its first is {recorded.trials[0].trial}")
+        _confirm(recorded)
     except ValueError as error:
         raise ValueError(f"{file}: {error}") from None
+    opens = out.is_terminal and not html if view is None else view
+    if not (html or opens):
+        return
+    if reason := extras.missing("web"):
+        if html or view:
+            raise ValueError(f"there is no viewer, because {reason}")
+        note(f"There is no viewer, because {reason}")
+        return
+    page = _write_page(file.name, recorded, shown, html)
+    if opens:
+        webbrowser.open(page.resolve().as_uri())
+
+
+def _write_page(title: str, recorded: Replay, trials: list[Trial], path: Path | None) -> Path:
+    from simplerace_web.film import film_of
+    from simplerace_web.render import replay_file
+
+    films = [film_of(recorded, each) for each in trials[:MOST_TRIALS_SHOWN]]
+    path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")
+    path.write_text(replay_file(title, films), encoding="utf-8")
+    more = f", with the first {len(films)} trials; --trial N picks another" * (
+        len(trials) > len(films)
+    )
+    say(f"The viewer is in {path}{more}")
+    return path
 
 
 def _confirm(recorded: Replay) -> None:

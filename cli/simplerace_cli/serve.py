@@ -5,15 +5,16 @@ import errno
 import logging
 import signal
 import ssl
-from contextlib import AsyncExitStack
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from simplerace_cli import builtin
+from simplerace_cli import builtin, extras
 from simplerace_cli.league.common import opened
-from simplerace_cli.terminal import new_app, run_app, say, warn
+from simplerace_cli.terminal import new_app, note, run_app, say, warn
 from simplerace_games import GAMES
 from simplerace_league.coordinator import Coordinator
 from simplerace_league.desk import Desk
@@ -31,6 +32,10 @@ app = new_app()
 def serve(
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
+    web_port: Annotated[
+        int | None, Option(min=0, max=65535, help="For the pages; the next port unless given.")
+    ] = None,
+    no_web: Annotated[bool, Option("--no-web", help="Serve no pages.")] = False,
     league: Annotated[
         Path | None, Option(metavar="DIR", help="Also run this league, by its deadlines.")
     ] = None,
@@ -43,7 +48,15 @@ def serve(
 ) -> None:
     """Host races for bots."""
     logging.basicConfig(format="%(asctime)s %(message)s")
-    run_loop(_serve(host, port, _tls_context(tls_cert, tls_key), league))
+    if no_web and web_port is not None:
+        raise ValueError("choose --web-port or --no-web, not both")
+    if reason := None if no_web else extras.missing("web"):
+        if web_port is not None:
+            raise ValueError(f"there are no pages, because {reason}")
+        note(f"There are no pages, because {reason}")
+    elif web_port is None and not no_web:
+        web_port = port + 1 if 0 < port < 65535 else 0
+    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), league))
 
 
 def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
@@ -62,7 +75,9 @@ def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
     return context
 
 
-async def _serve(host: str, port: int, tls: ssl.SSLContext | None, folder: Path | None) -> None:
+async def _serve(
+    host: str, port: int, web_port: int | None, tls: ssl.SSLContext | None, folder: Path | None
+) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
@@ -76,8 +91,26 @@ async def _serve(host: str, port: int, tls: ssl.SSLContext | None, folder: Path 
         for game in GAMES.values():
             game.compile()
         server = Server(clock, desk)
+        pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
-        await _listen(server, host, port, tls)
+        with _listening(host, port, "--port"):
+            port = await server.listen(host, port, tls)
+        scheme = "tls://" if tls else ""
+        lines = [f"Listening for bots on {scheme}{host}:{port}"]
+        if web_port is not None:
+            from simplerace_web.app import serving
+
+            bots = {game: builtin.descriptions(game) for game in GAMES}
+            site = serving(
+                server, league, bots, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
+            )
+            with _listening(host, web_port, "--web-port"):
+                web_port = await pages.enter_async_context(site)
+            name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
+            lines.append(f"Watch and drive at {'https' if tls else 'http'}://{name}:{web_port}")
+        if host in ("127.0.0.1", "localhost", "::1"):
+            lines.append("Only this machine can connect. To let others in, add --host 0.0.0.0")
+        say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if league and desk:
             await _announce(league)
@@ -90,16 +123,14 @@ async def _serve(host: str, port: int, tls: ssl.SSLContext | None, folder: Path 
     say("Stopped.")
 
 
-async def _listen(server: Server, host: str, port: int, tls: ssl.SSLContext | None) -> None:
+@contextmanager
+def _listening(host: str, port: int, flag: str) -> Iterator[None]:
     try:
-        port = await server.listen(host, port, tls)
+        yield
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise ValueError(f"port {port} is in use; choose another with --port") from None
+            raise ValueError(f"port {port} is in use; choose another with {flag}") from None
         raise ValueError(f"cannot listen on {host}:{port} ({error.strerror})") from None
-    say(f"Listening for bots on {'tls://' if tls else ''}{host}:{port}")
-    if host in ("127.0.0.1", "localhost", "::1"):
-        say("Only this machine can connect. To let others in, add --host 0.0.0.0")
 
 
 async def _announce(league: League) -> None:

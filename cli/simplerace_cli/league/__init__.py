@@ -23,6 +23,7 @@ for command in (
     play.run,
     play.finals,
     standings.standings,
+    play.stage,
     play.publish,
     teaching.gradebook,
     teaching.report,

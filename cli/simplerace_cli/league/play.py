@@ -69,6 +69,15 @@ async def _play(league: League) -> None:
             await desk.close()
 
 
+def stage(folder: Folder) -> None:
+    """Give a token with which a browser can show the finals before they are published."""
+    with opened(folder) as league:
+        say(teams.issue_stage_token(league))
+        note(
+            "Sign in with it at /league/stage on the server's pages. An earlier one stops working."
+        )
+
+
 def publish(folder: Folder) -> None:
     """Make the closing results, seeds and replays public."""
     with opened(folder) as league:

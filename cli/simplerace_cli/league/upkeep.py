@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import builtin
+from simplerace_cli import builtin, extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
 from simplerace_cli.league.play import play_what_is_due
 from simplerace_cli.practice import GameName
@@ -29,18 +29,29 @@ def export(
     with opened(folder) as league:
         if out.suffix.lower() != ".zip":
             with new_folder(out) as draft:
-                archive.export(league, draft)
+                _export(league, draft)
         elif out.exists():
             raise ValueError(f"{out} exists already; choose a new name")
         else:
             with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
                 files = Path(scratch, "files")
                 files.mkdir()
-                archive.export(league, files)
+                _export(league, files)
                 Path(shutil.make_archive(str(files), "zip", files)).replace(out)
         say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
         if not league.records().published:
             warn("it holds the closing seed and results; share it after `league publish`.")
+
+
+def _export(league: League, out: Path) -> None:
+    with league.transaction("DEFERRED"):
+        archive.export(league, out)
+        if reason := extras.missing("web"):
+            warn(f"the export has no pages, because {reason}")
+        else:
+            from simplerace_web.site import write_site
+
+            write_site(league, out)
 
 
 def verify(

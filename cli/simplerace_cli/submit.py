@@ -1,0 +1,80 @@
+"""`simplerace submit`."""
+
+import json
+import sys
+import time
+from getpass import getpass
+from http.client import HTTPException
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+from typer import Argument, Option
+
+from simplerace_cli.terminal import note, say, with_interval
+from simplerace_league import entries
+
+POLL_SECONDS = 1
+PATIENCE_SECONDS = 300
+
+
+def submit(
+    bot: Annotated[Path, Argument(metavar="DIR", help="The bot's folder, zip or .py file.")],
+    url: Annotated[
+        str, Option(envvar="SIMPLERACE_URL", help="The league's web address.")
+    ] = "http://127.0.0.1:9001",
+    token: Annotated[
+        str | None, Option(envvar="SIMPLERACE_TOKEN", help="Your team's. Asked for unless given.")
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Wait for its provisional score.")] = False,
+) -> None:
+    """Hand in a bot to a league."""
+    _, archive = entries.pack(entries.read_bot(bot))
+    if len(archive) > entries.MAX_UPLOAD_BYTES:
+        megabytes = entries.MAX_UPLOAD_BYTES >> 20
+        raise ValueError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")
+    token = (token or (getpass("Your team's token: ") if sys.stdin.isatty() else "")).strip()
+    if not (token.isascii() and token.isidentifier()):
+        raise ValueError("give your team's token with --token, or in SIMPLERACE_TOKEN")
+    api = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team") + "/api"
+    _ask(f"{api}/team", token)  # a refusal in the middle of an upload could go unread
+    say(_ask(f"{api}/entries", token, archive)["receipt"])
+    if wait:
+        _follow(f"{api}/team", token)
+
+
+def _follow(url: str, token: str) -> None:
+    place = None
+    while (status := _ask(url, token))["queue"]:
+        if place != (place := status["queue"]):
+            note(f"Number {place} in the queue")
+        time.sleep(POLL_SECONDS)
+    run = status["failed"] or status["latest"]
+    if run is None:
+        say("The league has closed, so its score stays sealed until the results are published.")
+    elif problem := status["problem"] or run["problem"]:
+        note((run["build_log"] + run["run_log"]).rstrip())
+        raise ValueError(problem)
+    else:
+        score = with_interval(run["score"], run["ci95"])
+        say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
+
+
+def _ask(url: str, token: str, body: bytes | None = None) -> Any:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("--url takes the league's web address, such as http://HOST:9001")
+    request = Request(url, body, {"Content-Type": "application/zip"})
+    request.add_unredirected_header("Authorization", f"Bearer {token}")
+    try:
+        try:
+            with urlopen(request, timeout=PATIENCE_SECONDS) as response:
+                return json.load(response)
+        except HTTPError as refusal:
+            reason = "it runs no league" if refusal.code == 404 else json.load(refusal)["error"]
+    except (OSError, HTTPException, json.JSONDecodeError, KeyError) as error:
+        raise ValueError(
+            f"no league answered at {url} ({error!s:.100}); "
+            "--url takes its web address, such as http://HOST:9001"
+        ) from None
+    raise ValueError(f"the server refused: {reason}")
