@@ -14,6 +14,7 @@ SCRIPTS = Path(sys.executable).parent
 class RunningServer(NamedTuple):
     pid: int
     port: int
+    url: str
 
     @property
     def address(self) -> str:
@@ -26,7 +27,8 @@ def running_server(*flags: str) -> Iterator[RunningServer]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            yield RunningServer(process.pid, int(process.stdout.readline().rpartition(":")[2]))
+            port = int(process.stdout.readline().rpartition(":")[2])
+            yield RunningServer(process.pid, port, process.stdout.readline().split()[-1])
         finally:
             process.terminate()
             process.wait()

@@ -27,12 +27,14 @@ def simplerace(*arguments, check=True, timeout=120, **options):
 
 @contextmanager
 def server_process(*flags, **options):
-    """Yields the process, with its `port` and `address`."""
-    command = [SCRIPTS / "simplerace-server", "--port", "0", *map(str, flags)]
+    """Yields the process, with its `port` and `address`, and with --web-port its `url`."""
+    pages = [] if "--web-port" in flags else ["--no-web"]
+    command = [SCRIPTS / "simplerace-server", "--port", "0", *pages, *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             process.port = int(process.stdout.readline().rpartition(":")[2])
             process.address = f"127.0.0.1:{process.port}"
+            process.url = None if pages else process.stdout.readline().split()[-1]
             yield process
         finally:
             process.terminate()

@@ -28,6 +28,10 @@ def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
     assert (tmp_path / "java/simplerace/Sensors.java").exists()
     assert (tmp_path / "c/simplerace.h").exists()
     assert json.loads(run(scripts / "simplerace", "race", "python", "--json"))["mean"] > 0
+    run(scripts / "simplerace", "race", "gp", "--replay", "race.replay")
+    command = [scripts / "simplerace", "replay", "race.replay", "--html", "race.html"]
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "pip install aiohttp jinja2" in refused.stderr
     command = [scripts / "simplerace-server", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as installed:
         try:

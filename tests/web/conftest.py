@@ -1,0 +1,1 @@
+from tests.league.harness import season  # noqa: F401

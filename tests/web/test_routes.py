@@ -1,0 +1,270 @@
+"""What the routes give away, and their limits, over real HTTP."""
+
+import asyncio
+import io
+import json
+import os
+import socket
+import subprocess
+import zipfile
+from contextlib import asynccontextmanager
+
+import aiohttp
+import pytest
+
+from simplerace_cli import builtin
+from simplerace_games import GAMES
+from simplerace_league import entries, schedule, teams
+from simplerace_server.match import Leg, Match, Player, play
+from simplerace_web import gallery, lobby
+from simplerace_web.app import serving
+from simplerace_web.guards import RateLimit, Refusal
+from tests.league.harness import SENSIBLE
+from tests.server.harness import eventually, open_arena
+from tests.support import ROOT, needs, server_process, simplerace
+
+
+@asynccontextmanager
+async def open_site(league=None):
+    bots = {game: builtin.descriptions(game) for game in GAMES}
+    async with (
+        open_arena() as arena,
+        serving(arena, league, bots, str, "127.0.0.1", 0) as port,
+        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
+    ):
+        yield http, arena, port
+
+
+@pytest.fixture
+async def http(season):
+    async with open_site(season) as (session, _, _):
+        yield session
+
+
+def bearer(season, team):
+    return {"Authorization": f"Bearer {teams.issue_token(season, season.team(team))}"}
+
+
+async def everything(http, season, headers=None):
+    """Every page and route that there could be, as one text."""
+    season.time += 10
+    records = season.records()
+    paths = [
+        "/",
+        "/league",
+        "/league/finals",
+        "/league/stage",
+        "/api/standings",
+        "/team",
+        "/api/team",
+    ]
+    paths += [f"/league/teams/{team}" for team in records.teams]
+    paths += [
+        f"{kind}/{run}/0" for run in records.runs for kind in ("/league/replays", "/parts/films")
+    ]
+    texts = {}
+    for path in paths:
+        response = await http.get(path, headers=headers)
+        assert response.status < 500
+        texts[path] = await response.text()
+    return texts
+
+
+async def test_an_empty_league_has_all_its_pages_and_a_health_route(http, season):
+    assert "No entries yet" in (await everything(http, season))["/league"]
+    assert (await (await http.get("/health")).json())["status"] == "ok"
+    assert "check the address" in await (await http.get("/nowhere")).text()
+
+
+async def test_no_route_gives_away_names_logs_code_tokens_or_seeds(http, season):
+    season.set_fact("seed", "0x5ec2e75ec2e75ec2e7")
+    season.enter("Real Name", "print('own ' + 'log')  # private code" + SENSIBLE)
+    season.enter("rival", "gp")
+    teams.set_alias(season, season.team("Real Name"), "Falcon")
+    owner, rival = bearer(season, "Real Name"), bearer(season, "rival")
+    await season.play()
+    await season.finals()
+    secrets = ["Real Name", "own log", "private code", owner["Authorization"][7:]]
+    secrets += [f"{run.seed:x}" for run in season.records().runs.values()]
+    secrets += [season.team("Real Name").token_hash]
+    for headers in (None, rival):
+        seen = "".join((await everything(http, season, headers)).values())
+        assert "Falcon" in seen
+        assert [secret for secret in secrets if secret in seen] == []
+    assert "own log" in (await everything(http, season, owner))["/team"]
+
+
+async def test_no_public_page_changes_with_the_finals_until_they_are_published(http, season):
+    for bot in ("gp", "greedy"):
+        season.enter(bot, bot)
+    team = bearer(season, "gp")
+    await season.play()
+    schedule.close(season, season.time)
+    schedule.due(season)
+    sealed = await everything(http, season, team)
+    await season.play()
+    played = await everything(http, season, team)
+    assert {path: played[path] for path in sealed} == sealed
+    assert all("not public yet" in played[path] for path in played.keys() - sealed.keys())
+    schedule.publish(season)
+    published = await everything(http, season)
+    assert "Typical trial" in published["/league/finals"]
+    assert not any("not public yet" in text for text in published.values())
+
+
+async def test_another_site_cannot_act_with_a_teams_sign_in(http, season):
+    token = teams.issue_token(season, season.team("a"))
+    signed_in = await http.post("/sign-in", data={"token": token}, allow_redirects=False)
+    cookie = signed_in.cookies["simplerace"]
+    assert (cookie["httponly"], cookie["samesite"]) == (True, "Strict")
+    assert "frame-ancestors 'none'" in signed_in.headers["Content-Security-Policy"]
+    for origin in ("http://127.0.0.1:1", "http://elsewhere.invalid", "null", "http://["):
+        headers = {"Cookie": f"simplerace={token}", "Origin": origin}
+        assert (await http.post("/api/entries", data=SENSIBLE, headers=headers)).status == 403
+        assert (await http.get("/sockets/drive", headers=headers)).status == 403
+    assert not season.records().entries
+    teams.revoke_token(season, season.team("a"))
+    assert (await http.get("/api/team", headers={"Cookie": f"simplerace={token}"})).status == 401
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return data.getvalue()
+
+
+async def chunks(size):
+    for _ in range(size // 100):
+        yield bytes(100)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        pytest.param(b"", 400, "neither a zip", id="empty"),
+        pytest.param(b"Rar!\0\1", 400, "neither a zip", id="rar"),
+        pytest.param(zipped({"bot.py": "x"})[:40], 400, "cannot be read", id="cut-zip"),
+        pytest.param(zipped({"../bot.py": "x"}), 400, "points outside", id="dot-dot"),
+        pytest.param(zipped({"Bot.java": "x"}), 400, "no bot.toml", id="no-manifest"),
+        pytest.param(zipped({"bot.toml": "rnu = 'x'"}), 400, "unknown key 'rnu'", id="wrong-key"),
+        pytest.param(bytes(2000), 413, "may have", id="too-large"),
+        pytest.param(chunks(2000), 413, "may have", id="too-large-in-chunks"),
+        pytest.param({"file": io.BytesIO(b"x")}, 415, "--data-binary", id="form"),
+    ],
+)
+async def test_a_bad_upload_is_refused_with_its_cause(
+    http, season, monkeypatch, body, status, cause
+):
+    monkeypatch.setattr(entries, "MAX_UPLOAD_BYTES", 1000)
+    response = await http.post("/api/entries", data=body, headers=bearer(season, "a"))
+    assert response.status == status
+    assert cause in (await response.json())["error"]
+    assert not season.records().entries and not any((season.folder / "entries").iterdir())
+
+
+async def test_uploads_take_their_place_in_the_queue_within_the_limits(http, season):
+    first, second = bearer(season, "a"), bearer(season, "b")
+    assert (await http.post("/api/entries", data=SENSIBLE)).status == 401
+    statuses = [
+        (await http.post("/api/entries", data=SENSIBLE, headers=first)).status for _ in range(11)
+    ]
+    assert statuses == [201] * 10 + [429]
+    wrapped = zipped({"mine/bot.py": SENSIBLE, "__MACOSX/junk": ""})
+    receipt = await (await http.post("/api/entries", data=wrapped, headers=second)).json()
+    assert receipt["sha256"] == season.records().entries[1].content
+    assert (await (await http.get("/api/team", headers=second)).json())["queue"] == 2
+    schedule.close(season, season.time - 1)
+    assert (await http.post("/api/entries", data=SENSIBLE, headers=second)).status == 403
+
+
+async def test_sign_ins_and_races_have_limits(http, monkeypatch):
+    statuses = [(await http.post("/sign-in", data={"token": "x"})).status for _ in range(301)]
+    assert statuses == [401] * 300 + [429]
+    monkeypatch.setattr(lobby, "MAX_RACES", 2)
+    bodies = ['{"bots": ["gp"]}'] * 3 + ["[", '{"bots": ["rm"]}', '{"bot": 1}', "[" * 9000]
+    statuses = [(await http.post("/api/races", data=body)).status for body in bodies]
+    assert statuses == [201, 201, 429, 400, 400, 400, 413]
+
+
+def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():
+    now = [0]
+    limit = RateLimit("tries", 1, lambda: now[0])
+    limit.count("a")
+    limit.count("b")
+    now[0] = 59
+    with pytest.raises(Refusal, match="more than 1 tries"):
+        limit.count("a")
+    now[0] = 60
+    limit.count("a")
+
+
+async def test_malformed_requests_are_not_logged(caplog):
+    async with open_site() as (_, _, port):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(b"\1\2 nonsense\r\n\r\n")
+        assert b"400" in await reader.read()
+        writer.close()
+    assert not caplog.text
+
+
+async def test_a_spectator_sees_only_what_the_bots_see():
+    async with open_site() as (http, arena, _):
+        bot = await arena.join(name="<b>", clock="realtime", opponent="gp", seed="0x5ec2e7")
+        await bot.skip_to("frame")
+        listing = await (await http.get("/parts/matches")).text()
+        assert "&lt;b&gt; v gp" in listing
+        watch = listing.split('href="')[1].split('"')[0]
+        async with http.ws_connect(f"/sockets{watch}") as spectator:
+            heading, frame = await spectator.receive_json(), await spectator.receive_json()
+    game = GAMES["simplerace"]
+    assert heading.keys() == {"game", "rate", "columns", "actions", "rules", "names", "trial"}
+    assert heading["columns"] == [*game.sensors, *game.actions]
+    assert frame.keys() == {"step", "seats"}
+    assert frame["seats"][0] == pytest.approx([*bot.rows(bot.log[-1])[0], 0, 0], abs=0.001)
+
+
+async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkeypatch):
+    monkeypatch.setattr(gallery, "UNREAD_SECONDS", 0.2)
+    monkeypatch.setattr(gallery.film, "snapshot", lambda *_: "x" * 500_000)  # fills buffers soon
+    async with open_site() as (http, arena, port):
+        game, showing = GAMES["simplerace"], arena.new_watcher()
+        match = Match(game, game.rules({"steps": 100}), 1, [Leg(range(1), (0,))], realtime=True)
+        race = asyncio.create_task(play(match, [Player("gp", "gp")], arena.clock, [showing]))
+        with socket.create_connection(("127.0.0.1", port)) as deaf:
+            deaf.sendall(
+                f"GET /sockets/watch/{showing.id} HTTP/1.1\r\nHost: x\r\nUpgrade: websocket\r\n"
+                "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n".encode()
+            )
+            await eventually(lambda: showing.spectators)
+            await arena.clock.advance(4)
+            await eventually(lambda: not showing.spectators)
+        await arena.clock.advance(0.99)
+        assert not race.done()
+        await arena.clock.advance(0.02)
+        await eventually(race.done)
+        assert "Nothing is running" in await (await http.get("/parts/matches")).text()
+
+
+def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
+    needs("curl")
+    token = teams.issue_token(season, season.team("a"))
+    (tmp_path / "bot").mkdir()
+    with server_process("--league", season.folder, "--web-port", 0) as server:
+        submit = ["submit", tmp_path / "bot", "--url", server.url, "--wait", "--token"]
+        (tmp_path / "bot/bot.py").write_text(SENSIBLE)
+        assert "Version 1, provisional: " in simplerace(*submit, token).stdout
+        assert "team's token" in simplerace(*submit, "sr_wrong", check=False).stderr
+        (tmp_path / "bot/bot.py").write_text("1 / 0")
+        failed = simplerace(*submit, token, check=False).stderr
+        assert "ZeroDivisionError" in failed and "version 1 still stands" in failed
+
+        script = (ROOT / "docs/web.md").read_text("utf-8").split("```sh\ncurl")[1].split("```")[0]
+        (tmp_path / "bot.py").write_text(SENSIBLE)
+        variables = os.environ | {"TOKEN": token, "URL": server.url}
+        for line, key in zip(f"curl{script}".splitlines(), ("receipt", "versions"), strict=True):
+            output = subprocess.check_output(line, shell=True, cwd=tmp_path, env=variables)
+            assert json.loads(output)[key]
+    assert len(season.records().entries) == 3
