@@ -40,9 +40,8 @@ async def watch(server: RunningServer) -> int:
         while not (links := re.findall('/watch/[^"]+', await (await http.get("/")).text())):
             await asyncio.sleep(0.05)
         sockets = [await http.ws_connect(f"/sockets{links[0]}") for _ in range(SPECTATORS)]
-        deaf = sockets.pop()._response.connection
-        assert deaf and deaf.transport
-        deaf.transport.pause_reading()
+        deaf = sockets.pop()
+        deaf._writer.transport.pause_reading()
 
         async def count(socket: aiohttp.ClientWebSocketResponse) -> int:
             return len([None async for _ in socket])

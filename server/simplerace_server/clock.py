@@ -14,6 +14,9 @@ class Timer(Protocol):
 
 
 class Clock:
+    def __init__(self) -> None:
+        self._sleepers: dict[int, list[asyncio.Future[None]]] = {}  # by the millisecond
+
     def now(self) -> float:
         # Not the loop's time: uvloop counts whole milliseconds.
         return time.perf_counter()
@@ -21,6 +24,20 @@ class Clock:
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         """The call may come a little early, or very late."""
         return asyncio.get_running_loop().call_later(seconds, callback)
+
+    def at(self, moment: float) -> "asyncio.Future[None]":
+        """Done at that time. Hundreds of real-time matches wait so, and share their timers."""
+        key = round(1000 * moment)
+        if key not in self._sleepers:
+            self._sleepers[key] = []
+            self.call_later(max(0, moment - self.now()), lambda: self._wake(key))
+        self._sleepers[key].append(woken := asyncio.get_running_loop().create_future())
+        return woken
+
+    def _wake(self, key: int) -> None:
+        for woken in self._sleepers.pop(key):
+            if not woken.done():
+                woken.set_result(None)
 
     async def wait(self, seconds: float, until: "asyncio.Future[Any] | None" = None) -> None:
         """Wait for the time to pass or the future to finish, whichever is first."""

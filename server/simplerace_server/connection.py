@@ -24,6 +24,7 @@ WHAT_THIS_IS = (
 
 class Connection(asyncio.Protocol):
     hello: Hello
+    address: str | None
 
     def __init__(self, clock: Clock, on_open: Callable[["Connection"], None]) -> None:
         self.clock = clock
@@ -100,6 +101,8 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(MAX_UNREAD_BYTES)
+        peer = transport.get_extra_info("peername")
+        self.address = peer[0] if isinstance(peer, tuple) else None  # a browser's pipe has none
         self._on_open(self)
 
     def data_received(self, data: bytes) -> None:

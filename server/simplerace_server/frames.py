@@ -2,11 +2,13 @@
 
 import reprlib
 from array import array
+from functools import cache
 from struct import Struct
 from typing import Any
 
 import msgpack
 
+from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
@@ -101,3 +103,9 @@ class Frames:
         except ValueError as error:
             raise Fault("bad_action", str(error)) from None
         return rows
+
+
+@cache
+def frames_of(game_name: str) -> Frames:
+    """One for all of a game's bots, which keeps it in the processor's cache."""
+    return Frames(find_game(game_name))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ class Match:
     cap: Cap = field(default_factory=Cap)
     realtime: bool = False
     max_lanes: int = MAX_LANES
+    turnstile: asyncio.Lock | None = None  # shared by the matches that go after all others
 
     @property
     def steps(self) -> int:
@@ -86,7 +88,7 @@ async def play(
         for trials, lineup in _batches(match, players):
             seated = [players[index] for index in lineup]
             scores = None
-            await asyncio.sleep(0)  # forfeited batches, too, let other matches have their turn
+            await _give_way(match)
             if not _all_failed(bots):
                 scores = await _play_batch(match, trials, seated, bots, clock, watchers)
             by_seat = _results(match.game, trials, seated, scores)
@@ -134,18 +136,23 @@ async def _play_batch(
         for player in asked:
             player.ask(step)
         step += 1
-        waited = False
+        answered = False
         if match.realtime:
-            await _keep_time(clock, began + step * period, period, asked)
+            asked_at, due = clock.now(), began + step * period
+            await clock.at(due)
+            for player in asked:
+                if player.answer:
+                    await _allow_for_a_stall(clock, asked_at, due, period, asked)
+                    break
         else:
             for player in asked:
                 if player.answer:
-                    waited = True
+                    answered = True
                     await player.answer
-        if not waited:
-            await asyncio.sleep(0)  # other matches get their turn
-            if _all_failed(bots):
-                return None
+            if match.turnstile or not answered:
+                await _give_way(match)
+        if not answered and _all_failed(bots):
+            return None
         for player in asked:
             player.settle()
         playing = batch.step()
@@ -154,10 +161,17 @@ async def _play_batch(
     return [batch.scores(seat) for seat in range(len(seated))]
 
 
-async def _keep_time(clock: Clock, due: float, period: float, players: list[Player]) -> None:
-    """Wait for a real-time step. After a stall, catch up no faster than prompt bots can answer."""
-    asked_at, patience = clock.now(), CATCH_UP_PATIENCE * period
-    await clock.wait(max(0, due - asked_at))
+async def _give_way(match: Match) -> None:
+    """Let other matches run. A turnstile lets one of its matches through in a turn of the loop."""
+    async with match.turnstile or nullcontext():
+        await asyncio.sleep(0)
+
+
+async def _allow_for_a_stall(
+    clock: Clock, asked_at: float, due: float, period: float, players: list[Player]
+) -> None:
+    """In real time, catch up after a stall no faster than prompt bots can answer."""
+    patience = CATCH_UP_PATIENCE * period
     overslept = clock.now() - max(due, asked_at)  # a stall of the host stops its bots too
     patience_ends = max(asked_at + patience, clock.now() + min(overslept, patience))
     for player in players:

@@ -1,5 +1,6 @@
 """From a `play` request to a match, and from that match to each bot's `done`."""
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -113,7 +114,8 @@ async def run(
     bot_type = RealtimeBot if match.realtime else LockstepBot
     bots = [bot_type(connection, match) for connection in connections]
     players = [*bots, *others, *(Player(name, house=name) for name in planned.house)]
-    results = await play(match, players, connections[0].clock, watchers)
+    # In a task of its own, so that no step has to resume all its callers.
+    results = await asyncio.create_task(play(match, players, connections[0].clock, watchers))
     outcomes = []
     for bot, trials in zip(bots, results, strict=False):
         done = summarise(match, trials, standard=planned.standard)

@@ -9,7 +9,7 @@ from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import End, Start, TrialResult
 from simplerace_server.connection import Connection
-from simplerace_server.frames import Frames
+from simplerace_server.frames import frames_of
 from simplerace_server.match import Match, Player
 
 SILENCE_SECONDS = 10
@@ -25,7 +25,7 @@ class Remote(Player):
         self.connection = connection
         self.match = match
         self._clock = connection.clock
-        self._frames = Frames(match.game)
+        self._frames = frames_of(match.game.name)
         self._sent = 0  # the newest frame's tick
         self._answered = 0  # the newest reply's tick
         self._stale_replies = 0

@@ -4,20 +4,25 @@ import asyncio
 import logging
 import secrets
 import ssl
+from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Protocol
 
-from simplerace_games import find_game
+from simplerace_games import GAMES, find_game
 from simplerace_protocol import Fault
+from simplerace_protocol.messages import Hello
 from simplerace_server import practice
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
+from simplerace_server.limits import LanePool, Limits
 from simplerace_server.match import Watcher
 from simplerace_server.rooms import Rooms
 
 log = logging.getLogger(__name__)
 GOODBYE_SECONDS = 1
-MAX_PRACTISING = 500  # matches, and rooms with a bot waiting
+HEADROOM = 200  # connections past a limit that may say hello, to be let in or told why not
 
 
 class LeagueDesk(Protocol):
@@ -30,12 +35,18 @@ class LeagueDesk(Protocol):
 
 
 class Server:
-    def __init__(self, clock: Clock | None = None, desk: LeagueDesk | None = None) -> None:
-        self.clock = clock or Clock()
+    def __init__(
+        self,
+        clock: Clock | None = None,
+        desk: LeagueDesk | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        self.clock, self.limits = clock or Clock(), limits or Limits()
         self._desk = desk
         self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
         self._rooms = Rooms()
-        self._practising = 0
+        self._lanes, self._turnstile = LanePool(self.limits.lanes), asyncio.Lock()
+        self._from_address: Counter[str | None] = Counter()
         self._invitations: dict[str, asyncio.Future[Connection]] = {}
         self._connections: dict[Connection, asyncio.Task[None]] = {}
         self._listeners: list[asyncio.Server] = []
@@ -78,39 +89,62 @@ class Server:
         await asyncio.gather(*self._connections.values())
 
     def _opened(self, connection: Connection) -> None:
-        self._connections[connection] = asyncio.create_task(self._attend(connection))
+        excess = max(
+            len(self._connections) - self.limits.connections,
+            self._from_address[connection.address] - self.limits.per_address,
+        )
+        if excess >= HEADROOM:
+            connection.abort()
+            return
+        self._from_address[connection.address] += 1
+        self._connections[connection] = asyncio.create_task(self._attend(connection, excess >= 0))
 
-    async def _attend(self, connection: Connection) -> None:
+    async def _attend(self, connection: Connection, is_too_many: bool) -> None:
         try:
-            await self._route(connection)
+            await self._route(connection, is_too_many)
         except Fault as fault:
             connection.finish(fault)
         except Exception:
             _fail([connection])
         await connection.closed
         del self._connections[connection]
+        self._from_address[connection.address] -= 1
+        if not self._from_address[connection.address]:
+            del self._from_address[connection.address]
 
-    async def _route(self, connection: Connection) -> None:
+    async def _route(self, connection: Connection, is_too_many: bool) -> None:
         hello = await connection.greet()
         arrival = self._invitations.get(hello.token or "")
         if arrival and not arrival.done():
             arrival.set_result(connection)
-        elif hello.token and not (self._desk and self._desk.knows(hello.token)):
-            raise Fault("unauthorized", "this token is unknown or used up; practice needs none")
-        elif self._desk and await self._desk.serve(connection):
             return
-        elif hello.play.mode in ("qualify", "standby"):
+        if hello.token and not (self._desk and self._desk.knows(hello.token)):
+            raise Fault("unauthorized", "this token is unknown, used up or revoked; check it")
+        is_recorded = hello.play.mode in ("qualify", "standby")
+        if not is_recorded:
+            self._admit_practice(hello, is_too_many)
+        if self._desk and await self._desk.serve(connection):
+            return
+        if is_recorded:
             raise Fault(
                 "unauthorized", f"{hello.play.mode} needs a league's server and a team's token"
             )
-        elif self._practising >= MAX_PRACTISING:
-            raise Fault("busy", f"{MAX_PRACTISING} practice matches are on; try again in a minute")
-        else:
-            self._practising += 1
-            try:
-                await self._practise(connection)
-            finally:
-                self._practising -= 1
+        await self._practise(connection)
+
+    def _admit_practice(self, hello: Hello, is_too_many: bool) -> None:
+        if self.limits.require_token and not hello.token:
+            raise Fault(
+                "unauthorized",
+                "practice here needs your team's token; set SIMPLERACE_TOKEN, or sign in",
+            )
+        if is_too_many:
+            raise Fault("busy", "there are too many connections, or from your address; try later")
+        game, play = GAMES.get(hello.game), hello.play
+        trials = play.trials or (game.standard_trials if game and play.mode == "score" else 1)
+        if trials > self.limits.trials and play.trial is None:
+            raise Fault(
+                "busy", f"this server plays up to {self.limits.trials} trials; ask for fewer"
+            )
 
     async def _practise(self, connection: Connection) -> None:
         hello = connection.hello
@@ -126,9 +160,21 @@ class Server:
         except ValueError as error:
             raise Fault("bad_message", f"in hello, {error}") from None
         try:
-            await practice.run(planned, connections, [self.new_watcher()])
+            await self._run_in_turn(planned, connections)
+        except Fault as fault:
+            for each in connections:
+                each.finish(fault)
         except Exception:
             _fail(connections)
+
+    async def _run_in_turn(self, planned: practice.Plan, connections: list[Connection]) -> None:
+        """Only many lanes make a match wait, and then its steps go after all other work."""
+        match = planned.match
+        longest = 1 if match.realtime else max(len(leg.trials) for leg in match.legs)
+        lanes = min(longest, self.limits.lanes, *(each.lanes for each in connections))
+        match = replace(match, max_lanes=lanes, turnstile=self._turnstile if lanes > 1 else None)
+        async with self._lanes.holding(lanes, connections) if lanes > 1 else nullcontext():
+            await practice.run(planned._replace(match=match), connections, [self.new_watcher()])
 
 
 def _fail(connections: list[Connection]) -> None:

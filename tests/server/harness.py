@@ -38,6 +38,7 @@ class ManualTimer:
 
 class ManualClock(Clock):
     def __init__(self):
+        super().__init__()
         self.time = 0.0
         self.timer_error = 0.0  # added to every timer, since real ones are inexact
         self._timers = []

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from math import pi
+from typing import Any
 
 from simplerace_games.game import Rows, zero_rows
 from simplerace_games.jit import fastest, jitable, load, store
@@ -27,6 +28,7 @@ class Races:
     def __init__(self, rules: Rules, seed: int, trials: range, house: Sequence[str | None]) -> None:
         self._rules, self._seed, self._trials = rules, seed, trials
         self._kernel = fastest(step_lanes)
+        self._rule_values = tuple(rules)  # numba is slow to tell the type of a NamedTuple
         self._steps_played = 0
         numbers = [list(HOUSE_BOTS).index(name) if name else NOT_HOUSE for name in house]
         self._house = numbers[0], numbers[-1]
@@ -46,7 +48,7 @@ class Races:
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
         most_taken = self._kernel(
-            self._rules, self._house, sensors[0], sensors[-1], actions[0], actions[-1],
+            self._rule_values, self._house, sensors[0], sensors[-1], actions[0], actions[-1],
             self.waypoints, self.coins, self._steps_played,
         )  # fmt: skip
         if most_taken + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
@@ -74,7 +76,7 @@ def _waypoint(waypoints: Rows, lanes: int, lane: int, number: int) -> Point:
 
 
 def step_lanes(
-    rules: Rules,
+    rule_values: tuple[Any, ...],
     house: tuple[int, int],
     red_sensors: Rows,
     blue_sensors: Rows,
@@ -85,6 +87,7 @@ def step_lanes(
     step: int,
 ) -> int:
     """Step every lane, and return the most waypoints that any has used. Solo, blue is unused."""
+    rules = Rules(*rule_values)
     lanes = len(red_actions) // len(_ACTION)
     most_taken = 0
     for lane in range(lanes):
