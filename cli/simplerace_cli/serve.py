@@ -2,11 +2,13 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import signal
 import ssl
+import sys
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,7 +25,10 @@ from simplerace_league.league import League
 from simplerace_league.probe import sandbox_problem
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server.clock import Clock, run_loop
+from simplerace_server.limits import Limits
 from simplerace_server.server import Server
+
+OPEN_FILES = 65_536
 
 app = new_app()
 
@@ -45,8 +50,25 @@ def serve(
     tls_key: Annotated[
         Path | None, Option(metavar="FILE", help="Its private key, if that is in another file.")
     ] = None,
+    max_connections: Annotated[int, Option(min=1, help="Bots at once.")] = Limits.connections,
+    max_per_address: Annotated[
+        int, Option(min=1, help="The same from one address, which a class may share.")
+    ] = Limits.per_address,
+    max_lanes: Annotated[
+        int, Option(min=1, help="Practice trials at once; past that, bots wait.")
+    ] = Limits.lanes,
+    max_trials: Annotated[
+        int, Option(min=1, max=Limits.trials, help="In one request for practice.")
+    ] = Limits.trials,
+    require_token: Annotated[
+        bool, Option("--require-token", help="Even practice needs a team's token.")
+    ] = False,
 ) -> None:
     """Host races for bots."""
+    if require_token and not league:
+        raise ValueError("--require-token needs --league, whose teams have the tokens")
+    limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
+    _allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
         raise ValueError("choose --web-port or --no-web, not both")
@@ -56,7 +78,18 @@ def serve(
         note(f"There are no pages, because {reason}")
     elif web_port is None and not no_web:
         web_port = port + 1 if 0 < port < 65535 else 0
-    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), league))
+    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), league, limits))
+
+
+def _allow_many_files() -> None:
+    """Many systems start a program with room for 1024 sockets, or 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
@@ -76,7 +109,12 @@ def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
 
 
 async def _serve(
-    host: str, port: int, web_port: int | None, tls: ssl.SSLContext | None, folder: Path | None
+    host: str,
+    port: int,
+    web_port: int | None,
+    tls: ssl.SSLContext | None,
+    folder: Path | None,
+    limits: Limits,
 ) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
@@ -90,7 +128,7 @@ async def _serve(
             await desk.open()
         for game in GAMES.values():
             game.compile()
-        server = Server(clock, desk)
+        server = Server(clock, desk, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
         with _listening(host, port, "--port"):
@@ -110,6 +148,7 @@ async def _serve(
             lines.append(f"Watch and drive at {'https' if tls else 'http'}://{name}:{web_port}")
         if host in ("127.0.0.1", "localhost", "::1"):
             lines.append("Only this machine can connect. To let others in, add --host 0.0.0.0")
+        gc.freeze()  # or a full collection would walk all of numba, and hold up real time
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if league and desk:

@@ -1,6 +1,7 @@
 """Launching bots and playing them, on a server of our own or on another."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, closing
@@ -82,13 +83,14 @@ async def play_there(
 ) -> tuple[Outcome, Process]:
     wish = request.model_dump(exclude_unset=True, exclude={"seed"})
     wish["seed"] = None if request.seed is None else hex(request.seed)
+    teams_token = os.environ.get("SIMPLERACE_TOKEN") or None
     if len(bots) == 2:
         wish["room"] = secrets.token_hex(8)
     async with AsyncExitStack() as stack:
         sides = []
         for number, bot in enumerate(bots):
             follower = _Follower(advance, quiet=len(bots) == 2, counts=number == 0)
-            wishes = {"name": bot.name, "token": None, "game": game.name, "play": wish}
+            wishes = {"name": bot.name, "token": teams_token, "game": game.name, "play": wish}
             relay = Relay(address, wishes, lanes, follower.see)
             listener = await asyncio.start_server(relay.accept, "127.0.0.1", 0)
             stack.enter_context(closing(listener))

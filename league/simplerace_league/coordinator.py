@@ -1,4 +1,4 @@
-"""Hands the jobs that are due to an executor, a team at a time, and stores what comes back."""
+"""Hands the jobs that are due to the workers, a team at a time, and stores what comes back."""
 
 import asyncio
 import logging
@@ -6,15 +6,15 @@ import sqlite3
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
 from typing import NamedTuple
 
 from simplerace_league import jobs, results, schedule
+from simplerace_league.cluster import Cluster
 from simplerace_league.desk import Desk
 from simplerace_league.jobs import BuiltinCommand
 from simplerace_league.league import League, Lock
-from simplerace_league.pool import Pool, cores
+from simplerace_league.pool import LocalWorkers, cores
 from simplerace_league.records import Run
 from simplerace_league.results import JobResult
 from simplerace_server.match import Leg
@@ -49,7 +49,8 @@ class Coordinator:
 
     def __init__(self, league: League, builtin: BuiltinCommand, desk: Desk) -> None:
         self._league, self._builtin, self._desk = league, builtin, desk
-        self._executor: Executor | None = None
+        self._workers: LocalWorkers | Cluster = LocalWorkers(0)
+        self._workers_settings: object = None
         self._turns: dict[int, deque[Piece]] = {}  # by team, the next to be served first
         self._running: dict[asyncio.Future[JobResult], Piece] = {}
         self._attempts: Counter[tuple[int, int]] = Counter()
@@ -57,10 +58,6 @@ class Coordinator:
         self._due: list[Run] = []
         self._trials_left = 0
         self._next_plan = 0.0
-
-    @property
-    def workers(self) -> int:
-        return self._league.settings.workers or cores()
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
         with closing(Lock(self._league, "jobs")) as lock:
@@ -95,7 +92,7 @@ class Coordinator:
         if not self._due and not self._running:
             return False
         if lock.acquire():
-            self._hand_out()
+            await self._hand_out()
         if not self._running:
             await asyncio.sleep(POLL_SECONDS)
             return True
@@ -123,8 +120,14 @@ class Coordinator:
         self._turns = {team: waiting for team, waiting in pieces.items() if waiting}
         self._next_plan = began + max(POLL_SECONDS, (time.monotonic() - began) / PLANNING_SHARE)
 
-    def _hand_out(self) -> None:
-        while self._turns and len(self._running) < self.workers:
+    async def _hand_out(self) -> None:
+        cluster, most = wanted = self._league.settings.cluster, self._league.settings.workers
+        if wanted != self._workers_settings:
+            self._drop_workers()
+            self._workers = Cluster(cluster) if cluster else LocalWorkers(most or cores())
+            self._workers_settings = wanted
+        count = await self._workers.count()
+        while self._turns and len(self._running) < min(count, most or count):
             team = next(iter(self._turns))
             waiting = self._turns.pop(team)
             piece = waiting.popleft()
@@ -134,14 +137,7 @@ class Coordinator:
 
     async def _play(self, piece: Piece) -> JobResult:
         job = jobs.job_of(self._league, *piece, self._builtin, self._attempts[piece.key])
-        executor = self._executor = self._executor or Pool(self.workers)
-        try:
-            return await asyncio.wrap_future(executor.submit(jobs.work, job))
-        except BrokenExecutor:  # one dead worker breaks the whole pool
-            if executor is self._executor:
-                self._executor = None
-                executor.shutdown(wait=False)
-            raise
+        return await self._workers.play(job)
 
     def _collect(self, future: "asyncio.Future[JobResult]") -> None:
         piece = self._running.pop(future)
@@ -163,6 +159,5 @@ class Coordinator:
     def _drop_workers(self) -> None:
         for future in self._running:
             future.cancel()
-        if self._executor:
-            self._executor.shutdown(wait=False, cancel_futures=True)
-            self._executor = None
+        self._running.clear()
+        self._workers.close()

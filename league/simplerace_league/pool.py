@@ -1,10 +1,14 @@
 """Worker processes on this machine."""
 
+import asyncio
 import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+from simplerace_league import jobs
+from simplerace_league.results import JobResult
 
 
 def cores() -> int:
@@ -21,6 +25,29 @@ class Pool(ProcessPoolExecutor):
             for worker in list((self._processes or {}).values()):
                 worker.kill()
         super().shutdown(cancel_futures=cancel_futures)
+
+
+class LocalWorkers:
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._pool: Pool | None = None
+
+    async def count(self) -> int:
+        return self._count
+
+    async def play(self, job: jobs.Job) -> JobResult:
+        pool = self._pool = self._pool or Pool(self._count)
+        try:
+            return await asyncio.wrap_future(pool.submit(jobs.work, job))
+        except BrokenExecutor:  # one dead worker breaks the whole pool
+            if pool is self._pool:
+                self.close()
+            raise
+
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _die_with_parent() -> None:

@@ -74,7 +74,7 @@ def command(host: Host, manifest: Manifest, descriptors: Descriptors) -> list[st
             *rights,
         ),
         *("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
-        *("--unshare-cgroup-try", "--hostname", "sandbox", "--seccomp", str(descriptors.seccomp)),
+        *("--unshare-cgroup-try", "--seccomp", str(descriptors.seccomp)),
         *("--proc", "/proc", "--dev", "/dev"),
         *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),

@@ -63,6 +63,7 @@ class Settings(Strict):
     closing_seconds: Seconds = 600
     grace_seconds: Seconds = 60
     python: str | None = None
+    cluster: str | None = Field(default=None, pattern="^(tcp|tls)://")
     entries_close: Moment | None = None
     updates_close: Moment | None = None
     limits: Limits = Field(default_factory=Limits)
@@ -134,6 +135,7 @@ def commented(settings: Settings) -> str:
     return (
         "".join(line(key, values[key], comment) for key, comment in _COMMENTS.items())
         + '# python = "/path/to/python"                # for hosted bots; by default our own\n'
+        + '# cluster = "tcp://scheduler:8786"          # play the jobs on this Dask cluster\n'
         + "# entries_close = 2027-03-01T17:00:00+01:00 # no new teams after this\n"
         + "# updates_close = 2027-03-08T17:00:00+01:00 # no new versions; the league closes\n"
         + "\n# For each hosted bot; threads count as processes.\n# [limits]\n"

@@ -1,9 +1,11 @@
 """The web server, on the same event loop as the matches."""
 
+import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
+from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -12,12 +14,11 @@ from simplerace_league.league import League
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.server import Server
 from simplerace_web import guards
+from simplerace_web.door import IDLE_SECONDS, Door
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import Lobby
 from simplerace_web.render import STATIC
-
-IDLE_SECONDS = 30
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -36,12 +37,11 @@ async def serving(
     tls: ssl.SSLContext | None = None,
 ) -> AsyncIterator[int]:
     """Yields the port. See `Lobby` for `descriptions` and `bot_address`."""
-
-    def league_name() -> str | None:
-        return league.settings.name if league else None
-
-    app = web.Application(middlewares=[guards.guard(league_name)], client_max_size=MAX_CLIENT_BYTES)
-    lobby = Lobby(server, bot_address, descriptions, league_name)
+    door = Door(server)
+    app = web.Application(
+        middlewares=[door.middleware, guards.guard(league)], client_max_size=MAX_CLIENT_BYTES
+    )
+    lobby = Lobby(server, bot_address, descriptions, league)
     app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
     if league:
         app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])
@@ -51,7 +51,11 @@ async def serving(
     runner = web.AppRunner(app, access_log=None, keepalive_timeout=IDLE_SECONDS, shutdown_timeout=1)
     await runner.setup()
     try:
-        await web.TCPSite(runner, host, port, ssl_context=tls, backlog=1024).start()
-        yield runner.addresses[0][1]
+        assert runner.server
+        listener = await asyncio.get_running_loop().create_server(
+            partial(door.admit, runner.server), host, port, ssl=tls, backlog=1024
+        )
+        with closing(listener):
+            yield listener.sockets[0].getsockname()[1]
     finally:
         await runner.cleanup()

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from simplerace_league.league import League
 from simplerace_web.render import render
 
 HEADERS = {
@@ -54,7 +55,11 @@ def _is_from_another_site(request: web.Request) -> bool:
         return True
 
 
-def guard(league_name: Callable[[], str | None]) -> Middleware:
+def name_of(league: League | None) -> str | None:
+    return league.settings.name if league else None
+
+
+def guard(league: League | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -73,7 +78,7 @@ def guard(league_name: Callable[[], str | None]) -> Middleware:
             status, message = 503, "the server cannot store or read that now; tell the organiser"
         if request.path.startswith("/api/"):
             return web.json_response({"error": message}, status=status)
-        return html(render("error", league=league_name(), status=status, message=message), status)
+        return html(render("error", league=name_of(league), status=status, message=message), status)
 
     return middleware
 

@@ -12,12 +12,13 @@ from simplerace_server.server import Server
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 
-async def drive(server: Server, request: web.Request) -> web.WebSocketResponse:
+async def drive(server: Server, request: web.Request, token: str | None) -> web.WebSocketResponse:
     wishes = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
     hello = {
         "type": "hello",
         "protocol": PROTOCOL,
         "name": request.query.get("name") or "keyboard",
+        "token": token,
         "game": request.query.get("game"),
         "play": {"clock": "realtime", **wishes},
     }

@@ -10,13 +10,14 @@ from typing import Any
 from aiohttp import web
 
 from simplerace_games import GAMES, find_game
+from simplerace_league.league import League
 from simplerace_protocol.validation import Strict
 from simplerace_server.match import Leg, Match, Player, play
 from simplerace_server.practice import VERSION
 from simplerace_server.server import Server
-from simplerace_web import film, keyboard
+from simplerace_web import film, keyboard, visitors
 from simplerace_web.gallery import Gallery
-from simplerace_web.guards import RateLimit, Refusal, html
+from simplerace_web.guards import RateLimit, Refusal, html, name_of
 from simplerace_web.render import render
 
 MAX_RACES = 100
@@ -34,11 +35,11 @@ class Lobby:
         server: Server,
         bot_address: Callable[[str], str],
         descriptions: Mapping[str, Mapping[str, str]],
-        league_name: Callable[[], str | None],
+        league: League | None,
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us. `descriptions` are by game."""
         self._server, self._bot_address, self._bots = server, bot_address, descriptions
-        self._league_name = league_name
+        self._league = league
         self._gallery = Gallery(server.clock)
         server.new_watcher = self._gallery.new_showing
         self._races: set[asyncio.Task[object]] = set()
@@ -71,7 +72,7 @@ class Lobby:
             "bots": self._bots[game.name],
             "address": address,
         }
-        return html(render(template, league=self._league_name(), **shared | values))
+        return html(render(template, league=name_of(self._league), **shared | values))
 
     async def _front_page(self, request: web.Request) -> web.Response:
         return self._page(request, "front", **self._under_way())
@@ -100,10 +101,14 @@ class Lobby:
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
         self._starts.count(request.remote)
-        return await keyboard.drive(self._server, request)
+        signed_in = self._league and visitors.team_of(self._league, request)
+        token = visitors.token_of(request) if signed_in else None
+        return await keyboard.drive(self._server, request, token)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
+        if self._league and self._server.limits.require_token:
+            visitors.required_team(self._league, request)
         try:
             wish = RaceRequest.parse(json.loads(await request.read()))
         except (json.JSONDecodeError, RecursionError):

@@ -11,23 +11,23 @@ COOKIE = "simplerace"
 SIGN_IN_DAYS = 14
 
 
-def _token(request: web.Request) -> str:
+def token_of(request: web.Request) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
 
 
 def team_of(league: League, request: web.Request) -> Team | None:
-    return teams.team_with_token(league, _token(request))
+    return teams.team_with_token(league, token_of(request))
 
 
 def required_team(league: League, request: web.Request) -> Team:
     if team := team_of(league, request):
         return team
-    raise Refusal(401, "this needs your team's token; check it, or ask the organiser for a new one")
+    raise Refusal(401, "this needs your team's token; sign in with it, or ask for a new one")
 
 
 def is_organiser(league: League, request: web.Request) -> bool:
-    return teams.is_stage_token(league, _token(request))
+    return teams.is_stage_token(league, token_of(request))
 
 
 def redirect(request: web.Request, to: str, token: str) -> web.Response:

@@ -349,7 +349,7 @@ static int converse(session *s) {
       msgpack_object_str why = text(field(got, "message")), code = text(field(got, "code"));
       return fail("%.*s (%.*s)", (int)why.size, why.ptr, (int)code.size, code.ptr);
     } else if (equals(type, "done")) {
-      if (!variable("SIMPLERACE_TOKEN", NULL) || s->bot->mode)
+      if (!strncmp(variable("SIMPLERACE_TOKEN", "sr_"), "sr_", 3)) /* none, or a team's */
         fprintf(stderr, "Mean score %.2f; trials: %.0f, late steps: %.0f\n",
                 number(field(got, "mean")), number(field(got, "trials")),
                 number(field(got, "late_steps")));

@@ -25,7 +25,7 @@ export async function run(bot, options = {}) {
     throw new TypeError("run takes a function or a class: run(Bot), not run(new Bot())");
   }
   const { server, token, ...wishes } = options;
-  const launched = process.env.SIMPLERACE_TOKEN;
+  const given = process.env.SIMPLERACE_TOKEN;
   const address = process.env.SIMPLERACE_SERVER || server || "127.0.0.1:9000";
   const socket = await connect(address);
   const encoder = new Encoder();
@@ -38,9 +38,10 @@ export async function run(bot, options = {}) {
   };
   try {
     const name = bot.name.slice(0, 64) || "bot";
-    send({ type: "hello", protocol: 1, name, lanes: 1000, token: launched || token, ...wishes });
+    send({ type: "hello", protocol: 1, name, lanes: 1000, token: given || token, ...wishes });
     const done = await converse(arrivals(socket, address), send, bot);
-    if (!launched || options.play?.mode) {
+    // A launcher shows the score itself. A team's token begins with sr_.
+    if (!given || given.startsWith("sr_")) {
       const { mean, trials, late_steps } = done;
       console.error(`Mean score ${mean.toFixed(2)}; trials: ${trials}, late steps: ${late_steps}`);
     }

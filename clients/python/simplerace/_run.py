@@ -15,6 +15,8 @@ from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
 
+TEAM_PREFIX = "sr_"  # of a team's token; a launcher's has none
+
 
 def run(
     bot: type | Callable[[Any], Any],
@@ -68,7 +70,7 @@ def run(
         wire.send(hello)
         # In a context of its own, so that changed rules end with the run.
         done = copy_context().run(_converse, wire, bot, ArrayBot if arrays else LaneBots)
-    if "SIMPLERACE_TOKEN" not in os.environ or mode in ("qualify", "standby"):
+    if os.environ.get("SIMPLERACE_TOKEN", TEAM_PREFIX).startswith(TEAM_PREFIX):  # not launched
         print(_summary(done), file=sys.stderr)
     return done
 

@@ -64,7 +64,7 @@ public final class Simplerace {
     try (Wire wire = new Wire(variable("SIMPLERACE_SERVER", server))) {
       wire.send(hello);
       Map<String, Object> done = converse(wire, newDriver);
-      if (token == null || play.containsKey("mode")) {
+      if (token == null || token.startsWith("sr_")) { // a team's, so nobody launched us
         System.err.printf(Locale.ROOT, "Mean score %.2f; trials: %s, late steps: %s%n",
             ((Number) done.get("mean")).doubleValue(), done.get("trials"), done.get("late_steps"));
       }

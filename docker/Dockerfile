@@ -1,0 +1,25 @@
+FROM debian:trixie-slim
+
+# The sandbox, and the toolchains of the four SDKs.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        bubblewrap ca-certificates libseccomp2 python3-venv \
+        default-jdk-headless libmsgpack-java nodejs g++ libmsgpack-c-dev make pkgconf \
+    && rm -rf /var/lib/apt/lists/*
+
+RUN python3 -m venv /opt/simplerace \
+    && useradd --uid 10001 --create-home simplerace \
+    && install --directory --owner simplerace --mode 700 /data
+ENV PATH=/opt/simplerace/bin:$PATH
+
+COPY docker/requirements.txt /tmp/requirements.txt
+RUN pip install --no-cache-dir --requirement /tmp/requirements.txt
+COPY . /tmp/source
+RUN pip install --no-cache-dir '/tmp/source[fast,web,cluster]' \
+    && install /tmp/source/docker/start /usr/local/bin/start \
+    && rm -rf /tmp/source
+
+USER 10001
+WORKDIR /data
+EXPOSE 9000 9001
+ENTRYPOINT ["start"]

@@ -1,0 +1,42 @@
+"""Limits that aiohttp lacks: on connections, and on the wait for a first request."""
+
+import asyncio
+from typing import cast
+from weakref import WeakSet
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from simplerace_server.server import Server
+
+MAX_CONNECTIONS = 4000
+IDLE_SECONDS = 30
+
+
+class _TurnedAway(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        cast(asyncio.Transport, transport).abort()
+
+
+class Door:
+    def __init__(self, server: Server) -> None:
+        self._clock = server.clock
+        self._have_asked: WeakSet[object] = WeakSet()
+
+        @web.middleware
+        async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+            self._have_asked.add(request.protocol)
+            return await handler(request)
+
+        self.middleware = middleware
+
+    def admit(self, handlers: web.Server) -> asyncio.Protocol:
+        if len(handlers.connections) >= MAX_CONNECTIONS:
+            return _TurnedAway()
+        handler = handlers()
+        self._clock.call_later(IDLE_SECONDS, lambda: self._close_if_silent(handler))
+        return handler
+
+    def _close_if_silent(self, handler: web.RequestHandler) -> None:
+        if handler not in self._have_asked:
+            handler.force_close()
