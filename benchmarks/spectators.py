@@ -36,7 +36,7 @@ def race(address: str) -> str:
 async def watch(server: RunningServer) -> int:
     """Returns the fewest frames that a reading spectator got."""
     unlimited = aiohttp.TCPConnector(limit=0)
-    async with aiohttp.ClientSession(server.url, connector=unlimited) as http:
+    async with asyncio.timeout(60), aiohttp.ClientSession(server.url, connector=unlimited) as http:
         while not (links := re.findall('/watch/[^"]+', await (await http.get("/")).text())):
             await asyncio.sleep(0.05)
         sockets = [await http.ws_connect(f"/sockets{links[0]}") for _ in range(SPECTATORS)]

@@ -10,6 +10,7 @@ from simplerace_league import results, schedule, teams
 from simplerace_league.desk import Desk
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock
+from simplerace_server.limits import Limits
 from simplerace_server.server import Server
 from tests.league.harness import SENSIBLE
 from tests.server.harness import Client, hello
@@ -222,6 +223,13 @@ async def test_sparring_races_a_hosted_team_by_its_alias_and_shows_nothing_else(
     client = await venue.join(None, opponent="falcon", **race)
     assert (await client.drive())["opponent_mean"] > 0
     assert "private" not in repr(client.log)
+
+
+async def test_a_full_server_that_requires_tokens_still_takes_recorded_runs(venue):
+    venue.server.limits = Limits(connections=1, require_token=True)
+    await (await venue.join("a", step_ms=60_000)).skip_to("frame")
+    assert (await (await venue.join("b")).error())["code"] == "busy"
+    assert (await venue.qualify("b"))["trials"] == 6
 
 
 async def test_two_servers_cannot_share_a_league(venue, season):

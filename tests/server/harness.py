@@ -203,8 +203,8 @@ class _SyncedClient(Client):
 class Arena(Server):
     """A server on a manual clock, which opens clients to itself."""
 
-    def __init__(self):
-        super().__init__(ManualClock())
+    def __init__(self, limits):
+        super().__init__(ManualClock(), limits=limits)
         self.clients = []
 
     def new_connection(self):
@@ -213,6 +213,10 @@ class Arena(Server):
     @property
     def connections(self):
         return list(self._connections)
+
+    @property
+    def lanes_in_use(self):
+        return self.limits.lanes - self._lanes._free
 
     async def connect(self, encoding="msgpack", **options):
         client = await _SyncedClient.connect(self.port, encoding, **options)
@@ -245,8 +249,8 @@ class Arena(Server):
 
 
 @asynccontextmanager
-async def open_arena(tls=None):
-    arena = Arena()
+async def open_arena(tls=None, limits=None):
+    arena = Arena(limits)
     arena.port = await arena.listen(tls=tls)
     try:
         yield arena

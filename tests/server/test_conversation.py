@@ -6,7 +6,6 @@ from statistics import fmean
 import pytest
 import trustme
 
-from simplerace_server import server as server_module
 from simplerace_server.connection import Connection
 from tests.server.harness import eventually, hello, open_arena, packed
 
@@ -126,18 +125,6 @@ async def test_a_token_works_once_and_overrides_play_and_game(arena):
     second = await arena.connect()
     await second.send(hello(token=bot.far_end.hello.token))
     assert (await second.error())["code"] == "unauthorized"
-
-
-async def test_a_full_server_is_busy_for_practice_only(arena, monkeypatch):
-    monkeypatch.setattr(server_module, "MAX_PRACTISING", 2)
-    playing, _waiting = await arena.join(steps=1), await arena.join(room="r")
-    refused = await arena.join()
-    assert (await refused.expect("error"))["code"] == "busy"
-    await arena.invited()
-    await playing.drive()
-    playing.close()
-    await eventually(lambda: playing.far_end not in arena.connections)
-    await (await arena.join()).expect("welcome")
 
 
 async def test_many_matches_take_turns(arena):

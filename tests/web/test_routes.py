@@ -15,8 +15,9 @@ import pytest
 from simplerace_cli import builtin
 from simplerace_games import GAMES
 from simplerace_league import entries, schedule, teams
+from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
-from simplerace_web import gallery, lobby
+from simplerace_web import door, gallery, lobby
 from simplerace_web.app import serving
 from simplerace_web.guards import RateLimit, Refusal
 from tests.league.harness import SENSIBLE
@@ -25,10 +26,10 @@ from tests.support import ROOT, needs, server_process, simplerace
 
 
 @asynccontextmanager
-async def open_site(league=None):
+async def open_site(league=None, limits=None):
     bots = {game: builtin.descriptions(game) for game in GAMES}
     async with (
-        open_arena() as arena,
+        open_arena(limits=limits) as arena,
         serving(arena, league, bots, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
@@ -198,6 +199,31 @@ def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():
         limit.count("a")
     now[0] = 60
     limit.count("a")
+
+
+async def test_where_practice_needs_a_token_so_do_races_and_driving(season):
+    async with open_site(season, Limits(require_token=True)) as (http, _, _):
+        for headers, status in ((None, 401), (bearer(season, "a"), 201)):
+            assert (
+                await http.post("/api/races", json={"bots": ["gp"]}, headers=headers)
+            ).status == status
+        async with http.ws_connect("/sockets/drive") as driver:
+            assert (await driver.receive_json())["code"] == "unauthorized"
+
+
+async def test_silent_connections_are_few_and_are_closed(monkeypatch):
+    monkeypatch.setattr(door, "MAX_CONNECTIONS", 2)
+    async with open_site() as (http, arena, port):
+        silent, silent_writer = await asyncio.open_connection("127.0.0.1", port)
+        async with http.ws_connect("/sockets/drive?room=r") as driver:
+            extra, extra_writer = await asyncio.open_connection("127.0.0.1", port)
+            assert await extra.read() == b""
+            await driver.receive_json()
+            await arena.clock.advance(door.IDLE_SECONDS)
+            assert await silent.read() == b""
+            assert (await driver.receive_json())["type"] == "waiting"
+        silent_writer.close()
+        extra_writer.close()
 
 
 async def test_malformed_requests_are_not_logged(caplog):

@@ -2,11 +2,11 @@
 
 import asyncio
 from typing import cast
-from weakref import WeakSet
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from simplerace_server.clock import Timer
 from simplerace_server.server import Server
 
 MAX_CONNECTIONS = 4000
@@ -21,11 +21,12 @@ class _TurnedAway(asyncio.Protocol):
 class Door:
     def __init__(self, server: Server) -> None:
         self._clock = server.clock
-        self._have_asked: WeakSet[object] = WeakSet()
+        self._silent: dict[web.RequestHandler, Timer] = {}
 
         @web.middleware
         async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-            self._have_asked.add(request.protocol)
+            if timer := self._silent.pop(request.protocol, None):
+                timer.cancel()
             return await handler(request)
 
         self.middleware = middleware
@@ -34,9 +35,9 @@ class Door:
         if len(handlers.connections) >= MAX_CONNECTIONS:
             return _TurnedAway()
         handler = handlers()
-        self._clock.call_later(IDLE_SECONDS, lambda: self._close_if_silent(handler))
+        self._silent[handler] = self._clock.call_later(IDLE_SECONDS, lambda: self._close(handler))
         return handler
 
-    def _close_if_silent(self, handler: web.RequestHandler) -> None:
-        if handler not in self._have_asked:
-            handler.force_close()
+    def _close(self, handler: web.RequestHandler) -> None:
+        del self._silent[handler]
+        handler.force_close()
