@@ -73,7 +73,8 @@ def pack(files: Files) -> tuple[str, bytes]:
     with zipfile.ZipFile(packed, "w") as archive:
         for name in sorted(files):
             listing.update(f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n".encode())
-            archive.writestr(zipfile.ZipInfo(name), files[name], zipfile.ZIP_DEFLATED)
+            data = bundle.runnable(name, files[name])
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return listing.hexdigest(), packed.getvalue()
 
 

@@ -111,11 +111,15 @@ def check_size(count: int, size: int) -> None:
         )
 
 
+def runnable(name: str, data: bytes) -> bytes:
+    """A script that was saved on Windows does not run until it has Unix line ends."""
+    is_script = name.endswith(".sh") or (data.startswith(b"#!") and b"\0" not in data)
+    return data.replace(b"\r\n", b"\n") if is_script else data
+
+
 def write_files(files: Files, folder: Path) -> None:
-    """Zips lose the run bit, and Windows editors break a script's first line: mend both."""
     for name, data in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        is_script = name.endswith(".sh") or (data.startswith(b"#!") and b"\0" not in data)
-        path.write_bytes(data.replace(b"\r\n", b"\n") if is_script else data)
-        path.chmod(0o755)
+        path.write_bytes(runnable(name, data))
+        path.chmod(0o755)  # zips lose the run bit

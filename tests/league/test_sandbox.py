@@ -9,12 +9,13 @@ import signal
 import socket
 import sys
 import tempfile
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from simplerace_league import jobs, probe
+from simplerace_league import entries, jobs, probe
 from simplerace_league.hosting import HostFault
 from simplerace_server.clock import Clock
 from tests.league.harness import (
@@ -144,6 +145,29 @@ async def test_a_bot_that_hangs_before_hello_is_given_up(tmp_path, manifest, ver
     limit = {"start_seconds" if verdict == "never_connected" else "build_seconds": 0.3}
     (side,) = await play_hosted(tmp_path, {"bot.toml": manifest}, **limit)
     assert (verdicts(side), side.started) == ({verdict}, False)
+
+
+async def test_a_zip_from_windows_or_a_mac_runs(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bot.zip", "w") as archive:
+        archive.writestr("mine\\bot.toml", '\ufeffrun = "bin/start"\r\n')
+        archive.writestr("mine\\bin\\start", "#!/bin/sh\r\nexec python bot.py\r\n")
+        archive.writestr("mine\\bot.py", SENSIBLE)
+        archive.writestr("__MACOSX/mine/._bot.py", "")
+    (side,) = await play_hosted(tmp_path, entries.read_bot(tmp_path / "bot.zip"))
+    assert verdicts(side) == {"ok"}, side.run_log
+
+
+async def test_the_seed_is_in_nothing_that_a_hosted_bot_is_given(tmp_path):
+    spy = """
+import glob, os, simplerace._wire as wire
+receive = wire.Wire.receive
+wire.Wire.receive = lambda self: print(message := receive(self)) or message
+print(os.environ, [open(path).read() for path in glob.glob("/proc/*/cmdline")])
+"""
+    job = replace(job_for(tmp_path, spy + SENSIBLE, trials=1, steps=2), seed=0x5EC2E75EC2E7)
+    (side,) = (await jobs.play_job(job, {}, Clock())).sides
+    assert "'type': 'done'" in side.run_log and "bwrap" in side.run_log
+    assert f"{job.seed:x}" not in side.run_log and str(job.seed) not in side.run_log
 
 
 async def test_build_and_run_have_their_own_logs_and_100_mb_of_output_is_capped(tmp_path):

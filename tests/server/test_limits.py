@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-import os
+from pathlib import Path
 
 import pytest
 
@@ -94,7 +94,7 @@ async def test_a_real_time_step_goes_before_a_crowd_of_practice_steps(monkeypatc
     order, step = [], Races.step
     monkeypatch.setattr(Races, "step", lambda self: order.append(len(self._trials)) or step(self))
     async with open_arena() as arena:
-        crowd = [await arena.join(lanes=2, trials=2) for _ in range(20)]
+        crowd = [await arena.join(lanes=2, trials=2, step_ms=9000) for _ in range(20)]
         frames = [await bot.skip_to("frames") for bot in crowd]
         driver = await arena.join(clock="realtime")
         await driver.answer(await driver.skip_to("frame"))
@@ -110,12 +110,8 @@ async def test_short_connections_leave_no_task_timer_object_or_descriptor():
     def census():
         gc.collect()
         connections = sum(isinstance(each, Connection) for each in gc.get_objects())
-        return (
-            len(asyncio.all_tasks()),
-            arena.clock.pending,
-            connections,
-            len(os.listdir("/dev/fd")),
-        )
+        descriptors = len(list(Path("/dev/fd").iterdir()))
+        return len(asyncio.all_tasks()), arena.clock.pending, connections, descriptors
 
     async def visit(count):
         misbehaviours = [
