@@ -72,8 +72,8 @@ def pack(files: Files) -> tuple[str, bytes]:
     listing, packed = hashlib.sha256(), io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name in sorted(files):
-            listing.update(f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n".encode())
             data = bundle.runnable(name, files[name])
+            listing.update(f"{hashlib.sha256(data).hexdigest()}  {name}\n".encode())
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
     return listing.hexdigest(), packed.getvalue()
 

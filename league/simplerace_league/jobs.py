@@ -133,4 +133,5 @@ async def _side_result(
     else:
         await bot.dismiss(done_without_seed(match, results, standard=False))
     logs = bot.build_log.text(), bot.run_log.text()
-    return SideResult(trials, bot.connection is not None, speed, problem, *logs)
+    started = isinstance(player, LockstepBot) and player.has_answered
+    return SideResult(trials, started, speed, problem, *logs)

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        """It was tried, and never got as far as hello."""
+        """It was tried, and never got as far as answering a frame."""
         return self.started is not None and not self.started
 
 

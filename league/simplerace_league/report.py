@@ -47,7 +47,10 @@ def report_of(league: League, team: Team, *, public: bool = False) -> Report:
             closing = records.run_of("closing", entry) if final or entry.failed else None
             for run in (closing, records.run_of("provisional", entry)):
                 if run and run.stored and (entry.failed or not run.left):
-                    return _run_report(league, run)
+                    found = _run_report(league, run)
+                    if run is closing and not final:
+                        found.run_log = ""  # it may have printed its first frame
+                    return found
             return None
 
         failed = (

@@ -18,7 +18,7 @@ def enrol(league: League, rows: Sequence[Row], *, aliases: bool = False) -> dict
     A student with no group is a team of one. A team that is named after one of its students gets
     a made-up alias, and with `aliases` every new team does.
     """
-    _refuse_repeats(rows)
+    rows = _without_repeats(rows)
     with league.transaction():
         students = {
             Row(0, "", "", *fields).student: (rowid, team)
@@ -37,14 +37,14 @@ def enrol(league: League, rows: Sequence[Row], *, aliases: bool = False) -> dict
             given = {row.alias for row in group} - {""}
             if len(given) > 1:
                 raise ValueError(f"the roster gives {name} several aliases; keep one")
-            if team := known.get(name.casefold()):
-                if given - {team.alias}:
-                    teams.set_alias(league, team, given.pop())
-            elif given:
-                new[name] = given.pop()
-            else:
-                hide = aliases or any(_reveals(name, row) for row in group)
-                new[name] = _made_up_alias(taken) if hide else name
+            team = known.get(name.casefold())
+            alias = next(iter(given), team.alias if team else name)
+            if not given and ((aliases and not team) or any(_reveals(alias, row) for row in group)):
+                alias = _made_up_alias(taken)
+            if team is None:
+                new[name] = alias
+            elif alias != team.alias:
+                teams.set_alias(league, team, alias)
         tokens = {
             each.name: teams.issue_token(league, each) for each in teams.add_teams(league, new)
         }
@@ -61,19 +61,52 @@ def enrol(league: League, rows: Sequence[Row], *, aliases: bool = False) -> dict
     return tokens
 
 
-def _refuse_repeats(rows: Sequence[Row]) -> None:
-    seen: dict[str, Row] = {}
+def placements(league: League) -> dict[str, str]:
+    """Each student, as a teacher would recognise them, with their team."""
+    rows = league.db.execute(
+        "SELECT coalesce(nullif(student_id, ''), nullif(email, ''), students.name), teams.name "
+        "FROM students JOIN teams ON team = id"
+    )
+    return {student.casefold(): team for student, team in rows}
+
+
+def changes(before: dict[str, str], after: dict[str, str], rows: Sequence[Row]) -> list[str]:
+    """What an import did to those who were there already."""
+    listed = {row.student for row in rows}
+    moved = [
+        f"Student {student} moved from {team} to {after[student]}."
+        for student, team in before.items()
+        if after[student] != team
+    ]
+    emptied = [
+        f"{team} has no students now; `league token --revoke` stops it handing in."
+        for team in sorted(set(before.values()) - set(after.values()))
+    ]
+    kept = [
+        f"Student {student} is not on this list, and stays in {team}."
+        for student, team in before.items()
+        if student not in listed and len(listed) > len(before) / 2  # not a list of a few newcomers
+    ]
+    return moved + emptied + kept
+
+
+def _without_repeats(rows: Sequence[Row]) -> list[Row]:
+    seen: dict[object, Row] = {}
     for row in rows:
-        if row.student and (first := seen.setdefault(row.student, row)) is not row:
+        first = seen.setdefault(row.student or row.line, row)
+        # With only a name, two equal rows could be two people.
+        if first is not row and (first[1:] != row[1:] or not (row.student_id or row.email)):
             raise ValueError(
                 f"lines {first.line} and {row.line} of the roster are both {row.student!r}; "
-                "remove one, or add a column of student IDs that tells them apart"
+                "remove one, or give each student an ID of their own"
             )
+    return list(seen.values())
 
 
 def _team_names(league: League, rows: Sequence[Row], team_of: dict[str, int]) -> list[str]:
     existing, known = league.records().teams, teams.teams_by_name(league)
     uses = Counter((row.team or row.name).casefold() for row in rows)
+    taken = set(team_of.values())
     names = []
     for row in rows:
         name = row.team
@@ -82,7 +115,9 @@ def _team_names(league: League, rows: Sequence[Row], team_of: dict[str, int]) ->
         elif not name:
             name = row.name or row.student_id or row.email
             number = row.student_id or row.email
-            if row.name and number and (uses[name.casefold()] > 1 or name.casefold() in known):
+            # A team of this name with no students is theirs: they entered before the list came.
+            is_anothers = name.casefold() in known and known[name.casefold()].id in taken
+            if row.name and number and (uses[name.casefold()] > 1 or is_anothers):
                 name = f"{name} ({number})"
         try:
             names.append(teams.clean_name(name))
@@ -91,9 +126,10 @@ def _team_names(league: League, rows: Sequence[Row], team_of: dict[str, int]) ->
     return names
 
 
-def _reveals(team: str, row: Row) -> bool:
-    private = (row.name, row.student_id, row.email)
-    return not row.team or any(each.casefold() == team.casefold() for each in private)
+def _reveals(alias: str, row: Row) -> bool:
+    own_team = f"{row.name} ({row.student_id or row.email})"
+    private = (row.name, row.student_id, row.email, own_team)
+    return alias.casefold() in (each.casefold() for each in private)
 
 
 def _made_up_alias(taken: set[str]) -> str:

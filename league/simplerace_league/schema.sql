@@ -26,7 +26,7 @@ CREATE TABLE entries (
     kind TEXT NOT NULL,              -- code, builtin or connected
     content TEXT NOT NULL,           -- the hash of the files, or the bot's name
     size INTEGER NOT NULL,
-    started INTEGER,                 -- whether it ever said hello; null until it is tried
+    started INTEGER,                 -- whether it ever answered a frame; null until it is tried
     problem TEXT,                    -- why it did not
     UNIQUE (team, version)
 );

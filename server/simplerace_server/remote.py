@@ -35,6 +35,10 @@ class Remote(Player):
         connection.on_message = self._receive
         connection.ended.add_done_callback(self._leave)
 
+    @property
+    def has_answered(self) -> bool:
+        return self._answered > 0
+
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._batch_lanes, self._sensors, self._actions = len(trials), sensors, actions
         match = self.match

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from simplerace_league import marks, teams
 from simplerace_league.class_list import parse_class_list
-from simplerace_league.roster import enrol
+from simplerace_league.roster import changes, enrol, placements
+from tests.support import simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
 
@@ -113,6 +114,32 @@ def test_a_list_that_contradicts_itself_changes_nothing(season, text):
     with pytest.raises(ValueError, match=r"roster|another team"):
         enrol_text(season, text)
     assert not season.records().teams
+
+
+def test_an_import_says_what_it_changed_and_skips_a_row_that_is_there_twice(season):
+    enrol_text(season, "id,team\n1,Red\n2,Blue\n2,Blue\n3,Red\n")
+    before, rows = placements(season), parse_class_list(b"id,team\n1,Red\n2,Red\n")
+    enrol(season, rows)
+    moved, emptied, kept = changes(before, placements(season), rows)
+    assert moved == "Student 2 moved from Blue to Red."
+    assert emptied.startswith("Blue has no students") and kept.startswith("Student 3 is not")
+
+
+def test_a_student_who_entered_before_the_list_came_keeps_that_team_and_gets_an_alias(season):
+    season.enter("Student A", "gp")
+    enrol_text(season, "id,name\n1,Student A\n")
+    (row,) = gradebook(season)
+    assert (row["student_id"], row["version"]) == ("1", "1")
+    assert "Student" not in row["alias"]
+    enrol_text(season, "id,name\n1,Student A\n")
+    assert gradebook(season) == [row]
+
+
+def test_a_mistyped_team_is_refused_unless_it_is_declared_new(season):
+    enrol_text(season, "id,team\n1,Green\n")
+    add = ["league", "add", season.folder, "Gren", "gp"]
+    assert "write Green" in simplerace(*add, check=False).stderr
+    assert "Gren, version 1" in simplerace(*add, "--new").stdout
 
 
 async def test_the_gradebook_has_every_student_and_keeps_text_as_text(season):

@@ -74,6 +74,16 @@ async def test_a_broken_update_leaves_the_previous_version_standing(season, trie
     assert "ModuleNotFoundError" in report.failed.run_log
 
 
+async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
+    season.enter("a", "gp")
+    season.enter("a", "import simplerace\nsimplerace.run(lambda s: print(s) or s.sped)")
+    schedule.close(season, season.time - 0.5)  # so that its first try is on the closing seed
+    await season.play()
+    assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
+    assert "waypoint_x" in report_of(season, season.team("a")).failed.run_log
+    assert report_of(season, season.team("a"), public=True).failed.run_log == ""
+
+
 async def test_a_team_whose_only_version_fails_scores_zero_and_is_no_finalist(season):
     season.enter("a", "gp")
     season.enter("b", {"bot.toml": 'build = "exit 3"\nrun = "true"'})
@@ -116,7 +126,7 @@ async def test_every_pair_of_finalists_plays_half_in_each_seat_under_the_finals_
 
 async def test_a_house_bot_plays_on_when_its_rival_crashes(season):
     season.enter("house", "gp")
-    season.enter("crash", "import simplerace\nsimplerace.run(lambda s: 1 / 0)")
+    season.enter("crash", "import simplerace\nsimplerace.run(lambda s: (1, 0 // (s.speed < 1)))")
     await season.finals()
     (pairing,) = standings(season).pairings
     assert pairing.totals[0] > 0 == pairing.totals[1]

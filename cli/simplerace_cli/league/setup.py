@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,8 @@ from simplerace_league.settings import Settings, parse_moment
 from simplerace_league.spreadsheet import as_text
 from simplerace_protocol.messages import parse_seed
 from simplerace_server.clock import run_loop
+
+New = Annotated[bool, Option("--new", help="It is a new team, though its name is like another.")]
 
 
 def init(
@@ -42,6 +45,7 @@ def add(
     folder: Folder,
     team: TeamName,
     bot: Annotated[str, Argument(help="A .py file, a folder, a zip or a built-in name.")],
+    new: New = False,
 ) -> None:
     """Hand in a version for a team. A new name makes a new team."""
     with opened(folder) as league:
@@ -55,7 +59,7 @@ def add(
             if problem := run_loop(probe.sandbox_problem(host_of(league))):
                 raise ValueError(problem)
         with league.transaction():
-            found = _find_or_add(league, team)
+            found = _find_or_add(league, team, new)
             if packed:
                 entry = entries.hand_in(league, found, *packed, received)
             else:
@@ -65,10 +69,14 @@ def add(
             warn("an earlier version was chosen, and still counts; `league choose` changes that.")
 
 
-def _find_or_add(league: League, name: str) -> Team:
-    if found := registry.teams_by_name(league).get(registry.clean_name(name).casefold()):
-        return found
-    if league.db.execute("SELECT 1 FROM students").fetchone():
+def _find_or_add(league: League, name: str, surely_new: bool) -> Team:
+    known, key = registry.teams_by_name(league), registry.clean_name(name).casefold()
+    if key in known:
+        return known[key]
+    if not surely_new and league.db.execute("SELECT 1 FROM students").fetchone():
+        if close := get_close_matches(key, known, n=1, cutoff=0.7):
+            meant = known[close[0]].name
+            raise ValueError(f"{name} is not on the roster; write {meant}, or add --new")
         warn(f"{name} is not on the roster, so it is a new team with no students.")
     return registry.add_teams(league, {name: name})[0]
 
@@ -95,6 +103,7 @@ def token(
     folder: Folder,
     team: TeamName,
     revoke: Annotated[bool, Option("--revoke", help="Leave the team with no token.")] = False,
+    new: New = False,
 ) -> None:
     """Give a team a new token. Its earlier one stops working. A new name makes a new team."""
     with opened(folder) as league:
@@ -103,7 +112,7 @@ def token(
             say(f"{team} has no token now.")
             return
         with league.transaction():
-            found = _find_or_add(league, team)
+            found = _find_or_add(league, team, new)
             issued = registry.issue_token(league, found)
         print_tokens({found.name: issued})
 

@@ -15,7 +15,7 @@ from simplerace_league.league import League
 from simplerace_league.records import Team
 from simplerace_league.report import RunReport, report_of
 from simplerace_league.results import replays_of
-from simplerace_league.roster import enrol
+from simplerace_league.roster import changes, enrol, placements
 
 
 def roster(
@@ -29,10 +29,13 @@ def roster(
     with opened(folder) as league, file.open("rb") as stream:
         rows = class_list.parse_class_list(stream.read(class_list.MAX_BYTES + 1))
         with league.transaction():  # tokens that could not be printed are not issued
+            before = placements(league)
             tokens = enrol(league, rows, aliases=aliases)
             print_tokens(tokens)
             sys.stdout.flush()
-        note(f"Students: {sum(bool(row.student) for row in rows)}. New teams: {len(tokens)}.")
+        after = placements(league)
+        summary = f"Students in all: {len(after)}. New teams: {len(tokens)}."
+        note("\n".join([*changes(before, after, rows), summary]))
 
 
 def gradebook(
