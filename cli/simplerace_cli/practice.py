@@ -169,6 +169,8 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
         except BotFailed as failure:
             if failure.output:
                 note(failure.output)
+            if options.replay:
+                note("No replay is saved of a run that failed.")
             if failure.played and request.seed is not None and not options.debug:
                 trial = request.trial if failure.trial is None else failure.trial
                 note(f"To repeat it: {_repeat_command(request.seed, trial)}")
@@ -207,7 +209,7 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
     if process.log.size and not options.server:
         note(f"{bots[0].name} printed {process.log.size:,} bytes; --debug shows what it prints.")
     if not debug:
-        reports.warn_if_slow(outcome)
+        reports.warn_if_slow(outcome, is_score=request.mode == "score")
     if request.mode == "score" and counter.most_lanes > 1 and bots[0].folder:
         await _check_lanes(bots[0], planned, outcome, recorder)
 

@@ -70,10 +70,11 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
     _print_seed(outcome.done)
 
 
-def warn_if_slow(outcome: Outcome) -> None:
+def warn_if_slow(outcome: Outcome, *, is_score: bool) -> None:
+    """A short race says more about the machine's load than about the bot's speed."""
     if late := outcome.done.late_steps:
         warn(f"{late:,} steps were late: the bot's answer did not come in time to drive them.")
-    if (milliseconds := outcome.ms_a_step or 0) > LEAGUE_STEP_MS:
+    if is_score and (milliseconds := outcome.ms_a_step or 0) > LEAGUE_STEP_MS:
         warn(
             f"{milliseconds:.2f} ms a step is above a league's default cap of {LEAGUE_STEP_MS} ms, "
             "where the bot would be late and its car would coast."

@@ -106,6 +106,8 @@ async def play_there(
             try:
                 done = Done.model_validate(await conversation)
             except Fault as fault:
+                if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
+                    raise ValueError(f"{fault.message} ({fault.code})") from None
                 await programs.last_words(process)
                 raise _failure(bot, process, fault, None) from None
             await programs.last_words(process)

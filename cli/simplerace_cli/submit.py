@@ -55,7 +55,8 @@ def _follow(url: str, token: str) -> None:
         say("The league has closed, so its score stays sealed until the results are published.")
     elif problem := status["problem"] or run["problem"]:
         note((run["build_log"] + run["run_log"]).rstrip())
-        raise ValueError(problem)
+        counts = f"; version {status['counts']} counts until you hand in another"
+        raise ValueError(problem if status["problem"] else problem + counts)
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
@@ -73,8 +74,9 @@ def _ask(url: str, token: str, body: bytes | None = None) -> Any:
         except HTTPError as refusal:
             reason = "it runs no league" if refusal.code == 404 else json.load(refusal)["error"]
     except (OSError, HTTPException, json.JSONDecodeError, KeyError) as error:
+        cause = getattr(error, "reason", None) or "something else is there"
         raise ValueError(
-            f"no league answered at {url} ({error!s:.100}); "
+            f"no league answered at {url} ({cause}); "
             "--url takes its web address, such as http://HOST:9001"
         ) from None
     raise ValueError(f"the server refused: {reason}")

@@ -47,8 +47,10 @@ def default_manifest(names: list[str]) -> bytes:
     """With no bot.toml, bot.py or a lone .py file is the bot."""
     scripts = [name for name in names if name.lower().endswith(".py") and "/" not in name]
     if "bot.py" not in scripts and len(scripts) != 1:
+        example = "python " + min(scripts)[:40] if scripts else "java Bot"
         raise ValueError(
-            f'there is no {MANIFEST}; add one beside the code, with a line such as run = "java Bot"'
+            f"there is no {MANIFEST} and no bot.py; name one .py file, or add a {MANIFEST} beside "
+            f'the code, with a line such as run = "{example}"'
         )
     script = "bot.py" if "bot.py" in scripts else scripts[0]
     # Windows knows only double quotes, inside which a POSIX shell still reads these four.

@@ -60,7 +60,7 @@ class Relay:
         copying = asyncio.create_task(_copy(from_bot, to_server))
         codec.limit, buffer = MAX_SERVER_BYTES, bytearray()
         try:
-            while message := await next_message(from_server, codec, buffer):
+            while message := await self._hear(from_server, codec, buffer):
                 self._on_message(message)
                 if not to_bot.is_closing():
                     to_bot.write(codec.encode(message))
@@ -72,6 +72,17 @@ class Relay:
             copying.cancel()
             to_server.close()
         raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
+
+    async def _hear(
+        self, server: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
+    ) -> Message | None:
+        try:
+            return await next_message(server, codec, buffer)
+        except Fault:
+            raise ValueError(
+                f"{self._to.host}:{self._to.port} is not a simplerace port for bots; "
+                "that is usually 9000, the one before the pages'"
+            ) from None
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

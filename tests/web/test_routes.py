@@ -145,6 +145,8 @@ async def chunks(size):
     ("body", "status", "cause"),
     [
         pytest.param(b"", 400, "neither a zip", id="empty"),
+        pytest.param(b"bot.zip", 400, "@FILE", id="curl-without-at"),
+        pytest.param(SENSIBLE.replace("\n", ""), 400, "--data-binary", id="curl-d"),
         pytest.param(b"Rar!\0\1", 400, "neither a zip", id="rar"),
         pytest.param(zipped({"bot.py": "x"})[:40], 400, "cannot be read", id="cut-zip"),
         pytest.param(zipped({"../bot.py": "x"}), 400, "points outside", id="dot-dot"),
@@ -282,7 +284,11 @@ def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
         submit = ["submit", tmp_path / "bot", "--url", server.url, "--wait", "--token"]
         (tmp_path / "bot/bot.py").write_text(SENSIBLE)
         assert "Version 1, provisional: " in simplerace(*submit, token).stdout
-        assert "team's token" in simplerace(*submit, "sr_wrong", check=False).stderr
+        wrong_port = simplerace(
+            "race", "gp", "--server", server.url.removeprefix("http://"), check=False
+        )
+        assert "is not a simplerace port for bots" in wrong_port.stderr
+        assert "no team's token" in simplerace(*submit, "sr_wrong", check=False).stderr
         (tmp_path / "bot/bot.py").write_text("1 / 0")
         failed = simplerace(*submit, token, check=False).stderr
         assert "ZeroDivisionError" in failed and "version 1 still stands" in failed

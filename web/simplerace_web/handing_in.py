@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 import tempfile
 from dataclasses import asdict
 from typing import IO, Any
@@ -20,6 +21,7 @@ from simplerace_web import visitors
 from simplerace_web.guards import RateLimit, Refusal, html
 from simplerace_web.render import render
 
+CURL_HINT = "send the whole file as the body, as curl --data-binary @FILE does"
 UPLOAD_SECONDS = 300
 MAX_ZIP_MEMBERS = 100_000  # clutter included: merely listing them takes memory
 
@@ -97,7 +99,7 @@ class HandingIn:
         if reason := entries.why_refused(league, team, league.now()):
             raise Refusal(403, reason)
         if request.content_type.startswith("multipart/"):
-            raise Refusal(415, "send the file itself as the body, as curl --data-binary @FILE does")
+            raise Refusal(415, CURL_HINT)
         if team.id in self._uploading:
             raise Refusal(429, "another upload of your team is under way; let it finish")
         self._uploading.add(team.id)
@@ -142,9 +144,12 @@ def _pack(file: IO[bytes]) -> tuple[str, bytes]:
     if data.startswith((b"PK\3\4", b"PK\5\6")):
         if data.count(b"PK\1\2") > MAX_ZIP_MEMBERS:
             raise ValueError("the zip has far too many files; leave out .git and environments")
+        if b"PK\5\6" not in data:
+            raise ValueError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
         return entries.pack(bundle.read_zip(io.BytesIO(data)))
-    if not data.strip() or b"\0" in data:
-        raise ValueError("that is neither a zip nor a Python file in UTF-8; hand in one of those")
+    # curl sends a file's name without @, and with -d drops its line ends.
+    if b"\0" in data or b"import" not in data or not re.search(rb"[\n\r;]", data):
+        raise ValueError(f"that is neither a zip nor a Python bot in UTF-8; {CURL_HINT}")
     return entries.pack({"bot.py": data})
 
 

@@ -23,7 +23,9 @@ def team_of(league: League, request: web.Request) -> Team | None:
 def required_team(league: League, request: web.Request) -> Team:
     if team := team_of(league, request):
         return team
-    raise Refusal(401, "this needs your team's token; sign in with it, or ask for a new one")
+    if token_of(request):
+        raise Refusal(401, "that is no team's token; copy all of it, or ask for a new one")
+    raise Refusal(401, "this needs your team's token; sign in with it")
 
 
 def is_organiser(league: League, request: web.Request) -> bool:

@@ -45,7 +45,9 @@ def run(
     SIMPLERACE_SERVER and SIMPLERACE_TOKEN win over `server` and `token`, so that the same file
     runs in practice and in a league.
     """
-    if not callable(bot) or (isinstance(bot, type) and not hasattr(bot, "act")):
+    if isinstance(bot, type) and not hasattr(bot, "act"):
+        raise TypeError(f"{bot.__name__} has no act method; write def act(self, s)")
+    if not callable(bot):
         raise TypeError(
             "run takes a function, or a class with an act method: run(MyBot), not run(MyBot())"
         )
