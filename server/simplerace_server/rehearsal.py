@@ -75,7 +75,7 @@ class Stage:
     async def one_by_one(self, messages: list[bytes]) -> None:
         for message in messages[:-1]:
             self._write(message)
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.03)
         self._write(messages[-1])
 
     async def together(self, messages: list[bytes]) -> None:

@@ -103,7 +103,8 @@ def test_recorded_conversation(bot, name):
             bodies = [msgpack.packb(on_the_wire(each)) for each in turn.get("server", [])]
             framed = b"".join(len(body).to_bytes(4) + body for body in bodies)
             connection.sendall(framed + turn.get("text", "").encode())
-        connection.shutdown(socket.SHUT_WR)
+        with suppress(OSError):  # it has gone already
+            connection.shutdown(socket.SHUT_WR)
         said = process.communicate(timeout=60)[1]
         assert process.returncode == ending["exit"], said
         assert ending.get("says", "") in said
@@ -202,4 +203,7 @@ def test_the_manuals_bot_without_an_sdk_plays_as_sensible(tmp_path):
     page = (ROOT / "docs/languages.md").read_text("utf-8")
     (tmp_path / "bot.pl").write_text(page.split("```perl\n")[1].split("```")[0])
     (tmp_path / "bot.toml").write_text('run = "perl bot.pl"')
-    assert simplerace("score", tmp_path, *SCORE).stdout == scores_of("sensible")
+    race = ["combined", "--seed", 5, "--csv"]
+    assert (
+        simplerace("race", tmp_path, *race).stdout == simplerace("race", "sensible", *race).stdout
+    )

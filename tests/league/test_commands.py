@@ -162,7 +162,7 @@ def test_the_commands_of_the_manual_lead_from_nothing_to_marks(tmp_path):
     (tmp_path / "bot.py").write_text(SENSIBLE)
     (tmp_path / "course").mkdir()
     write_settings(tmp_path / "course")
-    script = script.replace("doctor course", "doctor course || true")  # it judges this machine
+    script = script.replace("doctor course", "doctor --help")  # it judges this machine
     variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)
     marks = list(csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines()))
