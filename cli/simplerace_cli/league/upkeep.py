@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,8 @@ from simplerace_league.league import League, create
 from simplerace_league.pool import Pool, cores
 from simplerace_league.settings import Settings
 from simplerace_server.clock import run_loop
+
+PLAIN_DEMO_TRIALS = 50  # without compiled rules, 500 take minutes
 
 
 def export(
@@ -113,6 +116,7 @@ def demo(
     """Play a whole league of built-in bots, to a champion."""
     with ExitStack() as stack:
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        trials = trials or (None if find_spec("numba") else PLAIN_DEMO_TRIALS)
         keys = {"name": "Demonstration", "game": game, "trials": trials, "finals_trials": trials}
         create(folder, Settings.parse(keys))
         league = stack.enter_context(opened(folder))
