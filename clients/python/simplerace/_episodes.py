@@ -1,0 +1,72 @@
+"""What the learning environments share: a game's batches as numpy arrays, and its spaces."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from simplerace_games import find_game
+
+Array = NDArray[Any]
+
+
+class Episodes:
+    """After a seed, they are that seed's trials in order, as on a server."""
+
+    def __init__(
+        self, game: str, rules: Mapping[str, object] | None, house: Sequence[str | None], lanes: int
+    ) -> None:
+        self._game, self._house, self._lanes = find_game(game), house, lanes
+        self._rules = self._game.rules(rules or {})
+        for name in filter(None, house):
+            if name not in self._game.house_bots:
+                known = ", ".join(self._game.house_bots)
+                raise ValueError(f"there is no house bot {name!r}; choose from {known}")
+        self._game.compile()
+        self._seed, self._next_trial = secrets.randbits(128), 0
+        self.is_playing = False
+        actions = self._game.actions.values()
+        self._is_discrete = all(column.kind != "number" for column in actions)
+        # Learners count choices from 0.
+        self._offsets = numpy.array([column.low * self._is_discrete for column in actions])
+
+    def observation_space(self) -> spaces.Box:
+        low, high = numpy.array([(c.low, c.high) for c in self._game.sensors.values()], "f").T
+        return spaces.Box(low, high)
+
+    def action_space(self) -> spaces.Space[Array]:
+        low, high = numpy.array([(c.low, c.high) for c in self._game.actions.values()], "f").T
+        return spaces.MultiDiscrete(high - low + 1) if self._is_discrete else spaces.Box(low, high)
+
+    def begin(self, seed: int | None) -> None:
+        if seed is not None:
+            self._seed, self._next_trial = seed, 0
+        trials = range(self._next_trial, self._next_trial + self._lanes)
+        self._next_trial, self.is_playing = trials.stop, True
+        self._batch = self._game.batch(self._rules, self._seed, trials, self._house)
+        self._scores = [numpy.zeros(self._lanes) for house in self._house if not house]
+
+    def observe(self, seat: int) -> Array:
+        rows = numpy.frombuffer(self._batch.sensors[seat])
+        return rows.reshape(self._lanes, -1).astype(numpy.float32)
+
+    def step(self, actions: Sequence[Any]) -> list[Array]:
+        """Takes each learner's actions, and returns by how much each one's scores got better."""
+        if not self.is_playing:
+            raise ResetNeeded("no episode is under way; call reset")
+        for rows, chosen in zip(self._batch.actions, actions, strict=False):
+            table = numpy.frombuffer(rows).reshape(self._lanes, -1)
+            table[:] = numpy.reshape(chosen, table.shape) + self._offsets
+            try:
+                self._game.check_actions(rows)
+            except ValueError:
+                raise ValueError(f"an action is outside {self.action_space()}") from None
+        self.is_playing = self._batch.step()
+        before = self._scores
+        self._scores = [numpy.array(self._batch.scores(seat), float) for seat in range(len(before))]
+        sign = 1 if self._game.higher_wins else -1
+        return [sign * (now - then) for now, then in zip(self._scores, before, strict=True)]

@@ -1,0 +1,128 @@
+"""Gymnasium and PettingZoo environments, on the server's own rules. They need the `train` extra."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy
+
+try:
+    import gymnasium
+    import pettingzoo
+except ImportError:
+    raise ImportError(
+        "the train extra is not installed: pip install gymnasium pettingzoo"
+    ) from None
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from simplerace._episodes import Array, Episodes
+
+__all__ = ["RaceEnv", "RaceParallelEnv", "RaceVectorEnv"]
+
+Info = dict[str, Any]
+RuleChanges = Mapping[str, object] | None
+
+
+def _against(opponent: str | None) -> list[str | None]:
+    return [None, opponent] if opponent else [None]
+
+
+class RaceEnv(gymnasium.Env[Array, Array]):
+    """One car in seat 0, alone or against a house bot."""
+
+    def __init__(
+        self, *, opponent: str | None = None, rules: RuleChanges = None, game: str = "simplerace"
+    ) -> None:
+        self._episodes = Episodes(game, rules, _against(opponent), 1)
+        self.observation_space = self._episodes.observation_space()
+        self.action_space = self._episodes.action_space()
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        self._episodes.begin(seed)
+        return self._episodes.observe(0)[0], {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
+        ((reward,),) = self._episodes.step([action])
+        return self._episodes.observe(0)[0], float(reward), False, not self._episodes.is_playing, {}
+
+
+class RaceVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many of `RaceEnv`, stepped by one call of the compiled rules."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        *,
+        opponent: str | None = None,
+        rules: RuleChanges = None,
+        game: str = "simplerace",
+    ) -> None:
+        self._episodes = Episodes(game, rules, _against(opponent), num_envs)
+        self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.single_observation_space = self._episodes.observation_space()
+        self.single_action_space = self._episodes.action_space()
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        self._episodes.begin(seed)
+        return self._episodes.observe(0), {}
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        episodes = self._episodes
+        if episodes.is_playing:
+            (rewards,) = episodes.step([actions])
+        else:
+            episodes.begin(None)
+            rewards = numpy.zeros(self.num_envs)
+        truncated = numpy.full(self.num_envs, not episodes.is_playing)
+        return episodes.observe(0), rewards, numpy.zeros_like(truncated), truncated, {}
+
+
+class RaceParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
+    """Two learners, `red` in seat 0 and `blue` in seat 1."""
+
+    def __init__(self, *, rules: RuleChanges = None, game: str = "simplerace") -> None:
+        self._episodes = episodes = Episodes(game, rules, [None, None], 1)
+        self.metadata, self.render_mode = {"name": f"{game}_v1"}, None
+        self.possible_agents = ["red", "blue"]
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            each: episodes.observation_space() for each in self.possible_agents
+        }
+        self.action_spaces = {each: episodes.action_space() for each in self.possible_agents}
+
+    def observation_space(self, agent: str) -> gymnasium.Space[Array]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gymnasium.Space[Array]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Info, Info]:
+        self._episodes.begin(seed)
+        self.agents = self.possible_agents[:]
+        return self._observe(), {agent: {} for agent in self.agents}
+
+    def step(self, actions: Mapping[str, Array]) -> tuple[Info, Info, Info, Info, Info]:
+        agents = self.agents
+        rewards = self._episodes.step([actions[agent] for agent in agents])
+        is_over = not self._episodes.is_playing
+        self.agents = [] if is_over else agents
+        return (
+            self._observe(),
+            {agent: float(reward[0]) for agent, reward in zip(agents, rewards, strict=True)},
+            dict.fromkeys(agents, False),
+            dict.fromkeys(agents, is_over),
+            {agent: {} for agent in agents},
+        )
+
+    def _observe(self) -> Info:
+        seats = enumerate(self.possible_agents)
+        return {agent: self._episodes.observe(seat)[0] for seat, agent in seats}
+
+
+gymnasium.register(
+    "simplerace/Race-v1", f"{__name__}:RaceEnv", vector_entry_point=f"{__name__}:RaceVectorEnv"
+)

@@ -1,0 +1,98 @@
+import json
+import re
+import subprocess
+import sys
+
+import gymnasium
+import numpy
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import parallel_api_test, parallel_seed_test
+
+from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
+from simplerace_games.simplerace.batch import Races
+from simplerace_games.simplerace.rows import Rules
+from simplerace_league import entries
+from tests.league.harness import play_hosted, verdicts
+from tests.support import ROOT, simplerace
+
+ID = "simplerace.envs:simplerace/Race-v1"
+RULES = {"steps": 300}
+
+
+def greedy(observations):
+    steer = numpy.where(observations[..., 1] > 0, 0, 2)
+    return numpy.stack([numpy.full_like(steer, 2), steer], axis=-1)
+
+
+def scores_on_a_server(trials, house, seat=0):
+    races = Races(Rules(**RULES), 7, trials, house)
+    while races.step():
+        pass
+    return races.scores(seat)
+
+
+def totals(env, observations):
+    total = 0
+    for step in range(1, 301):
+        observations, reward, terminated, truncated, _ = env.step(greedy(observations))
+        assert not numpy.any(terminated) and numpy.all(truncated == (step == 300))
+        total += reward
+    assert observations in env.observation_space
+    return numpy.ravel(total).tolist()
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*infinity")  # positions really have no bound
+def test_the_libraries_checkers_pass():
+    check_env(gymnasium.make(ID, opponent="gp").unwrapped)
+    parallel_api_test(RaceParallelEnv(rules=RULES))
+    parallel_seed_test(RaceParallelEnv)
+
+
+def test_episodes_are_the_seeds_trials_in_order():
+    env = RaceEnv(opponent="sensible", rules=RULES)
+    played = totals(env, env.reset(seed=7)[0]) + totals(env, env.reset()[0])
+    assert played == scores_on_a_server(range(2), ["greedy", "sensible"])
+    with pytest.raises(ResetNeeded):
+        env.step([1, 1])
+
+
+def test_the_vector_environment_is_native_and_resets_at_its_next_step():
+    env = gymnasium.make_vec(ID, num_envs=5, rules=RULES)
+    assert type(env) is RaceVectorEnv
+    first = totals(env, env.reset(seed=7)[0])
+    observations, rewards, _, truncated, _ = env.step(env.action_space.sample())
+    assert not rewards.any() and not truncated.any()
+    assert first + totals(env, observations) == scores_on_a_server(range(10), ["greedy"])
+
+
+def test_each_of_two_learners_gets_its_own_sensors_and_rewards():
+    env, total = RaceParallelEnv(rules=RULES), numpy.zeros(2)
+    observations, _ = env.reset(seed=7)
+    while env.agents:
+        actions = {agent: greedy(seen) for agent, seen in observations.items()}
+        observations, rewards, *_ = env.step(actions)
+        total += rewards["red"], rewards["blue"]
+    assert list(total) == [scores_on_a_server(range(1), ["greedy"] * 2, seat)[0] for seat in (0, 1)]
+
+
+def test_a_wrong_action_or_opponent_is_named():
+    env = RaceEnv()
+    env.reset()
+    for action in ([-1, 0], [0.5, 1], [3, 0]):
+        with pytest.raises(ValueError, match="outside MultiDiscrete"):
+            env.step(action)
+    with pytest.raises(ValueError, match="choose from greedy"):
+        RaceEnv(opponent="nobody")
+
+
+async def test_the_manuals_policy_learns_and_enters_a_league(tmp_path):
+    page = (ROOT / "docs/learning.md").read_text("utf-8")
+    training, bot = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    subprocess.run([sys.executable, "-c", training], cwd=tmp_path, check=True)
+    (tmp_path / "bot.py").write_text(bot)
+    done = json.loads(simplerace("race", tmp_path, "--trials", 20, "--seed", 2, "--json").stdout)
+    assert done["mean"] > 10
+    (side,) = await play_hosted(tmp_path / "league", entries.read_bot(tmp_path))
+    assert verdicts(side) == {"ok"}
