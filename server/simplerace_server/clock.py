@@ -17,9 +17,7 @@ class Clock:
     def __init__(self) -> None:
         self._sleepers: dict[int, list[asyncio.Future[None]]] = {}  # by the millisecond
 
-    def now(self) -> float:
-        # Not the loop's time: uvloop counts whole milliseconds.
-        return time.perf_counter()
+    now = staticmethod(time.perf_counter)  # not the loop's time: uvloop counts whole milliseconds
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         """The call may come a little early, or very late."""

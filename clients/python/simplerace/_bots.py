@@ -1,6 +1,7 @@
 """The user's bot behind one interface: a frame in, its reply out, for any number of lanes."""
 
 import struct
+import sys
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -26,7 +27,7 @@ class LaneBots:
 
     def __init__(self, bot: Any, welcome: Message) -> None:
         self._bot = bot
-        self._sensor_names: list[str] = welcome["sensors"]
+        self._sensor_names: list[str] = [*map(sys.intern, welcome["sensors"])]  # as keys are
         self._action_names: list[str] = welcome["actions"]
         typed = tuple(self._sensor_names) == Sensors._fields
         sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
@@ -57,15 +58,17 @@ class LaneBots:
     def answer(self, frame: Message) -> Message:
         if frame["type"] == "frames":
             return {"type": "acts", "tick": frame["tick"], "rows": self._act_on_rows(frame)}
-        named = frame["first_person"] | frame["third_person"]
+        first, third = frame["first_person"], frame["third_person"]
+        if [*first, *third] == self._sensor_names:  # as they come, unless the server is newer
+            row = self._row.pack(*first.values(), *third.values())
+        else:
+            row = self._row.pack(*map((first | third).__getitem__, self._sensor_names))
         reply = {"type": "act", "tick": frame["tick"]}
-        reply.update(zip(self._action_names, self._act_on_one(named, frame["step"])))  # noqa: B905
+        reply.update(zip(self._action_names, self._act_on_one(row, frame["step"])))  # noqa: B905
         return reply
 
-    def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
+    def _act_on_one(self, row: bytes, step: int) -> Sequence[float]:
         try:
-            # Flags come as booleans here, and as floats on many lanes.
-            row = self._row.pack(*[named[name] for name in self._sensor_names])
             sensors = self._sensors(self._row.unpack(row))
             return self._numbers(self._acts[0](sensors))
         except Exception as error:
@@ -129,8 +132,8 @@ class ArrayBot(LaneBots):
     def _blame(self, error: Exception, lane: int, step: int) -> None:
         """One instance plays every lane, so no trial can be named."""
 
-    def _act_on_one(self, named: Mapping[str, float], step: int) -> Sequence[float]:
-        table = self._numpy.array([[named[name] for name in self._sensor_names]], float)
+    def _act_on_one(self, row: bytes, step: int) -> Sequence[float]:
+        table = self._numpy.frombuffer(row, "<f8").reshape(1, -1)
         return self._act_on_table(table)[0].tolist()  # type: ignore[no-any-return]
 
     def _act_on_rows(self, frame: Message) -> bytes:

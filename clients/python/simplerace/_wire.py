@@ -8,7 +8,7 @@ from simplerace_protocol.address import parse_address
 from simplerace_protocol.framing import Message, Msgpack
 
 CONNECT_SECONDS = 10
-READ_BYTES = 120_000  # larger blocks come from mmap, which is slow
+READ_BYTES = 256 * 1024
 
 
 class SimpleraceError(Exception):
@@ -26,7 +26,7 @@ class Wire:
     def __init__(self, server: str) -> None:
         self._server = server
         self._codec = Msgpack(MAX_SERVER_BYTES)
-        self._buffer = bytearray()
+        self._buffer, self._landing = bytearray(), memoryview(bytearray(READ_BYTES))
         try:
             host, port, tls = parse_address(server)
             self._socket = socket.create_connection((host, port), CONNECT_SECONDS)
@@ -56,16 +56,16 @@ class Wire:
     def receive(self) -> Message:
         while not self._buffer or (message := self._take()) is None:
             try:
-                data = self._socket.recv(READ_BYTES)
+                size = self._socket.recv_into(self._landing)
             except OSError:
-                data = b""
-            if not data:
+                size = 0
+            if not size:
                 raise SimpleraceError(
                     "closed",
                     f"{self._server} closed the connection before the run was done; "
                     "if that server uses TLS, write tls:// before its address",
                 )
-            self._buffer += data
+            self._buffer += self._landing[:size]
         return message
 
     def newest(self, frame: Message) -> Message:
