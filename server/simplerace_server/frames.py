@@ -3,66 +3,25 @@
 import reprlib
 from array import array
 from functools import cache
-from struct import Struct
-from typing import Any
-
-import msgpack
 
 from simplerace_games import find_game
-from simplerace_games.game import Game, Rows
+from simplerace_games.game import Game, Rows, zero_rows
 from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
-
-_UINT32, _FLOAT64, _FALSE, _TRUE = b"\xce", b"\xcb", 0xC2, 0xC3  # msgpack's tags
-
-
-def _keys(*keys: str) -> bytes:
-    return b"".join(map(msgpack.packb, keys))
+from simplerace_protocol.layout import GROUPS, FrameLayout
 
 
 class Frames:
     def __init__(self, game: Game) -> None:
         self._actions, self._check_actions = game.actions, game.check_actions
-        self._groups: dict[str, list[str]] = {"first_person": [], "third_person": []}
+        self._groups: dict[str, list[str]] = {group: [] for group in GROUPS}
         self._flags = []
         for name, column in game.sensors.items():
             self._groups[column.group].append(name)
             if column.kind == "flag":
                 self._flags.append((column.group, name))
         self._width = len(game.sensors)
-        self._layout, self._parts = self._packed_layout(game)
-        self._flag_parts = [
-            2 * (2 + at) + 1
-            for at, column in enumerate(game.sensors.values())
-            if column.kind == "flag"
-        ]
-
-    def _packed_layout(self, game: Game) -> tuple[Struct, list[Any]]:
-        """A `frame` in msgpack, as fixed bytes with a gap between them for each value."""
-        fixed, gaps = (
-            [b"\x85" + _keys("type", "frame", "tick") + _UINT32, _keys("step") + _UINT32],
-            "II",
-        )
-        ahead = b""
-        for group, names in self._groups.items():
-            ahead += _keys(group) + msgpack.Packer().pack_map_header(len(names))
-            for name in names:
-                is_flag = game.sensors[name].kind == "flag"
-                fixed.append(ahead + _keys(name) + (b"" if is_flag else _FLOAT64))
-                gaps += "B" if is_flag else "d"
-                ahead = b""
-        codes = "".join(f"{len(each)}s{gap}" for each, gap in zip(fixed, gaps, strict=True))
-        fixed[0] = (Struct(f">{codes}").size + len(ahead)).to_bytes(4) + fixed[0]
-        parts = [part for each in fixed for part in (each, 0)]
-        return Struct(f">{len(fixed[0])}s{codes.partition('s')[2]}{len(ahead)}s"), [*parts, ahead]
-
-    def packed_frame(self, tick: int, step: int, sensors: Rows) -> bytes:
-        """One lane's `frame` with its length, in a quarter of the time that packing a map takes."""
-        parts = self._parts
-        parts[1], parts[3], parts[5::2] = tick, step, sensors
-        for at in self._flag_parts:
-            parts[at] = _TRUE if parts[at] else _FALSE
-        return self._layout.pack(*parts)
+        self.layout = FrameLayout(self.frame(0, 0, zero_rows(1, game.sensor_type)))
 
     def frame(self, tick: int, step: int, sensors: Rows) -> Message:
         if len(sensors) > self._width:

@@ -43,10 +43,10 @@ class LockstepBot(Remote):
             return
         self._step = step
         self._steps_asked += self._batch_lanes
-        self.answer = self._new_future()
         self._asked_at = self._clock.now()  # the bot may run before our write returns
         if self._overdue is None:
             self._send_frame()
+        self.answer = self._new_future()
         self._open_wait()
 
     def end(self, results: list[TrialResult]) -> None:

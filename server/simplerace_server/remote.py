@@ -69,7 +69,7 @@ class Remote(Player):
         self._sent += 1
         self._stale_replies = 0
         if self._batch_lanes == 1 and self.connection.speaks_msgpack:
-            self.connection.write(self._frames.packed_frame(self._sent, self._step, self._sensors))
+            self.connection.write(self._frames.layout.pack(self._sent, self._step, self._sensors))
         else:
             self.connection.send(self._frames.frame(self._sent, self._step, self._sensors))
 

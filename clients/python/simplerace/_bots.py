@@ -1,7 +1,6 @@
 """The user's bot behind one interface: a frame in, its reply out, for any number of lanes."""
 
 import struct
-import sys
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from simplerace_games.simplerace.rows import Sensors
 from simplerace_protocol.framing import Message
+from simplerace_protocol.layout import FrameLayout
 
 Act = Callable[[Any], Any]
 
@@ -27,13 +27,14 @@ class LaneBots:
 
     def __init__(self, bot: Any, welcome: Message) -> None:
         self._bot = bot
-        self._sensor_names: list[str] = [*map(sys.intern, welcome["sensors"])]  # as keys are
+        self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
         typed = tuple(self._sensor_names) == Sensors._fields
         sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
         self._sensors = partial(tuple.__new__, sensor_type)
         self._row = struct.Struct(f"<{len(self._sensor_names)}d")
         self._acts: list[Act] = []
+        self.layout: FrameLayout | None = None  # once a frame has shown it
 
     def start(self, start: Message) -> None:
         self._first_trial, self._lanes = start["trial"], start["lanes"]
@@ -58,19 +59,21 @@ class LaneBots:
     def answer(self, frame: Message) -> Message:
         if frame["type"] == "frames":
             return {"type": "acts", "tick": frame["tick"], "rows": self._act_on_rows(frame)}
-        first, third = frame["first_person"], frame["third_person"]
-        if [*first, *third] == self._sensor_names:  # as they come, unless the server is newer
-            row = self._row.pack(*first.values(), *third.values())
-        else:
-            row = self._row.pack(*map((first | third).__getitem__, self._sensor_names))
-        reply = {"type": "act", "tick": frame["tick"]}
-        reply.update(zip(self._action_names, self._act_on_one(row, frame["step"])))  # noqa: B905
+        named = {**frame["first_person"], **frame["third_person"]}
+        if self.layout is None and list(named) == self._sensor_names:
+            self.layout = FrameLayout(frame)
+        sensors = [float(named[name]) for name in self._sensor_names]  # flags too, as on many lanes
+        return self.answer_one([frame["tick"], frame["step"], *sensors])
+
+    def answer_one(self, values: list[Any]) -> Message:
+        """Takes a frame's tick, step and sensors."""
+        reply = {"type": "act", "tick": values[0]}
+        reply.update(zip(self._action_names, self._act_on_one(values[2:], values[1])))  # noqa: B905
         return reply
 
-    def _act_on_one(self, row: bytes, step: int) -> Sequence[float]:
+    def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:
         try:
-            sensors = self._sensors(self._row.unpack(row))
-            return self._numbers(self._acts[0](sensors))
+            return self._numbers(self._acts[0](self._sensors(sensors)))
         except Exception as error:
             self._blame(error, 0, step)
             raise
@@ -132,8 +135,8 @@ class ArrayBot(LaneBots):
     def _blame(self, error: Exception, lane: int, step: int) -> None:
         """One instance plays every lane, so no trial can be named."""
 
-    def _act_on_one(self, row: bytes, step: int) -> Sequence[float]:
-        table = self._numpy.frombuffer(row, "<f8").reshape(1, -1)
+    def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:
+        table = self._numpy.array([sensors])
         return self._act_on_table(table)[0].tolist()  # type: ignore[no-any-return]
 
     def _act_on_rows(self, frame: Message) -> bytes:

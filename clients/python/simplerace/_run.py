@@ -86,6 +86,10 @@ def _converse(wire: Wire, bot: Any, kind: type[LaneBots]) -> Message:
                 bots = kind(bot, message)
             case "frame" | "frames":
                 wire.send(bots.answer(wire.newest(message) if realtime else message))
+                while (
+                    bots.layout and not realtime and (values := wire.receive_laid_out(bots.layout))
+                ):
+                    wire.send(bots.answer_one(values))
             case "start":
                 realtime = message["clock"] == "realtime"
                 rules = message["rules"]

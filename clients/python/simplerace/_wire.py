@@ -2,10 +2,12 @@
 
 import socket
 from contextlib import suppress
+from typing import Any
 
 from simplerace_protocol import MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import parse_address
 from simplerace_protocol.framing import Message, Msgpack
+from simplerace_protocol.layout import FrameLayout
 
 CONNECT_SECONDS = 10
 READ_BYTES = 256 * 1024
@@ -55,18 +57,29 @@ class Wire:
 
     def receive(self) -> Message:
         while not self._buffer or (message := self._take()) is None:
-            try:
-                size = self._socket.recv_into(self._landing)
-            except OSError:
-                size = 0
-            if not size:
-                raise SimpleraceError(
-                    "closed",
-                    f"{self._server} closed the connection before the run was done; "
-                    "if that server uses TLS, write tls:// before its address",
-                )
-            self._buffer += self._landing[:size]
+            self._read()
         return message
+
+    def receive_laid_out(self, layout: FrameLayout) -> list[Any] | None:
+        """The values of the next message if it is a frame of this layout. Else it stays unread."""
+        if not self._buffer:
+            self._read()
+        if values := layout.unpack(self._buffer):
+            self._buffer.clear()
+        return values
+
+    def _read(self) -> None:
+        try:
+            size = self._socket.recv_into(self._landing)
+        except OSError:
+            size = 0
+        if not size:
+            raise SimpleraceError(
+                "closed",
+                f"{self._server} closed the connection before the run was done; "
+                "if that server uses TLS, write tls:// before its address",
+            )
+        self._buffer += self._landing[:size]
 
     def newest(self, frame: Message) -> Message:
         """Skip the frames that have arrived since this one, up to the end of its trial."""
