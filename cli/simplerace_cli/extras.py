@@ -2,7 +2,11 @@
 
 from importlib.util import find_spec
 
-_PACKAGES = {"web": ["aiohttp", "jinja2"]}
+_PACKAGES = {
+    "fast": ["numba", "numpy"],
+    "train": ["numba", "numpy", "matplotlib"],  # what the command needs of it
+    "web": ["aiohttp", "jinja2"],
+}
 
 
 def missing(extra: str) -> str | None:

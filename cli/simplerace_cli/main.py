@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from simplerace_cli import builtin, check, league, new, practice, replays, submit
+from simplerace_cli import builtin, check, league, new, practice, replays, submit, train
 from simplerace_cli.terminal import new_app, print_table, run_app
 from simplerace_games import find_game
 from simplerace_server.practice import VERSION
@@ -39,6 +39,7 @@ for command in (
     bots,
     replays.replay,
     submit.submit,
+    train.train,
 ):
     app.command()(command)
 app.add_typer(league.app, name="league", no_args_is_help=True)

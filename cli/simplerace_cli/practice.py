@@ -27,7 +27,7 @@ from simplerace_server.launch import Program
 from simplerace_server.practice import Outcome, Plan, plan
 from simplerace_server.replay import Recorder
 
-BOT = "A built-in name, a .py file, a folder or zip with a bot.toml, or legacy:PORT."
+BOT = "A built-in name, a .py file, weights, a folder or zip with a bot.toml, or legacy:PORT."
 LONG_RUN_STEPS = 300_000
 NO_DEADLINE = Cap(step_ms=10**9)
 

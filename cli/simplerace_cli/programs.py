@@ -15,6 +15,8 @@ from typer import Exit
 
 from simplerace_cli import builtin, gateway
 from simplerace_cli.terminal import note
+from simplerace_cli.train import load_weights
+from simplerace_league import entries
 from simplerace_server import bundle
 from simplerace_server.launch import Process, Program, launch
 
@@ -57,14 +59,34 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         files = bundle.read_zip(path)
         path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         bundle.write_files(files, path)
+    if _is_weights(path):
+        load_weights(path)
+        return Program(name, [sys.executable, "-P", "-m", "simplerace_bots", str(path)])
     if not path.is_dir():
-        raise ValueError(f"{bot!r} is not a bot; give a .py file, or a folder or zip with bot.toml")
+        raise ValueError(f"{bot!r} is not a bot; give a .py file, weights, or a folder or zip")
     manifest = bundle.parse_manifest(
         (path / bundle.MANIFEST).read_bytes()
         if (path / bundle.MANIFEST).exists()
         else bundle.default_manifest([file.name for file in path.iterdir()])
     )
     return Program(name, manifest.run, manifest.build, path)
+
+
+def _is_weights(path: Path) -> bool:
+    if not path.is_file() or path.suffix.lower() in (".py", ".zip"):
+        return False
+    with path.open("rb") as file:
+        return b"simplerace-weights" in file.read(200)
+
+
+def files_to_hand_in(path: Path) -> bundle.Files:
+    if _is_weights(path):
+        weights = load_weights(path).model_dump_json().encode()
+        return {
+            "weights.json": weights,
+            "bot.toml": b'run = "python -m simplerace_bots weights.json"\n',
+        }
+    return entries.read_bot(path)
 
 
 async def build(program: Program) -> None:

@@ -12,6 +12,7 @@ from urllib.request import Request, urlopen
 
 from typer import Argument, Option
 
+from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, say, with_interval
 from simplerace_league import entries
 
@@ -30,7 +31,7 @@ def submit(
     wait: Annotated[bool, Option("--wait", help="Wait for its provisional score.")] = False,
 ) -> None:
     """Hand in a bot to a league."""
-    _, archive = entries.pack(entries.read_bot(bot))
+    _, archive = entries.pack(files_to_hand_in(bot))
     if len(archive) > entries.MAX_UPLOAD_BYTES:
         megabytes = entries.MAX_UPLOAD_BYTES >> 20
         raise ValueError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")

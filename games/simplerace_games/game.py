@@ -45,7 +45,7 @@ class Game:
     conditions: Mapping[str, str | None]  # of the qualifying score: name to house opponent
     standard_trials: int  # for each condition
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
-    batch: Callable[[Any, int, range, Sequence[str | None]], Batch]
+    batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernel: Callable[..., Any]  # what the batch calls through `jit.fastest`
 
     @property

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from simplerace_cli import builtin
 from simplerace_cli.league.common import Folder, TeamName, opened
 from simplerace_cli.practice import GameName
+from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, print_table, say, warn
 from simplerace_league import entries, probe
 from simplerace_league import teams as registry
@@ -55,7 +56,7 @@ def add(
                 raise ValueError(f"{bot!r} is no file, folder or built-in bot")
             if league.folder.is_relative_to(Path(bot).resolve()):
                 raise ValueError(f"{bot} holds the league itself; give the bot's own folder")
-            packed = entries.pack(entries.read_bot(Path(bot)))
+            packed = entries.pack(files_to_hand_in(Path(bot)))
             if problem := run_loop(probe.sandbox_problem(host_of(league))):
                 raise ValueError(problem)
         with league.transaction():

@@ -25,7 +25,9 @@ _ACTION = Action(0.0, 0.0)
 
 
 class Races:
-    def __init__(self, rules: Rules, seed: int, trials: range, house: Sequence[str | None]) -> None:
+    def __init__(
+        self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
+    ) -> None:
         self._rules, self._seed, self._trials = rules, seed, trials
         self._kernel = fastest(step_lanes)
         self._rule_values = tuple(rules)  # numba is slow to tell the type of a NamedTuple

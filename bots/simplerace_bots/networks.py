@@ -1,0 +1,106 @@
+"""The sample networks of 2007: direct ones give motor and steer, others a value for each action."""
+
+from math import pi, tanh
+
+from simplerace import Action, Rules, Sensors
+from simplerace_bots.policy import Array, Policy
+from simplerace_games.jit import jitable
+
+INPUTS = 8
+HIDDEN = 4
+ACTIONS = 9
+DEAD_ZONE = 0.3
+
+
+@jitable
+def read_inputs(s: Sensors, into: Array) -> None:
+    """A constant, and the first-person sensors at sizes near 1."""
+    into[0], into[1] = 1.0, s.speed / 10
+    into[2], into[3] = s.angle_to_waypoint, 2 * s.distance_to_waypoint
+    into[4], into[5] = s.angle_to_next_waypoint / pi, s.distance_to_next_waypoint
+    into[6], into[7] = s.angle_to_opponent / pi, s.distance_to_opponent
+
+
+@jitable
+def neuron(weights: Array, first_weight: int, values: Array, first_value: int, count: int) -> float:
+    total = 0.0
+    for at in range(count):
+        total += weights[first_weight + at] * values[first_value + at]
+    return total
+
+
+@jitable
+def direct(motor: float, steer: float) -> Action:
+    return Action(
+        1.0 * (motor > DEAD_ZONE) - (motor < -DEAD_ZONE),
+        1.0 * (steer > DEAD_ZONE) - (steer < -DEAD_ZONE),
+    )
+
+
+@jitable
+def numbered(command: int) -> Action:
+    return Action(command // 3 - 1.0, command % 3 - 1.0)
+
+
+@jitable
+def _fill_hidden(weights: Array, memory: Array, reads: int) -> int:
+    """The hidden units go at the end of the memory. Returns how many weights they took."""
+    for unit in range(HIDDEN):
+        memory[len(memory) - HIDDEN + unit] = tanh(neuron(weights, unit * reads, memory, 0, reads))
+    return HIDDEN * reads
+
+
+@jitable
+def _outputs(weights: Array, first: int, memory: Array, count: int) -> Action:
+    values = len(memory) - count
+    motor = neuron(weights, first, memory, values, count)
+    return direct(motor, neuron(weights, first + count, memory, values, count))
+
+
+@jitable
+def _most_valued(weights: Array, first: int, memory: Array, count: int) -> Action:
+    best, highest = 0, 0.0
+    for command in range(ACTIONS):
+        value = neuron(weights, first + command * count, memory, len(memory) - count, count)
+        if command == 0 or value > highest:
+            best, highest = command, value
+    return numbered(best)
+
+
+@jitable
+def perceptron(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
+    read_inputs(s, memory)
+    return _outputs(weights, 0, memory, INPUTS)
+
+
+@jitable
+def mlp(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
+    read_inputs(s, memory)
+    return _outputs(weights, _fill_hidden(weights, memory, INPUTS), memory, HIDDEN)
+
+
+@jitable
+def recurrent(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
+    read_inputs(s, memory)
+    for unit in range(INPUTS, INPUTS + HIDDEN):  # the last step's hidden units are inputs too
+        memory[unit] = memory[unit + HIDDEN]
+    return _outputs(weights, _fill_hidden(weights, memory, INPUTS + HIDDEN), memory, HIDDEN)
+
+
+@jitable
+def value_perceptron(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
+    read_inputs(s, memory)
+    return _most_valued(weights, 0, memory, INPUTS)
+
+
+@jitable
+def value_mlp(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
+    read_inputs(s, memory)
+    return _most_valued(weights, _fill_hidden(weights, memory, INPUTS), memory, HIDDEN)
+
+
+PERCEPTRON = Policy(perceptron, 2 * INPUTS, INPUTS)
+MLP = Policy(mlp, HIDDEN * (INPUTS + 2), INPUTS + HIDDEN)
+RECURRENT = Policy(recurrent, HIDDEN * (INPUTS + HIDDEN + 2), INPUTS + 2 * HIDDEN)
+VALUE_PERCEPTRON = Policy(value_perceptron, ACTIONS * INPUTS, INPUTS)
+VALUE_MLP = Policy(value_mlp, HIDDEN * (INPUTS + ACTIONS), INPUTS + HIDDEN)

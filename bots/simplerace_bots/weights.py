@@ -1,0 +1,36 @@
+"""The weights file: JSON that holds numbers and a method's name, so loading one runs no code."""
+
+import json
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from simplerace_protocol.validation import Strict
+
+FORMAT = "simplerace-weights"
+MAX_BYTES = 4 * 1024 * 1024
+
+Row = list[Annotated[float, Field(ge=-1e6, le=1e6)]]
+
+
+class Weights(Strict):
+    format: Literal["simplerace-weights"] = "simplerace-weights"
+    version: Literal[1] = 1
+    method: str
+    command: str  # that made it
+    seed: int = Field(ge=0)
+    curve: list[float]  # after each generation, the score on a few unseen trials
+    weights: Row
+    rivals: list[Row]  # the rest of the population, for resuming
+
+
+def read_weights(data: bytes) -> Weights:
+    try:
+        fields = json.loads(data) if len(data) <= MAX_BYTES else None
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError("it is not a weights file from `simplerace train`, or it was cut short")
+    if fields.get("version") != 1:
+        raise ValueError("a newer simplerace wrote it; update to use it")
+    return Weights.parse(fields)
