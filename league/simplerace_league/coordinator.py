@@ -5,8 +5,8 @@ import logging
 import sqlite3
 import time
 from collections import Counter, deque
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from simplerace_league import jobs, results, schedule
@@ -55,6 +55,7 @@ class Coordinator:
         self._running: dict[asyncio.Future[JobResult], Piece] = {}
         self._attempts: Counter[tuple[int, int]] = Counter()
         self._rest_until: dict[tuple[int, int], float] = {}
+        self._quiet_until: dict[str, float] = {}
         self._due: list[Run] = []
         self._trials_left = 0
         self._next_plan = 0.0
@@ -70,24 +71,30 @@ class Coordinator:
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
         with closing(Lock(self._league, "jobs")) as lock:
-            complaint = ""
             try:
                 while True:
-                    try:
+                    with self._logged("The earlier settings stay"):
                         self._league.reload_settings()
+                    with self._logged("The league is held up"):
                         if await self._turn(lock):
-                            complaint = ""
                             continue
-                    except (ValueError, OSError, sqlite3.OperationalError) as error:
-                        if complaint != (complaint := str(error)):
-                            log.error("The league is held up: %s", complaint)
                     await asyncio.sleep(POLL_SECONDS)
             finally:
                 self._drop_workers()
 
+    @contextmanager
+    def _logged(self, what: str) -> Iterator[None]:
+        """A trouble that lasts is logged once in a while, not at every turn."""
+        try:
+            yield
+        except (ValueError, OSError, sqlite3.OperationalError) as error:
+            if time.monotonic() >= self._quiet_until.get(what, 0):
+                self._quiet_until[what] = time.monotonic() + REST_SECONDS
+                log.error("%s: %s", what, error)
+
     async def _turn(self, lock: Lock) -> bool:
         """Returns whether anything was due."""
-        if not self._running or time.monotonic() >= self._next_plan:
+        if time.monotonic() >= self._next_plan:
             self._plan()
         if not self._due and not self._running:
             return False
@@ -141,6 +148,8 @@ class Coordinator:
 
     def _collect(self, future: "asyncio.Future[JobResult]") -> None:
         piece = self._running.pop(future)
+        if not self._running and not self._turns:
+            self._next_plan = 0
         if (error := future.exception()) is None:
             results.store(self._league, piece.run, future.result())
             self._trials_left = max(0, self._trials_left - len(piece.leg.trials))

@@ -1,5 +1,6 @@
 """Lockstep for a bot whose CPU time can be read. The cap counts that, with wall time behind it."""
 
+import math
 from collections.abc import Callable
 
 from simplerace_games.game import Rows
@@ -40,7 +41,7 @@ class MeteredBot(LockstepBot):
         self._reading = self._meter()
         self._budget.spent = self._reading - self._at_open
         if self._wall_left <= 0 or self._wall >= max(LONGEST_WAIT_SECONDS, self._budget.step):
-            self._budget.spent += max(0, self._budget.left)
+            self._budget.spent = math.inf
 
     def _came_in_time(self) -> bool:
         self._charge(0)

@@ -151,6 +151,20 @@ async def test_a_lasting_fault_of_the_host_is_reported_and_charged_to_nobody(sea
     assert season.records().entries[entry.id].started is None
 
 
+async def test_a_server_plays_on_under_its_old_settings_after_a_wrong_edit(season, caplog):
+    season.enter("a", "gp")
+    (season.folder / "league.toml").write_text("trails = 5")
+    desk = Desk(season, builtin.command, Clock(), takes_connections=False)
+    serving = asyncio.create_task(Coordinator(season, builtin.command, desk).serve())
+    async with asyncio.timeout(60):
+        while jobs_stored(season) < 3:
+            await asyncio.sleep(0.02)
+    serving.cancel()
+    await asyncio.wait([serving])
+    assert standings(season).qualifying[0].trials == 6
+    assert caplog.text.count("unknown key 'trails'") == 1
+
+
 async def test_teams_take_turns(season, monkeypatch):
     order = []
 
