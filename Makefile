@@ -6,8 +6,9 @@ WARNINGS = -Wall -Wextra -Wpedantic -Werror
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
 
+# Three workers fill two cores, as many tests wait on sockets and processes.
 test: .venv/.test
-	.venv/bin/pytest --numprocesses=auto --dist=worksteal
+	.venv/bin/pytest --numprocesses=3 --dist=worksteal
 
 lint: .venv/.test
 	.venv/bin/ruff check

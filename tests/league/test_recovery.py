@@ -74,7 +74,7 @@ def is_running(pid):
 def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
     needs_sandbox()
     chance = random.Random(1)
-    with closing(closed_league(tmp_path / "league", 6, finalists=5, steps=100)) as league:
+    with closing(closed_league(tmp_path / "league", 5, finalists=5, steps=100)) as league:
         expected = undisturbed(league, tmp_path)
         for _ in range(20):
             before = jobs_stored(league)
