@@ -5,17 +5,13 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
 _DESCRIBE = """
-import importlib.metadata, json, sys
-print(json.dumps([
-    list(sys.version_info[:3]),
-    [sys.prefix, sys.base_prefix],
-    [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))],
-    {each.metadata["Name"]: each.version for each in importlib.metadata.distributions()},
-]))
+import json, sys
+print(json.dumps([sys.version_info[:3], [sys.prefix, sys.base_prefix], sys.path]))
 """
 
 
@@ -24,7 +20,17 @@ class Interpreter(NamedTuple):
     version: str
     prefixes: list[str]
     package_folders: list[str]
-    packages: dict[str, str]  # name to version
+
+    @property
+    def packages(self) -> dict[str, str]:
+        """Name to version. Only people ask for this, so no job waits for it."""
+        return _packages_in(tuple(self.package_folders))
+
+
+@cache
+def _packages_in(folders: tuple[str, ...]) -> dict[str, str]:
+    found = {each.name: each.version for each in distributions(path=list(folders))}
+    return dict(sorted(found.items(), key=lambda each: str(each[0]).lower()))
 
 
 @cache
@@ -43,8 +49,8 @@ def describe(python: str | None) -> Interpreter:
             check=True,
             timeout=60,
         ).stdout
-        version, prefixes, folders, packages = json.loads(output)
+        version, prefixes, paths = json.loads(output)
     except (OSError, ValueError, subprocess.SubprocessError):
         raise ValueError(f"{executable} does not run as a recent Python; {remedy}") from None
-    by_name = dict(sorted(packages.items(), key=lambda each: each[0].lower()))
-    return Interpreter(executable, ".".join(map(str, version)), prefixes, folders, by_name)
+    folders = [path for path in paths if path.endswith(("site-packages", "dist-packages"))]
+    return Interpreter(executable, ".".join(map(str, version)), prefixes, folders)

@@ -98,7 +98,8 @@ def _read_only_files(python: Interpreter, league_folder: Path) -> list[str]:
     for path in paths:
         if path.exists() and not any(path.is_relative_to(bound) for bound in places):
             places[path] = path
-    for package in SDK_PACKAGES + ([] if "msgpack" in python.packages else ["msgpack"]):
+    has_msgpack = any(Path(folder, "msgpack").is_dir() for folder in python.package_folders)
+    for package in SDK_PACKAGES + ([] if has_msgpack else ["msgpack"]):
         spec = find_spec(package)
         assert spec and spec.origin
         places[Path("/sdk/python", package)] = Path(spec.origin).parent

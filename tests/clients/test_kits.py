@@ -26,7 +26,7 @@ HERE = Path(__file__).parent
 CONVERSATIONS = json.loads((HERE / "conversations.json").read_text())
 TOOLS = {"python": [], "java": ["javac", "jar"], "javascript": ["npm"], "c": ["cc", "c++"]}
 SOURCES = {"python": "bot.py", "java": "Bot.java", "javascript": "bot.js", "c": "bot.c"}
-SCORE = ["--seed", 5, "--trials", 4, "--rule", "steps=400", "--csv"]
+SCORE = ["--seed", 5, "--trials", 4, "--rule", "steps=250", "--csv"]
 VARIABLES = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
 
 

@@ -34,7 +34,7 @@ def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
     )
     (tmp_path / "bot.py").write_text("print('private words')" + SENSIBLE)
     announced = league("init", "course", "--seed", 1).stdout.split()[-1]
-    write_settings(tmp_path / "course", steps=400)
+    write_settings(tmp_path / "course", steps=400, workers=1)
     tokens = list(csv.DictReader(league("roster", "course", "class.csv").stdout.splitlines()))
     assert [row["team"] for row in tokens] == ["Red", "Student Three", "Idle"]
     assert "version 1" in league("add", "course", "red", "bot.py").stdout
@@ -161,7 +161,7 @@ def test_the_commands_of_the_manual_lead_from_nothing_to_marks(tmp_path):
     (tmp_path / "class.csv").write_text("team\nRed\nBlue\n")
     (tmp_path / "bot.py").write_text(SENSIBLE)
     (tmp_path / "course").mkdir()
-    write_settings(tmp_path / "course")
+    write_settings(tmp_path / "course", workers=1)
     script = script.replace("doctor course", "doctor --help")  # it judges this machine
     variables = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=variables, check=True)

@@ -74,7 +74,7 @@ def is_running(pid):
 def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
     needs_sandbox()
     chance = random.Random(1)
-    with closing(closed_league(tmp_path / "league", 5, finalists=5, steps=100)) as league:
+    with closing(closed_league(tmp_path / "league", 5, finalists=5, steps=60, workers=2)) as league:
         expected = undisturbed(league, tmp_path)
         for _ in range(20):
             before = jobs_stored(league)
@@ -84,7 +84,7 @@ def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path)
                     wait_until(lambda: jobs_stored(league) > before)  # noqa: B023
                     time.sleep(chance.uniform(0, 0.1))
                 else:  # while it starts, plans or launches its workers
-                    time.sleep(chance.uniform(0.3, 1.2))
+                    time.sleep(chance.uniform(0.2, 1))
                 family = descendants(process.pid)
                 process.kill()
             assert process.returncode == -signal.SIGKILL
