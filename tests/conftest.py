@@ -1,11 +1,8 @@
-import os
-
 import pytest
 from hypothesis import settings
 
 from tests.support import server_process
 
-os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # each process would search all packages for them
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

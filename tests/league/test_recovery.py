@@ -71,6 +71,7 @@ def is_running(pid):
     return False
 
 
+@pytest.mark.timeout(400)  # twenty cold starts
 def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
     needs_sandbox()
     chance = random.Random(1)
