@@ -13,7 +13,7 @@ from simplerace_league import entries, probe, schedule, teams
 from simplerace_league.interpreter import describe
 from simplerace_league.jobs import host_of
 from simplerace_league.league import League
-from simplerace_league.records import Entry, Team, seed_hash
+from simplerace_league.records import Entry, Team
 from simplerace_league.report import RunReport, report_of
 from simplerace_league.sandbox import Host
 from simplerace_server import bundle
@@ -70,7 +70,6 @@ class HandingIn:
             team=team,
             settings=league.settings,
             python=describe(league.settings.python),
-            seed_hash=seed_hash(league.records().seed),
             origin=request.url.origin(),
         )
 
