@@ -14,7 +14,7 @@ from simplerace_league.league import League, Lock
 from simplerace_league.live import Visitor, play_live
 from simplerace_league.pool import cores
 from simplerace_league.ranking import ABSENT
-from simplerace_league.records import Run, Team, legs_of
+from simplerace_league.records import Run, RunKind, Team, legs_of
 from simplerace_league.results import trials_of
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Waiting
@@ -114,8 +114,7 @@ class Desk:
         due = schedule.due(league)
         records = league.records()
         if not records.closed:
-            entry = entries.add_version(league, team, "connected", bot_name, 0, now)
-            return next(run for run in schedule.due(league) if run.entries == (entry,))
+            return self._run_of_new_version(team, "provisional", bot_name, now)
         for run in due:
             if run.kind == "closing" and run.is_live and run.entries[0].team == team.id:
                 return run
@@ -127,9 +126,12 @@ class Desk:
         in_time = now <= records.closed + league.settings.closing_seconds and not records.published
         first_entry = in_time and not records.versions[team.id]
         received = records.closed if first_entry else now
-        entry = entries.add_version(league, team, "connected", bot_name, 0, received)
-        for run in schedule.due(league):
-            if run.kind == "closing" and run.entries == (entry,):
+        return self._run_of_new_version(team, "closing", bot_name, received)
+
+    def _run_of_new_version(self, team: Team, kind: RunKind, bot_name: str, received: float) -> Run:
+        entry = entries.add_version(self._league, team, "connected", bot_name, 0, received)
+        for run in schedule.due(self._league):
+            if run.kind == kind and run.entries == (entry,):
                 return run
         raise ValueError(f"the organiser has chosen another of {team.name}'s versions")
 

@@ -97,6 +97,13 @@ async def test_qualify_records_a_provisional_score_and_tells_the_seed_only_at_th
     assert (await venue.qualify("a"))["seed"] != done["seed"]
 
 
+async def test_qualify_says_so_when_the_organiser_has_chosen_a_version(venue, season):
+    await venue.qualify("a")
+    teams.choose_version(season, season.team("a"), 1)
+    error = await (await venue.join("a", mode="qualify")).error()
+    assert error["code"] == "closed" and "has chosen another" in error["message"]
+
+
 async def test_a_token_can_be_revoked_and_reissued(venue, season):
     standing_by = await venue.join("a", mode="standby")
     await standing_by.skip_to("waiting")
