@@ -1,36 +1,79 @@
-"""The (15+15) evolution strategy of 2007."""
+"""Evolution strategies, and what they select by."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
-from simplerace_bots.policy import Array, Policy, competition_scores
+from simplerace_bots.method import Improve, Method, Stage, new_seed
+from simplerace_bots.policy import Array, Policy, competition_scores, mean_scores
 
 PARENTS = 15
-TRIALS = 4  # for each condition; new ones in every generation, and the same for all
 SPREAD = 0.2
 
+Fitness = Callable[[Array, Generator], Array]
+Mutate = Callable[[Generator, Array], Array]
 
-def add_noise(random: Generator, parents: Array) -> Array:
-    return parents + random.normal(0, SPREAD, parents.shape)
+
+def competing(policy: Policy, trials: int = 4) -> Fitness:
+    """The trials are new in every generation, and the same for all."""
+    return lambda rows, random: competition_scores(policy, rows, new_seed(random), trials)
 
 
-@dataclass(frozen=True)
-class Evolution:
-    policy: Policy
-    mutate: Callable[[Generator, Array], Array] = add_noise
-    create: Callable[[Generator, int], Array] | None = None
-    rows: int = PARENTS
+def against(policy: Policy, opponent: str | None, trials: int = 5) -> Fitness:
+    return lambda rows, random: mean_scores(policy, rows, new_seed(random), range(trials), opponent)
 
-    def begin(self, random: Generator) -> Array:
-        if self.create:
-            return self.create(random, self.rows)
-        return add_noise(random, numpy.zeros((self.rows, self.policy.size)))
 
-    def improve(self, parents: Array, random: Generator, generation: int) -> Array:
-        """Every parent has a child, and the better half of them all goes on, best first."""
-        everyone = numpy.concatenate([parents, self.mutate(random, parents)])
-        scores = competition_scores(self.policy, everyone, int(random.integers(2**63)), TRIALS)
-        return everyone[numpy.argsort(-scores, kind="stable")[: self.rows]]
+def noise(spread: ArrayLike = SPREAD, rate: float = 1) -> Mutate:
+    """`spread` may be given for each weight. `rate` is the share of the weights that change."""
+
+    def mutate(random: Generator, parents: Array) -> Array:
+        change = random.normal(0, 1, parents.shape) * numpy.asarray(spread, float)
+        if rate < 1:
+            change *= random.random(parents.shape) < rate
+        return numpy.asarray(parents + change)
+
+    return mutate
+
+
+def only(part: slice, size: int, spread: ArrayLike = SPREAD) -> Array:
+    """A spread that leaves all other weights alone."""
+    chosen = numpy.zeros(size)
+    chosen[part] = 1
+    chosen *= numpy.asarray(spread, float)
+    return chosen
+
+
+def filled(rows: Array, count: int) -> Array:
+    """The first rows, repeated if there are too few."""
+    return numpy.resize(rows, (count, rows.shape[1]))
+
+
+def best_first(rows: Array, scores: Array) -> Array:
+    return rows[numpy.argsort(-scores, kind="stable")]
+
+
+def truncation(fitness: Fitness, mutate: Mutate, parents: int = PARENTS, brood: int = 1) -> Improve:
+    """Every parent has `brood` children, and the best of them all go on."""
+
+    def improve(rows: Array, random: Generator, generation: int) -> Array:
+        rows = filled(rows, parents)
+        everyone = numpy.concatenate([rows, mutate(random, filled(rows, parents * brood))])
+        return best_first(everyone, fitness(everyone, random))[:parents]
+
+    return improve
+
+
+def from_the_best(improve: Improve) -> Improve:
+    """For a stage that holds fixed what an earlier one found."""
+    return lambda rows, random, number: improve(rows[:1] if number == 1 else rows, random, number)
+
+
+def near_zero(policy: Policy, count: int = PARENTS) -> Callable[[Generator], Array]:
+    return lambda random: random.normal(0, SPREAD, (count, policy.size))
+
+
+def sample_strategy(policy: Policy) -> Method:
+    """The (15+15) strategy that came with the game in 2007."""
+    return Method(policy, near_zero(policy), [Stage(100, truncation(competing(policy), noise()))])

@@ -1,23 +1,21 @@
 """A policy is a jitable function of sensors and weights. One kernel trains it and plays it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
-from simplerace import Action, Rules, Sensors
+from simplerace_games.game import Batch, Game
 from simplerace_games.jit import compiled, load, store
-from simplerace_games.simplerace import GAME
 
 Array = NDArray[numpy.float64]
 
-_SENSORS = Sensors._make([0.0] * len(Sensors._fields))
-
 
 class Policy(NamedTuple):
-    act: Callable[[Sensors, Array, Array, Rules], Action]  # also takes weights and memory
+    game: Game
+    act: Callable[[Any, Array, Array, Any], Any]  # takes sensors, weights, memory and rules
     size: int  # of its weights
     memory: int = 0  # numbers that it keeps through a trial, or works in
 
@@ -25,29 +23,55 @@ class Policy(NamedTuple):
 @cache
 def drive(policy: Policy) -> Callable[..., None]:
     """Writes every lane's action. The lanes are shared evenly among the rows of `weights`."""
-    act = policy.act
+    act, rules_type = policy.act, policy.game.rules_type
+    like = policy.game.sensor_type._make([0.0] * len(policy.game.sensors))
 
-    def kernel(rules: Any, sensors: Any, actions: Any, weights: Array, memory: Array) -> None:
-        lanes_each = len(memory) // len(weights)
+    def kernel(values: Any, sensors: Any, actions: Any, weights: Array, memory: Array) -> None:
+        lanes_each, rules = len(memory) // len(weights), rules_type(*values)
         for lane in range(len(memory)):
-            s = load(_SENSORS, sensors, lane)
-            store(actions, lane, act(s, weights[lane // lanes_each], memory[lane], Rules(*rules)))
+            s = load(like, sensors, lane)
+            store(actions, lane, act(s, weights[lane // lanes_each], memory[lane], rules))
 
     kernel.__qualname__ = act.__qualname__  # which names its file in numba's cache
     return compiled(kernel)
 
 
+def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -> Array:
+    """Seat 0's scores, with a line for each of its rows of weights."""
+    kernel, lanes = drive(policy), len(batch.actions[0]) // len(policy.game.actions)
+    calls = [
+        (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _blank(policy, lanes))
+        for sensors, actions, weights in zip(batch.sensors, batch.actions, seats, strict=False)
+    ]
+    values, playing = tuple(rules), True
+    while playing:
+        for arguments in calls:
+            kernel(values, *arguments)
+        playing = batch.step()
+    return numpy.reshape(numpy.array(batch.scores(0), float), (len(seats[0]), -1))
+
+
+def _blank(policy: Policy, lanes: int) -> Array:
+    return numpy.zeros((lanes, policy.memory))
+
+
+def mean_scores(
+    policy: Policy, population: Array, seed: int, trials: range, opponent: str | Array | None
+) -> Array:
+    """Of each row, over the same trials. The opponent is a house bot, or a rival for each row."""
+    game = policy.game
+    game.compile()
+    seats, house = [population], [None, opponent] if isinstance(opponent, str) else [None]
+    if isinstance(opponent, numpy.ndarray):
+        seats, house = [population, opponent], [None, None]
+    batch = game.batch(game.rules({}), seed, [*trials] * len(population), house)
+    return numpy.asarray(play_out(policy, batch, game.rules({}), seats).mean(axis=1))
+
+
 def competition_scores(policy: Policy, population: Array, seed: int, trials: int) -> Array:
     """Of each row, over the same few trials for each condition."""
-    GAME.compile()
-    kernel, rules, totals = drive(policy), Rules(), numpy.zeros(len(population))
-    for number, opponent in enumerate(GAME.conditions.values()):
-        lanes = [*range(number * trials, (number + 1) * trials)] * len(population)
-        batch = GAME.batch(rules, seed, lanes, [None, opponent] if opponent else [None])
-        buffers = numpy.frombuffer(batch.sensors[0]), numpy.frombuffer(batch.actions[0])
-        arguments = tuple(rules), *buffers, population, numpy.zeros((len(lanes), policy.memory))
-        for _ in range(rules.steps):
-            kernel(*arguments)
-            batch.step()
-        totals += numpy.reshape(batch.scores(0), (-1, trials)).mean(axis=1)
-    return totals / len(GAME.conditions)
+    by_condition = [
+        mean_scores(policy, population, seed, range(n * trials, (n + 1) * trials), opponent)
+        for n, opponent in enumerate(policy.game.conditions.values())
+    ]
+    return numpy.asarray(numpy.mean(by_condition, axis=0))

@@ -1,26 +1,31 @@
-"""The built-in bots. `python -m simplerace_cli.builtin GAME NAME` runs one as an ordinary bot."""
+"""The built-in bots: a game's house bots, and those that ship as weights.
+
+`python -m simplerace_cli.builtin GAME NAME` runs a house bot as an ordinary bot.
+"""
 
 import inspect
 import sys
-from typing import Any
 
 from simplerace import run
+from simplerace_bots.catalogue import SHIPPED, shipped_path
+from simplerace_cli import extras
 from simplerace_games import GAMES
 
 
-def builtin_bots(game: str) -> dict[str, Any]:
-    return dict(GAMES[game].house_bots)
-
-
 def descriptions(game: str) -> dict[str, str]:
-    bots = builtin_bots(game).items()
-    return {name: (inspect.getdoc(bot) or "").partition("\n")[0] for name, bot in bots}
+    bots = GAMES[game].house_bots.items()
+    house = {name: (inspect.getdoc(bot) or "").partition("\n")[0] for name, bot in bots}
+    return house | SHIPPED[game]
 
 
 def command(game: str, name: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "simplerace_cli.builtin", game, name]
+    if name in GAMES[game].house_bots:
+        return [sys.executable, "-P", "-m", "simplerace_cli.builtin", game, name]
+    if reason := extras.missing("fast"):
+        raise ValueError(f"{name} cannot play, because {reason}")
+    return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]
 
 
 if __name__ == "__main__":
     game_name, bot_name = sys.argv[1:]
-    run(builtin_bots(game_name)[bot_name], name=bot_name, game=game_name)
+    run(GAMES[game_name].house_bots[bot_name], name=bot_name, game=game_name)

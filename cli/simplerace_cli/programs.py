@@ -37,11 +37,11 @@ class BotFailed(ValueError):
 
 
 def is_here(bot: str, game: str) -> bool:
-    return bot in builtin.builtin_bots(game) or bot.startswith("legacy:") or Path(bot).exists()
+    return bot in builtin.descriptions(game) or bot.startswith("legacy:") or Path(bot).exists()
 
 
 def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
-    path, names = Path(bot), builtin.builtin_bots(game)
+    path, names = Path(bot), builtin.descriptions(game)
     if bot in names:
         return Program(bot, builtin.command(game, bot))
     if bot.startswith("legacy:"):

@@ -138,9 +138,8 @@ async def _serve(
         if web_port is not None:
             from simplerace_web.app import serving
 
-            bots = {game: builtin.descriptions(game) for game in GAMES}
             site = serving(
-                server, league, bots, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
+                server, league, builtin, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
             )
             with _listening(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)

@@ -31,20 +31,23 @@ def load_weights(path: Path) -> Weights:
 def train(
     method: Annotated[
         str,
-        Argument(
-            help="perceptron, mlp, recurrent, trees, value-perceptron, value-mlp, td or sarsa."
-        ),
+        Argument(help="Such as mlp, td or neat. Any other word lists them all."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The weights. If it exists, go on from it.")],
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same bot.")] = 1,
-    generations: Annotated[int, Option(min=1, max=100_000, metavar="N", help="In all.")] = 100,
+    generations: Annotated[
+        int | None,
+        Option(min=1, max=100_000, metavar="N", help="In all; by default the method's own number."),
+    ] = None,
 ) -> None:
     """Train a bot. Stop with Ctrl-C, and run the same command to go on."""
     if reason := extras.missing("train"):
         raise ValueError(reason)
-    from simplerace_bots import methods
+    from simplerace_bots import method as learning
+    from simplerace_bots.methods import find_method
 
-    methods.find_method(method)
+    learner = find_method(method)
+    generations = generations or learner.generations
     if not out.parent.is_dir() or out.suffix.lower() in (".py", ".zip"):
         raise ValueError(
             f"cannot write {out}; name a file such as bot.json, in a folder that exists"
@@ -56,7 +59,7 @@ def train(
     try:
         with progress_bar() as bar:
             task = bar.add_task("Compiling", total=generations)
-            for newest in methods.train(method, seed, generations, file):
+            for newest in learning.train(method, learner, seed, generations, file):
                 draft.write_text(newest.model_dump_json(), encoding="utf-8")
                 draft.replace(out)
                 file, status = newest, f"Generation {len(newest.curve)}: {newest.curve[-1]:5.2f}"

@@ -32,7 +32,7 @@ class Batch(Protocol):
     def scores(self, seat: int) -> Sequence[float]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Game:
     name: str
     rules_version: int  # changes only when behaviour does

@@ -6,7 +6,6 @@ In such functions write `x * x` and `sqrt`: `**` and `hypot` round differently w
 
 import hashlib
 import inspect
-from array import array
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -29,13 +28,13 @@ def jitable(function: Function) -> Function:
     return function
 
 
-def load(like: Row, rows: "array[float]", lane: int) -> Row:
-    """One lane's row, as a NamedTuple of the same type as `like`."""
+def load(like: Row, rows: Any, lane: int) -> Row:
+    """One lane's row of a flat buffer of floats, as a NamedTuple of the same type as `like`."""
     width = len(like)
     return tuple.__new__(type(like), rows[lane * width : (lane + 1) * width])
 
 
-def store(rows: "array[float]", lane: int, row: tuple[float, ...]) -> None:
+def store(rows: Any, lane: int, row: tuple[float, ...]) -> None:
     layout = _layout(len(row))
     layout.pack_into(rows, lane * layout.size, *row)
 

@@ -129,7 +129,7 @@ class Server:
             raise Fault(
                 "unauthorized", f"{hello.play.mode} needs a league's server and a team's token"
             )
-        await self._practise(connection)
+        await self.practise(connection)
 
     def _admit_practice(self, hello: Hello, is_too_many: bool) -> None:
         if self.limits.require_token and not hello.token:
@@ -146,7 +146,8 @@ class Server:
                 "busy", f"this server plays up to {self.limits.trials} trials; ask for fewer"
             )
 
-    async def _practise(self, connection: Connection) -> None:
+    async def practise(self, connection: Connection) -> None:
+        """Play what its `hello` asks for."""
         hello = connection.hello
         try:
             game = find_game(hello.game)

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace import Rules, Sensors
-from simplerace_bots import methods, networks, temporal, trees
+from simplerace_bots import method
+from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import competition_scores
+from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.train import load_weights
@@ -16,6 +18,10 @@ from tests.league.harness import play_hosted, verdicts
 from tests.support import simplerace
 
 BLANK = Sensors._make([0.0] * len(Sensors._fields))
+
+
+def trained_for(name, generations):
+    return [*method.train(name, METHODS[name], 1, generations, None)][-1]
 
 
 def act(policy, weights, memory=None, **sensors):
@@ -55,15 +61,14 @@ def test_any_state_lies_within_the_grid_of_values(car):
 
 
 def test_temporal_differences_learn_to_drive():
-    *_, file = methods.train("td", 1, 3, None)
-    assert file.curve[-1] > 8
+    assert trained_for("td", 3).curve[-1] > 8
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """Stopped after three generations, and resumed."""
     out = tmp_path_factory.mktemp("trained") / "bot.json"
-    out.write_text([*methods.train("perceptron", 1, 3, None)][-1].model_dump_json())
+    out.write_text(trained_for("perceptron", 3).model_dump_json())
     assert (
         "simplerace score"
         in simplerace("train", "perceptron", "--out", out, "--generations", 12).stdout
@@ -73,7 +78,7 @@ def trained(tmp_path_factory):
 
 async def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot(trained, tmp_path):
     file = load_weights(trained)
-    assert file == [*methods.train("perceptron", 1, 12, None)][-1]
+    assert file == trained_for("perceptron", 12)
     assert file.command == "simplerace train perceptron --seed 1 --generations 12"
     assert trained.with_name("bot.json.png").read_bytes().startswith(b"\x89PNG")
 

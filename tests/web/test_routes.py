@@ -17,20 +17,21 @@ from simplerace_games import GAMES
 from simplerace_league import entries, schedule, teams
 from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
-from simplerace_web import door, gallery, lobby
+from simplerace_web import door, gallery, guests, lobby
 from simplerace_web.app import serving
 from simplerace_web.guards import RateLimit, Refusal
 from tests.league.harness import SENSIBLE
 from tests.server.harness import eventually, open_arena
 from tests.support import ROOT, needs, server_process, simplerace
 
+COAST = {"motor": 0, "steer": 0}
+
 
 @asynccontextmanager
 async def open_site(league=None, limits=None):
-    bots = {game: builtin.descriptions(game) for game in GAMES}
     async with (
         open_arena(limits=limits) as arena,
-        serving(arena, league, bots, str, "127.0.0.1", 0) as port,
+        serving(arena, league, builtin, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http, arena, port
@@ -189,6 +190,26 @@ async def test_sign_ins_and_races_have_limits(http, monkeypatch):
     bodies = ['{"bots": ["gp"]}'] * 3 + ["[", '{"bots": ["rm"]}', '{"bot": 1}', "[" * 9000]
     statuses = [(await http.post("/api/races", data=body)).status for body in bodies]
     assert statuses == [201, 201, 429, 400, 400, 400, 413]
+
+
+async def test_a_shipped_bot_races_on_the_page_and_against_the_keyboard(monkeypatch):
+    monkeypatch.setattr(guests, "MAX_GUESTS", 1)
+    with server_process("--web-port", 0) as server:
+        async with aiohttp.ClientSession(server.url) as http:
+            started = await http.post("/api/races", json={"bots": ["sensible", "neat"]})
+            async with http.ws_connect("/sockets" + (await started.json())["watch"]) as watcher:
+                assert (await watcher.receive_json())["names"] == ["sensible", "neat"]
+                while (await watcher.receive_json())["seats"][1][0] == 0:
+                    pass
+            async with http.ws_connect("/sockets/drive?opponent=neat") as driver:
+                message = {}
+                while not message.get("third_person", {}).get("opponent_vx"):
+                    message = await driver.receive_json()
+                    if message["type"] == "frame":
+                        await driver.send_json({"type": "act", "tick": message["tick"], **COAST})
+    async with open_site() as (http, _, _):
+        refused = await http.post("/api/races", json={"bots": ["neat", "neat"]})
+        assert (refused.status, "choose a house bot" in await refused.text()) == (429, True)
 
 
 def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
@@ -17,7 +17,7 @@ from simplerace_web import guards
 from simplerace_web.door import IDLE_SECONDS, Door
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
-from simplerace_web.lobby import Lobby
+from simplerace_web.lobby import BuiltinBots, Lobby
 from simplerace_web.render import STATIC
 
 
@@ -30,18 +30,18 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 async def serving(
     server: Server,
     league: League | None,
-    descriptions: Mapping[str, Mapping[str, str]],
+    bots: BuiltinBots,
     bot_address: Callable[[str], str],
     host: str,
     port: int,
     tls: ssl.SSLContext | None = None,
 ) -> AsyncIterator[int]:
-    """Yields the port. See `Lobby` for `descriptions` and `bot_address`."""
+    """Yields the port. See `Lobby` for `bot_address`."""
     door = Door(server)
     app = web.Application(
         middlewares=[door.middleware, guards.guard(league)], client_max_size=MAX_CLIENT_BYTES
     )
-    lobby = Lobby(server, bot_address, descriptions, league)
+    lobby = Lobby(server, bot_address, bots, league)
     app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
     if league:
         app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])

@@ -2,18 +2,30 @@
 
 import asyncio
 import json
+import secrets
 import socket
-from contextlib import closing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 
 from aiohttp import WSMsgType, web
 
-from simplerace_protocol import PROTOCOL
+from simplerace_protocol import PROTOCOL, Fault
+from simplerace_protocol.messages import Play
+from simplerace_server.connection import Connection
 from simplerace_server.server import Server
+from simplerace_web.guards import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 
-async def drive(server: Server, request: web.Request, token: str | None) -> web.WebSocketResponse:
+async def drive(
+    server: Server,
+    request: web.Request,
+    token: str | None,
+    guest: AbstractAsyncContextManager[Connection] | None = None,
+) -> web.WebSocketResponse:
+    """A guest is the opponent, and meets the person in a room of their own."""
     wishes = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
+    if guest:
+        wishes |= {"opponent": None, "room": secrets.token_hex(8)}
     hello = {
         "type": "hello",
         "protocol": PROTOCOL,
@@ -38,7 +50,20 @@ async def drive(server: Server, request: web.Request, token: str | None) -> web.
                 writer.write(f"{message.data}\n".encode())
                 await writer.drain()
 
+    async def bring_guest() -> None:
+        async with AsyncExitStack() as stack:
+            try:
+                connection = await stack.enter_async_context(guest) if guest else None
+            except (Refusal, ValueError) as refusal:
+                await browser.send_json({"type": "error", "code": "busy", "message": str(refusal)})
+                return
+            if connection:
+                connection.hello = connection.hello.model_copy(update={"play": Play.parse(wishes)})
+                with suppress(Fault):
+                    await server.practise(connection)
+            await asyncio.Future()  # the person's side says when it is over
+
     with closing(writer):
-        await until_either_ends(to_browser(), to_match())
+        await until_either_ends(to_browser(), to_match(), bring_guest())
     await hang_up(request, browser)
     return browser

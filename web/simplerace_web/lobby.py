@@ -3,9 +3,10 @@
 import asyncio
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import AsyncExitStack
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from aiohttp import web
 
@@ -13,15 +14,23 @@ from simplerace_games import GAMES, find_game
 from simplerace_league.league import League
 from simplerace_protocol.validation import Strict
 from simplerace_server.match import Leg, Match, Player, play
-from simplerace_server.practice import VERSION
+from simplerace_server.practice import VERSION, welcome
+from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
 from simplerace_web import film, keyboard, visitors
 from simplerace_web.gallery import Gallery
 from simplerace_web.guards import RateLimit, Refusal, html, name_of
+from simplerace_web.guests import Guests
 from simplerace_web.render import render
 
 MAX_RACES = 100
 MATCHES_LISTED = 30
+
+
+class BuiltinBots(Protocol):
+    def descriptions(self, game: str) -> dict[str, str]: ...
+
+    def command(self, game: str, name: str) -> list[str]: ...
 
 
 class RaceRequest(Strict):
@@ -34,15 +43,15 @@ class Lobby:
         self,
         server: Server,
         bot_address: Callable[[str], str],
-        descriptions: Mapping[str, Mapping[str, str]],
+        bots: BuiltinBots,
         league: League | None,
     ) -> None:
-        """`bot_address` takes the host by which a visitor knows us. `descriptions` are by game."""
-        self._server, self._bot_address, self._bots = server, bot_address, descriptions
-        self._league = league
+        """`bot_address` takes the host by which a visitor knows us."""
+        self._server, self._bot_address, self._bots = server, bot_address, bots
+        self._league, self._guests = league, Guests(server, bots.command)
         self._gallery = Gallery(server.clock)
         server.new_watcher = self._gallery.new_showing
-        self._races: set[asyncio.Task[object]] = set()
+        self._races: set[asyncio.Task[None]] = set()
         self._starts = RateLimit("races", 120)  # a class shares one address
 
     def routes(self) -> list[web.RouteDef]:
@@ -69,7 +78,7 @@ class Lobby:
         shared: dict[str, Any] = {
             "game": game.name,
             "rate": game.steps_per_second,
-            "bots": self._bots[game.name],
+            "bots": self._bots.descriptions(game.name),
             "address": address,
         }
         return html(render(template, league=name_of(self._league), **shared | values))
@@ -103,7 +112,17 @@ class Lobby:
         self._starts.count(request.remote)
         signed_in = self._league and visitors.team_of(self._league, request)
         token = visitors.token_of(request) if signed_in else None
-        return await keyboard.drive(self._server, request, token)
+        game = find_game(request.query.get("game", next(iter(GAMES))))
+        opponent = request.query.get("opponent", "")
+        may_play = token or not self._server.limits.require_token
+        if (
+            not may_play
+            or opponent in game.house_bots
+            or opponent not in self._bots.descriptions(game.name)
+        ):
+            return await keyboard.drive(self._server, request, token)
+        guest = self._guests.arrived(game.name, opponent)
+        return await keyboard.drive(self._server, request, token, guest)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
@@ -114,14 +133,29 @@ class Lobby:
         except (json.JSONDecodeError, RecursionError):
             raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
         game = find_game(wish.game)
-        if len(wish.bots) not in (1, 2) or not set(wish.bots) <= game.house_bots.keys():
-            raise Refusal(400, f"bots must be one or two of {', '.join(game.house_bots)}")
+        known = self._bots.descriptions(game.name)
+        if len(wish.bots) not in (1, 2) or not set(wish.bots) <= known.keys():
+            raise Refusal(400, f"bots must be one or two of {', '.join(known)}")
         if len(self._races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
         leg = Leg(range(1), tuple(range(len(wish.bots))))
         match = Match(game, game.rules({}), secrets.randbits(128), [leg], realtime=True)
-        players, showing = [Player(bot, bot) for bot in wish.bots], self._gallery.new_showing()
-        race = asyncio.create_task(play(match, players, self._server.clock, [showing]))
+        async with AsyncExitStack() as stack:
+            players = [await self._seat(match, bot, stack) for bot in wish.bots]
+            showing, guests = self._gallery.new_showing(), stack.pop_all()
+
+        async def to_the_end() -> None:
+            async with guests:
+                await play(match, players, self._server.clock, [showing])
+
+        race = asyncio.create_task(to_the_end())
         self._races.add(race)
         race.add_done_callback(self._races.discard)
         return web.json_response({"watch": f"/watch/{showing.id}"}, status=201)
+
+    async def _seat(self, match: Match, bot: str, stack: AsyncExitStack) -> Player:
+        if bot in match.game.house_bots:
+            return Player(bot, bot)
+        connection = await stack.enter_async_context(self._guests.arrived(match.game.name, bot))
+        connection.tell(welcome(match.game))
+        return RealtimeBot(connection, match)

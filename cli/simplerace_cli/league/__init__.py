@@ -1,6 +1,6 @@
 """`simplerace league`."""
 
-from simplerace_cli.league import play, setup, standings, teaching, upkeep
+from simplerace_cli.league import play, setup, showcase, standings, teaching, upkeep
 from simplerace_cli.terminal import new_app
 
 app = new_app()
@@ -36,6 +36,7 @@ for command in (
     upkeep.verify,
     upkeep.backup,
     upkeep.doctor,
-    upkeep.demo,
+    showcase.demo,
+    showcase.cec2007,
 ):
     app.command()(command)

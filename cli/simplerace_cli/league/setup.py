@@ -45,13 +45,13 @@ def init(
 def add(
     folder: Folder,
     team: TeamName,
-    bot: Annotated[str, Argument(help="A .py file, a folder, a zip or a built-in name.")],
+    bot: Annotated[str, Argument(help="A .py file, weights, a folder, a zip or a built-in name.")],
     new: New = False,
 ) -> None:
     """Hand in a version for a team. A new name makes a new team."""
     with opened(folder) as league:
         received, packed = league.now(), None
-        if bot not in builtin.builtin_bots(league.game.name):
+        if bot not in builtin.descriptions(league.game.name):
             if not Path(bot).exists():
                 raise ValueError(f"{bot!r} is no file, folder or built-in bot")
             if league.folder.is_relative_to(Path(bot).resolve()):
@@ -59,6 +59,8 @@ def add(
             packed = entries.pack(files_to_hand_in(Path(bot)))
             if problem := run_loop(probe.sandbox_problem(host_of(league))):
                 raise ValueError(problem)
+        else:
+            builtin.command(league.game.name, bot)  # refuses one that cannot play here
         with league.transaction():
             found = _find_or_add(league, team, new)
             if packed:

@@ -1,28 +1,23 @@
-"""Exporting, verifying, backing up and checking a league, and the demonstration."""
+"""Exporting, verifying, backing up and checking a league."""
 
 import shutil
 import tempfile
 from contextlib import ExitStack
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import builtin, extras
+from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
-from simplerace_cli.league.play import play_what_is_due
-from simplerace_cli.practice import GameName
 from simplerace_cli.terminal import progress_bar, say, warn
-from simplerace_league import archive, entries, schedule, teams
+from simplerace_league import archive
 from simplerace_league import verify as checks
 from simplerace_league.doctor import examine
 from simplerace_league.league import League, create
 from simplerace_league.pool import Pool, cores
 from simplerace_league.settings import Settings
 from simplerace_server.clock import run_loop
-
-PLAIN_DEMO_TRIALS = 50  # without compiled rules, 500 take minutes
 
 
 def export(
@@ -106,22 +101,3 @@ def doctor(
             create(folder, Settings())
         if run_loop(failures(stack.enter_context(opened(folder)))):
             raise ValueError("this host falls short where a line above begins with NO")
-
-
-def demo(
-    folder: Annotated[Path | None, Argument(metavar="DIR", help="Keep the league here.")] = None,
-    game: GameName = "simplerace",
-    trials: Annotated[int | None, Option(metavar="N", help="For each condition and pair.")] = None,
-) -> None:
-    """Play a whole league of built-in bots, to a champion."""
-    with ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        trials = trials or (None if find_spec("numba") else PLAIN_DEMO_TRIALS)
-        keys = {"name": "Demonstration", "game": game, "trials": trials, "finals_trials": trials}
-        create(folder, Settings.parse(keys))
-        league = stack.enter_context(opened(folder))
-        bots = list(builtin.builtin_bots(game))
-        for team in teams.add_teams(league, {bot: bot for bot in bots}):
-            entries.add_version(league, team, "builtin", team.name, 0, league.now())
-        schedule.close(league, league.now())
-        play_what_is_due(league)

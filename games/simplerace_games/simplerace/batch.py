@@ -62,12 +62,15 @@ class Races:
         column = self.sensors[seat][Sensors._fields.index("score") :: len(Sensors._fields)]
         return [int(score) for score in column]
 
-    def _draw_waypoints(self) -> None:
+    def block(self, trial: int, number: int) -> list[float]:
+        """x and y of the waypoints in one of a trial's blocks."""
         margin = self._rules.waypoint_margin
-        span = SIDE - 2 * margin
+        fractions = random_fractions(self._seed, trial, f"waypoints {number}", 2 * BLOCK)
+        return [margin + (SIDE - 2 * margin) * fraction for fraction in fractions]
+
+    def _draw_waypoints(self) -> None:
         for trial in self._trials:
-            fractions = random_fractions(self._seed, trial, f"waypoints {self._blocks}", 2 * BLOCK)
-            self.waypoints.extend([margin + span * fraction for fraction in fractions])
+            self.waypoints.extend(self.block(trial, self._blocks))
         self._blocks += 1
 
 

@@ -4,16 +4,17 @@ The value is linear in the corners of a grid over angle, distance and speed: a p
 inputs are the weights of interpolation. Sarsa has one such perceptron for each action.
 """
 
-from dataclasses import dataclass
 from math import pi, sqrt
 
 import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.networks import ACTIONS, numbered
+from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array, Policy
+from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_games.jit import compiled, jitable
+from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.world import bearing
 
@@ -126,19 +127,16 @@ def _nudge(weights: Array, table: int, place: Place, target: float, rate: float)
         weights[table * GRID + index] += rate * error * share
 
 
-@dataclass(frozen=True)
-class TemporalDifference:
-    policy: Policy
-    rows: int = 1
-
-    def begin(self, random: Generator) -> Array:
-        return numpy.zeros((1, self.policy.size))
-
-    def improve(self, state: Array, random: Generator, generation: int) -> Array:
-        state, rate = state.copy(), 0.5 / (1 + generation / 10)
-        compiled(_learn)(state[0], random.random((DECISIONS, 4)), rate, Rules())
-        return state
+def _improve(state: Array, random: Generator, generation: int) -> Array:
+    state, rate = state.copy(), 0.5 / (1 + generation / 10)
+    compiled(_learn)(state[0], random.random((DECISIONS, 4)), rate, Rules())
+    return state
 
 
-TD = TemporalDifference(Policy(by_value, GRID))
-SARSA = TemporalDifference(Policy(by_value, ACTIONS * GRID))
+def _method(size: int) -> Method:
+    policy = Policy(GAME, by_value, size)
+    return Method(policy, lambda _: numpy.zeros((1, size)), [Stage(100, _improve)])
+
+
+TD = _method(GRID)
+SARSA = _method(ACTIONS * GRID)

@@ -7,9 +7,10 @@ constant. What lies below a leaf is dormant, until a mutation turns that leaf in
 import numpy
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.networks import INPUTS, direct, read_inputs
 from simplerace_bots.policy import Array, Policy
+from simplerace_bots.race.networks import INPUTS, direct, read_inputs
 from simplerace_games.jit import jitable
+from simplerace_games.simplerace import GAME
 
 NODES = 15
 CONSTANT = 0  # kinds from 1 to INPUTS - 1 read that input
@@ -47,7 +48,7 @@ def trees(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     return direct(_evaluate(weights, 0, memory), _evaluate(weights, 1, memory))
 
 
-TREES = Policy(trees, 2 * 2 * NODES, INPUTS + NODES)
+TREES = Policy(GAME, trees, 2 * 2 * NODES, INPUTS + NODES)
 
 
 def random_trees(random: numpy.random.Generator, count: int) -> Array:

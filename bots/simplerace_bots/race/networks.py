@@ -3,8 +3,10 @@
 from math import pi, tanh
 
 from simplerace import Action, Rules, Sensors
+from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array, Policy
 from simplerace_games.jit import jitable
+from simplerace_games.simplerace import GAME
 
 INPUTS = 8
 HIDDEN = 4
@@ -19,14 +21,6 @@ def read_inputs(s: Sensors, into: Array) -> None:
     into[2], into[3] = s.angle_to_waypoint, 2 * s.distance_to_waypoint
     into[4], into[5] = s.angle_to_next_waypoint / pi, s.distance_to_next_waypoint
     into[6], into[7] = s.angle_to_opponent / pi, s.distance_to_opponent
-
-
-@jitable
-def neuron(weights: Array, first_weight: int, values: Array, first_value: int, count: int) -> float:
-    total = 0.0
-    for at in range(count):
-        total += weights[first_weight + at] * values[first_value + at]
-    return total
 
 
 @jitable
@@ -99,8 +93,8 @@ def value_mlp(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action
     return _most_valued(weights, _fill_hidden(weights, memory, INPUTS), memory, HIDDEN)
 
 
-PERCEPTRON = Policy(perceptron, 2 * INPUTS, INPUTS)
-MLP = Policy(mlp, HIDDEN * (INPUTS + 2), INPUTS + HIDDEN)
-RECURRENT = Policy(recurrent, HIDDEN * (INPUTS + HIDDEN + 2), INPUTS + 2 * HIDDEN)
-VALUE_PERCEPTRON = Policy(value_perceptron, ACTIONS * INPUTS, INPUTS)
-VALUE_MLP = Policy(value_mlp, HIDDEN * (INPUTS + ACTIONS), INPUTS + HIDDEN)
+PERCEPTRON = Policy(GAME, perceptron, 2 * INPUTS, INPUTS)
+MLP = Policy(GAME, mlp, HIDDEN * (INPUTS + 2), INPUTS + HIDDEN)
+RECURRENT = Policy(GAME, recurrent, HIDDEN * (INPUTS + HIDDEN + 2), INPUTS + 2 * HIDDEN)
+VALUE_PERCEPTRON = Policy(GAME, value_perceptron, ACTIONS * INPUTS, INPUTS)
+VALUE_MLP = Policy(GAME, value_mlp, HIDDEN * (INPUTS + ACTIONS), INPUTS + HIDDEN)

@@ -1,0 +1,28 @@
+"""The bots that ship as weights files. Reading this list needs no extra."""
+
+from pathlib import Path
+
+from simplerace_bots.weights import Weights, read_weights
+
+SHIPPED = {
+    "simplerace": {
+        "neat": "One NEAT network. After Matt Simmerson.",
+        "modular": "One network picks the waypoint, another drives. After Pete Burrow.",
+        "incremental": "NEAT, taught track by track. After Aravind Gowrisankar.",
+        "ctrnn": "Three continuous-time recurrent networks. After Thomas Haferlach.",
+        "fuzzy-mlp": "An MLP over four fuzzy systems. After Philip Hingston's class.",
+        "critic": "A learned time to the waypoint. After Itamar Elhanany and Shay Berant.",
+        "force-field": "Follows the field of three charges. After Chin Hiong Tan.",
+        "hybrid": "Two networks, rules and simulation. After Tomoharu Nakashima.",
+        "fuzzy-planner": "Fuzzy rules and a plan. After Ho Duc Thang and Jonathan Garibaldi.",
+        "champion": "A short search over learned times. The strongest.",
+    },
+}
+
+
+def shipped_path(name: str) -> Path:
+    return Path(__file__).with_name("shipped") / f"{name}.json"
+
+
+def shipped_weights(name: str) -> Weights:
+    return read_weights(shipped_path(name).read_bytes())

@@ -1,0 +1,101 @@
+"""NEAT: networks that begin minimal and gain links and nodes, protected in species.
+
+A genome is a table of weights, with a row for each node that can exist and a column for each
+source; 0 means no link. A link's place in the table is its historical marking.
+"""
+
+from math import tanh
+
+import numpy
+from numpy.random import Generator
+
+from simplerace import Action
+from simplerace_bots.evolution import Fitness, best_first, filled
+from simplerace_bots.method import Improve
+from simplerace_bots.neurons import neuron
+from simplerace_bots.policy import Array
+from simplerace_bots.race.networks import direct
+from simplerace_games.jit import jitable
+
+HIDDEN = 6  # at most
+NODES = HIDDEN + 2
+POPULATION = 100
+SPECIES_WIDTH = 0.5
+SURVIVING = 0.25
+PRICE_OF_A_LINK = 0.005
+
+
+def size_for(inputs: int) -> int:
+    return NODES * (inputs + NODES)
+
+
+@jitable
+def activate(genome: Array, values: Array, inputs: int) -> Action:
+    """A link from a node that comes later carries its value of the last step."""
+    sources = inputs + NODES
+    for node in range(NODES):
+        values[inputs + node] = tanh(neuron(genome, node * sources, values, 0, sources))
+    return direct(values[sources - 2], values[sources - 1])
+
+
+def minimal(random: Generator, inputs: int) -> Array:
+    """Each output begins with links from a few inputs."""
+    genomes, shape = numpy.zeros((POPULATION, NODES, inputs + NODES)), (POPULATION, 2, inputs)
+    genomes[:, HIDDEN:, :inputs] = random.normal(0, 1, shape) * (random.random(shape) < 0.3)
+    return genomes.reshape(POPULATION, -1)
+
+
+def neat(fitness: Fitness) -> Improve:
+    def improve(rows: Array, random: Generator, generation: int) -> Array:
+        rows = filled(rows, POPULATION)
+        scores = fitness(rows, random) - PRICE_OF_A_LINK * numpy.count_nonzero(rows, axis=1)
+        rows, scores = best_first(rows, scores), numpy.sort(scores)[::-1]
+        species = _speciate(rows)
+        # Members share their fitness, so a species breeds by its mean and not by its size.
+        shares = numpy.array([max(scores[members].mean(), 0.01) ** 4 for members in species])
+        broods = random.multinomial(POPULATION - 1, shares / shares.sum())
+        children = [rows[0]]
+        for members, brood in zip(species, broods, strict=True):
+            parents = members[: max(1, round(SURVIVING * len(members)))]
+            for child in range(brood):
+                fitter, other = rows[numpy.sort(random.choice(parents, 2))]
+                is_champion = child == 0 and brood > 3
+                children.append(rows[members[0]] if is_champion else _breed(random, fitter, other))
+        return numpy.array(children)
+
+    return improve
+
+
+def _speciate(rows: Array) -> list[list[int]]:
+    species: list[list[int]] = []
+    for index, row in enumerate(rows):
+        near = (each for each in species if _distance(rows[each[0]], row) < SPECIES_WIDTH)
+        if (home := next(near, None)) is None:
+            species.append(home := [])
+        home.append(index)
+    return species
+
+
+def _distance(one: Array, other: Array) -> float:
+    matching, disjoint = (one != 0) & (other != 0), (one != 0) ^ (other != 0)
+    difference = abs(one - other)[matching].sum() / max(matching.sum(), 1)
+    return float(disjoint.sum() / max((matching | disjoint).sum(), 1) + 0.3 * difference)
+
+
+def _breed(random: Generator, fitter: Array, other: Array) -> Array:
+    """Matching links come from either parent, and the rest from the fitter."""
+    links = fitter != 0
+    child = numpy.where(links & (other != 0) & (random.random(len(links)) < 0.5), other, fitter)
+    child += links * random.normal(0, 0.3, len(links)) * (random.random(len(links)) < 0.4)
+    table = child.reshape(NODES, -1)
+    inputs, used = table.shape[1] - NODES, [*numpy.flatnonzero(table[:HIDDEN].any(axis=1))]
+    if random.random() < 0.3:
+        source = random.choice([*range(inputs), *(inputs + node for node in used)])
+        table[random.choice([*used, HIDDEN, HIDDEN + 1]), source] += random.normal(0, 0.5)
+    if links.any() and random.random() < 0.1:
+        link = random.choice(numpy.flatnonzero(links))
+        (target, source), node = divmod(link, table.shape[1]), link % HIDDEN
+        if node not in used:  # the same split gives the same node, in any genome
+            table[node, source], table[target, inputs + node] = 1, child[link]
+        child[link] = 0
+    return child
