@@ -17,6 +17,7 @@ SHIPPED = {
         "fuzzy-planner": "Fuzzy rules and a plan. After Ho Duc Thang and Jonathan Garibaldi.",
         "champion": "A short search over learned times. The strongest.",
     },
+    "hockey": {"elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar."},
 }
 
 

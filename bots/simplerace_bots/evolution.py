@@ -6,13 +6,12 @@ import numpy
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from simplerace_bots.method import Improve, Method, Stage, new_seed
+from simplerace_bots.method import Fitness, Improve, new_seed
 from simplerace_bots.policy import Array, Policy, competition_scores, mean_scores
 
 PARENTS = 15
 SPREAD = 0.2
 
-Fitness = Callable[[Array, Generator], Array]
 Mutate = Callable[[Generator, Array], Array]
 
 
@@ -72,8 +71,3 @@ def from_the_best(improve: Improve) -> Improve:
 
 def near_zero(policy: Policy, count: int = PARENTS) -> Callable[[Generator], Array]:
     return lambda random: random.normal(0, SPREAD, (count, policy.size))
-
-
-def sample_strategy(policy: Policy) -> Method:
-    """The (15+15) strategy that came with the game in 2007."""
-    return Method(policy, near_zero(policy), [Stage(100, truncation(competing(policy), noise()))])

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy
 from numpy.random import Generator
 
-from simplerace_bots.policy import Array, Policy, competition_scores
+from simplerace_bots.policy import Array, Policy
 from simplerace_bots.weights import Weights
 
 DECIMALS = 4  # all that a file keeps, so a resumed run goes as an unbroken one
 
 # Takes the rows of weights and the generation's number in its stage, from 1. The best row is first.
 Improve = Callable[[Array, Generator, int], Array]
+Fitness = Callable[[Array, Generator], Array]  # a score for each row
 
 
 class Stage(NamedTuple):
@@ -20,11 +21,20 @@ class Stage(NamedTuple):
     improve: Improve
 
 
+class Measure(NamedTuple):
+    """What the learning curve shows, and a mark to compare it with."""
+
+    label: str
+    fitness: Fitness  # of the one row that it chooses
+    mark_label: str
+    mark: float
+
+
 class Method(NamedTuple):
     policy: Policy
     begin: Callable[[Generator], Array]
     stages: Sequence[Stage]  # the last goes on for as long as asked
-    curve_trials: int = 10  # for each condition
+    measure: Measure
 
     @property
     def generations(self) -> int:
@@ -52,9 +62,7 @@ def train(
     for generation in range(len(curve) + 1, generations + 1):
         random = numpy.random.default_rng([seed, generation])
         rows = method.improve(rows, random, generation).round(DECIMALS)
-        (score,) = competition_scores(
-            method.policy, rows[:1], new_seed(random), method.curve_trials
-        )
+        (score,) = method.measure.fitness(rows, random)
         curve.append(round(float(score), 2))
         yield Weights(
             method=name,

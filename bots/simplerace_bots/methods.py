@@ -1,10 +1,10 @@
 """The learners by name."""
 
-from simplerace_bots import race
+from simplerace_bots import hockey, race
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
 
-METHODS = {**race.METHODS}
+METHODS = race.METHODS | hockey.METHODS
 
 
 def find_method(name: str) -> Method:
@@ -13,6 +13,9 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def check_fit(file: Weights) -> None:
-    if {len(row) for row in (file.weights, *file.rivals)} != {find_method(file.method).policy.size}:
+def check_fit(file: Weights, game: str | None = None) -> None:
+    policy = find_method(file.method).policy
+    if {len(row) for row in (file.weights, *file.rivals)} != {policy.size}:
         raise ValueError(f"its weights do not fit {file.method}; train it again")
+    if game and game != policy.game.name:
+        raise ValueError(f"it plays {policy.game.name}, not {game}; name that game")

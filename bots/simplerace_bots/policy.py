@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from simplerace_games.game import Batch, Game
+from simplerace_games.game import Batch, Game, blank
 from simplerace_games.jit import compiled, load, store
 
 Array = NDArray[numpy.float64]
@@ -24,7 +24,7 @@ class Policy(NamedTuple):
 def drive(policy: Policy) -> Callable[..., None]:
     """Writes every lane's action. The lanes are shared evenly among the rows of `weights`."""
     act, rules_type = policy.act, policy.game.rules_type
-    like = policy.game.sensor_type._make([0.0] * len(policy.game.sensors))
+    like = blank(policy.game.sensor_type)
 
     def kernel(values: Any, sensors: Any, actions: Any, weights: Array, memory: Array) -> None:
         lanes_each, rules = len(memory) // len(weights), rules_type(*values)
@@ -40,7 +40,7 @@ def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -
     """Seat 0's scores, with a line for each of its rows of weights."""
     kernel, lanes = drive(policy), len(batch.actions[0]) // len(policy.game.actions)
     calls = [
-        (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _blank(policy, lanes))
+        (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _memory(policy, lanes))
         for sensors, actions, weights in zip(batch.sensors, batch.actions, seats, strict=False)
     ]
     values, playing = tuple(rules), True
@@ -51,7 +51,7 @@ def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -
     return numpy.reshape(numpy.array(batch.scores(0), float), (len(seats[0]), -1))
 
 
-def _blank(policy: Policy, lanes: int) -> Array:
+def _memory(policy: Policy, lanes: int) -> Array:
     return numpy.zeros((lanes, policy.memory))
 
 

@@ -13,7 +13,7 @@ from simplerace_cli import programs, sessions
 from simplerace_cli.practice import BOT, NO_DEADLINE, GameName
 from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, say
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
 from simplerace_league import settings
 from simplerace_protocol.messages import Play
@@ -30,7 +30,7 @@ SPEED_TRIALS, SPEED_STEPS = 10, 300
 
 def check(
     bot: Annotated[str, Argument(help=BOT)],
-    game: GameName = "simplerace",
+    game: GameName = DEFAULT_GAME,
     league: Annotated[
         Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")
     ] = None,
@@ -114,7 +114,7 @@ async def _time(program: Program, game: Game, cap_ms: float) -> None:
     speed = outcome.ms_a_step or 0
     share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
     if speed > cap_ms:
-        say(f"NO  speed: {share}.\n    In that league it would be late, and its car would coast.")
+        say(f"NO  speed: {share}.\n    In that league it would be late, and lose those steps.")
         raise ValueError(f"{program.name} does not fit the cap")
     say(f"ok  speed: {share}")
     if speed > cap_ms / 2:

@@ -6,7 +6,7 @@ import typer
 
 from simplerace_cli import builtin, check, league, new, practice, replays, submit, train
 from simplerace_cli.terminal import new_app, print_table, run_app
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_server.practice import VERSION
 
 app = new_app()
@@ -25,7 +25,7 @@ def root(
         print(context.get_help())
 
 
-def bots(game: practice.GameName = "simplerace") -> None:
+def bots(game: practice.GameName = DEFAULT_GAME) -> None:
     """List the built-in bots."""
     rows = builtin.descriptions(find_game(game).name).items()
     print_table(["Bot", "How it drives"], rows, left=2)

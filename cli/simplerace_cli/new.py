@@ -8,7 +8,9 @@ from typing import Annotated
 
 from typer import Argument
 
-from simplerace_cli.terminal import say, warn
+from simplerace_cli.practice import GameName
+from simplerace_cli.terminal import game_flag, say, warn
+from simplerace_games import DEFAULT_GAME, find_game
 
 DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
 NPM_SECONDS = 120
@@ -43,11 +45,21 @@ def copy_starter(language: str, folder: Path) -> None:
         )
 
 
-def new(language: Language, folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def new(
+    language: Language,
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    game: GameName = DEFAULT_GAME,
+) -> None:
     """Make a working bot to start from."""
     if folder.exists() and any(folder.iterdir()):
         raise ValueError(f"{folder} is not empty; name a new folder")
+    find_game(game)
     copy_starter(language, folder)
+    if game != DEFAULT_GAME and language == "python":
+        (folder / "model.txt").unlink()
+        shutil.copyfile(_kits() / "python/starters" / f"{game}.py", folder / "bot.py")
+    elif game != DEFAULT_GAME:
+        warn(f"this starter drives {DEFAULT_GAME}; give it {game}'s sensors and actions, by name.")
     if language == "java":
         _add_jar(folder / "lib")
     if language == "javascript":
@@ -55,7 +67,9 @@ def new(language: Language, folder: Annotated[Path, Argument(metavar="DIR")]) ->
     if missing := [name for name in _PROGRAMS.get(language, []) if not shutil.which(name)]:
         warn(f"{missing[0]} is not on the PATH; install it before you run the bot.")
     (source,) = (each for each in folder.glob("[Bb]ot.*") if each.suffix != ".toml")
-    say(f"Made {folder}. Edit {source}, and try it with: simplerace score {folder}")
+    say(
+        f"Made {folder}. Edit {source}, and try it with: simplerace score {folder}{game_flag(game)}"
+    )
 
 
 def _add_jar(library: Path) -> None:

@@ -16,7 +16,7 @@ from typer import Argument, Option
 from simplerace_cli import programs, reports, sessions
 from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, progress_bar, warn
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.address import parse_address
@@ -56,7 +56,7 @@ def score(
     trials: Annotated[
         int | None, Option(metavar="N", help="For each condition; 500 is standard.")
     ] = None,
-    game: GameName = "simplerace",
+    game: GameName = DEFAULT_GAME,
     seed: Seed = None,
     lanes: Lanes = MAX_LANES,
     server: ServerAddress = None,
@@ -82,7 +82,7 @@ def race(
         str | None, Option(metavar="NAME", help="Race whoever names this room on --server.")
     ] = None,
     replay: ReplayFile = None,
-    game: GameName = "simplerace",
+    game: GameName = DEFAULT_GAME,
     seed: Seed = None,
     lanes: Lanes = MAX_LANES,
     server: ServerAddress = None,

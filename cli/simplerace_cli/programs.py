@@ -16,6 +16,7 @@ from typer import Exit
 from simplerace_cli import builtin, gateway
 from simplerace_cli.terminal import note
 from simplerace_cli.train import load_weights
+from simplerace_games import GAMES
 from simplerace_league import entries
 from simplerace_server import bundle
 from simplerace_server.launch import Process, Program, launch
@@ -45,12 +46,17 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     if bot in names:
         return Program(bot, builtin.command(game, bot))
     if bot.startswith("legacy:"):
+        if game != "simplerace":
+            raise ValueError(f"{game} has no older protocol; use a bot of ours")
         host, port, _ = gateway.address_of(bot)
         command = [sys.executable, "-P", "-m", gateway.__name__, bot]
         return Program(bot, command, awaits=f"a client of the 2007 protocol on {host}:{port}")
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
+        for other in GAMES:
+            if bot in builtin.descriptions(other):
+                hint = f"it plays {other}, so add --game {other}"
         raise ValueError(f"{bot!r} is no file, folder or built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     if path.is_file() and path.suffix.lower() == ".py":
@@ -60,7 +66,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         bundle.write_files(files, path)
     if _is_weights(path):
-        load_weights(path)
+        load_weights(path, game)
         return Program(name, [sys.executable, "-P", "-m", "simplerace_bots", str(path)])
     if not path.is_dir():
         raise ValueError(f"{bot!r} is not a bot; give a .py file, weights, or a folder or zip")
@@ -79,9 +85,9 @@ def _is_weights(path: Path) -> bool:
         return b"simplerace-weights" in file.read(200)
 
 
-def files_to_hand_in(path: Path) -> bundle.Files:
+def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
     if _is_weights(path):
-        weights = load_weights(path).model_dump_json().encode()
+        weights = load_weights(path, game).model_dump_json().encode()
         return {
             "weights.json": weights,
             "bot.toml": b'run = "python -m simplerace_bots weights.json"\n',

@@ -66,7 +66,7 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
         unclear = ", which could be chance" if abs(lead.mean) <= (lead.ci95 or 0) else ""
         say(f"Difference {with_interval(lead.mean, lead.ci95)} (95% interval){unclear}")
     if faults := {each.opponent_verdict for each in trials} - {"ok", None}:
-        say(f"The opponent failed ({faults.pop()}), and scored 0 in its unfinished trials")
+        say(f"The opponent failed ({faults.pop()}), and lost its unfinished trials")
     _print_seed(outcome.done)
 
 
@@ -77,7 +77,7 @@ def warn_if_slow(outcome: Outcome, *, is_score: bool) -> None:
     if is_score and (milliseconds := outcome.ms_a_step or 0) > LEAGUE_STEP_MS:
         warn(
             f"{milliseconds:.2f} ms a step is above a league's default cap of {LEAGUE_STEP_MS} ms, "
-            "where the bot would be late and its car would coast."
+            "where the bot would be late and lose those steps."
         )
 
 

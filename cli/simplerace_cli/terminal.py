@@ -10,7 +10,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from simplerace_games import DEFAULT_GAME
+
 out = Console(markup=False, highlight=False, emoji=False)
+out.width = out.width if out.is_terminal else 200  # a file has no edge at which to fold a table
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
@@ -39,6 +42,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
     for row in rows:
         table.add_row(*("" if cell is None else plain(cell) for cell in row))
     out.print(table)
+
+
+def game_flag(game: str) -> str:
+    """For the end of a command that we suggest."""
+    return "" if game == DEFAULT_GAME else f" --game {game}"
 
 
 def with_interval(mean: float, ci95: float | None) -> str:

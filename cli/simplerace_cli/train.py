@@ -2,19 +2,21 @@
 
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
 from simplerace_cli import extras
-from simplerace_cli.terminal import err, note, progress_bar, say
+from simplerace_cli.terminal import err, game_flag, note, progress_bar, say
 
-SENSIBLE_SCORE = 11.66
+if TYPE_CHECKING:
+    from simplerace_bots.method import Measure
+
 SMOOTHING = 10  # generations
 
 
-def load_weights(path: Path) -> Weights:
+def load_weights(path: Path, game: str | None = None) -> Weights:
     try:
         with path.open("rb") as stream:
             file = read_weights(stream.read(MAX_BYTES + 1))
@@ -22,7 +24,7 @@ def load_weights(path: Path) -> Weights:
             raise ValueError(reason)
         from simplerace_bots.methods import check_fit
 
-        check_fit(file)
+        check_fit(file, game)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return file
@@ -71,22 +73,22 @@ def train(
         raise Exit(130) from None
     finally:
         if file:
-            plot = _plot(file, out.with_name(f"{out.name}.png"))
+            plot = _plot(file, learner.measure, out.with_name(f"{out.name}.png"))
     assert file
-    say(f"Wrote {out}, which scores about {fmean(file.curve[-SMOOTHING:]):.1f}, and {plot}.")
-    say(f"Measure it with: simplerace score {out}")
+    say(f"Wrote {out} and {plot}. The curve ends near {fmean(file.curve[-SMOOTHING:]):.4g}.")
+    say(f"Measure it with: simplerace score {out}{game_flag(learner.policy.game.name)}")
 
 
-def _plot(file: Weights, path: Path) -> Path:
+def _plot(file: Weights, measure: "Measure", path: Path) -> Path:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.add_subplot(title=file.command, xlabel="Generation", ylabel="CompetitionScore")
+    axes = figure.add_subplot(title=file.command, xlabel="Generation", ylabel=measure.label)
     numbers = range(1, len(file.curve) + 1)
     smooth = [fmean(file.curve[max(0, end - SMOOTHING) : end]) for end in numbers]
     axes.plot(numbers, file.curve, ".", alpha=0.4, label="on a few unseen trials")
     axes.plot(numbers, smooth, color="C0", label=f"mean of the last {SMOOTHING}")
-    axes.axhline(SENSIBLE_SCORE, color="grey", linestyle="--", label="sensible")
+    axes.axhline(measure.mark, color="grey", linestyle="--", label=measure.mark_label)
     axes.legend(loc="lower right")
     figure.savefig(path)
     return path

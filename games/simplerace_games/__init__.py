@@ -1,9 +1,10 @@
 """The games: rules, sensors and house bots. Nothing here does I/O or reads a clock."""
 
-from simplerace_games import simplerace
+from simplerace_games import hockey, simplerace
 from simplerace_games.game import Game
 
-GAMES = {game.name: game for game in [simplerace.GAME]}
+GAMES = {game.name: game for game in [simplerace.GAME, hockey.GAME]}
+DEFAULT_GAME = simplerace.GAME.name
 
 
 def find_game(name: str) -> Game:

@@ -25,6 +25,10 @@ class Column(NamedTuple):
         return f"{noun} from {self.low:g} to {self.high:g}"
 
 
+# The last sensor of a game whose trials end at different steps.
+PLAYING = Column("0 once this trial is over", "", 0, 1, "flag", "third_person")
+
+
 @cache
 def columns_of(row_type: Any) -> dict[str, Column]:
     hints = get_type_hints(row_type, include_extras=True)

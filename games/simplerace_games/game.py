@@ -6,18 +6,39 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from simplerace_games.columns import Column, columns_of
-from simplerace_games.jit import compiled, fastest
+from simplerace_games.jit import compiled, fastest, jitable
 
 STEPS_WORTH_COMPILING = 50_000
+NOT_HOUSE = -1
 
 Rows: TypeAlias = "array[float]"  # one row a lane, one float64 a column
+Row = TypeVar("Row", bound=tuple[float, ...])
 
 
-def zero_rows(lanes: int, row_type: type) -> Rows:
-    return array("d", bytes(8 * lanes * len(columns_of(row_type))))
+def zero_rows(lanes: int, row_type: Any) -> Rows:
+    return array("d", bytes(8 * lanes * len(row_type._fields)))
+
+
+def blank(row_type: type[Row]) -> Row:
+    return tuple.__new__(row_type, zero_rows(1, row_type))
+
+
+def column(rows: Rows, row_type: Any, name: str) -> Rows:
+    return rows[row_type._fields.index(name) :: len(row_type._fields)]
+
+
+def house_numbers(bots: Mapping[str, object], seats: Sequence[str | None]) -> list[int]:
+    """Compiled code knows a house bot by its position."""
+    return [list(bots).index(name) if name else NOT_HOUSE for name in seats]
+
+
+@jitable
+def rounded(value: float, grain: float) -> float:
+    """A game rounds float actions to a power of two, so that its replays compress."""
+    return math.floor(value / grain + 0.5) * grain
 
 
 class Batch(Protocol):
@@ -32,12 +53,21 @@ class Batch(Protocol):
     def scores(self, seat: int) -> Sequence[float]: ...
 
 
+@runtime_checkable
+class Staggered(Batch, Protocol):
+    """A batch whose trials end at different steps. It zeroes the actions of those that have."""
+
+    def restart(self, lane: int, trial: int) -> None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
     name: str
     rules_version: int  # changes only when behaviour does
     steps_per_second: int
+    seats: int  # at most
     higher_wins: bool
+    worst_score: Callable[[Any], float]  # by the rules; a bot that fails gets it
     sensor_type: Any  # these three are NamedTuples of columns
     action_type: Any
     rules_type: Any  # has a default for every field, and a field `steps`
@@ -46,7 +76,7 @@ class Game:
     standard_trials: int  # for each condition
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
-    kernel: Callable[..., Any]  # what the batch calls through `jit.fastest`
+    kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
 
     @property
     def sensors(self) -> dict[str, Column]:
@@ -86,15 +116,16 @@ class Game:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
         if steps >= STEPS_WORTH_COMPILING:
             compiled(_first_out_of_range)(array("d"), self._action_bounds)
-            compiled(self.kernel)
+            for kernel in self.kernels:
+                compiled(kernel)
             self.batch(self.rules({}), 0, range(1), [None]).step()
 
 
 def _first_out_of_range(rows: Rows, bounds: Rows) -> int:
     width = len(bounds) // 3
-    for column in range(width):
-        low, high, whole = bounds[3 * column], bounds[3 * column + 1], bounds[3 * column + 2]
-        for at in range(column, len(rows), width):
+    for action in range(width):
+        low, high, whole = bounds[3 * action], bounds[3 * action + 1], bounds[3 * action + 2]
+        for at in range(action, len(rows), width):
             if not low <= rows[at] <= high or (whole and rows[at] != int(rows[at])):
                 return at
     return -1

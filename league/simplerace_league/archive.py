@@ -76,7 +76,7 @@ def _export_run(league: League, run: Run, out: Path) -> dict[str, Any]:
         "trials": run.terms.trials,
         "rules": run.terms.rules,
         "replays": files,
-        # A failed trial scores 0, and has no replay if no bot was left in it.
+        # A failed trial scores the worst, and has no replay if no bot was left in it.
         "faults": [
             {str(each.trial): each.verdict for each in side if each.verdict != "ok"}
             for side in sides

@@ -4,7 +4,7 @@ import shutil
 import sys
 from contextlib import AsyncExitStack
 
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league import entries, process_tree
 from simplerace_league.hosting import HostedBot, HostFault, Source
 from simplerace_league.interpreter import describe
@@ -14,7 +14,7 @@ from simplerace_server.match import Match
 
 async def try_script(script: str, host: Host) -> tuple[str, str]:
     """What a Python script prints when it is run as an entry, and the verdict that it gets."""
-    game = find_game("simplerace")
+    game = find_game(DEFAULT_GAME)
     source = Source(archive=entries.pack({"bot.py": script.encode()})[1])
     async with AsyncExitStack() as stack:
         bot = HostedBot(source, host, stack)

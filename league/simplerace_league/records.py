@@ -94,7 +94,7 @@ def pairing_seed(closing_seed: int, team: int, rival: int) -> int:
 
 
 def sitting_seed(seed: int, earlier_sittings: int) -> int:
-    """A bot that comes back has seen the waypoints of its unfinished trials, so they change."""
+    """A bot that comes back has seen how its unfinished trials begin, so they change."""
     return derived_seed(seed, f"sitting {earlier_sittings}") if earlier_sittings else seed
 
 

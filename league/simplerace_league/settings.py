@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import Integer, Strict
 from simplerace_server.budget import LEAGUE_STEP_MS
@@ -48,7 +48,7 @@ class Limits(Strict):
 class Settings(Strict):
     format: Integer = Field(default=1, ge=1, le=1)
     name: str = Field(default="simplerace league", min_length=1, max_length=200)
-    game: str = "simplerace"
+    game: str = DEFAULT_GAME
     entry: Literal["hosted", "connected", "both"] = "hosted"
     trials: Trials = 500
     provisional_trials: Trials = 50

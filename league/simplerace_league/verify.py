@@ -152,8 +152,12 @@ def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tri
         for trial_number in lineups:
             known = (side, trial_number) in scores or str(trial_number) in run.faults[side]
             _require(known, f"trial {trial_number} of {who} has no replay")
+    worst = game.worst_score(game.rules(run.rules))
     return [
-        [Trial(n, scores.get((side, n), 0), 0, run.faults[side].get(str(n), "ok")) for n in lineups]
+        [
+            Trial(n, scores.get((side, n), worst), 0, run.faults[side].get(str(n), "ok"))
+            for n in lineups
+        ]
         for side in sides
     ]
 

@@ -91,7 +91,7 @@ async def play(
             await _give_way(match)
             if not _all_failed(bots):
                 scores = await _play_batch(match, trials, seated, bots, clock, watchers)
-            by_seat = _results(match.game, trials, seated, scores)
+            by_seat = _results(match, trials, seated, scores)
             for index, own in zip(lineup, by_seat, strict=True):
                 players[index].end(own)
                 results[index] += own
@@ -180,11 +180,12 @@ async def _allow_for_a_stall(
 
 
 def _results(
-    game: Game, trials: range, seated: list[Player], scores: list[Sequence[float]] | None
+    match: Match, trials: range, seated: list[Player], scores: list[Sequence[float]] | None
 ) -> list[list[TrialResult]]:
-    zeros = [0] * len(trials)
+    game = match.game
+    worst = [game.worst_score(match.rules)] * len(trials)
     counted = [
-        scores[seat] if scores and player.verdict == "ok" else zeros
+        scores[seat] if scores and player.verdict == "ok" else worst
         for seat, player in enumerate(seated)
     ]
     best = max if game.higher_wins else min

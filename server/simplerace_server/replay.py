@@ -72,6 +72,8 @@ class Replay(Strict):
         for seat in (seat for trial in replay.trials for seat in trial.seats):
             if seat.house and seat.house not in game.house_bots:
                 raise ValueError(f"it names an unknown house bot, {seat.house!r:.40}")
+        if any(len(trial.seats) > game.seats for trial in replay.trials):
+            raise ValueError(f"it has more seats than {game.name}")
         return replay
 
 
@@ -116,7 +118,9 @@ class Recorder(Watcher):
         """Each byte of the row through all steps, then the next: most such planes are constant."""
         row = 8 * len(self._match.game.actions)
         stride = row * len(self._indexes)
-        return zlib.compress(b"".join(tape[lane * row + byte :: stride] for byte in range(row)))
+        planes = [tape[lane * row + byte :: stride] for byte in range(row)]
+        played = max(len(plane.rstrip(b"\0")) for plane in planes)  # other lanes may have gone on
+        return zlib.compress(b"".join(plane[:played] for plane in planes))
 
     def replay(self) -> Replay:
         match = self._match
@@ -172,18 +176,20 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
 
 
 def recompute(replay: Replay) -> Iterator[tuple[Trial, list[float]]]:
-    """Each trial with the scores that its actions really give. A fault scores 0."""
+    """Each trial with the scores that its actions really give. A fault scores the worst."""
 
     def run_and_lineup(numbered: tuple[int, Trial]) -> object:
         position, trial = numbered
         return position // MAX_LANES, trial.trial - position, [seat.house for seat in trial.seats]
 
     game = find_game(replay.game)
-    game.compile(game.rules(replay.rules).steps * len(replay.trials))
+    rules = game.rules(replay.rules)
+    game.compile(rules.steps * len(replay.trials))
+    worst = game.worst_score(rules)
     for _, run in groupby(enumerate(replay.trials), run_and_lineup):
         trials = [trial for _, trial in run]
         *_, batch = playback(replay, trials)
         by_seat = [batch.scores(seat) for seat in range(len(trials[0].seats))]
         for lane, trial in enumerate(trials):
             scores = zip(trial.seats, by_seat, strict=True)
-            yield trial, [own[lane] if seat.verdict == "ok" else 0 for seat, own in scores]
+            yield trial, [own[lane] if seat.verdict == "ok" else worst for seat, own in scores]

@@ -1,5 +1,7 @@
 """The shipped bots of simplerace, and the parts that make each its method."""
 
+import re
+
 import numpy
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from simplerace_bots.catalogue import SHIPPED, shipped_weights
 from simplerace_bots.methods import METHODS, check_fit
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, topology
+from simplerace_cli.league import showcase
 from simplerace_cli.league.showcase import TABLE_4
 
 
@@ -39,6 +42,16 @@ def test_the_recorded_command_begins_as_the_shipped_run_did(name):
     file = shipped_weights(name)
     (first,) = method.train(name, METHODS[name], file.seed, 1, None)
     assert first.curve == pytest.approx(file.curve[:1], abs=0.5)
+
+
+def test_the_rerun_prints_both_tables(monkeypatch, capfd):
+    few = {name: TABLE_4[name] for name in ("force-field", "gp", "greedy")}
+    monkeypatch.setattr(showcase, "TABLE_4", few)
+    showcase.cec2007(trials=2)
+    output = capfd.readouterr().out
+    assert re.search(r"force-field +Chin Hiong Tan +19.1 +\d+\.\d\d ±", output)
+    assert re.search(r"force-field +critic +19.4/19.4 +-", output)
+    assert re.search(r"force-field +greedy +- +\d+\.\d/\d+\.\d", output)
 
 
 def test_neat_grows_nodes_from_minimal_networks_when_they_pay():

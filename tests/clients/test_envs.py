@@ -10,7 +10,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
+from simplerace import hockey
 from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
+from simplerace_games.hockey.house import striker
 from simplerace_games.simplerace.batch import Races
 from simplerace_games.simplerace.rows import Rules
 from simplerace_league import entries
@@ -48,6 +50,28 @@ def test_the_libraries_checkers_pass():
     check_env(gymnasium.make(ID, opponent="gp").unwrapped)
     parallel_api_test(RaceParallelEnv(rules=RULES))
     parallel_seed_test(RaceParallelEnv)
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*infinity", "ignore:.*symmetric and normalized")
+@pytest.mark.parametrize("game", ["hockey"])
+def test_the_checkers_pass_on_the_other_games(game):
+    check_env(gymnasium.make(ID, game=game).unwrapped)
+    parallel_api_test(RaceParallelEnv(game=game, rules=RULES))
+
+
+def test_each_hockey_lane_ends_and_restarts_by_itself():
+    env = RaceVectorEnv(8, game="hockey", rules={"steps": 600})
+    observations, goals, timeouts = env.reset(seed=1)[0], 0, 0
+    ended = numpy.zeros(8, bool)
+    for _ in range(1300):
+        actions = [striker(hockey.Sensors(*row)) for row in observations.tolist()]
+        observations, rewards, terminated, truncated, _ = env.step(numpy.float32(actions))
+        assert (terminated == (rewards != 0)).all()
+        assert not (ended & (terminated | truncated)).any()
+        assert not observations[ended, 6:12].any()  # at rest again
+        ended = terminated | truncated
+        goals, timeouts = goals + terminated.sum(), timeouts + truncated.sum()
+    assert goals > 3 and timeouts > 3
 
 
 def test_episodes_are_the_seeds_trials_in_order():

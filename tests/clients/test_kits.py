@@ -9,6 +9,7 @@ import struct
 import subprocess
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import msgpack
@@ -16,9 +17,10 @@ import pytest
 import trustme
 
 from simplerace_cli.new import DEBIAN_JAR
-from simplerace_games import GAMES
+from simplerace_games import GAMES, hockey
 from simplerace_league import entries
 from simplerace_server.bundle import parse_manifest
+from simplerace_server.replay import Replay, playback
 from tests.league.harness import play_hosted, verdicts
 from tests.support import ROOT, SCRIPTS, needs, server_process, simplerace, skip_outside_ci
 
@@ -121,6 +123,20 @@ def scores_of(bot):
 @pytest.mark.parametrize("lanes", [1, 3])
 def test_sensible_gives_exactly_the_built_ins_results(bot, lanes):
     assert simplerace("score", bot, *SCORE, "--lanes", lanes).stdout == scores_of("sensible")
+
+
+def test_it_plays_hockey_by_name(bot, tmp_path):
+    command = parse_manifest((bot / "bot.toml").read_bytes()).run
+    (tmp_path / "bot.toml").write_text(f"run = \"cd '{bot}' && {command} hockey\"")
+    flags = "--game", "hockey", "--seed", 1, "--trials", 3, "--rule", "steps=300"
+    simplerace("race", tmp_path, *flags, "--replay", tmp_path / "r")
+    replay = Replay.from_bytes((tmp_path / "r").read_bytes())
+    batches = playback(replay, replay.trials[2:])
+    seen = hockey.Sensors(*next(batches).sensors[0])
+    for batch in islice(batches, 100):
+        push = [(seen.puck_x - seen.left_x) / 8, (seen.puck_y - seen.left_y) / 8]
+        assert batch.actions[0].tolist() == pytest.approx(2 * push, abs=2**-14)
+        seen = hockey.Sensors(*batch.sensors[0])
 
 
 def test_started_cold_and_by_hand_it_acts_on_step_0_and_prints_its_score(bot, server):

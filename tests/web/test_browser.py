@@ -113,6 +113,20 @@ def test_score_a_waypoint_by_keyboard(new_page, site):
     expect(page.locator(".seat-0 b")).not_to_have_text("0")
 
 
+@pytest.mark.parametrize(("game", "sensor"), [("hockey", "left_vy")])
+def test_watch_and_drive_another_game(new_page, site, game, sensor):
+    page = new_page(site.url)
+    page.get_by_role("link", name=game).click()
+    wait_for_a_step_after(page, 5)
+    assert 0xFF3A30D2 in colours_on_canvas(page)
+    page.get_by_role("link", name="Drive it yourself").click()
+    page.get_by_role("button", name="Start").press("Enter")
+    page.keyboard.down("ArrowUp")
+    wait_for_a_step_after(page, 0)
+    while page.evaluate(f"viewer.at(viewer.end).seats[0].{sensor}") < 0.2:
+        page.wait_for_timeout(20)
+
+
 @pytest.mark.parametrize("rival", ["person", "bot"])
 def test_drive_in_a_room(new_page, site, rival):
     def join():

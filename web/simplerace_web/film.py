@@ -49,13 +49,16 @@ def film_of(replay: Replay, trial: Trial) -> Film:
     return describe(game, game.rules(replay.rules), names, trial.trial) | {"frames": frames}
 
 
+def sample_bots(game: Game) -> list[str]:
+    """The last two house bots, or one where there is one seat."""
+    return list(game.house_bots)[::-1][: min(game.seats, 2)]
+
+
 @cache
 def sample_film(game_name: str) -> Film:
-    """The last two house bots at play."""
     game = find_game(game_name)
     seats = [
-        {"name": name, "house": name, "score": 0, "verdict": "ok"}
-        for name in list(game.house_bots)[:-3:-1]
+        {"name": name, "house": name, "score": 0, "verdict": "ok"} for name in sample_bots(game)
     ]
     trial = Trial.parse({"trial": 0, "seats": seats})
     replay = Replay(

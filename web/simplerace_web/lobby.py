@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from aiohttp import web
 
-from simplerace_games import GAMES, find_game
+from simplerace_games import DEFAULT_GAME, GAMES, find_game
+from simplerace_games.game import Game
 from simplerace_league.league import League
 from simplerace_protocol.validation import Strict
 from simplerace_server.match import Leg, Match, Player, play
@@ -34,7 +35,7 @@ class BuiltinBots(Protocol):
 
 
 class RaceRequest(Strict):
-    game: str = "simplerace"
+    game: str = DEFAULT_GAME
     bots: list[str]
 
 
@@ -72,11 +73,19 @@ class Lobby:
             race.cancel()
         await asyncio.gather(*self._races, return_exceptions=True)
 
+    def _game(self, request: web.Request) -> Game:
+        usual = self._league.game.name if self._league else DEFAULT_GAME
+        return find_game(request.query.get("game", usual))
+
     def _page(self, request: web.Request, template: str, **values: Any) -> web.Response:
-        game = find_game(request.query.get("game", next(iter(GAMES))))
+        game = self._game(request)
         address = self._bot_address(request.url.host_subcomponent or "127.0.0.1")
         shared: dict[str, Any] = {
             "game": game.name,
+            "games": GAMES,
+            "flag": "" if game.name == DEFAULT_GAME else f" --game {game.name}",
+            "seats": game.seats,
+            "sample": film.sample_bots(game),
             "rate": game.steps_per_second,
             "bots": self._bots.descriptions(game.name),
             "address": address,
@@ -112,7 +121,7 @@ class Lobby:
         self._starts.count(request.remote)
         signed_in = self._league and visitors.team_of(self._league, request)
         token = visitors.token_of(request) if signed_in else None
-        game = find_game(request.query.get("game", next(iter(GAMES))))
+        game = self._game(request)
         opponent = request.query.get("opponent", "")
         may_play = token or not self._server.limits.require_token
         if (
@@ -134,8 +143,10 @@ class Lobby:
             raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
         game = find_game(wish.game)
         known = self._bots.descriptions(game.name)
-        if len(wish.bots) not in (1, 2) or not set(wish.bots) <= known.keys():
-            raise Refusal(400, f"bots must be one or two of {', '.join(known)}")
+        if not 1 <= len(wish.bots) <= min(game.seats, 2) or not set(wish.bots) <= known.keys():
+            raise Refusal(
+                400, f"bots must be one{' or two' * (game.seats > 1)} of {', '.join(known)}"
+            )
         if len(self._races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
         leg = Leg(range(1), tuple(range(len(wish.bots))))

@@ -1,7 +1,7 @@
 """The learners of simplerace: the samples of 2007, its entries, and our champion."""
 
-from simplerace_bots.evolution import PARENTS, competing, sample_strategy, truncation
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.evolution import PARENTS, competing, truncation
+from simplerace_bots.method import Stage
 from simplerace_bots.race import (
     champion,
     critic,
@@ -17,12 +17,13 @@ from simplerace_bots.race import (
     temporal,
     trees,
 )
+from simplerace_bots.race.methods import racer, sample_strategy
 
 METHODS = {
     "perceptron": sample_strategy(networks.PERCEPTRON),
     "mlp": sample_strategy(networks.MLP),
     "recurrent": sample_strategy(networks.RECURRENT),
-    "trees": Method(
+    "trees": racer(
         trees.TREES,
         lambda random: trees.random_trees(random, PARENTS),
         [Stage(100, truncation(competing(trees.TREES), trees.mutate_trees))],

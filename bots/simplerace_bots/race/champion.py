@@ -6,7 +6,7 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import (
@@ -17,8 +17,10 @@ from simplerace_bots.race.driving import (
     steps_to_reach,
     waypoints,
 )
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_bots.race.timing import HOLD, PARK, REACH, SCRATCH, TOUR, Task, after, steps_to
+from simplerace_games.game import blank
 from simplerace_games.jit import jitable, load, store
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, move, signed_speed
@@ -43,7 +45,7 @@ class Node(NamedTuple):
 
 NODE, STEPS = len(Node._fields), Node._fields.index("steps")
 MEMORY = NODES + NODE * WIDTH * (1 + ACTIONS)
-_NODE = Node._make([0.0] * NODE)
+_NODE = blank(Node)
 
 
 @jitable
@@ -129,7 +131,7 @@ def _improve(rows: Array, random: Generator, generation: int) -> Array:
     return rows
 
 
-METHOD = Method(
+METHOD = racer(
     Policy(GAME, champion, 3 * timing.SIZE, MEMORY),
     lambda random: timing.untrained(random, 3),
     [Stage(100, _improve)],

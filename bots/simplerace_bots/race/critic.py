@@ -3,10 +3,11 @@
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import cars, is_new_waypoint, pixels, pull_up, waypoints
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import numbered
 from simplerace_bots.race.timing import REACH, SCRATCH, quickest, steps_to
 from simplerace_games.jit import jitable
@@ -54,7 +55,7 @@ def _improve(rows: Array, random: Generator, generation: int) -> Array:
     return rows
 
 
-METHOD = Method(
+METHOD = racer(
     Policy(GAME, critic, timing.SIZE, MEMORY),
     lambda random: timing.untrained(random, 1),
     [Stage(100, _improve)],

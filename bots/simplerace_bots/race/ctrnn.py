@@ -7,10 +7,11 @@ from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, competing, filled, noise
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import cars, chosen, pixels, waypoints
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -69,6 +70,6 @@ def _cosyne(rows: Array, random: Generator, generation: int) -> Array:
     return best_first(everyone, competing(POLICY, 3)(everyone, random))[:KEPT]
 
 
-METHOD = Method(
+METHOD = racer(
     POLICY, lambda random: random.normal(0, 1, (KEPT, POLICY.size)), [Stage(200, _cosyne)]
 )

@@ -7,9 +7,10 @@ from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, filled, noise
-from simplerace_bots.method import Method, Stage, new_seed
+from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.policy import Array, Policy, mean_scores
 from simplerace_bots.race.driving import cars, chosen, pixels, toward, waypoints
+from simplerace_bots.race.methods import racer
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point
@@ -78,4 +79,4 @@ def _improve(rows: Array, random: Generator, generation: int) -> Array:
     return best_first(everyone, scores)[: 2 * ELITE]
 
 
-METHOD = Method(POLICY, lambda _: numpy.array([FIRST]), [Stage(200, _improve)])
+METHOD = racer(POLICY, lambda _: numpy.array([FIRST]), [Stage(200, _improve)])

@@ -10,11 +10,12 @@ from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import Mutate, competing, from_the_best, noise, only, truncation
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.neurons import layer
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import cars, chosen, from_tail, ratios
 from simplerace_bots.race.fuzzy import Layout, infer
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -73,7 +74,7 @@ def _breeding(part: slice) -> Mutate:
 
 
 _parts = [slice(DRIFT.start), *(slice(*each[:2]) for each in (SPEED, DRIFT, STEER, STALEMATE))]
-METHOD = Method(
+METHOD = racer(
     POLICY,
     lambda _: numpy.array([_layout.values]),
     [

@@ -10,7 +10,7 @@ import numpy
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import competing, noise, truncation
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import (
     NEVER,
@@ -24,6 +24,7 @@ from simplerace_bots.race.driving import (
     waypoints,
 )
 from simplerace_bots.race.fuzzy import Layout, infer
+from simplerace_bots.race.methods import racer
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, move, signed_speed, wrap
@@ -108,7 +109,7 @@ def fuzzy_planner(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Ac
 
 
 POLICY = Policy(GAME, fuzzy_planner, len(_layout.values), MEMORY)
-METHOD = Method(
+METHOD = racer(
     POLICY,
     lambda _: numpy.array([_layout.values]),
     [Stage(50, truncation(competing(POLICY), noise(_layout.spreads, 0.5), 8))],

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.catalogue import shipped_weights
 from simplerace_bots.evolution import against, competing, from_the_best, noise, only, truncation
-from simplerace_bots.method import Method, Stage, new_seed
+from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.neurons import elman, layer, neuron
 from simplerace_bots.policy import Array, Policy, drive
 from simplerace_bots.race import fuzzy_mlp
@@ -22,7 +22,9 @@ from simplerace_bots.race.driving import (
     steps_to_reach,
     waypoints,
 )
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, load
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, length, move
@@ -35,7 +37,7 @@ RMLP_VALUES = INPUTS + MLP_UNITS
 AGE, CONCEDES, FORECAST, PACE, LAST_VALUE, MEMORY = range(43, 49)
 CHOOSE_EVERY = 10  # steps
 DISCOUNT, RATE = 0.8, 1e-5
-_SENSORS = Sensors._make([0.0] * len(Sensors._fields))
+_SENSORS = blank(Sensors)
 
 
 @jitable
@@ -175,7 +177,7 @@ def _imitate(rows: Array, random: Generator, generation: int) -> Array:
 _evolve_while_learning = truncation(
     against(POLICY._replace(act=learning), None, 3), noise(only(slice(RMLP), SIZE, 0.15), 0.5), 5, 5
 )
-METHOD = Method(
+METHOD = racer(
     POLICY,
     lambda random: random.normal(0, 0.3, (5, SIZE)),
     [

@@ -7,11 +7,12 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import Fitness, against, competing
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.evolution import against, competing
+from simplerace_bots.method import Fitness, Stage
 from simplerace_bots.policy import Array, Policy, play_out
 from simplerace_bots.race import topology
 from simplerace_bots.race.driving import cars
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import read_inputs
 from simplerace_bots.race.topology import NODES, activate
 from simplerace_games.jit import jitable
@@ -57,7 +58,7 @@ def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitnes
     return fitness
 
 
-METHOD = Method(
+METHOD = racer(
     POLICY,
     lambda random: topology.minimal(random, INPUTS),
     [

@@ -5,10 +5,11 @@ from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import against, filled, near_zero, noise, only, truncation
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.neurons import elman, layer
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import chosen, ratios
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -52,4 +53,4 @@ def _begin(random: Generator) -> Array:
 
 
 _drive_alone = truncation(against(POLICY, None, 8), noise(only(slice(CHOOSER), SIZE, 0.15)))
-METHOD = Method(POLICY, _begin, [Stage(300, _drive_alone), Stage(100, _strikes_out)])
+METHOD = racer(POLICY, _begin, [Stage(300, _drive_alone), Stage(100, _strikes_out)])

@@ -2,9 +2,10 @@
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import competing
-from simplerace_bots.method import Method, Stage
+from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import topology
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import INPUTS, read_inputs
 from simplerace_bots.race.topology import NODES, activate
 from simplerace_games.jit import jitable
@@ -18,7 +19,7 @@ def neat(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
 
 
 POLICY = Policy(GAME, neat, topology.size_for(INPUTS), INPUTS + NODES)
-METHOD = Method(
+METHOD = racer(
     POLICY,
     lambda random: topology.minimal(random, INPUTS),
     [Stage(100, topology.neat(competing(POLICY, 2)))],

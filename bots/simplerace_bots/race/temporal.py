@@ -12,6 +12,7 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array, Policy
+from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace import GAME
@@ -135,7 +136,7 @@ def _improve(state: Array, random: Generator, generation: int) -> Array:
 
 def _method(size: int) -> Method:
     policy = Policy(GAME, by_value, size)
-    return Method(policy, lambda _: numpy.zeros((1, size)), [Stage(100, _improve)])
+    return racer(policy, lambda _: numpy.zeros((1, size)), [Stage(100, _improve)])
 
 
 TD = _method(GRID)

@@ -10,8 +10,8 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action
-from simplerace_bots.evolution import Fitness, best_first, filled
-from simplerace_bots.method import Improve
+from simplerace_bots.evolution import best_first, filled
+from simplerace_bots.method import Fitness, Improve
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array
 from simplerace_bots.race.networks import direct

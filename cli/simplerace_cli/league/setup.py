@@ -13,6 +13,7 @@ from simplerace_cli.league.common import Folder, TeamName, opened
 from simplerace_cli.practice import GameName
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, print_table, say, warn
+from simplerace_games import DEFAULT_GAME
 from simplerace_league import entries, probe
 from simplerace_league import teams as registry
 from simplerace_league.jobs import host_of
@@ -29,7 +30,7 @@ New = Annotated[bool, Option("--new", help="It is a new team, though its name is
 def init(
     folder: Folder,
     name: Annotated[str | None, Option(metavar="TEXT", help="The league's title.")] = None,
-    game: GameName = "simplerace",
+    game: GameName = DEFAULT_GAME,
     seed: Annotated[
         str | None,
         Option(metavar="N", help="The closing seed, for a repeatable experiment. Else a secret."),
@@ -56,7 +57,7 @@ def add(
                 raise ValueError(f"{bot!r} is no file, folder or built-in bot")
             if league.folder.is_relative_to(Path(bot).resolve()):
                 raise ValueError(f"{bot} holds the league itself; give the bot's own folder")
-            packed = entries.pack(files_to_hand_in(Path(bot)))
+            packed = entries.pack(files_to_hand_in(Path(bot), league.game.name))
             if problem := run_loop(probe.sandbox_problem(host_of(league))):
                 raise ValueError(problem)
         else:

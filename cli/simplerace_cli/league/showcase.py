@@ -14,13 +14,14 @@ from simplerace_cli.league.common import opened
 from simplerace_cli.league.play import play_what_is_due
 from simplerace_cli.practice import GameName
 from simplerace_cli.terminal import print_table, say, with_interval
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league import entries, schedule, teams
 from simplerace_league.league import League, create
 from simplerace_league.settings import Settings
 from simplerace_league.standings import standings
 
 PLAIN_SHARE = 10  # without compiled rules, all the trials would take minutes
+FINALISTS = 5  # so that the four of 2007 are among them
 TABLE_4 = {
     "fuzzy-planner": ("Ho Duc Thang and Jon Garibaldi", 20.3),
     "hybrid": ("Tomoharu Nakashima", 19.5),
@@ -51,14 +52,19 @@ Trials = Annotated[int | None, Option(metavar="N", help="For each condition and 
 
 @contextmanager
 def _played(
-    folder: Path | None, name: str, game: str, trials: int | None, bots: Sequence[str]
+    folder: Path | None,
+    name: str,
+    game: str,
+    trials: int | None,
+    bots: Sequence[str],
+    finalists: int | None = None,
 ) -> Iterator[League]:
     for bot in bots:
         builtin.command(game, bot)  # refuses one that cannot play here
     with ExitStack() as stack:
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         keys = {"name": name, "game": game, "trials": trials, "finals_trials": trials}
-        create(folder, Settings.parse(keys))
+        create(folder, Settings.parse(keys | {"finalists": finalists}))
         league = stack.enter_context(opened(folder))
         for team in teams.add_teams(league, {bot: bot for bot in bots}):
             entries.add_version(league, team, "builtin", team.name, 0, league.now())
@@ -67,7 +73,7 @@ def _played(
         yield league
 
 
-def demo(folder: Keep = None, game: GameName = "simplerace", trials: Trials = None) -> None:
+def demo(folder: Keep = None, game: GameName = DEFAULT_GAME, trials: Trials = None) -> None:
     """Play a whole league of the house bots, to a champion."""
     chosen = find_game(game)
     if not trials and not find_spec("numba"):
@@ -78,7 +84,7 @@ def demo(folder: Keep = None, game: GameName = "simplerace", trials: Trials = No
 
 def cec2007(folder: Keep = None, trials: Trials = None) -> None:
     """Rerun the competition of 2007, and print the paper's Tables 4 and 5 beside ours."""
-    with _played(folder, "CEC 2007", "simplerace", trials, list(TABLE_4)) as league:
+    with _played(folder, "CEC 2007", "simplerace", trials, list(TABLE_4), FINALISTS) as league:
         table = standings(league)
     say("\nTable 4: CompetitionScore\n")
     rows = [

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from simplerace_games.simplerace.rows import Sensors
+from simplerace_games import GAMES
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import FrameLayout
 
@@ -29,8 +29,9 @@ class LaneBots:
         self._bot = bot
         self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
-        typed = tuple(self._sensor_names) == Sensors._fields
-        sensor_type = Sensors if typed else namedtuple("Sensors", self._sensor_names)
+        known = {game.sensor_type._fields: game.sensor_type for game in GAMES.values()}
+        names = tuple(self._sensor_names)
+        sensor_type = known.get(names) or namedtuple("Sensors", names)  # of a newer server
         self._sensors = partial(tuple.__new__, sensor_type)
         self._row = struct.Struct(f"<{len(self._sensor_names)}d")
         self._acts: list[Act] = []

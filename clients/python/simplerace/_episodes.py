@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from simplerace_games import find_game
+from simplerace_games.game import Staggered
 
 Array = NDArray[Any]
 
@@ -33,6 +34,7 @@ class Episodes:
         self._is_discrete = all(column.kind != "number" for column in actions)
         # Learners count choices from 0.
         self._offsets = numpy.array([column.low * self._is_discrete for column in actions])
+        self._shrink = 1 if self._is_discrete else 1 - 1e-7  # float32's 0.2 is above float64's
 
     def observation_space(self) -> spaces.Box:
         low, high = numpy.array([(c.low, c.high) for c in self._game.sensors.values()], "f").T
@@ -48,7 +50,28 @@ class Episodes:
         trials = range(self._next_trial, self._next_trial + self._lanes)
         self._next_trial, self.is_playing = trials.stop, True
         self._batch = self._game.batch(self._rules, self._seed, trials, self._house)
+        self._steps = numpy.zeros(self._lanes, int)
         self._scores = [numpy.zeros(self._lanes) for house in self._house if not house]
+
+    def restart(self, lanes: Array) -> None:
+        """Begin the next trials on these lanes, which have ended."""
+        if not isinstance(self._batch, Staggered):  # they all end together
+            self.begin(None)
+            return
+        for lane in lanes.tolist():
+            self._batch.restart(lane, self._next_trial)
+            self._scores[0][lane] = 0
+            self._next_trial += 1
+        self._steps[lanes], self.is_playing = 0, True
+
+    def ends(self, seat: int) -> tuple[Array, Array]:
+        """For each lane, whether the game ended its trial, and whether the time did."""
+        is_out_of_time = self._steps >= self._rules.steps
+        if "playing" not in self._game.sensors:
+            return numpy.zeros(self._lanes, bool), is_out_of_time
+        width = len(self._game.sensors)
+        is_over = numpy.frombuffer(self._batch.sensors[seat])[width - 1 :: width] == 0
+        return is_over & ~is_out_of_time, is_out_of_time
 
     def observe(self, seat: int) -> Array:
         rows = numpy.frombuffer(self._batch.sensors[seat])
@@ -61,11 +84,13 @@ class Episodes:
         for rows, chosen in zip(self._batch.actions, actions, strict=False):
             table = numpy.frombuffer(rows).reshape(self._lanes, -1)
             table[:] = numpy.reshape(chosen, table.shape) + self._offsets
+            table *= self._shrink
             try:
                 self._game.check_actions(rows)
             except ValueError:
                 raise ValueError(f"an action is outside {self.action_space()}") from None
         self.is_playing = self._batch.step()
+        self._steps += 1
         before = self._scores
         self._scores = [numpy.array(self._batch.scores(seat), float) for seat in range(len(before))]
         sign = 1 if self._game.higher_wins else -1

@@ -71,18 +71,21 @@ def run(
     with closing(Wire(address)) as wire:
         wire.send(hello)
         # In a context of its own, so that changed rules end with the run.
-        done = copy_context().run(_converse, wire, bot, ArrayBot if arrays else LaneBots)
+        done = copy_context().run(_converse, wire, bot, ArrayBot if arrays else LaneBots, game)
     if os.environ.get("SIMPLERACE_TOKEN", TEAM_PREFIX).startswith(TEAM_PREFIX):  # not launched
         print(_summary(done), file=sys.stderr)
     return done
 
 
-def _converse(wire: Wire, bot: Any, kind: type[LaneBots]) -> Message:
+def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> Message:
     realtime, reason = False, None
     while True:
         message = wire.receive()
         match message["type"]:
             case "welcome":
+                if game not in (None, message["game"]):  # a launcher chooses the game
+                    advice = f"this bot plays {game}, not {message['game']}; add --game {game}"
+                    raise SimpleraceError("bad_message", advice)
                 bots = kind(bot, message)
             case "frame" | "frames":
                 wire.send(bots.answer(wire.newest(message) if realtime else message))

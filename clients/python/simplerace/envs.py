@@ -28,7 +28,7 @@ def _against(opponent: str | None) -> list[str | None]:
 
 
 class RaceEnv(gymnasium.Env[Array, Array]):
-    """One car in seat 0, alone or against a house bot."""
+    """One learner in seat 0, alone or against a house bot."""
 
     def __init__(
         self, *, opponent: str | None = None, rules: RuleChanges = None, game: str = "simplerace"
@@ -44,7 +44,8 @@ class RaceEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, Info]:
         ((reward,),) = self._episodes.step([action])
-        return self._episodes.observe(0)[0], float(reward), False, not self._episodes.is_playing, {}
+        (terminated,), (truncated,) = self._episodes.ends(0)
+        return self._episodes.observe(0)[0], float(reward), bool(terminated), bool(truncated), {}
 
 
 class RaceVectorEnv(VectorEnv[Array, Array, Array]):
@@ -72,13 +73,13 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         episodes = self._episodes
-        if episodes.is_playing:
-            (rewards,) = episodes.step([actions])
-        else:
-            episodes.begin(None)
-            rewards = numpy.zeros(self.num_envs)
-        truncated = numpy.full(self.num_envs, not episodes.is_playing)
-        return episodes.observe(0), rewards, numpy.zeros_like(truncated), truncated, {}
+        ended = numpy.flatnonzero(numpy.logical_or(*episodes.ends(0)))
+        (rewards,) = (
+            episodes.step([actions]) if episodes.is_playing else [numpy.zeros(self.num_envs)]
+        )
+        if len(ended):
+            episodes.restart(ended)
+        return episodes.observe(0), rewards, *episodes.ends(0), {}
 
 
 class RaceParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
@@ -107,14 +108,17 @@ class RaceParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
 
     def step(self, actions: Mapping[str, Array]) -> tuple[Info, Info, Info, Info, Info]:
         agents = self.agents
-        rewards = self._episodes.step([actions[agent] for agent in agents])
-        is_over = not self._episodes.is_playing
-        self.agents = [] if is_over else agents
+        neutral = numpy.zeros(self.action_space("red").shape or ())  # for one whose trial is over
+        rewards = self._episodes.step(
+            [actions.get(agent, neutral) for agent in self.possible_agents]
+        )
+        ends = {agent: self._episodes.ends(self.possible_agents.index(agent)) for agent in agents}
+        self.agents = [agent for agent in agents if not any(ends[agent])]
         return (
-            self._observe(),
-            {agent: float(reward[0]) for agent, reward in zip(agents, rewards, strict=True)},
-            dict.fromkeys(agents, False),
-            dict.fromkeys(agents, is_over),
+            {agent: seen for agent, seen in self._observe().items() if agent in agents},
+            {agent: float(rewards[self.possible_agents.index(agent)][0]) for agent in agents},
+            {agent: bool(ends[agent][0][0]) for agent in agents},
+            {agent: bool(ends[agent][1][0]) for agent in agents},
             {agent: {} for agent in agents},
         )
 

@@ -9,7 +9,9 @@ GAME = Game(
     name="simplerace",
     rules_version=1,
     steps_per_second=20,
+    seats=2,
     higher_wins=True,
+    worst_score=lambda rules: 0,
     sensor_type=Sensors,
     action_type=Action,
     rules_type=Rules,
@@ -17,5 +19,5 @@ GAME = Game(
     conditions={"solo": None, "sensible": "sensible", "combined": "combined"},
     standard_trials=500,
     batch=Races,
-    kernel=step_lanes,
+    kernels=[step_lanes],
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import pi
 from typing import Any
 
-from simplerace_games.game import Rows, zero_rows
+from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
 from simplerace_games.jit import fastest, jitable, load, store
 from simplerace_games.seeds import random_bytes, random_fractions
 from simplerace_games.simplerace.car import Car, Point
@@ -17,11 +17,9 @@ SIDE = 400.0
 RED = Racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0), 0.0, False)
 BLUE = Racer(Car(200.0, 220.0, 0.0, 0.0, pi, 0.0), 0.0, False)
 NOBODY = Racer(Car(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0, False)
-NOT_HOUSE = -1
 BLOCK = 16  # waypoints drawn at a time for each lane
 
-_SENSORS = Sensors._make([0.0] * len(Sensors._fields))
-_ACTION = Action(0.0, 0.0)
+_SENSORS, _ACTION = blank(Sensors), blank(Action)
 
 
 class Races:
@@ -32,7 +30,7 @@ class Races:
         self._kernel = fastest(step_lanes)
         self._rule_values = tuple(rules)  # numba is slow to tell the type of a NamedTuple
         self._steps_played = 0
-        numbers = [list(HOUSE_BOTS).index(name) if name else NOT_HOUSE for name in house]
+        numbers = house_numbers(HOUSE_BOTS, house)
         self._house = numbers[0], numbers[-1]
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
         self.actions = [zero_rows(len(trials), Action) for _ in house]
@@ -59,8 +57,7 @@ class Races:
         return self._steps_played < self._rules.steps
 
     def scores(self, seat: int) -> list[int]:
-        column = self.sensors[seat][Sensors._fields.index("score") :: len(Sensors._fields)]
-        return [int(score) for score in column]
+        return [int(score) for score in column(self.sensors[seat], Sensors, "score")]
 
     def block(self, trial: int, number: int) -> list[float]:
         """x and y of the waypoints in one of a trial's blocks."""

@@ -5,11 +5,17 @@ import simplerace.Sensors;
 import simplerace.Simplerace;
 import simplerace.Trial;
 
-/** `sensible`, or with the argument `probe`, the bot of conversations.json. */
+/** `sensible`; with an argument, `hockey` or the `probe` of conversations.json. */
 public class Bot {
   static Action sensible(Sensors s) {
     int motor = s.speed() > 14 ? -1 : s.speed() > 7 ? 0 : 1;
     return new Action(motor, s.angleToWaypoint() > 0 ? -1 : 1);
+  }
+
+  static Action hockey(Sensors s) {
+    double x = (s.get("puck_x") - s.get("left_x")) / 8, y = (s.get("puck_y") - s.get("left_y")) / 8;
+    return new Action(
+        Map.of("left_force_x", x, "left_force_y", y, "right_force_x", x, "right_force_y", y));
   }
 
   static Driver probe(Trial trial) {
@@ -22,6 +28,8 @@ public class Bot {
   }
 
   public static void main(String[] args) {
-    new Simplerace().run(trial -> args.length > 0 ? probe(trial) : Bot::sensible);
+    String kind = String.join("", args);
+    Driver plain = kind.equals("hockey") ? Bot::hockey : Bot::sensible;
+    new Simplerace().run(trial -> kind.equals("probe") ? probe(trial) : plain);
   }
 }

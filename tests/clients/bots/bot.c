@@ -1,9 +1,18 @@
-/* `sensible`, or with the argument `probe`, the bot of conversations.json. It is C++ too. */
+/* `sensible`; with an argument, `hockey` or the `probe` of conversations.json. It is C++ too. */
 #include "simplerace.h"
 
 static void sensible(void *, const sr_sensors *s, sr_action *action) {
   action->motor = s->speed > 14 ? -1 : s->speed > 7 ? 0 : 1;
   action->steer = s->angle_to_waypoint > 0 ? -1 : 1;
+}
+
+static void hockey(void *, const sr_sensors *s, sr_action *action) {
+  double x = (sr_sensor(s, "puck_x") - sr_sensor(s, "left_x")) / 8;
+  double y = (sr_sensor(s, "puck_y") - sr_sensor(s, "left_y")) / 8;
+  sr_act(action, "left_force_x", x);
+  sr_act(action, "left_force_y", y);
+  sr_act(action, "right_force_x", x);
+  sr_act(action, "right_force_y", y);
 }
 
 struct probe {
@@ -22,10 +31,10 @@ static void probe(void *memory, const sr_sensors *s, sr_action *action) {
   sr_act(action, "push", depth + 10 * sr_sensor(s, "wet") + 100 * ++state->calls);
 }
 
-int main(int count, char **) {
+int main(int count, char **words) {
   static sr_bot bot;
   bot.state_size = sizeof(struct probe);
   bot.start = start;
-  bot.act = count > 1 ? probe : sensible;
+  bot.act = count == 1 ? sensible : words[1][0] == 'h' ? hockey : probe;
   return sr_run(&bot);
 }

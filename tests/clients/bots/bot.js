@@ -1,10 +1,15 @@
-// `sensible`, or with the argument `probe`, the bot of conversations.json.
+// `sensible`; with an argument, `hockey` or the `probe` of conversations.json.
 import { run } from "./simplerace.js";
 
 const sensible = (s) => ({
   motor: s.speed > 14 ? -1 : s.speed > 7 ? 0 : 1,
   steer: s.angle_to_waypoint > 0 ? -1 : 1,
 });
+
+function hockey(s) {
+  const [x, y] = [(s.puck_x - s.left_x) / 8, (s.puck_y - s.left_y) / 8];
+  return { left_force_x: x, left_force_y: y, right_force_x: x, right_force_y: y };
+}
 
 class Probe {
   calls = 0;
@@ -19,4 +24,4 @@ class Probe {
   }
 }
 
-await run(process.argv[2] ? Probe : sensible);
+await run({ probe: Probe, hockey }[process.argv[2]] ?? sensible);

@@ -1,8 +1,13 @@
-"""`sensible`, or with the argument `probe`, the bot of conversations.json."""
+"""`sensible`; with an argument, `hockey` or the `probe` of conversations.json."""
 
 import sys
 
 from simplerace import Action, run
+
+
+def skate(s):
+    x, y = (s.puck_x - s.left_x) / 8, (s.puck_y - s.left_y) / 8
+    return {"left_force_x": x, "left_force_y": y, "right_force_x": x, "right_force_y": y}
 
 
 def sensible(s):
@@ -20,4 +25,4 @@ class Probe:
         return {"turn": self.turn, "push": s.depth + 10 * s.wet + 100 * self.calls}
 
 
-run(Probe if sys.argv[1:] else sensible)
+run({"probe": Probe, "hockey": skate}[sys.argv[1]] if sys.argv[1:] else sensible)

@@ -51,10 +51,10 @@ function race(wishes) {
       viewer.say("");
     }
     if (message.type === "frame") {
-      const action = GAMES[game].actionFor(new Set([...held, ...tapped]));
+      const sensors = { ...message.first_person, ...message.third_person };
+      const action = GAMES[game].actionFor(new Set([...held, ...tapped]), sensors);
       tapped.clear();
       socket.send(JSON.stringify({ type: "act", tick: message.tick, ...action }));
-      const sensors = { ...message.first_person, ...message.third_person };
       const seats = [];
       seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
       viewer.add({ step: message.step, seats });

@@ -3,6 +3,36 @@
 
 const GAMES = {};
 const LIVE_FRAMES_KEPT = 200;
+const LIGHT = { floor: "#f3f1ea", grid: "#e2dfd4", ink: "#171a20", gold: "#dd9a00", seats: ["#d2303a", "#1f62d6"] };
+const DARK = { floor: "#202732", grid: "#2e3745", ink: "#e8ebf0", gold: "#f5b92e", seats: ["#ff6b70", "#62a5ff"] };
+
+/** What the games draw with. `paint` strokes a path, or fills it if the width is 0. */
+function brushes(context) {
+  return {
+    paint(colour, alpha, width, path, dashes = []) {
+      Object.assign(context, { fillStyle: colour, strokeStyle: colour, globalAlpha: alpha });
+      context.lineWidth = width;
+      context.setLineDash(dashes);
+      context.beginPath();
+      path();
+      if (width) context.stroke();
+      else context.fill();
+    },
+    circle: ([x, y], radius) => () => context.arc(x, y, radius, 0, 2 * Math.PI),
+    line: (...points) => () => points.forEach((point) => context.lineTo(...point)),
+    box: (...shape) => () => context.roundRect(...shape),
+    /** Brings these points into view. `down` is -1 where y grows upward. Returns pixels a unit. */
+    fit(points, down = 1) {
+      const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+      const [left, right, low, high] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
+      const { width, height } = context.canvas;
+      const scale = Math.min(width / (right - left), height / (high - low));
+      const shift = [width - scale * (left + right), height - down * scale * (low + high)];
+      context.setTransform(scale, 0, 0, down * scale, shift[0] / 2, shift[1] / 2);
+      return scale;
+    },
+  };
+}
 
 class Viewer {
   film = null;
@@ -100,6 +130,7 @@ class Viewer {
       rules: film.rules,
       inspected: this.inspected,
       dark: isDark(),
+      colours: isDark() ? DARK : LIGHT,
     });
 
     const frame = this.at(index);

@@ -5,8 +5,6 @@ GAMES.simplerace = (() => {
   const SIDE = 400;
   const TRAIL = 45;
   const FLASH = 10; // frames for which a collision or a taken waypoint shows
-  const LIGHT = { floor: "#f3f1ea", grid: "#e2dfd4", gold: "#dd9a00", seats: ["#d2303a", "#1f62d6"] };
-  const DARK = { floor: "#202732", grid: "#2e3745", gold: "#f5b92e", seats: ["#ff6b70", "#62a5ff"] };
 
   /** Any one seat's sensors hold both cars. */
   function world({ seats }) {
@@ -29,36 +27,13 @@ GAMES.simplerace = (() => {
     return { x, y, heading: from.heading + turn * part };
   }
 
-  /** Fits the square and every car, so that one that leaves stays in view. */
-  function aim(context, cars) {
-    const [xs, ys] = ["x", "y"].map((axis) => [
-      Math.min(-12, ...cars.map((car) => car[axis] - 30)),
-      Math.max(SIDE + 12, ...cars.map((car) => car[axis] + 30)),
-    ]);
-    const { width, height } = context.canvas;
-    const scale = Math.min(width / (xs[1] - xs[0]), height / (ys[1] - ys[0]));
-    const [left, top] = [width - scale * (xs[0] + xs[1]), height - scale * (ys[0] + ys[1])];
-    context.setTransform(scale, 0, 0, scale, left / 2, top / 2);
-  }
-
-  function draw(context, { frame, between, rules, inspected, dark }) {
-    const colours = dark ? DARK : LIGHT;
-    const paint = (colour, alpha, width, path, dashes = []) => {
-      Object.assign(context, { fillStyle: colour, strokeStyle: colour, globalAlpha: alpha });
-      context.lineWidth = width;
-      context.setLineDash(dashes);
-      context.beginPath();
-      path();
-      if (width) context.stroke();
-      else context.fill();
-    };
-    const circle = ([x, y], radius) => () => context.arc(x, y, radius, 0, 2 * Math.PI);
-    const line = (...points) => () => points.forEach((point) => context.lineTo(...point));
-    const box = (...shape) => () => context.roundRect(...shape);
+  function draw(context, { frame, between, rules, inspected, dark, colours }) {
+    const { paint, circle, line, box, fit } = brushes(context);
     const past = Array.from({ length: TRAIL }, (_, ago) => world(frame(ago)));
     const [now, next] = [past[0], world(frame(-1))];
     const cars = now.cars.map((car, seat) => glide(car, next.cars[seat], between));
-    aim(context, cars);
+    // The square and every car, so that one that leaves stays in view.
+    fit([[-12, -12], [SIDE + 12, SIDE + 12], ...cars.flatMap(({ x, y }) => [[x - 30, y - 30], [x + 30, y + 30]])]);
 
     paint(colours.floor, 1, 0, box(0, 0, SIDE, SIDE, 6));
     for (let at = 50; at < SIDE; at += 50) {

@@ -1,0 +1,25 @@
+"""Shock hockey, after Blair and Sklar (1998)."""
+
+from simplerace_games.game import Game
+from simplerace_games.hockey.batch import Games, step_lanes
+from simplerace_games.hockey.house import HOUSE_BOTS
+from simplerace_games.hockey.rows import Action, Rules, Sensors
+
+__all__ = ["GAME", "Action", "Rules", "Sensors"]
+
+GAME = Game(
+    name="hockey",
+    rules_version=1,
+    steps_per_second=100,
+    seats=2,
+    higher_wins=True,
+    worst_score=lambda rules: -1,
+    sensor_type=Sensors,
+    action_type=Action,
+    rules_type=Rules,
+    house_bots=HOUSE_BOTS,
+    conditions={"solo": None, "striker": "striker"},
+    standard_trials=500,
+    batch=Games,
+    kernels=[step_lanes],
+)

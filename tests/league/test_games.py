@@ -1,0 +1,44 @@
+"""Each game's league of hosted bots, from entries to a verified champion."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from simplerace_games import GAMES
+from simplerace_league import archive
+from simplerace_league.standings import standings
+from simplerace_league.verify import verify
+from tests.league.harness import Season, needs_sandbox
+from tests.support import ROOT
+
+IDLE = "from simplerace import run\nfrom simplerace.{} import Action\nrun(lambda s: Action())"
+QUITS = "from simplerace import run\nrun(lambda s: 1 / 0)"
+
+
+@pytest.mark.parametrize(
+    ("game", "keys"),
+    [("hockey", {"steps": 500, "trials": 10, "finals_trials": 20})],
+)
+async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
+    needs_sandbox()
+    GAMES[game].compile()
+    with closing(Season(tmp_path / "league", game=game, **keys)) as league:
+        league.enter("idle", IDLE.format(game))
+        league.enter("starter", (ROOT / f"clients/python/starters/{game}.py").read_text())
+        league.enter("quits", QUITS)
+        await league.finals()
+        table = standings(league)
+        assert [row.team for row in table.qualifying] == ["starter", "idle", "quits"]
+        worst = league.game.worst_score(league.game.rules(league.settings.rules))
+        assert (table.qualifying[2].score, table.champion) == (worst, "starter")
+        (tmp_path / "out").mkdir()
+        archive.export(league, tmp_path / "out")
+    with ThreadPoolExecutor(1) as executor:
+        assert verify(tmp_path / "out", executor).champion == "starter"
+        results = json.loads((tmp_path / "out/results.json").read_text())
+        results["standings"]["champion"] = "idle"
+        (tmp_path / "out/results.json").write_text(json.dumps(results))
+        with pytest.raises(ValueError, match="ranks do not follow"):
+            verify(tmp_path / "out", executor)
