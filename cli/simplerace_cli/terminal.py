@@ -50,7 +50,7 @@ def game_flag(game: str) -> str:
 
 
 def with_interval(mean: float, ci95: float | None) -> str:
-    return f"{mean:.2f}" if ci95 is None else f"{mean:.2f} ± {ci95:.2f}"
+    return f"{mean:z.2f}" if ci95 is None else f"{mean:z.2f} ± {ci95:.2f}"
 
 
 def progress_bar(*, hidden: bool = False) -> Progress:
