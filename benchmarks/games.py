@@ -9,6 +9,7 @@ import numpy
 
 from simplerace_bots import hockey
 from simplerace_bots.catalogue import shipped_weights
+from simplerace_games import circuit
 from simplerace_games.hockey import Rules
 
 ROUNDS, GAMES = 5, 2000
@@ -27,6 +28,17 @@ def hockey_games_a_second() -> float:
     return GAMES / (time.perf_counter() - began)
 
 
+def circuit_trials_a_second() -> float:
+    """One house car on one lane, with noise, through the batch that the server steps."""
+    circuit.GAME.compile()
+    began = time.perf_counter()
+    for trial in range(20):
+        batch = circuit.GAME.batch(circuit.Rules(noise=1.0), 1, [trial], ["driver"])
+        while batch.step():
+            pass
+    return 20 / (time.perf_counter() - began)
+
+
 def report(name: str, measure: Callable[[], float], steps: int, seconds: float) -> None:
     """`measure` gives trials a second, each of so many steps and simulated seconds."""
     floors, rates = zip(*((floor.measure(), measure()) for _ in range(ROUNDS)), strict=True)
@@ -39,3 +51,4 @@ def report(name: str, measure: Callable[[], float], steps: int, seconds: float) 
 
 if __name__ == "__main__":
     report("hockey, with elman", hockey_games_a_second, 1000, 10)
+    report("circuit, one car", circuit_trials_a_second, 9000, 180)

@@ -1,12 +1,13 @@
 """Rewrites the schema, and the tables between `generated` comments, from the declarations."""
 
-import inspect
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 
+from simplerace_cli.builtin import descriptions
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Game
@@ -22,8 +23,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def values(column: Column) -> str:
-    if column.kind == "flag":
-        return "flag"
+    if column.kind in ("flag", "map"):
+        return "flag" if column.kind == "flag" else "a name or a file"
     names = {math.pi: "π", -math.pi: "-π", math.inf: "∞", -math.inf: "-∞"}
     low, high = (names.get(bound, f"{bound:g}") for bound in (column.low, column.high))
     span = "any" if (low, high) == ("-∞", "∞") else f"{low} to {high}"
@@ -31,10 +32,16 @@ def values(column: Column) -> str:
 
 
 def sensors(game: Game) -> str:
-    rows = [
-        [str(number), f"`{name}`", f"`{column.group}`", column.meaning, column.unit, values(column)]
-        for number, (name, column) in enumerate(game.sensors.items())
-    ]
+    """The elements of an array share a row."""
+    rows, numbered = [], enumerate(game.sensors.items())
+    for _, group in groupby(numbered, lambda each: re.sub(r"_\d+$", "", each[1][0])):
+        (first, (name, column)), *rest = group
+        place, names = str(first), f"`{name}`"
+        if rest:
+            place, names = f"{first} to {rest[-1][0]}", f"`{name}` to `{rest[-1][1][0]}`"
+        rows.append(
+            [place, names, f"`{column.group}`", column.meaning, column.unit, values(column)]
+        )
     return table(["Column", "Sensor", "Map", "Meaning", "Unit", "Values"], rows)
 
 
@@ -49,17 +56,20 @@ def actions(game: Game) -> str:
 def rules(game: Game) -> str:
     standard = game.rules({})._asdict()
     rows = [
-        [f"`{name}`", column.meaning, column.unit, f"{standard[name]:g}", values(column)]
+        [
+            f"`{name}`",
+            column.meaning,
+            column.unit,
+            str(standard[name]).removesuffix(".0"),
+            values(column),
+        ]
         for name, column in columns_of(game.rules_type).items()
     ]
     return table(["Key", "Meaning", "Unit", "Standard", "Allowed"], rows)
 
 
 def house(game: Game) -> str:
-    rows = [
-        [f"`{name}`", (inspect.getdoc(bot) or "").partition("\n")[0]]
-        for name, bot in game.house_bots.items()
-    ]
+    rows = [[f"`{name}`", descriptions(game.name)[name]] for name in game.house_bots]
     return table(["Bot", "How it drives"], rows)
 
 

@@ -1,5 +1,6 @@
 """`python -m simplerace_bots FILE` plays a weights file."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def main(path: Path) -> None:
     warm = Driver()  # compile before the clock starts
     warm.start(Trial(0, 0, {}))
     warm.act(numpy.ones((len(game.sensors), 1)))
+    gc.freeze()  # or a full collection would walk all of numba, within a step
     run(Driver, arrays=True, name=file.method, game=game.name)
 
 

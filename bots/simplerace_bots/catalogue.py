@@ -18,6 +18,11 @@ SHIPPED = {
         "champion": "A short search over learned times. The strongest.",
     },
     "hockey": {"elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar."},
+    "circuit": {
+        "differential": "A network from differential evolution, which drives by range finders.",
+        "q-iterative": "A racing line, with a throttle learned segment by segment. For speedway.",
+        "q-traditional": "The same, learned over whole episodes.",
+    },
 }
 
 

@@ -1,6 +1,6 @@
 """Evolution strategies, and what they select by."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy
 from numpy.random import Generator
@@ -20,8 +20,12 @@ def competing(policy: Policy, trials: int = 4) -> Fitness:
     return lambda rows, random: competition_scores(policy, rows, new_seed(random), trials)
 
 
-def against(policy: Policy, opponent: str | None, trials: int = 5) -> Fitness:
-    return lambda rows, random: mean_scores(policy, rows, new_seed(random), range(trials), opponent)
+def against(
+    policy: Policy, opponent: str | None, trials: int = 5, rules: Mapping[str, object] | None = None
+) -> Fitness:
+    return lambda rows, random: mean_scores(
+        policy, rows, new_seed(random), range(trials), opponent, rules
+    )
 
 
 def noise(spread: ArrayLike = SPREAD, rate: float = 1) -> Mutate:

@@ -155,7 +155,7 @@ def _method(act: Any, size: int, generations: int) -> Method:
         rows = numpy.array([rows[0], [*champion, by_goals]])
         rows[1, size] = by_goals or test(rows, random)[0] >= ANNEALING_THRESHOLD
         scores = against(policy, None, PLAY_OFF)(rows, random.spawn(1)[0])
-        return rows[[scores.argmax(), 1]]
+        return rows[[int(scores.argmax()), 1]]
 
     measure = Measure("Net goals a game, solo", test, "the paper's best", 0.8)
     return Method(

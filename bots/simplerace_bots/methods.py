@@ -1,10 +1,10 @@
 """The learners by name."""
 
-from simplerace_bots import hockey, race
+from simplerace_bots import circuit, hockey, race
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
 
-METHODS = race.METHODS | hockey.METHODS
+METHODS = race.METHODS | hockey.METHODS | circuit.METHODS
 
 
 def find_method(name: str) -> Method:

@@ -1,6 +1,6 @@
 """A policy is a jitable function of sensors and weights. One kernel trains it and plays it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -56,16 +56,21 @@ def _memory(policy: Policy, lanes: int) -> Array:
 
 
 def mean_scores(
-    policy: Policy, population: Array, seed: int, trials: range, opponent: str | Array | None
+    policy: Policy,
+    population: Array,
+    seed: int,
+    trials: range,
+    opponent: str | Array | None,
+    changes: Mapping[str, object] | None = None,
 ) -> Array:
     """Of each row, over the same trials. The opponent is a house bot, or a rival for each row."""
-    game = policy.game
+    game, rules = policy.game, policy.game.rules(changes or {})
     game.compile()
     seats, house = [population], [None, opponent] if isinstance(opponent, str) else [None]
     if isinstance(opponent, numpy.ndarray):
         seats, house = [population, opponent], [None, None]
-    batch = game.batch(game.rules({}), seed, [*trials] * len(population), house)
-    return numpy.asarray(play_out(policy, batch, game.rules({}), seats).mean(axis=1))
+    batch = game.batch(rules, seed, [*trials] * len(population), house)
+    return numpy.asarray(play_out(policy, batch, rules, seats).mean(axis=1))
 
 
 def competition_scores(policy: Policy, population: Array, seed: int, trials: int) -> Array:

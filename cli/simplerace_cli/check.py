@@ -42,7 +42,8 @@ def check(
     cap = step_ms or LEAGUE_STEP_MS
     if league:
         theirs = settings.parse_settings(
-            (league / settings.FILE if league.is_dir() else league).read_bytes()
+            (league / settings.FILE if league.is_dir() else league).read_bytes(),
+            league if league.is_dir() else league.parent,
         )
         game, cap = theirs.game, step_ms or theirs.step_ms
     with ExitStack() as cleanup:
@@ -106,11 +107,11 @@ async def _rehearse(program: Program, game: Game, case: Case) -> Actions:
 
 
 async def _time(program: Program, game: Game, cap_ms: float) -> None:
-    opponent = next(iter(game.house_bots))
+    opponent = next(iter(game.house_bots)) if game.seats > 1 else None
     request = Play(opponent=opponent, trials=SPEED_TRIALS, rules={"steps": SPEED_STEPS})
     planned = plan(game, request, [program.name])
     planned = planned._replace(match=replace(planned.match, cap=NO_DEADLINE))
-    outcome, _ = await sessions.play_here([program], planned, [], debug=False)
+    (outcome,), _ = await sessions.play_here([program], planned, [], debug=False)
     speed = outcome.ms_a_step or 0
     share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
     if speed > cap_ms:

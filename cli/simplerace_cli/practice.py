@@ -18,12 +18,13 @@ from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, progress_bar, warn
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
-from simplerace_protocol import MAX_LANES
+from simplerace_protocol import MAX_CLIENT_BYTES, MAX_LANES
 from simplerace_protocol.address import parse_address
 from simplerace_protocol.messages import MAX_STEP_MS, Play
 from simplerace_server.budget import Cap
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
+from simplerace_server.maps import read_map
 from simplerace_server.practice import Outcome, Plan, plan
 from simplerace_server.replay import Recorder
 
@@ -48,6 +49,7 @@ Debug = Annotated[
 RuleChanges = Annotated[
     list[str] | None, Option("--rule", metavar="KEY=VALUE", help="Change a rule; may be repeated.")
 ]
+MapFile = Annotated[str | None, Option("--map", metavar="FILE", help="Or a built-in map's name.")]
 ReplayFile = Annotated[Path | None, Option(metavar="FILE", help="Save a replay.", dir_okay=False)]
 
 
@@ -65,17 +67,18 @@ def score(
     trial: OneTrial = None,
     debug: Debug = False,
     rule: RuleChanges = None,
+    map_file: MapFile = None,
     replay: ReplayFile = None,
 ) -> None:
     """Measure a bot's CompetitionScore."""
     request = {"mode": "score", "trials": trials, "seed": seed, "trial": trial}
     options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
-    _practise([bot], request | {"rules": _parse_rules(rule)}, options)
+    _practise([bot], request | {"rules": _parse_rules(options.game, rule, map_file)}, options)
 
 
 def race(
     bot: Annotated[str, Argument(help=BOT)],
-    opponent: Annotated[str | None, Argument(help="Another bot. With none, solo.")] = None,
+    opponents: Annotated[list[str] | None, Argument(help="Other bots. With none, solo.")] = None,
     trials: Annotated[int | None, Option(metavar="N", help="1 unless given.")] = None,
     realtime: Annotated[bool, Option("--realtime", help="Keep the game's own pace.")] = False,
     room: Annotated[
@@ -91,13 +94,17 @@ def race(
     trial: OneTrial = None,
     debug: Debug = False,
     rule: RuleChanges = None,
+    map_file: MapFile = None,
 ) -> None:
     """Race a bot alone, against another, or in a room."""
+    opponent, *others = opponents or [""]
+    if others and server:
+        raise ValueError("more than two bots race only on a server of our own; leave out --server")
     if room and (opponent or not server):
         raise ValueError("--room takes one bot, and the --server on which its opponent joins")
     options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
     a_team = server and opponent and not programs.is_here(opponent, game)  # of the server's league
-    on_the_server = a_team or opponent in options.game.house_bots
+    on_the_server = a_team or (opponent in options.game.house_bots and not others)
     request = {
         "opponent": opponent if on_the_server else None,
         "room": room,
@@ -105,9 +112,11 @@ def race(
         "trials": trials,
         "seed": seed,
         "trial": trial,
-        "rules": _parse_rules(rule),
+        "rules": _parse_rules(options.game, rule, map_file),
     }
-    _practise([bot, opponent] if opponent and not on_the_server else [bot], request, options)
+    _practise(
+        [bot, opponent, *others] if opponent and not on_the_server else [bot], request, options
+    )
 
 
 @dataclass(frozen=True)
@@ -121,10 +130,11 @@ class _Options:
     replay: Path | None
 
 
-def _parse_rules(changes: list[str] | None) -> dict[str, float]:
+def _parse_rules(game: Game, changes: list[str] | None, map_file: str | None) -> dict[str, Any]:
+    chosen = {"map": read_map(game, map_file, Path())} if map_file else {}
     try:
         pairs = (change.split("=") for change in changes or [])
-        return {key.strip(): float(value) for key, value in pairs}
+        return {key.strip(): float(value) for key, value in pairs} | chosen
     except ValueError:
         raise ValueError("write --rule as KEY=NUMBER, such as --rule steps=500") from None
 
@@ -134,6 +144,8 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
         raise ValueError("choose --json or --csv, not both")
     if options.replay and options.server:
         raise ValueError("--replay needs a server of our own; leave out --server")
+    if options.server and len(wishes["rules"].get("map", "")) > MAX_CLIENT_BYTES - 500:
+        raise ValueError("a map for --server must be under 3.5 KiB; leave out --server")
     if options.replay and not options.replay.parent.is_dir():
         raise ValueError(
             f"there is no folder {options.replay.parent} for the replay; make it first"
@@ -145,7 +157,10 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
             )
         wishes["seed"] = secrets.randbits(128)
     if any(bot.startswith("legacy:") for bot in bots):
-        wishes["reserve_ms"] = 10_000  # the 2007 server waited for ever, and its clients start cold
+        wishes |= {
+            "step_ms": 1000,
+            "reserve_ms": 10_000,
+        }  # such clients start cold, and take breaks
     if options.debug:
         wishes["step_ms"] = MAX_STEP_MS
     request = Play.parse(wishes)
@@ -194,7 +209,8 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
                 bots, address, match.game, request, match.max_lanes, advance, debug
             )
         else:
-            outcome, process = await sessions.play_here(bots, planned, [counter, recorder], debug)
+            outcomes, process = await sessions.play_here(bots, planned, [counter, recorder], debug)
+            outcome = outcomes[0]
 
     if options.as_json:
         reports.print_json(outcome)
@@ -202,6 +218,8 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
         reports.print_csv(outcome, match)
     elif request.mode == "score":
         reports.print_score(bots[0].name, outcome, match)
+    elif len(bots) > 2:
+        reports.print_field([bot.name for bot in bots], outcomes)
     else:
         reports.print_race([*(bot.name for bot in bots), request.opponent or "opponent"], outcome)
     if options.replay:

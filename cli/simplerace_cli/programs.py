@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from typer import Exit
 
-from simplerace_cli import builtin, gateway
+from simplerace_cli import builtin, gateways
 from simplerace_cli.terminal import note
 from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
@@ -46,11 +46,13 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     if bot in names:
         return Program(bot, builtin.command(game, bot))
     if bot.startswith("legacy:"):
-        if game != "simplerace":
+        if game not in gateways.CLIENTS:
             raise ValueError(f"{game} has no older protocol; use a bot of ours")
-        host, port, _ = gateway.address_of(bot)
-        command = [sys.executable, "-P", "-m", gateway.__name__, bot]
-        return Program(bot, command, awaits=f"a client of the 2007 protocol on {host}:{port}")
+        host, port, _ = gateways.address_of(bot)
+        command = [sys.executable, "-P", "-m", gateways.__name__, game, bot]
+        return Program(
+            bot, command, awaits=f"a client of {gateways.CLIENTS[game]} on {host}:{port}"
+        )
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"

@@ -70,6 +70,16 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
     _print_seed(outcome.done)
 
 
+def print_field(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+    rows = [
+        [name, with_interval(each.done.mean, each.done.ci95), each.done.late_steps]
+        for name, each in zip(names, outcomes, strict=True)
+    ]
+    print_table(["Bot", "Mean score", "Late steps"], rows)
+    say("")
+    _print_seed(outcomes[0].done)
+
+
 def warn_if_slow(outcome: Outcome, *, is_score: bool) -> None:
     """A short race says more about the machine's load than about the bot's speed."""
     if late := outcome.done.late_steps:

@@ -44,8 +44,8 @@ class Steps(Watcher):
 
 async def play_here(
     bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
-) -> tuple[Outcome, Process]:
-    """The first bot's outcome, and its process, which has ended."""
+) -> tuple[list[Outcome], Process]:
+    """Each bot's outcome, and the first one's process, which has ended."""
     async with AsyncExitStack() as stack:
         server = Server()
         port = await server.listen()
@@ -69,7 +69,7 @@ async def play_here(
                 # A fault ends all lanes together, and does not say which one caused it.
                 one_lane = min(connection.lanes, planned.match.max_lanes) == 1
                 raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
-    return outcomes[0], launched[0][1]
+    return outcomes, launched[0][1]
 
 
 async def play_there(

@@ -4,16 +4,20 @@ import math
 from functools import cache
 from typing import Any, Literal, NamedTuple, get_type_hints
 
+MAX_MAP_BYTES = 256 * 1024
+
 
 class Column(NamedTuple):
     meaning: str
     unit: str = ""
     low: float = -math.inf
     high: float = math.inf
-    kind: Literal["number", "whole", "flag"] = "number"
+    kind: Literal["number", "whole", "flag", "map"] = "number"
     group: str = ""  # for a sensor, the map of `frame` that holds it
 
     def accepts(self, value: object) -> bool:
+        if self.kind == "map":
+            return type(value) is str and len(value) <= MAX_MAP_BYTES
         # Not isinstance: true would pass as 1.
         if type(value) is int or type(value) is float:
             return self.low <= value <= self.high and (self.kind == "number" or value % 1 == 0)
@@ -21,6 +25,8 @@ class Column(NamedTuple):
 
     @property
     def wanted(self) -> str:
+        if self.kind == "map":
+            return f"a map's name, or its text of up to {MAX_MAP_BYTES >> 10} KiB"
         noun = "a number" if self.kind == "number" else "a whole number"
         return f"{noun} from {self.low:g} to {self.high:g}"
 

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import compiled, fastest, jitable
@@ -60,6 +60,16 @@ class Staggered(Batch, Protocol):
     def restart(self, lane: int, trial: int) -> None: ...
 
 
+class Maps(NamedTuple):
+    """For a game with the rule `map`, which is one of these names or the text of a file."""
+
+    names: Sequence[str]
+    check: Callable[
+        [str], Mapping[str, object]
+    ]  # raises a ValueError, or gives rules that it implies
+    public: Callable[[str], dict[str, Any] | None]  # what bots and spectators may know of it
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
     name: str
@@ -77,6 +87,7 @@ class Game:
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
+    maps: Maps | None = None
 
     @property
     def sensors(self) -> dict[str, Column]:
@@ -96,7 +107,18 @@ class Game:
             if not known[key].accepts(value):
                 raise ValueError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
             values[key] = type(values[key])(value)  # another type would compile another kernel
+        if self.maps and "map" in changes:
+            if values["map"] not in self.maps.names and "{" not in values["map"]:
+                names = ", ".join(self.maps.names)
+                raise ValueError(f"there is no map {values['map']!r:.40}; choose from {names}")
+            implied = self.maps.check(values["map"])
+            values |= {key: value for key, value in implied.items() if key not in changes}
         return self.rules_type(**values)
+
+    def told(self, rules: Any) -> dict[str, Any]:
+        """The `rules` and `map` that bots and spectators are given."""
+        numbers = {key: value for key, value in rules._asdict().items() if key != "map"}
+        return {"rules": numbers, "map": self.maps.public(rules.map) if self.maps else None}
 
     def check_actions(self, rows: Rows) -> None:
         """Raises a ValueError that names the first value out of range."""

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -29,7 +30,10 @@ def backup(league: League, out: Path) -> None:
         ).fetchall()
     for (content,) in contents:
         shutil.copy(archive_of(league, content), out / "entries")
-    shutil.copy(league.folder / settings.FILE, out)
+    keys = tomllib.loads((league.folder / settings.FILE).read_text("utf-8-sig"))
+    for name in (settings.FILE, *settings.map_files(keys).values()):
+        if (league.folder / name).is_file():  # not a built-in map
+            shutil.copy(league.folder / name, out)
 
 
 def export(league: League, out: Path) -> None:

@@ -59,7 +59,7 @@ class League:
         text = (self.folder / settings.FILE).read_bytes()
         if text == self._settings_text:
             return
-        new = parse_settings(text)
+        new = parse_settings(text, self.folder)
         played = self.db.execute("SELECT value FROM facts WHERE key = 'game'").fetchone()
         if played and json.loads(played[0]) != new.game:
             raise ValueError(

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from datetime import date, datetime, time
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -11,6 +12,7 @@ from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import Integer, Strict
 from simplerace_server.budget import LEAGUE_STEP_MS
+from simplerace_server.maps import read_map
 from simplerace_server.practice import MAX_STEPS
 
 FILE = "league.toml"
@@ -70,6 +72,20 @@ class Settings(Strict):
     rules: dict[str, Any] = Field(default_factory=dict)
     finals_rules: dict[str, Any] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _trials_by_game(cls, keys: Any) -> Any:
+        name = isinstance(keys, dict) and (keys.get("game") or DEFAULT_GAME)
+        if not isinstance(name, str):
+            return keys
+        trials = find_game(name).standard_trials
+        usual = {
+            "trials": trials,
+            "provisional_trials": max(2, trials // 10),
+            "finals_trials": trials,
+        }
+        return keys | {key: value for key, value in usual.items() if keys.get(key) is None}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         game = find_game(self.game)
@@ -90,11 +106,27 @@ class Settings(Strict):
         return self
 
 
-def parse_settings(data: bytes) -> Settings:
+def map_files(keys: dict[str, Any]) -> dict[str, str]:
+    """The maps that league.toml names, by table."""
+    tables = {table: keys.get(table) for table in ("rules", "finals_rules")}
+    return {
+        table: rules["map"]
+        for table, rules in tables.items()
+        if isinstance(rules, dict) and isinstance(rules.get("map"), str)
+    }
+
+
+def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
     try:
         if len(data) > MAX_BYTES:
             raise ValueError(f"there are more than {MAX_BYTES} bytes")
-        return Settings.parse(tomllib.loads(data.decode("utf-8-sig")))
+        keys = tomllib.loads(data.decode("utf-8-sig"))
+        for table, name in map_files(keys).items():
+            if Path(name).name != name:
+                raise ValueError("a map's file must lie beside it; give just the file's name")
+            game = find_game(str(keys.get("game", DEFAULT_GAME)))
+            keys[table]["map"] = read_map(game, name, folder)
+        return Settings.parse(keys)
     except UnicodeDecodeError:
         raise ValueError(f"{FILE} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

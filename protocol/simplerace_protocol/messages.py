@@ -159,6 +159,8 @@ class Start(Model):
     step_ms: float
     reserve_ms: float
     rules: dict[str, Any]
+    map: dict[str, Any] | None = None
+    """In a game whose map bots may know."""
 
 
 class Frame(Model):

@@ -62,6 +62,15 @@ def pairing_legs(trials: int, names: Sequence[str]) -> list[Leg]:
     return [Leg(range(trials // 2), (1, 0)), Leg(range(trials // 2, trials), (0, 1))]
 
 
+def _rotating(trials: int, players: int) -> list[Leg]:
+    """The trials are shared among the seatings, and in each the first moves to the back."""
+    cuts = [-(-trials * turn // players) for turn in range(players + 1)]
+    return [
+        Leg(range(cuts[turn], cuts[turn + 1]), (*range(turn, players), *range(turn)))
+        for turn in range(players)
+    ]
+
+
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     """Raises a ValueError if the request does not fit the game or the limits."""
     usual_rules = game.rules({})
@@ -81,7 +90,11 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
             )
         house = [request.opponent] if request.opponent else []
         lineup = (0, 1) if house else (0,)
-        legs = pairing_legs(trials, names) if len(names) == 2 else [Leg(range(trials), lineup)]
+        if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
+            raise ValueError(f"{game.name} seats no more than {game.seats}; race fewer bots")
+        legs = [Leg(range(trials), lineup)]
+        if len(names) > 1:
+            legs = pairing_legs(trials, names) if len(names) == 2 else _rotating(trials, len(names))
     if request.trial is not None:
         legs = _only(request.trial, legs)
 

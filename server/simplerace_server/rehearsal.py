@@ -104,7 +104,7 @@ class Stage:
         self._trials, rules = trials, self.game.rules({})
         start = Start(
             trial=trials[0], lanes=len(trials), seat=0, steps=rules.steps,
-            clock="lockstep", step_ms=50, reserve_ms=1000, rules=rules._asdict(),
+            clock="lockstep", step_ms=50, reserve_ms=1000, **self.game.told(rules),
         )  # fmt: skip
         self.say(to_wire(start))
 

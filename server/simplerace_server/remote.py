@@ -52,7 +52,7 @@ class Remote(Player):
                 clock="realtime" if match.realtime else "lockstep",
                 step_ms=match.cap.step_ms,
                 reserve_ms=match.cap.reserve_ms,
-                rules=match.rules._asdict(),
+                **match.game.told(match.rules),
             )
         )
 

@@ -3,8 +3,10 @@ import pytest
 
 from simplerace_bots import hockey, method
 from simplerace_bots.catalogue import shipped_weights
+from simplerace_bots.circuit import throttle
 from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import mean_scores, play_out
+from simplerace_games import circuit
 from simplerace_games.hockey import GAME as HOCKEY
 from simplerace_games.seeds import random_fractions
 
@@ -38,3 +40,35 @@ def test_the_second_phase_begins_at_the_threshold(is_skilled, monkeypatch):
     *champion, phase_2 = after.rivals[0]
     assert phase_2 == is_skilled
     assert champion != file.weights[:-1] and any(champion)
+
+
+def raced(policy, weights, trials=1, house=(None,), **changes):
+    """The last sensors of seat 0 in each trial."""
+    circuit.GAME.compile()
+    rules = circuit.GAME.rules(changes)
+    batch = circuit.GAME.batch(rules, 2027, range(trials), house)
+    play_out(policy, batch, rules, [weights])
+    return [circuit.Sensors(*row) for row in numpy.reshape(batch.sensors[0], (trials, -1))]
+
+
+def test_the_evolved_driver_finishes_ten_noisy_races_quickly():
+    for s in raced(*shipped("differential"), trials=10, noise=1):
+        assert s.laps == 4 and s.damage < 10_000 and s.best_lap_time < 0.75 * 70
+
+
+@pytest.mark.parametrize("name", ["q-iterative", "q-traditional"])
+def test_q_learning_laps_cleanly_beats_every_constant_throttle_and_overtakes(name):
+    policy, weights = shipped(name)
+    (learned,) = raced(policy, weights)
+    assert learned.damage == 0
+    for level in range(4):
+        constant = weights.copy()
+        throttle._parts(constant[0])[1][:] = numpy.eye(throttle.LEVELS)[level]
+        assert raced(policy, constant)[0].best_lap_time > learned.best_lap_time
+    (in_traffic,) = raced(policy, weights, house=(None, "cruiser", "cruiser"))
+    assert in_traffic.laps >= 3 and in_traffic.damage < 10_000  # so it has lapped them
+
+
+def test_the_iterative_version_finds_the_shipped_table():
+    *_, file = method.train("q-iterative", METHODS["q-iterative"], 1, 3, None)
+    assert file.curve == pytest.approx(shipped_weights("q-iterative").curve, rel=0.02)

@@ -130,3 +130,18 @@ def test_a_zip_from_windows_by_way_of_a_mac(cli, write_bot):
         archive.writestr("team\\src\\bot.py", write_bot().read_text())
         archive.writestr("__MACOSX/team/._go.sh", "")
     assert json.loads(cli(f"race Team.ZIP {SHORT} --json").stdout)["mean"] > 0
+
+
+def test_a_field_races_on_a_track_from_a_file_and_its_replay_holds_the_track(cli, tmp_path):
+    ring = '{"width": 20, "segments": [{"right": 360, "radius": 90}]}'
+    (tmp_path / "ring.json").write_text(ring, encoding="utf-8-sig")
+    line = "race driver cruiser driver --game circuit --rule steps=100 --trials 3"
+    rows = cli(f"{line} --map ring.json --replay r").stdout.splitlines()[2:5]
+    assert [row.split()[0] for row in rows] == ["driver", "cruiser", "driver"]
+    assert rows[0] == rows[2]  # each had every place on the grid
+    (tmp_path / "ring.json").write_text(ring.replace("360", "36"))
+    assert "Confirmed" in cli("replay r").stdout
+    assert "ring.json: in the map, the track is 57 m" in cli(f"{line} --map ring.json", 1).stderr
+    assert "name a file, or speedway" in cli(f"{line} --map nowhere", 1).stderr
+    assert "simplerace has no maps" in cli("race gp --map oval", 1).stderr
+    assert "no more than 2" in cli("race gp gp gp", 1).stderr

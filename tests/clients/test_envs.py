@@ -53,7 +53,7 @@ def test_the_libraries_checkers_pass():
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*infinity", "ignore:.*symmetric and normalized")
-@pytest.mark.parametrize("game", ["hockey"])
+@pytest.mark.parametrize("game", ["hockey", "circuit"])
 def test_the_checkers_pass_on_the_other_games(game):
     check_env(gymnasium.make(ID, game=game).unwrapped)
     parallel_api_test(RaceParallelEnv(game=game, rules=RULES))

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_league import archive
+from simplerace_league import archive, schedule
+from simplerace_league.league import League
 from simplerace_league.standings import standings
 from simplerace_league.verify import verify
 from tests.league.harness import Season, needs_sandbox
@@ -19,7 +20,10 @@ QUITS = "from simplerace import run\nrun(lambda s: 1 / 0)"
 
 @pytest.mark.parametrize(
     ("game", "keys"),
-    [("hockey", {"steps": 500, "trials": 10, "finals_trials": 20})],
+    [
+        ("hockey", {"steps": 500, "trials": 10, "finals_trials": 20}),
+        ("circuit", {"steps": 300, "trials": 2, "finals_trials": 2}),
+    ],
 )
 async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
     needs_sandbox()
@@ -42,3 +46,17 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
         (tmp_path / "out/results.json").write_text(json.dumps(results))
         with pytest.raises(ValueError, match="ranks do not follow"):
             verify(tmp_path / "out", executor)
+
+
+def test_a_leagues_map_is_in_its_terms_and_its_backup(tmp_path):
+    ring = '{"width": 20, "segments": [{"right": 360, "radius": 90}]}'
+    with closing(Season(tmp_path / "league", game="circuit")) as league:
+        (league.folder / "ring.json").write_text(ring)
+        league.configure(game="circuit", rules={"map": "ring.json"})
+        assert schedule.terms_now(league, "pairing").rules["map"] == ring
+        (tmp_path / "copy").mkdir()
+        archive.backup(league, tmp_path / "copy")
+        with pytest.raises(ValueError, match="must lie beside it"):
+            league.configure(game="circuit", rules={"map": "../ring.json"})
+    with closing(League(tmp_path / "copy")) as copy:
+        assert copy.settings.rules["map"] == ring

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from math import ceil
 from typing import Any
 
 from simplerace_games import find_game
@@ -10,6 +10,7 @@ from simplerace_games.game import Batch, Game
 from simplerace_server.replay import Replay, Trial, playback
 
 Film = dict[str, Any]
+MOST_FRAMES = 2000  # a longer trial is filmed every few steps
 
 
 def describe(game: Game, rules: Any, names: Sequence[str], trial: int) -> Film:
@@ -19,7 +20,7 @@ def describe(game: Game, rules: Any, names: Sequence[str], trial: int) -> Film:
         "rate": game.steps_per_second,
         "columns": [*game.sensors, *game.actions],
         "actions": list(game.actions),
-        "rules": rules._asdict(),
+        **game.told(rules),
         "names": list(names),
         "trial": trial,
     }
@@ -40,13 +41,18 @@ def _short(value: float) -> float:
 
 def film_of(replay: Replay, trial: Trial) -> Film:
     game = find_game(replay.game)
-    frames = [snapshot(game, batch, step) for step, batch in enumerate(playback(replay, [trial]))]
-    width = len(game.sensors)
-    for frame, following in pairwise(frames):
-        for row, later in zip(frame["seats"], following["seats"], strict=True):
-            row[width:] = later[width:]  # what it chose on seeing these sensors
+    rules, width = game.rules(replay.rules), len(game.sensors)
+    stride, frames = ceil(rules.steps / MOST_FRAMES), list[Film]()
+    for step, batch in enumerate(playback(replay, [trial])):
+        if frames and frames[-1]["step"] == step - 1:  # what each chose on seeing those sensors
+            for row, actions in zip(frames[-1]["seats"], batch.actions, strict=True):
+                row[width:] = map(_short, actions)
+        if step % stride == 0:
+            frames.append(snapshot(game, batch, step))
+    if step % stride:
+        frames.append(snapshot(game, batch, step))
     names = [seat.name for seat in trial.seats]
-    return describe(game, game.rules(replay.rules), names, trial.trial) | {"frames": frames}
+    return describe(game, rules, names, trial.trial) | {"frames": frames, "stride": stride}
 
 
 def sample_bots(game: Game) -> list[str]:

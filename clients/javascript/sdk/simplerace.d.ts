@@ -71,6 +71,7 @@ export interface Trial {
   number: number;
   seat: number;
   rules: Record<string, number>;
+  map?: Record<string, any>;
 }
 
 /** A function, or a class of which every trial gets an instance. */

@@ -152,11 +152,11 @@ class Lanes {
   }
 
   /** @param {Message} start */
-  start({ trial, lanes, seat, rules }) {
+  start({ trial, lanes, seat, rules, map }) {
     const bot = this.#bot;
     this.#firstTrial = trial;
     this.#instances = Array.from({ length: lanes }, (_, lane) =>
-      bot.prototype?.act ? new bot({ number: trial + lane, seat, rules }) : { act: bot },
+      bot.prototype?.act ? new bot({ number: trial + lane, seat, rules, map }) : { act: bot },
     );
   }
 

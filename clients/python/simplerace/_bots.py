@@ -20,6 +20,7 @@ class Trial(NamedTuple):
     number: int
     seat: int
     rules: Mapping[str, Any]
+    map: dict[str, Any] | None = None  # in a game whose map bots may know
 
 
 class LaneBots:
@@ -51,7 +52,9 @@ class LaneBots:
         try:
             instance = self._bot()
             if hasattr(instance, "start"):
-                instance.start(Trial(start["trial"] + lane, start["seat"], start["rules"]))
+                instance.start(
+                    Trial(start["trial"] + lane, start["seat"], start["rules"], start.get("map"))
+                )
         except Exception as error:
             self._blame(error, lane, 0)
             raise

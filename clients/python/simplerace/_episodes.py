@@ -32,6 +32,7 @@ class Episodes:
         self.is_playing = False
         actions = self._game.actions.values()
         self._is_discrete = all(column.kind != "number" for column in actions)
+        self._rounded = [column.kind == "whole" and not self._is_discrete for column in actions]
         # Learners count choices from 0.
         self._offsets = numpy.array([column.low * self._is_discrete for column in actions])
         self._shrink = 1 if self._is_discrete else 1 - 1e-7  # float32's 0.2 is above float64's
@@ -85,6 +86,7 @@ class Episodes:
             table = numpy.frombuffer(rows).reshape(self._lanes, -1)
             table[:] = numpy.reshape(chosen, table.shape) + self._offsets
             table *= self._shrink
+            table[:, self._rounded] = table[:, self._rounded].round()
             try:
                 self._game.check_actions(rows)
             except ValueError:

@@ -47,7 +47,7 @@ function race(wishes) {
       const names = [wishes.name, wishes.room ? "Opponent" : wishes.opponent].filter(Boolean);
       seat = message.seat;
       const [columns, rate] = [welcome.sensors, Number(form.dataset.rate)];
-      viewer.load({ game, rate, columns, rules: message.rules, names: seat ? names.reverse() : names });
+      viewer.load({ game, rate, columns, rules: message.rules, map: message.map, names: seat ? names.reverse() : names });
       viewer.say("");
     }
     if (message.type === "frame") {

@@ -11,9 +11,9 @@ function play(playing) {
   controls.play.textContent = playing ? "Pause" : "Play";
 }
 
-function goTo(step) {
+function goTo(frame) {
   play(false);
-  viewer.position = Math.max(0, Math.min(step, viewer.end));
+  viewer.position = Math.max(0, Math.min(frame, viewer.end));
 }
 
 function show(trial) {
@@ -28,14 +28,14 @@ function followLink() {
   const link = new URLSearchParams(location.hash.slice(1));
   show(link.get("trial") ?? films[0].trial);
   viewer.inspect(link.get("car"));
-  if (link.has("step")) goTo(Number(link.get("step")) || 0);
+  if (link.has("step")) goTo(Math.ceil(Number(link.get("step")) / viewer.film.stride) || 0);
 }
 
 const move = (steps) => goTo(Math.floor(viewer.position) + steps);
 
 viewer.onDraw = () => {
   controls.step.value = Math.floor(viewer.position);
-  controls.moment.value = `Step ${controls.step.value}`;
+  controls.moment.value = `Step ${viewer.at(Math.floor(viewer.position)).step}`;
   if (viewer.position === viewer.end) play(false);
 };
 controls.play.onclick = () => play(!viewer.playing);
@@ -46,7 +46,7 @@ controls.speed.onchange = () => (viewer.speed = Number(controls.speed.value));
 controls.share.onclick = () => {
   move(0);
   const car = viewer.inspected === null ? "" : `&car=${viewer.inspected}`;
-  history.replaceState(null, "", `#trial=${trials.value}&step=${viewer.position}${car}`);
+  history.replaceState(null, "", `#trial=${trials.value}&step=${viewer.at(viewer.position).step}${car}`);
   copy(controls.share, location.href);
 };
 trials.onchange = () => show(trials.value);

@@ -1,6 +1,7 @@
 // The finals as a list of scenes, through which the organiser steps. Each reveals only its past.
 "use strict";
 
+const short = (figure) => Number(figure.toFixed(2));
 const { pairings, finalists, champion } = JSON.parse($("#show").textContent);
 const viewer = new Viewer();
 viewer.speed = 2;
@@ -17,7 +18,7 @@ function* script() {
       if (half.trial !== null) yield { wins, soFar, film: `/parts/films/${run}/${half.trial}` };
       soFar = { teams, ...half };
       if (half.played < pairing.trials) {
-        yield { wins, soFar, slide: ["At half time", half.totals.join(" : "), teams.join(" v ")] };
+        yield { wins, soFar, slide: ["At half time", half.totals.map(short).join(" : "), teams.join(" v ")] };
       }
     }
     wins = new Map(wins);
@@ -25,7 +26,7 @@ function* script() {
     const winner = teams[pairing.wins.indexOf(1)];
     const forfeit = pairing.verdicts.includes("absent") ? ", with a forfeit" : "";
     const chance = pairing.level && winner ? ", a lead that could be chance" : "";
-    const result = `${Math.max(...totals)} to ${Math.min(...totals)}${forfeit}${chance}`;
+    const result = `${short(Math.max(...totals))} to ${short(Math.min(...totals))}${forfeit}${chance}`;
     yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "No winner", result] };
   }
   yield { wins, slide: [champion ? "The champion" : "", champion ?? "First place is shared", ""] };
@@ -51,7 +52,7 @@ async function show(index) {
   $(".running").hidden = !soFar;
   if (soFar) {
     $(".running h2").textContent = `Running score, after ${soFar.played} trials`;
-    fill(".running", soFar.teams.map((team, side) => [team, soFar.totals[side]]));
+    fill(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
   if (film) {
     const loaded = await fetch(film).then((response) => response.json(), () => null);

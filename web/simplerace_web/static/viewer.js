@@ -54,7 +54,7 @@ class Viewer {
   }
 
   load(film) {
-    this.film = { frames: [], ...film };
+    this.film = { frames: [], stride: 1, ...film };
     this.live = !film.frames;
     this.position = 0;
     this.#drawn = "";
@@ -100,7 +100,7 @@ class Viewer {
     const seconds = Math.min(now - this.#last, 100) / 1000;
     this.#last = now;
     if (!this.film?.frames.length) return;
-    if (this.playing) this.position += seconds * this.film.rate * this.speed;
+    if (this.playing) this.position += (seconds * this.film.rate * this.speed) / this.film.stride;
     // Live, we run a frame or two behind, so that there is always one to glide towards.
     this.position = Math.min(Math.max(this.position, this.live ? this.end - 2 : 0, 0), this.end);
     const { clientWidth, clientHeight } = this.canvas;
@@ -128,6 +128,7 @@ class Viewer {
       frame: (ago = 0) => this.at(index - ago),
       between: this.position - index,
       rules: film.rules,
+      map: film.map,
       inspected: this.inspected,
       dark: isDark(),
       colours: isDark() ? DARK : LIGHT,

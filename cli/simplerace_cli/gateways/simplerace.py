@@ -1,26 +1,14 @@
-"""`legacy:PORT`: an ordinary bot that asks a client of the 2007 text protocol what to do."""
+"""A gateway for a client of the 2007 text protocol."""
 
 import select
 import socket
-import sys
 
 from simplerace import Action, Sensors, run
 from simplerace_games.simplerace import legacy
-from simplerace_protocol.address import Address, parse_address
 
 MAX_LINE_BYTES = 256
 FIRST_ANSWER_SECONDS = 1
 SECOND_ANSWER_SECONDS = 0.4
-
-
-def address_of(bot: str) -> Address:
-    where = bot.removeprefix("legacy:")
-    try:
-        if 0 < int(where.rpartition(":")[2]) < 65536:
-            return parse_address(where if ":" in where else f"127.0.0.1:{where}")
-    except ValueError:
-        pass
-    raise ValueError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")
 
 
 class Client:
@@ -65,9 +53,8 @@ class Client:
         return line + newline
 
 
-def main(bot: str) -> None:
-    host, port, _ = address_of(bot)
-    with socket.create_server((host, port)) as listener:
+def serve(name: str, address: tuple[str, int]) -> None:
+    with socket.create_server(address) as listener:
         connection, _ = listener.accept()
     with connection:
         client = Client(connection)
@@ -79,11 +66,4 @@ def main(bot: str) -> None:
             def act(self, s: Sensors) -> Action:
                 return client.ask(s)
 
-        run(Gateway, name=bot, lanes=1)
-
-
-if __name__ == "__main__":
-    try:
-        main(sys.argv[1])
-    except (ValueError, OSError) as error:
-        sys.exit(f"{sys.argv[1]}: {error}")
+        run(Gateway, name=name, lanes=1)

@@ -1,0 +1,128 @@
+"""A gateway for a client of SCR."""
+
+import random
+import select
+import socket
+import time
+from math import inf, radians
+
+from simplerace import Trial, run
+from simplerace_games.circuit import Action, Sensors, legacy
+from simplerace_games.circuit.race import TRACK_NOISE
+from simplerace_games.circuit.road import count_of, locate, point_at, range_to_edge
+from simplerace_games.circuit.rows import TRACK_ANGLES
+from simplerace_games.circuit.tracks import road_of
+
+COUNTDOWN = 50  # ticks
+TICK_SECONDS = 0.25  # for an answer, after which the controls stay as they were
+SILENT_TICKS = 40
+HANDSHAKE_SECONDS = 3  # after a restart; some clients just go on listening
+
+
+class Client:
+    def __init__(self, udp: socket.socket) -> None:
+        self._socket, self._address = udp, ("", 0)
+        self.angles: list[float] = []
+        self.last_sensors = b""
+        self.controls = Action()
+        self.is_restarting = False
+        self._silent = 0
+
+    def _receive(self, deadline: float) -> tuple[bytes, tuple[str, int]] | None:
+        wait = None if deadline == inf else max(0, deadline - time.monotonic())
+        while select.select([self._socket], [], [], wait)[0]:
+            try:
+                return self._socket.recvfrom(2048)
+            except ConnectionResetError:  # on Windows, an earlier datagram found nobody
+                continue
+        return None
+
+    def send(self, datagram: bytes) -> None:
+        self._socket.sendto(datagram, self._address)
+
+    def identify(self, seconds: float) -> bool:
+        """After the first time, only the same machine may; its port may be a new one."""
+        deadline, self.controls, self.is_restarting = time.monotonic() + seconds, Action(), False
+        while time.monotonic() < deadline and (received := self._receive(deadline)):
+            angles, sender = legacy.parse_init(received[0]), received[1]
+            if angles and self._address[0] in ("", sender[0]):
+                self.angles, self._address = angles, sender
+                self.send(legacy.IDENTIFIED)
+                return True
+        return False
+
+    def _listen(self, seconds: float) -> bool:
+        """Until a whole action comes from our client. Late ones are read first, with no wait."""
+        deadline, heard = time.monotonic() + seconds, False
+        while time.monotonic() < deadline + TICK_SECONDS:  # also under a flood
+            if not (received := self._receive(0 if heard else deadline)):
+                break
+            action = legacy.parse_action(received[0], self.controls.gear)
+            if action and received[1] == self._address and not self.controls.meta:
+                self.controls, heard = action, True
+        return heard
+
+    def ask(self, datagram: bytes) -> Action:
+        self._listen(0)
+        if not self.controls.meta:
+            self.last_sensors = datagram
+            self.send(datagram)
+            self._silent = 0 if self._listen(TICK_SECONDS) else self._silent + 1
+        if self._silent >= SILENT_TICKS:
+            raise ValueError(f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s")
+        if self.controls.meta:
+            self.restart()
+        return self.controls
+
+    def restart(self) -> None:
+        if not self.is_restarting:
+            self.send(legacy.RESTART)
+        self.is_restarting = True
+
+
+def serve(name: str, address: tuple[str, int]) -> None:
+    with socket.socket(
+        socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM
+    ) as udp:
+        udp.bind(address)
+        client = Client(udp)
+        client.identify(inf)
+
+        class Gateway:
+            def start(self, trial: Trial) -> None:
+                assert trial.map
+                self.road, self.noise = road_of(trial.map), trial.rules["noise"] * TRACK_NOISE
+                self.random, self.section = random.Random(trial.number), count_of(self.road)
+                self.countdown = range(-COUNTDOWN, 0)
+                if client.last_sensors:
+                    client.restart()
+                    client.identify(HANDSHAKE_SECONDS)
+
+            def act(self, s: Sensors) -> Action:
+                countdown, self.countdown = self.countdown, range(0)
+                if countdown:
+                    self.section = point_at(self.road, s.dist_from_start, 0)[0]
+                waiting = [s._replace(cur_lap_time=tick / COUNTDOWN) for tick in countdown]
+                for each in [*waiting, s]:
+                    if s.playing and not client.is_restarting:
+                        client.ask(legacy.sensor_datagram(each, self.ranges(s)))
+                return client.controls
+
+            def ranges(self, s: Sensors) -> list[float]:
+                """The game has fixed angles, so those that the client chose are cast here."""
+                if client.angles == [*TRACK_ANGLES] or abs(s.track_pos) > 1:
+                    return list(s.track)
+                self.section = int(locate(self.road, self.section, s.x, s.y).section)
+                return [
+                    range_to_edge(self.road, self.section, s.x, s.y, s.heading - radians(angle))
+                    * max(self.random.gauss(1, self.noise), 0)
+                    for angle in client.angles
+                ]
+
+        try:
+            run(Gateway, name=name, lanes=1)
+        finally:
+            # One that asked for another race than there is must be let in, to be sent home.
+            if client.is_restarting and client.identify(HANDSHAKE_SECONDS / 2):
+                client.send(client.last_sensors)
+            client.send(legacy.SHUTDOWN)

@@ -1,0 +1,37 @@
+"""Circuit racing by range finders, with the sensors and actions of the SCR championship."""
+
+from typing import Any
+
+from simplerace_games.circuit import race
+from simplerace_games.circuit.batch import Races
+from simplerace_games.circuit.car import RATE
+from simplerace_games.circuit.house import HOUSE_BOTS
+from simplerace_games.circuit.rows import Action, Rules, Sensors
+from simplerace_games.circuit.tracks import TRACKS, survey
+from simplerace_games.game import Game, Maps
+
+__all__ = ["GAME", "Action", "Rules", "Sensors"]
+
+
+def _read(name_or_text: str) -> dict[str, Any]:
+    survey(name_or_text)
+    return {}
+
+
+GAME = Game(
+    name="circuit",
+    rules_version=1,
+    steps_per_second=RATE,
+    seats=10,
+    higher_wins=True,
+    worst_score=lambda rules: 0,
+    sensor_type=Sensors,
+    action_type=Action,
+    rules_type=Rules,
+    house_bots=HOUSE_BOTS,
+    conditions={"solo": None},
+    standard_trials=2,
+    batch=Races,
+    kernels=[race.move_seat, race.touch, race.sense_seat],
+    maps=Maps(list(TRACKS), _read, survey),
+)

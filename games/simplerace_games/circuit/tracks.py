@@ -1,0 +1,170 @@
+"""From a track's name or file to its road."""
+
+from array import array
+from cmath import phase
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from math import ceil, cos, degrees, dist, radians, remainder, sin, tau
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from simplerace_games.circuit.road import VERGE, Section
+from simplerace_games.game import Rows
+from simplerace_games.jit import jitable
+from simplerace_games.maps import Part, parse_map
+
+SHORTEST, LONGEST = 300, 20_000  # m
+MOST_SECTIONS = 6000
+TURN_A_SECTION, CURVE_A_SECTION = radians(2), 4.0  # at most; m
+MISS_ALLOWED = 0.5  # m, and degrees
+
+Row = tuple[float, float, float, float]  # x, y, direction and distance along
+Coordinate = Annotated[float, Field(ge=-LONGEST, le=LONGEST)]
+Size = Annotated[float, Field(ge=0.01, le=LONGEST)]
+Arc = Annotated[float, Field(ge=0.01, le=360)]
+
+
+class Segment(Part):
+    straight: Size | None = None
+    left: Arc | None = None
+    right: Arc | None = None
+    radius: Size | None = None
+
+
+class Track(Part):
+    version: Literal[1] = 1
+    name: str = ""
+    width: float = Field(ge=8, le=30)
+    segments: list[Segment] = Field(default=[], max_length=1000)
+    points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]] = Field(
+        default=[], max_length=1000
+    )
+
+
+def _of_pieces(width: float, *pieces: float | tuple[float, float]) -> Track:
+    """A number is a straight. A pair is degrees to the left, and a radius."""
+    segments = [
+        Segment.model_validate(
+            {"left" if each[0] > 0 else "right": abs(each[0]), "radius": each[1]}
+        )
+        if isinstance(each, tuple)
+        else Segment(straight=each)
+        for each in pieces
+    ]
+    return Track(width=width, segments=segments)
+
+
+TRACKS = {
+    "speedway": _of_pieces(  # CG Speedway number 1, of TORCS
+        15, 352.7079, (30, 100), 20, (90, 100), 10, (-90, 200), 25, (90, 60), 50, (140, 60), 50,
+        (-40, 80), 408.8, (-10, 100), 120, (150, 70.01211),
+    ),
+    "oval": _of_pieces(18, 300, (180, 110), 450, (180, 110), 150),
+    "harbour": Track(
+        width=12,
+        points=[
+            [0, 0], [160, 0], [290, -10], [350, -80], [300, -150], [200, -150], [150, -210],
+            [190, -290], [130, -360], [20, -340], [-30, -250], [-110, -200], [-220, -230],
+            [-310, -170], [-290, -50], [-160, 0],
+        ],
+    ),
+}  # fmt: skip
+
+
+def _cuts(turn: float, length: float) -> int:
+    return ceil(max(abs(turn) / TURN_A_SECTION, length / CURVE_A_SECTION))
+
+
+def _along_segments(segments: Sequence[Segment]) -> Iterator[Row]:
+    x = y = direction = along = 0.0
+    yield x, y, direction, along
+    for number, each in enumerate(segments):
+        given = sorted(each.model_dump(exclude_none=True))
+        if given not in (["straight"], ["left", "radius"], ["radius", "right"]):
+            raise ValueError(
+                f"segments.{number} needs straight alone, or left or right with a radius"
+            )
+        turn = radians((each.left or 0) - (each.right or 0))
+        length = each.straight or abs(turn) * (each.radius or 0)
+        cuts = _cuts(turn, length) if turn else 1
+        bend, piece = turn / cuts, length / cuts
+        chord = piece * sin(bend / 2) / (bend / 2) if turn else piece
+        for _ in range(cuts):
+            x, y = x + chord * cos(direction + bend / 2), y + chord * sin(direction + bend / 2)
+            direction, along = direction + bend, along + piece
+            yield x, y, direction, along
+
+
+@jitable
+def catmull_rom(
+    a: complex, b: complex, c: complex, d: complex, t: float
+) -> tuple[complex, complex]:
+    """The point at t from 0 to 1 between b and c, and the velocity there."""
+    linear, square, cube = (c - a) / 2, a - 2.5 * b + 2 * c - d / 2, (d - a) / 2 + 1.5 * (b - c)
+    return b + t * (linear + t * (square + t * cube)), linear + t * (2 * square + 3 * t * cube)
+
+
+def _along_spline(points: Sequence[Sequence[float]]) -> Iterator[Row]:
+    knots = [complex(*point) for point in points]
+    if knots[0] == knots[-1]:
+        knots.pop()
+    if len(set(knots)) < 4:
+        raise ValueError("points needs at least four different ones")
+    last, direction, along = knots[0], 0.0, 0.0
+    for number in range(len(knots) + 1):
+        a, b, c, d = (knots[(number + step) % len(knots)] for step in range(-1, 3))
+        if b == c:
+            raise ValueError(f"points.{number} is given twice; take one out")
+        turn = abs(phase((c - a) * (c - b).conjugate())) + abs(phase((d - b) * (c - b).conjugate()))
+        cuts = _cuts(2 * turn, abs(c - b)) if number < len(knots) else 1  # it turns unevenly
+        for cut in range(cuts):
+            point, velocity = catmull_rom(a, b, c, d, cut / cuts)
+            direction += remainder(phase(velocity) - direction, tau)
+            last, along = point, along + abs(point - last)
+            yield point.real, point.imag, direction, along
+
+
+def _checked(rows: Iterator[Row], width: float) -> list[Row]:
+    kept = []
+    for row in rows:
+        kept.append(row)
+        if row[3] > LONGEST or len(kept) > MOST_SECTIONS:
+            raise ValueError(f"the track is over {LONGEST} m, or has too many bends; shorten it")
+    first, last = kept[0], kept[-1]
+    if last[3] < SHORTEST:
+        raise ValueError(f"the track is {last[3]:.0f} m long; make it at least {SHORTEST} m")
+    gap, kink = dist(first[:2], last[:2]), remainder(last[2] - first[2], tau)
+    if max(gap, abs(degrees(kink))) > MISS_ALLOWED:
+        raise ValueError(
+            f"the segments end at ({last[0]:.1f}, {last[1]:.1f}), heading {degrees(kink):.1f}°; "
+            "make them close at (0, 0), heading 0°"
+        )
+    tightest = width / 2 + VERGE + 1
+    for back, front in pairwise(kept):
+        if front[3] - back[3] < tightest * abs(front[2] - back[2]):
+            raise ValueError(
+                f"the bend near ({back[0]:.0f}, {back[1]:.0f}) is too tight; "
+                f"give it a radius of over {tightest:g} m"
+            )
+    return [*kept[:-1], (first[0], first[1], last[2] - kink, last[3])]
+
+
+@lru_cache(maxsize=16)
+def survey(name_or_text: str) -> dict[str, Any]:
+    """The track as bots and the viewer are given it."""
+    track = TRACKS.get(name_or_text) or parse_map(Track, name_or_text)
+    try:
+        if bool(track.segments) == bool(track.points):
+            raise ValueError("give either segments or points")
+        rows = _along_spline(track.points) if track.points else _along_segments(track.segments)
+        return {"width": track.width, "sections": _checked(rows, track.width)}
+    except ValueError as error:
+        raise ValueError(f"in the map, {error}") from None
+
+
+def road_of(surveyed: dict[str, Any]) -> Rows:
+    half = surveyed["width"] / 2
+    sections = (Section(*row, cos(row[2]), sin(row[2]), half) for row in surveyed["sections"])  # type: ignore[call-arg]
+    return array("d", [value for each in sections for value in each])

@@ -1,0 +1,112 @@
+"""A client of SCR over real UDP, which drives as the championship's SimpleDriver does."""
+
+import re
+import socket
+import subprocess
+from contextlib import contextmanager
+from math import cos, radians, sin
+
+import pytest
+
+from tests.support import SCRIPTS
+
+ANGLES = [-90, -75, -60, -45, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 45, 60, 75, 90]
+NAMES = (
+    "angle curLapTime damage distFromStart distRaced fuel gear lastLapTime opponents racePos rpm "
+    "speedX speedY speedZ track trackPos wheelSpinVel z focus"
+)
+SHIFT_UP, SHIFT_DOWN = [5000, 6000, 6000, 6500, 7000, 1e9], [0, 2500, 3000, 3000, 3500, 3500]
+
+
+def simple_driver(s):
+    (speed,), (rpm,), gear = s["speedX"], s["rpm"], max(int(s["gear"][0]), 1)
+    left, ahead, right = s["track"][8:11]
+    wanted = 150
+    if ahead <= 70 and ahead < max(left, right):
+        across, along = ahead * sin(radians(5)), max(left, right) - ahead * cos(radians(5))
+        wanted = 150 * ahead * along**2 / (across**2 + along**2) / 70
+    pedal = max(-1, min(1, (wanted - speed) / 2))
+    steer = (s["angle"][0] - 0.5 * s["trackPos"][0]) / (0.366519 * max(speed - 80, 1))
+    gear += (rpm >= SHIFT_UP[gear - 1]) - (rpm <= SHIFT_DOWN[gear - 1])
+    return f"(accel {max(pedal, 0)})(brake {max(-pedal, 0)})(gear {gear})(steer {steer})\0".encode()
+
+
+@contextmanager
+def race(*flags):
+    with socket.socket(type=socket.SOCK_DGRAM) as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = unused.getsockname()
+    command = [SCRIPTS / "simplerace", "race", f"legacy:{address[1]}", "--game", "circuit", "--csv"]
+    with (
+        subprocess.Popen(
+            [*command, *map(str, flags)], stdout=subprocess.PIPE, text=True
+        ) as process,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
+        try:
+            yield process, udp, address
+        finally:
+            process.terminate()
+
+
+def identify(udp, address):
+    udp.settimeout(0.2)
+    while True:
+        udp.sendto(f"SCR(init {' '.join(map(str, ANGLES))})".encode(), address)
+        try:
+            assert udp.recv(1000) == b"***identified***\0"
+            return udp.settimeout(60)
+        except TimeoutError:
+            continue
+
+
+def packets(udp, ending):
+    while (data := udp.recv(2000)) != ending:
+        assert len(data) < 1000 and re.fullmatch(rb"(\(\w+( [-+.e\d]+)+\))+\0", data)
+        groups = (group.split() for group in re.findall(r"\((.*?)\)", data.decode()))
+        yield {name: [float(value) for value in values] for name, *values in groups}
+
+
+def test_simple_driver_laps_restarts_and_is_shut_down():
+    with race("--trials", 2, "--rule", "steps=5000") as (process, udp, address):
+        identify(udp, address)
+        seen = []
+        for s in packets(udp, b"***restart***\0"):
+            seen.append(s)
+            udp.sendto(b"(meta 1)" if s["lastLapTime"][0] else simple_driver(s), address)
+        assert " ".join(seen[0]) == NAMES
+        assert (seen[0]["curLapTime"], seen[50]["curLapTime"]) == ([-1], [0])
+        assert seen[0]["track"][5] == pytest.approx(64.58, abs=0.5)  # at the client's own angle
+        assert 70 < seen[-1]["lastLapTime"][0] < 100
+        assert max(abs(s["trackPos"][0]) for s in seen) < 1
+
+        identify(udp, address)
+        for s in packets(udp, b"***shutdown***\0"):
+            assert s["distRaced"] == [0]
+            udp.sendto(b"(meta 1)", address)
+            assert udp.recv(1000) == b"***restart***\0"
+            identify(udp, address)  # for a race that there is not
+            assert udp.recv(1000).startswith(b"(angle ")
+        scores = [float(line.split(",")[1]) for line in process.stdout.readlines()[1:]]
+        assert (process.wait(), scores) == (0, [pytest.approx(2158, abs=2), 0])
+
+
+def test_malformed_and_foreign_datagrams_change_nothing():
+    with (
+        race("--trials", 2, "--rule", "steps=150") as (process, udp, address),
+        socket.socket(type=socket.SOCK_DGRAM) as stranger,
+    ):
+        drives = []
+        for ending in (b"***restart***\0", b"***shutdown***\0"):
+            identify(udp, address)
+            drives.append([])
+            for s in packets(udp, ending):
+                drives[-1].append(s)
+                if len(drives) == 2:
+                    for junk in (b"", b"\xff" * 3000, b"(brake one)", b"(brake 1"):
+                        udp.sendto(junk, address)
+                    for order in (b"(meta 1)", b"(brake 1)", b"SCR(init)"):
+                        stranger.sendto(order, address)
+                udp.sendto(simple_driver(s), address)
+        assert drives[0] == drives[1] and drives[0][-1]["distRaced"][0] > 10
+        assert process.wait() == 0
