@@ -1,4 +1,4 @@
-"""The bots that ship as weights files. Reading this list needs no extra."""
+"""The built-in bots beyond the house bots. Reading this list needs no extra."""
 
 from pathlib import Path
 
@@ -23,6 +23,7 @@ SHIPPED = {
         "q-iterative": "A racing line, with a throttle learned segment by segment. For speedway.",
         "q-traditional": "The same, learned over whole episodes.",
     },
+    "rover": {"planner": "Estimates its own handling, and searches two stages of controls."},
 }
 
 

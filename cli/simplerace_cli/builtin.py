@@ -23,6 +23,8 @@ def command(game: str, name: str) -> list[str]:
         return [sys.executable, "-P", "-m", "simplerace_cli.builtin", game, name]
     if reason := extras.missing("fast"):
         raise ValueError(f"{name} cannot play, because {reason}")
+    if not shipped_path(name).exists():  # it has nothing to learn beforehand
+        return [sys.executable, "-P", "-m", f"simplerace_bots.{game}"]
     return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]
 
 

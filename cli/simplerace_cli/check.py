@@ -18,7 +18,6 @@ from simplerace_games.game import Game
 from simplerace_league import settings
 from simplerace_protocol.messages import Play
 from simplerace_server import rehearsal
-from simplerace_server.budget import LEAGUE_STEP_MS
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
 from simplerace_server.practice import plan
@@ -35,11 +34,12 @@ def check(
         Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")
     ] = None,
     step_ms: Annotated[
-        float | None, Option(min=0.01, metavar="MS", help="Or name the cap; 1 unless given.")
+        float | None,
+        Option(min=0.01, metavar="MS", help="Or name the cap; the game's own unless given."),
     ] = None,
 ) -> None:
     """Play a bot through the protocol's awkward cases, and time it."""
-    cap = step_ms or LEAGUE_STEP_MS
+    cap = step_ms or find_game(game).cap_ms
     if league:
         theirs = settings.parse_settings(
             (league / settings.FILE if league.is_dir() else league).read_bytes(),

@@ -227,7 +227,7 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
     if process.log.size and not options.server:
         note(f"{bots[0].name} printed {process.log.size:,} bytes; --debug shows what it prints.")
     if not debug:
-        reports.warn_if_slow(outcome, is_score=request.mode == "score")
+        reports.warn_if_slow(outcome, match.game.cap_ms, is_score=request.mode == "score")
     if request.mode == "score" and counter.most_lanes > 1 and bots[0].folder:
         await _check_lanes(bots[0], planned, outcome, recorder)
 

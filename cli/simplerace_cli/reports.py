@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from simplerace_cli.terminal import print_table, say, warn, with_interval
 from simplerace_protocol.messages import Done, TrialResult, to_wire
-from simplerace_server.budget import LEAGUE_STEP_MS
 from simplerace_server.match import Match
 from simplerace_server.practice import Outcome
 from simplerace_server.scoring import estimate
@@ -42,9 +41,10 @@ def print_score(name: str, outcome: Outcome, match: Match) -> None:
     say("")
     if done.competition_score is not None:
         caveat = "" if done.standard else ", not comparable: the rules or trials were changed"
+        caveat += "" if match.game.higher_wins else "; lower wins"
         say(f"CompetitionScore {with_interval(done.mean, done.ci95)} (95% interval){caveat}")
     if (milliseconds := outcome.ms_a_step) is not None:
-        say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {LEAGUE_STEP_MS} ms)")
+        say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {match.game.cap_ms} ms)")
     _print_seed(done)
 
 
@@ -80,13 +80,13 @@ def print_field(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
     _print_seed(outcomes[0].done)
 
 
-def warn_if_slow(outcome: Outcome, *, is_score: bool) -> None:
+def warn_if_slow(outcome: Outcome, cap_ms: float, *, is_score: bool) -> None:
     """A short race says more about the machine's load than about the bot's speed."""
     if late := outcome.done.late_steps:
         warn(f"{late:,} steps were late: the bot's answer did not come in time to drive them.")
-    if is_score and (milliseconds := outcome.ms_a_step or 0) > LEAGUE_STEP_MS:
+    if is_score and (milliseconds := outcome.ms_a_step or 0) > cap_ms:
         warn(
-            f"{milliseconds:.2f} ms a step is above a league's default cap of {LEAGUE_STEP_MS} ms, "
+            f"{milliseconds:.2f} ms a step is above a league's default cap of {cap_ms} ms, "
             "where the bot would be late and lose those steps."
         )
 

@@ -67,7 +67,7 @@ async def play_here(
             if fault := connection.ended.result():
                 failed = (each.trial for each in outcome.trials if each.verdict != "ok")
                 # A fault ends all lanes together, and does not say which one caused it.
-                one_lane = min(connection.lanes, planned.match.max_lanes) == 1
+                one_lane = min(connection.lanes, planned.match.lanes) == 1
                 raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
     return outcomes, launched[0][1]
 

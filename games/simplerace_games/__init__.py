@@ -1,9 +1,9 @@
 """The games: rules, sensors and house bots. Nothing here does I/O or reads a clock."""
 
-from simplerace_games import circuit, hockey, simplerace
+from simplerace_games import circuit, hockey, rover, simplerace
 from simplerace_games.game import Game
 
-GAMES = {game.name: game for game in [simplerace.GAME, hockey.GAME, circuit.GAME]}
+GAMES = {game.name: game for game in [simplerace.GAME, hockey.GAME, circuit.GAME, rover.GAME]}
 DEFAULT_GAME = simplerace.GAME.name
 
 

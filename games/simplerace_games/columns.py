@@ -38,4 +38,4 @@ PLAYING = Column("0 once this trial is over", "", 0, 1, "flag", "third_person")
 @cache
 def columns_of(row_type: Any) -> dict[str, Column]:
     hints = get_type_hints(row_type, include_extras=True)
-    return {name: hint.__metadata__[0] for name, hint in hints.items()}
+    return {name: hints[name].__metadata__[0] for name in row_type._fields}

@@ -18,6 +18,12 @@ Rows: TypeAlias = "array[float]"  # one row a lane, one float64 a column
 Row = TypeVar("Row", bound=tuple[float, ...])
 
 
+class RowAndObjects(array):  # type: ignore[type-arg]
+    """One lane's sensors, and a list of NamedTuples: the objects that it sees."""
+
+    objects: list[Any]
+
+
 def zero_rows(lanes: int, row_type: Any) -> Rows:
     return array("d", bytes(8 * lanes * len(row_type._fields)))
 
@@ -88,6 +94,8 @@ class Game:
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
     maps: Maps | None = None
+    object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
+    cap_ms: float = 1  # a league's default for a step
 
     @property
     def sensors(self) -> dict[str, Column]:

@@ -12,7 +12,7 @@ from typing import Any
 from simplerace_league import settings, standings
 from simplerace_league.entries import archive_of
 from simplerace_league.league import DATABASE, League
-from simplerace_league.records import Run
+from simplerace_league.records import Run, finals_kind
 from simplerace_league.results import replays_of, trials_of
 
 FORMAT = "simplerace-export"
@@ -49,7 +49,10 @@ def export(league: League, out: Path) -> None:
                 for row, entry in qualifiers
                 if row.score is not None
             ),
-            *(records.run_of("pairing", *pair) for pair in standings.pairs(best)),
+            *(
+                records.run_of(finals_kind(league.game), *sides)
+                for sides in standings.fixtures(league, best)
+            ),
         ]
         pending = any(row.verdict == "pending" for row, _ in qualifiers)
         if not records.closed or pending or not all(run and not run.left for run in runs):

@@ -14,7 +14,7 @@ from simplerace_league.league import League, Lock
 from simplerace_league.live import Visitor, play_live
 from simplerace_league.pool import cores
 from simplerace_league.ranking import ABSENT
-from simplerace_league.records import Run, RunKind, Team, legs_of
+from simplerace_league.records import Run, RunKind, Team, finals_kind, legs_of
 from simplerace_league.results import trials_of
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Waiting
@@ -140,7 +140,7 @@ class Desk:
         if earlier := self._standing_by.get(team.id):  # perhaps a link that died unnoticed
             earlier.connection.finish(Fault("closed", "another bot stands by with this token now"))
         self._standing_by[team.id] = visitor
-        self._missed_since.pop((team.id, "pairing"), None)
+        self._missed_since.pop((team.id, finals_kind(self._league.game)), None)
         connection.tell(welcome(self._league.game))
         while not connection.ended.done():
             if team.id not in self._playing:
@@ -167,10 +167,10 @@ class Desk:
 
     def _attend_to(self, run: Run, connected: dict[int, int]) -> None:
         settings, now = self._league.settings, self._league.now()
-        patience = settings.grace_seconds if run.kind == "pairing" else settings.closing_seconds
+        patience = settings.grace_seconds if run.is_final else settings.closing_seconds
         visitors: dict[int, Visitor | None] = {}
         for side, team in connected.items():
-            visitor = self._standing_by.get(team) if run.kind == "pairing" else None
+            visitor = self._standing_by.get(team) if run.is_final else None
             if visitor and not visitor.connection.ended.done():
                 visitors[side] = visitor
             elif now - self._missed_since.setdefault((team, run.kind), now) > patience:
@@ -209,7 +209,7 @@ class Desk:
         """Send home the bots that stand by for nothing."""
         records = self._league.records()
         finalists_known = records.closed and all(run.kind != "closing" for run in due)
-        needed = {entry.team for run in due if run.kind == "pairing" for entry in run.entries}
+        needed = {entry.team for run in due if run.is_final for entry in run.entries}
         for team, visitor in self._standing_by.items():
             connection, bot = visitor.connection, visitor.bot
             if not self.knows(connection.hello.token or ""):

@@ -65,7 +65,7 @@ async def play_live(
         side: (lambda match, each=visitor: each.seat(run.terms, match)) if visitor else _absent
         for side, visitor in visitors.items()
     }
-    may_come_back = run.kind == "pairing" and run.sittings < COMEBACKS
+    may_come_back = run.is_final and run.sittings < COMEBACKS
     for leg in jobs.legs_left(league.game, run):
         job = jobs.job_of(league, run, leg, builtin, attempt)
         job = replace(job, seed=sitting_seed(run.seed, run.sittings))

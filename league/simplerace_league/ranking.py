@@ -47,11 +47,20 @@ class Pairing:
 
 
 @dataclass
+class Heat:
+    teams: list[str]  # best first; the last drops out
+    trials: int
+    means: list[float]
+    ci95: float | None  # of the difference between the last two
+    level: bool  # that difference is within its 95% interval
+
+
+@dataclass
 class Finalist:
     team: str
     qualifying_score: float
     rank: int | None = None
-    wins: float = 0
+    wins: float = 0  # pairings won, or heats survived
     difference: float = 0  # its total less its opponents'
 
 
@@ -102,6 +111,22 @@ def pairing_of(game: Game, teams: list[str], sides: Sequence[Sequence[Trial]]) -
     )
 
 
+def heats_of(game: Game, finalists: dict[str, Sequence[Trial]], size: int) -> list[Heat]:
+    """Each heat has the next `size` trials. Of equal totals, the lower qualifier's is the worse."""
+    sign, left, heats = -1 if game.higher_wins else 1, list(finalists), list[Heat]()
+    while len(left) > 1:
+        first = len(heats) * size
+        scores = {team: [t.score for t in finalists[team][first : first + size]] for team in left}
+        order = [
+            team for *_, team in sorted((sign * sum(scores[t]), n, t) for n, t in enumerate(left))
+        ]
+        gap = estimate([a - b for a, b in zip(scores[order[-2]], scores[order[-1]], strict=True)])
+        means = [sum(scores[team]) / size for team in order]
+        heats.append(Heat(order, size, means, gap.ci95, abs(gap.mean) <= (gap.ci95 or 0)))
+        left.remove(order[-1])
+    return heats
+
+
 def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
     """Equal scores share a rank and keep their order. Teams without a rank come last."""
     sign = -1 if game.higher_wins else 1
@@ -114,7 +139,10 @@ def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
 
 
 def rank_finalists(
-    game: Game, qualifiers: Sequence[Qualifier], pairings: Sequence[Pairing]
+    game: Game,
+    qualifiers: Sequence[Qualifier],
+    pairings: Sequence[Pairing],
+    heats: Sequence[Heat] = (),
 ) -> list[Finalist]:
     sign = -1 if game.higher_wins else 1
     rows = {each.team: Finalist(each.team, each.score or 0) for each in qualifiers}
@@ -122,16 +150,22 @@ def rank_finalists(
         for side, team in enumerate(pairing.teams):
             rows[team].wins += pairing.wins[side]
             rows[team].difference += pairing.totals[side] - pairing.totals[1 - side]
+    for heat in heats:
+        for team in heat.teams[:-1]:
+            rows[team].wins += 1
     return _rank(
         list(rows.values()),
         lambda row: (-row.wins, sign * row.difference, sign * row.qualifying_score),
     )
 
 
-def champion_of(finalists: Sequence[Finalist], pairings: Sequence[Pairing]) -> str | None:
-    """Nobody until every pair has played, or if first place is shared."""
+def champion_of(
+    finalists: Sequence[Finalist], pairings: Sequence[Pairing], heats: Sequence[Heat] = ()
+) -> str | None:
+    """Nobody until all is played, or if first place is shared."""
     first = [each.team for each in finalists if each.rank == 1]
-    return first[0] if len(first) == 1 and len(pairings) == comb(len(finalists), 2) else None
+    is_over = heats or len(pairings) == comb(len(finalists), 2)
+    return first[0] if len(first) == 1 and is_over else None
 
 
 def _rank(rows: list[Ranked], key: Callable[[Ranked], Any]) -> list[Ranked]:

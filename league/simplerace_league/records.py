@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -11,7 +12,7 @@ from simplerace_games.game import Game
 from simplerace_server.match import Leg
 from simplerace_server.practice import pairing_legs, score_legs
 
-RunKind = Literal["provisional", "closing", "pairing"]
+RunKind = Literal["provisional", "closing", "pairing", "heats"]
 EntryKind = Literal["code", "builtin", "connected"]
 
 
@@ -45,7 +46,7 @@ class Entry(NamedTuple):
 class Terms(NamedTuple):
     """What a run is played under. Later edits of league.toml do not change it."""
 
-    trials: int  # for each condition, or of a pairing
+    trials: int  # for each condition, or of a pairing, or of all heats
     rules: dict[str, Any]
     step_ms: float
     reserve_ms: float
@@ -71,13 +72,24 @@ class Run(NamedTuple):
         return self.size - sum(map(len, self.stored))
 
     @property
+    def is_final(self) -> bool:
+        return self.kind in ("pairing", "heats")
+
+    @property
     def is_live(self) -> bool:
         return any(entry.kind == "connected" for entry in self.entries)
 
 
 def legs_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Leg], list[str]]:
     """A run's legs, and the house bots that are its players after the teams."""
+    if kind == "heats":
+        return [Leg(range(trials), (0,))], []
     return (pairing_legs(trials, ["", ""]), []) if kind == "pairing" else score_legs(game, trials)
+
+
+def finals_kind(game: Game) -> RunKind:
+    """Finalists who cannot meet each play every heat alone, on the same trials."""
+    return "pairing" if game.seats > 1 else "heats"
 
 
 def seed_hash(seed: int) -> str:
@@ -89,8 +101,9 @@ def derived_seed(seed: int, purpose: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{seed:#x} {purpose}".encode()).digest()[:16])
 
 
-def pairing_seed(closing_seed: int, team: int, rival: int) -> int:
-    return derived_seed(closing_seed, f"pairing {team} {rival}")
+def finals_seed(closing_seed: int, teams: Sequence[int]) -> int:
+    purpose = "heats" if len(teams) == 1 else f"pairing {' '.join(map(str, teams))}"
+    return derived_seed(closing_seed, purpose)
 
 
 def sitting_seed(seed: int, earlier_sittings: int) -> int:
@@ -120,7 +133,7 @@ class Records:
         self.runs: dict[int, Run] = {}
         for id_, kind, one, other, seed, text, sittings, voided in db.execute("SELECT * FROM runs"):
             terms = _parse_terms(text)
-            size = terms.trials * (1 if kind == "pairing" else len(game.conditions))
+            size = terms.trials * (1 if kind in ("pairing", "heats") else len(game.conditions))
             sides = tuple(self.entries[side] for side in (one, other) if side)
             run = Run(id_, kind, sides, int(seed, 16), terms, sittings, voided, size, stored[id_])
             self.runs[id_] = run

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from simplerace_league import standings
 from simplerace_league.entries import why_refused
 from simplerace_league.league import League
-from simplerace_league.records import Entry, Run, RunKind, Team, Terms, pairing_seed
+from simplerace_league.records import Entry, Run, RunKind, Team, Terms, finals_kind, finals_seed
 
 Wanted = tuple[RunKind, tuple[Entry, ...]]
 
@@ -57,15 +57,15 @@ def _wanted(league: League) -> Iterator[Wanted]:
             if earlier and earlier != entry:  # the finals go by this one
                 yield "closing", (earlier,)
     if records.closed:
-        for pair in standings.pairs(standings.finalists(league)):
-            yield "pairing", pair
+        for sides in standings.fixtures(league, standings.finalists(league)):
+            yield finals_kind(league.game), sides
 
 
 def _new_run(league: League, kind: RunKind, entries: tuple[Entry, ...]) -> tuple[object, ...]:
     records, entry = league.records(), entries[0]
     after_publishing = records.published and entry.received > records.published
-    if kind == "pairing":
-        seed = pairing_seed(records.seed, entry.team, entries[1].team)
+    if kind == finals_kind(league.game):
+        seed = finals_seed(records.seed, [each.team for each in entries])
     elif kind == "closing" and entry.kind != "connected" and not after_publishing:
         seed = records.seed
     else:
@@ -80,16 +80,18 @@ def terms_now(league: League, kind: RunKind) -> Terms:
         "provisional": min(settings.provisional_trials, settings.trials),
         "closing": settings.trials,
         "pairing": settings.finals_trials,
+        "heats": settings.finals_trials * (settings.finalists - 1),
     }
-    changes = settings.rules | (settings.finals_rules if kind == "pairing" else {})
+    changes = settings.rules | (settings.finals_rules if kind == finals_kind(league.game) else {})
     rules = league.game.rules(changes)._asdict()
     return Terms(trials[kind], rules, settings.step_ms, settings.reserve_ms, settings.network_ms)
 
 
 def _fix_terms(league: League) -> None:
     """All closing runs and finals are played under the settings of this moment."""
-    league.set_fact("closing", terms_now(league, "closing")._asdict())
-    league.set_fact("pairing", terms_now(league, "pairing")._asdict())
+    kinds: list[RunKind] = ["closing", finals_kind(league.game)]
+    for kind in kinds:
+        league.set_fact(kind, terms_now(league, kind)._asdict())
     league.set_fact("finalists", league.settings.finalists)
 
 

@@ -33,7 +33,7 @@ CREATE TABLE entries (
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,              -- provisional, closing or pairing
+    kind TEXT NOT NULL,              -- provisional, closing, pairing or heats
     entry INTEGER NOT NULL REFERENCES entries,
     rival INTEGER REFERENCES entries,
     seed TEXT NOT NULL,

@@ -11,7 +11,6 @@ from pydantic import BeforeValidator, Field, model_validator
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import Integer, Strict
-from simplerace_server.budget import LEAGUE_STEP_MS
 from simplerace_server.maps import read_map
 from simplerace_server.practice import MAX_STEPS
 
@@ -54,7 +53,7 @@ class Settings(Strict):
     entry: Literal["hosted", "connected", "both"] = "hosted"
     trials: Trials = 500
     provisional_trials: Trials = 50
-    step_ms: Annotated[Milliseconds, Field(ge=0.01)] = LEAGUE_STEP_MS
+    step_ms: Annotated[Milliseconds, Field(ge=0.01)] = 1
     reserve_ms: Milliseconds = 200
     network_ms: Milliseconds = 50
     finalists: Integer = Field(default=4, ge=0, le=64)
@@ -74,24 +73,27 @@ class Settings(Strict):
 
     @model_validator(mode="before")
     @classmethod
-    def _trials_by_game(cls, keys: Any) -> Any:
+    def _defaults_by_game(cls, keys: Any) -> Any:
         name = isinstance(keys, dict) and (keys.get("game") or DEFAULT_GAME)
         if not isinstance(name, str):
             return keys
-        trials = find_game(name).standard_trials
+        game = find_game(name)
+        trials = game.standard_trials
         usual = {
             "trials": trials,
             "provisional_trials": max(2, trials // 10),
             "finals_trials": trials,
+            "step_ms": game.cap_ms,
         }
         return keys | {key: value for key, value in usual.items() if keys.get(key) is None}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         game = find_game(self.game)
+        heats = 1 if game.seats > 1 else self.finalists - 1
         for table, changes, trials in (
             ("rules", self.rules, self.trials * len(game.conditions)),
-            ("finals_rules", self.rules | self.finals_rules, self.finals_trials),
+            ("finals_rules", self.rules | self.finals_rules, self.finals_trials * heats),
         ):
             try:
                 steps = game.rules(changes).steps * trials
@@ -99,7 +101,7 @@ class Settings(Strict):
                 raise ValueError(f"under [{table}], {error}") from None
             if steps > MAX_STEPS:
                 raise ValueError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
-        if self.finals_trials % 2:
+        if self.finals_trials % 2 and game.seats > 1:
             raise ValueError("finals_trials is odd; make it even, so that half are in each seat")
         if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
             raise ValueError("updates_close is before entries_close; make it the later one")
@@ -146,7 +148,7 @@ _COMMENTS = {
     "reserve_ms": "for each trial; steps over the cap use it up",
     "network_ms": "added once a frame, for connected bots only",
     "finalists": "0 for no finals",
-    "finals_trials": "for each pair, half in each seat",
+    "finals_trials": "for each pair, half in each seat; or for each heat",
     "sandbox": 'or "none": uploaded code then runs with all of your rights',
     "sparring": "may a practice race name a hosted team as its opponent?",
     "workers": "jobs at once; 0 is one for each core",

@@ -7,8 +7,8 @@ from typing import Literal
 
 from simplerace_league import ranking
 from simplerace_league.league import League
-from simplerace_league.ranking import Finalist, Pairing, Qualifier, Score
-from simplerace_league.records import Entry, Records, Run, Team, seed_hash
+from simplerace_league.ranking import Finalist, Heat, Pairing, Qualifier, Score
+from simplerace_league.records import Entry, Records, Run, Team, finals_kind, seed_hash
 from simplerace_league.results import trials_of
 from simplerace_league.teams import MAX_TEAMS
 
@@ -25,6 +25,7 @@ class Standings:
     qualifying: list[Qualifier]
     finals: list[Finalist]
     pairings: list[Pairing]
+    heats: list[Heat]  # in place of pairings, in a game with one seat
     champion: str | None  # once the finals are over, and unless first place is shared
 
 
@@ -37,16 +38,9 @@ def standings(league: League, *, public: bool = False, aliases: bool = False) ->
         table = qualifying(league, final=final, aliases=aliases)
         rows = [row for row, _ in table]
         runs = [records.run_of("closing" if final else "provisional", entry) for _, entry in table]
-        pairings, places = [], []
-        if final and (best := finalists(league, aliases=aliases)):
-            names = {entry.id: row.team for row, entry in best}
-            played = [records.run_of("pairing", *pair) for pair in pairs(best)]
-            for run in played:
-                if run and not run.left:
-                    sides = [trials_of(league, run, side) for side in (0, 1)]
-                    teams = [names[entry.id] for entry in run.entries]
-                    pairings.append(ranking.pairing_of(game, teams, sides))
-            places = ranking.rank_finalists(game, [row for row, _ in best], pairings)
+        best = finalists(league, aliases=aliases) if final else []
+        pairings, heats = _finals(league, best)
+        places = ranking.rank_finalists(game, [row for row, _ in best], pairings, heats)
         return Standings(
             name=league.settings.name,
             game=game.name,
@@ -58,7 +52,8 @@ def standings(league: League, *, public: bool = False, aliases: bool = False) ->
             qualifying=rows,
             finals=places,
             pairings=pairings,
-            champion=ranking.champion_of(places, pairings),
+            champion=ranking.champion_of(places, pairings, heats),
+            heats=heats,
         )
 
 
@@ -121,5 +116,30 @@ def finalists(league: League, *, aliases: bool = False) -> list[tuple[Qualifier,
     return eligible[: records.facts["finalists"]]
 
 
-def pairs(best: list[tuple[Qualifier, Entry]]) -> list[tuple[Entry, Entry]]:
-    return list(combinations(sorted((entry for _, entry in best), key=lambda each: each.team), 2))
+def fixtures(league: League, best: list[tuple[Qualifier, Entry]]) -> list[tuple[Entry, ...]]:
+    """The sides of each of the finals' runs."""
+    entries = sorted((entry for _, entry in best), key=lambda each: each.team)
+    return list(combinations(entries, min(league.game.seats, 2))) if len(best) > 1 else []
+
+
+def _finals(
+    league: League, best: list[tuple[Qualifier, Entry]]
+) -> tuple[list[Pairing], list[Heat]]:
+    records, game = league.records(), league.game
+    names = {entry.id: row.team for row, entry in best}
+    runs = [records.run_of(finals_kind(game), *sides) for sides in fixtures(league, best)]
+    played = [run for run in runs if run and not run.left]
+    if finals_kind(game) == "pairing":
+        return [
+            ranking.pairing_of(
+                game,
+                [names[e.id] for e in run.entries],
+                [trials_of(league, run, side) for side in (0, 1)],
+            )
+            for run in played
+        ], []
+    if not played or len(played) < len(runs):
+        return [], []
+    trials = {run.entries[0].id: trials_of(league, run) for run in played}
+    size = played[0].size // (records.facts["finalists"] - 1)
+    return [], ranking.heats_of(game, {team: trials[entry] for entry, team in names.items()}, size)

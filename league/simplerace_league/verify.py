@@ -15,7 +15,7 @@ from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_league import ranking
 from simplerace_league.archive import FORMAT, RESULTS
-from simplerace_league.records import legs_of, pairing_seed, seed_hash, sitting_seed
+from simplerace_league.records import finals_seed, legs_of, seed_hash, sitting_seed
 from simplerace_league.results import Trial
 from simplerace_league.standings import Standings
 from simplerace_protocol.messages import MAX_TRIALS, Seed, parse_seed
@@ -24,7 +24,7 @@ from simplerace_server.replay import MAX_BYTES, Replay, recompute
 
 
 class ExportedRun(Strict):
-    kind: Literal["closing", "pairing"]
+    kind: Literal["closing", "pairing", "heats"]
     teams: list[str] = Field(min_length=1, max_length=2)
     team_numbers: list[int]
     seed: Seed
@@ -72,12 +72,12 @@ def verify(
     table, runs = read_results(export)
     game, seed = find_game(table.game), parse_seed(table.seed)
     _require(seed_hash(seed) == table.seed_hash, "the closing seed does not match its hash")
-    for kind in ("closing", "pairing"):
+    for kind in ("closing", "pairing", "heats"):
         terms = [(run.trials, run.rules) for run in runs if run.kind == kind]
         _require(terms == terms[:1] * len(terms), f"the {kind} runs have different terms")
 
     rows = {row.team: row for row in table.qualifying}
-    scores, pairings = {}, []
+    scores, pairings, in_heats = {}, [], {}
     replayed = executor.map(partial(_replay_run, export, game.name), runs)
     for run, sides in zip(runs, track(replayed, len(runs)), strict=True):
         who = " v ".join(run.teams)
@@ -87,17 +87,27 @@ def verify(
             _require(common != rows[who].fresh_seed, f"{who} was not scored on the stated seed")
             scores[who] = ranking.score_of(game, sides[0])
         else:
-            derived = len(run.team_numbers) == 2 and pairing_seed(seed, *run.team_numbers)
+            derived = len(run.team_numbers) == len(sides) and finals_seed(seed, run.team_numbers)
             _require(
                 run.seed == derived, f"the seed of {who} does not follow from the closing seed"
             )
-            pairings.append(ranking.pairing_of(game, run.teams, sides))
+            if run.kind == "pairing":
+                pairings.append(ranking.pairing_of(game, run.teams, sides))
+            else:
+                in_heats[who] = sides[0]
     for team, row in rows.items():
         score = scores.get(team, ranking.Score())
         _require(
             (row.score, row.trials) == (score.score, score.trials),
             f"{team} is listed with {row.score}, but its replays give {score.score}",
         )
+    size = table.heats[0].trials if table.heats else 1
+    fit = all(0 < size * (len(in_heats) - 1) <= len(each) for each in in_heats.values())
+    _require(fit, "the heats do not fit their runs")
+    heats = ranking.heats_of(
+        game, {team: in_heats[team] for team in rows if team in in_heats}, size
+    )
+    _require(heats == table.heats, "a heat's result does not follow from its replays")
     _check_ranks(game, table, pairings)
     return table
 
@@ -114,12 +124,13 @@ def _check_ranks(game: Game, table: Standings, pairings: list[ranking.Pairing]) 
         ranking.Qualifier(team=row.team, score=row.qualifying_score, entry="", version=0)
         for row in table.finals
     ]
-    named = {team for pairing in pairings for team in pairing.teams}
+    named = {team for each in pairings for team in each.teams}
+    named |= {team for each in table.heats for team in each.teams}
     _require(named <= {row.team for row in finalists}, "a pairing's team is not a finalist")
-    places = ranking.rank_finalists(game, finalists, pairings)
+    places = ranking.rank_finalists(game, finalists, pairings, table.heats)
     _require(
         list(map(asdict, places)) == list(map(asdict, table.finals))
-        and table.champion == ranking.champion_of(places, pairings),
+        and table.champion == ranking.champion_of(places, pairings, table.heats),
         "the finals' ranks do not follow from the pairings",
     )
 

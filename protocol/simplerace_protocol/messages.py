@@ -169,6 +169,8 @@ class Frame(Model):
     step: int
     first_person: dict[str, float | bool]
     third_person: dict[str, float | bool]
+    objects: list[dict[str, float | str]] | None = None
+    """In a game whose players see a list of objects."""
 
 
 class Frames(Model):

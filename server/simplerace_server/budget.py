@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 LONGEST_WAIT_SECONDS = 30
-LEAGUE_STEP_MS = 1  # a league's default
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from array import array
 from functools import cache
 
 from simplerace_games import find_game
-from simplerace_games.game import Game, Rows, zero_rows
+from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
 from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import GROUPS, FrameLayout
@@ -32,6 +32,8 @@ class Frames:
             message[group] = dict(zip(names, values))  # noqa: B905 (a keyword doubles its cost)
         for group, name in self._flags:
             message[group][name] = message[group][name] > 0
+        if isinstance(sensors, RowAndObjects):
+            message["objects"] = [each._asdict() for each in sensors.objects]
         return message
 
     def actions(self, reply: Message, lanes: int) -> Rows:

@@ -35,6 +35,11 @@ class Match:
     turnstile: asyncio.Lock | None = None  # shared by the matches that go after all others
 
     @property
+    def lanes(self) -> int:
+        """At most."""
+        return 1 if self.realtime or self.game.object_type else self.max_lanes
+
+    @property
     def steps(self) -> int:
         return int(self.rules.steps) * sum(len(leg.trials) for leg in self.legs)
 
@@ -105,7 +110,7 @@ async def play(
 
 
 def _batches(match: Match, players: Sequence[Player]) -> Iterator[tuple[range, tuple[int, ...]]]:
-    lanes = 1 if match.realtime else min(match.max_lanes, *(player.lanes for player in players))
+    lanes = min(match.lanes, *(player.lanes for player in players))
     for leg in match.legs:
         for first in range(0, len(leg.trials), lanes):
             yield leg.trials[first : first + lanes], leg.lineup

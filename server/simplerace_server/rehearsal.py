@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain
 
 from simplerace_games import find_game
-from simplerace_games.game import Game, Rows
+from simplerace_games.game import Game, RowAndObjects, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
@@ -34,7 +34,10 @@ def _sensors(game_name: str, trial: int) -> list[Rows]:
     )
     seen = []
     for _ in range(STEPS):
-        seen.append(batch.sensors[0][:])
+        seen.append(row := batch.sensors[0][:])
+        if isinstance(batch.sensors[0], RowAndObjects):
+            seen[-1] = with_objects = RowAndObjects("d", row)
+            with_objects.objects = batch.sensors[0].objects
         batch.step()
     return seen
 
@@ -70,7 +73,7 @@ class Stage:
         hello = parse_hello(await self._receive("hello"))
         if hello.token != token:
             raise Mistake("its hello lacks the token; send the value of SIMPLERACE_TOKEN")
-        if isinstance(codec, Msgpack):
+        if isinstance(codec, Msgpack) and not self.game.object_type:
             self.lanes = hello.lanes
             codec.rows_limit = 8 * self.lanes * len(self.game.actions)
 
@@ -110,7 +113,8 @@ class Stage:
 
     def frame(self, step: int) -> None:
         self._tick += 1
-        rows = array("d", chain(*(_sensors(self.game.name, n % 3)[step] for n in self._trials)))
+        rows, *more = (_sensors(self.game.name, n % 3)[step] for n in self._trials)
+        rows = array("d", chain(rows, *more)) if more else rows
         self.say(self._frames.frame(self._tick, step, rows))
 
     def end(self) -> None:

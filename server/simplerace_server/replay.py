@@ -180,12 +180,12 @@ def recompute(replay: Replay) -> Iterator[tuple[Trial, list[float]]]:
 
     def run_and_lineup(numbered: tuple[int, Trial]) -> object:
         position, trial = numbered
-        return position // MAX_LANES, trial.trial - position, [seat.house for seat in trial.seats]
+        return position // lanes, trial.trial - position, [seat.house for seat in trial.seats]
 
     game = find_game(replay.game)
     rules = game.rules(replay.rules)
     game.compile(rules.steps * len(replay.trials))
-    worst = game.worst_score(rules)
+    worst, lanes = game.worst_score(rules), 1 if game.object_type else MAX_LANES
     for _, run in groupby(enumerate(replay.trials), run_and_lineup):
         trials = [trial for _, trial in run]
         *_, batch = playback(replay, trials)

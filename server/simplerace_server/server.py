@@ -171,8 +171,8 @@ class Server:
     async def _run_in_turn(self, planned: practice.Plan, connections: list[Connection]) -> None:
         """Only many lanes make a match wait, and then its steps go after all other work."""
         match = planned.match
-        longest = 1 if match.realtime else max(len(leg.trials) for leg in match.legs)
-        lanes = min(longest, self.limits.lanes, *(each.lanes for each in connections))
+        longest = max(len(leg.trials) for leg in match.legs)
+        lanes = min(longest, match.lanes, self.limits.lanes, *(each.lanes for each in connections))
         match = replace(match, max_lanes=lanes, turnstile=self._turnstile if lanes > 1 else None)
         async with self._lanes.holding(lanes, connections) if lanes > 1 else nullcontext():
             await practice.run(planned._replace(match=match), connections, [self.new_watcher()])

@@ -30,7 +30,9 @@ def test_the_champion_is_above_them_all():
     assert score("champion", 15) >= 21.5
 
 
-@pytest.mark.parametrize("name", [name for bots in SHIPPED.values() for name in bots])
+@pytest.mark.parametrize(
+    "name", [name for bots in SHIPPED.values() for name in bots if name != "planner"]
+)
 def test_a_shipped_file_fits_its_method_and_names_its_command(name):
     file = shipped_weights(name)
     check_fit(file)

@@ -55,3 +55,16 @@ def test_finals_go_by_wins_then_difference_then_qualifying_score():
 
     assert circle(5) == ["c", "b", "a"]
     assert circle(2) == ["b", "a", "c"]
+
+
+def test_each_heat_drops_its_worst_and_a_tie_goes_against_the_lower_qualifier():
+    scores = {"a": [5, 9, 1], "b": [9, 9, 2], "c": [10, 1, 1], "d": [4, 9, 0]}
+    trials = {
+        team: [Trial(n, s, 0, "ok") for n, s in enumerate(own)] for team, own in scores.items()
+    }
+    heats = ranking.heats_of(GAMES["rover"], trials, 1)
+    assert ["".join(heat.teams) for heat in heats] == ["dabc", "abd", "ab"]
+    qualifiers = [Qualifier(team=team, entry="", version=1) for team in scores]
+    places = ranking.rank_finalists(GAMES["rover"], qualifiers, [], heats)
+    assert [(row.team, row.wins) for row in places] == [("a", 3), ("b", 2), ("d", 1), ("c", 0)]
+    assert ranking.champion_of(places, [], heats) == "a"

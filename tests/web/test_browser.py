@@ -113,7 +113,9 @@ def test_score_a_waypoint_by_keyboard(new_page, site):
     expect(page.locator(".seat-0 b")).not_to_have_text("0")
 
 
-@pytest.mark.parametrize(("game", "sensor"), [("hockey", "left_vy"), ("circuit", "speed_x")])
+@pytest.mark.parametrize(
+    ("game", "sensor"), [("hockey", "left_vy"), ("circuit", "speed_x"), ("rover", "speed")]
+)
 def test_watch_and_drive_another_game(new_page, site, game, sensor):
     page = new_page(site.url)
     page.get_by_role("link", name=game).click()

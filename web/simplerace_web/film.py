@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Game
+from simplerace_games.game import Batch, Game, RowAndObjects
 from simplerace_server.replay import Replay, Trial, playback
 
 Film = dict[str, Any]
@@ -32,7 +32,9 @@ def snapshot(game: Game, batch: Batch, step: int) -> Film:
         sensors[: len(game.sensors)] + actions[: len(game.actions)]
         for sensors, actions in zip(batch.sensors, batch.actions, strict=True)
     ]
-    return {"step": step, "seats": [[_short(value) for value in row] for row in rows]}
+    frame = {"step": step, "seats": [[_short(value) for value in row] for row in rows]}
+    seen = batch.sensors[0]
+    return frame | {"objects": seen.objects} if isinstance(seen, RowAndObjects) else frame
 
 
 def _short(value: float) -> float:

@@ -25,6 +25,7 @@ def write_site(league: League, out: Path) -> None:
         for half in pairing["halves"]
         if half["trial"] is not None
     }
+    clips |= {(heat["run"], heat["trial"]) for heat in finals["heats"] if heat["trial"] is not None}
     for team in league.records().teams.values():
         if league.records().versions[team.id]:
             view = views.team(league, team, table["table"])

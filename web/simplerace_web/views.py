@@ -82,7 +82,14 @@ def finals(league: League, *, public: bool) -> View:
         assert run
         pairings.append({**vars(pairing), "run": run.id, "halves": _halves(league, run)})
     pairings.sort(key=lambda each: sorted(-places[name] for name in each["teams"]))
-    return view | {"pairings": pairings}
+    heats = []
+    for number, heat in enumerate(view["table"].heats):  # with its winner's first trial, to watch
+        run = records.run_of("heats", entries[heat.teams[0]])
+        assert run
+        first = trials_of(league, run)[number * heat.trials]
+        trial = first.trial if first.verdict == "ok" else None
+        heats.append({**vars(heat), "run": run.id, "trial": trial})
+    return view | {"pairings": pairings, "heats": heats}
 
 
 def _halves(league: League, run: Run) -> list[View]:

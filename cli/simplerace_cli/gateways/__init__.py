@@ -2,7 +2,11 @@
 
 from simplerace_protocol.address import Address, parse_address
 
-CLIENTS = {"simplerace": "the 2007 protocol", "circuit": "SCR, over UDP"}
+CLIENTS = {
+    "simplerace": "the 2007 protocol",
+    "circuit": "SCR, over UDP",
+    "rover": "the 2008 protocol",
+}
 
 
 def address_of(bot: str) -> Address:

@@ -69,8 +69,14 @@ def print_standings(league: League) -> None:
         say("* was scored on a fresh seed, not the common one.")
     if not table.provisional and not table.standard:
         say("The rules or trials were changed: scores are not comparable with published ones.")
-    if table.finals:
+    if not league.game.higher_wins:
+        say("Lower scores win.")
+    if table.heats:
+        _print_heats(table)
+    elif table.pairings:
         _print_finals(table)
+    if table.champion:
+        say(f"\nChampion: {table.champion}")
 
 
 def _qualifying_row(row: Qualifier) -> list[object]:
@@ -117,8 +123,19 @@ def _print_finals(table: Standings) -> None:
         )
         lead = with_interval(pairing.difference, pairing.ci95)
         say(f"{pairing.teams[0]} less {pairing.teams[1]}: {lead} a trial{faults}")
-    if table.champion:
-        say(f"\nChampion: {table.champion}")
+
+
+def _print_heats(table: Standings) -> None:
+    say("\nFinals: mean scores in each heat, whose worst drops out\n")
+    cells = [dict(zip(heat.teams, heat.means, strict=True)) for heat in table.heats]
+    print_table(
+        ["#", "Team", *(f"Heat {n}{' ≈' * heat.level}" for n, heat in enumerate(table.heats, 1))],
+        [
+            [row.rank, row.team, *(f"{c[row.team]:.1f}" if row.team in c else "-" for c in cells)]
+            for row in table.finals
+        ],
+        left=2,
+    )
 
 
 def history(folder: Folder) -> None:

@@ -70,7 +70,8 @@ def verify(
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     scores = sum(row.score is not None for row in table.qualifying)
-    say(f"Confirmed: {scores} closing scores, {len(table.pairings)} pairings and their ranks.")
+    finals = f"{len(table.heats)} heats" if table.heats else f"{len(table.pairings)} pairings"
+    say(f"Confirmed: {scores} closing scores, {finals} and their ranks.")
     say(f"The closing seed has the hash {table.seed_hash}")
     if not seed_hash:
         say("Compare that with the one announced before the close, or give it with --seed-hash.")

@@ -181,6 +181,27 @@ void sr_act(sr_action *action, const char *name, double value) {
   if (at == action->game_->at.steer) action->steer = value;
 }
 
+size_t sr_object_count(const sr_sensors *sensors) {
+  const msgpack_object *objects = sensors->objects_;
+  return objects && objects->type == MSGPACK_OBJECT_ARRAY ? objects->via.array.size : 0;
+}
+
+static msgpack_object object_field(const sr_sensors *sensors, size_t index, const char *name) {
+  const msgpack_object *objects = sensors->objects_;
+  msgpack_object value = {.type = MSGPACK_OBJECT_NIL};
+  if (index < sr_object_count(sensors)) value = field(objects->via.array.ptr[index], name);
+  if (value.type == MSGPACK_OBJECT_NIL) exit(fail("there is no object %zu with a %s", index, name));
+  return value;
+}
+
+int sr_object_is(const sr_sensors *sensors, size_t index, const char *kind) {
+  return equals(object_field(sensors, index, "kind"), kind);
+}
+
+double sr_object(const sr_sensors *sensors, size_t index, const char *name) {
+  return number(object_field(sensors, index, name));
+}
+
 double sr_rule(const sr_trial *trial, const char *name) {
   const msgpack_object *rules = trial->rules_;
   if (field(*rules, name).type != MSGPACK_OBJECT_NIL) return number(field(*rules, name));
@@ -229,9 +250,9 @@ static void start_trials(session *s, msgpack_object start) {
     s->bot->start(s->states + lane * s->bot->state_size, &trial);
 }
 
-static void act(session *s, size_t lane, const double *row) {
+static void act(session *s, size_t lane, const double *row, const msgpack_object *objects) {
   const struct sr_game *game = &s->game;
-  sr_sensors sensors = {.game_ = game, .row_ = row};
+  sr_sensors sensors = {.game_ = game, .row_ = row, .objects_ = objects};
 #define COPY(name) if (game->at.name >= 0) sensors.name = row[game->at.name];
   SR_SENSORS(COPY)
   sr_action action = {.game_ = game, .row_ = s->actions + lane * game->actions.count};
@@ -258,7 +279,7 @@ static int answer(session *s, msgpack_object frame) {
   msgpack_pack_object(&s->packer, field(frame, "tick"));
   if (many) {
     for (size_t lane = 0; lane < s->lanes; lane++)
-      act(s, lane, memcpy(row, rows.via.bin.ptr + lane * row_size, row_size));
+      act(s, lane, memcpy(row, rows.via.bin.ptr + lane * row_size, row_size), NULL);
     msgpack_pack_str_with_body(&s->packer, "rows", 4);
     msgpack_pack_bin_with_body(&s->packer, s->actions, s->lanes * actions->count * sizeof(double));
   } else {
@@ -267,7 +288,8 @@ static int answer(session *s, msgpack_object frame) {
       msgpack_object value = field(first, sensors->names[at]);
       row[at] = number(value.type == MSGPACK_OBJECT_NIL ? field(third, sensors->names[at]) : value);
     }
-    act(s, 0, row);
+    msgpack_object objects = field(frame, "objects");
+    act(s, 0, row, &objects);
     for (size_t at = 0; at < actions->count; at++) {
       msgpack_pack_str_with_body(&s->packer, actions->names[at], strlen(actions->names[at]));
       msgpack_pack_double(&s->packer, s->actions[at]);

@@ -24,6 +24,7 @@ typedef struct {
 #undef SR_FIELD
   const struct sr_game *game_;
   const double *row_;
+  const void *objects_;
 } sr_sensors;
 
 /* It starts neutral. The fields are simplerace's actions. Any game's are set with sr_act. */
@@ -65,6 +66,11 @@ int sr_run(const sr_bot *bot);
 double sr_sensor(const sr_sensors *sensors, const char *name);
 void sr_act(sr_action *action, const char *name, double value);
 double sr_rule(const sr_trial *trial, const char *name);
+
+/* In a game that has them, the objects in view: how many, each one's kind, and its numbers by name. */
+size_t sr_object_count(const sr_sensors *sensors);
+int sr_object_is(const sr_sensors *sensors, size_t index, const char *kind);
+double sr_object(const sr_sensors *sensors, size_t index, const char *name);
 
 #ifdef __cplusplus
 }

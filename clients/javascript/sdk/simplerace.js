@@ -161,12 +161,12 @@ class Lanes {
   }
 
   /** @param {Message} frame */
-  answer({ type, tick, step, rows, first_person, third_person }) {
+  answer({ type, tick, step, rows, first_person, third_person, objects }) {
     const names = this.#sensors;
     if (type === "frame") {
       const sensors = { ...this.#blank };
       for (const name of names) sensors[name] = Number(first_person[name] ?? third_person[name]);
-      const numbers = this.#act(0, sensors, step);
+      const numbers = this.#act(0, objects ? { ...sensors, objects } : sensors, step);
       const named = this.#actions.map((name, at) => [name, numbers[at]]);
       return { type: "act", tick, ...Object.fromEntries(named) };
     }

@@ -30,9 +30,11 @@ class LaneBots:
         self._bot = bot
         self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
-        known = {game.sensor_type._fields: game.sensor_type for game in GAMES.values()}
-        names = tuple(self._sensor_names)
-        sensor_type = known.get(names) or namedtuple("Sensors", names)  # of a newer server
+        known = {game.sensor_type._fields: game for game in GAMES.values()}
+        game = known.get(tuple(self._sensor_names))  # a newer server may have others
+        sensor_type = game.sensor_type if game else namedtuple("Sensors", self._sensor_names)
+        self._object_type = game and game.object_type
+        self._objects: list[Any] = []
         self._sensors = partial(tuple.__new__, sensor_type)
         self._row = struct.Struct(f"<{len(self._sensor_names)}d")
         self._acts: list[Act] = []
@@ -64,7 +66,10 @@ class LaneBots:
         if frame["type"] == "frames":
             return {"type": "acts", "tick": frame["tick"], "rows": self._act_on_rows(frame)}
         named = {**frame["first_person"], **frame["third_person"]}
-        if self.layout is None and list(named) == self._sensor_names:
+        if self._object_type:
+            fields = self._object_type._fields
+            self._objects = [self._object_type._make(map(o.get, fields)) for o in frame["objects"]]
+        elif self.layout is None and list(named) == self._sensor_names:
             self.layout = FrameLayout(frame)
         sensors = [float(named[name]) for name in self._sensor_names]  # flags too, as on many lanes
         return self.answer_one([frame["tick"], frame["step"], *sensors])
@@ -77,7 +82,10 @@ class LaneBots:
 
     def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:
         try:
-            return self._numbers(self._acts[0](self._sensors(sensors)))
+            s: Any = self._sensors(sensors)
+            if self._object_type:
+                s.objects = self._objects
+            return self._numbers(self._acts[0](s))
         except Exception as error:
             self._blame(error, 0, step)
             raise

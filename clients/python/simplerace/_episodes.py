@@ -22,6 +22,10 @@ class Episodes:
         self, game: str, rules: Mapping[str, object] | None, house: Sequence[str | None], lanes: int
     ) -> None:
         self._game, self._house, self._lanes = find_game(game), house, lanes
+        if self._game.object_type:
+            raise ValueError(
+                f"{game} has no environment: a list of objects is no fixed observation"
+            )
         self._rules = self._game.rules(rules or {})
         for name in filter(None, house):
             if name not in self._game.house_bots:

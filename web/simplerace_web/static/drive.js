@@ -57,7 +57,7 @@ function race(wishes) {
       socket.send(JSON.stringify({ type: "act", tick: message.tick, ...action }));
       const seats = [];
       seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
-      viewer.add({ step: message.step, seats });
+      viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values) });
     }
     if (message.type === "done") {
       const rival = message.opponent_mean === null ? "" : ` to ${message.opponent_mean}`;

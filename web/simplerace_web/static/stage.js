@@ -2,7 +2,7 @@
 "use strict";
 
 const short = (figure) => Number(figure.toFixed(2));
-const { pairings, finalists, champion } = JSON.parse($("#show").textContent);
+const { pairings, heats, finalists, champion } = JSON.parse($("#show").textContent);
 const viewer = new Viewer();
 viewer.speed = 2;
 
@@ -28,6 +28,15 @@ function* script() {
     const chance = pairing.level && winner ? ", a lead that could be chance" : "";
     const result = `${short(Math.max(...totals))} to ${short(Math.min(...totals))}${forfeit}${chance}`;
     yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "No winner", result] };
+  }
+  for (const [number, { teams, means, trials, level, run, trial }] of heats.entries()) {
+    const heading = `Heat ${number + 1} of ${heats.length}`;
+    yield { wins, slide: [heading, teams.toSorted().join("\n"), ""] };
+    if (trial !== null) yield { wins, film: `/parts/films/${run}/${trial}` };
+    wins = new Map(wins);
+    for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
+    const soFar = { teams, played: trials, totals: means };
+    yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, level ? "That could be chance" : ""] };
   }
   yield { wins, slide: [champion ? "The champion" : "", champion ?? "First place is shared", ""] };
 }

@@ -92,7 +92,7 @@ class Viewer {
   at(index) {
     const frame = this.film.frames[Math.max(0, Math.min(index, this.end))];
     const named = (row) => row && Object.fromEntries(this.film.columns.map((n, i) => [n, row[i]]));
-    return (frame.named ??= { step: frame.step, seats: frame.seats.map(named) });
+    return (frame.named ??= { ...frame, seats: frame.seats.map(named) });
   }
 
   #tick(now) {
@@ -129,6 +129,7 @@ class Viewer {
       between: this.position - index,
       rules: film.rules,
       map: film.map,
+      frames: film.frames,
       inspected: this.inspected,
       dark: isDark(),
       colours: isDark() ? DARK : LIGHT,
@@ -141,7 +142,8 @@ class Viewer {
       $(".name", side).textContent = film.names[seat] ?? "";
       $("b", side).textContent = scores[seat] ?? "";
     });
-    $("time").textContent = `${((film.rules.steps - frame.step) / film.rate).toFixed(1)} s`;
+    const seconds = game.secondsLeft?.(frame) ?? (film.rules.steps - frame.step) / film.rate;
+    $("time").textContent = `${seconds.toFixed(1)} s`;
     $(".inspector .readings")?.replaceChildren(...this.#readings(frame.seats[this.inspected]));
   }
 

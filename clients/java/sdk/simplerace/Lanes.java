@@ -72,7 +72,7 @@ final class Lanes {
 
   private double[] act(int lane, double[] row, Map<String, Object> frame) {
     try {
-      Action action = drivers.get(lane).act(new Sensors(columns, row));
+      Action action = drivers.get(lane).act(new Sensors(columns, row, objects(frame)));
       double[] numbers = new double[actionNames.size()];
       for (int at = 0; at < numbers.length; at++) {
         Number value = action == null ? null : action.values().get(actionNames.get(at));
@@ -96,6 +96,11 @@ final class Lanes {
 
   private static int integer(Map<String, Object> message, String key) {
     return ((Number) message.get(key)).intValue();
+  }
+
+  @SuppressWarnings("unchecked") // as below
+  private static List<Map<String, Object>> objects(Map<String, Object> frame) {
+    return (List<Map<String, Object>>) frame.getOrDefault("objects", List.of());
   }
 
   @SuppressWarnings("unchecked") // Wire makes only such maps

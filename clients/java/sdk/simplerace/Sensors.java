@@ -1,5 +1,6 @@
 package simplerace;
 
+import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 
@@ -7,10 +8,17 @@ import java.util.StringJoiner;
 public final class Sensors {
   private final Map<String, Integer> columns;
   private final double[] row;
+  private final List<Map<String, Object>> objects;
 
-  Sensors(Map<String, Integer> columns, double[] row) {
+  Sensors(Map<String, Integer> columns, double[] row, List<Map<String, Object>> objects) {
     this.columns = columns;
     this.row = row;
+    this.objects = objects;
+  }
+
+  /** In a game that has them, the objects in view, each with the protocol's keys. */
+  public List<Map<String, Object>> objects() {
+    return objects;
   }
 
   /** Any game's sensor, by its name in the protocol. Flags are 0 or 1. */

@@ -1,0 +1,41 @@
+"""The Mars rover of the ICFP Programming Contest 2008."""
+
+from simplerace_games.game import Game, Maps
+from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, Trial, frames_in_a_run
+from simplerace_games.rover.house import HOUSE_BOTS
+from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
+from simplerace_games.rover.run import score_of
+from simplerace_games.rover.worlds import GENERATED, runs_and_limit
+
+__all__ = ["GAME", "Action", "Rules", "Sensors", "Thing"]
+
+
+def _steps_of(name_or_text: str) -> dict[str, int]:
+    runs, limit = runs_and_limit(name_or_text)
+    return {"steps": runs * (PAUSE + frames_in_a_run(limit)) + 1}
+
+
+def _worst_score(rules: Rules) -> int:
+    runs, limit = runs_and_limit(rules.map)
+    return min(runs, RUNS_COUNTED) * score_of(CRATER, 0, limit)
+
+
+GAME = Game(
+    name="rover",
+    rules_version=1,
+    steps_per_second=10,
+    seats=1,
+    higher_wins=False,
+    worst_score=_worst_score,
+    sensor_type=Sensors,
+    action_type=Action,
+    rules_type=Rules,
+    house_bots=HOUSE_BOTS,
+    conditions={"solo": None},
+    standard_trials=20,
+    batch=Trial,
+    kernels=[],
+    maps=Maps([GENERATED], _steps_of, lambda secret: None),
+    object_type=Thing,
+    cap_ms=50,
+)

@@ -1,0 +1,117 @@
+"""How the rover and the Martians move, bounce and see. Metres, seconds and degrees."""
+
+from math import atan2, cos, degrees, radians, sin, sqrt
+from typing import NamedTuple
+
+from simplerace_games.jit import jitable
+
+TICK_MS, FRAME_MS = 10, 100
+ROVER_RADIUS, MARTIAN_RADIUS, HOME_RADIUS = 0.5, 0.4, 5.0
+CLEARANCE = 0.1  # after a bounce
+
+
+class Handling(NamedTuple):
+    max_speed: float
+    accel: float
+    brake: float
+    turn: float
+    hard_turn: float
+    rot_accel: float
+
+
+class Vehicle(NamedTuple):
+    x: float
+    y: float
+    heading: float
+    speed: float
+    turn_rate: float
+
+
+@jitable
+def wrapped(angle: float) -> float:
+    return angle if -180 <= angle <= 180 else (angle + 180) % 360 - 180
+
+
+@jitable
+def wanted_turn(steering: float, soft: float, hard: float) -> float:
+    return steering * (soft if abs(steering) == 1 else hard / 2)
+
+
+@jitable
+def move(v: Vehicle, pedal: float, steering: float, h: Handling, seconds: float) -> Vehicle:
+    push, drag = pedal * (h.accel if pedal > 0 else h.brake), h.accel / (h.max_speed * h.max_speed)
+    speed = max(0.0, v.speed + seconds * (push - drag * v.speed * v.speed))
+    most, wanted = h.rot_accel * seconds, wanted_turn(steering, h.turn, h.hard_turn)
+    turn_rate = v.turn_rate + min(max(wanted - v.turn_rate, -most), most)
+    heading = wrapped(v.heading + seconds * turn_rate)
+    old, new = radians(v.heading), radians(heading)
+    return Vehicle(
+        v.x + seconds * (v.speed * cos(old) + speed * cos(new)) / 2,
+        v.y + seconds * (v.speed * sin(old) + speed * sin(new)) / 2,
+        heading, speed, turn_rate,
+    )  # fmt: skip
+
+
+@jitable
+def bearing(v: Vehicle, x: float, y: float) -> float:
+    """Positive is to the left."""
+    return wrapped(degrees(atan2(y - v.y, x - v.x)) - v.heading)
+
+
+@jitable
+def steering_for(angle: float) -> float:
+    size = 2.0 if abs(angle) > 15 else 1.0 if abs(angle) > 2 else 0.0
+    return size if angle > 0 else -size
+
+
+def _bounced(v: Vehicle, x: float, y: float, nx: float, ny: float) -> Vehicle:
+    """The speed into the surface is reversed and halved."""
+    vx, vy = v.speed * cos(radians(v.heading)), v.speed * sin(radians(v.heading))
+    kick = -1.5 * min(vx * nx + vy * ny, 0.0)
+    vx, vy = vx + kick * nx, vy + kick * ny
+    heading = degrees(atan2(vy, vx)) if kick else v.heading
+    return Vehicle(x, y, heading, sqrt(vx * vx + vy * vy), v.turn_rate)
+
+
+def off_boulder(v: Vehicle, radius: float, x: float, y: float, size: float) -> Vehicle | None:
+    dx, dy = v.x - x, v.y - y
+    if dx * dx + dy * dy >= size * size + radius * radius:  # as the contest's server had it
+        return None
+    distance, clear = sqrt(dx * dx + dy * dy), size + radius + CLEARANCE
+    nx, ny = (dx / distance, dy / distance) if distance else (1.0, 0.0)
+    return _bounced(v, x + clear * nx, y + clear * ny, nx, ny)
+
+
+def off_edge(v: Vehicle, radius: float, size: float) -> Vehicle | None:
+    limit = size / 2 - radius
+    if abs(v.x) > limit:
+        side = 1.0 if v.x > 0 else -1.0
+        return _bounced(v, side * (limit - CLEARANCE), v.y, -side, 0.0)
+    if abs(v.y) > limit:
+        side = 1.0 if v.y > 0 else -1.0
+        return _bounced(v, v.x, side * (limit - CLEARANCE), 0.0, -side)
+    return None
+
+
+class Vision(NamedTuple):
+    """An ellipse, with the rover at its rear focus."""
+
+    x: float
+    y: float
+    ahead_x: float
+    ahead_y: float
+    long: float
+    short: float
+
+    @classmethod
+    def of(cls, v: Vehicle, front: float, rear: float) -> "Vision":
+        ax, ay, shift = cos(radians(v.heading)), sin(radians(v.heading)), (front - rear) / 2
+        return cls(
+            v.x + shift * ax, v.y + shift * ay, ax, ay, (front + rear) / 2, sqrt(front * rear)
+        )
+
+    def sees(self, x: float, y: float, radius: float) -> bool:
+        dx, dy = x - self.x, y - self.y
+        along = (dx * self.ahead_x + dy * self.ahead_y) / (self.long + radius)
+        across = (dy * self.ahead_x - dx * self.ahead_y) / (self.short + radius)
+        return along * along + across * across <= 1

@@ -1,0 +1,48 @@
+"""A client of the 2008 contest, over a real socket and in real time."""
+
+import re
+import socket
+import subprocess
+import time
+
+import pytest
+
+from tests.games.test_rover import world
+from tests.support import SCRIPTS
+
+
+def connect(address):
+    for _ in range(600):
+        try:
+            return socket.create_connection(address, 30)
+        except ConnectionRefusedError:
+            time.sleep(0.05)
+    pytest.fail("the gateway never listened")
+
+
+def test_a_client_plays_two_runs_and_the_server_hangs_up(tmp_path):
+    (tmp_path / "near.wrld").write_text(world(-8, 0, 0, runs=2))
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        address = unused.getsockname()
+    flags = ["--game", "rover", "--map", tmp_path / "near.wrld", "--csv"]
+    command = [SCRIPTS / "simplerace", "race", f"legacy:{address[1]}", *flags]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as race,
+        connect(address) as client,
+    ):
+        heard = client.recv(4096)
+        assert heard == b"I 400.000 400.000 3000 30.000 60.000 20.000 20.0 60.0 ;"
+        client.sendall(b"l;l;")  # before the run, so it has no effect
+        while data := client.recv(4096):
+            heard += data
+            if b"T 0 " in data:
+                client.sendall(b"x;b;a;a")
+                client.sendall(b";")
+            if b"E " in data:
+                client.sendall(b"r;")
+        score = int(race.communicate(timeout=30)[0].splitlines()[1].split(",")[1])
+    home = r"h 0\.000 0\.000 5\.000 ;"
+    run = rf"T 0 -- -8\.000 0\.000 0\.0 0\.000 {home}(?:T \d+00 [-a]- \S+ 0\.000 0\.0 \S+ {home})+"
+    ends = re.fullmatch("I[^;]*;" + 2 * rf"{run}S (\d+) ;E (\d+) (\d+) ;", heard.decode()).groups()
+    assert len(set(ends[:3])) == len(set(ends[3:])) == 1
+    assert score == int(ends[0]) + int(ends[3]) and race.returncode == 0
