@@ -15,7 +15,7 @@ from simplerace_games import GAMES
 def descriptions(game: str) -> dict[str, str]:
     bots = GAMES[game].house_bots.items()
     house = {name: (inspect.getdoc(bot) or "").partition("\n")[0] for name, bot in bots}
-    return house | SHIPPED[game]
+    return house | SHIPPED.get(game, {})
 
 
 def command(game: str, name: str) -> list[str]:

@@ -89,8 +89,8 @@ def runs_and_limit(name_or_text: str) -> tuple[int, int]:
 
 
 def generate(seed: int, trial: int) -> World:
-    """In the ranges of the contest's first round."""
-    fractions = iter(random_fractions(seed, trial, "map", 1000))
+    """The vehicles are in the ranges of the contest's first round; the ground is more crowded."""
+    fractions = iter(random_fractions(seed, trial, "map", 3000))
 
     def between(low: float, high: float) -> float:
         return round(low + (high - low) * next(fractions), 3)
@@ -120,7 +120,7 @@ def generate(seed: int, trial: int) -> World:
         )
         taken += [(each["x"], each["y"], GAP) for each in (rover, *enemies)]
     circles: list[dict[str, float]] = []
-    for _ in range(size * size // 700):
+    for _ in range(size * size // 150):
         r = round(0.5 + 10 * between(0, 1) ** 2, 3)
         x, y = (between(r + GAP - size / 2, size / 2 - r - GAP) for _ in "xy")
         if all(dist((x, y), other[:2]) >= r + other[2] + GAP for other in taken):
@@ -130,6 +130,6 @@ def generate(seed: int, trial: int) -> World:
         {
             "size": size, "timeLimit": TIME_LIMIT, "runs": runs,
             "vehicleParams": params(), "martianParams": params(),
-            "craters": circles[::3], "boulders": circles[1::3] + circles[2::3],
+            "craters": circles[::2], "boulders": circles[1::2],
         }
     )  # fmt: skip

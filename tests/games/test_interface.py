@@ -1,0 +1,49 @@
+"""What every game owes the rest of the program."""
+
+from importlib import import_module
+
+import pytest
+
+from simplerace_games import GAMES
+from simplerace_games.game import Staggered, column, zero_rows
+from simplerace_protocol.layout import GROUPS
+from tests.support import ROOT
+
+each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+
+
+@each_game
+def test_its_declarations_fit_together(game):
+    groups = [each.group for each in game.sensors.values()]
+    assert set(groups) <= set(GROUPS) and groups == sorted(groups, key=GROUPS.index)
+    game.check_actions(zero_rows(1, game.action_type))
+    assert game.rules(game.rules({})._asdict()) == game.rules({})
+    assert set(game.conditions.values()) <= {None, *game.house_bots}
+    assert game.house_bots and all(bot.__doc__ for bot in game.house_bots.values())
+
+
+@each_game
+def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game):
+    house = (list(game.house_bots) * 2)[: min(game.seats, 2)]
+    rules, rows = game.rules({"steps": 30}), []
+    for trials in ([3], [3] if game.object_type else [2, 3]):
+        batch = game.batch(rules, 1, trials, house)
+        assert isinstance(batch, Staggered) or "playing" not in game.sensors or game.object_type
+        seen, steps = batch.sensors[0], 1
+        while batch.step():
+            steps += 1
+            for name, each in game.sensors.items():
+                assert all(each.low <= x <= each.high for x in column(seen, game.sensor_type, name))
+        assert steps <= 30 and seen is batch.sensors[0]
+        rows.append((seen[-len(game.sensors) :], batch.scores(0)[-1]))
+    assert rows[0] == rows[1]
+
+
+@each_game
+def test_it_has_its_pages_its_types_and_a_starter(game):
+    web = ROOT / "web/simplerace_web"
+    assert f"GAMES.{game.name} =" in (web / f"static/games/{game.name}.js").read_text("utf-8")
+    assert "headline" in (web / f"templates/games/{game.name}.html").read_text("utf-8")
+    if game.name != "simplerace":
+        assert import_module(f"simplerace.{game.name}").Sensors is game.sensor_type
+        assert (ROOT / f"clients/python/starters/{game.name}.py").is_file()
