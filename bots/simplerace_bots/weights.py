@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from simplerace_protocol.validation import Strict
+from simplerace_protocol.validation import Strict, stored_fields
 
 FORMAT = "simplerace-weights"
 MAX_BYTES = 4 * 1024 * 1024
@@ -25,12 +25,5 @@ class Weights(Strict):
 
 
 def read_weights(data: bytes) -> Weights:
-    try:
-        fields = json.loads(data) if len(data) <= MAX_BYTES else None
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise ValueError("it is not a weights file from `simplerace train`, or it was cut short")
-    if fields.get("version") != 1:
-        raise ValueError("a newer simplerace wrote it; update to use it")
-    return Weights.parse(fields)
+    otherwise = "it is not a weights file from `simplerace train`, or it was cut short"
+    return Weights.parse(stored_fields(json.loads, data[:MAX_BYTES], FORMAT, otherwise))

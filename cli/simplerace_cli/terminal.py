@@ -11,23 +11,19 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from simplerace_games import DEFAULT_GAME
+from simplerace_server.launch import printable
 
 out = Console(markup=False, highlight=False, emoji=False)
 out.width = out.width if out.is_terminal else 200  # a file has no edge at which to fold a table
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
-def plain(text: object) -> str:
-    """Without control characters, which could take over a terminal."""
-    return "".join(each if each.isprintable() or each in "\n\t" else "?" for each in str(text))
-
-
 def say(text: str) -> None:
-    out.print(plain(text), soft_wrap=True)
+    out.print(printable(text), soft_wrap=True)
 
 
 def note(text: str, style: str | None = None) -> None:
-    err.print(plain(text), style=style, soft_wrap=True)
+    err.print(printable(text), style=style, soft_wrap=True)
 
 
 def warn(text: str) -> None:
@@ -40,7 +36,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
     for number, header in enumerate(headers):
         table.add_column(header, justify="left" if number < left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*("" if cell is None else plain(cell) for cell in row))
+        table.add_row(*("" if cell is None else printable(cell) for cell in row))
     out.print(table)
 
 

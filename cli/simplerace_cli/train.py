@@ -19,7 +19,7 @@ SMOOTHING = 10  # generations
 def load_weights(path: Path, game: str | None = None) -> Weights:
     try:
         with path.open("rb") as stream:
-            file = read_weights(stream.read(MAX_BYTES + 1))
+            file = read_weights(stream.read(MAX_BYTES))
         if reason := extras.missing("fast"):
             raise ValueError(reason)
         from simplerace_bots.methods import check_fit

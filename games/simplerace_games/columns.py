@@ -1,7 +1,7 @@
 """Sensors, actions and rules are NamedTuples whose fields are annotated with a `Column`."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, get_type_hints
 
 MAX_MAP_BYTES = 256 * 1024
@@ -31,8 +31,11 @@ class Column(NamedTuple):
         return f"{noun} from {self.low:g} to {self.high:g}"
 
 
+first_person = partial(Column, group="first_person")
+third_person = partial(Column, group="third_person")
+
 # The last sensor of a game whose trials end at different steps.
-PLAYING = Column("0 once this trial is over", "", 0, 1, "flag", "third_person")
+PLAYING = third_person("0 once this trial is over", "", 0, 1, "flag")
 
 
 @cache

@@ -123,6 +123,11 @@ class Game:
             values |= {key: value for key, value in implied.items() if key not in changes}
         return self.rules_type(**values)
 
+    def check_house_bot(self, name: str | None) -> None:
+        if name and name not in self.house_bots:
+            known = ", ".join(self.house_bots)
+            raise ValueError(f"there is no house bot {name!r:.40}; choose from {known}")
+
     def told(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""
         numbers = {key: value for key, value in rules._asdict().items() if key != "map"}

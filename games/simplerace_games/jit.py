@@ -6,6 +6,7 @@ In such functions write `x * x` and `sqrt`: `**` and `hypot` round differently w
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -66,14 +67,15 @@ def _compile(kernel: Callable[..., Any]) -> Any:
     while _unregistered:
         register_jitable(**_OPTIONS)(_unregistered.pop())
     # numba names its cache file after the function, and misses changes in the helpers' files.
-    kernel.__qualname__ += "_" + _hash_of_sources(kernel)
+    kernel.__qualname__ += "_" + _hash_of_sources(kernel.__module__.partition(".")[0])
     with suppress(RuntimeError):  # raised when no cache folder is writable
         return numba.njit(cache=True, **_OPTIONS)(kernel)
     return numba.njit(**_OPTIONS)(kernel)
 
 
-def _hash_of_sources(kernel: Callable[..., Any]) -> str:
-    folders = {Path(__file__).parent, Path(inspect.getfile(kernel)).parent}
+@cache
+def _hash_of_sources(package: str) -> str:
+    folders = {Path(__file__).parent, Path(inspect.getfile(sys.modules[package])).parent}
     files = sorted({file for folder in folders for file in folder.rglob("*.py")})
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 

@@ -27,6 +27,7 @@ def parse_map(model: type[Map], text: str) -> Map:
         "missing": "is missing",
         "extra_forbidden": "is no field of such a map; check its spelling",
         "model_type": "should be an object, in braces",
+        "literal_error": "is not 1, so a newer simplerace wrote it; update to open it",
     }.get(first["type"], f"was {reprlib.repr(first['input'])}; {first['msg']}")
     raise ValueError(
         f"{f'in the map, {field}' if field else 'the map'} {cause}".replace("Input", "it")

@@ -14,6 +14,7 @@ from simplerace_league.hosting import Source
 from simplerace_league.interpreter import describe
 from simplerace_league.league import DATABASE, League
 from simplerace_league.pool import cores
+from simplerace_league.records import finals_kind
 from simplerace_league.settings import Limits
 from simplerace_server.clock import Clock
 from simplerace_server.match import Leg
@@ -130,11 +131,11 @@ async def _timers() -> Finding:
 
 def _length_of_close(league: League) -> Finding:
     settings, teams = league.settings, len(league.records().teams)
-    finalists = min(teams, settings.finalists)
+    finalists, kind = min(teams, settings.finalists), finals_kind(league.game)
     seconds = 0.0
     for terms, runs in (
         (schedule.terms_now(league, "closing"), teams * len(league.game.conditions)),
-        (schedule.terms_now(league, "pairing"), finalists * (finalists - 1)),  # two bots in each
+        (schedule.terms_now(league, kind), finalists * (finalists - 1 if kind == "pairing" else 1)),
     ):
         trial_ms = terms.rules["steps"] * terms.step_ms + terms.reserve_ms
         seconds += runs * terms.trials * trial_ms / 1000

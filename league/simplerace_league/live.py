@@ -86,6 +86,9 @@ async def play_live(
             continue
         if finished := min(interrupted):
             results.store(league, run, _first_trials(result, finished))
+        for visitor in filter(None, visitors.values()):
+            if visitor.bot:  # the rest will be played again
+                del visitor.bot.trials[len(visitor.bot.trials) - len(leg.trials) + finished :]
         league.log_event(f"run {run.id} was interrupted at trial {leg.trials[finished]}")
         return
 

@@ -1,7 +1,6 @@
 """league.toml."""
 
 import json
-import tomllib
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,12 +9,11 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
-from simplerace_protocol.validation import Integer, Strict
+from simplerace_protocol.validation import NEWER, Integer, Strict, parse_toml
 from simplerace_server.maps import read_map
 from simplerace_server.practice import MAX_STEPS
 
 FILE = "league.toml"
-MAX_BYTES = 64 * 1024
 
 
 def parse_moment(value: object) -> datetime:
@@ -119,22 +117,18 @@ def map_files(keys: dict[str, Any]) -> dict[str, str]:
 
 
 def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
-    try:
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"there are more than {MAX_BYTES} bytes")
-        keys = tomllib.loads(data.decode("utf-8-sig"))
+    def with_maps(keys: dict[str, Any]) -> Settings:
+        if keys.get("format", 1) != 1:
+            raise ValueError(f"format is not 1, so {NEWER}")
         for table, name in map_files(keys).items():
             if Path(name).name != name:
                 raise ValueError("a map's file must lie beside it; give just the file's name")
-            game = find_game(str(keys.get("game", DEFAULT_GAME)))
-            keys[table]["map"] = read_map(game, name, folder)
+            keys[table]["map"] = read_map(
+                find_game(str(keys.get("game", DEFAULT_GAME))), name, folder
+            )
         return Settings.parse(keys)
-    except UnicodeDecodeError:
-        raise ValueError(f"{FILE} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{FILE} is not valid TOML: {error}") from None
-    except ValueError as error:
-        raise ValueError(f"in {FILE}, {error}") from None
+
+    return parse_toml(FILE, data, with_maps)
 
 
 _COMMENTS = {

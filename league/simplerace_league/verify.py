@@ -19,7 +19,7 @@ from simplerace_league.records import finals_seed, legs_of, seed_hash, sitting_s
 from simplerace_league.results import Trial
 from simplerace_league.standings import Standings
 from simplerace_protocol.messages import MAX_TRIALS, Seed, parse_seed
-from simplerace_protocol.validation import Strict
+from simplerace_protocol.validation import Strict, stored_fields
 from simplerace_server.replay import MAX_BYTES, Replay, recompute
 
 
@@ -50,17 +50,13 @@ def _read(export: Path, name: str) -> bytes:
 
 
 def read_results(export: Path) -> tuple[Standings, list[ExportedRun]]:
-    data = _read(export, RESULTS)
+    damaged = f"{RESULTS} is damaged; get the export again"
+    results = stored_fields(json.loads, _read(export, RESULTS), FORMAT, damaged)
     try:
-        results = json.loads(data)
-        if results["format"] != FORMAT or results["version"] != 1:
-            raise ValueError(
-                f"{RESULTS} is of another format or a newer version; update simplerace"
-            )
         table = TypeAdapter(Standings).validate_python(results["standings"])
         return table, [ExportedRun.parse(run) for run in results["runs"]]
-    except (json.JSONDecodeError, ValidationError, KeyError, TypeError, RecursionError):
-        raise ValueError(f"{RESULTS} is damaged; get the export again") from None
+    except (ValidationError, KeyError, TypeError):
+        raise ValueError(damaged) from None
 
 
 def verify(

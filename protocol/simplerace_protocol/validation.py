@@ -1,10 +1,17 @@
 """Models for what people type: strict about keys and types, with one plain sentence on failure."""
 
 import reprlib
+import tomllib
+from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+MAX_TOML_BYTES = 64 * 1024
+NEWER = "a newer simplerace wrote it; update to open it"
+
+Parsed = TypeVar("Parsed")
 
 
 def _whole_float_to_int(value: object) -> object:
@@ -57,3 +64,32 @@ class Strict(BaseModel):
         raise ValueError(
             f"{key} was {reprlib.repr(error['input'])}; {remedy}".replace("Input", "it")
         )
+
+
+def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:
+    """Its errors name the file."""
+    if len(data) > MAX_TOML_BYTES:
+        raise ValueError(f"{name} is over {MAX_TOML_BYTES} bytes; keep only its settings")
+    try:
+        return parse(tomllib.loads(data.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise ValueError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(
+            f'{name} is not valid TOML: {error}. Write lines as key = "text"'
+        ) from None
+    except ValueError as error:
+        raise ValueError(f"in {name}, {error}") from None
+
+
+def stored_fields(decode: Callable[[bytes], Any], data: bytes, kind: str, otherwise: str) -> Any:
+    """What a file of ours holds, if it has this `format` and a `version` that we can read."""
+    try:
+        fields = decode(data)
+    except (ValueError, TypeError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("format") != kind:
+        raise ValueError(otherwise)
+    if fields.get("version") != 1:
+        raise ValueError(NEWER)
+    return fields

@@ -2,7 +2,6 @@
 
 import shlex
 import stat
-import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,10 +10,9 @@ from typing import BinaryIO
 
 from pydantic import Field
 
-from simplerace_protocol.validation import Strict
+from simplerace_protocol.validation import Strict, parse_toml
 
 MANIFEST = "bot.toml"
-MAX_MANIFEST_BYTES = 64 * 1024
 MAX_BYTES = 200 * 1024 * 1024  # unpacked
 MAX_FILES = 5000
 MAX_DEPTH = 32
@@ -29,18 +27,7 @@ class Manifest(Strict):
 
 
 def parse_manifest(data: bytes) -> Manifest:
-    if len(data) > MAX_MANIFEST_BYTES:
-        raise ValueError(f"{MANIFEST} is over {MAX_MANIFEST_BYTES} bytes; it needs just two lines")
-    try:
-        return Manifest.parse(tomllib.loads(data.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise ValueError(f"{MANIFEST} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(
-            f'{MANIFEST} is not valid TOML: {error}. Write lines such as run = "python bot.py"'
-        ) from None
-    except ValueError as error:
-        raise ValueError(f"in {MANIFEST}, {error}") from None
+    return parse_toml(MANIFEST, data, Manifest.parse)
 
 
 def default_manifest(names: list[str]) -> bytes:

@@ -21,6 +21,11 @@ class Program(NamedTuple):
     awaits: str | None = None  # whom it waits for, without a limit, before it says hello
 
 
+def printable(text: object) -> str:
+    """Without control characters, which could take over a terminal."""
+    return "".join(each if each.isprintable() or each in "\n\t" else "\ufffd" for each in str(text))
+
+
 class CappedLog:
     """The start and the end of an output of any length."""
 
@@ -35,11 +40,10 @@ class CappedLog:
         self._tail = (self._tail + data[room:])[-LOG_BYTES // 2 :]
 
     def text(self) -> str:
-        """Safe for a terminal: control characters are replaced."""
         left_out = self.size - len(self._head) - len(self._tail)
         gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
         text = (self._head + gap + self._tail).decode(errors="replace").replace("\r\n", "\n")
-        return "".join(each if each.isprintable() or each in "\n\t" else "\ufffd" for each in text)
+        return printable(text)
 
 
 class Process(asyncio.SubprocessProtocol):

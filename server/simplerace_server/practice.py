@@ -83,11 +83,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         legs, house = score_legs(game, trials)
     else:
         trials = request.trials or (request.trial or 0) + 1
-        if request.opponent and request.opponent not in game.house_bots:
-            raise ValueError(
-                f"there is no house bot {request.opponent!r}; "
-                f"choose from {', '.join(game.house_bots)}"
-            )
+        game.check_house_bot(request.opponent)
         house = [request.opponent] if request.opponent else []
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:

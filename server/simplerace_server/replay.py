@@ -14,7 +14,7 @@ from simplerace_games import find_game
 from simplerace_games.game import Batch
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.messages import Name, Seed, TrialResult
-from simplerace_protocol.validation import Strict
+from simplerace_protocol.validation import Strict, stored_fields
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import MAX_STEPS
 
@@ -52,15 +52,8 @@ class Replay(Strict):
     @classmethod
     def from_bytes(cls, data: bytes) -> "Replay":
         """Raises a ValueError that says what is wrong with the file."""
-        try:
-            fields = msgpack.unpackb(data)
-        except (ValueError, TypeError):
-            fields = None
-        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-            raise ValueError("it is not a replay, or it was cut short; --replay FILE writes one")
-        if fields.get("version") != 1:
-            raise ValueError("a newer simplerace wrote it; update to open it")
-        replay = cls.parse(fields)
+        otherwise = "it is not a replay, or it was cut short; --replay FILE writes one"
+        replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
         game = find_game(replay.game)
         if replay.rules_version != game.rules_version:
             raise ValueError(
@@ -70,8 +63,7 @@ class Replay(Strict):
         if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
             raise ValueError(f"it has more than {MAX_STEPS:,} steps")
         for seat in (seat for trial in replay.trials for seat in trial.seats):
-            if seat.house and seat.house not in game.house_bots:
-                raise ValueError(f"it names an unknown house bot, {seat.house!r:.40}")
+            game.check_house_bot(seat.house)
         if any(len(trial.seats) > game.seats for trial in replay.trials):
             raise ValueError(f"it has more seats than {game.name}")
         return replay

@@ -152,7 +152,7 @@ def test_a_track_of_points_is_the_track_of_segments():
         ({"segments": [{"left": 360, "radius": 19_000}]}, "over 20000 m"),
         ({"points": [[0, 0]] * 5}, "either segments or points"),
         ({"segments": [], "points": [[0, 0], [1]]}, "points.1 was [1]"),
-        ({"version": 2}, "version was 2"),
+        ({"version": 2}, "a newer simplerace wrote it"),
     ],
 )
 def test_a_broken_track_is_refused_with_its_cause(change, cause):

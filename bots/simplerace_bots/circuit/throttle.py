@@ -1,7 +1,6 @@
 """Trusler and Child's two ways of Q-learning a throttle level for each segment of a racing line."""
 
 from functools import cache
-from typing import Any
 
 import numpy
 from numpy.random import Generator
@@ -151,8 +150,8 @@ def _iterative(rows: Array, random: Generator, generation: int) -> Array:
 
 
 def _method(improve: Improve, generations: int) -> Method:
-    def begin(random: Any) -> Array:
-        table = numpy.full(WAYPOINTS * LEVELS, 0.0)
+    def begin(random: Generator) -> Array:
+        table = numpy.zeros(WAYPOINTS * LEVELS)
         return numpy.concatenate([racing_line(_course()[0]), table])[None]
 
     distance = against(POLICY, None, 1, {"steps": 3000})

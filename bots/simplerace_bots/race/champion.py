@@ -9,14 +9,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
-from simplerace_bots.race.driving import (
-    NEVER,
-    cars,
-    is_new_waypoint,
-    pixels,
-    steps_to_reach,
-    waypoints,
-)
+from simplerace_bots.race.driving import NEVER, is_new_waypoint, pixels, steps_to_reach, waypoints
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_bots.race.timing import HOLD, PARK, REACH, SCRATCH, TOUR, Task, after, steps_to
@@ -25,7 +18,7 @@ from simplerace_games.jit import jitable, load, store
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, move, signed_speed
 from simplerace_games.simplerace.house import chase
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, cars
 
 WIDTH, DEPTH = 2, 3
 AGE, PROMISED, EXPECTED_VX, EXPECTED_SPIN, PREDICTABLE, NODES = range(SCRATCH, SCRATCH + 6)

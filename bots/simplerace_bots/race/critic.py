@@ -6,12 +6,13 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
-from simplerace_bots.race.driving import cars, is_new_waypoint, pixels, pull_up, waypoints
+from simplerace_bots.race.driving import is_new_waypoint, pixels, pull_up, waypoints
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import numbered
 from simplerace_bots.race.timing import REACH, SCRATCH, quickest, steps_to
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
+from simplerace_games.simplerace.world import cars
 
 OWN_ORBIT, THEIR_ORBIT, MEMORY = SCRATCH, SCRATCH + 2, SCRATCH + 4
 FORGETTING = 0.1

@@ -10,12 +10,13 @@ from simplerace_bots.evolution import best_first, competing, filled, noise
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import cars, chosen, pixels, waypoints
+from simplerace_bots.race.driving import chosen, pixels, waypoints
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import length
+from simplerace_games.simplerace.world import cars
 
 INPUTS, HIDDEN = 4, 2
 READS = INPUTS + HIDDEN

@@ -6,18 +6,9 @@ from simplerace import Action, Rules, Sensors
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed, wrap
 from simplerace_games.simplerace.house import chase
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, cars, reaches
 
 NEVER = 120  # steps; a car that takes longer is circling
-
-
-@jitable
-def cars(s: Sensors) -> tuple[Car, Car]:
-    """Ours and the opponent's."""
-    return Car(s.x, s.y, s.vx, s.vy, s.heading, s.spin), Car(
-        s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy,
-        s.opponent_heading, s.opponent_spin,
-    )  # fmt: skip
 
 
 @jitable
@@ -41,11 +32,6 @@ def is_new_waypoint(s: Sensors) -> bool:
 @jitable
 def pixels(car: Car, point: Point) -> float:
     return length(point.x - car.x, point.y - car.y)
-
-
-@jitable
-def reaches(car: Car, point: Point, rules: Rules) -> bool:
-    return pixels(car, point) <= rules.waypoint_radius
 
 
 @jitable

@@ -9,12 +9,12 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, filled, noise
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.policy import Array, Policy, mean_scores
-from simplerace_bots.race.driving import cars, chosen, pixels, toward, waypoints
+from simplerace_bots.race.driving import chosen, pixels, toward, waypoints
 from simplerace_bots.race.methods import racer
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point
-from simplerace_games.simplerace.world import DISTANCE_UNIT, bearing
+from simplerace_games.simplerace.world import DISTANCE_UNIT, bearing, cars
 
 OPPONENT, TARGET, NEXT, SPEED, REVERSING = (
     0,

@@ -13,13 +13,13 @@ from simplerace_bots.evolution import Mutate, competing, from_the_best, noise, o
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import layer
 from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import cars, chosen, from_tail, ratios
+from simplerace_bots.race.driving import chosen, from_tail, ratios
 from simplerace_bots.race.fuzzy import Layout, infer
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, cars
 
 DRIVE_THROUGH = 0.12  # added to the distance of a waypoint at which there is no need to stop
 

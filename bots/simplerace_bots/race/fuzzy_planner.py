@@ -14,11 +14,9 @@ from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import (
     NEVER,
-    cars,
     is_new_waypoint,
     pixels,
     pull_up,
-    reaches,
     steps_to_reach,
     toward,
     waypoints,
@@ -28,7 +26,7 @@ from simplerace_bots.race.methods import racer
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, move, signed_speed, wrap
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, cars, reaches
 
 AGE, CONCEDES, WAITED, TURN_AT, PLAN_ENDS, MEMORY = range(6)  # ages are steps since a new waypoint
 CHOOSE_EVERY = 5  # steps

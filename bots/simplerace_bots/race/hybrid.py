@@ -14,27 +14,25 @@ from simplerace_bots.policy import Array, Policy, drive
 from simplerace_bots.race import fuzzy_mlp
 from simplerace_bots.race.driving import (
     NEVER,
-    cars,
     is_new_waypoint,
     pixels,
     pull_up,
-    reaches,
     steps_to_reach,
     waypoints,
 )
 from simplerace_bots.race.methods import racer
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.networks import ACTIONS, most_valued, numbered
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, load
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, length, move
-from simplerace_games.simplerace.world import DISTANCE_UNIT, bearing
+from simplerace_games.simplerace.world import DISTANCE_UNIT, bearing, cars, reaches
 
 INPUTS, MLP_UNITS, RMLP_UNITS = 7, 9, 10  # six inputs and a constant
 RMLP = (INPUTS + 1) * MLP_UNITS  # its weights come after the MLP's
 SIZE = RMLP + RMLP_UNITS * (INPUTS + RMLP_UNITS + ACTIONS)
 RMLP_VALUES = INPUTS + MLP_UNITS
-AGE, CONCEDES, FORECAST, PACE, LAST_VALUE, MEMORY = range(43, 49)
+AGE, CONCEDES, FORECAST, PACE, MEMORY = range(43, 48)
 CHOOSE_EVERY = 10  # steps
 DISCOUNT, RATE = 0.8, 1e-5
 _SENSORS = blank(Sensors)
@@ -78,12 +76,8 @@ def _by_mlp(
 def _by_rmlp(weights: Array, memory: Array, car: Car, first: Point, second: Point) -> Action:
     side = _read(car, first, second, memory, RMLP_VALUES)
     outputs = elman(weights, RMLP, memory, RMLP_VALUES, INPUTS, RMLP_UNITS)
-    best, highest, units = 0, -numpy.inf, RMLP_VALUES + INPUTS + RMLP_UNITS
-    for command in range(ACTIONS):
-        value = neuron(weights, outputs + command * RMLP_UNITS, memory, units, RMLP_UNITS)
-        if value > highest:
-            best, highest = command, value
-    return Action(numbered(best).motor, side * numbered(best).steer)
+    action = most_valued(weights, outputs, memory, RMLP_VALUES + INPUTS + RMLP_UNITS, RMLP_UNITS)
+    return Action(action.motor, side * action.steer)
 
 
 @jitable

@@ -11,7 +11,6 @@ from simplerace_bots.evolution import against, competing
 from simplerace_bots.method import Fitness, Stage
 from simplerace_bots.policy import Array, Policy, play_out
 from simplerace_bots.race import topology
-from simplerace_bots.race.driving import cars
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import read_inputs
 from simplerace_bots.race.topology import NODES, activate
@@ -19,7 +18,7 @@ from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.batch import BLOCK, Races
 from simplerace_games.simplerace.car import signed_speed
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, cars
 
 INPUTS = 12
 SQUARE = [(340, 60), (340, 340), (60, 340), (60, 60)]

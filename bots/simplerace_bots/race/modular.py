@@ -4,7 +4,15 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import against, filled, near_zero, noise, only, truncation
+from simplerace_bots.evolution import (
+    against,
+    best_first,
+    filled,
+    near_zero,
+    noise,
+    only,
+    truncation,
+)
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import elman, layer
 from simplerace_bots.policy import Array, Policy
@@ -45,7 +53,7 @@ def _strikes_out(rows: Array, random: Generator, generation: int) -> Array:
         if rows[loser, STRIKES] >= OUT:
             rows[loser] = mutate(random, rows[winner])
             rows[loser, STRIKES] = 0
-    return rows[numpy.argsort(-scores, kind="stable")]
+    return best_first(rows, scores)
 
 
 def _begin(random: Generator) -> Array:

@@ -1,9 +1,9 @@
 """The sample networks of 2007: direct ones give motor and steer, others a value for each action."""
 
-from math import pi, tanh
+from math import pi
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.neurons import neuron
+from simplerace_bots.neurons import elman, layer, neuron
 from simplerace_bots.policy import Array, Policy
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -37,25 +37,17 @@ def numbered(command: int) -> Action:
 
 
 @jitable
-def _fill_hidden(weights: Array, memory: Array, reads: int) -> int:
-    """The hidden units go at the end of the memory. Returns how many weights they took."""
-    for unit in range(HIDDEN):
-        memory[len(memory) - HIDDEN + unit] = tanh(neuron(weights, unit * reads, memory, 0, reads))
-    return HIDDEN * reads
+def _outputs(weights: Array, first: int, memory: Array, at: int, count: int) -> Action:
+    motor = neuron(weights, first, memory, at, count)
+    return direct(motor, neuron(weights, first + count, memory, at, count))
 
 
 @jitable
-def _outputs(weights: Array, first: int, memory: Array, count: int) -> Action:
-    values = len(memory) - count
-    motor = neuron(weights, first, memory, values, count)
-    return direct(motor, neuron(weights, first + count, memory, values, count))
-
-
-@jitable
-def _most_valued(weights: Array, first: int, memory: Array, count: int) -> Action:
+def most_valued(weights: Array, first: int, memory: Array, at: int, count: int) -> Action:
+    """Each action has a neuron, which reads so many values from `at`."""
     best, highest = 0, 0.0
     for command in range(ACTIONS):
-        value = neuron(weights, first + command * count, memory, len(memory) - count, count)
+        value = neuron(weights, first + command * count, memory, at, count)
         if command == 0 or value > highest:
             best, highest = command, value
     return numbered(best)
@@ -64,33 +56,33 @@ def _most_valued(weights: Array, first: int, memory: Array, count: int) -> Actio
 @jitable
 def perceptron(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     read_inputs(s, memory)
-    return _outputs(weights, 0, memory, INPUTS)
+    return _outputs(weights, 0, memory, 0, INPUTS)
 
 
 @jitable
 def mlp(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     read_inputs(s, memory)
-    return _outputs(weights, _fill_hidden(weights, memory, INPUTS), memory, HIDDEN)
+    return _outputs(weights, layer(weights, 0, memory, 0, INPUTS, HIDDEN), memory, INPUTS, HIDDEN)
 
 
 @jitable
 def recurrent(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     read_inputs(s, memory)
-    for unit in range(INPUTS, INPUTS + HIDDEN):  # the last step's hidden units are inputs too
-        memory[unit] = memory[unit + HIDDEN]
-    return _outputs(weights, _fill_hidden(weights, memory, INPUTS + HIDDEN), memory, HIDDEN)
+    first = elman(weights, 0, memory, 0, INPUTS, HIDDEN)
+    return _outputs(weights, first, memory, INPUTS + HIDDEN, HIDDEN)
 
 
 @jitable
 def value_perceptron(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     read_inputs(s, memory)
-    return _most_valued(weights, 0, memory, INPUTS)
+    return most_valued(weights, 0, memory, 0, INPUTS)
 
 
 @jitable
 def value_mlp(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     read_inputs(s, memory)
-    return _most_valued(weights, _fill_hidden(weights, memory, INPUTS), memory, HIDDEN)
+    first = layer(weights, 0, memory, 0, INPUTS, HIDDEN)
+    return most_valued(weights, first, memory, INPUTS, HIDDEN)
 
 
 PERCEPTRON = Policy(GAME, perceptron, 2 * INPUTS, INPUTS)

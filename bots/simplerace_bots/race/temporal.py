@@ -12,12 +12,13 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array, Policy
+from simplerace_bots.race.driving import waypoints
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.car import Car, Point, move, signed_speed
+from simplerace_games.simplerace.world import bearing, cars, reaches
 
 ANGLES, DISTANCES, SPEEDS = 17, 7, 7
 GRID = ANGLES * DISTANCES * SPEEDS
@@ -68,7 +69,7 @@ def _hold(car: Car, command: int, waypoint: Point, rules: Rules) -> tuple[Car, b
     """The car after the action, and whether it took the waypoint."""
     for _ in range(HOLD):
         car = move(car, numbered(command), rules)
-        if length(waypoint.x - car.x, waypoint.y - car.y) <= rules.waypoint_radius:
+        if reaches(car, waypoint, rules):
             return car, True
     return car, False
 
@@ -89,8 +90,7 @@ def _best(weights: Array, car: Car, waypoint: Point, rules: Rules) -> int:
 
 @jitable
 def by_value(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
-    car = Car(s.x, s.y, s.vx, s.vy, s.heading, s.spin)
-    return numbered(_best(weights, car, Point(s.waypoint_x, s.waypoint_y), rules))
+    return numbered(_best(weights, cars(s)[0], waypoints(s)[0], rules))
 
 
 def _learn(weights: Array, chances: Array, rate: float, rules: Rules) -> None:

@@ -11,12 +11,12 @@ from numpy.random import Generator
 
 from simplerace import Rules
 from simplerace_bots.policy import Array
-from simplerace_bots.race.driving import NEVER, reaches
+from simplerace_bots.race.driving import NEVER
 from simplerace_bots.race.networks import ACTIONS, numbered
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.house import chase
-from simplerace_games.simplerace.world import bearing
+from simplerace_games.simplerace.world import bearing, reaches
 
 REACH, PARK, TOUR = range(3)  # a goal's network is at this place among the weights
 INPUTS, HIDDEN = 13, 32

@@ -27,10 +27,7 @@ class Episodes:
                 f"{game} has no environment: a list of objects is no fixed observation"
             )
         self._rules = self._game.rules(rules or {})
-        for name in filter(None, house):
-            if name not in self._game.house_bots:
-                known = ", ".join(self._game.house_bots)
-                raise ValueError(f"there is no house bot {name!r}; choose from {known}")
+        self._game.check_house_bot(house[-1])
         self._game.compile()
         self._seed, self._next_trial = secrets.randbits(128), 0
         self.is_playing = False

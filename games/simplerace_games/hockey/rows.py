@@ -1,9 +1,8 @@
 """The rules that can be changed, what a player senses, and what it answers."""
 
-import math
 from typing import Annotated, NamedTuple
 
-from simplerace_games.columns import PLAYING, Column
+from simplerace_games.columns import PLAYING, Column, first_person, third_person
 
 MOST = 0.2  # N
 
@@ -19,35 +18,27 @@ class Rules(NamedTuple):
     friction: Annotated[float, Column("of a player on a wall or a player", "", 0, 1)] = 0.2
 
 
-def _own(meaning: str, unit: str) -> Column:
-    return Column(meaning, unit, group="first_person")
-
-
-def _other(meaning: str, unit: str, low: float = -math.inf, high: float = math.inf) -> Column:
-    return Column(meaning, unit, low, high, group="third_person")
-
-
 class Sensors(NamedTuple):
     """From the player's own end. The first twelve are the paper's."""
 
-    puck_x: Annotated[float, _own("to the right of the centre", "m")]
-    puck_y: Annotated[float, _own("from the centre towards the enemy goal", "m")]
-    left_x: Annotated[float, _own("the left skate", "m")]
-    left_y: Annotated[float, _own("the left skate", "m")]
-    right_x: Annotated[float, _own("the right skate", "m")]
-    right_y: Annotated[float, _own("the right skate", "m")]
-    puck_vx: Annotated[float, _own("the last step's change, over its time", "m/s")]
-    puck_vy: Annotated[float, _own("the same", "m/s")]
-    left_vx: Annotated[float, _own("the same", "m/s")]
-    left_vy: Annotated[float, _own("the same", "m/s")]
-    right_vx: Annotated[float, _own("the same", "m/s")]
-    right_vy: Annotated[float, _own("the same", "m/s")]
-    opponent_left_x: Annotated[float, _other("as `left_x`; 0 when solo", "m")]
-    opponent_left_y: Annotated[float, _other("as `left_y`; 0 when solo", "m")]
-    opponent_right_x: Annotated[float, _other("as `right_x`; 0 when solo", "m")]
-    opponent_right_y: Annotated[float, _other("as `right_y`; 0 when solo", "m")]
-    opponent_present: Annotated[float, Column("there is one", "", 0, 1, "flag", "third_person")]
-    score: Annotated[float, _other("1 after a goal for this side, -1 against", "", -1, 1)]
+    puck_x: Annotated[float, first_person("to the right of the centre", "m")]
+    puck_y: Annotated[float, first_person("from the centre towards the enemy goal", "m")]
+    left_x: Annotated[float, first_person("the left skate", "m")]
+    left_y: Annotated[float, first_person("the left skate", "m")]
+    right_x: Annotated[float, first_person("the right skate", "m")]
+    right_y: Annotated[float, first_person("the right skate", "m")]
+    puck_vx: Annotated[float, first_person("the last step's change, over its time", "m/s")]
+    puck_vy: Annotated[float, first_person("the same", "m/s")]
+    left_vx: Annotated[float, first_person("the same", "m/s")]
+    left_vy: Annotated[float, first_person("the same", "m/s")]
+    right_vx: Annotated[float, first_person("the same", "m/s")]
+    right_vy: Annotated[float, first_person("the same", "m/s")]
+    opponent_left_x: Annotated[float, third_person("as `left_x`; 0 when solo", "m")]
+    opponent_left_y: Annotated[float, third_person("as `left_y`; 0 when solo", "m")]
+    opponent_right_x: Annotated[float, third_person("as `right_x`; 0 when solo", "m")]
+    opponent_right_y: Annotated[float, third_person("as `right_y`; 0 when solo", "m")]
+    opponent_present: Annotated[float, third_person("there is one", "", 0, 1, "flag")]
+    score: Annotated[float, third_person("1 after a goal for this side, -1 against", "", -1, 1)]
     playing: Annotated[float, PLAYING]
 
 

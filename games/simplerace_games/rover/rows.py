@@ -1,9 +1,9 @@
 """The rules that can be changed, what the rover is told, and what it answers."""
 
 import math
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from simplerace_games.columns import PLAYING, Column
+from simplerace_games.columns import PLAYING, Column, first_person, third_person
 
 NO_OUTCOME, HOME, TIMEOUT, MARTIAN, CRATER = range(5)
 
@@ -12,14 +12,6 @@ class Rules(NamedTuple):
     steps: Annotated[int, Column("most frames; a map sets it", "steps", 1, 150_000, "whole")] = 1556
     delay_ms: Annotated[int, Column("from a frame until its action", "ms", 0, 90, "whole")] = 50
     map: Annotated[str, Column("the terrain and its runs", kind="map")] = "generated"
-
-
-def _telemetry(*column: Any) -> Column:
-    return Column(*column)._replace(group="first_person")
-
-
-def _given(*column: Any) -> Column:
-    return Column(*column)._replace(group="third_person")
 
 
 class Thing(NamedTuple):
@@ -32,24 +24,24 @@ class Thing(NamedTuple):
 
 
 class _Columns(NamedTuple):
-    running: Annotated[float, _telemetry("0 in the second before a run", "", 0, 1, "flag")]
-    time: Annotated[float, _telemetry("in this run; after it, when it ended", "ms", 0)]
-    pedal: Annotated[float, _telemetry("the action in force", "", -1, 1, "whole")]
-    steering: Annotated[float, _telemetry("the action in force", "", -2, 2, "whole")]
-    x: Annotated[float, _telemetry("to the right of home", "m")]
-    y: Annotated[float, _telemetry("up from home", "m")]
-    heading: Annotated[float, _telemetry("anticlockwise from +x", "degrees", -180, 180)]
-    speed: Annotated[float, _telemetry("there is no reverse", "m/s", 0)]
+    running: Annotated[float, first_person("0 in the second before a run", "", 0, 1, "flag")]
+    time: Annotated[float, first_person("in this run; after it, when it ended", "ms", 0)]
+    pedal: Annotated[float, first_person("the action in force", "", -1, 1, "whole")]
+    steering: Annotated[float, first_person("the action in force", "", -2, 2, "whole")]
+    x: Annotated[float, first_person("to the right of home", "m")]
+    y: Annotated[float, first_person("up from home", "m")]
+    heading: Annotated[float, first_person("anticlockwise from +x", "degrees", -180, 180)]
+    speed: Annotated[float, first_person("there is no reverse", "m/s", 0)]
     bounce_time: Annotated[
-        float, _telemetry("of the last bounce since the last frame, or -1", "ms", -1)
+        float, first_person("of the last bounce since the last frame, or -1", "ms", -1)
     ]
-    bounce_x: Annotated[float, _telemetry("just after that bounce", "m")]
-    bounce_y: Annotated[float, _telemetry("the same", "m")]
-    bounce_heading: Annotated[float, _telemetry("the same", "degrees", -180, 180)]
-    bounce_speed: Annotated[float, _telemetry("the same", "m/s", 0)]
+    bounce_x: Annotated[float, first_person("just after that bounce", "m")]
+    bounce_y: Annotated[float, first_person("the same", "m")]
+    bounce_heading: Annotated[float, first_person("the same", "degrees", -180, 180)]
+    bounce_speed: Annotated[float, first_person("the same", "m/s", 0)]
     outcome: Annotated[
         float,
-        _telemetry(
+        first_person(
             "of a run that has just ended: 1 home, 2 time-out, 3 Martian, 4 crater; else 0",
             "",
             0,
@@ -57,16 +49,16 @@ class _Columns(NamedTuple):
             "whole",
         ),
     ]
-    run_score: Annotated[float, _telemetry("of the last run that ended", "ms", 0)]
-    size: Annotated[float, _given("the side of the square map", "m", 0)]
-    time_limit: Annotated[float, _given("for a run", "ms", 0)]
-    rear_view: Annotated[float, _given("how far the rover sees behind", "m", 0)]
-    front_view: Annotated[float, _given("and ahead", "m", 0)]
-    max_speed: Annotated[float, _given("which drag allows", "m/s", 0)]
-    soft_turn: Annotated[float, _given("at steering ±1", "degrees/s", 0)]
-    hard_turn: Annotated[float, _given("at steering ±2", "degrees/s", 0)]
-    runs: Annotated[float, _given("that have ended", "", 0, math.inf, "whole")]
-    score: Annotated[float, _given("of the trial, if all other runs time out", "ms", 0)]
+    run_score: Annotated[float, first_person("of the last run that ended", "ms", 0)]
+    size: Annotated[float, third_person("the side of the square map", "m", 0)]
+    time_limit: Annotated[float, third_person("for a run", "ms", 0)]
+    rear_view: Annotated[float, third_person("how far the rover sees behind", "m", 0)]
+    front_view: Annotated[float, third_person("and ahead", "m", 0)]
+    max_speed: Annotated[float, third_person("which drag allows", "m/s", 0)]
+    soft_turn: Annotated[float, third_person("at steering ±1", "degrees/s", 0)]
+    hard_turn: Annotated[float, third_person("at steering ±2", "degrees/s", 0)]
+    runs: Annotated[float, third_person("that have ended", "", 0, math.inf, "whole")]
+    score: Annotated[float, third_person("of the trial, if all other runs time out", "ms", 0)]
     playing: Annotated[float, PLAYING]
 
 

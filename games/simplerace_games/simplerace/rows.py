@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, NamedTuple
 
-from simplerace_games.columns import Column
+from simplerace_games.columns import Column, first_person, third_person
 
 
 class Rules(NamedTuple):
@@ -21,30 +21,22 @@ class Rules(NamedTuple):
     traction: Annotated[float, Column("limit on the correction of spin", "rad/step", 0, 1)] = 0.2
 
 
-def _first(meaning: str, unit: str, low: float = -math.inf, high: float = math.inf) -> Column:
-    return Column(meaning, unit, low, high, group="first_person")
-
-
 def _angle(target: str) -> Column:
-    return _first(f"to {target}; positive is left", "rad", -math.pi, math.pi)
+    return first_person(f"to {target}; positive is left", "rad", -math.pi, math.pi)
 
 
 def _distance(target: str) -> Column:
-    return _first(f"to {target}", "565 px", 0)
+    return first_person(f"to {target}", "565 px", 0)
 
 
 def _flag(meaning: str) -> Column:
-    return Column(meaning, "", 0, 1, "flag", "first_person")
-
-
-def _third(meaning: str, unit: str, low: float = -math.inf, high: float = math.inf) -> Column:
-    return Column(meaning, unit, low, high, group="third_person")
+    return first_person(meaning, "", 0, 1, "flag")
 
 
 class Sensors(NamedTuple):
     """What one car knows before a step. Flags are 0 or 1."""
 
-    speed: Annotated[float, _first("along the heading; negative in reverse", "px/step")]
+    speed: Annotated[float, first_person("along the heading; negative in reverse", "px/step")]
     angle_to_waypoint: Annotated[float, _angle("the waypoint")]
     distance_to_waypoint: Annotated[float, _distance("the waypoint")]
     angle_to_next_waypoint: Annotated[float, _angle("the waypoint after it")]
@@ -55,24 +47,24 @@ class Sensors(NamedTuple):
     passed: Annotated[float, _flag("this car took a waypoint in the last step")]
     opponent_passed: Annotated[float, _flag("the opponent took one in the last step")]
     collided: Annotated[float, _flag("the cars collided in the last step")]
-    x: Annotated[float, _third("position, growing to the right", "px")]
-    y: Annotated[float, _third("position, growing downward", "px")]
-    vx: Annotated[float, _third("velocity along x", "px/step")]
-    vy: Annotated[float, _third("velocity along y", "px/step")]
-    heading: Annotated[float, _third("clockwise from +x; may be just past ±π", "rad")]
-    spin: Annotated[float, _third("change of heading", "rad/step")]
-    opponent_x: Annotated[float, _third("as `x`; 0 when solo", "px")]
-    opponent_y: Annotated[float, _third("as `y`; 0 when solo", "px")]
-    opponent_vx: Annotated[float, _third("as `vx`; 0 when solo", "px/step")]
-    opponent_vy: Annotated[float, _third("as `vy`; 0 when solo", "px/step")]
-    opponent_heading: Annotated[float, _third("as `heading`; 0 when solo", "rad")]
-    opponent_spin: Annotated[float, _third("as `spin`; 0 when solo", "rad/step")]
-    waypoint_x: Annotated[float, _third("the waypoint that counts now", "px", 0, 400)]
-    waypoint_y: Annotated[float, _third("the waypoint that counts now", "px", 0, 400)]
-    next_waypoint_x: Annotated[float, _third("the waypoint after it", "px", 0, 400)]
-    next_waypoint_y: Annotated[float, _third("the waypoint after it", "px", 0, 400)]
-    score: Annotated[float, _third("taken by this car so far", "waypoints", 0)]
-    opponent_score: Annotated[float, _third("taken by the opponent so far", "waypoints", 0)]
+    x: Annotated[float, third_person("position, growing to the right", "px")]
+    y: Annotated[float, third_person("position, growing downward", "px")]
+    vx: Annotated[float, third_person("velocity along x", "px/step")]
+    vy: Annotated[float, third_person("velocity along y", "px/step")]
+    heading: Annotated[float, third_person("clockwise from +x; may be just past ±π", "rad")]
+    spin: Annotated[float, third_person("change of heading", "rad/step")]
+    opponent_x: Annotated[float, third_person("as `x`; 0 when solo", "px")]
+    opponent_y: Annotated[float, third_person("as `y`; 0 when solo", "px")]
+    opponent_vx: Annotated[float, third_person("as `vx`; 0 when solo", "px/step")]
+    opponent_vy: Annotated[float, third_person("as `vy`; 0 when solo", "px/step")]
+    opponent_heading: Annotated[float, third_person("as `heading`; 0 when solo", "rad")]
+    opponent_spin: Annotated[float, third_person("as `spin`; 0 when solo", "rad/step")]
+    waypoint_x: Annotated[float, third_person("the waypoint that counts now", "px", 0, 400)]
+    waypoint_y: Annotated[float, third_person("the waypoint that counts now", "px", 0, 400)]
+    next_waypoint_x: Annotated[float, third_person("the waypoint after it", "px", 0, 400)]
+    next_waypoint_y: Annotated[float, third_person("the waypoint after it", "px", 0, 400)]
+    score: Annotated[float, third_person("taken by this car so far", "waypoints", 0)]
+    opponent_score: Annotated[float, third_person("taken by the opponent so far", "waypoints", 0)]
 
 
 class Action(NamedTuple):

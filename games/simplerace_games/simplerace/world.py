@@ -38,11 +38,7 @@ def advance(
     opponent_first: bool,
 ) -> World:
     """Move, collide, then check waypoints. `hidden` are the two after the visible ones."""
-    own_before = Car(s.x, s.y, s.vx, s.vy, s.heading, s.spin)
-    other_before = Car(
-        s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy,
-        s.opponent_heading, s.opponent_spin,
-    )  # fmt: skip
+    own_before, other_before = cars(s)
     own, other = move(own_before, action, rules), other_before
     two_cars, collided = s.opponent_present > 0, False
     if two_cars:
@@ -61,11 +57,11 @@ def advance(
         hidden[1],
     )
     if two_cars and opponent_first:
-        other_passed = _reaches(other, route[0], rules)
-        own_passed = _reaches(own, route[int(other_passed)], rules)
+        other_passed = reaches(other, route[0], rules)
+        own_passed = reaches(own, route[int(other_passed)], rules)
     else:
-        own_passed = _reaches(own, route[0], rules)
-        other_passed = two_cars and _reaches(other, route[int(own_passed)], rules)
+        own_passed = reaches(own, route[0], rules)
+        other_passed = two_cars and reaches(other, route[int(own_passed)], rules)
     taken = int(own_passed) + int(other_passed)
     return World(
         Racer(own, s.score + own_passed, own_passed),
@@ -78,7 +74,16 @@ def advance(
 
 
 @jitable
-def _reaches(car: Car, waypoint: Point, rules: Rules) -> bool:
+def cars(s: Sensors) -> tuple[Car, Car]:
+    """Its own and its opponent's."""
+    return Car(s.x, s.y, s.vx, s.vy, s.heading, s.spin), Car(
+        s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy,
+        s.opponent_heading, s.opponent_spin,
+    )  # fmt: skip
+
+
+@jitable
+def reaches(car: Car, waypoint: Point, rules: Rules) -> bool:
     return length(waypoint.x - car.x, waypoint.y - car.y) <= rules.waypoint_radius
 
 
