@@ -53,13 +53,15 @@ def new(
     """Make a working bot to start from."""
     if folder.exists() and any(folder.iterdir()):
         raise ValueError(f"{folder} is not empty; name a new folder")
-    find_game(game)
+    if find_game(game).name != DEFAULT_GAME and language != "python":
+        raise ValueError(
+            f"only Python has a starter for {game}; leave out --game, and then give the bot that "
+            "game's sensors and actions by name, as docs/languages.md shows"
+        )
     copy_starter(language, folder)
-    if game != DEFAULT_GAME and language == "python":
+    if game != DEFAULT_GAME:
         (folder / "model.txt").unlink()
         shutil.copyfile(_kits() / "python/starters" / f"{game}.py", folder / "bot.py")
-    elif game != DEFAULT_GAME:
-        warn(f"this starter drives {DEFAULT_GAME}; give it {game}'s sensors and actions, by name.")
     if language == "java":
         _add_jar(folder / "lib")
     if language == "javascript":

@@ -59,6 +59,8 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         for other in GAMES:
             if bot in builtin.descriptions(other):
                 hint = f"it plays {other}, so add --game {other}"
+        if Path(f"{bot}.py").is_file():
+            hint = f"did you mean {bot}.py?"
         raise ValueError(f"{bot!r} is no file, folder or built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     if path.is_file() and path.suffix.lower() == ".py":

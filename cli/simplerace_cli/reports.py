@@ -87,7 +87,8 @@ def warn_if_slow(outcome: Outcome, cap_ms: float, *, is_score: bool) -> None:
     if is_score and (milliseconds := outcome.ms_a_step or 0) > cap_ms:
         warn(
             f"{milliseconds:.2f} ms a step is above a league's default cap of {cap_ms} ms, "
-            "where the bot would be late and lose those steps."
+            "where the bot would be late and lose those steps. Few trials or a busy machine "
+            "overstate it."
         )
 
 

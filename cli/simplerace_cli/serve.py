@@ -16,7 +16,7 @@ from typer import Option
 
 from simplerace_cli import builtin, extras
 from simplerace_cli.league.common import opened
-from simplerace_cli.terminal import new_app, note, run_app, say, warn
+from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_games import GAMES
 from simplerace_league.coordinator import Coordinator
 from simplerace_league.desk import Desk
@@ -126,8 +126,9 @@ async def _serve(
             desk = Desk(league, builtin.command, clock, takes_connections=True)
             stack.push_async_callback(desk.close)
             await desk.open()
-        for game in GAMES.values():
-            game.compile()
+        with compiling():
+            for game in GAMES.values():
+                game.compile()
         server = Server(clock, desk, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)

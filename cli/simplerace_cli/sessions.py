@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, closing
 
 from simplerace_cli import programs
 from simplerace_cli.programs import BotFailed
-from simplerace_cli.terminal import note
+from simplerace_cli.terminal import compiling, note
 from simplerace_games.game import Batch, Game
 from simplerace_protocol import Fault
 from simplerace_protocol.address import Address
@@ -55,7 +55,8 @@ async def play_here(
             token, arrival = server.invite()
             process = await stack.enter_async_context(programs.started(bot, port, token, debug))
             launched.append((bot, process, arrival))
-        planned.match.game.compile(planned.match.steps)
+        with compiling():
+            planned.match.game.compile(planned.match.steps)
         connections = [await programs.arrived(*each, debug) for each in launched]
         for connection in connections:
             connection.tell(practice.welcome(planned.match.game))

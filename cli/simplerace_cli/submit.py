@@ -49,7 +49,7 @@ def _follow(url: str, token: str) -> None:
     place = None
     while (status := _ask(url, token))["queue"]:
         if place != (place := status["queue"]):
-            note(f"Number {place} in the queue")
+            note(f"Number {place} in the queue, which includes those being played")
         time.sleep(POLL_SECONDS)
     run = status["failed"] or status["latest"]
     if run is None:

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import typer
 from rich import box
@@ -24,6 +26,17 @@ def say(text: str) -> None:
 
 def note(text: str, style: str | None = None) -> None:
     err.print(printable(text), style=style, soft_wrap=True)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Explains the wait, if there is one."""
+    timer = threading.Timer(3, note, ["Compiling. This is slow only the first time."])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def warn(text: str) -> None:

@@ -58,6 +58,8 @@ def train(
     if file and (file.method, file.seed) != (method, seed):
         raise ValueError(f"{out} holds {file.method} with seed {file.seed}; name another file")
     draft = out.with_name(f".{out.name}.new")
+    if not err.is_terminal:
+        note("Compiling")
     try:
         with progress_bar() as bar:
             task = bar.add_task("Compiling", total=generations)
@@ -69,7 +71,7 @@ def train(
                 if not err.is_terminal and len(file.curve) % SMOOTHING == 0:
                     note(status)
     except KeyboardInterrupt:
-        note("Stopped. Run the same command to go on.")
+        note("Stopped. Run the same command to go on." if file else "Stopped, with nothing saved.")
         raise Exit(130) from None
     finally:
         if file:

@@ -13,7 +13,7 @@ class Column(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     kind: Literal["number", "whole", "flag", "map"] = "number"
-    group: str = ""  # for a sensor, the map of `frame` that holds it
+    group: str = ""  # a sensor's map in `frame`; or "aside", for a last action that no learner gets
 
     def accepts(self, value: object) -> bool:
         if self.kind == "map":
@@ -41,4 +41,6 @@ PLAYING = third_person("0 once this trial is over", "", 0, 1, "flag")
 @cache
 def columns_of(row_type: Any) -> dict[str, Column]:
     hints = get_type_hints(row_type, include_extras=True)
+    if bare := [name for name in row_type._fields if not hasattr(hints[name], "__metadata__")]:
+        raise TypeError(f"{bare[0]} has no Column; declare it as Annotated[float, Column(…)]")
     return {name: hints[name].__metadata__[0] for name in row_type._fields}

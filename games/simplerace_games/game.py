@@ -97,6 +97,10 @@ class Game:
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
     cap_ms: float = 1  # a league's default for a step
 
+    def __post_init__(self) -> None:
+        if lost := [name for name, each in self.sensors.items() if not each.group]:
+            raise TypeError(f"declare the sensor {lost[0]} with first_person or third_person")
+
     @property
     def sensors(self) -> dict[str, Column]:
         return columns_of(self.sensor_type)

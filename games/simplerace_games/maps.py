@@ -17,9 +17,11 @@ Map = TypeVar("Map", bound=Part)
 def parse_map(model: type[Map], text: str) -> Map:
     """Raises a ValueError that names the first wrong field."""
     try:
-        return model.model_validate(json.loads(text))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"the map is not JSON: {error}") from None
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the map is not JSON: {error!s:.80}") from None
+    try:
+        return model.model_validate(fields)
     except ValidationError as errors:
         first = errors.errors()[0]
     field = ".".join(ascii(str(part)[:40])[1:-1] for part in first["loc"])

@@ -26,7 +26,16 @@ def write_gradebook(league: League, file: TextIO) -> None:
     conditions = list(league.game.conditions)
     header = [
         *("student_id", "name", "email", "team", "alias", "verdict", "stage", "version"),
-        *("received", "score", "ci95", "rank", *conditions, "late_steps", "finals_rank"),
+        *(
+            "received",
+            "score",
+            "ci95",
+            "rank",
+            *conditions,
+            "late_steps",
+            "finals_rank",
+            "extension",
+        ),
     ]
     rows = []
     for team in records.teams.values():
@@ -48,7 +57,8 @@ def write_gradebook(league: League, file: TextIO) -> None:
             ]
         for student in students[team.id] or [["", "", ""]]:
             cells = [*student, team.name, team.alias, *result]
-            rows.append(cells + [None] * (len(header) - len(cells)))
+            extension = show_time(team.extension) if team.extension else None
+            rows.append([*cells, *[None] * (len(header) - len(cells) - 1), extension])
     write_csv(file, header, rows)
 
 

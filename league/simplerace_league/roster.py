@@ -1,13 +1,16 @@
 """From a class list to teams, students and tokens."""
 
+import re
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from simplerace_league import teams
 from simplerace_league.class_list import Row
 from simplerace_league.league import League
 
+MOST_COMPARED = 500  # names, each with all others
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"
 _ANIMALS = "badger falcon gecko heron ibex jaguar lynx marten otter panda raven tiger"
 
@@ -90,12 +93,24 @@ def changes(before: dict[str, str], after: dict[str, str], rows: Sequence[Row]) 
     return moved + emptied + kept
 
 
+def look_alikes(rows: Sequence[Row]) -> list[str]:
+    """Groups whose names differ by a slip of the hand. Numbered ones differ on purpose."""
+    names = {re.sub(r"\d", "", row.team.casefold()): row.team for row in rows if row.team}
+    keys = list(names)[:MOST_COMPARED]
+    return [
+        f"{names[close]} and {names[key]} are two teams; if that is a typo, import a mended list."
+        for at, key in enumerate(keys)
+        for close in get_close_matches(key, keys[:at], n=1, cutoff=0.9)
+    ]
+
+
 def _without_repeats(rows: Sequence[Row]) -> list[Row]:
     seen: dict[object, Row] = {}
     for row in rows:
         first = seen.setdefault(row.student or row.line, row)
         # With only a name, two equal rows could be two people.
-        if first is not row and (first[1:] != row[1:] or not (row.student_id or row.email)):
+        differs = str(first[1:]).casefold() != str(row[1:]).casefold()
+        if first is not row and (differs or not (row.student_id or row.email)):
             raise ValueError(
                 f"lines {first.line} and {row.line} of the roster are both {row.student!r}; "
                 "remove one, or give each student an ID of their own"

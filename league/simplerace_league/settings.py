@@ -134,7 +134,7 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
 _COMMENTS = {
     "format": "the version of this file's format",
     "name": "",
-    "game": "",
+    "game": "for another, use `init --game`, which sets its trials and cap too",
     "entry": 'or "connected", or "both"',
     "trials": "for each qualifying condition",
     "provisional_trials": "the same while entries are open; capped at `trials`",

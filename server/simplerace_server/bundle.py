@@ -52,6 +52,8 @@ def read_zip(path: Path | BinaryIO) -> Files:
     try:
         with zipfile.ZipFile(path) as archive:
             for name, member in _members(archive):
+                if member.header_offset < 0:
+                    raise zipfile.BadZipFile("a file lies before its start")
                 with archive.open(member) as stream:
                     files[name] = stream.read(member.file_size)  # never more than it declares
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError) as error:

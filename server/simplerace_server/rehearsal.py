@@ -30,7 +30,10 @@ def _sensors(game_name: str, trial: int) -> list[Rows]:
     """A house bot's drive. The bot under test sees this whatever it answers."""
     game = find_game(game_name)
     batch = game.batch(
-        game.rules({}), 1, range(trial, trial + 1), list(game.house_bots)[: game.seats][:2]
+        game.rules({}),
+        1,
+        range(trial, trial + 1),
+        (2 * list(game.house_bots))[: min(game.seats, 2)],
     )
     seen = []
     for _ in range(STEPS):

@@ -59,6 +59,12 @@ def test_the_checkers_pass_on_the_other_games(game):
     parallel_api_test(RaceParallelEnv(game=game, rules=RULES))
 
 
+def test_a_learner_cannot_give_up_a_circuit_by_chance():
+    env = RaceEnv(game="circuit")
+    env.reset(seed=1)
+    assert not any(env.step(env.action_space.sample())[2] for _ in range(50))
+
+
 def test_each_hockey_lane_ends_and_restarts_by_itself():
     env = RaceVectorEnv(8, game="hockey", rules={"steps": 600})
     observations, goals, timeouts = env.reset(seed=1)[0], 0, 0
@@ -107,6 +113,8 @@ def test_a_wrong_action_or_opponent_is_named():
     for action in ([-1, 0], [0.5, 1], [3, 0]):
         with pytest.raises(ValueError, match="outside MultiDiscrete"):
             env.step(action)
+    with pytest.raises(ValueError, match="give 2 actions"):
+        env.step([1])
     with pytest.raises(ValueError, match="choose from greedy"):
         RaceEnv(opponent="nobody")
 

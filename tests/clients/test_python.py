@@ -211,3 +211,12 @@ def test_the_environment_wins_over_arguments(monkeypatch):
 def test_a_server_that_leaves_early_is_an_error():
     with scripted_server(WELCOME) as (address, _), pytest.raises(SimpleraceError, match="before"):
         run(Greedy, server=address)
+
+
+def test_a_bot_needs_only_msgpack():
+    """A league's own Python may have nothing else."""
+    code = "import sys, simplerace.circuit, simplerace.rover; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"pydantic", "numpy", "numba"} & set(loaded.stdout.split())

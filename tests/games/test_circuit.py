@@ -55,8 +55,8 @@ def test_any_ray_ends_on_the_edge_of_the_road(name, share, offset, bearing):
     for step in range(1, 101):
         along = distance * step / 100
         place = locate(road, int(place.section), x + along * cos(bearing), y + along * sin(bearing))
-        assert abs(place.offset) < TRACKS[name].width / 2 + 0.1
-    assert distance == 200 or abs(place.offset) == pytest.approx(TRACKS[name].width / 2, abs=0.1)
+        assert abs(place.offset) < TRACKS[name]["width"] / 2 + 0.1
+    assert distance == 200 or abs(place.offset) == pytest.approx(TRACKS[name]["width"] / 2, abs=0.1)
 
 
 @pytest.mark.parametrize(("gear", "limit"), [(1, 84), (2, 132), (-1, -63)])

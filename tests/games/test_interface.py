@@ -1,6 +1,7 @@
 """What every game owes the rest of the program."""
 
 from importlib import import_module
+from operator import is_
 
 import pytest
 
@@ -23,18 +24,20 @@ def test_its_declarations_fit_together(game):
 
 
 @each_game
-def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game):
-    house = (list(game.house_bots) * 2)[: min(game.seats, 2)]
+@pytest.mark.parametrize("is_full", [False, True], ids=["solo", "every-seat"])
+def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game, is_full):
+    house = (list(game.house_bots) * game.seats)[: game.seats if is_full else 1]
     rules, rows = game.rules({"steps": 30}), []
     for trials in ([3], [3] if game.object_type else [2, 3]):
         batch = game.batch(rules, 1, trials, house)
         assert isinstance(batch, Staggered) or "playing" not in game.sensors or game.object_type
-        seen, steps = batch.sensors[0], 1
+        seen, steps, buffers = batch.sensors[0], 1, [*batch.sensors, *batch.actions]
         while batch.step():
             steps += 1
             for name, each in game.sensors.items():
                 assert all(each.low <= x <= each.high for x in column(seen, game.sensor_type, name))
-        assert steps <= 30 and seen is batch.sensors[0]
+        assert steps <= 30 and len(buffers) == 2 * len(house)
+        assert all(map(is_, buffers, [*batch.sensors, *batch.actions])), "change them in place"
         rows.append((seen[-len(game.sensors) :], batch.scores(0)[-1]))
     assert rows[0] == rows[1]
 

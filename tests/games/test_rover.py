@@ -156,6 +156,7 @@ def test_commands_count_the_same_however_they_are_split(stream, controls, size):
         (world().replace("timeLimit", "timelimit"), "timeLimit is missing"),
         (world(x=900), "runs.0.vehicle is outside"),
         (world()[:-9], "not JSON"),
+        (world().replace("400", "9" * 5000), "not JSON"),
         ("mars", "choose from generated"),
     ],
     ids=lambda value: value[:20],

@@ -210,6 +210,21 @@ async def test_a_finalist_who_drops_comes_back_and_finished_trials_stand(venue, 
     assert waypoints[0] != waypoints[1]
 
 
+async def test_a_finalist_is_not_told_of_trials_that_were_played_again(venue, season):
+    await venue.reach_the_finals("a", "b")
+    steady, leaving = [await venue.join(team, lanes=2, mode="standby") for team in "ab"]
+
+    async def leave_and_come_back():
+        await leaving.skip_to("frames")
+        leaving.close()
+        while not venue.desk.waiting_for:
+            await asyncio.sleep(0.01)
+        return await (await venue.join("b", mode="standby")).drive()
+
+    dones = await venue.attending(steady.drive(), leave_and_come_back())
+    assert [done["trials"] for done in dones] == [4, 4]
+
+
 async def test_a_finalist_who_stays_away_forfeits(venue, season):
     season.enter("hosted", "greedy")
     await venue.reach_the_finals("a")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from simplerace_league import marks, teams
 from simplerace_league.class_list import parse_class_list
-from simplerace_league.roster import changes, enrol, placements
+from simplerace_league.roster import changes, enrol, look_alikes, placements
 from tests.support import simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
@@ -160,3 +160,11 @@ def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, t
     assert marks.export_sources(season, tmp_path / "out") == [["../up", "up"]]
     found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*.py"))
     assert found == ["out/other/bot.py", "out/up.2/mine.py", "out/up/bot.py"]
+
+
+def test_a_repeat_in_another_case_counts_once_and_a_likely_typo_is_named(season):
+    text = "id,group\n1,Red Rockets\n1,red  rockets\n2,Red Rokets\n3,Group 1\n4,Group 2\n"
+    rows = parse_class_list(text.encode())
+    assert len(enrol(season, rows)) == 4
+    (warning,) = look_alikes(rows)
+    assert "rockets and Red Rokets are two teams" in warning

@@ -136,3 +136,12 @@ def test_a_log_keeps_both_ends_and_no_control_characters():
     assert text.startswith("first\ufffd[2J")
     assert text.endswith("last\n")
     assert LOG_BYTES < len(text) < LOG_BYTES + 50
+
+
+def test_a_zip_that_lost_bytes_from_its_middle_is_refused():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("bot.py", "import simplerace")
+    data = packed.getvalue()
+    with pytest.raises(ValueError, match="cannot be read"):
+        bundle.read_zip(io.BytesIO(data[:10] + data[11:]))

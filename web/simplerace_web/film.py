@@ -59,7 +59,7 @@ def film_of(replay: Replay, trial: Trial) -> Film:
 
 def sample_bots(game: Game) -> list[str]:
     """The last two house bots, or one where there is one seat."""
-    return list(game.house_bots)[::-1][: min(game.seats, 2)]
+    return (2 * list(game.house_bots))[::-1][: min(game.seats, 2)]
 
 
 @cache

@@ -109,6 +109,7 @@ def rejudge(
     with opened(folder) as league:
         schedule.rejudge(league, teams.find_team(league, team) if team else None, reason)
         play_what_is_due(league)
+        note("`simplerace league report` shows a team's earlier scores beside the new one.")
 
 
 def reopen(folder: Folder, reason: Reason) -> None:

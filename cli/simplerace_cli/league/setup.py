@@ -54,7 +54,8 @@ def add(
         received, packed = league.now(), None
         if bot not in builtin.descriptions(league.game.name):
             if not Path(bot).exists():
-                raise ValueError(f"{bot!r} is no file, folder or built-in bot")
+                known = ", ".join(builtin.descriptions(league.game.name))
+                raise ValueError(f"{bot!r} is no file, folder or built-in bot; those are {known}")
             if league.folder.is_relative_to(Path(bot).resolve()):
                 raise ValueError(f"{bot} holds the league itself; give the bot's own folder")
             packed = entries.pack(files_to_hand_in(Path(bot), league.game.name))
@@ -82,6 +83,8 @@ def _find_or_add(league: League, name: str, surely_new: bool) -> Team:
             meant = known[close[0]].name
             raise ValueError(f"{name} is not on the roster; write {meant}, or add --new")
         warn(f"{name} is not on the roster, so it is a new team with no students.")
+    else:
+        note(f"{name} is a new team.")
     return registry.add_teams(league, {name: name})[0]
 
 

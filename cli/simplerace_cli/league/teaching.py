@@ -15,7 +15,7 @@ from simplerace_league.league import League
 from simplerace_league.records import Team
 from simplerace_league.report import RunReport, report_of
 from simplerace_league.results import replays_of
-from simplerace_league.roster import changes, enrol, placements
+from simplerace_league.roster import changes, enrol, look_alikes, placements
 
 
 def roster(
@@ -35,7 +35,7 @@ def roster(
             sys.stdout.flush()
         after = placements(league)
         summary = f"Students in all: {len(after)}. New teams: {len(tokens)}."
-        note("\n".join([*changes(before, after, rows), summary]))
+        note("\n".join([*changes(before, after, rows), *look_alikes(rows), summary]))
 
 
 def gradebook(
@@ -80,7 +80,7 @@ def report(
             names = marks.folder_names(chosen)
             for each in chosen:
                 _write_report(league, each, draft / names[each.id])
-        say(f"Wrote {out}, with a folder for each team.")
+        say(f"Wrote {out}, with a folder for {chosen[0].name if team else 'each team'}.")
         if records.closed and not records.published:
             warn("its replays hold the closing seed; hand them out after `league publish`.")
 

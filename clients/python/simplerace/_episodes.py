@@ -31,7 +31,7 @@ class Episodes:
         self._game.compile()
         self._seed, self._next_trial = secrets.randbits(128), 0
         self.is_playing = False
-        actions = self._game.actions.values()
+        self._actions = actions = [c for c in self._game.actions.values() if c.group != "aside"]
         self._is_discrete = all(column.kind != "number" for column in actions)
         self._rounded = [column.kind == "whole" and not self._is_discrete for column in actions]
         # Learners count choices from 0.
@@ -43,7 +43,7 @@ class Episodes:
         return spaces.Box(low, high)
 
     def action_space(self) -> spaces.Space[Array]:
-        low, high = numpy.array([(c.low, c.high) for c in self._game.actions.values()], "f").T
+        low, high = numpy.array([(c.low, c.high) for c in self._actions], "f").T
         return spaces.MultiDiscrete(high - low + 1) if self._is_discrete else spaces.Box(low, high)
 
     def begin(self, seed: int | None) -> None:
@@ -84,7 +84,9 @@ class Episodes:
         if not self.is_playing:
             raise ResetNeeded("no episode is under way; call reset")
         for rows, chosen in zip(self._batch.actions, actions, strict=False):
-            table = numpy.frombuffer(rows).reshape(self._lanes, -1)
+            table = numpy.frombuffer(rows).reshape(self._lanes, -1)[:, : len(self._actions)]
+            if numpy.size(chosen) != table.size:
+                raise ValueError(f"give {table.shape[1]} actions for each of {self._lanes} lanes")
             table[:] = numpy.reshape(chosen, table.shape) + self._offsets
             table *= self._shrink
             table[:, self._rounded] = table[:, self._rounded].round()

@@ -110,7 +110,7 @@ class RaceParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
         agents = self.agents
         neutral = numpy.zeros(self.action_space("red").shape or ())  # for one whose trial is over
         rewards = self._episodes.step(
-            [actions.get(agent, neutral) for agent in self.possible_agents]
+            [actions[agent] if agent in agents else neutral for agent in self.possible_agents]
         )
         ends = {agent: self._episodes.ends(self.possible_agents.index(agent)) for agent in agents}
         self.agents = [agent for agent in agents if not any(ends[agent])]

@@ -6,14 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from math import ceil, cos, degrees, dist, radians, remainder, sin, tau
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any
 
 from simplerace_games.circuit.road import VERGE, Section
 from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
-from simplerace_games.maps import Part, parse_map
 
 SHORTEST, LONGEST = 300, 20_000  # m
 MOST_SECTIONS = 6000
@@ -21,39 +18,18 @@ TURN_A_SECTION, CURVE_A_SECTION = radians(2), 4.0  # at most; m
 MISS_ALLOWED = 0.5  # m, and degrees
 
 Row = tuple[float, float, float, float]  # x, y, direction and distance along
-Coordinate = Annotated[float, Field(ge=-LONGEST, le=LONGEST)]
-Size = Annotated[float, Field(ge=0.01, le=LONGEST)]
-Arc = Annotated[float, Field(ge=0.01, le=360)]
-
-
-class Segment(Part):
-    straight: Size | None = None
-    left: Arc | None = None
-    right: Arc | None = None
-    radius: Size | None = None
-
-
-class Track(Part):
-    version: Literal[1] = 1
-    name: str = ""
-    width: float = Field(ge=8, le=30)
-    segments: list[Segment] = Field(default=[], max_length=1000)
-    points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=2)]] = Field(
-        default=[], max_length=1000
-    )
+Track = dict[str, Any]  # with a file's keys
 
 
 def _of_pieces(width: float, *pieces: float | tuple[float, float]) -> Track:
     """A number is a straight. A pair is degrees to the left, and a radius."""
     segments = [
-        Segment.model_validate(
-            {"left" if each[0] > 0 else "right": abs(each[0]), "radius": each[1]}
-        )
+        {"left" if each[0] > 0 else "right": abs(each[0]), "radius": each[1]}
         if isinstance(each, tuple)
-        else Segment(straight=each)
+        else {"straight": each}
         for each in pieces
     ]
-    return Track(width=width, segments=segments)
+    return {"width": width, "segments": segments}
 
 
 TRACKS = {
@@ -62,14 +38,14 @@ TRACKS = {
         (-40, 80), 408.8, (-10, 100), 120, (150, 70.01211),
     ),
     "oval": _of_pieces(18, 300, (180, 110), 450, (180, 110), 150),
-    "harbour": Track(
-        width=12,
-        points=[
+    "harbour": {
+        "width": 12,
+        "points": [
             [0, 0], [160, 0], [290, -10], [350, -80], [300, -150], [200, -150], [150, -210],
             [190, -290], [130, -360], [20, -340], [-30, -250], [-110, -200], [-220, -230],
             [-310, -170], [-290, -50], [-160, 0],
         ],
-    ),
+    },
 }  # fmt: skip
 
 
@@ -77,17 +53,16 @@ def _cuts(turn: float, length: float) -> int:
     return ceil(max(abs(turn) / TURN_A_SECTION, length / CURVE_A_SECTION))
 
 
-def _along_segments(segments: Sequence[Segment]) -> Iterator[Row]:
+def _along_segments(segments: Sequence[dict[str, float]]) -> Iterator[Row]:
     x = y = direction = along = 0.0
     yield x, y, direction, along
     for number, each in enumerate(segments):
-        given = sorted(each.model_dump(exclude_none=True))
-        if given not in (["straight"], ["left", "radius"], ["radius", "right"]):
+        if sorted(each) not in (["straight"], ["left", "radius"], ["radius", "right"]):
             raise ValueError(
                 f"segments.{number} needs straight alone, or left or right with a radius"
             )
-        turn = radians((each.left or 0) - (each.right or 0))
-        length = each.straight or abs(turn) * (each.radius or 0)
+        turn = radians(each.get("left", 0) - each.get("right", 0))
+        length = each.get("straight") or abs(turn) * each["radius"]
         cuts = _cuts(turn, length) if turn else 1
         bend, piece = turn / cuts, length / cuts
         chord = piece * sin(bend / 2) / (bend / 2) if turn else piece
@@ -151,15 +126,24 @@ def _checked(rows: Iterator[Row], width: float) -> list[Row]:
     return [*kept[:-1], (first[0], first[1], last[2] - kink, last[3])]
 
 
+def _from_file(text: str) -> Track:
+    # Imported here, as bots import this module, and may have no pydantic.
+    from simplerace_games.circuit import track_file
+    from simplerace_games.maps import parse_map
+
+    return parse_map(track_file.Track, text).model_dump(exclude_none=True)
+
+
 @lru_cache(maxsize=16)
 def survey(name_or_text: str) -> dict[str, Any]:
     """The track as bots and the viewer are given it."""
-    track = TRACKS.get(name_or_text) or parse_map(Track, name_or_text)
+    track = TRACKS.get(name_or_text) or _from_file(name_or_text)
+    width, segments, points = track["width"], track.get("segments", []), track.get("points", [])
     try:
-        if bool(track.segments) == bool(track.points):
+        if bool(segments) == bool(points):
             raise ValueError("give either segments or points")
-        rows = _along_spline(track.points) if track.points else _along_segments(track.segments)
-        return {"width": track.width, "sections": _checked(rows, track.width)}
+        rows = _along_spline(points) if points else _along_segments(segments)
+        return {"width": width, "sections": _checked(rows, width)}
     except ValueError as error:
         raise ValueError(f"in the map, {error}") from None
 

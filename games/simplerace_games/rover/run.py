@@ -1,6 +1,7 @@
 """One run: the rover and the Martians, a frame at a time."""
 
 from math import dist
+from typing import TYPE_CHECKING
 
 from simplerace_games.rover.motion import (
     FRAME_MS,
@@ -18,7 +19,9 @@ from simplerace_games.rover.motion import (
     wrapped,
 )
 from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, NO_OUTCOME, TIMEOUT, Action, Thing
-from simplerace_games.rover.worlds import Run, World
+
+if TYPE_CHECKING:
+    from simplerace_games.rover.world_file import Run, World
 
 TICK = TICK_MS / 1000
 CAUGHT_WITHIN = (ROVER_RADIUS**2 + MARTIAN_RADIUS**2) ** 0.5
@@ -60,7 +63,7 @@ class _Mover:
 
 
 class Outing:
-    def __init__(self, world: World, run: Run, whims: bytes) -> None:
+    def __init__(self, world: "World", run: "Run", whims: bytes) -> None:
         """`whims` has a byte for each Martian and frame."""
         self._world, self._whims = world, iter(whims)
         self._terrain = [Thing("crater", c.x, c.y, c.r) for c in world.craters]

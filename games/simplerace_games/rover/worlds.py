@@ -2,77 +2,23 @@
 
 from functools import lru_cache
 from math import cos, dist, sin, tau
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ConfigDict, Field
-from pydantic.alias_generators import to_camel
-
-from simplerace_games.maps import Part, parse_map
-from simplerace_games.rover.motion import HOME_RADIUS, Handling
+from simplerace_games.rover.motion import HOME_RADIUS
 from simplerace_games.seeds import random_fractions
+
+if TYPE_CHECKING:  # bots import this module, and may have no pydantic
+    from simplerace_games.rover.world_file import World
 
 GENERATED, RUNS, TIME_LIMIT = "generated", 5, 30_000
 GAP = 3.0  # m; between any two generated obstacles, so that all open ground is connected
 
-Coordinate = Annotated[float, Field(ge=-10_000, le=10_000)]
-Rate = Annotated[float, Field(ge=0.01, le=10_000)]
-
-
-class _Part(Part):
-    """The contest's server skipped unknown keys. Every known one is needed, so no typo passes."""
-
-    model_config = ConfigDict(alias_generator=to_camel, extra="ignore")
-
-
-class Params(_Part):
-    max_speed: float = Field(ge=0.1, le=100)
-    accel: float = Field(ge=0.01, le=100)
-    brake: Rate
-    turn: Rate
-    hard_turn: Rate
-    rot_accel: Rate
-    front_view: Rate
-    rear_view: Rate
-
-    @property
-    def handling(self) -> Handling:
-        return Handling._make(getattr(self, name) for name in Handling._fields)
-
-
-class Circle(_Part):
-    x: Coordinate
-    y: Coordinate
-    r: float = Field(gt=0, le=10_000)
-
-
-class Pose(_Part):
-    x: Coordinate
-    y: Coordinate
-    dir: Coordinate
-
-
-class Enemy(Pose):
-    speed: float = Field(ge=0, le=100)
-    view: float = Field(ge=0)
-
-
-class Run(_Part):
-    vehicle: Pose
-    enemies: list[Enemy] = Field(max_length=100)
-
-
-class World(_Part):
-    size: float = Field(ge=20, le=20_000)
-    time_limit: int = Field(ge=100, le=600_000)
-    vehicle_params: Params
-    martian_params: Params
-    craters: list[Circle] = Field(max_length=2000)
-    boulders: list[Circle] = Field(max_length=2000)
-    runs: list[Run] = Field(min_length=1, max_length=20)
-
 
 @lru_cache(maxsize=16)
-def read_world(text: str) -> World:
+def read_world(text: str) -> "World":
+    from simplerace_games.maps import parse_map
+    from simplerace_games.rover.world_file import World
+
     world = parse_map(World, text)
     for number, run in enumerate(world.runs):
         if max(abs(run.vehicle.x), abs(run.vehicle.y)) > world.size / 2:
@@ -88,8 +34,10 @@ def runs_and_limit(name_or_text: str) -> tuple[int, int]:
     return len(read_world(name_or_text).runs), read_world(name_or_text).time_limit
 
 
-def generate(seed: int, trial: int) -> World:
+def generate(seed: int, trial: int) -> "World":
     """The vehicles are in the ranges of the contest's first round; the ground is more crowded."""
+    from simplerace_games.rover.world_file import World
+
     fractions = iter(random_fractions(seed, trial, "map", 3000))
 
     def between(low: float, high: float) -> float:

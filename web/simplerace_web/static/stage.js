@@ -27,7 +27,7 @@ function* script() {
     const forfeit = pairing.verdicts.includes("absent") ? ", with a forfeit" : "";
     const chance = pairing.level && winner ? ", a lead that could be chance" : "";
     const result = `${short(Math.max(...totals))} to ${short(Math.min(...totals))}${forfeit}${chance}`;
-    yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "No winner", result] };
+    yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "A draw", result] };
   }
   for (const [number, { teams, means, trials, level, run, trial }] of heats.entries()) {
     const heading = `Heat ${number + 1} of ${heats.length}`;
@@ -35,8 +35,10 @@ function* script() {
     if (trial !== null) yield { wins, film: `/parts/films/${run}/${trial}` };
     wins = new Map(wins);
     for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
-    const soFar = { teams, played: trials, totals: means };
-    yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, level ? "That could be chance" : ""] };
+    const soFar = { teams, title: `Mean of ${trials} trials; ${means[0] < means.at(-1) ? "lower" : "the top"} wins`, totals: means };
+    const isTie = means.at(-1) === means.at(-2);
+    const remark = isTie ? "A tie, which goes against the lower qualifier" : level ? "That could be chance" : "";
+    yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, remark] };
   }
   yield { wins, slide: [champion ? "The champion" : "", champion ?? "First place is shared", ""] };
 }
@@ -60,10 +62,12 @@ async function show(index) {
   fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
   $(".running").hidden = !soFar;
   if (soFar) {
-    $(".running h2").textContent = `Running score, after ${soFar.played} trials`;
+    $(".running h2").textContent = soFar.title ?? `Running score, after ${soFar.played} trials`;
     fill(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
   if (film) {
+    viewer.say("Loading…");
+    [$(".slide").hidden, viewer.screen.hidden] = [true, false];
     const loaded = await fetch(film).then((response) => response.json(), () => null);
     if (scene !== scenes[current]) return;
     if (loaded?.frames) viewer.load(loaded);

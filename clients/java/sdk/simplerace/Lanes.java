@@ -77,7 +77,8 @@ final class Lanes {
       for (int at = 0; at < numbers.length; at++) {
         Number value = action == null ? null : action.values().get(actionNames.get(at));
         if (value == null) {
-          throw new IllegalStateException("act returned " + action + "; give " + actionNames);
+          throw new IllegalStateException(
+              "act returned " + action + "; return a new Action with " + actionNames);
         }
         numbers[at] = value.doubleValue();
       }
