@@ -14,6 +14,7 @@ from simplerace_bots.weights import read_weights
 
 
 def main(path: Path) -> None:
+    gc.set_threshold(50_000)  # compiling makes many objects and little garbage
     file = read_weights(path.read_bytes())
     policy, weights = find_method(file.method).policy, numpy.array([file.weights])
     game, kernel = policy.game, drive(policy)

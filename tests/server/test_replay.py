@@ -43,7 +43,7 @@ def seats(fields):
         pytest.param(lambda f: f.update(rules_version=2), "version 2 of the rules", id="rules"),
         pytest.param(lambda f: f.update(game="chess"), "no game 'chess'", id="game"),
         pytest.param(lambda f: f["rules"].update(mass=0), "rule mass", id="mass"),
-        pytest.param(lambda f: seats(f)[1].update(house="x"), "unknown house bot", id="house"),
+        pytest.param(lambda f: seats(f)[1].update(house="x"), "no house bot", id="house"),
         pytest.param(lambda f: seats(f)[0].update(actions=b"xx"), "damaged", id="not-zlib"),
         pytest.param(
             lambda f: seats(f)[0].update(actions=seats(f)[0]["actions"][:-5]), "damaged", id="cut"

@@ -268,6 +268,7 @@ async def test_a_spectator_sees_only_what_the_bots_see():
         async with http.ws_connect(f"/sockets{watch}") as spectator:
             heading, frame = await spectator.receive_json(), await spectator.receive_json()
     game = GAMES["simplerace"]
+    assert heading.pop("map") is None
     assert heading.keys() == {"game", "rate", "columns", "actions", "rules", "names", "trial"}
     assert heading["columns"] == [*game.sensors, *game.actions]
     assert frame.keys() == {"step", "seats"}

@@ -83,7 +83,7 @@ def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> M
         message = wire.receive()
         match message["type"]:
             case "welcome":
-                if game not in (None, message["game"]):  # a launcher chooses the game
+                if game and game != message["game"]:  # a launcher chooses the game
                     advice = f"this bot plays {game}, not {message['game']}; add --game {game}"
                     raise SimpleraceError("bad_message", advice)
                 bots = kind(bot, message)
