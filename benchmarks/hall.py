@@ -80,7 +80,7 @@ def punctuality(bots: list[Bot]) -> float:
 
 
 def realtime() -> None:
-    for count in range(500, 2001, 50):
+    for count in range(400, 2001, 50):
         with running_server("--max-per-address", "2000") as server:
             bots = run_loop(crowd(server, [REALTIME] * count))
             worst = punctuality(bots)

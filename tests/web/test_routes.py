@@ -7,7 +7,7 @@ import os
 import socket
 import subprocess
 import zipfile
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
 import aiohttp
 import pytest
@@ -20,7 +20,8 @@ from simplerace_server.match import Leg, Match, Player, play
 from simplerace_web import door, gallery, guests, lobby
 from simplerace_web.app import serving
 from simplerace_web.guards import RateLimit, Refusal
-from tests.league.harness import SENSIBLE
+from tests.games.test_rover import world
+from tests.league.harness import SENSIBLE, Season
 from tests.server.harness import eventually, open_arena
 from tests.support import ROOT, needs, server_process, simplerace
 
@@ -210,6 +211,15 @@ async def test_a_shipped_bot_races_on_the_page_and_against_the_keyboard(monkeypa
     async with open_site() as (http, _, _):
         refused = await http.post("/api/races", json={"bots": ["neat", "neat"]})
         assert (refused.status, "choose a house bot" in await refused.text()) == (429, True)
+
+
+async def test_a_teams_page_does_not_show_the_leagues_map(tmp_path):
+    with closing(Season(tmp_path / "mars", game="rover")) as league:
+        (league.folder / "secret.wrld").write_text(world())
+        league.configure(game="rover", rules={"map": "secret.wrld"})
+        async with open_site(league) as (http, _, _):
+            pages = await everything(http, league, bearer(league, "a"))
+    assert "Rule map" in pages and "vehicleParams" not in pages
 
 
 def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():

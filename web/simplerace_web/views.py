@@ -31,7 +31,8 @@ def table(league: League, *, public: bool) -> View:
         for sign in (-1, 1)
     ]
     ids = {team.alias: team.id for team in league.records().teams.values()}
-    return {"table": found, "ids": ids, "axis": _axis(ends), "settings": league.settings}
+    view = {"table": found, "ids": ids, "axis": _axis(ends), "settings": league.settings}
+    return view | {"lower_wins": not league.game.higher_wins}
 
 
 def _axis(values: Sequence[float]) -> tuple[int, int]:
