@@ -219,7 +219,7 @@ async def test_a_teams_page_does_not_show_the_leagues_map(tmp_path):
         league.configure(game="rover", rules={"map": "secret.wrld"})
         async with open_site(league) as (http, _, _):
             pages = await everything(http, league, bearer(league, "a"))
-    assert "Rule map" in pages and "vehicleParams" not in pages
+    assert "Rule map" in pages["/team"] and "vehicleParams" not in str(pages)
 
 
 def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():
