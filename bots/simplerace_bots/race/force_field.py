@@ -79,4 +79,4 @@ def _improve(rows: Array, random: Generator, generation: int) -> Array:
     return best_first(everyone, scores)[: 2 * ELITE]
 
 
-METHOD = racer(POLICY, lambda _: numpy.array([FIRST]), [Stage(200, _improve)])
+METHOD = racer(POLICY, lambda _: numpy.array([FIRST]), [Stage(60, _improve)])
