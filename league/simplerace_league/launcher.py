@@ -17,6 +17,10 @@ from typing import Any
 
 
 def main(orders: dict[str, Any]) -> None:
+    # uvloop hands on every inheritable descriptor, such as a worker's pipes to the league.
+    inherited = {int(each.name) for each in Path("/proc/self/fd").iterdir()}
+    for descriptor in inherited - {0, 1, 2, orders["control"], orders["entry"]}:
+        os.closerange(descriptor, descriptor + 1)  # the listing's own is closed already
     Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the host ends bots first
     if orders["uid"]:
         os.setgroups([])

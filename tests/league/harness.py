@@ -1,5 +1,6 @@
 """Small leagues, and bots to enter in them."""
 
+import asyncio
 import json
 import sys
 from contextlib import closing
@@ -59,6 +60,7 @@ class Season(League):
     def __init__(self, folder, **keys):
         self.time = NOON
         super().__init__(make_folder(folder, **keys), lambda: self.time)
+        self.db.execute("PRAGMA reverse_unordered_selects = ON")  # SQLite promises no order
 
     def configure(self, **keys):
         write_settings(self.folder, **keys)
@@ -107,8 +109,8 @@ def job_for(folder, *bots, trials=2, steps=20, step_ms=50, reserve_ms=200, attem
 
 
 async def play_hosted(folder, *bots, **options):
-    """Each bot's side of one job in the sandbox."""
-    return (await jobs.play_job(job_for(folder, *bots, **options), {}, Clock())).sides
+    """Each bot's side of one job in the sandbox, on uvloop as in a worker."""
+    return (await asyncio.to_thread(jobs.work, job_for(folder, *bots, **options))).sides
 
 
 def verdicts(side):

@@ -10,6 +10,7 @@ import socket
 import sys
 import tempfile
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import pytest
 
 from simplerace_league import entries, jobs, probe
 from simplerace_league.hosting import HostFault
+from simplerace_league.pool import LocalWorkers
 from simplerace_server.clock import Clock
 from tests.league.harness import (
     CHASER,
@@ -83,6 +85,14 @@ async def test_a_bot_reaches_nothing_but_its_own_folder_and_match(tmp_path, monk
     assert not seen["user namespace"]
     assert "lo" in seen["interfaces"] and not any("eth" in name for name in seen["interfaces"])
     assert "swordfish" not in side.run_log
+
+
+async def test_a_bot_inherits_nothing_that_its_worker_has_open(tmp_path):
+    """uvloop closes no descriptor for a child, and a worker's pipes to the league are inherited."""
+    listing = "import os; print(*sorted(os.listdir('/proc/self/fd')))" + SENSIBLE
+    with closing(LocalWorkers(1)) as workers:
+        (side,) = (await workers.play(job_for(tmp_path, listing))).sides
+    assert side.run_log == "0 1 2 3\n"  # the last is the listing's own
 
 
 async def test_a_league_inside_the_interpreters_folder_is_hidden_too():
