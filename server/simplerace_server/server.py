@@ -15,7 +15,7 @@ from simplerace_protocol import Fault
 from simplerace_protocol.messages import Hello
 from simplerace_server import practice
 from simplerace_server.clock import Clock
-from simplerace_server.connection import Connection
+from simplerace_server.connection import HELLO_SECONDS, Connection
 from simplerace_server.limits import LanePool, Limits
 from simplerace_server.match import Watcher
 from simplerace_server.rooms import Rooms
@@ -23,6 +23,15 @@ from simplerace_server.rooms import Rooms
 log = logging.getLogger(__name__)
 GOODBYE_SECONDS = 1
 HEADROOM = 200  # connections past a limit that may say hello, to be let in or told why not
+
+
+async def listen(
+    accept: Callable[[], asyncio.Protocol], host: str, port: int, tls: ssl.SSLContext | None
+) -> asyncio.Server:
+    handshake = HELLO_SECONDS if tls else None
+    return await asyncio.get_running_loop().create_server(
+        accept, host, port, ssl=tls, ssl_handshake_timeout=handshake, backlog=1024
+    )
 
 
 class LeagueDesk(Protocol):
@@ -55,14 +64,7 @@ class Server:
         self, host: str = "127.0.0.1", port: int = 0, tls: ssl.SSLContext | None = None
     ) -> int:
         """Returns the port, which the system chooses if `port` is 0."""
-        listener = await asyncio.get_running_loop().create_server(
-            self.new_connection,
-            host,
-            port,
-            ssl=tls,
-            ssl_handshake_timeout=10 if tls else None,
-            backlog=1024,
-        )
+        listener = await listen(self.new_connection, host, port, tls)
         self._listeners.append(listener)
         return int(listener.sockets[0].getsockname()[1])
 

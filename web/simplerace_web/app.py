@@ -1,6 +1,5 @@
 """The web server, on the same event loop as the matches."""
 
-import asyncio
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable
@@ -12,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 
 from simplerace_league.league import League
 from simplerace_protocol import MAX_CLIENT_BYTES
-from simplerace_server.server import Server
+from simplerace_server.server import Server, listen
 from simplerace_web import guards
 from simplerace_web.door import IDLE_SECONDS, Door
 from simplerace_web.handing_in import HandingIn
@@ -48,13 +47,17 @@ async def serving(
     app.on_response_prepare.append(guards.add_headers)
     app.on_shutdown.append(lobby.close)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    runner = web.AppRunner(app, access_log=None, keepalive_timeout=IDLE_SECONDS, shutdown_timeout=1)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        keepalive_timeout=IDLE_SECONDS,
+        shutdown_timeout=1,
+        auto_decompress=False,  # or a body could grow a thousandfold before any limit sees it
+    )
     await runner.setup()
     try:
         assert runner.server
-        listener = await asyncio.get_running_loop().create_server(
-            partial(door.admit, runner.server), host, port, ssl=tls, backlog=1024
-        )
+        listener = await listen(partial(door.admit, runner.server), host, port, tls)
         with closing(listener):
             yield listener.sockets[0].getsockname()[1]
     finally:
