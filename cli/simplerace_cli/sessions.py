@@ -8,7 +8,8 @@ from contextlib import AsyncExitStack, closing
 
 from simplerace_cli import programs
 from simplerace_cli.programs import BotFailed
-from simplerace_cli.terminal import compiling, note
+from simplerace_cli.terminal import compiling, note, warn
+from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
 from simplerace_protocol import Fault
 from simplerace_protocol.address import Address
@@ -55,11 +56,14 @@ async def play_here(
             token, arrival = server.invite()
             process = await stack.enter_async_context(programs.started(bot, port, token, debug))
             launched.append((bot, process, arrival))
+        game = planned.match.game
         with compiling():
-            planned.match.game.compile(planned.match.steps)
+            game.compile(planned.match.steps)
         connections = [await programs.arrived(*each, debug) for each in launched]
-        for connection in connections:
-            connection.tell(practice.welcome(planned.match.game))
+        for bot, connection in zip(bots, connections, strict=True):
+            if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
+                warn(f"{bot.name} asks for {own}, and is given {game.name}; use --game {own}.")
+            connection.tell(practice.welcome(game))
         outcomes = await practice.run(planned, connections, watchers)
         for (bot, process, _), connection, outcome in zip(
             launched, connections, outcomes, strict=True

@@ -13,7 +13,8 @@ class Column(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     kind: Literal["number", "whole", "flag", "map"] = "number"
-    group: str = ""  # a sensor's map in `frame`; or "aside", for a last action that no learner gets
+    group: str = ""  # a sensor's map in `frame`
+    for_learners: bool = True  # only a game's last actions may be kept from them
 
     def accepts(self, value: object) -> bool:
         if self.kind == "map":

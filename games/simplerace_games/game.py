@@ -23,6 +23,11 @@ class RowAndObjects(array):  # type: ignore[type-arg]
 
     objects: list[Any]
 
+    def __copy__(self) -> "RowAndObjects":
+        row = RowAndObjects("d", self)
+        row.objects = self.objects
+        return row
+
 
 def zero_rows(lanes: int, row_type: Any) -> Rows:
     return array("d", bytes(8 * lanes * len(row_type._fields)))
@@ -45,6 +50,15 @@ def house_numbers(bots: Mapping[str, object], seats: Sequence[str | None]) -> li
 def rounded(value: float, grain: float) -> float:
     """A game rounds float actions to a power of two, so that its replays compress."""
     return math.floor(value / grain + 0.5) * grain
+
+
+@jitable
+def wrap(angle: float) -> float:
+    while angle > math.pi:
+        angle -= 2 * math.pi
+    while angle < -math.pi:
+        angle += 2 * math.pi
+    return angle
 
 
 class Batch(Protocol):
@@ -70,9 +84,7 @@ class Maps(NamedTuple):
     """For a game with the rule `map`, which is one of these names or the text of a file."""
 
     names: Sequence[str]
-    check: Callable[
-        [str], Mapping[str, object]
-    ]  # raises a ValueError, or gives rules that it implies
+    check: Callable[[str], Mapping[str, object]]  # the rules that it implies, or a ValueError
     public: Callable[[str], dict[str, Any] | None]  # what bots and spectators may know of it
 
 
@@ -108,6 +120,14 @@ class Game:
     @property
     def actions(self) -> dict[str, Column]:
         return columns_of(self.action_type)
+
+    @property
+    def sample_bots(self) -> list[str]:
+        """The last two house bots, or one where there is one seat."""
+        return (2 * list(self.house_bots))[::-1][: min(self.seats, 2)]
+
+    def lanes(self, wanted: int) -> int:
+        return 1 if self.object_type else wanted
 
     def rules(self, changes: Mapping[str, object]) -> Any:
         """The standard rules with `changes`, which are checked against their bounds."""

@@ -12,7 +12,7 @@ from typing import Any
 from simplerace_league import settings, standings
 from simplerace_league.entries import archive_of
 from simplerace_league.league import DATABASE, League
-from simplerace_league.records import Run, finals_kind
+from simplerace_league.records import Run
 from simplerace_league.results import replays_of, trials_of
 
 FORMAT = "simplerace-export"
@@ -42,17 +42,13 @@ def export(league: League, out: Path) -> None:
         records = league.records()
         table = standings.standings(league, aliases=True)
         qualifiers = standings.qualifying(league, final=True)
-        best = standings.finalists(league)
         runs = [
             *(
                 records.run_of("closing", entry)
                 for row, entry in qualifiers
                 if row.score is not None
             ),
-            *(
-                records.run_of(finals_kind(league.game), *sides)
-                for sides in standings.fixtures(league, best)
-            ),
+            *standings.finals_runs(league, standings.finalists(league)),
         ]
         pending = any(row.verdict == "pending" for row, _ in qualifiers)
         if not records.closed or pending or not all(run and not run.left for run in runs):

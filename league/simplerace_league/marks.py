@@ -19,7 +19,7 @@ def write_gradebook(league: League, file: TextIO) -> None:
     with league.transaction("DEFERRED"):
         records, table = league.records(), standings.standings(league)
         students = defaultdict(list)
-        for team_id, *student in league.db.execute("SELECT * FROM students"):
+        for team_id, *student in league.db.execute("SELECT * FROM students ORDER BY rowid"):
             students[team_id].append(student)
     qualifiers = {row.team: row for row in table.qualifying}
     finals = {row.team: row.rank for row in table.finals}

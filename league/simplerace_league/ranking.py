@@ -1,6 +1,6 @@
 """From trial results to ranks. Pure, so that `verify` ranks an export by the same rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import comb, hypot
@@ -111,7 +111,7 @@ def pairing_of(game: Game, teams: list[str], sides: Sequence[Sequence[Trial]]) -
     )
 
 
-def heats_of(game: Game, finalists: dict[str, Sequence[Trial]], size: int) -> list[Heat]:
+def heats_of(game: Game, finalists: Mapping[str, Sequence[Trial]], size: int) -> list[Heat]:
     """Each heat has the next `size` trials. Of equal totals, the lower qualifier's is the worse."""
     sign, left, heats = -1 if game.higher_wins else 1, list(finalists), list[Heat]()
     while len(left) > 1:

@@ -14,6 +14,7 @@ from simplerace_server.practice import pairing_legs, score_legs
 
 RunKind = Literal["provisional", "closing", "pairing", "heats"]
 EntryKind = Literal["code", "builtin", "connected"]
+FINALS = ("pairing", "heats")
 
 
 class Team(NamedTuple):
@@ -73,7 +74,7 @@ class Run(NamedTuple):
 
     @property
     def is_final(self) -> bool:
-        return self.kind in ("pairing", "heats")
+        return self.kind in FINALS
 
     @property
     def is_live(self) -> bool:
@@ -122,8 +123,12 @@ class Records:
         self.seed = int(self.facts["seed"], 16)
         self.closed: float | None = self.facts.get("closed")
         self.published: float | None = self.facts.get("published")
-        self.teams = {row[0]: Team(*row) for row in db.execute("SELECT * FROM teams")}
-        self.entries = {row[0]: Entry(*row) for row in db.execute("SELECT * FROM entries")}
+        teams, entries, runs = (
+            db.execute(f"SELECT * FROM {table} ORDER BY id")
+            for table in ("teams", "entries", "runs")
+        )
+        self.teams = {row[0]: Team(*row) for row in teams}
+        self.entries = {row[0]: Entry(*row) for row in entries}
         self.versions: dict[int, list[Entry]] = {team: [] for team in self.teams}
         for entry in self.entries.values():
             self.versions[entry.team].append(entry)
@@ -131,9 +136,9 @@ class Records:
         for run, first, count in db.execute("SELECT run, first, count FROM jobs ORDER BY 1, 2"):
             stored[run].append(range(first, first + count))
         self.runs: dict[int, Run] = {}
-        for id_, kind, one, other, seed, text, sittings, voided in db.execute("SELECT * FROM runs"):
+        for id_, kind, one, other, seed, text, sittings, voided in runs:
             terms = _parse_terms(text)
-            size = terms.trials * (1 if kind in ("pairing", "heats") else len(game.conditions))
+            size = terms.trials * (1 if kind in FINALS else len(game.conditions))
             sides = tuple(self.entries[side] for side in (one, other) if side)
             run = Run(id_, kind, sides, int(seed, 16), terms, sittings, voided, size, stored[id_])
             self.runs[id_] = run

@@ -11,6 +11,7 @@ from simplerace_league.class_list import Row
 from simplerace_league.league import League
 
 MOST_COMPARED = 500  # names, each with all others
+CLASHES_NAMED = 10
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"
 _ANIMALS = "badger falcon gecko heron ibex jaguar lynx marten otter panda raven tiger"
 
@@ -106,15 +107,19 @@ def look_alikes(rows: Sequence[Row]) -> list[str]:
 
 def _without_repeats(rows: Sequence[Row]) -> list[Row]:
     seen: dict[object, Row] = {}
+    clashes = []
     for row in rows:
         first = seen.setdefault(row.student or row.line, row)
         # With only a name, two equal rows could be two people.
         differs = str(first[1:]).casefold() != str(row[1:]).casefold()
         if first is not row and (differs or not (row.student_id or row.email)):
-            raise ValueError(
-                f"lines {first.line} and {row.line} of the roster are both {row.student!r}; "
-                "remove one, or give each student an ID of their own"
-            )
+            clashes.append(f"lines {first.line} and {row.line} are both {row.student!r}")
+    if clashes:
+        more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
+        raise ValueError(
+            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
+            "remove one of each pair, or give each student an ID of their own"
+        )
     return list(seen.values())
 
 

@@ -39,7 +39,8 @@ def standings(league: League, *, public: bool = False, aliases: bool = False) ->
         rows = [row for row, _ in table]
         runs = [records.run_of("closing" if final else "provisional", entry) for _, entry in table]
         best = finalists(league, aliases=aliases) if final else []
-        pairings, heats = _finals(league, best)
+        finals, names = finals_runs(league, best), {entry.id: row.team for row, entry in best}
+        pairings, heats = _pairings(league, finals, names), _heats(league, finals, names)
         places = ranking.rank_finalists(game, [row for row, _ in best], pairings, heats)
         return Standings(
             name=league.settings.name,
@@ -122,24 +123,30 @@ def fixtures(league: League, best: list[tuple[Qualifier, Entry]]) -> list[tuple[
     return list(combinations(entries, min(league.game.seats, 2))) if len(best) > 1 else []
 
 
-def _finals(
-    league: League, best: list[tuple[Qualifier, Entry]]
-) -> tuple[list[Pairing], list[Heat]]:
-    records, game = league.records(), league.game
-    names = {entry.id: row.team for row, entry in best}
-    runs = [records.run_of(finals_kind(game), *sides) for sides in fixtures(league, best)]
-    played = [run for run in runs if run and not run.left]
-    if finals_kind(game) == "pairing":
-        return [
-            ranking.pairing_of(
-                game,
-                [names[e.id] for e in run.entries],
-                [trials_of(league, run, side) for side in (0, 1)],
-            )
-            for run in played
-        ], []
-    if not played or len(played) < len(runs):
-        return [], []
-    trials = {run.entries[0].id: trials_of(league, run) for run in played}
-    size = played[0].size // (records.facts["finalists"] - 1)
-    return [], ranking.heats_of(game, {team: trials[entry] for entry, team in names.items()}, size)
+def finals_runs(league: League, best: list[tuple[Qualifier, Entry]]) -> list[Run | None]:
+    """For each fixture its run, once that is played out."""
+    records, kind = league.records(), finals_kind(league.game)
+    runs = (records.run_of(kind, *sides) for sides in fixtures(league, best))
+    return [run if run and not run.left else None for run in runs]
+
+
+def _pairings(league: League, runs: list[Run | None], names: dict[int, str]) -> list[Pairing]:
+    return [
+        ranking.pairing_of(
+            league.game,
+            [names[entry.id] for entry in run.entries],
+            [trials_of(league, run, side) for side in (0, 1)],
+        )
+        for run in runs
+        if run and run.kind == "pairing"
+    ]
+
+
+def _heats(league: League, runs: list[Run | None], names: dict[int, str]) -> list[Heat]:
+    """Nobody drops out until all have played."""
+    played = {run.entries[0].id: run for run in runs if run and run.kind == "heats"}
+    if not played or None in runs:
+        return []
+    trials = {team: trials_of(league, played[entry]) for entry, team in names.items()}
+    size = next(iter(played.values())).size // (league.records().facts["finalists"] - 1)
+    return ranking.heats_of(league.game, trials, size)

@@ -37,7 +37,7 @@ class Match:
     @property
     def lanes(self) -> int:
         """At most."""
-        return 1 if self.realtime or self.game.object_type else self.max_lanes
+        return 1 if self.realtime else self.game.lanes(self.max_lanes)
 
     @property
     def steps(self) -> int:

@@ -3,11 +3,12 @@
 import asyncio
 from array import array
 from collections.abc import Awaitable, Callable
+from copy import copy
 from functools import cache
 from itertools import chain
 
 from simplerace_games import find_game
-from simplerace_games.game import Game, RowAndObjects, Rows
+from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
@@ -29,18 +30,9 @@ class Mistake(Exception):
 def _sensors(game_name: str, trial: int) -> list[Rows]:
     """A house bot's drive. The bot under test sees this whatever it answers."""
     game = find_game(game_name)
-    batch = game.batch(
-        game.rules({}),
-        1,
-        range(trial, trial + 1),
-        (2 * list(game.house_bots))[: min(game.seats, 2)],
-    )
-    seen = []
+    batch, seen = game.batch(game.rules({}), 1, [trial], game.sample_bots), []
     for _ in range(STEPS):
-        seen.append(row := batch.sensors[0][:])
-        if isinstance(batch.sensors[0], RowAndObjects):
-            seen[-1] = with_objects = RowAndObjects("d", row)
-            with_objects.objects = batch.sensors[0].objects
+        seen.append(copy(batch.sensors[0]))
         batch.step()
     return seen
 
@@ -76,8 +68,8 @@ class Stage:
         hello = parse_hello(await self._receive("hello"))
         if hello.token != token:
             raise Mistake("its hello lacks the token; send the value of SIMPLERACE_TOKEN")
-        if isinstance(codec, Msgpack) and not self.game.object_type:
-            self.lanes = hello.lanes
+        if isinstance(codec, Msgpack):
+            self.lanes = self.game.lanes(hello.lanes)
             codec.rows_limit = 8 * self.lanes * len(self.game.actions)
 
     async def one_by_one(self, messages: list[bytes]) -> None:

@@ -177,7 +177,7 @@ def recompute(replay: Replay) -> Iterator[tuple[Trial, list[float]]]:
     game = find_game(replay.game)
     rules = game.rules(replay.rules)
     game.compile(rules.steps * len(replay.trials))
-    worst, lanes = game.worst_score(rules), 1 if game.object_type else MAX_LANES
+    worst, lanes = game.worst_score(rules), game.lanes(MAX_LANES)
     for _, run in groupby(enumerate(replay.trials), run_and_lineup):
         trials = [trial for _, trial in run]
         *_, batch = playback(replay, trials)

@@ -95,6 +95,12 @@ def test_a_failure_comes_with_a_command_that_repeats_it(
     assert first.stderr.splitlines()[0] == again.splitlines()[0] != ""
 
 
+def test_a_bot_of_another_game_is_told_the_flag(cli):
+    cli("new python bot --game hockey")
+    assert "use --game hockey" in cli("race bot", code=1).stderr
+    assert cli("race bot --game hockey --rule steps=2").stderr == ""
+
+
 def test_a_slow_bot_is_warned(cli, write_bot):
     write_bot("time.sleep(0.002)")
     assert "above a league's default cap" in cli("score bot.py --trials 1 --rule steps=5").stderr

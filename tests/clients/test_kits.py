@@ -17,8 +17,10 @@ import pytest
 import trustme
 
 from simplerace_cli.new import DEBIAN_JAR
-from simplerace_games import GAMES, hockey
+from simplerace_games import GAMES, hockey, rover
 from simplerace_league import entries
+from simplerace_protocol.messages import to_wire
+from simplerace_server import practice
 from simplerace_server.bundle import parse_manifest
 from simplerace_server.replay import Replay, playback
 from tests.league.harness import play_hosted, verdicts
@@ -84,11 +86,31 @@ def on_the_wire(message):
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
 def test_recorded_conversation(bot, name):
-    *turns, ending = CONVERSATIONS[name]
+    converse(bot, "probe", *CONVERSATIONS[name])
+
+
+def test_it_reads_the_rovers_objects(bot):
+    welcome = to_wire(practice.welcome(GAMES["rover"]))
+    (_, start, _), *_, (_, done) = (
+        turn["server"] for turn in CONVERSATIONS["sensors and actions by name"] if "server" in turn
+    )
+    seen = {"first_person": dict.fromkeys(welcome["sensors"], 0), "third_person": {}}
+    turns = [{"server": [welcome, start]}]
+    for tick, (kinds, craters) in enumerate([(["crater", "martian", "crater"], 5), ([], 0)], 1):
+        things = [rover.Thing(kind, 2.0**at, 9, 9, 0, 0)._asdict() for at, kind in enumerate(kinds)]
+        turns += [
+            {"server": [{"type": "frame", "tick": tick, "step": tick, "objects": things} | seen]},
+            {"bot": {"type": "act", "tick": tick, "pedal": craters, "steering": len(kinds)}},
+        ]
+    converse(bot, "rover", *turns, {"server": [done]}, {"exit": 0})
+
+
+def converse(bot, argument, *conversation):
+    *turns, ending = conversation
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(60)
         address = f"127.0.0.1:{listener.getsockname()[1]}"
-        process = launched(bot, "probe", SIMPLERACE_SERVER=address, SIMPLERACE_TOKEN="ticket")
+        process = launched(bot, argument, SIMPLERACE_SERVER=address, SIMPLERACE_TOKEN="ticket")
         connection, _ = listener.accept()
     connection.settimeout(60)
     with process, connection, connection.makefile("rb") as heard:

@@ -28,7 +28,7 @@ def test_its_declarations_fit_together(game):
 def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game, is_full):
     house = (list(game.house_bots) * game.seats)[: game.seats if is_full else 1]
     rules, rows = game.rules({"steps": 30}), []
-    for trials in ([3], [3] if game.object_type else [2, 3]):
+    for trials in ([3], [2, 3][-game.lanes(2) :]):
         batch = game.batch(rules, 1, trials, house)
         assert isinstance(batch, Staggered) or "playing" not in game.sensors or game.object_type
         seen, steps, buffers = batch.sensors[0], 1, [*batch.sensors, *batch.actions]

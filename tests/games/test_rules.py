@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
+from simplerace_games.game import wrap
 from simplerace_games.jit import load
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.batch import NOBODY, Races, step_lanes
-from simplerace_games.simplerace.car import Car, Point, move, wrap
+from simplerace_games.simplerace.car import Car, Point, move
 from simplerace_games.simplerace.collision import bounce, contact, corners, is_inside
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors

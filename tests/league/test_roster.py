@@ -116,6 +116,11 @@ def test_a_list_that_contradicts_itself_changes_nothing(season, text):
     assert not season.records().teams
 
 
+def test_every_student_in_two_teams_is_named_at_once(season):
+    with pytest.raises(ValueError, match="lines 2 and 4 are both '1', lines 3 and 5 are both '2';"):
+        enrol_text(season, "id,team\n1,Red\n2,Red\n1,Blue\n2,Blue\n")
+
+
 def test_an_import_says_what_it_changed_and_skips_a_row_that_is_there_twice(season):
     enrol_text(season, "id,team\n1,Red\n2,Blue\n2,Blue\n3,Red\n")
     before, rows = placements(season), parse_class_list(b"id,team\n1,Red\n2,Red\n")

@@ -1,6 +1,7 @@
 """What the routes give away, and their limits, over real HTTP."""
 
 import asyncio
+import gzip
 import io
 import json
 import os
@@ -169,6 +170,12 @@ async def test_a_bad_upload_is_refused_with_its_cause(
     assert not season.records().entries and not any((season.folder / "entries").iterdir())
 
 
+async def test_a_compressed_body_is_not_inflated(http):
+    body, packed = gzip.compress(b'{"bots": ["gp"]}'), {"Content-Encoding": "gzip"}
+    response = await http.post("/api/races", data=body, headers=packed)
+    assert (response.status, "send JSON" in await response.text()) == (400, True)
+
+
 async def test_uploads_take_their_place_in_the_queue_within_the_limits(http, season):
     first, second = bearer(season, "a"), bearer(season, "b")
     assert (await http.post("/api/entries", data=SENSIBLE)).status == 401
@@ -220,6 +227,17 @@ async def test_a_teams_page_does_not_show_the_leagues_map(tmp_path):
         async with open_site(league) as (http, _, _):
             pages = await everything(http, league, bearer(league, "a"))
     assert "Rule map" in pages["/team"] and "vehicleParams" not in str(pages)
+
+
+async def test_heats_that_are_due_again_are_not_shown_as_pairings(tmp_path):
+    with closing(Season(tmp_path / "mars", game="rover", steps=20, finals_trials=1)) as league:
+        for team in "ab":
+            league.enter(team, *league.game.sample_bots)
+        await league.finals()
+        schedule.publish(league)
+        league.db.execute("UPDATE runs SET voided = 'due again' WHERE kind = 'heats'")
+        async with open_site(league) as (http, _, _):
+            assert "being played" in await (await http.get("/league/finals")).text()
 
 
 def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():

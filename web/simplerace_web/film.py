@@ -57,17 +57,10 @@ def film_of(replay: Replay, trial: Trial) -> Film:
     return describe(game, rules, names, trial.trial) | {"frames": frames, "stride": stride}
 
 
-def sample_bots(game: Game) -> list[str]:
-    """The last two house bots, or one where there is one seat."""
-    return (2 * list(game.house_bots))[::-1][: min(game.seats, 2)]
-
-
 @cache
 def sample_film(game_name: str) -> Film:
     game = find_game(game_name)
-    seats = [
-        {"name": name, "house": name, "score": 0, "verdict": "ok"} for name in sample_bots(game)
-    ]
+    seats = [{"name": bot, "house": bot, "score": 0, "verdict": "ok"} for bot in game.sample_bots]
     trial = Trial.parse({"trial": 0, "seats": seats})
     replay = Replay(
         game=game.name, rules_version=game.rules_version, rules={}, seed=1, trials=[trial]

@@ -85,7 +85,7 @@ class Lobby:
             "games": GAMES,
             "flag": "" if game.name == DEFAULT_GAME else f" --game {game.name}",
             "seats": game.seats,
-            "sample": film.sample_bots(game),
+            "sample": game.sample_bots,
             "rate": game.steps_per_second,
             "bots": self._bots.descriptions(game.name),
             "address": address,
@@ -139,7 +139,7 @@ class Lobby:
             visitors.required_team(self._league, request)
         try:
             wish = RaceRequest.parse(json.loads(await request.read()))
-        except (json.JSONDecodeError, RecursionError):
+        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
             raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
         game = find_game(wish.game)
         known = self._bots.descriptions(game.name)

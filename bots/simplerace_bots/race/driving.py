@@ -3,8 +3,9 @@
 from math import log, pi
 
 from simplerace import Action, Rules, Sensors
+from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed, wrap
+from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.house import chase
 from simplerace_games.simplerace.world import bearing, cars, reaches
 

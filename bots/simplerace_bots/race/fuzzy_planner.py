@@ -23,9 +23,10 @@ from simplerace_bots.race.driving import (
 )
 from simplerace_bots.race.fuzzy import Layout, infer
 from simplerace_bots.race.methods import racer
+from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.car import Car, Point, move, signed_speed, wrap
+from simplerace_games.simplerace.car import Car, Point, move, signed_speed
 from simplerace_games.simplerace.world import bearing, cars, reaches
 
 AGE, CONCEDES, WAITED, TURN_AT, PLAN_ENDS, MEMORY = range(6)  # ages are steps since a new waypoint

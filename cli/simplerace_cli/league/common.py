@@ -24,8 +24,8 @@ def opened(folder: Path) -> Iterator[League]:
             yield league
     except sqlite3.DatabaseError as error:
         raise ValueError(
-            f"the database in {folder} cannot be used ({error}). If the disk is full, make room "
-            "and run this again: nothing that was stored is lost"
+            f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
+            "folder with some room, on a local disk; nothing that was stored is lost"
         ) from None
 
 

@@ -307,7 +307,8 @@ static const char *variable(const char *name, const char *otherwise) {
 }
 
 static int dial(session *s) {
-  if (strstr(s->server, "tls://")) return fail("this SDK has no TLS; `simplerace score --server` can supply it");
+  if (strstr(s->server, "tls://"))
+    return fail("this SDK has no TLS; `simplerace score --server` can supply it");
   char address[300];
   snprintf(address, sizeof address, "%s", s->server);
   char *colon = strrchr(address, ':'), *bracket = strrchr(address, ']');

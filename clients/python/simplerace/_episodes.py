@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from simplerace_games import find_game
-from simplerace_games.game import Staggered
+from simplerace_games.game import Staggered, column
 
 Array = NDArray[Any]
 
@@ -31,12 +31,10 @@ class Episodes:
         self._game.compile()
         self._seed, self._next_trial = secrets.randbits(128), 0
         self.is_playing = False
-        self._actions = actions = [c for c in self._game.actions.values() if c.group != "aside"]
-        self._is_discrete = all(column.kind != "number" for column in actions)
-        self._rounded = [column.kind == "whole" and not self._is_discrete for column in actions]
-        # Learners count choices from 0.
-        self._offsets = numpy.array([column.low * self._is_discrete for column in actions])
-        self._shrink = 1 if self._is_discrete else 1 - 1e-7  # float32's 0.2 is above float64's
+        self._actions = actions = [c for c in self._game.actions.values() if c.for_learners]
+        self._is_discrete = all(each.kind != "number" for each in actions)
+        self._is_whole = [each.kind == "whole" for each in actions]
+        self._lowest = numpy.array([each.low for each in actions])
 
     def observation_space(self) -> spaces.Box:
         low, high = numpy.array([(c.low, c.high) for c in self._game.sensors.values()], "f").T
@@ -71,8 +69,8 @@ class Episodes:
         is_out_of_time = self._steps >= self._rules.steps
         if "playing" not in self._game.sensors:
             return numpy.zeros(self._lanes, bool), is_out_of_time
-        width = len(self._game.sensors)
-        is_over = numpy.frombuffer(self._batch.sensors[seat])[width - 1 :: width] == 0
+        playing = column(self._batch.sensors[seat], self._game.sensor_type, "playing")
+        is_over = numpy.frombuffer(playing) == 0
         return is_over & ~is_out_of_time, is_out_of_time
 
     def observe(self, seat: int) -> Array:
@@ -87,9 +85,12 @@ class Episodes:
             table = numpy.frombuffer(rows).reshape(self._lanes, -1)[:, : len(self._actions)]
             if numpy.size(chosen) != table.size:
                 raise ValueError(f"give {table.shape[1]} actions for each of {self._lanes} lanes")
-            table[:] = numpy.reshape(chosen, table.shape) + self._offsets
-            table *= self._shrink
-            table[:, self._rounded] = table[:, self._rounded].round()
+            table[:] = numpy.reshape(chosen, table.shape)
+            if self._is_discrete:
+                table += self._lowest  # learners count choices from 0
+            else:
+                table *= 1 - 1e-7  # float32's 0.2 is above float64's
+                table[:, self._is_whole] = table[:, self._is_whole].round()
             try:
                 self._game.check_actions(rows)
             except ValueError:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from simplerace_games.circuit.road import VERGE, Place, locate, section
 from simplerace_games.circuit.rows import Action
-from simplerace_games.game import Rows
+from simplerace_games.game import Rows, wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import wrap
 
 RATE = 50  # steps a second
 STEP = 1 / RATE

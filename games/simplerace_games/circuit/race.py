@@ -25,9 +25,8 @@ from simplerace_games.circuit.rows import (
     Action,
     Sensors,
 )
-from simplerace_games.game import NOT_HOUSE, Rows, blank, rounded
+from simplerace_games.game import NOT_HOUSE, Rows, blank, rounded, wrap
 from simplerace_games.jit import jitable, load, store
-from simplerace_games.simplerace.car import wrap
 
 GRAIN = 2.0**-10
 FOCUS_REST = 50  # steps

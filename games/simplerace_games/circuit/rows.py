@@ -75,4 +75,6 @@ class Action(NamedTuple):
     steer: Annotated[float, Column("1 is full left, 21° at the wheels", "", -1, 1)] = 0
     clutch: Annotated[float, Column("0 engaged, 1 open", "", 0, 1)] = 0
     focus: Annotated[float, Column("degrees; past ±90 asks for none", "", -360, 360, "whole")] = 0
-    meta: Annotated[float, Column("1 gives up this trial", "", 0, 1, "whole", "aside")] = 0
+    meta: Annotated[
+        float, Column("1 gives up this trial", "", 0, 1, "whole", for_learners=False)
+    ] = 0

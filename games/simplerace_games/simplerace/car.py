@@ -3,6 +3,7 @@
 from math import atan2, cos, pi, sin, sqrt
 from typing import NamedTuple
 
+from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace.rows import Action, Rules
 
@@ -21,15 +22,6 @@ class Car(NamedTuple):
     vy: float
     heading: float
     spin: float
-
-
-@jitable
-def wrap(angle: float) -> float:
-    while angle > pi:
-        angle -= 2 * pi
-    while angle < -pi:
-        angle += 2 * pi
-    return angle
 
 
 @jitable

@@ -3,8 +3,9 @@
 from math import atan2
 from typing import NamedTuple
 
+from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed, wrap
+from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.collision import bounce, contact
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 

@@ -5,7 +5,7 @@ import simplerace.Sensors;
 import simplerace.Simplerace;
 import simplerace.Trial;
 
-/** `sensible`; with an argument, `hockey` or the `probe` of conversations.json. */
+/** `sensible`; with an argument, `hockey`, `rover` or the `probe` of conversations.json. */
 public class Bot {
   static Action sensible(Sensors s) {
     int motor = s.speed() > 14 ? -1 : s.speed() > 7 ? 0 : 1;
@@ -16,6 +16,12 @@ public class Bot {
     double x = (s.get("puck_x") - s.get("left_x")) / 8, y = (s.get("puck_y") - s.get("left_y")) / 8;
     return new Action(
         Map.of("left_force_x", x, "left_force_y", y, "right_force_x", x, "right_force_y", y));
+  }
+
+  static Action rover(Sensors s) {
+    double craters = s.objects().stream().filter(each -> each.get("kind").equals("crater"))
+        .mapToDouble(each -> ((Number) each.get("x")).doubleValue()).sum();
+    return new Action(Map.of("pedal", craters, "steering", s.objects().size()));
   }
 
   static Driver probe(Trial trial) {
@@ -29,7 +35,8 @@ public class Bot {
 
   public static void main(String[] args) {
     String kind = String.join("", args);
-    Driver plain = kind.equals("hockey") ? Bot::hockey : Bot::sensible;
+    Driver plain =
+        kind.equals("hockey") ? Bot::hockey : kind.equals("rover") ? Bot::rover : Bot::sensible;
     new Simplerace().run(trial -> kind.equals("probe") ? probe(trial) : plain);
   }
 }

@@ -1,4 +1,4 @@
-/* `sensible`; with an argument, `hockey` or the `probe` of conversations.json. It is C++ too. */
+/* `sensible`; with an argument, `hockey`, `rover` or conversations.json's `probe`. C++ too. */
 #include "simplerace.h"
 
 static void sensible(void *, const sr_sensors *s, sr_action *action) {
@@ -13,6 +13,14 @@ static void hockey(void *, const sr_sensors *s, sr_action *action) {
   sr_act(action, "left_force_y", y);
   sr_act(action, "right_force_x", x);
   sr_act(action, "right_force_y", y);
+}
+
+static void rover(void *, const sr_sensors *s, sr_action *action) {
+  double craters = 0;
+  for (size_t at = 0; at < sr_object_count(s); at++)
+    if (sr_object_is(s, at, "crater")) craters += sr_object(s, at, "x");
+  sr_act(action, "pedal", craters);
+  sr_act(action, "steering", sr_object_count(s));
 }
 
 struct probe {
@@ -35,6 +43,6 @@ int main(int count, char **words) {
   static sr_bot bot;
   bot.state_size = sizeof(struct probe);
   bot.start = start;
-  bot.act = count == 1 ? sensible : words[1][0] == 'h' ? hockey : probe;
+  bot.act = count == 1 ? sensible : words[1][0] == 'h' ? hockey : words[1][0] == 'r' ? rover : probe;
   return sr_run(&bot);
 }

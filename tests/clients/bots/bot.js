@@ -1,4 +1,4 @@
-// `sensible`; with an argument, `hockey` or the `probe` of conversations.json.
+// `sensible`; with an argument, `hockey`, `rover` or the `probe` of conversations.json.
 import { run } from "./simplerace.js";
 
 const sensible = (s) => ({
@@ -10,6 +10,11 @@ function hockey(s) {
   const [x, y] = [(s.puck_x - s.left_x) / 8, (s.puck_y - s.left_y) / 8];
   return { left_force_x: x, left_force_y: y, right_force_x: x, right_force_y: y };
 }
+
+const rover = ({ objects }) => ({
+  pedal: objects.reduce((sum, each) => sum + (each.kind === "crater" ? each.x : 0), 0),
+  steering: objects.length,
+});
 
 class Probe {
   calls = 0;
@@ -24,4 +29,4 @@ class Probe {
   }
 }
 
-await run({ probe: Probe, hockey }[process.argv[2]] ?? sensible);
+await run({ probe: Probe, hockey, rover }[process.argv[2]] ?? sensible);

@@ -1,4 +1,4 @@
-"""`sensible`; with an argument, `hockey` or the `probe` of conversations.json."""
+"""`sensible`; with an argument, `hockey`, `rover` or the `probe` of conversations.json."""
 
 import sys
 
@@ -8,6 +8,10 @@ from simplerace import Action, run
 def skate(s):
     x, y = (s.puck_x - s.left_x) / 8, (s.puck_y - s.left_y) / 8
     return {"left_force_x": x, "left_force_y": y, "right_force_x": x, "right_force_y": y}
+
+
+def rove(s):
+    return sum(each.x for each in s.objects if each.kind == "crater"), len(s.objects)
 
 
 def sensible(s):
@@ -25,4 +29,4 @@ class Probe:
         return {"turn": self.turn, "push": s.depth + 10 * s.wet + 100 * self.calls}
 
 
-run({"probe": Probe, "hockey": skate}[sys.argv[1]] if sys.argv[1:] else sensible)
+run({"probe": Probe, "hockey": skate, "rover": rove}[sys.argv[1]] if sys.argv[1:] else sensible)

@@ -32,8 +32,8 @@ final class Lanes {
     firstTrial = integer(start, "trial");
     drivers.clear();
     for (int lane = 0; lane < integer(start, "lanes"); lane++) {
-      Trial trial = new Trial(firstTrial + lane, integer(start, "seat"), map(start, "rules"));
-      drivers.add(newDriver.apply(trial));
+      drivers.add(newDriver.apply(new Trial(
+          firstTrial + lane, integer(start, "seat"), map(start, "rules"), map(start, "map"))));
     }
   }
 
