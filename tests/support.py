@@ -1,28 +1,49 @@
 """Shared by all tests: the two commands as real processes, and toolchains that may be missing."""
 
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import CompletedProcess
 
 import pytest
 
+from simplerace_cli.main import main
+
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["pytest", "simplerace_cli.main"])
 
 
-def simplerace(*arguments, check=True, timeout=120, **options):
-    result = subprocess.run(
-        [SCRIPTS / "simplerace", *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        timeout=timeout,
-        **options,
-    )
+def simplerace(*arguments, check=True, env=None, input=""):
+    """The command as a process of its own, forked from one that has done its imports."""
+    words = ["simplerace", *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as name:
+        streams = [Path(name, stream) for stream in ("stdin", "stdout", "stderr")]
+        streams[0].write_text(input)
+        process = FORKS.Process(target=_run, args=(words, dict(env or os.environ), streams))
+        process.start()
+        try:
+            process.join(120)
+        finally:
+            process.terminate()
+        result = CompletedProcess(words, process.exitcode, *map(Path.read_text, streams[1:]))
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def _run(words, variables, streams):
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
+    sys.argv, sys.stdin = words, os.fdopen(0)
+    os.environ.clear()
+    os.environ.update(variables)
+    main()
 
 
 @contextmanager

@@ -31,20 +31,24 @@ def closed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser(closed):
+def window(closed):
+    """One for all tests, since opening it costs more than most of them."""
     needs("chromium")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        window = browser.new_context()
+        window.new_page()  # keeps it open
+        yield window
 
 
 @pytest.fixture
-def new_page(browser):
-    errors, contexts = [], []
+def new_page(window):
+    errors = []
 
-    def make(url, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
+    def make(url, offline=False):
+        window.set_offline(offline)
+        page = window.new_page()
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", errors.append)
         page.on("dialog", errors.append)
@@ -52,8 +56,9 @@ def new_page(browser):
         return page
 
     yield make
-    for context in contexts:
-        context.close()
+    for page in window.pages[1:]:
+        page.close()
+    window.clear_cookies()
     assert not errors
 
 
@@ -219,8 +224,8 @@ def test_the_exported_site_works_from_a_folder_on_a_phone(new_page, closed, tmp_
     for file in (tmp_path / "site").glob("*.html"):
         for link in re.findall(r'(?:href|src)="(?!data:|#)(.*?)"', file.read_text("utf-8")):
             assert (file.parent / link).is_file() and not link.startswith("/"), link
-    phone = {"viewport": {"width": 360, "height": 700}, "offline": True}
-    page = new_page((tmp_path / "site/index.html").as_uri(), **phone)
+    page = new_page((tmp_path / "site/index.html").as_uri(), offline=True)
+    page.set_viewport_size({"width": 360, "height": 700})
     for link in ("Second", "Finals", "Typical trial"):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.get_by_role("link", name=link).first.click()
