@@ -82,23 +82,32 @@ def _hash_of_sources(package: str) -> str:
 
 @cache
 def _compile_load_and_store() -> None:
-    """Cell by cell: numba cannot build a tuple in a loop, and is slow to read one."""
-    from numba import uint64
-    from numba.extending import overload
+    """As machine instructions: numba cannot build a tuple in a loop, and is slow to read one."""
+    from numba import types
+    from numba.extending import lower_builtin, type_callable
 
-    def spelled_out(arguments: str, statement: str, row_type: Any) -> Any:
-        width = len(row_type)
-        # Unsigned, so that no index is tested for being negative.
-        cells = "".join(f"rows[uint64(lane * {width} + {column})], " for column in range(width))
-        names = {"uint64": uint64, "Row": getattr(row_type, "instance_class", None)}
-        exec(f"def body({arguments}): {statement.format(cells)}", names)
-        return names["body"]
+    def addresses(context: Any, builder: Any, call: Any, values: Any, at: int, row: Any) -> Any:
+        """Of a row's cells. The buffer is argument number `at`, and the lane the next."""
+        data = context.make_array(call.args[at])(context, builder, values[at]).data
+        lane = context.cast(builder, values[at + 1], call.args[at + 1], types.intp)
+        first = builder.gep(data, [builder.mul(lane, lane.type(len(row)))])
+        return [builder.gep(first, [lane.type(column)]) for column in range(len(row))]
 
-    def compiled_load(like: Any, rows: Any, lane: Any) -> Any:
-        return spelled_out("like, rows, lane", "return Row({})", like)
+    def emit_load(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        cells = addresses(context, builder, call, values, 1, call.return_type)
+        return context.make_tuple(builder, call.return_type, [*map(builder.load, cells)])
 
-    def compiled_store(rows: Any, lane: Any, row: Any) -> Any:
-        return spelled_out("rows, lane, row", "{} = row", row)
+    def emit_store(context: Any, builder: Any, call: Any, values: Any) -> None:
+        for at, cell in enumerate(addresses(context, builder, call, values, 0, call.args[2])):
+            value = builder.extract_value(values[2], at)
+            builder.store(context.cast(builder, value, call.args[2][at], types.float64), cell)
 
-    overload(load, strict=False, jit_options=_OPTIONS)(compiled_load)
-    overload(store, strict=False, jit_options=_OPTIONS)(compiled_store)
+    def holds_floats(rows: Any) -> bool:
+        return bool(rows.dtype == types.float64 and rows.layout == "C")
+
+    type_callable(load)(lambda _: lambda like, rows, lane: like if holds_floats(rows) else None)
+    type_callable(store)(
+        lambda _: lambda rows, lane, row: types.none if holds_floats(rows) else None
+    )
+    lower_builtin(load, types.BaseTuple, types.Buffer, types.Integer)(emit_load)
+    lower_builtin(store, types.Buffer, types.Integer, types.BaseTuple)(emit_store)
