@@ -8,7 +8,7 @@ import floor
 import numpy
 
 from simplerace_bots import hockey
-from simplerace_bots.catalogue import shipped_weights
+from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit
 from simplerace_games.hockey import Rules
 

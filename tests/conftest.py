@@ -26,5 +26,5 @@ def pytest_xdist_setupnodes():
 @pytest.fixture(scope="session")
 def server():
     """A real `simplerace-server`, shared by the tests that leave it running."""
-    with server_process() as process:
+    with server_process(compiled=True) as process:
         yield process

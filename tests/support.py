@@ -16,6 +16,7 @@ from simplerace_cli.main import main
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
+PLAIN = {"NUMBA_DISABLE_JIT": "1"}  # such a server also starts sooner
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["pytest", "simplerace_cli.main"])
 
@@ -47,10 +48,11 @@ def _run(words, variables, streams):
 
 
 @contextmanager
-def server_process(*flags, **options):
+def server_process(*flags, compiled=False, **options):
     """Yields the process, with its `port` and `address`, and with --web-port its `url`."""
     pages = [] if "--web-port" in flags else ["--no-web"]
     command = [SCRIPTS / "simplerace-server", "--port", "0", *pages, *map(str, flags)]
+    options["env"] = os.environ | ({} if compiled else PLAIN)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
         try:
             process.port = int(process.stdout.readline().rpartition(":")[2])

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from simplerace_bots.weights import Weights, read_weights
-
 SHIPPED = {
     "simplerace": {
         "neat": "One NEAT network. After Matt Simmerson.",
@@ -29,7 +27,3 @@ SHIPPED = {
 
 def shipped_path(name: str) -> Path:
     return Path(__file__).with_name("shipped") / f"{name}.json"
-
-
-def shipped_weights(name: str) -> Weights:
-    return read_weights(shipped_path(name).read_bytes())

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from simplerace_bots.catalogue import shipped_path
 from simplerace_protocol.validation import Strict, stored_fields
 
 FORMAT = "simplerace-weights"
@@ -27,3 +28,7 @@ class Weights(Strict):
 def read_weights(data: bytes) -> Weights:
     otherwise = "it is not a weights file from `simplerace train`, or it was cut short"
     return Weights.parse(stored_fields(json.loads, data[:MAX_BYTES], FORMAT, otherwise))
+
+
+def shipped_weights(name: str) -> Weights:
+    return read_weights(shipped_path(name).read_bytes())

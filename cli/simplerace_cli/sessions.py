@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, closing
 
 from simplerace_cli import programs
 from simplerace_cli.programs import BotFailed
-from simplerace_cli.terminal import compiling, note, warn
+from simplerace_cli.terminal import compiling, note
 from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
 from simplerace_protocol import Fault
@@ -60,9 +60,7 @@ async def play_here(
         with compiling():
             game.compile(planned.match.steps)
         connections = [await programs.arrived(*each, debug) for each in launched]
-        for bot, connection in zip(bots, connections, strict=True):
-            if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
-                warn(f"{bot.name} asks for {own}, and is given {game.name}; use --game {own}.")
+        for connection in connections:
             connection.tell(practice.welcome(game))
         outcomes = await practice.run(planned, connections, watchers)
         for (bot, process, _), connection, outcome in zip(
@@ -70,6 +68,8 @@ async def play_here(
         ):
             await programs.last_words(process)
             if fault := connection.ended.result():
+                if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
+                    raise BotFailed(f"{bot.name} is a bot for {own}; use --game {own}", process)
                 failed = (each.trial for each in outcome.trials if each.verdict != "ok")
                 # A fault ends all lanes together, and does not say which one caused it.
                 one_lane = min(connection.lanes, planned.match.lanes) == 1

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_bots import method
-from simplerace_bots.catalogue import SHIPPED, shipped_weights
+from simplerace_bots.catalogue import SHIPPED
 from simplerace_bots.methods import METHODS, check_fit
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, topology
+from simplerace_bots.weights import shipped_weights
 from simplerace_cli.league import showcase
 from simplerace_cli.league.showcase import TABLE_4
 

@@ -2,10 +2,10 @@ import numpy
 import pytest
 
 from simplerace_bots import hockey, method
-from simplerace_bots.catalogue import shipped_weights
 from simplerace_bots.circuit import throttle
 from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import mean_scores, play_out
+from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit
 from simplerace_games.hockey import GAME as HOCKEY
 from simplerace_games.seeds import random_fractions

@@ -97,7 +97,8 @@ def test_a_failure_comes_with_a_command_that_repeats_it(
 
 def test_a_bot_of_another_game_is_told_the_flag(cli):
     cli("new python bot --game hockey")
-    assert "use --game hockey" in cli("race bot", code=1).stderr
+    said = cli("race bot", code=1).stderr
+    assert "use --game hockey" in said and "To repeat it" not in said
     assert cli("race bot --game hockey --rule steps=2").stderr == ""
 
 

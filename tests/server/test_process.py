@@ -1,6 +1,5 @@
 """The real command, on uvloop and the real clock."""
 
-import os
 import signal
 import ssl
 import subprocess
@@ -12,7 +11,6 @@ import trustme
 from tests.server.harness import Client, hello, packed
 from tests.support import server_process
 
-PLAIN = os.environ | {"NUMBA_DISABLE_JIT": "1"}
 RULES = {"steps": 50, "waypoint_radius": 100}
 
 
@@ -30,7 +28,7 @@ async def outcomes(port, encoding, lanes, trials):
 async def test_one_seed_gives_one_result_for_any_lanes_encoding_and_speed(server):
     expected = await outcomes(server.port, "msgpack", 500, 500)
     assert len({result["score"] for result, _ in expected[:15]}) > 2
-    with server_process(env=PLAIN) as plain:
+    with server_process() as plain:
         assert await outcomes(plain.port, "msgpack", 500, 500) == expected
         for port in (server.port, plain.port):
             for encoding, lanes in [("json", 1), ("msgpack", 1), ("msgpack", 7)]:
@@ -39,7 +37,7 @@ async def test_one_seed_gives_one_result_for_any_lanes_encoding_and_speed(server
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 async def test_a_signal_tells_every_bot_and_bad_peers_leave_no_log(number):
-    with server_process(env=PLAIN, stderr=subprocess.PIPE) as process:
+    with server_process(stderr=subprocess.PIPE) as process:
         assert "--host 0.0.0.0" in process.stdout.readline()
         bots = [await Client.connect(process.port) for _ in range(4)]  # the first says nothing
         plays = [{"step_ms": 600_000}, {"room": "r"}, {"clock": "realtime"}]
@@ -62,7 +60,7 @@ async def test_tls_flags(tmp_path):
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     authority.configure_trust(trusting)
-    with server_process("--tls-cert", pem, env=PLAIN, stderr=subprocess.PIPE) as process:
+    with server_process("--tls-cert", pem, stderr=subprocess.PIPE) as process:
         with closing(await Client.connect(process.port)) as without_tls:
             await without_tls.send(hello())
             assert b"welcome" not in await without_tls.reader.read()

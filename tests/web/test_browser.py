@@ -66,7 +66,7 @@ def new_page(window):
 def site(tmp_path_factory):
     with closing(Season(tmp_path_factory.mktemp("open"))) as league:
         token = teams.issue_token(league, league.team(MARKUP))
-    with server_process("--league", league.folder, "--web-port", 0) as process:
+    with server_process("--league", league.folder, "--web-port", 0, compiled=True) as process:
         process.token = token
         yield process
 

@@ -202,7 +202,7 @@ async def test_sign_ins_and_races_have_limits(http, monkeypatch):
 
 async def test_a_shipped_bot_races_on_the_page_and_against_the_keyboard(monkeypatch):
     monkeypatch.setattr(guests, "MAX_GUESTS", 1)
-    with server_process("--web-port", 0) as server:
+    with server_process("--web-port", 0, compiled=True) as server:
         async with aiohttp.ClientSession(server.url) as http:
             started = await http.post("/api/races", json={"bots": ["sensible", "neat"]})
             async with http.ws_connect("/sockets" + (await started.json())["watch"]) as watcher:

@@ -6,7 +6,6 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.catalogue import shipped_weights
 from simplerace_bots.evolution import against, competing, from_the_best, noise, only, truncation
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.neurons import elman, layer, neuron
@@ -22,6 +21,7 @@ from simplerace_bots.race.driving import (
 )
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, most_valued, numbered
+from simplerace_bots.weights import shipped_weights
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, load
 from simplerace_games.simplerace import GAME
