@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -62,6 +63,13 @@ def server_process(*flags, compiled=False, **options):
         finally:
             process.terminate()
             process.wait(20)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def skip_outside_ci(reason):

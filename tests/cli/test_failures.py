@@ -4,12 +4,11 @@ import fcntl
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.support import SCRIPTS
+from tests.support import SCRIPTS, wait_until
 
 
 @pytest.mark.parametrize(
@@ -129,13 +128,6 @@ if not os.fork():
     time.sleep(60)
     os._exit(0)
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_free(lock):

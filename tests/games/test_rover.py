@@ -171,3 +171,10 @@ def test_bots_are_not_told_the_map():
         "rules": {"steps": 42, "delay_ms": 50},
         "map": None,
     }
+
+
+def test_a_time_limit_may_be_written_with_a_point():
+    pointed, whole = (GAME.rules({"map": world(timeLimit=limit)}) for limit in (3000.0, 3000))
+    assert pointed.steps == whole.steps
+    with pytest.raises(ValueError, match=r"timeLimit was 3000\.5"):
+        GAME.rules({"map": world(timeLimit=3000.5)})

@@ -24,7 +24,7 @@ from simplerace_league.desk import Desk
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock
 from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with
-from tests.support import SCRIPTS, needs, simplerace, skip_outside_ci
+from tests.support import SCRIPTS, needs, simplerace, skip_outside_ci, wait_until
 
 MARK = f"60.{secrets.randbelow(10**9)}"
 
@@ -48,13 +48,6 @@ def undisturbed(league, tmp_path):
 
 def jobs_stored(league):
     return league.db.execute("SELECT count(*) FROM jobs").fetchone()[0]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def descendants(pid):

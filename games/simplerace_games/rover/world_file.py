@@ -57,7 +57,7 @@ class Run(_Part):
 
 class World(_Part):
     size: float = Field(ge=20, le=20_000)
-    time_limit: int = Field(ge=100, le=600_000)
+    time_limit: int = Field(ge=100, le=600_000, strict=False)  # 30000.0 will do
     vehicle_params: Params
     martian_params: Params
     craters: list[Circle] = Field(max_length=2000)
