@@ -37,7 +37,7 @@ def why_refused(league: League, team: Team, moment: float) -> str | None:
 
 
 def read_bot(path: Path) -> Files:
-    """The files of a .py file, a zip or a folder."""
+    """The files of a .py file, weights, zip or folder."""
     if path.is_dir():
         return _read_folder(path)
     bundle.check_size(1, path.stat().st_size)
@@ -137,5 +137,7 @@ def update_problem(records: Records, team: Team) -> str | None:
     versions, standing = records.versions[team.id], records.standing(team)
     if not standing or not versions[-1].failed:
         return None
-    stands = "no version works" if standing.failed else f"version {standing.version} still stands"
+    stands = f"version {standing.version} still stands"
+    if standing.failed:
+        stands = "`league choose` must pick another" if team.chosen else "no version works"
     return f"version {versions[-1].version} failed, so {stands}: {versions[-1].problem}"

@@ -15,7 +15,7 @@ from simplerace_server import bundle
 
 
 def write_gradebook(league: League, file: TextIO) -> None:
-    """A row for every student, and one for each team that has none."""
+    """A row for every student, and for each team with none, unless a roster left it behind."""
     with league.transaction("DEFERRED"):
         records, table = league.records(), standings.standings(league)
         students = defaultdict(list)
@@ -25,28 +25,19 @@ def write_gradebook(league: League, file: TextIO) -> None:
     finals = {row.team: row.rank for row in table.finals}
     conditions = list(league.game.conditions)
     header = [
-        *("student_id", "name", "email", "team", "alias", "verdict", "stage", "version"),
-        *(
-            "received",
-            "score",
-            "ci95",
-            "rank",
-            *conditions,
-            "late_steps",
-            "finals_rank",
-            "extension",
-        ),
+        *("student_id", "name", "email", "team", "alias", "verdict", "run", "version", "received"),
+        *("score", "ci95", "rank", *conditions, "late_steps", "finals_rank", "fresh_seed"),
+        "extension",
     ]
     rows = []
     for team in records.teams.values():
         result: list[object] = ["no_entry"]
         if row := qualifiers.get(team.name):
-            stage = "closing, fresh seed" if row.fresh_seed else "closing"
             figures = [row.score, row.ci95]
             means = [row.conditions.get(name, {}).get("mean") for name in conditions]
             result = [
                 row.verdict,
-                "provisional" if table.provisional else stage,
+                "provisional" if table.provisional else "closing",
                 row.version,
                 show_time(records.versions[team.id][row.version - 1].received),
                 *map(_rounded, figures),
@@ -54,8 +45,10 @@ def write_gradebook(league: League, file: TextIO) -> None:
                 *map(_rounded, means),
                 row.late_steps,
                 finals.get(team.name),
+                row.fresh_seed,
             ]
-        for student in students[team.id] or [["", "", ""]]:
+        nobody = [["", "", ""]] if row or not students else []
+        for student in students.get(team.id, nobody):
             cells = [*student, team.name, team.alias, *result]
             extension = show_time(team.extension) if team.extension else None
             rows.append([*cells, *[None] * (len(header) - len(cells) - 1), extension])

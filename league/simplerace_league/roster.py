@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from simplerace_league import teams
@@ -94,15 +94,31 @@ def changes(before: dict[str, str], after: dict[str, str], rows: Sequence[Row]) 
     return moved + emptied + kept
 
 
+def team_meant(league: League, name: str) -> str | None:
+    """The team with a student of this name, or with a name much like it."""
+    teams_of = dict(
+        league.db.execute("SELECT students.name, teams.name FROM students JOIN teams ON team = id")
+    ) | {team.name: team.name for team in league.records().teams.values()}
+    close = _much_like(name, teams_of, cutoff=0.7)
+    return teams_of[close] if close else None
+
+
 def look_alikes(rows: Sequence[Row]) -> list[str]:
-    """Groups whose names differ by a slip of the hand. Numbered ones differ on purpose."""
-    names = {re.sub(r"\d", "", row.team.casefold()): row.team for row in rows if row.team}
-    keys = list(names)[:MOST_COMPARED]
+    """Groups whose names differ by a slip of the hand."""
+    names = [*{row.team.casefold(): row.team for row in rows if row.team}.values()][:MOST_COMPARED]
     return [
-        f"{names[close]} and {names[key]} are two teams; if that is a typo, import a mended list."
-        for at, key in enumerate(keys)
-        for close in get_close_matches(key, keys[:at], n=1, cutoff=0.9)
+        f"{close} and {name} are two teams; if that is a typo, import a mended list."
+        for at, name in enumerate(names)
+        if (close := _much_like(name, names[:at], cutoff=0.9))
     ]
+
+
+def _much_like(name: str, others: Iterable[str], cutoff: float) -> str | None:
+    """Names with other numbers differ on purpose."""
+    number = re.findall(r"\d", name)
+    alike = {each.casefold(): each for each in others if re.findall(r"\d", each) == number}
+    close = get_close_matches(name.casefold(), alike, n=1, cutoff=cutoff)
+    return alike[close[0]] if close else None
 
 
 def _without_repeats(rows: Sequence[Row]) -> list[Row]:
@@ -113,7 +129,11 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
         # With only a name, two equal rows could be two people.
         differs = str(first[1:]).casefold() != str(row[1:]).casefold()
         if first is not row and (differs or not (row.student_id or row.email)):
-            clashes.append(f"lines {first.line} and {row.line} are both {row.student!r}")
+            groups = f" (in {first.team or 'no team'} and {row.team or 'no team'})"
+            clashes.append(
+                f"lines {first.line} and {row.line} are both {row.student!r}"
+                + groups * (first.team != row.team)
+            )
     if clashes:
         more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
         raise ValueError(

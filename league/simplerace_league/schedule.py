@@ -95,6 +95,18 @@ def _fix_terms(league: League) -> None:
     league.set_fact("finalists", league.settings.finalists)
 
 
+def terms_edited_since_the_close(league: League) -> list[str]:
+    records = league.records()
+    kinds: list[RunKind] = ["closing", finals_kind(league.game)] if records.closed else []
+    edited = {
+        key
+        for kind in kinds
+        for key, value in terms_now(league, kind)._asdict().items()
+        if value != records.facts[kind][key]
+    }
+    return sorted(edited)
+
+
 def close(league: League, moment: float) -> None:
     if league.records().closed:
         return

@@ -97,11 +97,14 @@ def extend(league: League, team: Team, until: float) -> None:
 
 def choose_version(league: League, team: Team, version: int | None) -> None:
     """With None, the latest counts again."""
-    ids = {entry.version: entry.id for entry in league.records().versions[team.id]}
-    if version is not None and version not in ids:
-        raise ValueError(f"{team.name} has handed in {len(ids)} versions, and no version {version}")
+    entries = {entry.version: entry for entry in league.records().versions[team.id]}
+    entry = entries.get(version or 0)
+    if version is not None and not entry:
+        raise ValueError(f"{team.name} has {len(entries)} versions, and no version {version}")
+    if entry and entry.failed:
+        raise ValueError(f"version {version} did not start; `league rejudge` tries it again")
     what = "the latest version counts" if version is None else f"version {version} chosen"
-    _decide(league, team, "chosen", ids.get(version or 0), what)
+    _decide(league, team, "chosen", entry and entry.id, what)
 
 
 def disqualify(league: League, team: Team, reason: str) -> None:

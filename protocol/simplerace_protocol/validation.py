@@ -76,7 +76,7 @@ def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]
         raise ValueError(f"{name} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(
-            f'{name} is not valid TOML: {error}. Write lines as key = "text"'
+            f'{name} is not valid TOML: {error}. Write key = "text", and times with seconds'
         ) from None
     except ValueError as error:
         raise ValueError(f"in {name}, {error}") from None

@@ -25,7 +25,7 @@ SHORTER = {
 def commands(page):
     blocks = re.findall(r"^```sh\n(.*?)^```", read(page), re.DOTALL | re.MULTILINE)
     lines = "".join(blocks).replace("\\\n", " ").splitlines()
-    return [line.partition(" > ")[0] for line in lines if line.startswith("simplerace")]
+    return [line.partition(" >")[0] for line in lines if line.startswith("simplerace")]
 
 
 def parse(command, words):

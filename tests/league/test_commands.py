@@ -58,10 +58,29 @@ def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
     league("export", "course", "public.zip")
     assert "2 closing scores" in league("verify", "public.zip", "--seed-hash", announced).stdout
     assert league("verify", "public.zip", "--seed-hash", "0" * 64, check=False).returncode == 1
+    assert "64" in league("verify", "public.zip", "--seed-hash", announced[:20], check=False).stderr
     shutil.unpack_archive("public.zip", "public")
     everything = b"".join(p.read_bytes() for p in (tmp_path / "public").rglob("*") if p.is_file())
     for private in ("Student", "private words", "def chase", tokens[0]["token"]):
         assert private.encode() not in everything
+
+
+async def test_an_appeal_says_what_it_changed_and_what_it_could_not(season):
+    season.configure(steps=1000)
+    season.time = time.time() - 60  # the commands go by the real clock
+    season.enter("a", "greedy")
+    season.enter("b", "1 / 0")
+    season.enter("c", "combined")
+    await season.finals()
+    assert "did not start" in league("choose", season.folder, "b", 1, check=False).stderr
+    league("extend", season.folder, "c", "2999-01-01T12:00")
+    assert "c may still hand in" in league("publish", season.folder).stderr
+
+    # As if the host had lacked something that b needs.
+    season.db.execute("UPDATE entries SET kind = 'builtin', content = 'gp' WHERE id = 2")
+    season.configure(steps=1000, step_ms=5)
+    said = league("rejudge", season.folder, "b", "--reason", "our fault").stderr
+    assert "and is now b" in said and "the close fixed step_ms for all teams" in said
 
 
 def edit_results(out, change):

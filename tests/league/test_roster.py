@@ -117,7 +117,9 @@ def test_a_list_that_contradicts_itself_changes_nothing(season, text):
 
 
 def test_every_student_in_two_teams_is_named_at_once(season):
-    with pytest.raises(ValueError, match="lines 2 and 4 are both '1', lines 3 and 5 are both '2';"):
+    with pytest.raises(
+        ValueError, match=r"2 and 4 are both '1' \(in Red and Blue\), lines 3 and 5"
+    ):
         enrol_text(season, "id,team\n1,Red\n2,Red\n1,Blue\n2,Blue\n")
 
 
@@ -140,11 +142,28 @@ def test_a_student_who_entered_before_the_list_came_keeps_that_team_and_gets_an_
     assert gradebook(season) == [row]
 
 
-def test_a_mistyped_team_is_refused_unless_it_is_declared_new(season):
-    enrol_text(season, "id,team\n1,Green\n")
-    add = ["league", "add", season.folder, "Gren", "gp"]
-    assert "write Green" in simplerace(*add, check=False).stderr
-    assert "Gren, version 1" in simplerace(*add, "--new").stdout
+def test_a_team_that_the_roster_lacks_is_refused_unless_it_is_declared_new(season, tmp_path):
+    enrol_text(season, "id,name,team\n1,Student One,Green\n2,Other,Team 2\n")
+    (tmp_path / "bot.py").write_text("pass")
+
+    def add(team, bot=tmp_path / "bot.py", *flags):
+        return simplerace("league", "add", season.folder, team, bot, *flags, check=False)
+
+    assert "write Green" in add("Gren", "gp").stderr
+    assert "write Green" in add("student one").stderr
+    assert "lists the teams, or add --new-team" in add("Team 3").stderr
+    assert len(season.records().teams) == 2
+    assert "Gren, version 1" in add("Gren", "gp", "--new-team").stdout
+    assert "Baseline, version 1" in add("Baseline", "gp").stdout
+
+
+def test_the_gradebook_overwrites_no_marks_and_leaves_out_an_emptied_team(season, tmp_path):
+    enrol_text(season, "id,team\n1,Rde\n")
+    enrol_text(season, "id,team\n1,Red\n")
+    assert [row["team"] for row in gradebook(season)] == ["Red"]
+    (marked := tmp_path / "marks.csv").write_text("mine")
+    assert "exists" in simplerace("league", "gradebook", season.folder, marked, check=False).stderr
+    assert marked.read_text() == "mine"
 
 
 async def test_the_gradebook_has_every_student_and_keeps_text_as_text(season):
@@ -153,7 +172,7 @@ async def test_the_gradebook_has_every_student_and_keeps_text_as_text(season):
     await season.finals()
     first, second, idle = gradebook(season)
     assert first["score"] == second["score"] != ""
-    assert (first["verdict"], first["stage"], first["rank"]) == ("ok", "closing", "1")
+    assert (first["verdict"], first["run"], first["rank"]) == ("ok", "closing", "1")
     assert (idle["name"], idle["team"]) == ("'=1+1", "'@Blue")
     assert (idle["verdict"], idle["score"]) == ("no_entry", "")
 
@@ -168,8 +187,8 @@ def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, t
 
 
 def test_a_repeat_in_another_case_counts_once_and_a_likely_typo_is_named(season):
-    text = "id,group\n1,Red Rockets\n1,red  rockets\n2,Red Rokets\n3,Group 1\n4,Group 2\n"
+    text = "id,group\n1,Red Rockets\n1,red  rockets\n2,Red Rokets\n3,Team 1\n4,Team 2\n5,Team1\n"
     rows = parse_class_list(text.encode())
-    assert len(enrol(season, rows)) == 4
-    (warning,) = look_alikes(rows)
-    assert "rockets and Red Rokets are two teams" in warning
+    assert len(enrol(season, rows)) == 5
+    slip, space = look_alikes(rows)
+    assert "rockets and Red Rokets are two teams" in slip and "Team 1 and Team1" in space

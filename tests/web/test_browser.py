@@ -217,6 +217,13 @@ def test_the_stage_reveals_the_finals_a_pairing_at_a_time(new_page, closed):
             assert totals in [pairing.totals for pairing in standings(closed).pairings]
         page.keyboard.press("ArrowRight")
         expect(page.locator(".slide h1")).to_have_text(standings(closed).champion)
+        page.reload()
+        expect(page.locator(".wins th")).to_have_text(
+            [row.team for row in standings(closed).finals]
+        )
+        expect(page.locator(".slide h1")).to_have_text(standings(closed).champion)
+        level = [{"wins": 1, "difference": 13}, {"wins": 1, "difference": -2}]
+        assert "13 to -2" in page.evaluate("rows => tieBreak(...rows)", level)
 
 
 def test_the_exported_site_works_from_a_folder_on_a_phone(new_page, closed, tmp_path):

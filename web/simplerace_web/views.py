@@ -90,7 +90,11 @@ def finals(league: League, *, public: bool) -> View:
         first = trials_of(league, run)[number * heat.trials]
         trial = first.trial if first.verdict == "ok" else None
         heats.append({**vars(heat), "run": run.id, "trial": trial})
-    return view | {"pairings": pairings, "heats": heats}
+    return view | {
+        "pairings": pairings,
+        "heats": heats,
+        "finals": [*map(vars, view["table"].finals)],
+    }
 
 
 def _halves(league: League, run: Run) -> list[View]:

@@ -13,6 +13,7 @@ from simplerace_league import entries, schedule, teams
 from simplerace_league.coordinator import Coordinator, Progress
 from simplerace_league.desk import Desk
 from simplerace_league.league import League
+from simplerace_league.standings import standings
 from simplerace_server.clock import Clock, run_loop
 
 LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
@@ -83,6 +84,12 @@ def publish(folder: Folder) -> None:
     with opened(folder) as league:
         schedule.publish(league)
         say(f"Published. The closing seed was {league.records().seed:#x}.")
+        for team in league.records().teams.values():
+            if team.extension and team.extension > league.now():
+                warn(
+                    f"{team.name} may still hand in. A new version would replace its score, "
+                    "on a fresh seed, and have no part in the finals."
+                )
 
 
 def disqualify(
@@ -103,12 +110,22 @@ def disqualify(
 def rejudge(
     folder: Folder,
     reason: Reason,
-    team: Annotated[str | None, Argument(help="With none, all, under today's league.toml.")] = None,
+    team: Annotated[
+        str | None, Argument(metavar="TEAM", help="With none, all, under today's league.toml.")
+    ] = None,
 ) -> None:
     """Play a team's runs again. The earlier results are kept."""
     with opened(folder) as league:
+        before = standings(league).champion
         schedule.rejudge(league, teams.find_team(league, team) if team else None, reason)
         play_what_is_due(league)
+        if before and (after := standings(league).champion) != before:
+            warn(f"the champion was {before}, and is now {after or 'undecided'}.")
+        if edited := schedule.terms_edited_since_the_close(league):
+            warn(
+                f"the close fixed {', '.join(edited)} for all teams, so your edit had no effect. "
+                "To apply it, rejudge with no team."
+            )
         note("`simplerace league report` shows a team's earlier scores beside the new one.")
 
 

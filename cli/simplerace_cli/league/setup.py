@@ -2,7 +2,6 @@
 
 import csv
 import sys
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from simplerace_cli.practice import GameName
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, print_table, say, warn
 from simplerace_games import DEFAULT_GAME
-from simplerace_league import entries, probe
+from simplerace_league import entries, probe, roster
 from simplerace_league import teams as registry
 from simplerace_league.jobs import host_of
 from simplerace_league.league import League, create
@@ -24,7 +23,7 @@ from simplerace_league.spreadsheet import as_text
 from simplerace_protocol.messages import parse_seed
 from simplerace_server.clock import run_loop
 
-New = Annotated[bool, Option("--new", help="It is a new team, though its name is like another.")]
+NewTeam = Annotated[bool, Option("--new-team", help="Make the team, though the roster lacks it.")]
 
 
 def init(
@@ -46,10 +45,13 @@ def init(
 def add(
     folder: Folder,
     team: TeamName,
-    bot: Annotated[str, Argument(help="A .py file, weights, a folder, a zip or a built-in name.")],
-    new: New = False,
+    bot: Annotated[
+        str,
+        Argument(metavar="BOT", help="A .py file, weights, a folder, a zip or a built-in name."),
+    ],
+    new_team: NewTeam = False,
 ) -> None:
-    """Hand in a version for a team. A new name makes a new team."""
+    """Hand in a version for a team. With no roster, a new name makes a new team."""
     with opened(folder) as league:
         received, packed = league.now(), None
         if bot not in builtin.descriptions(league.game.name):
@@ -64,7 +66,7 @@ def add(
         else:
             builtin.command(league.game.name, bot)  # refuses one that cannot play here
         with league.transaction():
-            found = _find_or_add(league, team, new)
+            found = _find_or_add(league, team, new_team, is_builtin=not packed)
             if packed:
                 entry = entries.hand_in(league, found, *packed, received)
             else:
@@ -74,17 +76,17 @@ def add(
             warn("an earlier version was chosen, and still counts; `league choose` changes that.")
 
 
-def _find_or_add(league: League, name: str, surely_new: bool) -> Team:
+def _find_or_add(league: League, name: str, surely_new: bool, *, is_builtin: bool = False) -> Team:
+    """With a roster, an unknown name is more likely a slip, unless it is for a bot of ours."""
     known, key = registry.teams_by_name(league), registry.clean_name(name).casefold()
     if key in known:
         return known[key]
-    if not surely_new and league.db.execute("SELECT 1 FROM students").fetchone():
-        if close := get_close_matches(key, known, n=1, cutoff=0.7):
-            meant = known[close[0]].name
-            raise ValueError(f"{name} is not on the roster; write {meant}, or add --new")
-        warn(f"{name} is not on the roster, so it is a new team with no students.")
-    else:
-        note(f"{name} is a new team.")
+    if not surely_new and roster.placements(league):
+        meant = roster.team_meant(league, name)
+        if meant or not is_builtin:
+            advice = f"write {meant}" if meant else "`league teams` lists the teams"
+            raise ValueError(f"{name} is not on the roster; {advice}, or add --new-team")
+    note(f"{name} is a new team.")
     return registry.add_teams(league, {name: name})[0]
 
 
@@ -110,16 +112,16 @@ def token(
     folder: Folder,
     team: TeamName,
     revoke: Annotated[bool, Option("--revoke", help="Leave the team with no token.")] = False,
-    new: New = False,
+    new_team: NewTeam = False,
 ) -> None:
-    """Give a team a new token. Its earlier one stops working. A new name makes a new team."""
+    """Give a team a new token. Its earlier one stops working."""
     with opened(folder) as league:
         if revoke:
             registry.revoke_token(league, registry.find_team(league, team))
             say(f"{team} has no token now.")
             return
         with league.transaction():
-            found = _find_or_add(league, team, new)
+            found = _find_or_add(league, team, new_team)
             issued = registry.issue_token(league, found)
         print_tokens({found.name: issued})
 
@@ -131,7 +133,7 @@ def print_tokens(tokens: dict[str, str]) -> None:
         note("Tokens are shown just this once. `simplerace league token` replaces a lost one.")
 
 
-def alias(folder: Folder, team: TeamName, alias: str) -> None:
+def alias(folder: Folder, team: TeamName, alias: Annotated[str, Argument(metavar="ALIAS")]) -> None:
     """Set the name under which the public sees a team."""
     with opened(folder) as league:
         registry.set_alias(league, registry.find_team(league, team), alias)
@@ -141,7 +143,10 @@ def alias(folder: Folder, team: TeamName, alias: str) -> None:
 def extend(
     folder: Folder,
     team: TeamName,
-    until: Annotated[str, Argument(help="Such as 2027-03-10T17:00, in this machine's time zone.")],
+    until: Annotated[
+        str,
+        Argument(metavar="UNTIL", help="Such as 2027-03-10T17:00, in this machine's time zone."),
+    ],
 ) -> None:
     """Give one team a later deadline."""
     with opened(folder) as league:
@@ -155,7 +160,9 @@ def extend(
 def choose(
     folder: Folder,
     team: TeamName,
-    version: Annotated[int | None, Argument(help="With none, the latest counts again.")] = None,
+    version: Annotated[
+        int | None, Argument(metavar="VERSION", help="With none, the latest counts again.")
+    ] = None,
 ) -> None:
     """Pick the version of a team that counts."""
     with opened(folder) as league:

@@ -54,7 +54,8 @@ def standings(
 
 def print_standings(league: League) -> None:
     table = tables.standings(league)
-    stage = "provisional scores" if table.provisional else f"closing scores ({table.phase})"
+    seen = "published" if table.phase == "published" else "not yet published"
+    stage = "provisional scores" if table.provisional else f"closing scores, {seen}"
     say(f"{table.name}: {stage}\n")
     if not table.qualifying:
         say("Nobody has entered yet.")
@@ -65,6 +66,8 @@ def print_standings(league: League) -> None:
         left=4,
     )
     say("\n± is a 95% interval. ≈ marks a lead over the next that is within its own interval.")
+    if any(row.verdict == "closed" for row in table.qualifying):
+        say("The verdict closed means that the bot crashed or left; `league report` has its log.")
     if any(row.fresh_seed for row in table.qualifying):
         say("* was scored on a fresh seed, not the common one.")
     if not table.provisional and not table.standard:

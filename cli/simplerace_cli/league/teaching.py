@@ -20,7 +20,9 @@ from simplerace_league.roster import changes, enrol, look_alikes, placements
 
 def roster(
     folder: Folder,
-    file: Annotated[Path, Argument(help="A CSV with a column of teams, of students, or both.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A CSV with a column of teams, of students, or both.")
+    ],
     aliases: Annotated[
         bool, Option("--aliases", help="Make up a public name for every new team.")
     ] = False,
@@ -40,13 +42,18 @@ def roster(
 
 def gradebook(
     folder: Folder,
-    file: Annotated[Path | None, Argument(help="Write it here, ready for a spreadsheet.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="A new file, ready for a spreadsheet.")
+    ] = None,
 ) -> None:
     """Print a CSV with every student, also those who handed in nothing."""
     with opened(folder) as league:
         if file:
+            if file.exists():  # it may hold marks by now
+                raise ValueError(f"{file} exists already; choose a new name")
             with file.open("w", encoding="utf-8-sig", newline="") as stream:
                 marks.write_gradebook(league, stream)
+            say(f"Wrote {file}.")
         else:
             marks.write_gradebook(league, sys.stdout)
         if not league.records().closed:
@@ -64,7 +71,7 @@ def sources(folder: Folder, out: NewFolder) -> None:
 
 def report(
     folder: Folder,
-    team: Annotated[str | None, Argument(help="With none, every team.")] = None,
+    team: Annotated[str | None, Argument(metavar="TEAM", help="With none, every team.")] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write a folder for each team, with replays.")
     ] = None,

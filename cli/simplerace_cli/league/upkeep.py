@@ -1,5 +1,6 @@
 """Exporting, verifying, backing up and checking a league."""
 
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -21,7 +22,8 @@ from simplerace_server.clock import run_loop
 
 
 def export(
-    folder: Folder, out: Annotated[Path, Argument(help="A new folder, or a name ending in .zip.")]
+    folder: Folder,
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or a name ending in .zip.")],
 ) -> None:
     """Write the results for the public: aliases and replays, with no names, logs or code."""
     with opened(folder) as league:
@@ -53,13 +55,15 @@ def _export(league: League, out: Path) -> None:
 
 
 def verify(
-    out: Annotated[Path, Argument(help="What `league export` wrote.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="What `league export` wrote.")],
     seed_hash: Annotated[
         str | None, Option(metavar="HASH", help="The hash that was announced before the close.")
     ] = None,
 ) -> None:
     """Replay an export's recorded actions, and confirm every score and the seed's hash."""
-    if seed_hash and seed_hash.strip().lower() != checks.read_results(out)[0].seed_hash:
+    if seed_hash and not re.fullmatch("[0-9a-f]{64}", seed_hash := seed_hash.strip().lower()):
+        raise ValueError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
+    if seed_hash and seed_hash != checks.read_results(out)[0].seed_hash:
         raise ValueError("the export's seed is not the one whose hash was announced")
     pool = Pool(cores())
     try:
@@ -72,6 +76,7 @@ def verify(
     scores = sum(row.score is not None for row in table.qualifying)
     finals = f"{len(table.heats)} heats" if table.heats else f"{len(table.pairings)} pairings"
     say(f"Confirmed: {scores} closing scores, {finals} and their ranks.")
+    say(f"That is of {archive.RESULTS}. The pages beside it are not checked.")
     say(f"The closing seed has the hash {table.seed_hash}")
     if not seed_hash:
         say("Compare that with the one announced before the close, or give it with --seed-hash.")
@@ -79,6 +84,8 @@ def verify(
 
 def backup(folder: Folder, out: NewFolder) -> None:
     """Copy a league, even while it runs. The copy is itself a league."""
+    if out.suffix.lower() == ".zip":
+        raise ValueError("a backup is a folder; name it without .zip")
     with opened(folder) as league, new_folder(out) as draft:
         archive.backup(league, draft)
     say(f"Wrote {out}. It holds all that the league does, so keep it private.")

@@ -2,7 +2,8 @@
 "use strict";
 
 const short = (figure) => Number(figure.toFixed(2));
-const { pairings, heats, finalists, champion } = JSON.parse($("#show").textContent);
+const { pairings, heats, finals, champion } = JSON.parse($("#show").textContent);
+const finalists = finals.map((row) => row.team).sort();
 const viewer = new Viewer();
 viewer.speed = 2;
 
@@ -40,7 +41,14 @@ function* script() {
     const remark = isTie ? "A tie, which goes against the lower qualifier" : level ? "That could be chance" : "";
     yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, remark] };
   }
-  yield { wins, slide: [champion ? "The champion" : "", champion ?? "First place is shared", ""] };
+  wins = new Map(finals.map((row) => [row.team, row.wins])); // in the order of their ranks
+  yield { wins, slide: champion ? ["The champion", champion, tieBreak(...finals)] : ["", "First place is shared", ""] };
+}
+
+function tieBreak(first, second) {
+  if (!second || first.wins !== second.wins) return "";
+  if (first.difference === second.difference) return "Level in the finals, and the better qualifier";
+  return `Level on wins, and ahead on the difference of totals, ${short(first.difference)} to ${short(second.difference)}`;
 }
 
 const scenes = [...script()];
@@ -57,6 +65,7 @@ function fill(selector, rows) {
 
 async function show(index) {
   current = Math.max(0, Math.min(index, scenes.length - 1));
+  history.replaceState(null, "", `#${current}`); // a reload goes on from here
   const scene = scenes[current];
   const { wins, soFar, slide, film } = scene;
   fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
@@ -91,4 +100,4 @@ onkeydown = (event) => {
   event.preventDefault();
   show(current + move);
 };
-show(0);
+show(Number.parseInt(location.hash.slice(1)) || 0);
