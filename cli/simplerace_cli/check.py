@@ -28,7 +28,7 @@ SPEED_TRIALS, SPEED_STEPS = 10, 300
 
 
 def check(
-    bot: Annotated[str, Argument(help=BOT)],
+    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
     game: GameName = DEFAULT_GAME,
     league: Annotated[
         Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")

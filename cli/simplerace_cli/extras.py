@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 _PACKAGES = {
     "fast": ["numba", "numpy"],
-    "train": ["numba", "numpy", "matplotlib"],  # what the command needs of it
+    "train": ["numba", "numpy", "matplotlib", "gymnasium", "pettingzoo"],
     "web": ["aiohttp", "jinja2"],
 }
 

@@ -27,8 +27,9 @@ def root(
 
 def bots(game: practice.GameName = DEFAULT_GAME) -> None:
     """List the built-in bots."""
-    rows = builtin.descriptions(find_game(game).name).items()
-    print_table(["Bot", "How it drives"], rows, left=2)
+    house = find_game(game).house_bots
+    rows = [[bot, "yes" * (bot in house), how] for bot, how in builtin.descriptions(game).items()]
+    print_table(["Bot", "House", "How it drives"], rows, left=3)
 
 
 for command in (

@@ -46,7 +46,7 @@ def copy_starter(language: str, folder: Path) -> None:
 
 
 def new(
-    language: Language,
+    language: Annotated[Language, Argument(metavar="LANGUAGE", help=", ".join(Language))],
     folder: Annotated[Path, Argument(metavar="DIR")],
     game: GameName = DEFAULT_GAME,
 ) -> None:
@@ -56,7 +56,7 @@ def new(
     if find_game(game).name != DEFAULT_GAME and language != "python":
         raise ValueError(
             f"only Python has a starter for {game}; leave out --game, and then give the bot that "
-            "game's sensors and actions by name, as docs/languages.md shows"
+            "game's sensors and actions by name, as the manual's page on languages shows"
         )
     copy_starter(language, folder)
     if game != DEFAULT_GAME:

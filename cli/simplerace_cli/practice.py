@@ -54,7 +54,7 @@ ReplayFile = Annotated[Path | None, Option(metavar="FILE", help="Save a replay."
 
 
 def score(
-    bot: Annotated[str, Argument(help=BOT)],
+    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
     trials: Annotated[
         int | None, Option(metavar="N", help="For each condition; 500 is standard.")
     ] = None,
@@ -77,8 +77,10 @@ def score(
 
 
 def race(
-    bot: Annotated[str, Argument(help=BOT)],
-    opponents: Annotated[list[str] | None, Argument(help="Other bots. With none, solo.")] = None,
+    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
+    opponents: Annotated[
+        list[str] | None, Argument(metavar="BOT", help="Other bots. With none, solo.")
+    ] = None,
     trials: Annotated[int | None, Option(metavar="N", help="1 unless given.")] = None,
     realtime: Annotated[bool, Option("--realtime", help="Keep the game's own pace.")] = False,
     room: Annotated[

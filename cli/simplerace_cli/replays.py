@@ -17,7 +17,9 @@ MOST_TRIALS_SHOWN = 20
 
 
 def replay(
-    file: Annotated[Path, Argument(help="A file from --replay, a report or an export.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A file from --replay, a report or an export.")
+    ],
     html: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write the viewer as one page, and do not open it."),

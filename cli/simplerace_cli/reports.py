@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from simplerace_cli.terminal import print_table, say, warn, with_interval
 from simplerace_protocol.messages import Done, TrialResult, to_wire
 from simplerace_server.match import Match
-from simplerace_server.practice import Outcome
+from simplerace_server.practice import VERSION, Outcome
 from simplerace_server.scoring import estimate
 
 MOST_ROWS = 20
@@ -99,4 +99,4 @@ def _mean(scores: Sequence[float]) -> str:
 
 def _print_seed(done: Done) -> None:
     if done.seed:
-        say(f"Seed {done.seed}")
+        say(f"Seed {done.seed}, rules version {done.rules_version}, simplerace {VERSION}")

@@ -18,10 +18,11 @@ from simplerace_league import entries
 
 POLL_SECONDS = 1
 PATIENCE_SECONDS = 300
+LOG_LINES = 60
 
 
 def submit(
-    bot: Annotated[Path, Argument(metavar="DIR", help="The bot's folder, zip or .py file.")],
+    bot: Annotated[Path, Argument(metavar="BOT", help="A folder, a zip, a .py file or weights.")],
     url: Annotated[
         str, Option(envvar="SIMPLERACE_URL", help="The league's web address.")
     ] = "http://127.0.0.1:9001",
@@ -55,9 +56,12 @@ def _follow(url: str, token: str) -> None:
     if run is None:
         say("The league has closed, so its score stays sealed until the results are published.")
     elif problem := status["problem"] or run["problem"]:
-        note((run["build_log"] + run["run_log"]).rstrip())
-        counts = f"; version {status['counts']} counts until you hand in another"
-        raise ValueError(problem if status["problem"] else problem + counts)
+        note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
+        note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
+        if not status["problem"]:
+            score = with_interval(run["score"], None)
+            problem += f"; version {status['counts']} counts, with {score}, until you send another"
+        raise ValueError(problem)
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
@@ -78,6 +82,6 @@ def _ask(url: str, token: str, body: bytes | None = None) -> Any:
         cause = getattr(error, "reason", None) or "something else is there"
         raise ValueError(
             f"no league answered at {url} ({cause}); "
-            "--url takes its web address, such as http://HOST:9001"
+            "it must be running, and --url its web address, such as http://HOST:9001"
         ) from None
     raise ValueError(f"the server refused: {reason}")

@@ -33,7 +33,7 @@ def load_weights(path: Path, game: str | None = None) -> Weights:
 def train(
     method: Annotated[
         str,
-        Argument(help="Such as mlp, td or neat. Any other word lists them all."),
+        Argument(metavar="METHOD", help="Such as mlp, td or neat. Any other word lists them all."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The weights. If it exists, go on from it.")],
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same bot.")] = 1,

@@ -49,6 +49,7 @@ def test_the_table_json_csv_and_one_trial_agree(cli, write_bot):
     assert f"CompetitionScore {done['mean']:.2f} ± {done['ci95']:.2f}" in table.stdout
     assert "not comparable" in table.stdout
     assert "Time a step" in table.stdout
+    assert "Seed 0x1, rules version 1, simplerace " in table.stdout
     assert "differently" not in table.stderr
 
 

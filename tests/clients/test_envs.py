@@ -107,6 +107,15 @@ def test_each_of_two_learners_gets_its_own_sensors_and_rewards():
     assert list(total) == [scores_on_a_server(range(1), ["greedy"] * 2, seat)[0] for seat in (0, 1)]
 
 
+@pytest.mark.parametrize(
+    "make", [RaceEnv, RaceParallelEnv, lambda **keys: RaceVectorEnv(2, **keys)]
+)
+def test_the_only_render_mode_is_none(make):
+    assert make(render_mode=None).render_mode is None
+    with pytest.raises(TypeError, match="--replay"):
+        make(render_mode="rgb_array")
+
+
 def test_a_wrong_action_or_opponent_is_named():
     env = RaceEnv()
     env.reset()

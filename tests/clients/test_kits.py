@@ -105,6 +105,12 @@ def test_it_reads_the_rovers_objects(bot):
     converse(bot, "rover", *turns, {"server": [done]}, {"exit": 0})
 
 
+def test_it_stops_in_another_game_than_the_one_it_names(bot):
+    welcome = to_wire(practice.welcome(GAMES["hockey"]))
+    says = "plays rover, not hockey; add --game rover"
+    converse(bot, "rover", {"server": [welcome]}, {"exit": 1, "says": says})
+
+
 def converse(bot, argument, *conversation):
     *turns, ending = conversation
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -361,6 +361,11 @@ static int converse(session *s) {
       frame = next;
       next = &s->messages[frame == &s->messages[0]];
     } else if (equals(type, "welcome")) {
+      const char *own = s->bot->game; /* a launcher chooses the game */
+      msgpack_object_str given = text(field(got, "game"));
+      if (own && !equals(field(got, "game"), own))
+        return fail("this bot plays %s, not %.*s; add --game %s (bad_message)", own,
+                    (int)given.size, given.ptr, own);
       read_welcome(&s->game, got);
     } else if (equals(type, "start")) {
       start_trials(s, got);

@@ -39,7 +39,7 @@ export async function run(bot, options = {}) {
   try {
     const name = bot.name.slice(0, 64) || "bot";
     send({ type: "hello", protocol: 1, name, lanes: 1000, token: given || token, ...wishes });
-    const done = await converse(arrivals(socket, address), send, bot);
+    const done = await converse(arrivals(socket, address), send, bot, wishes.game);
     // A launcher shows the score itself. A team's token begins with sr_.
     if (!given || given.startsWith("sr_")) {
       const { mean, trials, late_steps } = done;
@@ -100,9 +100,9 @@ async function* arrivals(socket, address) {
 
 /**
  * @param {AsyncIterable<Message[]>} arrivals @param {(message: Message) => void} send
- * @param {any} bot @returns {Promise<Message>}
+ * @param {any} bot @param {string | undefined} game @returns {Promise<Message>}
  */
-async function converse(arrivals, send, bot) {
+async function converse(arrivals, send, bot, game) {
   let lanes = new Lanes(bot, { sensors: [], actions: [] });
   let realtime = false;
   let reason = "";
@@ -113,6 +113,10 @@ async function converse(arrivals, send, bot) {
       const { type } = message;
       if (type === "done") return message;
       if (type === "error") throw new SimpleraceError(message.code, message.message);
+      if (type === "welcome" && game && game !== message.game) {
+        const advice = `this bot plays ${game}, not ${message.game}; add --game ${game}`;
+        throw new SimpleraceError("bad_message", advice); // a launcher chooses the game
+      }
       if (type === "welcome") lanes = new Lanes(bot, message);
       if (type === "frame" || type === "frames") frame = message;
       if (type === "waiting" && reason !== message.reason) console.error((reason = message.reason));

@@ -10,7 +10,7 @@ try:
     import pettingzoo
 except ImportError:
     raise ImportError(
-        "the train extra is not installed: pip install gymnasium pettingzoo"
+        "the train extra is not installed: pip install numba matplotlib gymnasium pettingzoo"
     ) from None
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
@@ -27,12 +27,24 @@ def _against(opponent: str | None) -> list[str | None]:
     return [None, opponent] if opponent else [None]
 
 
+def _no_rendering(mode: str | None) -> None:
+    """Learning libraries pass a mode unasked, and try without it after a TypeError."""
+    if mode is not None:
+        raise TypeError("render_mode must be None; to watch a policy, race it with --replay")
+
+
 class RaceEnv(gymnasium.Env[Array, Array]):
     """One learner in seat 0, alone or against a house bot."""
 
     def __init__(
-        self, *, opponent: str | None = None, rules: RuleChanges = None, game: str = "simplerace"
+        self,
+        *,
+        opponent: str | None = None,
+        rules: RuleChanges = None,
+        game: str = "simplerace",
+        render_mode: None = None,
     ) -> None:
+        _no_rendering(render_mode)
         self._episodes = Episodes(game, rules, _against(opponent), 1)
         self.observation_space = self._episodes.observation_space()
         self.action_space = self._episodes.action_space()
@@ -58,7 +70,9 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         opponent: str | None = None,
         rules: RuleChanges = None,
         game: str = "simplerace",
+        render_mode: None = None,
     ) -> None:
+        _no_rendering(render_mode)
         self._episodes = Episodes(game, rules, _against(opponent), num_envs)
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.single_observation_space = self._episodes.observation_space()
@@ -85,7 +99,10 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
 class RaceParallelEnv(pettingzoo.ParallelEnv):  # type: ignore[misc]
     """Two learners, `red` in seat 0 and `blue` in seat 1."""
 
-    def __init__(self, *, rules: RuleChanges = None, game: str = "simplerace") -> None:
+    def __init__(
+        self, *, rules: RuleChanges = None, game: str = "simplerace", render_mode: None = None
+    ) -> None:
+        _no_rendering(render_mode)
         self._episodes = episodes = Episodes(game, rules, [None, None], 1)
         self.metadata, self.render_mode = {"name": f"{game}_v1"}, None
         self.possible_agents = ["red", "blue"]

@@ -37,6 +37,7 @@ public class Bot {
     String kind = String.join("", args);
     Driver plain =
         kind.equals("hockey") ? Bot::hockey : kind.equals("rover") ? Bot::rover : Bot::sensible;
-    new Simplerace().run(trial -> kind.equals("probe") ? probe(trial) : plain);
+    new Simplerace().game(kind.equals("rover") ? kind : null)
+        .run(trial -> kind.equals("probe") ? probe(trial) : plain);
   }
 }

@@ -44,5 +44,6 @@ int main(int count, char **words) {
   bot.state_size = sizeof(struct probe);
   bot.start = start;
   bot.act = count == 1 ? sensible : words[1][0] == 'h' ? hockey : words[1][0] == 'r' ? rover : probe;
+  if (bot.act == rover) bot.game = "rover";
   return sr_run(&bot);
 }

@@ -29,4 +29,5 @@ class Probe {
   }
 }
 
-await run({ probe: Probe, hockey, rover }[process.argv[2]] ?? sensible);
+const bot = { probe: Probe, hockey, rover }[process.argv[2]] ?? sensible;
+await run(bot, bot === rover ? { game: "rover" } : {});

@@ -29,4 +29,6 @@ class Probe:
         return {"turn": self.turn, "push": s.depth + 10 * s.wet + 100 * self.calls}
 
 
-run({"probe": Probe, "hockey": skate, "rover": rove}[sys.argv[1]] if sys.argv[1:] else sensible)
+kind = "".join(sys.argv[1:])
+bot = {"probe": Probe, "hockey": skate, "rover": rove}.get(kind, sensible)
+run(bot, game="rover" if kind == "rover" else None)

@@ -72,7 +72,7 @@ public final class Simplerace {
     }
   }
 
-  private static Map<String, Object> converse(Wire wire, Function<Trial, ? extends Driver> bot) {
+  private Map<String, Object> converse(Wire wire, Function<Trial, ? extends Driver> bot) {
     Lanes lanes = null;
     Map<String, Object> frame = null;
     Object reason = "";
@@ -80,7 +80,14 @@ public final class Simplerace {
     while (true) {
       Map<String, Object> message = wire.receive();
       switch (String.valueOf(message.get("type"))) {
-        case "welcome" -> lanes = new Lanes(bot, message);
+        case "welcome" -> {
+          Object game = hello.get("game");
+          if (game != null && !game.equals(message.get("game"))) { // a launcher chooses the game
+            throw new SimpleraceException("bad_message",
+                "this bot plays " + game + ", not " + message.get("game") + "; add --game " + game);
+          }
+          lanes = new Lanes(bot, message);
+        }
         case "start" -> {
           realtime = "realtime".equals(message.get("clock"));
           lanes.start(message);
