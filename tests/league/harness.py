@@ -20,7 +20,7 @@ from simplerace_server.match import Leg
 from tests.support import needs
 
 SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}
-NOON = 1_800_000_000.0
+NOON = 1_700_000_000.0  # in the past, since commands on the same folder go by the real clock
 
 CHASER = """
 from simplerace import Action, run

@@ -67,7 +67,6 @@ def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
 
 async def test_an_appeal_says_what_it_changed_and_what_it_could_not(season):
     season.configure(steps=1000)
-    season.time = time.time() - 60  # the commands go by the real clock
     season.enter("a", "greedy")
     season.enter("b", "1 / 0")
     season.enter("c", "combined")

@@ -78,7 +78,8 @@ def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path)
                     wait_until(lambda: jobs_stored(league) > before)  # noqa: B023
                     time.sleep(chance.uniform(0, 0.1))
                 else:  # while it starts, plans or launches its workers
-                    time.sleep(chance.uniform(0.2, 1))
+                    until = time.monotonic() + chance.uniform(0.2, 1)
+                    wait_until(lambda: time.monotonic() > until or jobs_stored(league) > before)  # noqa: B023
                 family = descendants(process.pid)
                 process.kill()
             assert process.returncode == -signal.SIGKILL
