@@ -37,7 +37,7 @@ def why_refused(league: League, team: Team, moment: float) -> str | None:
 
 
 def read_bot(path: Path) -> Files:
-    """The files of a .py file, weights, zip or folder."""
+    """The files of a .py file, a zip or a folder."""
     if path.is_dir():
         return _read_folder(path)
     bundle.check_size(1, path.stat().st_size)
@@ -45,7 +45,7 @@ def read_bot(path: Path) -> Files:
         return bundle.read_zip(path)
     if path.suffix.lower() == ".py":
         return {"bot.py": path.read_bytes()}
-    raise ValueError(f"{path.name!r:.80} is not a bot; hand in a .py file, a zip or a folder")
+    raise ValueError(f"{path.name!r:.80} is not a bot; hand in a .py file, weights, zip or folder")
 
 
 def _read_folder(folder: Path) -> Files:
