@@ -2,12 +2,14 @@
 
 import multiprocessing
 import os
+import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import CompletedProcess
 
@@ -63,6 +65,14 @@ def server_process(*flags, compiled=False, **options):
         finally:
             process.terminate()
             process.wait(20)
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    """Below those that the system hands out, or another test's server could be given it next."""
+    while True:
+        with socket.socket(type=kind) as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := 20_000 + secrets.randbelow(10_000)))
+            return port
 
 
 def wait_until(condition):

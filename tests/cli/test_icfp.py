@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.games.test_rover import world
-from tests.support import SCRIPTS
+from tests.support import SCRIPTS, free_port
 
 
 def connect(address):
@@ -22,8 +22,7 @@ def connect(address):
 
 def test_a_client_plays_two_runs_and_the_server_hangs_up(tmp_path):
     (tmp_path / "near.wrld").write_text(world(-8, 0, 0, runs=2))
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        address = unused.getsockname()
+    address = "127.0.0.1", free_port()
     flags = ["--game", "rover", "--map", tmp_path / "near.wrld", "--csv"]
     command = [SCRIPTS / "simplerace", "race", f"legacy:{address[1]}", *flags]
     with (

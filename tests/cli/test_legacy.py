@@ -8,13 +8,9 @@ import pytest
 
 from simplerace_games.simplerace.legacy import data_line
 from simplerace_games.simplerace.rows import Sensors
+from tests.support import free_port
 
 PLAY = "--seed 3 --trials 3 --rule steps=300 --csv"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def connect(port):

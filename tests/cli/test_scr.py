@@ -8,7 +8,7 @@ from math import cos, radians, sin
 
 import pytest
 
-from tests.support import SCRIPTS
+from tests.support import SCRIPTS, free_port
 
 ANGLES = [-90, -75, -60, -45, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 45, 60, 75, 90]
 NAMES = (
@@ -33,9 +33,7 @@ def simple_driver(s):
 
 @contextmanager
 def race(*flags):
-    with socket.socket(type=socket.SOCK_DGRAM) as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = unused.getsockname()
+    address = "127.0.0.1", free_port(socket.SOCK_DGRAM)
     command = [SCRIPTS / "simplerace", "race", f"legacy:{address[1]}", "--game", "circuit", "--csv"]
     with (
         subprocess.Popen(
