@@ -34,6 +34,7 @@ def simplerace(*arguments, check=True, env=None, input=""):
         process.start()
         try:
             process.join(120)
+            assert not process.is_alive(), f"{words} did not end"
         finally:
             process.terminate()
         result = CompletedProcess(words, process.exitcode, *map(Path.read_text, streams[1:]))
@@ -73,6 +74,16 @@ def free_port(kind=socket.SOCK_STREAM):
         with socket.socket(type=kind) as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port := 20_000 + secrets.randbelow(10_000)))
             return port
+
+
+def connect(port):
+    """As soon as something listens there."""
+    for _ in range(3000):
+        try:
+            return socket.create_connection(("127.0.0.1", port), 30)
+        except ConnectionRefusedError:
+            time.sleep(0.01)
+    pytest.fail("nothing listens")
 
 
 def wait_until(condition):

@@ -1,33 +1,20 @@
 """A client of the 2008 contest, over a real socket and in real time."""
 
 import re
-import socket
 import subprocess
-import time
-
-import pytest
 
 from tests.games.test_rover import world
-from tests.support import SCRIPTS, free_port
-
-
-def connect(address):
-    for _ in range(600):
-        try:
-            return socket.create_connection(address, 30)
-        except ConnectionRefusedError:
-            time.sleep(0.05)
-    pytest.fail("the gateway never listened")
+from tests.support import SCRIPTS, connect, free_port
 
 
 def test_a_client_plays_two_runs_and_the_server_hangs_up(tmp_path):
     (tmp_path / "near.wrld").write_text(world(-8, 0, 0, runs=2))
-    address = "127.0.0.1", free_port()
+    port = free_port()
     flags = ["--game", "rover", "--map", tmp_path / "near.wrld", "--csv"]
-    command = [SCRIPTS / "simplerace", "race", f"legacy:{address[1]}", *flags]
+    command = [SCRIPTS / "simplerace", "race", f"legacy:{port}", *flags]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as race,
-        connect(address) as client,
+        connect(port) as client,
     ):
         heard = client.recv(4096)
         assert heard == b"I 400.000 400.000 3000 30.000 60.000 20.000 20.0 60.0 ;"

@@ -1,6 +1,5 @@
 """Clients of the 2007 text protocol."""
 
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,18 +7,9 @@ import pytest
 
 from simplerace_games.simplerace.legacy import data_line
 from simplerace_games.simplerace.rows import Sensors
-from tests.support import free_port
+from tests.support import connect, free_port
 
 PLAY = "--seed 3 --trials 3 --rule steps=300 --csv"
-
-
-def connect(port):
-    for _ in range(3000):
-        try:
-            return socket.create_connection(("127.0.0.1", port))
-        except ConnectionRefusedError:
-            time.sleep(0.01)
-    raise AssertionError("nothing listens")
 
 
 def sensible_of_2007(port, on_reset="", ending="\n", starts_after=0, first=None):
