@@ -5,6 +5,7 @@ import numpy
 from simplerace_games.rover import Sensors
 from simplerace_games.rover.motion import (
     FRAME_MS,
+    TICK,
     TICK_MS,
     Handling,
     Vehicle,
@@ -15,7 +16,6 @@ from simplerace_games.rover.motion import (
 
 ROT_ACCELS = numpy.geomspace(1, 10_000, 1000)  # the candidates, 1% apart
 GUESSES = 2.0, 3.0, 120.0  # acceleration, braking and rotational acceleration
-TICK = TICK_MS / 1000
 
 
 class Estimator:
@@ -49,11 +49,12 @@ class Estimator:
             return
         self._errors += (turned - wrapped(s.heading - last.heading)) ** 2
         pressed, braked = (TICK * sum(tick.pedal == pedal for tick in ticks) for pedal in (1, -1))
-        if braked and min(last.speed, s.speed) < pressed * self.handling(s).accel + 0.01:
+        handling = self.handling(s)
+        if braked and min(last.speed, s.speed) < pressed * handling.accel + 0.01:
             return  # it may have stood still for a part of the frame
         # Drag is the acceleration over the top speed squared. The speeds within the frame are
         # those that the estimates foretell, bent to end on the true one.
-        path, handling = [Vehicle(0, 0, 0, last.speed, 0)], self.handling(s)
+        path = [Vehicle(0, 0, 0, last.speed, 0)]
         for tick in ticks:
             path.append(move(path[-1], tick.pedal, 0, handling, TICK))
         speeds = [each.speed for each in path] + numpy.linspace(

@@ -9,7 +9,7 @@ from math import inf, radians
 from simplerace import Trial, run
 from simplerace_games.circuit import Action, Sensors, legacy
 from simplerace_games.circuit.race import TRACK_NOISE
-from simplerace_games.circuit.road import count_of, locate, point_at, range_to_edge
+from simplerace_games.circuit.road import locate, point_at, range_to_edge
 from simplerace_games.circuit.rows import TRACK_ANGLES
 from simplerace_games.circuit.tracks import road_of
 
@@ -92,7 +92,7 @@ def serve(name: str, address: tuple[str, int]) -> None:
             def start(self, trial: Trial) -> None:
                 assert trial.map
                 self.road, self.noise = road_of(trial.map), trial.rules["noise"] * TRACK_NOISE
-                self.random, self.section = random.Random(trial.number), count_of(self.road)
+                self.random = random.Random(trial.number)
                 self.countdown = range(-COUNTDOWN, 0)
                 if client.last_sensors:
                     client.restart()

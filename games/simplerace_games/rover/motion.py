@@ -6,6 +6,7 @@ from typing import NamedTuple
 from simplerace_games.jit import jitable
 
 TICK_MS, FRAME_MS = 10, 100
+TICK = TICK_MS / 1000
 ROVER_RADIUS, MARTIAN_RADIUS, HOME_RADIUS = 0.5, 0.4, 5.0
 CLEARANCE = 0.1  # after a bounce
 

@@ -8,6 +8,7 @@ from simplerace_games.rover.motion import (
     HOME_RADIUS,
     MARTIAN_RADIUS,
     ROVER_RADIUS,
+    TICK,
     TICK_MS,
     Vehicle,
     Vision,
@@ -23,7 +24,6 @@ from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, NO_OUTCOME, TIMEO
 if TYPE_CHECKING:
     from simplerace_games.rover.world_file import Run, World
 
-TICK = TICK_MS / 1000
 CAUGHT_WITHIN = (ROVER_RADIUS**2 + MARTIAN_RADIUS**2) ** 0.5
 PENALTIES = {MARTIAN: 600, CRATER: 1000}
 
