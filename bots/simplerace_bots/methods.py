@@ -3,19 +3,20 @@
 from simplerace_bots import circuit, hockey, race
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
+from simplerace_errors import UserError
 
 METHODS = race.METHODS | hockey.METHODS | circuit.METHODS
 
 
 def find_method(name: str) -> Method:
     if name not in METHODS:
-        raise ValueError(f"there is no method {name!r:.40}; choose from {', '.join(METHODS)}")
+        raise UserError(f"there is no method {name!r:.40}; choose from {', '.join(METHODS)}")
     return METHODS[name]
 
 
 def check_fit(file: Weights, game: str | None = None) -> None:
     policy = find_method(file.method).policy
     if {len(row) for row in (file.weights, *file.rivals)} != {policy.size}:
-        raise ValueError(f"its weights do not fit {file.method}; train it again")
+        raise UserError(f"its weights do not fit {file.method}; train it again")
     if game and game != policy.game.name:
-        raise ValueError(f"it plays {policy.game.name}, not {game}; name that game")
+        raise UserError(f"it plays {policy.game.name}, not {game}; name that game")

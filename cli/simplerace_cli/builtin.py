@@ -9,6 +9,7 @@ import sys
 from simplerace import run
 from simplerace_bots.catalogue import SHIPPED, shipped_path
 from simplerace_cli import extras
+from simplerace_errors import UserError
 from simplerace_games import GAMES
 
 
@@ -22,7 +23,7 @@ def command(game: str, name: str) -> list[str]:
     if name in GAMES[game].house_bots:
         return [sys.executable, "-P", "-m", "simplerace_cli.builtin", game, name]
     if reason := extras.missing("fast"):
-        raise ValueError(f"{name} cannot play, because {reason}")
+        raise UserError(f"{name} cannot play, because {reason}")
     if not shipped_path(name).exists():  # it has nothing to learn beforehand
         return [sys.executable, "-P", "-m", f"simplerace_bots.{game}"]
     return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]

@@ -13,6 +13,7 @@ from simplerace_cli import programs, sessions
 from simplerace_cli.practice import BOT, NO_DEADLINE, GameName
 from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, say
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
 from simplerace_league import settings
@@ -49,7 +50,7 @@ def check(
     with ExitStack() as cleanup:
         program = programs.find_program(bot, find_game(game).name, cleanup)
         if program.awaits:
-            raise ValueError("check is for bots of this protocol; race a legacy client instead")
+            raise UserError("check is for bots of this protocol; race a legacy client instead")
         try:
             run_loop(programs.until_terminated(_check(program, find_game(game), cap)))
         except BotFailed as failure:
@@ -70,7 +71,7 @@ async def _check(program: Program, game: Game, cap_ms: float) -> None:
                 raise Mistake("it drove the same trial differently")
         except Mistake as mistake:
             say(f"NO  {name}: {mistake}.\n    {case.__doc__}")
-            raise ValueError(f"{program.name} failed the case '{name}'") from None
+            raise UserError(f"{program.name} failed the case '{name}'") from None
         say(f"ok  {name}")
     if usual is None:
         say("    It acts at random, so its drives could not be compared with each other.")
@@ -116,7 +117,7 @@ async def _time(program: Program, game: Game, cap_ms: float) -> None:
     share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
     if speed > cap_ms:
         say(f"NO  speed: {share}.\n    In that league it would be late, and lose those steps.")
-        raise ValueError(f"{program.name} does not fit the cap")
+        raise UserError(f"{program.name} does not fit the cap")
     say(f"ok  speed: {share}")
     if speed > cap_ms / 2:
         say("    On a slower machine it could be late. Aim for half the cap.")

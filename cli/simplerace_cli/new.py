@@ -10,6 +10,7 @@ from typer import Argument
 
 from simplerace_cli.practice import GameName
 from simplerace_cli.terminal import game_flag, say, warn
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 
 DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
@@ -52,9 +53,9 @@ def new(
 ) -> None:
     """Make a working bot to start from."""
     if folder.exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} is not empty; name a new folder")
+        raise UserError(f"{folder} is not empty; name a new folder")
     if find_game(game).name != DEFAULT_GAME and language != "python":
-        raise ValueError(
+        raise UserError(
             f"only Python has a starter for {game}; leave out --game, and then give the bot that "
             "game's sensors and actions by name, as the manual's page on languages shows"
         )

@@ -16,6 +16,7 @@ from typer import Argument, Option
 from simplerace_cli import programs, reports, sessions
 from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, progress_bar, warn
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_LANES
@@ -101,9 +102,9 @@ def race(
     """Race a bot alone, against another, or in a room."""
     opponent, *others = opponents or [""]
     if others and server:
-        raise ValueError("more than two bots race only on a server of our own; leave out --server")
+        raise UserError("more than two bots race only on a server of our own; leave out --server")
     if room and (opponent or not server):
-        raise ValueError("--room takes one bot, and the --server on which its opponent joins")
+        raise UserError("--room takes one bot, and the --server on which its opponent joins")
     options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
     a_team = server and opponent and not programs.is_here(opponent, game)  # of the server's league
     on_the_server = a_team or (opponent in options.game.house_bots and not others)
@@ -138,25 +139,21 @@ def _parse_rules(game: Game, changes: list[str] | None, map_file: str | None) ->
         pairs = (change.split("=") for change in changes or [])
         return {key.strip(): float(value) for key, value in pairs} | chosen
     except ValueError:
-        raise ValueError("write --rule as KEY=NUMBER, such as --rule steps=500") from None
+        raise UserError("write --rule as KEY=NUMBER, such as --rule steps=500") from None
 
 
 def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> None:
     if options.as_json and options.as_csv:
-        raise ValueError("choose --json or --csv, not both")
+        raise UserError("choose --json or --csv, not both")
     if options.replay and options.server:
-        raise ValueError("--replay needs a server of our own; leave out --server")
+        raise UserError("--replay needs a server of our own; leave out --server")
     if options.server and len(wishes["rules"].get("map", "")) > MAX_CLIENT_BYTES - 500:
-        raise ValueError("a map for --server must be under 3.5 KiB; leave out --server")
+        raise UserError("a map for --server must be under 3.5 KiB; leave out --server")
     if options.replay and not options.replay.parent.is_dir():
-        raise ValueError(
-            f"there is no folder {options.replay.parent} for the replay; make it first"
-        )
+        raise UserError(f"there is no folder {options.replay.parent} for the replay; make it first")
     if wishes["seed"] is None and not wishes.get("room"):
         if wishes["trial"] is not None:
-            raise ValueError(
-                "--trial repeats a trial of an earlier run; give that run's --seed too"
-            )
+            raise UserError("--trial repeats a trial of an earlier run; give that run's --seed too")
         wishes["seed"] = secrets.randbits(128)
     if any(bot.startswith("legacy:") for bot in bots):
         wishes |= {

@@ -16,6 +16,7 @@ from typer import Exit
 from simplerace_cli import builtin, gateways
 from simplerace_cli.terminal import note
 from simplerace_cli.train import load_weights
+from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import entries
 from simplerace_server import bundle
@@ -26,7 +27,7 @@ CONNECT_SECONDS = 60
 Result = TypeVar("Result")
 
 
-class BotFailed(ValueError):
+class BotFailed(UserError):
     def __init__(
         self, sentence: str, process: Process, trial: int | None = None, *, played: bool = False
     ) -> None:
@@ -47,7 +48,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         return Program(bot, builtin.command(game, bot))
     if bot.startswith("legacy:"):
         if game not in gateways.CLIENTS:
-            raise ValueError(f"{game} has no older protocol; use a bot of ours")
+            raise UserError(f"{game} has no older protocol; use a bot of ours")
         host, port, _ = gateways.address_of(bot)
         command = [sys.executable, "-P", "-m", gateways.__name__, game, bot]
         return Program(
@@ -61,7 +62,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
                 hint = f"it plays {other}, so add --game {other}"
         if Path(f"{bot}.py").is_file():
             hint = f"did you mean {bot}.py?"
-        raise ValueError(f"{bot!r} is no file, folder or built-in bot; {hint}")
+        raise UserError(f"{bot!r} is no file, folder or built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     if path.is_file() and path.suffix.lower() == ".py":
         return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
@@ -73,7 +74,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         load_weights(path, game)
         return Program(name, [sys.executable, "-P", "-m", "simplerace_bots", str(path)])
     if not path.is_dir():
-        raise ValueError(f"{bot!r} is not a bot; give a .py file, weights, or a folder or zip")
+        raise UserError(f"{bot!r} is not a bot; give a .py file, weights, or a folder or zip")
     manifest = bundle.parse_manifest(
         (path / bundle.MANIFEST).read_bytes()
         if (path / bundle.MANIFEST).exists()

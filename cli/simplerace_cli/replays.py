@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from simplerace_cli import extras
 from simplerace_cli.terminal import note, out, print_table, progress_bar, say
+from simplerace_errors import UserError
 from simplerace_server.replay import MAX_BYTES, Replay, Trial, recompute
 
 MOST_TRIALS_SHOWN = 20
@@ -32,20 +33,20 @@ def replay(
     """Recompute a replay from its seed and actions, confirm its scores, and show it."""
     try:
         if file.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES >> 20} MB, which no replay is")
+            raise UserError(f"it is over {MAX_BYTES >> 20} MB, which no replay is")
         recorded = Replay.from_bytes(file.read_bytes())
         shown = [each for each in recorded.trials if trial in (None, each.trial)]
         if not shown:
-            raise ValueError(f"it has no trial {trial}; its first is {recorded.trials[0].trial}")
+            raise UserError(f"it has no trial {trial}; its first is {recorded.trials[0].trial}")
         _confirm(recorded)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
+    except UserError as error:
+        raise UserError(f"{file}: {error}") from None
     opens = out.is_terminal and not html if view is None else view
     if not (html or opens):
         return
     if reason := extras.missing("web"):
         if html or view:
-            raise ValueError(f"there is no viewer, because {reason}")
+            raise UserError(f"there is no viewer, because {reason}")
         note(f"There is no viewer, because {reason}")
         return
     page = _write_page(file.name, recorded, shown, html)
@@ -74,7 +75,7 @@ def _confirm(recorded: Replay) -> None:
         for trial, scores in trials:
             for number, (seat, score) in enumerate(zip(trial.seats, scores, strict=True)):
                 if score != seat.score:
-                    raise ValueError(
+                    raise UserError(
                         f"in trial {trial.trial}, {seat.name} is recorded with {seat.score:g} but "
                         f"its actions score {score:g}; the file was changed or damaged"
                     )

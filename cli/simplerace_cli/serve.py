@@ -17,6 +17,7 @@ from typer import Option
 from simplerace_cli import builtin, extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
+from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league.coordinator import Coordinator
 from simplerace_league.desk import Desk
@@ -66,15 +67,15 @@ def serve(
 ) -> None:
     """Host races for bots."""
     if require_token and not league:
-        raise ValueError("--require-token needs --league, whose teams have the tokens")
+        raise UserError("--require-token needs --league, whose teams have the tokens")
     limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
     _allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
-        raise ValueError("choose --web-port or --no-web, not both")
+        raise UserError("choose --web-port or --no-web, not both")
     if reason := None if no_web else extras.missing("web"):
         if web_port is not None:
-            raise ValueError(f"there are no pages, because {reason}")
+            raise UserError(f"there are no pages, because {reason}")
         note(f"There are no pages, because {reason}")
     elif web_port is None and not no_web:
         web_port = port + 1 if 0 < port < 65535 else 0
@@ -95,13 +96,13 @@ def _allow_many_files() -> None:
 def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
     if not cert:
         if key:
-            raise ValueError("--tls-key needs --tls-cert")
+            raise UserError("--tls-key needs --tls-cert")
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         context.load_cert_chain(cert, key)
     except OSError as error:
-        raise ValueError(
+        raise UserError(
             f"cannot load the certificate {cert} and its key ({error.strerror}); "
             "give PEM files with --tls-cert and --tls-key"
         ) from None
@@ -168,8 +169,8 @@ def _listening(host: str, port: int, flag: str) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise ValueError(f"port {port} is in use; choose another with {flag}") from None
-        raise ValueError(f"cannot listen on {host}:{port} ({error.strerror})") from None
+            raise UserError(f"port {port} is in use; choose another with {flag}") from None
+        raise UserError(f"cannot listen on {host}:{port} ({error.strerror})") from None
 
 
 async def _announce(league: League) -> None:

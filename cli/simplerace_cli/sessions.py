@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, closing
 from simplerace_cli import programs
 from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import compiling, note
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
 from simplerace_protocol import Fault
@@ -112,7 +113,7 @@ async def play_there(
                 done = Done.model_validate(await conversation)
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
-                    raise ValueError(f"{fault.message} ({fault.code})") from None
+                    raise UserError(f"{fault.message} ({fault.code})") from None
                 await programs.last_words(process)
                 raise _failure(bot, process, fault, None) from None
             await programs.last_words(process)

@@ -14,6 +14,7 @@ from typer import Argument, Option
 
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, say, with_interval
+from simplerace_errors import UserError
 from simplerace_league import entries
 
 POLL_SECONDS = 1
@@ -35,10 +36,10 @@ def submit(
     _, archive = entries.pack(files_to_hand_in(bot))
     if len(archive) > entries.MAX_UPLOAD_BYTES:
         megabytes = entries.MAX_UPLOAD_BYTES >> 20
-        raise ValueError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")
+        raise UserError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")
     token = (token or (getpass("Your team's token: ") if sys.stdin.isatty() else "")).strip()
     if not (token.isascii() and token.isidentifier()):
-        raise ValueError("give your team's token with --token, or in SIMPLERACE_TOKEN")
+        raise UserError("give your team's token with --token, or in SIMPLERACE_TOKEN")
     api = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team") + "/api"
     _ask(f"{api}/team", token)  # a refusal in the middle of an upload could go unread
     say(_ask(f"{api}/entries", token, archive)["receipt"])
@@ -61,7 +62,7 @@ def _follow(url: str, token: str) -> None:
         if not status["problem"]:
             score = with_interval(run["score"], None)
             problem += f"; version {status['counts']} counts, with {score}, until you send another"
-        raise ValueError(problem)
+        raise UserError(problem)
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
@@ -69,7 +70,7 @@ def _follow(url: str, token: str) -> None:
 
 def _ask(url: str, token: str, body: bytes | None = None) -> Any:
     if not url.startswith(("http://", "https://")):
-        raise ValueError("--url takes the league's web address, such as http://HOST:9001")
+        raise UserError("--url takes the league's web address, such as http://HOST:9001")
     request = Request(url, body, {"Content-Type": "application/zip"})
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
@@ -80,8 +81,8 @@ def _ask(url: str, token: str, body: bytes | None = None) -> Any:
             reason = "it runs no league" if refusal.code == 404 else json.load(refusal)["error"]
     except (OSError, HTTPException, json.JSONDecodeError, KeyError) as error:
         cause = getattr(error, "reason", None) or "something else is there"
-        raise ValueError(
+        raise UserError(
             f"no league answered at {url} ({cause}); "
             "it must be running, and --url its web address, such as http://HOST:9001"
         ) from None
-    raise ValueError(f"the server refused: {reason}")
+    raise UserError(f"the server refused: {reason}")

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_server.launch import printable
 
@@ -86,13 +87,13 @@ def new_app() -> typer.Typer:
 
 
 def run_app(app: typer.Typer) -> None:
-    """What the user can mend is raised as a ValueError or OSError, and shown as one sentence."""
+    """What the user can mend is raised as a UserError or OSError, and shown as one sentence."""
     try:
         app()
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         note(f"Error: {where}{error.strerror or error}.", "red")
         sys.exit(1)
-    except ValueError as error:
+    except UserError as error:
         note(f"Error: {error}{'' if str(error).endswith('?') else '.'}", "red")
         sys.exit(1)

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
 from simplerace_cli import extras
 from simplerace_cli.terminal import err, game_flag, note, progress_bar, say
+from simplerace_errors import UserError
 
 if TYPE_CHECKING:
     from simplerace_bots.method import Measure
@@ -21,12 +22,12 @@ def load_weights(path: Path, game: str | None = None) -> Weights:
         with path.open("rb") as stream:
             file = read_weights(stream.read(MAX_BYTES))
         if reason := extras.missing("fast"):
-            raise ValueError(reason)
+            raise UserError(reason)
         from simplerace_bots.methods import check_fit
 
         check_fit(file, game)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
     return file
 
 
@@ -44,19 +45,19 @@ def train(
 ) -> None:
     """Train a bot. Stop with Ctrl-C, and run the same command to go on."""
     if reason := extras.missing("train"):
-        raise ValueError(reason)
+        raise UserError(reason)
     from simplerace_bots import method as learning
     from simplerace_bots.methods import find_method
 
     learner = find_method(method)
     generations = generations or learner.generations
     if not out.parent.is_dir() or out.suffix.lower() in (".py", ".zip"):
-        raise ValueError(
+        raise UserError(
             f"cannot write {out}; name a file such as bot.json, in a folder that exists"
         )
     file = load_weights(out) if out.exists() else None
     if file and (file.method, file.seed) != (method, seed):
-        raise ValueError(f"{out} holds {file.method} with seed {file.seed}; name another file")
+        raise UserError(f"{out} holds {file.method} with seed {file.seed}; name another file")
     draft = out.with_name(f".{out.name}.new")
     if not err.is_terminal:
         note("Compiling")

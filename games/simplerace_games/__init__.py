@@ -1,5 +1,6 @@
 """The games: rules, sensors and house bots. Nothing here does I/O or reads a clock."""
 
+from simplerace_errors import UserError
 from simplerace_games import circuit, hockey, rover, simplerace
 from simplerace_games.game import Game
 
@@ -9,5 +10,5 @@ DEFAULT_GAME = simplerace.GAME.name
 
 def find_game(name: str) -> Game:
     if name not in GAMES:
-        raise ValueError(f"there is no game {name!r:.40}; choose from {', '.join(GAMES)}")
+        raise UserError(f"there is no game {name!r:.40}; choose from {', '.join(GAMES)}")
     return GAMES[name]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
+from simplerace_errors import UserError
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import compiled, fastest, jitable
 
@@ -84,7 +85,7 @@ class Maps(NamedTuple):
     """For a game with the rule `map`, which is one of these names or the text of a file."""
 
     names: Sequence[str]
-    check: Callable[[str], Mapping[str, object]]  # the rules that it implies, or a ValueError
+    check: Callable[[str], Mapping[str, object]]  # the rules that it implies, or a UserError
     public: Callable[[str], dict[str, Any] | None]  # what bots and spectators may know of it
 
 
@@ -135,14 +136,14 @@ class Game:
         values = self.rules_type()._asdict()
         for key, value in changes.items():
             if key not in known:
-                raise ValueError(f"there is no rule {key!r:.40}; choose from {', '.join(known)}")
+                raise UserError(f"there is no rule {key!r:.40}; choose from {', '.join(known)}")
             if not known[key].accepts(value):
-                raise ValueError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
+                raise UserError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
             values[key] = type(values[key])(value)  # another type would compile another kernel
         if self.maps and "map" in changes:
             if values["map"] not in self.maps.names and "{" not in values["map"]:
                 names = ", ".join(self.maps.names)
-                raise ValueError(f"there is no map {values['map']!r:.40}; choose from {names}")
+                raise UserError(f"there is no map {values['map']!r:.40}; choose from {names}")
             implied = self.maps.check(values["map"])
             values |= {key: value for key, value in implied.items() if key not in changes}
         return self.rules_type(**values)
@@ -150,7 +151,7 @@ class Game:
     def check_house_bot(self, name: str | None) -> None:
         if name and name not in self.house_bots:
             known = ", ".join(self.house_bots)
-            raise ValueError(f"there is no house bot {name!r:.40}; choose from {known}")
+            raise UserError(f"there is no house bot {name!r:.40}; choose from {known}")
 
     def told(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""
@@ -158,11 +159,11 @@ class Game:
         return {"rules": numbers, "map": self.maps.public(rules.map) if self.maps else None}
 
     def check_actions(self, rows: Rows) -> None:
-        """Raises a ValueError that names the first value out of range."""
+        """Raises a UserError that names the first value out of range."""
         at = fastest(_first_out_of_range)(rows, self._action_bounds)
         if at >= 0:
             name, column = list(self.actions.items())[at % len(self.actions)]
-            raise ValueError(f"{name} was {rows[at]}; send {column.wanted}")
+            raise UserError(f"{name} was {rows[at]}; send {column.wanted}")
 
     @cached_property
     def _action_bounds(self) -> Rows:

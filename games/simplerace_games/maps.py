@@ -6,6 +6,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from simplerace_errors import UserError
+
 
 class Part(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False, frozen=True, extra="forbid")
@@ -15,11 +17,11 @@ Map = TypeVar("Map", bound=Part)
 
 
 def parse_map(model: type[Map], text: str) -> Map:
-    """Raises a ValueError that names the first wrong field."""
+    """Raises a UserError that names the first wrong field."""
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"the map is not JSON: {error!s:.80}") from None
+        raise UserError(f"the map is not JSON: {error!s:.80}") from None
     try:
         return model.model_validate(fields)
     except ValidationError as errors:
@@ -31,6 +33,6 @@ def parse_map(model: type[Map], text: str) -> Map:
         "model_type": "should be an object, in braces",
         "literal_error": "is not 1, so a newer simplerace wrote it; update to open it",
     }.get(first["type"], f"was {reprlib.repr(first['input'])}; {first['msg']}")
-    raise ValueError(
+    raise UserError(
         f"{f'in the map, {field}' if field else 'the map'} {cause}".replace("Input", "it")
     )

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from simplerace_errors import UserError
 from simplerace_league import settings, standings
 from simplerace_league.entries import archive_of
 from simplerace_league.league import DATABASE, League
@@ -52,7 +53,7 @@ def export(league: League, out: Path) -> None:
         ]
         pending = any(row.verdict == "pending" for row, _ in qualifiers)
         if not records.closed or pending or not all(run and not run.left for run in runs):
-            raise ValueError("the league is not played out; run `simplerace league finals` first")
+            raise UserError("the league is not played out; run `simplerace league finals` first")
         (out / "replays").mkdir()
         results = {
             "format": FORMAT,

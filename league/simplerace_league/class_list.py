@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from simplerace_errors import UserError
+
 MAX_BYTES = 16 * 1024 * 1024
 MAX_CELL = 200
 HEADER_WITHIN_ROWS = 30
@@ -41,19 +43,19 @@ class Row(NamedTuple):
 
 def parse_class_list(data: bytes) -> list[Row]:
     if len(data) > MAX_BYTES:
-        raise ValueError(f"the roster is over {MAX_BYTES >> 20} MB; export fewer columns")
+        raise UserError(f"the roster is over {MAX_BYTES >> 20} MB; export fewer columns")
     try:
         text = data.decode("utf-8-sig")
         if "\0" in text:
             raise UnicodeError
     except UnicodeError:
-        raise ValueError("the roster is not UTF-8 text; save it as CSV UTF-8") from None
+        raise UserError("the roster is not UTF-8 text; save it as CSV UTF-8") from None
     try:
         rows = list(_rows(text, *_find_header(text)))
     except csv.Error as error:
-        raise ValueError(f"the roster is not valid CSV ({error}); check its quotes") from None
+        raise UserError(f"the roster is not valid CSV ({error}); check its quotes") from None
     if not rows:
-        raise ValueError("the roster has a header but no rows; add a row for each team or student")
+        raise UserError("the roster has a header but no rows; add a row for each team or student")
     return rows
 
 
@@ -83,7 +85,7 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
         if _columns(cells).keys() - {"alias"}
     ]
     if not candidates:
-        raise ValueError(
+        raise UserError(
             "the roster has no header that names a team or a student; begin it with a line such "
             "as team, or student id,name,email,group"
         )
@@ -96,14 +98,14 @@ def _rows(text: str, separator: str, header_line: int, header: list[str]) -> Ite
         if line <= header_line or cells == header:
             continue
         if any(cells[len(header) :]):
-            raise ValueError(
+            raise UserError(
                 f"line {line} of the roster has more cells than its header; "
                 f"put quotes around a value that holds {separator!r}"
             )
         values = {field: cells[at] for field, at in columns.items() if at < len(cells)}
         for value in values.values():
             if len(value) > MAX_CELL or not value.isprintable():
-                raise ValueError(
+                raise UserError(
                     f"line {line} of the roster has a value that is too long or not printable, "
                     f"{value!r:.40}; check its quotes"
                 )
@@ -115,7 +117,7 @@ def _rows(text: str, separator: str, header_line: int, header: list[str]) -> Ite
             values.get(field, "") for field in ("team", "alias", "student_id", "email")
         )
         if re.fullmatch(r"\d[.,]\d+E\+\d+", student_id, re.IGNORECASE):
-            raise ValueError(
+            raise UserError(
                 f"on line {line} of the roster, a spreadsheet has rounded the ID to {student_id}; "
                 "format that column as text and export it again"
             )

@@ -6,6 +6,7 @@ import time
 from functools import partial
 from typing import Any
 
+from simplerace_errors import UserError
 from simplerace_league import jobs
 from simplerace_league.hosting import HostFault
 from simplerace_league.jobs import Job
@@ -30,7 +31,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise ValueError("cluster needs its extra: pip install distributed") from None
+            raise UserError("cluster needs its extra: pip install distributed") from None
         self._connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._address = address
         self._client: Any = None
@@ -43,7 +44,7 @@ class Cluster:
                 threads = await asyncio.to_thread(self._count_threads)
             except (OSError, RuntimeError, ValueError) as error:
                 self.close()
-                raise ValueError(
+                raise UserError(
                     f"no Dask scheduler answers at {self._address} ({error!s:.100}); "
                     "start it, or take cluster out of league.toml"
                 ) from None

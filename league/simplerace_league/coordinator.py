@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from simplerace_errors import UserError
 from simplerace_league import jobs, results, schedule
 from simplerace_league.cluster import Cluster
 from simplerace_league.desk import Desk
@@ -40,7 +41,7 @@ class Piece(NamedTuple):
         return self.run.id, self.leg.trials.start
 
 
-class HostTrouble(ValueError):
+class HostTrouble(UserError):
     """A job keeps failing for a reason that is not its team's."""
 
 
@@ -87,7 +88,7 @@ class Coordinator:
         """A trouble that lasts is logged once in a while, not at every turn."""
         try:
             yield
-        except (ValueError, OSError, sqlite3.OperationalError) as error:
+        except (UserError, OSError, sqlite3.OperationalError) as error:
             if time.monotonic() >= self._quiet_until.get(what, 0):
                 self._quiet_until[what] = time.monotonic() + REST_SECONDS
                 log.error("%s: %s", what, error)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from simplerace_errors import UserError
 from simplerace_league import entries, jobs, schedule, sparring, teams
 from simplerace_league.hosting import HostFault
 from simplerace_league.jobs import BuiltinCommand
@@ -46,7 +47,7 @@ class Desk:
             if self._lock and self._lock.acquire():
                 return
             await asyncio.sleep(0.05)
-        raise ValueError(f"another simplerace-server has {self._league.folder}; stop it first")
+        raise UserError(f"another simplerace-server has {self._league.folder}; stop it first")
 
     async def close(self) -> None:
         """Call it once the server has told its bots, so that their finished trials are stored."""
@@ -85,7 +86,7 @@ class Desk:
             raise Fault("busy", f"a bot of {team.name} is playing already; let it finish")
         try:
             run = self._qualifying_run(team, connection.hello.name)
-        except ValueError as error:
+        except UserError as error:
             raise Fault("closed", str(error)) from None
         connection.tell(welcome(league.game))
         self._playing.add(team.id)
@@ -121,7 +122,7 @@ class Desk:
         for entry in records.versions[team.id]:
             had = records.run_of("closing", entry) if entry.kind == "connected" else None
             if had and any(each.verdict != ABSENT for each in trials_of(league, had)):
-                raise ValueError(f"{team.name} has had its closing run; standby plays the finals")
+                raise UserError(f"{team.name} has had its closing run; standby plays the finals")
         # A team that skipped the provisional runs may still begin while the others do.
         in_time = now <= records.closed + league.settings.closing_seconds and not records.published
         first_entry = in_time and not records.versions[team.id]
@@ -133,7 +134,7 @@ class Desk:
         for run in schedule.due(self._league):
             if run.kind == kind and run.entries == (entry,):
                 return run
-        raise ValueError(f"the organiser has chosen another of {team.name}'s versions")
+        raise UserError(f"the organiser has chosen another of {team.name}'s versions")
 
     async def _stand_by(self, team: Team, visitor: Visitor) -> None:
         connection = visitor.connection

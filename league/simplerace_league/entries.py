@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from simplerace_errors import UserError
 from simplerace_league.league import League
 from simplerace_league.records import Entry, EntryKind, Records, Team
 from simplerace_league.teams import show_time
@@ -45,7 +46,7 @@ def read_bot(path: Path) -> Files:
         return bundle.read_zip(path)
     if path.suffix.lower() == ".py":
         return {"bot.py": path.read_bytes()}
-    raise ValueError(f"{path.name!r:.80} is not a bot; hand in a .py file, weights, zip or folder")
+    raise UserError(f"{path.name!r:.80} is not a bot; hand in a .py file, weights, zip or folder")
 
 
 def _read_folder(folder: Path) -> Files:
@@ -56,7 +57,7 @@ def _read_folder(folder: Path) -> Files:
         for name in {*folders, *names} - bundle.CLUTTER:
             path = Path(parent, name)
             if path.is_symlink():  # it could point at the league's own files
-                raise ValueError(f"{path} is a link; put the file itself in")
+                raise UserError(f"{path} is a link; put the file itself in")
             if path.is_file():
                 size += path.stat().st_size
                 bundle.check_size(len(files) + 1, size)
@@ -114,14 +115,14 @@ def add_version(
 def _check(league: League, team: Team, kind: EntryKind, size: int, received: float) -> None:
     way = league.settings.entry
     if (kind, way) == ("code", "connected"):
-        raise ValueError("this league takes no uploads; connect your bot with mode qualify")
+        raise UserError("this league takes no uploads; connect your bot with mode qualify")
     if (kind, way) == ("connected", "hosted"):
-        raise ValueError("this league takes no connected bots; hand in your bot's folder")
+        raise UserError("this league takes no connected bots; hand in your bot's folder")
     if reason := why_refused(league, team, received):
-        raise ValueError(reason)
+        raise UserError(reason)
     versions = league.records().versions[team.id]
     if len(versions) >= MAX_VERSIONS or size + sum(each.size for each in versions) > MAX_TEAM_BYTES:
-        raise ValueError(
+        raise UserError(
             f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all; "
             "the organiser can choose which of yours counts"
         )

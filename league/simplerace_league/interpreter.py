@@ -9,6 +9,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
+from simplerace_errors import UserError
+
 _DESCRIBE = """
 import json, sys
 print(json.dumps([sys.version_info[:3], [sys.prefix, sys.base_prefix], sys.path]))
@@ -39,7 +41,7 @@ def describe(python: str | None) -> Interpreter:
     found = shutil.which(str(Path(python).expanduser())) if python else sys.executable
     remedy = "in league.toml, set python to the full path of Python 3.11 or later"
     if not found:
-        raise ValueError(f"there is no program {python!r}; {remedy}")
+        raise UserError(f"there is no program {python!r}; {remedy}")
     executable = str(Path(found).absolute())  # resolving a link would leave its venv
     try:
         output = subprocess.run(
@@ -51,6 +53,6 @@ def describe(python: str | None) -> Interpreter:
         ).stdout
         version, prefixes, paths = json.loads(output)
     except (OSError, ValueError, subprocess.SubprocessError):
-        raise ValueError(f"{executable} does not run as a recent Python; {remedy}") from None
+        raise UserError(f"{executable} does not run as a recent Python; {remedy}") from None
     folders = [path for path in paths if path.endswith(("site-packages", "dist-packages"))]
     return Interpreter(executable, ".".join(map(str, version)), prefixes, folders)

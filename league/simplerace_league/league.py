@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_league import settings
 from simplerace_league.records import Records, Team
@@ -21,7 +22,7 @@ SCHEMA_VERSION = 1
 def create(folder: Path, chosen: Settings, seed: int | None = None) -> None:
     """A league.toml that is already there is kept."""
     if (folder / DATABASE).exists():
-        raise ValueError(f"{folder} already holds a league; choose another folder")
+        raise UserError(f"{folder} already holds a league; choose another folder")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / "entries").mkdir(mode=0o700, exist_ok=True)
     if not (folder / settings.FILE).exists():
@@ -40,11 +41,11 @@ def create(folder: Path, chosen: Settings, seed: int | None = None) -> None:
 class League:
     def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
         if not (folder / DATABASE).is_file():
-            raise ValueError(f"{folder} is not a league; `simplerace league init DIR` makes one")
+            raise UserError(f"{folder} is not a league; `simplerace league init DIR` makes one")
         self.folder, self.now = folder.resolve(), now
         self.db = sqlite3.connect(folder / DATABASE, timeout=60, isolation_level=None)
         if self.db.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
-            raise ValueError(f"a newer simplerace made {folder}; update to open it")
+            raise UserError(f"a newer simplerace made {folder}; update to open it")
         self.db.execute("PRAGMA foreign_keys = ON")
         self.db.execute("PRAGMA synchronous = FULL")  # a receipt must outlast a power cut
         self._records: tuple[object, Records] | None = None
@@ -62,7 +63,7 @@ class League:
         new = parse_settings(text, self.folder)
         played = self.db.execute("SELECT value FROM facts WHERE key = 'game'").fetchone()
         if played and json.loads(played[0]) != new.game:
-            raise ValueError(
+            raise UserError(
                 f"in {settings.FILE}, game cannot change once there are entries; "
                 f"put back {played[0]}, or make a new league"
             )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from simplerace_errors import UserError
 from simplerace_league import teams
 from simplerace_league.class_list import Row
 from simplerace_league.league import League
@@ -40,7 +41,7 @@ def enrol(league: League, rows: Sequence[Row], *, aliases: bool = False) -> dict
         for name, group in members.items():
             given = {row.alias for row in group} - {""}
             if len(given) > 1:
-                raise ValueError(f"the roster gives {name} several aliases; keep one")
+                raise UserError(f"the roster gives {name} several aliases; keep one")
             team = known.get(name.casefold())
             alias = next(iter(given), team.alias if team else name)
             if not given and ((aliases and not team) or any(_reveals(alias, row) for row in group)):
@@ -136,7 +137,7 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
             )
     if clashes:
         more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
-        raise ValueError(
+        raise UserError(
             f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
             "remove one of each pair, or give each student an ID of their own"
         )
@@ -161,8 +162,8 @@ def _team_names(league: League, rows: Sequence[Row], team_of: dict[str, int]) ->
                 name = f"{name} ({number})"
         try:
             names.append(teams.clean_name(name))
-        except ValueError as error:
-            raise ValueError(f"on line {row.line} of the roster, {error}") from None
+        except UserError as error:
+            raise UserError(f"on line {row.line} of the roster, {error}") from None
     return names
 
 

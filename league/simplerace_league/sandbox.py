@@ -22,7 +22,13 @@ SYSTEM_SETTINGS = [
     "python3*",
     "ssl/openssl.cnf",
 ]
-SDK_PACKAGES = ["simplerace", "simplerace_bots", "simplerace_games", "simplerace_protocol"]
+SDK_PACKAGES = [
+    "simplerace",
+    "simplerace_bots",
+    "simplerace_errors",
+    "simplerace_games",
+    "simplerace_protocol",
+]
 SHARED_MEMORY_BYTES = 16 << 20
 OPEN_FILES = 256
 MAX_FILES = 50_000

@@ -7,6 +7,7 @@ import json
 import secrets
 from collections.abc import Iterator
 
+from simplerace_errors import UserError
 from simplerace_league import standings
 from simplerace_league.entries import why_refused
 from simplerace_league.league import League
@@ -122,11 +123,11 @@ def reopen(league: League, reason: str) -> None:
     with league.transaction():
         records = league.records()
         if not records.closed:
-            raise ValueError("the league is open already")
+            raise UserError("the league is open already")
         if records.published:
-            raise ValueError("the closing seed is public now; give teams extensions instead")
+            raise UserError("the closing seed is public now; give teams extensions instead")
         if deadline and deadline.timestamp() < league.now():
-            raise ValueError("updates_close has passed; move it in league.toml first")
+            raise UserError("updates_close has passed; move it in league.toml first")
         league.db.execute("DELETE FROM facts WHERE key = 'closed'")
         runs = [run for run in records.runs.values() if run.kind != "provisional"]
         _void(league, runs, f"reopened: {reason}", None)
@@ -137,7 +138,7 @@ def publish(league: League) -> None:
         if league.records().published:
             return
         if not league.records().closed or any(run.kind != "provisional" for run in due(league)):
-            raise ValueError("the league is not played out; run `simplerace league finals` first")
+            raise UserError("the league is not played out; run `simplerace league finals` first")
         league.set_fact("published", league.now())
         league.log_event("results published")
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import NEWER, Integer, Strict, parse_toml
@@ -27,7 +28,7 @@ def parse_moment(value: object) -> datetime:
     if isinstance(moment, datetime) and 2000 <= moment.year < 3000:
         return moment if moment.tzinfo else moment.astimezone()
     shown = value.isoformat() if isinstance(value, date | time) else value
-    raise ValueError(f"{shown!r:.40} is no date and time; write it as 2027-03-01T17:00:00+01:00")
+    raise UserError(f"{shown!r:.40} is no date and time; write it as 2027-03-01T17:00:00+01:00")
 
 
 Moment = Annotated[datetime, BeforeValidator(parse_moment)]
@@ -95,14 +96,14 @@ class Settings(Strict):
         ):
             try:
                 steps = game.rules(changes).steps * trials
-            except ValueError as error:
-                raise ValueError(f"under [{table}], {error}") from None
+            except UserError as error:
+                raise UserError(f"under [{table}], {error}") from None
             if steps > MAX_STEPS:
-                raise ValueError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
+                raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
         if self.finals_trials % 2 and game.seats > 1:
-            raise ValueError("finals_trials is odd; make it even, so that half are in each seat")
+            raise UserError("finals_trials is odd; make it even, so that half are in each seat")
         if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
-            raise ValueError("updates_close is before entries_close; make it the later one")
+            raise UserError("updates_close is before entries_close; make it the later one")
         return self
 
 
@@ -119,10 +120,10 @@ def map_files(keys: dict[str, Any]) -> dict[str, str]:
 def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
     def with_maps(keys: dict[str, Any]) -> Settings:
         if keys.get("format", 1) != 1:
-            raise ValueError(f"format is not 1, so {NEWER}")
+            raise UserError(f"format is not 1, so {NEWER}")
         for table, name in map_files(keys).items():
             if Path(name).name != name:
-                raise ValueError("a map's file must lie beside it; give just the file's name")
+                raise UserError("a map's file must lie beside it; give just the file's name")
             keys[table]["map"] = read_map(
                 find_game(str(keys.get("game", DEFAULT_GAME))), name, folder
             )

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
+from simplerace_errors import UserError
 from simplerace_league import jobs
 from simplerace_league.hosting import HostedBot, HostFault
 from simplerace_league.league import League
@@ -35,7 +36,7 @@ async def spar(
     request = hello.play.model_copy(update={"opponent": None})
     try:
         planned = practice.plan(league.game, request, [hello.name, alias])
-    except ValueError as error:
+    except UserError as error:
         raise Fault("bad_message", f"in hello, {error}") from None
     if places.locked():
         raise Fault("busy", "all places for sparring are taken; try again in a minute")

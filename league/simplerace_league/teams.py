@@ -6,6 +6,7 @@ import unicodedata
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
+from simplerace_errors import UserError
 from simplerace_league.league import League
 from simplerace_league.records import Team
 
@@ -20,7 +21,7 @@ def show_time(moment: float) -> str:
 def clean_name(text: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(text.split()))
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
-        raise ValueError(f"{text!r:.80} cannot be a name; use 1 to {MAX_NAME} printable characters")
+        raise UserError(f"{text!r:.80} cannot be a name; use 1 to {MAX_NAME} printable characters")
     return name
 
 
@@ -35,7 +36,7 @@ def find_team(league: League, name: str) -> Team:
     if key not in teams:
         close = get_close_matches(key, teams, n=1)
         hint = f"did you mean {teams[close[0]].name}?" if close else "`league teams` lists them"
-        raise ValueError(f"there is no team {name!r}; {hint}")
+        raise UserError(f"there is no team {name!r}; {hint}")
     return teams[key]
 
 
@@ -43,12 +44,12 @@ def add_teams(league: League, aliases: dict[str, str]) -> list[Team]:
     """Add teams, given as name to public name."""
     with league.transaction():
         if len(league.records().teams) + len(aliases) > MAX_TEAMS:
-            raise ValueError(f"a league holds up to {MAX_TEAMS:,} teams; split it")
+            raise UserError(f"a league holds up to {MAX_TEAMS:,} teams; split it")
         taken, ids = set(teams_by_name(league)), []
         for pair in aliases.items():
             names = [clean_name(each) for each in pair]
             if clash := next((each for each in names if each.casefold() in taken), None):
-                raise ValueError(f"{clash!r} is another team's name or alias; choose another")
+                raise UserError(f"{clash!r} is another team's name or alias; choose another")
             taken.update(each.casefold() for each in names)
             added = league.db.execute("INSERT INTO teams (name, alias) VALUES (?, ?)", names)
             ids.append(added.lastrowid or 0)
@@ -60,7 +61,7 @@ def set_alias(league: League, team: Team, alias: str) -> None:
     alias = clean_name(alias)
     with league.transaction():
         if teams_by_name(league).get(alias.casefold(), team).id != team.id:
-            raise ValueError(f"{alias!r} is another team's name or alias; choose another")
+            raise UserError(f"{alias!r} is another team's name or alias; choose another")
         _decide(league, team, "alias", alias, f"alias set to {alias}")
 
 
@@ -100,9 +101,9 @@ def choose_version(league: League, team: Team, version: int | None) -> None:
     entries = {entry.version: entry for entry in league.records().versions[team.id]}
     entry = entries.get(version or 0)
     if version is not None and not entry:
-        raise ValueError(f"{team.name} has {len(entries)} versions, and no version {version}")
+        raise UserError(f"{team.name} has {len(entries)} versions, and no version {version}")
     if entry and entry.failed:
-        raise ValueError(f"version {version} did not start; `league rejudge` tries it again")
+        raise UserError(f"version {version} did not start; `league rejudge` tries it again")
     what = "the latest version counts" if version is None else f"version {version} chosen"
     _decide(league, team, "chosen", entry and entry.id, what)
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_league import ranking
@@ -38,7 +39,7 @@ class ExportedRun(Strict):
 def _read(export: Path, name: str) -> bytes:
     """From a folder or a zip of one."""
     if ".." in Path(name).parts or Path(name).is_absolute():
-        raise ValueError(f"{name!r:.80} is outside the export")
+        raise UserError(f"{name!r:.80} is outside the export")
     try:
         if export.is_dir():
             with (export / name).open("rb") as file:
@@ -46,7 +47,7 @@ def _read(export: Path, name: str) -> bytes:
         with zipfile.ZipFile(export) as archive, archive.open(name) as member:
             return member.read(MAX_BYTES)
     except (FileNotFoundError, KeyError, zipfile.BadZipFile):
-        raise ValueError(f"{export} has no {name:.80}; `league export` makes a whole one") from None
+        raise UserError(f"{export} has no {name:.80}; `league export` makes a whole one") from None
 
 
 def read_results(export: Path) -> tuple[Standings, list[ExportedRun]]:
@@ -56,7 +57,7 @@ def read_results(export: Path) -> tuple[Standings, list[ExportedRun]]:
         table = TypeAdapter(Standings).validate_python(results["standings"])
         return table, [ExportedRun.parse(run) for run in results["runs"]]
     except (ValidationError, KeyError, TypeError):
-        raise ValueError(damaged) from None
+        raise UserError(damaged) from None
 
 
 def verify(
@@ -64,7 +65,7 @@ def verify(
     executor: Executor,
     track: Callable[[Iterator[Any], int], Iterable[Any]] = lambda items, _: items,
 ) -> Standings:
-    """Raises a ValueError at the first thing that does not hold."""
+    """Raises a UserError at the first thing that does not hold."""
     table, runs = read_results(export)
     game, seed = find_game(table.game), parse_seed(table.seed)
     _require(seed_hash(seed) == table.seed_hash, "the closing seed does not match its hash")
@@ -153,8 +154,8 @@ def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tri
                         scores[player, trial.trial] = score
                     else:
                         _require(seat.house == house[player - 1], "it has the wrong house bot")
-        except ValueError as error:
-            raise ValueError(f"{name:.80}, of {who}: {error}") from None
+        except UserError as error:
+            raise UserError(f"{name:.80}, of {who}: {error}") from None
     for side in sides:
         for trial_number in lineups:
             known = (side, trial_number) in scores or str(trial_number) in run.faults[side]
@@ -171,4 +172,4 @@ def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tri
 
 def _require(condition: object, otherwise: str) -> None:
     if not condition:
-        raise ValueError(otherwise)
+        raise UserError(otherwise)

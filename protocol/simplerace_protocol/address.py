@@ -3,6 +3,8 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from simplerace_errors import UserError
+
 DEFAULT_PORT = 9000
 
 
@@ -19,4 +21,4 @@ def parse_address(text: str) -> Address:
             return Address(parts.hostname, parts.port or DEFAULT_PORT, parts.scheme == "tls")
     except ValueError:
         pass
-    raise ValueError(f"{text!r:.80} is no server's address; write HOST:PORT, or tls://HOST:PORT")
+    raise UserError(f"{text!r:.80} is no server's address; write HOST:PORT, or tls://HOST:PORT")

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from simplerace_errors import UserError
 from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
 from simplerace_protocol.framing import Message
 from simplerace_protocol.validation import WHOLE, Integer, Strict
@@ -30,7 +31,7 @@ def parse_seed(value: object) -> int:
         seed = int(value)
     if type(seed) is int and 0 <= seed < 2**128:
         return seed
-    raise ValueError(
+    raise UserError(
         f"{reprlib.repr(value)} is no seed; use a whole number from 0 to 2^128 - 1, "
         'or a string such as "0x1f"'
     )
@@ -38,7 +39,7 @@ def parse_seed(value: object) -> int:
 
 def _printable(text: str) -> str:
     if not text.isprintable():
-        raise ValueError("use printable characters only")
+        raise UserError("use printable characters only")
     return text
 
 
@@ -77,9 +78,9 @@ class Play(Strict):
     @model_validator(mode="after")
     def _keys_fit_the_mode(self) -> Self:
         if stray := self.model_fields_set - _KEYS_OF_MODE[self.mode] - {"mode"}:
-            raise ValueError(f"mode {self.mode} takes no {min(stray)}; leave it out")
+            raise UserError(f"mode {self.mode} takes no {min(stray)}; leave it out")
         if self.opponent and self.room:
-            raise ValueError("give an opponent or a room, not both")
+            raise UserError("give an opponent or a room, not both")
         return self
 
 
@@ -108,7 +109,7 @@ def parse_hello(message: Message) -> Hello:
         )
     try:
         return Hello.parse(message)
-    except ValueError as error:
+    except UserError as error:
         raise Fault("bad_message", f"in hello, {error}") from None
 
 

@@ -8,6 +8,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from simplerace_errors import UserError
+
 MAX_TOML_BYTES = 64 * 1024
 NEWER = "a newer simplerace wrote it; update to open it"
 
@@ -45,23 +47,23 @@ class Strict(BaseModel):
                 hint = (
                     f"did you mean {close[0]}?" if close else f"use {', '.join(cls.model_fields)}"
                 )
-                raise ValueError(f"unknown key {key!r:.40}; {hint}")
+                raise UserError(f"unknown key {key!r:.40}; {hint}")
         return {key: value for key, value in data.items() if value is not None}
 
     @classmethod
     def parse(cls, data: object) -> Self:
-        """Raises a ValueError that names the first wrong key."""
+        """Raises a UserError that names the first wrong key."""
         try:
             return cls.model_validate(data)
         except ValidationError as errors:
             error = errors.errors()[0]
         key = ".".join(ascii(str(part)[:40])[1:-1] for part in error["loc"])
         if error["type"] == "missing":
-            raise ValueError(f"{key} is missing")
+            raise UserError(f"{key} is missing")
         if error["type"] == "value_error":
-            raise ValueError(f"{key}{': ' if key else ''}{error['ctx']['error']}")
+            raise UserError(f"{key}{': ' if key else ''}{error['ctx']['error']}")
         remedy = "it should be a map" if error["type"] == "model_type" else error["msg"]
-        raise ValueError(
+        raise UserError(
             f"{key} was {reprlib.repr(error['input'])}; {remedy}".replace("Input", "it")
         )
 
@@ -69,17 +71,17 @@ class Strict(BaseModel):
 def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:
     """Its errors name the file."""
     if len(data) > MAX_TOML_BYTES:
-        raise ValueError(f"{name} is over {MAX_TOML_BYTES} bytes; keep only its settings")
+        raise UserError(f"{name} is over {MAX_TOML_BYTES} bytes; keep only its settings")
     try:
         return parse(tomllib.loads(data.decode("utf-8-sig")))
     except UnicodeDecodeError:
-        raise ValueError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+        raise UserError(f"{name} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(
+        raise UserError(
             f'{name} is not valid TOML: {error}. Write key = "text", and times with seconds'
         ) from None
-    except ValueError as error:
-        raise ValueError(f"in {name}, {error}") from None
+    except UserError as error:
+        raise UserError(f"in {name}, {error}") from None
 
 
 def stored_fields(decode: Callable[[bytes], Any], data: bytes, kind: str, otherwise: str) -> Any:
@@ -89,7 +91,7 @@ def stored_fields(decode: Callable[[bytes], Any], data: bytes, kind: str, otherw
     except (ValueError, TypeError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or fields.get("format") != kind:
-        raise ValueError(otherwise)
+        raise UserError(otherwise)
     if fields.get("version") != 1:
-        raise ValueError(NEWER)
+        raise UserError(NEWER)
     return fields

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from pydantic import Field
 
+from simplerace_errors import UserError
 from simplerace_protocol.validation import Strict, parse_toml
 
 MANIFEST = "bot.toml"
@@ -35,7 +36,7 @@ def default_manifest(names: list[str]) -> bytes:
     scripts = [name for name in names if name.lower().endswith(".py") and "/" not in name]
     if "bot.py" not in scripts and len(scripts) != 1:
         example = "python " + min(scripts)[:40] if scripts else "java Bot"
-        raise ValueError(
+        raise UserError(
             f"there is no {MANIFEST} and no bot.py; name one .py file, or add a {MANIFEST} beside "
             f'the code, with a line such as run = "{example}"'
         )
@@ -59,7 +60,7 @@ def read_zip(path: Path | BinaryIO) -> Files:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError) as error:
         if isinstance(error, OSError) and error.filename:  # not opened; the rest are bad offsets
             raise
-        raise ValueError(
+        raise UserError(
             f"the zip cannot be read ({error!s:.100}); make it again, with no password"
         ) from None
     while files and all("/" in name for name in files):
@@ -69,7 +70,7 @@ def read_zip(path: Path | BinaryIO) -> Files:
     if clash := {str(folder) for name in files for folder in PurePosixPath(name).parents} & {
         *files
     }:
-        raise ValueError(f"the zip has both a file and a folder named {min(clash)!r:.80}")
+        raise UserError(f"the zip has both a file and a folder named {min(clash)!r:.80}")
     return files
 
 
@@ -82,13 +83,13 @@ def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
             continue
         has_drive = any(PureWindowsPath(part).drive for part in name.parts)
         if name.is_absolute() or ".." in name.parts or has_drive:
-            raise ValueError(f"{text!r:.80} in the zip points outside it; zip the bot's folder")
+            raise UserError(f"{text!r:.80} in the zip points outside it; zip the bot's folder")
         if len(name.parts) > MAX_DEPTH or max(len(part.encode()) for part in name.parts) > 255:
-            raise ValueError(f"the path {text!r:.80} in the zip is too long; shorten it")
+            raise UserError(f"the path {text!r:.80} in the zip is too long; shorten it")
         if stat.S_ISLNK(member.external_attr >> 16):
-            raise ValueError(f"{text!r:.80} in the zip is a link; put the file itself in")
+            raise UserError(f"{text!r:.80} in the zip is a link; put the file itself in")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError("the zip uses an unusual compression; make it again with deflate")
+            raise UserError("the zip uses an unusual compression; make it again with deflate")
         count, size = count + 1, size + member.file_size
         check_size(count, size)
         yield str(name), member
@@ -96,7 +97,7 @@ def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
 
 def check_size(count: int, size: int) -> None:
     if count > MAX_FILES or size > MAX_BYTES:
-        raise ValueError(
+        raise UserError(
             f"a bot may have {MAX_FILES} files and {MAX_BYTES >> 20} MB; "
             "leave out data and environments that it does not need to play"
         )

@@ -4,6 +4,7 @@ import reprlib
 from array import array
 from functools import cache
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
 from simplerace_protocol import Fault
@@ -61,7 +62,7 @@ class Frames:
         rows = array("d", data)
         try:
             self._check_actions(rows)
-        except ValueError as error:
+        except UserError as error:
             raise Fault("bad_action", str(error)) from None
         return rows
 

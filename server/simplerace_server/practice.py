@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NamedTuple
 
+from simplerace_errors import UserError
 from simplerace_games.game import Game
 from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
 from simplerace_server.budget import Cap
@@ -72,7 +73,7 @@ def _rotating(trials: int, players: int) -> list[Leg]:
 
 
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
-    """Raises a ValueError if the request does not fit the game or the limits."""
+    """Raises a UserError if the request does not fit the game or the limits."""
     usual_rules = game.rules({})
     nulls = {key for key in usual_rules._fields if request.rules.get(key) is None}
     rules = game.rules({key: value for key, value in request.rules.items() if key not in nulls})
@@ -87,7 +88,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         house = [request.opponent] if request.opponent else []
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
-            raise ValueError(f"{game.name} seats no more than {game.seats}; race fewer bots")
+            raise UserError(f"{game.name} seats no more than {game.seats}; race fewer bots")
         legs = [Leg(range(trials), lineup)]
         if len(names) > 1:
             legs = pairing_legs(trials, names) if len(names) == 2 else _rotating(trials, len(names))
@@ -99,7 +100,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     match = Match(game, rules, seed, legs, Cap(request.step_ms, request.reserve_ms), realtime)
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
-        raise ValueError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
+        raise UserError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
     standard = rules == usual_rules and trials == usual_trials and request.trial is None
     return Plan(match, house, standard)
 
@@ -109,7 +110,7 @@ def _only(trial: int, legs: list[Leg]) -> list[Leg]:
         if trial in leg.trials:
             return [leg._replace(trials=range(trial, trial + 1))]
     last = legs[-1].trials.stop - 1
-    raise ValueError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
+    raise UserError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
 
 
 async def run(

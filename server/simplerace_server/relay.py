@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable
 from contextlib import closing
 
+from simplerace_errors import UserError
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
@@ -50,7 +51,7 @@ class Relay:
             async with asyncio.timeout(CONNECT_SECONDS):
                 from_server, to_server = await asyncio.open_connection(host, port, ssl=tls or None)
         except OSError as error:
-            raise ValueError(
+            raise UserError(
                 f"cannot connect to {host}:{port} ({str(error) or 'no answer'}); "
                 "check the address, and that simplerace-server runs there"
             ) from None
@@ -79,7 +80,7 @@ class Relay:
         try:
             return await next_message(server, codec, buffer)
         except Fault:
-            raise ValueError(
+            raise UserError(
                 f"{self._to.host}:{self._to.port} is not a simplerace port for bots; "
                 "that is usually 9000, the one before the pages'"
             ) from None

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import msgpack
 from pydantic import Field
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.game import Batch
 from simplerace_protocol import MAX_LANES
@@ -51,21 +52,21 @@ class Replay(Strict):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Replay":
-        """Raises a ValueError that says what is wrong with the file."""
+        """Raises a UserError that says what is wrong with the file."""
         otherwise = "it is not a replay, or it was cut short; --replay FILE writes one"
         replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
         game = find_game(replay.game)
         if replay.rules_version != game.rules_version:
-            raise ValueError(
+            raise UserError(
                 f"it has version {replay.rules_version} of the rules, and this simplerace has "
                 f"{game.rules_version}; update to open it"
             )
         if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
-            raise ValueError(f"it has more than {MAX_STEPS:,} steps")
+            raise UserError(f"it has more than {MAX_STEPS:,} steps")
         for seat in (seat for trial in replay.trials for seat in trial.seats):
             game.check_house_bot(seat.house)
         if any(len(trial.seats) > game.seats for trial in replay.trials):
-            raise ValueError(f"it has more seats than {game.name}")
+            raise UserError(f"it has more seats than {game.name}")
         return replay
 
 
@@ -140,8 +141,8 @@ def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
     for tape in tapes.values():
         try:
             game.check_actions(tape)
-        except ValueError as error:
-            raise ValueError(f"it holds a wrong action: {str(error).partition(';')[0]}") from None
+        except UserError as error:
+            raise UserError(f"it holds a wrong action: {str(error).partition(';')[0]}") from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
@@ -159,7 +160,7 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
         with suppress(zlib.error):
             planes = stream.decompress(seat.actions or b"", row * steps + 1)
         if (seat.actions and not stream.eof) or len(planes) % row:
-            raise ValueError("its actions are damaged")
+            raise UserError("its actions are damaged")
         played = len(planes) // row
         for byte in range(row):
             plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Protocol
 
+from simplerace_errors import UserError
 from simplerace_games import GAMES, find_game
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Hello
@@ -160,7 +161,7 @@ class Server:
                 if meeting is None:
                     return
                 planned, connections = meeting
-        except ValueError as error:
+        except UserError as error:
             raise Fault("bad_message", f"in hello, {error}") from None
         try:
             await self._run_in_turn(planned, connections)

@@ -13,6 +13,7 @@ from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.train import load_weights
+from simplerace_errors import UserError
 from simplerace_games.simplerace.car import Car, Point
 from tests.league.harness import play_hosted, verdicts
 from tests.support import simplerace
@@ -110,11 +111,11 @@ def test_a_wrong_weights_file_is_refused_with_its_cause(tmp_path, change, cause)
     (tmp_path / "w").write_text(json.dumps(good | rows))
     assert load_weights(tmp_path / "w").method == "perceptron"
     (tmp_path / "w").write_text(json.dumps(good | rows | change))
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(UserError, match=cause):
         load_weights(tmp_path / "w")
 
 
 @given(st.binary(max_size=40))
 def test_any_other_bytes_are_refused(data):
-    with pytest.raises(ValueError, match="not a weights file"):
+    with pytest.raises(UserError, match="not a weights file"):
         read_weights(data)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_games.circuit import GAME, Action, Rules, Sensors, legacy
 from simplerace_games.circuit.batch import Races
 from simplerace_games.circuit.car import bump, drive, parked
@@ -156,7 +157,7 @@ def test_a_track_of_points_is_the_track_of_segments():
     ],
 )
 def test_a_broken_track_is_refused_with_its_cause(change, cause):
-    with pytest.raises(ValueError, match=re.escape(cause)):
+    with pytest.raises(UserError, match=re.escape(cause)):
         GAME.rules({"map": json.dumps(RING | change)})
 
 

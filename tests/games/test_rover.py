@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_games.rover import GAME, Action, Sensors, Thing, legacy
 from simplerace_games.rover.motion import Vehicle, Vision, off_boulder, off_edge
 from simplerace_games.rover.worlds import generate
@@ -162,7 +163,7 @@ def test_commands_count_the_same_however_they_are_split(stream, controls, size):
     ids=lambda value: value[:20],
 )
 def test_a_broken_map_is_refused_with_its_field(text, cause):
-    with pytest.raises(ValueError, match=re.escape(cause)):
+    with pytest.raises(UserError, match=re.escape(cause)):
         GAME.rules({"map": text})
 
 
@@ -176,5 +177,5 @@ def test_bots_are_not_told_the_map():
 def test_a_time_limit_may_be_written_with_a_point():
     pointed, whole = (GAME.rules({"map": world(timeLimit=limit)}) for limit in (3000.0, 3000))
     assert pointed.steps == whole.steps
-    with pytest.raises(ValueError, match=r"timeLimit was 3000\.5"):
+    with pytest.raises(UserError, match=r"timeLimit was 3000\.5"):
         GAME.rules({"map": world(timeLimit=3000.5)})

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import wrap
@@ -186,5 +187,5 @@ def test_no_allowed_rules_diverge(changes, period, opponent):
     ],
 )
 def test_wrong_rules_are_named(changes, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(UserError, match=words):
         find_game("simplerace").rules(changes)

@@ -11,6 +11,7 @@ from dataclasses import asdict
 
 import pytest
 
+from simplerace_errors import UserError
 from simplerace_league import cluster
 from simplerace_league.hosting import HostFault
 from simplerace_league.standings import standings
@@ -67,7 +68,7 @@ async def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        with pytest.raises(ValueError, match="no Dask scheduler answers at tcp:"):
+        with pytest.raises(UserError, match="no Dask scheduler answers at tcp:"):
             await cluster.Cluster(f"tcp://127.0.0.1:{unused.getsockname()[1]}").count()
 
 

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 import msgpack
 import pytest
 
+from simplerace_errors import UserError
 from simplerace_league import archive
 from simplerace_league.league import League
 from simplerace_league.standings import standings
@@ -120,7 +121,7 @@ async def test_verify_names_a_forgery(season, tmp_path, edit, change, cause):
     with ThreadPoolExecutor(1) as executor:
         assert verify(out, executor) == standings(season)
         edit(out, change)
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises(UserError, match=cause):
             verify(out, executor)
 
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from simplerace_cli import builtin
+from simplerace_errors import UserError
 from simplerace_league import results, schedule, teams
 from simplerace_league.desk import Desk
 from simplerace_league.standings import standings
@@ -256,6 +257,6 @@ async def test_a_full_server_that_requires_tokens_still_takes_recorded_runs(venu
 
 async def test_two_servers_cannot_share_a_league(venue, season):
     second = Desk(season, builtin.command, Clock(), takes_connections=True)
-    with pytest.raises(ValueError, match="another simplerace-server"):
+    with pytest.raises(UserError, match="another simplerace-server"):
         await second.open()
     await second.close()

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import archive, schedule
 from simplerace_league.league import League
@@ -45,7 +46,7 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
         results = json.loads((tmp_path / "out/results.json").read_text())
         results["standings"]["champion"] = "idle"
         (tmp_path / "out/results.json").write_text(json.dumps(results))
-        with pytest.raises(ValueError, match="ranks do not follow"):
+        with pytest.raises(UserError, match="ranks do not follow"):
             verify(tmp_path / "out", executor)
 
 
@@ -57,7 +58,7 @@ def test_a_leagues_map_is_in_its_terms_and_its_backup(tmp_path):
         assert schedule.terms_now(league, "pairing").rules["map"] == ring
         (tmp_path / "copy").mkdir()
         archive.backup(league, tmp_path / "copy")
-        with pytest.raises(ValueError, match="must lie beside it"):
+        with pytest.raises(UserError, match="must lie beside it"):
             league.configure(game="circuit", rules={"map": "../ring.json"})
     with closing(League(tmp_path / "copy")) as copy:
         assert copy.settings.rules["map"] == ring

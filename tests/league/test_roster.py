@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_league import marks, teams
 from simplerace_league.class_list import parse_class_list
 from simplerace_league.roster import changes, enrol, look_alikes, placements
@@ -73,7 +74,7 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(text):
     ],
 )
 def test_an_unclear_list_is_refused_with_its_cause(data, cause):
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(UserError, match=cause):
         parse_class_list(data)
 
 
@@ -81,7 +82,7 @@ def test_an_unclear_list_is_refused_with_its_cause(data, cause):
 def test_any_text_gives_rows_or_a_sentence(text):
     try:
         assert all(row.team or row.student for row in parse_class_list(text.encode()))
-    except ValueError as error:
+    except UserError as error:
         assert "roster" in str(error)
 
 
@@ -111,15 +112,13 @@ def test_importing_again_moves_students_drops_nobody_and_issues_only_new_tokens(
     "text", ["id,team\n1,Red\n1,Blue\n", "team,alias\nRed,X\nBlue,x\n", "team,alias\nR,X\nR,Y\n"]
 )
 def test_a_list_that_contradicts_itself_changes_nothing(season, text):
-    with pytest.raises(ValueError, match=r"roster|another team"):
+    with pytest.raises(UserError, match=r"roster|another team"):
         enrol_text(season, text)
     assert not season.records().teams
 
 
 def test_every_student_in_two_teams_is_named_at_once(season):
-    with pytest.raises(
-        ValueError, match=r"2 and 4 are both '1' \(in Red and Blue\), lines 3 and 5"
-    ):
+    with pytest.raises(UserError, match=r"2 and 4 are both '1' \(in Red and Blue\), lines 3 and 5"):
         enrol_text(season, "id,team\n1,Red\n2,Red\n1,Blue\n2,Blue\n")
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from simplerace_cli import builtin
+from simplerace_errors import UserError
 from simplerace_league import entries, jobs, results, schedule, teams
 from simplerace_league.league import League
 from simplerace_league.report import report_of
@@ -33,12 +34,12 @@ def test_each_deadline_holds_to_the_second_and_an_extension_lifts_both(season):
     season.configure(entries_close=at(100), updates_close=at(200))
     season.time = NOON + 99
     season.enter("early", "gp")  # at the deadline itself
-    with pytest.raises(ValueError, match="first entries closed"):
+    with pytest.raises(UserError, match="first entries closed"):
         season.enter("newcomer", "gp")
     season.time = NOON + 199
     season.enter("early", "greedy")
     assert [run.kind for run in schedule.due(season)] == ["provisional"]
-    with pytest.raises(ValueError, match="the league closed"):
+    with pytest.raises(UserError, match="the league closed"):
         season.enter("early", "gp")
     assert [run.kind for run in schedule.due(season)] == ["closing"]
     teams.extend(season, season.team("newcomer"), NOON + 300)
@@ -137,7 +138,7 @@ async def test_nothing_of_the_close_is_public_until_it_is_published(season):
     enter_house(season)
     await season.play()
     before = standings(season, public=True)
-    with pytest.raises(ValueError, match="not played out"):
+    with pytest.raises(UserError, match="not played out"):
         schedule.publish(season)
     await season.finals()
     hidden = standings(season, public=True)
@@ -220,7 +221,7 @@ async def test_a_close_can_be_undone_until_it_is_published(season):
     await season.finals()
     schedule.publish(season)
     assert rows(season)["a"].version == 2
-    with pytest.raises(ValueError, match="public now"):
+    with pytest.raises(UserError, match="public now"):
         schedule.reopen(season, "again")
 
 
@@ -245,5 +246,5 @@ def test_a_folder_and_its_zip_have_one_hash_and_a_link_is_refused(tmp_path):
     for same in ("bot.zip", "bot/bot.py"):
         assert entries.pack(entries.read_bot(tmp_path / same))[0] == content
     (folder / "secret").symlink_to(tmp_path / "bot.zip")
-    with pytest.raises(ValueError, match="is a link"):
+    with pytest.raises(UserError, match="is a link"):
         entries.read_bot(folder)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_league.league import League, create
 from simplerace_league.settings import Settings, commented, parse_settings
 
@@ -38,7 +39,7 @@ def test_the_file_that_init_writes_names_every_key_and_holds_the_defaults():
     ],
 )
 def test_a_wrong_key_or_value_is_named(text, named):
-    with pytest.raises(ValueError, match=re.escape(named)):
+    with pytest.raises(UserError, match=re.escape(named)):
         parse_settings(text.encode())
 
 
@@ -52,20 +53,20 @@ def test_a_bom_crlf_and_a_quoted_time_are_read():
 def test_any_bytes_give_settings_or_a_sentence(data):
     try:
         assert isinstance(parse_settings(data), Settings)
-    except ValueError as error:
+    except UserError as error:
         assert "league.toml" in str(error)
 
 
 def test_a_wrong_edit_keeps_the_last_good_settings(season):
     (season.folder / "league.toml").write_text("trials = -1")
-    with pytest.raises(ValueError, match="trials"):
+    with pytest.raises(UserError, match="trials"):
         season.reload_settings()
     assert season.settings.trials == 4
 
 
 def test_init_never_overwrites_a_league_and_a_newer_one_is_refused(season):
-    with pytest.raises(ValueError, match="already holds a league"):
+    with pytest.raises(UserError, match="already holds a league"):
         create(season.folder, Settings())
     season.db.execute("PRAGMA user_version = 99")
-    with pytest.raises(ValueError, match="newer simplerace"):
+    with pytest.raises(UserError, match="newer simplerace"):
         League(season.folder)

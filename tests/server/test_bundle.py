@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_server import bundle
 from simplerace_server.launch import LOG_BYTES, CappedLog
 
@@ -57,7 +58,7 @@ def test_ways_of_zipping_give_the_same_files(names):
     ],
 )
 def test_unsafe_zips_are_refused(names, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(UserError, match=words):
         bundle.read_zip(zipped(dict.fromkeys(names, b"")))
 
 
@@ -66,7 +67,7 @@ def test_a_bomb_is_refused_whatever_size_it_declares(declared, words):
     data = bytearray(zipped({"bot.py": bytes(2**20)}).getvalue())
     size_at = data.rindex(b"PK\1\2") + 24
     data[size_at : size_at + 4] = declared.to_bytes(4, "little")
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(UserError, match=words):
         bundle.read_zip(io.BytesIO(data))
 
 
@@ -77,7 +78,7 @@ def test_a_damaged_zip_gives_only_a_value_error(tmp_path_factory, data):
         damaged[at] ^= data.draw(st.integers(1, 255))
     path = tmp_path_factory.getbasetemp() / "damaged.zip"
     path.write_bytes(damaged)
-    with suppress(ValueError):
+    with suppress(UserError):
         assert set(bundle.read_zip(path).values()) <= {b"print(1)" * 9, b""}
 
 
@@ -106,7 +107,7 @@ def test_a_manifest_from_notepad():
     ],
 )
 def test_a_wrong_manifest_is_explained(data, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(UserError, match=words):
         bundle.parse_manifest(data)
 
 
@@ -124,7 +125,7 @@ def test_the_default_manifest(names, run):
 
 
 def test_two_scripts_need_a_manifest():
-    with pytest.raises(ValueError, match=r"no bot\.toml"):
+    with pytest.raises(UserError, match=r"no bot\.toml"):
         bundle.default_manifest(["a.py", "b.py"])
 
 
@@ -143,5 +144,5 @@ def test_a_zip_that_lost_bytes_from_its_middle_is_refused():
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("bot.py", "import simplerace")
     data = packed.getvalue()
-    with pytest.raises(ValueError, match="cannot be read"):
+    with pytest.raises(UserError, match="cannot be read"):
         bundle.read_zip(io.BytesIO(data[:10] + data[11:]))

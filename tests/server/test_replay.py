@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simplerace_errors import UserError
 from simplerace_server.replay import Replay, recompute
 from tests.support import simplerace
 
@@ -59,13 +60,13 @@ def seats(fields):
 def test_what_is_wrong_is_named(data, change, words):
     fields = msgpack.unpackb(data)
     change(fields)
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(UserError, match=words):
         scores(msgpack.packb(fields))
 
 
 def test_every_truncation_is_refused(data):
     for size in range(len(data)):
-        with pytest.raises(ValueError, match="cut short"):
+        with pytest.raises(UserError, match="cut short"):
             Replay.from_bytes(data[:size])
 
 
@@ -74,5 +75,5 @@ def test_every_truncation_is_refused(data):
 def test_damaged_bytes_give_only_a_value_error(data, random):
     damaged = bytearray(data)
     damaged[random.randrange(len(data))] = random.randrange(256)
-    with suppress(ValueError):
+    with suppress(UserError):
         assert len(scores(bytes(damaged))) == 3

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from simplerace_errors import UserError
 from simplerace_league.league import League
 from simplerace_web.render import render
 
@@ -72,7 +73,7 @@ def guard(league: League | None) -> Middleware:
             status, message = error.status, f"{error.reason.lower()}; check the address and method"
         except ConnectionError:
             status, message = 400, "the request was cut short; send it again"
-        except ValueError as error:
+        except UserError as error:
             status, message = 400, str(error)
         except (sqlite3.OperationalError, OSError):
             status, message = 503, "the server cannot store or read that now; tell the organiser"

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from aiohttp import web
 
+from simplerace_errors import UserError
 from simplerace_league import entries, probe, schedule, teams
 from simplerace_league.interpreter import describe
 from simplerace_league.jobs import host_of
@@ -142,13 +143,13 @@ def _pack(file: IO[bytes]) -> tuple[str, bytes]:
     data = file.read()
     if data.startswith((b"PK\3\4", b"PK\5\6")):
         if data.count(b"PK\1\2") > MAX_ZIP_MEMBERS:
-            raise ValueError("the zip has far too many files; leave out .git and environments")
+            raise UserError("the zip has far too many files; leave out .git and environments")
         if b"PK\5\6" not in data:
-            raise ValueError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
+            raise UserError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
         return entries.pack(bundle.read_zip(io.BytesIO(data)))
     # curl sends a file's name without @, and with -d drops its line ends.
     if b"\0" in data or b"import" not in data or not re.search(rb"[\n\r;]", data):
-        raise ValueError(f"that is neither a zip nor a Python bot in UTF-8; {CURL_HINT}")
+        raise UserError(f"that is neither a zip nor a Python bot in UTF-8; {CURL_HINT}")
     return entries.pack({"bot.py": data})
 
 

@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, sup
 
 from aiohttp import WSMsgType, web
 
+from simplerace_errors import UserError
 from simplerace_protocol import PROTOCOL, Fault
 from simplerace_protocol.messages import Play
 from simplerace_server.connection import Connection
@@ -54,7 +55,7 @@ async def drive(
         async with AsyncExitStack() as stack:
             try:
                 connection = await stack.enter_async_context(guest) if guest else None
-            except (Refusal, ValueError) as refusal:
+            except (Refusal, UserError) as refusal:
                 await browser.send_json({"type": "error", "code": "busy", "message": str(refusal)})
                 return
             if connection:

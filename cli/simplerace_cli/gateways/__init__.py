@@ -1,5 +1,6 @@
 """`legacy:PORT`: ordinary bots, each of which asks a client of its game's older protocol."""
 
+from simplerace_errors import UserError
 from simplerace_protocol.address import Address, parse_address
 
 CLIENTS = {
@@ -14,6 +15,6 @@ def address_of(bot: str) -> Address:
     try:
         if 0 < int(where.rpartition(":")[2]) < 65536:
             return parse_address(where if ":" in where else f"127.0.0.1:{where}")
-    except ValueError:
+    except UserError:
         pass
-    raise ValueError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")
+    raise UserError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")

@@ -7,6 +7,7 @@ import time
 from math import inf, radians
 
 from simplerace import Trial, run
+from simplerace_errors import UserError
 from simplerace_games.circuit import Action, Sensors, legacy
 from simplerace_games.circuit.race import TRACK_NOISE
 from simplerace_games.circuit.road import locate, point_at, range_to_edge
@@ -69,7 +70,7 @@ class Client:
             self.send(datagram)
             self._silent = 0 if self._listen(TICK_SECONDS) else self._silent + 1
         if self._silent >= SILENT_TICKS:
-            raise ValueError(f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s")
+            raise UserError(f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s")
         if self.controls.meta:
             self.restart()
         return self.controls

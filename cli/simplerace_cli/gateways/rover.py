@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from simplerace import run
+from simplerace_errors import UserError
 from simplerace_games.rover import Action, Sensors, legacy
 
 FRAME_SECONDS = 0.0995  # a little short, so that a real-time match never waits for us
@@ -20,7 +21,7 @@ class Client:
         try:
             self._socket, _ = listener.accept()
         except TimeoutError:
-            raise ValueError("no client came for the next trial; start one for each") from None
+            raise UserError("no client came for the next trial; start one for each") from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.settimeout(NEXT_TRIAL_SECONDS)
         self._controls, self._partial = Action(), b""
@@ -32,7 +33,7 @@ class Client:
             [self._socket], [], [], left
         )[0]:
             if not (data := self._socket.recv(4096)):
-                raise ValueError("the client closed its connection before the last run ended")
+                raise UserError("the client closed its connection before the last run ended")
             self._controls, self._partial = legacy.obey(self._controls, self._partial + data)
 
     def tell(self, s: Sensors) -> None:

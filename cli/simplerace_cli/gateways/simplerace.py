@@ -4,6 +4,7 @@ import select
 import socket
 
 from simplerace import Action, Sensors, run
+from simplerace_errors import UserError
 from simplerace_games.simplerace import legacy
 
 MAX_LINE_BYTES = 256
@@ -38,7 +39,7 @@ class Client:
             if self._answers_reset:
                 line = self._line()
         if self._buffer.strip():
-            raise ValueError("the client sent more lines than it was asked for; send one a step")
+            raise UserError("the client sent more lines than it was asked for; send one a step")
         return legacy.parse_command(line)
 
     def _says_more_within(self, seconds: float) -> bool:
@@ -47,7 +48,7 @@ class Client:
     def _line(self) -> bytes:
         while b"\n" not in self._buffer and len(self._buffer) < MAX_LINE_BYTES:
             if not (data := self._socket.recv(MAX_LINE_BYTES)):
-                raise ValueError("the client closed its connection")
+                raise UserError("the client closed its connection")
             self._buffer += data
         line, newline, self._buffer = self._buffer.partition(b"\n")
         return line + newline

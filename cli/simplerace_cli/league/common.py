@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_errors import UserError
 from simplerace_league.league import League
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
@@ -23,7 +24,7 @@ def opened(folder: Path) -> Iterator[League]:
         with closing(League(folder)) as league:
             yield league
     except sqlite3.DatabaseError as error:
-        raise ValueError(
+        raise UserError(
             f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
             "folder with some room, on a local disk; nothing that was stored is lost"
         ) from None
@@ -33,7 +34,7 @@ def opened(folder: Path) -> Iterator[League]:
 def new_folder(out: Path) -> Iterator[Path]:
     """Yields a draft that becomes `out` once it is whole."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise ValueError(f"{out} exists already; name a new or empty folder")
+        raise UserError(f"{out} exists already; name a new or empty folder")
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:

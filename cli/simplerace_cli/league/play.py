@@ -9,6 +9,7 @@ from simplerace_cli import builtin
 from simplerace_cli.league.common import Folder, Reason, TeamName, opened
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
+from simplerace_errors import UserError
 from simplerace_league import entries, schedule, teams
 from simplerace_league.coordinator import Coordinator, Progress
 from simplerace_league.desk import Desk
@@ -29,7 +30,7 @@ def finals(folder: Folder) -> None:
     """Close the league, and play it to the end."""
     with opened(folder) as league:
         if not league.records().entries:
-            raise ValueError("nobody has entered yet; `simplerace league add` hands in a bot")
+            raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
         schedule.due(league)  # a deadline that has passed is the time of the close
         schedule.close(league, league.now())
         play_what_is_due(league)

@@ -12,6 +12,7 @@ from simplerace_cli.league.common import Folder, TeamName, opened
 from simplerace_cli.practice import GameName
 from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, print_table, say, warn
+from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import entries, probe, roster
 from simplerace_league import teams as registry
@@ -57,12 +58,12 @@ def add(
         if bot not in builtin.descriptions(league.game.name):
             if not Path(bot).exists():
                 known = ", ".join(builtin.descriptions(league.game.name))
-                raise ValueError(f"{bot!r} is no file, folder or built-in bot; those are {known}")
+                raise UserError(f"{bot!r} is no file, folder or built-in bot; those are {known}")
             if league.folder.is_relative_to(Path(bot).resolve()):
-                raise ValueError(f"{bot} holds the league itself; give the bot's own folder")
+                raise UserError(f"{bot} holds the league itself; give the bot's own folder")
             packed = entries.pack(files_to_hand_in(Path(bot), league.game.name))
             if problem := run_loop(probe.sandbox_problem(host_of(league))):
-                raise ValueError(problem)
+                raise UserError(problem)
         else:
             builtin.command(league.game.name, bot)  # refuses one that cannot play here
         with league.transaction():
@@ -85,7 +86,7 @@ def _find_or_add(league: League, name: str, surely_new: bool, *, is_builtin: boo
         meant = roster.team_meant(league, name)
         if meant or not is_builtin:
             advice = f"write {meant}" if meant else "`league teams` lists the teams"
-            raise ValueError(f"{name} is not on the roster; {advice}, or add --new-team")
+            raise UserError(f"{name} is not on the roster; {advice}, or add --new-team")
     note(f"{name} is a new team.")
     return registry.add_teams(league, {name: name})[0]
 

@@ -9,6 +9,7 @@ from typer import Option
 
 from simplerace_cli.league.common import Folder, opened
 from simplerace_cli.terminal import print_table, say, with_interval
+from simplerace_errors import UserError
 from simplerace_league import standings as tables
 from simplerace_league.league import League
 from simplerace_league.ranking import Qualifier
@@ -36,7 +37,7 @@ def standings(
 ) -> None:
     """Show the qualifying table and the finals."""
     if as_json and as_csv:
-        raise ValueError("choose --json or --csv, not both")
+        raise UserError("choose --json or --csv, not both")
     with opened(folder) as league:
         table = tables.standings(league)
         if as_json:

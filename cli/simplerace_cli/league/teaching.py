@@ -10,6 +10,7 @@ from typer import Argument, Option
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
 from simplerace_cli.league.setup import print_tokens
 from simplerace_cli.terminal import note, say, warn, with_interval
+from simplerace_errors import UserError
 from simplerace_league import class_list, entries, marks, teams
 from simplerace_league.league import League
 from simplerace_league.records import Team
@@ -50,7 +51,7 @@ def gradebook(
     with opened(folder) as league:
         if file:
             if file.exists():  # it may hold marks by now
-                raise ValueError(f"{file} exists already; choose a new name")
+                raise UserError(f"{file} exists already; choose a new name")
             with file.open("w", encoding="utf-8-sig", newline="") as stream:
                 marks.write_gradebook(league, stream)
             say(f"Wrote {file}.")

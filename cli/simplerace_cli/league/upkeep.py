@@ -12,6 +12,7 @@ from typer import Argument, Option
 from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
 from simplerace_cli.terminal import progress_bar, say, warn
+from simplerace_errors import UserError
 from simplerace_league import archive
 from simplerace_league import verify as checks
 from simplerace_league.doctor import examine
@@ -31,7 +32,7 @@ def export(
             with new_folder(out) as draft:
                 _export(league, draft)
         elif out.exists():
-            raise ValueError(f"{out} exists already; choose a new name")
+            raise UserError(f"{out} exists already; choose a new name")
         else:
             with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
                 files = Path(scratch, "files")
@@ -62,9 +63,9 @@ def verify(
 ) -> None:
     """Replay an export's recorded actions, and confirm every score and the seed's hash."""
     if seed_hash and not re.fullmatch("[0-9a-f]{64}", seed_hash := seed_hash.strip().lower()):
-        raise ValueError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
+        raise UserError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
     if seed_hash and seed_hash != checks.read_results(out)[0].seed_hash:
-        raise ValueError("the export's seed is not the one whose hash was announced")
+        raise UserError("the export's seed is not the one whose hash was announced")
     pool = Pool(cores())
     try:
         with progress_bar() as bar:
@@ -85,7 +86,7 @@ def verify(
 def backup(folder: Folder, out: NewFolder) -> None:
     """Copy a league, even while it runs. The copy is itself a league."""
     if out.suffix.lower() == ".zip":
-        raise ValueError("a backup is a folder; name it without .zip")
+        raise UserError("a backup is a folder; name it without .zip")
     with opened(folder) as league, new_folder(out) as draft:
         archive.backup(league, draft)
     say(f"Wrote {out}. It holds all that the league does, so keep it private.")
@@ -108,4 +109,4 @@ def doctor(
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             create(folder, Settings())
         if run_loop(failures(stack.enter_context(opened(folder)))):
-            raise ValueError("this host falls short where a line above begins with NO")
+            raise UserError("this host falls short where a line above begins with NO")

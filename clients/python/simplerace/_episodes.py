@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.game import Staggered, column
 
@@ -23,9 +24,7 @@ class Episodes:
     ) -> None:
         self._game, self._house, self._lanes = find_game(game), house, lanes
         if self._game.object_type:
-            raise ValueError(
-                f"{game} has no environment: a list of objects is no fixed observation"
-            )
+            raise UserError(f"{game} has no environment: a list of objects is no fixed observation")
         self._rules = self._game.rules(rules or {})
         self._game.check_house_bot(house[-1])
         self._game.compile()
@@ -84,7 +83,7 @@ class Episodes:
         for rows, chosen in zip(self._batch.actions, actions, strict=False):
             table = numpy.frombuffer(rows).reshape(self._lanes, -1)[:, : len(self._actions)]
             if numpy.size(chosen) != table.size:
-                raise ValueError(f"give {table.shape[1]} actions for each of {self._lanes} lanes")
+                raise UserError(f"give {table.shape[1]} actions for each of {self._lanes} lanes")
             table[:] = numpy.reshape(chosen, table.shape)
             if self._is_discrete:
                 table += self._lowest  # learners count choices from 0
@@ -93,8 +92,8 @@ class Episodes:
                 table[:, self._is_whole] = table[:, self._is_whole].round()
             try:
                 self._game.check_actions(rows)
-            except ValueError:
-                raise ValueError(f"an action is outside {self.action_space()}") from None
+            except UserError:
+                raise UserError(f"an action is outside {self.action_space()}") from None
         self.is_playing = self._batch.step()
         self._steps += 1
         before = self._scores

@@ -4,6 +4,7 @@ from functools import lru_cache
 from math import cos, dist, sin, tau
 from typing import TYPE_CHECKING, Any
 
+from simplerace_errors import UserError
 from simplerace_games.rover.motion import HOME_RADIUS
 from simplerace_games.seeds import random_fractions
 
@@ -22,7 +23,7 @@ def read_world(text: str) -> "World":
     world = parse_map(World, text)
     for number, run in enumerate(world.runs):
         if max(abs(run.vehicle.x), abs(run.vehicle.y)) > world.size / 2:
-            raise ValueError(
+            raise UserError(
                 f"in the map, runs.{number}.vehicle is outside it; move it, or raise size"
             )
     return world

@@ -1,5 +1,6 @@
 """The lines of the 2007 text protocol."""
 
+from simplerace_errors import UserError
 from simplerace_games.simplerace.rows import Action, Sensors
 
 RESET = b"reset\n"
@@ -22,5 +23,5 @@ def data_line(s: Sensors) -> bytes:
 
 def parse_command(line: bytes) -> Action:
     if line.strip() not in _COMMANDS:
-        raise ValueError(f"the client sent {line[:40]!r}; send a line with one digit, 0 to 8")
+        raise UserError(f"the client sent {line[:40]!r}; send a line with one digit, 0 to 8")
     return _COMMANDS[line.strip()]
