@@ -10,7 +10,7 @@ from subprocess import DEVNULL, check_call
 import floor
 from harness import SCRIPTS
 
-from simplerace_cli import programs, sessions
+from simplerace_cli import launching, practice_runs
 from simplerace_cli.new import Language
 from simplerace_games import GAMES
 from simplerace_league.league import League
@@ -27,7 +27,7 @@ def steps_a_second(program: Program) -> float:
     """From its launch to its exit."""
     planned = plan(GAMES["simplerace"], Play(mode="score"), [program.name])
     began = time.perf_counter()
-    run_loop(sessions.play_here([program], planned, [], debug=False))
+    run_loop(practice_runs.play_here([program], planned, [], debug=False))
     return planned.match.steps / (time.perf_counter() - began)
 
 
@@ -43,8 +43,8 @@ def main(folder: Path) -> None:
     for language in Language:
         simplerace("new", language, folder / language)
         simplerace("league", "add", folder / "league", language, folder / language)
-        starters.append(programs.find_program(str(folder / language), "simplerace", ExitStack()))
-        run_loop(programs.build(starters[-1]))
+        starters.append(launching.find_program(str(folder / language), "simplerace", ExitStack()))
+        run_loop(launching.build(starters[-1]))
     rounds = [[floor.measure(), *map(steps_a_second, starters)] for _ in range(ROUNDS)]
     base, *speeds = (median(column) for column in zip(*rounds, strict=True))
     simplerace("league", "finals", folder / "league")

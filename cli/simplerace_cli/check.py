@@ -9,20 +9,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import programs, sessions
+from simplerace_cli import conformance, launching, practice_runs
+from simplerace_cli.conformance import Actions, Case, Mistake, Stage
+from simplerace_cli.launching import BotFailed
 from simplerace_cli.practice import BOT, NO_DEADLINE, GameName
-from simplerace_cli.programs import BotFailed
 from simplerace_cli.terminal import note, say
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
 from simplerace_league import settings
 from simplerace_protocol.messages import Play
-from simplerace_server import rehearsal
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
 from simplerace_server.practice import plan
-from simplerace_server.rehearsal import Actions, Case, Mistake, Stage
 
 PATIENCE_SECONDS = 5.0
 SPEED_TRIALS, SPEED_STEPS = 10, 300
@@ -48,24 +47,24 @@ def check(
         )
         game, cap = theirs.game, step_ms or theirs.step_ms
     with ExitStack() as cleanup:
-        program = programs.find_program(bot, find_game(game).name, cleanup)
+        program = launching.find_program(bot, find_game(game).name, cleanup)
         if program.awaits:
             raise UserError("check is for bots of this protocol; race a legacy client instead")
         try:
-            run_loop(programs.until_terminated(_check(program, find_game(game), cap)))
+            run_loop(launching.until_terminated(_check(program, find_game(game), cap)))
         except BotFailed as failure:
             note(failure.output)
             raise
 
 
 async def _check(program: Program, game: Game, cap_ms: float) -> None:
-    await programs.build(program)
+    await launching.build(program)
     usual: Actions | None = None
-    for case in rehearsal.CASES:
+    for case in conformance.CASES:
         name = case.__name__.replace("_", " ")
         try:
             actions = await _rehearse(program, game, case)
-            if case is rehearsal.plain:
+            if case is conformance.plain:
                 usual = actions if actions == await _rehearse(program, game, case) else None
             if usual and actions != usual[: len(actions)]:
                 raise Mistake("it drove the same trial differently")
@@ -88,19 +87,19 @@ async def _rehearse(program: Program, game: Game, case: Case) -> Actions:
     token = secrets.token_hex(16)
     with closing(await asyncio.start_server(accept, "127.0.0.1", 0)) as listener:
         port = listener.sockets[0].getsockname()[1]
-        async with programs.started(program, port, token, debug=False) as process:
-            reader, writer = await programs.arrived(program, process, arrival, debug=False)
+        async with launching.started(program, port, token, debug=False) as process:
+            reader, writer = await launching.arrived(program, process, arrival, debug=False)
             try:
                 with closing(writer):
                     stage = Stage(game, reader, writer, PATIENCE_SECONDS)
-                    actions = await rehearsal.rehearse(case, stage, token)
+                    actions = await conformance.rehearse(case, stage, token)
                 await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
                 if not process.exit.done():
                     raise Mistake("it ran on after done and the end of its connection; exit then")
                 if code := process.exit.result():
                     raise Mistake(f"it exited with code {code} at end or done")
             except Mistake:
-                await programs.last_words(process)
+                await launching.last_words(process)
                 if process.log.size:
                     note(process.log.text().rstrip()[-2000:])
                 raise
@@ -112,7 +111,7 @@ async def _time(program: Program, game: Game, cap_ms: float) -> None:
     request = Play(opponent=opponent, trials=SPEED_TRIALS, rules={"steps": SPEED_STEPS})
     planned = plan(game, request, [program.name])
     planned = planned._replace(match=replace(planned.match, cap=NO_DEADLINE))
-    (outcome,), _ = await sessions.play_here([program], planned, [], debug=False)
+    (outcome,), _ = await practice_runs.play_here([program], planned, [], debug=False)
     speed = outcome.ms_a_step or 0
     share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
     if speed > cap_ms:

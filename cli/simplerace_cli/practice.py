@@ -13,8 +13,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simplerace_cli import programs, reports, sessions
-from simplerace_cli.programs import BotFailed
+from simplerace_cli import launching, practice_runs, reports
+from simplerace_cli.launching import BotFailed
 from simplerace_cli.terminal import note, progress_bar, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
@@ -106,7 +106,7 @@ def race(
     if room and (opponent or not server):
         raise UserError("--room takes one bot, and the --server on which its opponent joins")
     options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
-    a_team = server and opponent and not programs.is_here(opponent, game)  # of the server's league
+    a_team = server and opponent and not launching.is_here(opponent, game)  # of the server's league
     on_the_server = a_team or (opponent in options.game.house_bots and not others)
     request = {
         "opponent": opponent if on_the_server else None,
@@ -164,7 +164,7 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
         wishes["step_ms"] = MAX_STEP_MS
     request = Play.parse(wishes)
     with ExitStack() as cleanup:
-        found = [programs.find_program(bot, options.game.name, cleanup) for bot in bots]
+        found = [launching.find_program(bot, options.game.name, cleanup) for bot in bots]
         names = [program.name for program in found]
         if request.opponent and request.opponent not in options.game.house_bots:
             alone = request.model_copy(update={"opponent": None})
@@ -176,7 +176,7 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
             match = replace(match, cap=NO_DEADLINE)
         try:
             run_loop(
-                programs.until_terminated(
+                launching.until_terminated(
                     _play(found, request, planned._replace(match=match), options)
                 )
             )
@@ -193,7 +193,7 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
 
 async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:
     for bot in bots:
-        await programs.build(bot)
+        await launching.build(bot)
     match, debug = planned.match, options.debug
     if match.steps >= LONG_RUN_STEPS and not options.server and not find_spec("numba"):
         note("This is several times faster with compiled rules: pip install numba")
@@ -201,14 +201,16 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
     recorder = Recorder(None if options.replay else samples)
     with progress_bar(hidden=debug) as bar:
         advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
-        counter = sessions.Steps(advance)
+        counter = practice_runs.Steps(advance)
         if options.server:
             address = parse_address(options.server)
-            outcome, process = await sessions.play_there(
+            outcome, process = await practice_runs.play_there(
                 bots, address, match.game, request, match.max_lanes, advance, debug
             )
         else:
-            outcomes, process = await sessions.play_here(bots, planned, [counter, recorder], debug)
+            outcomes, process = await practice_runs.play_here(
+                bots, planned, [counter, recorder], debug
+            )
             outcome = outcomes[0]
 
     if options.as_json:
@@ -239,7 +241,7 @@ async def _check_lanes(bot: Program, planned: Plan, outcome: Outcome, earlier: R
     again = Recorder()
     try:
         alone = planned._replace(match=replace(planned.match, legs=legs))
-        await sessions.play_here([bot], alone, [again], debug=False)
+        await practice_runs.play_here([bot], alone, [again], debug=False)
     except BotFailed as failure:
         warn(f"when a few trials were repeated on one lane, {failure}.")
         return

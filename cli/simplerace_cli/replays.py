@@ -55,8 +55,8 @@ def replay(
 
 
 def _write_page(title: str, recorded: Replay, trials: list[Trial], path: Path | None) -> Path:
-    from simplerace_web.film import film_of
     from simplerace_web.render import replay_file
+    from simplerace_web.viewer_frames import film_of
 
     films = [film_of(recorded, each) for each in trials[:MOST_TRIALS_SHOWN]]
     path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")

@@ -19,11 +19,11 @@ from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_errors import UserError
 from simplerace_games import GAMES
-from simplerace_league.coordinator import Coordinator
-from simplerace_league.desk import Desk
-from simplerace_league.jobs import host_of
 from simplerace_league.league import League
-from simplerace_league.probe import sandbox_problem
+from simplerace_league.play.connected_teams import Desk
+from simplerace_league.play.coordinator import Coordinator
+from simplerace_league.play.jobs import host_of
+from simplerace_league.sandbox.probe import sandbox_problem
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits

@@ -12,7 +12,7 @@ from urllib.request import Request, urlopen
 
 from typer import Argument, Option
 
-from simplerace_cli.programs import files_to_hand_in
+from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.terminal import note, say, with_interval
 from simplerace_errors import UserError
 from simplerace_league import entries

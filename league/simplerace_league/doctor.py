@@ -9,12 +9,14 @@ from dataclasses import replace
 from statistics import quantiles
 from typing import NamedTuple
 
-from simplerace_league import entries, jobs, probe, process_tree, schedule
-from simplerace_league.hosting import Source
-from simplerace_league.interpreter import describe
+from simplerace_league import entries, schedule
 from simplerace_league.league import DATABASE, League
-from simplerace_league.pool import cores
+from simplerace_league.play import jobs
+from simplerace_league.play.pool import cores
 from simplerace_league.records import finals_kind
+from simplerace_league.sandbox import probe, process_tree
+from simplerace_league.sandbox.hosted_bot import Source
+from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_server.clock import Clock
 from simplerace_server.match import Leg

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from simplerace_cli import builtin
-from simplerace_league import entries, jobs, results, schedule, teams
-from simplerace_league.hosting import Source
+from simplerace_league import entries, results, schedule, teams
 from simplerace_league.league import League, create
+from simplerace_league.play import jobs
 from simplerace_league.records import Terms
-from simplerace_league.sandbox import Host
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.settings import Limits, Settings
 from simplerace_server.clock import Clock
 from simplerace_server.match import Leg

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from simplerace_league.pool import cores
+from simplerace_league.play.pool import cores
 from tests.league.harness import CHASER, play_hosted, verdicts
 
 BURN = (

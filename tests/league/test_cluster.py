@@ -12,8 +12,8 @@ from dataclasses import asdict
 import pytest
 
 from simplerace_errors import UserError
-from simplerace_league import cluster
-from simplerace_league.hosting import HostFault
+from simplerace_league.play import cluster
+from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.standings import standings
 from tests.league.harness import CHASER, Season, needs_sandbox
 from tests.support import SCRIPTS

@@ -8,7 +8,7 @@ import pytest
 from simplerace_cli import builtin
 from simplerace_errors import UserError
 from simplerace_league import results, schedule, teams
-from simplerace_league.desk import Desk
+from simplerace_league.play.connected_teams import Desk
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock
 from simplerace_server.limits import Limits

@@ -18,9 +18,10 @@ from pathlib import Path
 import pytest
 
 from simplerace_cli import builtin
-from simplerace_league import jobs, schedule
-from simplerace_league.coordinator import Coordinator, HostTrouble
-from simplerace_league.desk import Desk
+from simplerace_league import schedule
+from simplerace_league.play import jobs
+from simplerace_league.play.connected_teams import Desk
+from simplerace_league.play.coordinator import Coordinator, HostTrouble
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock
 from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with

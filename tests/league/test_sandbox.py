@@ -16,9 +16,11 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_league import entries, jobs, probe
-from simplerace_league.hosting import HostFault
-from simplerace_league.pool import LocalWorkers
+from simplerace_league import entries
+from simplerace_league.play import jobs
+from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.sandbox import probe
+from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_server.clock import Clock
 from tests.league.harness import (
     CHASER,

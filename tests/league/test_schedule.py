@@ -9,8 +9,9 @@ import pytest
 
 from simplerace_cli import builtin
 from simplerace_errors import UserError
-from simplerace_league import entries, jobs, results, schedule, teams
+from simplerace_league import entries, results, schedule, teams
 from simplerace_league.league import League
+from simplerace_league.play import jobs
 from simplerace_league.report import report_of
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock

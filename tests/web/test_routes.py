@@ -18,9 +18,9 @@ from simplerace_games import GAMES
 from simplerace_league import entries, schedule, teams
 from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
-from simplerace_web import door, gallery, guests, lobby
+from simplerace_web import builtin_processes, connection_limits, live_matches, lobby
 from simplerace_web.app import serving
-from simplerace_web.guards import RateLimit, Refusal
+from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.test_rover import world
 from tests.league.harness import SENSIBLE, Season
 from tests.server.harness import eventually, open_arena
@@ -201,7 +201,7 @@ async def test_sign_ins_and_races_have_limits(http, monkeypatch):
 
 
 async def test_a_shipped_bot_races_on_the_page_and_against_the_keyboard(monkeypatch):
-    monkeypatch.setattr(guests, "MAX_GUESTS", 1)
+    monkeypatch.setattr(builtin_processes, "MAX_GUESTS", 1)
     with server_process("--web-port", 0, compiled=True) as server:
         async with aiohttp.ClientSession(server.url) as http:
             started = await http.post("/api/races", json={"bots": ["sensible", "neat"]})
@@ -263,14 +263,14 @@ async def test_where_practice_needs_a_token_so_do_races_and_driving(season):
 
 
 async def test_silent_connections_are_few_and_are_closed(monkeypatch):
-    monkeypatch.setattr(door, "MAX_CONNECTIONS", 2)
+    monkeypatch.setattr(connection_limits, "MAX_CONNECTIONS", 2)
     async with open_site() as (http, arena, port):
         silent, silent_writer = await asyncio.open_connection("127.0.0.1", port)
         async with http.ws_connect("/sockets/drive?room=r") as driver:
             extra, extra_writer = await asyncio.open_connection("127.0.0.1", port)
             assert await extra.read() == b""
             await driver.receive_json()
-            await arena.clock.advance(door.IDLE_SECONDS)
+            await arena.clock.advance(connection_limits.IDLE_SECONDS)
             assert await silent.read() == b""
             assert (await driver.receive_json())["type"] == "waiting"
         silent_writer.close()
@@ -304,8 +304,8 @@ async def test_a_spectator_sees_only_what_the_bots_see():
 
 
 async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkeypatch):
-    monkeypatch.setattr(gallery, "UNREAD_SECONDS", 0.2)
-    monkeypatch.setattr(gallery.film, "snapshot", lambda *_: "x" * 500_000)  # fills buffers soon
+    monkeypatch.setattr(live_matches, "UNREAD_SECONDS", 0.2)
+    monkeypatch.setattr(live_matches.viewer_frames, "snapshot", lambda *_: "x" * 500_000)
     async with open_site() as (http, arena, port):
         game, showing = GAMES["simplerace"], arena.new_watcher()
         match = Match(game, game.rules({"steps": 100}), 1, [Leg(range(1), (0,))], realtime=True)

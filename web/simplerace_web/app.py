@@ -12,8 +12,8 @@ from aiohttp.http import HttpProcessingError
 from simplerace_league.league import League
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.server import Server, listen
-from simplerace_web import guards
-from simplerace_web.door import IDLE_SECONDS, Door
+from simplerace_web import middleware
+from simplerace_web.connection_limits import IDLE_SECONDS, Door
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import BuiltinBots, Lobby
@@ -38,13 +38,13 @@ async def serving(
     """Yields the port. See `Lobby` for `bot_address`."""
     door = Door(server)
     app = web.Application(
-        middlewares=[door.middleware, guards.guard(league)], client_max_size=MAX_CLIENT_BYTES
+        middlewares=[door.middleware, middleware.guard(league)], client_max_size=MAX_CLIENT_BYTES
     )
     lobby = Lobby(server, bot_address, bots, league)
     app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
     if league:
         app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])
-    app.on_response_prepare.append(guards.add_headers)
+    app.on_response_prepare.append(middleware.add_headers)
     app.on_shutdown.append(lobby.close)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(

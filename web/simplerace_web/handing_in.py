@@ -10,16 +10,17 @@ from typing import IO, Any
 from aiohttp import web
 
 from simplerace_errors import UserError
-from simplerace_league import entries, probe, schedule, teams
-from simplerace_league.interpreter import describe
-from simplerace_league.jobs import host_of
+from simplerace_league import entries, schedule, teams
 from simplerace_league.league import League
+from simplerace_league.play.jobs import host_of
 from simplerace_league.records import Entry, Team
 from simplerace_league.report import RunReport, report_of
-from simplerace_league.sandbox import Host
+from simplerace_league.sandbox import probe
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.interpreter import describe
 from simplerace_server import bundle
-from simplerace_web import visitors
-from simplerace_web.guards import RateLimit, Refusal, html
+from simplerace_web import authentication
+from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import render
 
 CURL_HINT = "send the whole file as the body, as curl --data-binary @FILE does"
@@ -52,17 +53,17 @@ class HandingIn:
         self._sign_ins.count(request.remote)
         token = str((await request.post()).get("token", "")).strip()
         if teams.team_with_token(self._league, token):
-            return visitors.redirect(request, "/team", token)
+            return authentication.redirect(request, "/team", token)
         if teams.is_stage_token(self._league, token):
-            return visitors.redirect(request, "/league/stage", token)
+            return authentication.redirect(request, "/league/stage", token)
         return self._render("sign_in", 401, stage=False, wrong=True)
 
     async def _sign_out(self, request: web.Request) -> web.Response:
-        return visitors.redirect(request, "/team", "")
+        return authentication.redirect(request, "/team", "")
 
     async def _page(self, request: web.Request) -> web.Response:
         league = self._league
-        team = visitors.team_of(league, request)
+        team = authentication.team_of(league, request)
         if team is None:
             return self._render("sign_in", stage=False, wrong=False)
         return self._render(
@@ -75,7 +76,7 @@ class HandingIn:
         )
 
     async def _status_json(self, request: web.Request) -> web.Response:
-        return web.json_response(self._status(visitors.required_team(self._league, request)))
+        return web.json_response(self._status(authentication.required_team(self._league, request)))
 
     def _status(self, team: Team) -> dict[str, Any]:
         league = self._league
@@ -94,7 +95,7 @@ class HandingIn:
 
     async def _upload(self, request: web.Request) -> web.Response:
         league = self._league
-        team = visitors.required_team(league, request)
+        team = authentication.required_team(league, request)
         self._uploads.count(team.id)
         if reason := entries.why_refused(league, team, league.now()):
             raise Refusal(403, reason)

@@ -13,7 +13,7 @@ from simplerace_protocol import PROTOCOL, Fault
 from simplerace_protocol.messages import Play
 from simplerace_server.connection import Connection
 from simplerace_server.server import Server
-from simplerace_web.guards import Refusal
+from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from aiohttp import web
 
 from simplerace_league.league import League
-from simplerace_web import views, visitors
-from simplerace_web.film import Film, film_of
-from simplerace_web.guards import RateLimit, Refusal, html
+from simplerace_web import authentication, views
+from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import render
+from simplerace_web.viewer_frames import Film, film_of
 
 FRESH_SECONDS = 2
 
@@ -79,7 +79,7 @@ class LeaguePages:
     async def _film(self, request: web.Request) -> Film:
         self._replays.count(request.remote)
         run, trial = (int(request.match_info[key]) for key in ("run", "trial"))
-        public = not visitors.is_organiser(self._league, request)
+        public = not authentication.is_organiser(self._league, request)
         async with self._one_film_at_a_time:
             replay = views.replay(self._league, run, trial, public=public)
             if replay is None:
@@ -94,6 +94,6 @@ class LeaguePages:
 
     async def _stage(self, request: web.Request) -> web.Response:
         league = self._league
-        if not league.records().published and not visitors.is_organiser(league, request):
+        if not league.records().published and not authentication.is_organiser(league, request):
             return html(self._render("sign_in", stage=True, wrong=False), 401)
         return html(self._render("stage", **views.finals(league, public=False)))

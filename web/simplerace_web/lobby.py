@@ -18,10 +18,10 @@ from simplerace_server.match import Leg, Match, Player, play
 from simplerace_server.practice import VERSION, welcome
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
-from simplerace_web import film, keyboard, visitors
-from simplerace_web.gallery import Gallery
-from simplerace_web.guards import RateLimit, Refusal, html, name_of
-from simplerace_web.guests import Guests
+from simplerace_web import authentication, keyboard, viewer_frames
+from simplerace_web.builtin_processes import Guests
+from simplerace_web.live_matches import Gallery
+from simplerace_web.middleware import RateLimit, Refusal, html, name_of
 from simplerace_web.render import render
 
 MAX_RACES = 100
@@ -103,7 +103,9 @@ class Lobby:
         return {"showings": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
 
     async def _sample(self, request: web.Request) -> web.Response:
-        return web.json_response(film.sample_film(find_game(request.query.get("game", "")).name))
+        return web.json_response(
+            viewer_frames.sample_film(find_game(request.query.get("game", "")).name)
+        )
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.json_response({"status": "ok", "version": VERSION})
@@ -119,8 +121,8 @@ class Lobby:
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
         self._starts.count(request.remote)
-        signed_in = self._league and visitors.team_of(self._league, request)
-        token = visitors.token_of(request) if signed_in else None
+        signed_in = self._league and authentication.team_of(self._league, request)
+        token = authentication.token_of(request) if signed_in else None
         game = self._game(request)
         opponent = request.query.get("opponent", "")
         may_play = token or not self._server.limits.require_token
@@ -136,7 +138,7 @@ class Lobby:
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
         if self._league and self._server.limits.require_token:
-            visitors.required_team(self._league, request)
+            authentication.required_team(self._league, request)
         try:
             wish = RaceRequest.parse(json.loads(await request.read()))
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

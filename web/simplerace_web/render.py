@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simplerace_league.teams import show_time
-from simplerace_web.film import Film
+from simplerace_web.viewer_frames import Film
 
 STATIC = Path(__file__).with_name("static")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from simplerace_league.league import League
 from simplerace_web import views
-from simplerace_web.film import film_of
 from simplerace_web.render import STATIC, render
+from simplerace_web.viewer_frames import film_of
 
 
 def write_site(league: League, out: Path) -> None:

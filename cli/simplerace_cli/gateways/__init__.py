@@ -15,6 +15,6 @@ def address_of(bot: str) -> Address:
     try:
         if 0 < int(where.rpartition(":")[2]) < 65536:
             return parse_address(where if ":" in where else f"127.0.0.1:{where}")
-    except UserError:
+    except ValueError:
         pass
     raise UserError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")

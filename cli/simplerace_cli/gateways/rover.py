@@ -51,7 +51,7 @@ class Client:
 
     def close(self) -> None:
         """Closing with input unread could reset the connection before it has read the end."""
-        with self._socket, suppress(OSError, ValueError):
+        with self._socket, suppress(OSError, UserError):
             self._socket.shutdown(socket.SHUT_WR)
             self._listen(time.monotonic() + 0.5)
 

@@ -11,9 +11,9 @@ from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
 from simplerace_errors import UserError
 from simplerace_league import entries, schedule, teams
-from simplerace_league.coordinator import Coordinator, Progress
-from simplerace_league.desk import Desk
 from simplerace_league.league import League
+from simplerace_league.play.connected_teams import Desk
+from simplerace_league.play.coordinator import Coordinator, Progress
 from simplerace_league.standings import standings
 from simplerace_server.clock import Clock, run_loop
 

@@ -8,17 +8,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli import builtin
+from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.league.common import Folder, TeamName, opened
 from simplerace_cli.practice import GameName
-from simplerace_cli.programs import files_to_hand_in
 from simplerace_cli.terminal import note, print_table, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
-from simplerace_league import entries, probe, roster
+from simplerace_league import entries, roster
 from simplerace_league import teams as registry
-from simplerace_league.jobs import host_of
 from simplerace_league.league import League, create
+from simplerace_league.play.jobs import host_of
 from simplerace_league.records import Team, seed_hash
+from simplerace_league.sandbox import probe
 from simplerace_league.settings import Settings, parse_moment
 from simplerace_league.spreadsheet import as_text
 from simplerace_protocol.messages import parse_seed

@@ -17,7 +17,7 @@ from simplerace_league import archive
 from simplerace_league import verify as checks
 from simplerace_league.doctor import examine
 from simplerace_league.league import League, create
-from simplerace_league.pool import Pool, cores
+from simplerace_league.play.pool import Pool, cores
 from simplerace_league.settings import Settings
 from simplerace_server.clock import run_loop
 

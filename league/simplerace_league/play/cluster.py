@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from simplerace_errors import UserError
-from simplerace_league import jobs
-from simplerace_league.hosting import HostFault
-from simplerace_league.jobs import Job
+from simplerace_league.play import jobs
+from simplerace_league.play.jobs import Job
 from simplerace_league.results import JobResult
+from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_server.practice import VERSION
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from aiohttp import web
 from simplerace_games.game import Batch
 from simplerace_server.clock import Clock
 from simplerace_server.match import Match, Player, Watcher
-from simplerace_web import film
-from simplerace_web.guards import Refusal
+from simplerace_web import viewer_frames
+from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 MAX_SPECTATORS = 1000
@@ -63,9 +63,9 @@ class Showing(Watcher):
     def _show(self) -> None:
         if match := self.match:
             self.heading = self.heading or json.dumps(
-                film.describe(match.game, match.rules, self.names, self._trial)
+                viewer_frames.describe(match.game, match.rules, self.names, self._trial)
             )
-            self.frame = json.dumps(film.snapshot(match.game, self._batch, self._step))
+            self.frame = json.dumps(viewer_frames.snapshot(match.game, self._batch, self._step))
         self._wake(self.spectators[:])
 
     def _wake(self, spectators: list[asyncio.Event]) -> None:

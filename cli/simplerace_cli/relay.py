@@ -5,11 +5,11 @@ import secrets
 from collections.abc import Callable
 from contextlib import closing
 
+from simplerace_cli.streams import next_message, read
 from simplerace_errors import UserError
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
-from simplerace_server.streams import next_message, read
 
 CONNECT_SECONDS = 10
 

@@ -7,6 +7,7 @@ from copy import copy
 from functools import cache
 from itertools import chain
 
+from simplerace_cli.streams import next_message, read
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
@@ -14,7 +15,6 @@ from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
 from simplerace_server.frames import Frames
 from simplerace_server.practice import welcome
-from simplerace_server.streams import next_message, read
 
 STEPS = 120
 FIRST_TICK = 70_000  # not the step's number, and too large for 16 bits

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_league.entries import archive_of
-from simplerace_league.hosting import HostedBot, HostFault, Source
 from simplerace_league.league import League
 from simplerace_league.records import Entry, Run, Terms, legs_of
 from simplerace_league.results import JobResult, SideResult, Trial, side_name
-from simplerace_league.sandbox import Host
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock, run_loop

@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from simplerace_errors import UserError
-from simplerace_league import jobs
-from simplerace_league.hosting import HostedBot, HostFault
 from simplerace_league.league import League
+from simplerace_league.play import jobs
+from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault
 from simplerace_protocol import Fault
 from simplerace_server import practice
 from simplerace_server.budget import Cap

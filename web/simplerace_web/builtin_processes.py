@@ -8,7 +8,7 @@ from typing import Any
 from simplerace_server.connection import Connection
 from simplerace_server.launch import launch
 from simplerace_server.server import Server
-from simplerace_web.guards import Refusal
+from simplerace_web.middleware import Refusal
 
 MAX_GUESTS = 8  # each takes about 170 MB
 START_SECONDS = 60  # its first start compiles it

@@ -5,10 +5,11 @@ import sys
 from contextlib import AsyncExitStack
 
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league import entries, process_tree
-from simplerace_league.hosting import HostedBot, HostFault, Source
-from simplerace_league.interpreter import describe
-from simplerace_league.sandbox import Host
+from simplerace_league import entries
+from simplerace_league.sandbox import process_tree
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
+from simplerace_league.sandbox.interpreter import describe
 from simplerace_server.match import Match
 
 

@@ -13,11 +13,11 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from simplerace_league import process_tree, sandbox, seccomp, verdicts
-from simplerace_league.interpreter import describe
-from simplerace_league.process_tree import ProcessTree
-from simplerace_league.sandbox import Descriptors, Host
-from simplerace_league.verdicts import Failure
+from simplerace_league.sandbox import bubblewrap, process_tree, seccomp, verdicts
+from simplerace_league.sandbox.bubblewrap import Descriptors, Host
+from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox.process_tree import ProcessTree
+from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
 from simplerace_server import bundle
@@ -136,7 +136,7 @@ class HostedBot:
                     await self._before_exit(_succeeds(self._process), seconds, "build")
         listener = self._stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         variables = {
-            **sandbox.ONE_THREAD,
+            **bubblewrap.ONE_THREAD,
             "SIMPLERACE_SERVER": f"127.0.0.1:{listener.getsockname()[1]}",
             "SIMPLERACE_TOKEN": self._token,
         }
@@ -159,8 +159,8 @@ class HostedBot:
             descriptors = Descriptors(theirs.fileno(), *files)
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
-                *sandbox.command(self._host, _manifest(self._source.archive), descriptors),
-                env=sandbox.environment(self._host, self._token),
+                *bubblewrap.command(self._host, _manifest(self._source.archive), descriptors),
+                env=bubblewrap.environment(self._host, self._token),
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,
@@ -204,7 +204,7 @@ class HostedBot:
         self._tree.scan()
         limits = self._host.limits
         exceeded = {
-            "process_limit": self._tree.threads - sandbox.OWN_PROCESSES > limits.processes,
+            "process_limit": self._tree.threads - bubblewrap.OWN_PROCESSES > limits.processes,
             "memory_limit": self._tree.megabytes > limits.memory_mb,
             "disk_limit": _is_full(os.fstatvfs(self._disk)),
         }
@@ -267,7 +267,7 @@ def _in_memory(data: bytes, stack: ExitStack) -> int:
 
 
 def _is_full(disk: os.statvfs_result) -> bool:
-    return disk.f_bfree == 0 or disk.f_files - disk.f_ffree > sandbox.MAX_FILES
+    return disk.f_bfree == 0 or disk.f_files - disk.f_ffree > bubblewrap.MAX_FILES
 
 
 async def _succeeds(process: Process) -> None:

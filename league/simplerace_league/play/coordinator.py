@@ -10,12 +10,13 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from simplerace_errors import UserError
-from simplerace_league import jobs, results, schedule
-from simplerace_league.cluster import Cluster
-from simplerace_league.desk import Desk
-from simplerace_league.jobs import BuiltinCommand
+from simplerace_league import results, schedule
 from simplerace_league.league import League, Lock
-from simplerace_league.pool import LocalWorkers, cores
+from simplerace_league.play import jobs
+from simplerace_league.play.cluster import Cluster
+from simplerace_league.play.connected_teams import Desk
+from simplerace_league.play.jobs import BuiltinCommand
+from simplerace_league.play.pool import LocalWorkers, cores
 from simplerace_league.records import Run
 from simplerace_league.results import JobResult
 from simplerace_server.match import Leg

@@ -5,7 +5,7 @@ from aiohttp import web
 from simplerace_league import teams
 from simplerace_league.league import League
 from simplerace_league.records import Team
-from simplerace_web.guards import Refusal
+from simplerace_web.middleware import Refusal
 
 COOKIE = "simplerace"
 SIGN_IN_DAYS = 14

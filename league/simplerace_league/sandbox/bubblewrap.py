@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.interpreter import Interpreter, describe
+from simplerace_league.sandbox.interpreter import Interpreter, describe
 from simplerace_league.settings import Limits
 from simplerace_server.bundle import Manifest
 

@@ -6,8 +6,9 @@ import secrets
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, closing
 
-from simplerace_cli import programs
-from simplerace_cli.programs import BotFailed
+from simplerace_cli import launching
+from simplerace_cli.launching import BotFailed
+from simplerace_cli.relay import Relay
 from simplerace_cli.terminal import compiling, note
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, GAMES
@@ -20,7 +21,6 @@ from simplerace_server import practice
 from simplerace_server.launch import Process, Program
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import Outcome, Plan
-from simplerace_server.relay import Relay
 from simplerace_server.server import Server
 
 Advance = Callable[[int], None]  # told how many more steps were played
@@ -55,19 +55,19 @@ async def play_here(
         launched = []
         for bot in bots:
             token, arrival = server.invite()
-            process = await stack.enter_async_context(programs.started(bot, port, token, debug))
+            process = await stack.enter_async_context(launching.started(bot, port, token, debug))
             launched.append((bot, process, arrival))
         game = planned.match.game
         with compiling():
             game.compile(planned.match.steps)
-        connections = [await programs.arrived(*each, debug) for each in launched]
+        connections = [await launching.arrived(*each, debug) for each in launched]
         for connection in connections:
             connection.tell(practice.welcome(game))
         outcomes = await practice.run(planned, connections, watchers)
         for (bot, process, _), connection, outcome in zip(
             launched, connections, outcomes, strict=True
         ):
-            await programs.last_words(process)
+            await launching.last_words(process)
             if fault := connection.ended.result():
                 if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
                     raise BotFailed(f"{bot.name} is a bot for {own}; use --game {own}", process)
@@ -102,9 +102,9 @@ async def play_there(
             stack.enter_context(closing(listener))
             port = listener.sockets[0].getsockname()[1]
             process = await stack.enter_async_context(
-                programs.started(bot, port, relay.token, debug)
+                launching.started(bot, port, relay.token, debug)
             )
-            conversation = await programs.arrived(bot, process, relay.arrival, debug)
+            conversation = await launching.arrived(bot, process, relay.arrival, debug)
             stack.callback(conversation.cancel)
             sides.append((bot, process, conversation, follower))
         outcomes = []
@@ -114,9 +114,9 @@ async def play_there(
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
                     raise UserError(f"{fault.message} ({fault.code})") from None
-                await programs.last_words(process)
+                await launching.last_words(process)
                 raise _failure(bot, process, fault, None) from None
-            await programs.last_words(process)
+            await launching.last_words(process)
             outcomes.append(Outcome(done, follower.trials))
     return outcomes[0], sides[0][1]
 

@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from simplerace_league.interpreter import describe
-from simplerace_league.sandbox import Host
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
 from simplerace_server.launch import Process

@@ -8,15 +8,16 @@ from contextlib import closing
 from dataclasses import replace
 
 from simplerace_errors import UserError
-from simplerace_league import entries, jobs, schedule, sparring, teams
-from simplerace_league.hosting import HostFault
-from simplerace_league.jobs import BuiltinCommand
+from simplerace_league import entries, schedule, teams
 from simplerace_league.league import League, Lock
-from simplerace_league.live import Visitor, play_live
-from simplerace_league.pool import cores
+from simplerace_league.play import jobs, sparring
+from simplerace_league.play.connected_runs import Visitor, play_live
+from simplerace_league.play.jobs import BuiltinCommand
+from simplerace_league.play.pool import cores
 from simplerace_league.ranking import ABSENT
 from simplerace_league.records import Run, RunKind, Team, finals_kind, legs_of
 from simplerace_league.results import trials_of
+from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Waiting
 from simplerace_server.clock import Clock

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from simplerace_league import jobs, results
-from simplerace_league.jobs import BuiltinCommand
+from simplerace_league import results
 from simplerace_league.league import League
+from simplerace_league.play import jobs
+from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.ranking import ABSENT
 from simplerace_league.records import Run, Terms, sitting_seed
 from simplerace_league.results import JobResult

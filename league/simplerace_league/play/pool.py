@@ -7,7 +7,7 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-from simplerace_league import jobs
+from simplerace_league.play import jobs
 from simplerace_league.results import JobResult
 
 

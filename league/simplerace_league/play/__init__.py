@@ -1,0 +1,1 @@
+"""Playing what is due: the coordinator, jobs, executors, connected teams and sparring."""
