@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from simplerace_cli.builtin import descriptions
+from simplerace_bots.builtin import descriptions
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Game

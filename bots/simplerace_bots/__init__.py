@@ -1,1 +1,1 @@
-"""Learners, and the policies that they train. All but `weights` need the `fast` extra."""
+"""Learners, and the policies that they train. Most modules need the `fast` extra."""

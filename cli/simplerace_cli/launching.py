@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 from typer import Exit
 
-from simplerace_cli import builtin, gateways
+from simplerace_bots import builtin
+from simplerace_cli import gateways
 from simplerace_cli.terminal import note
 from simplerace_cli.train import load_weights
 from simplerace_errors import UserError

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from simplerace_cli import builtin, check, league, new, practice, replays, submit, train
+from simplerace_bots import builtin
+from simplerace_cli import check, league, new, practice, replays, submit, train
 from simplerace_cli.terminal import new_app, print_table, run_app
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_server.practice import VERSION

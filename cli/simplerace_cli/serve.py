@@ -14,7 +14,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from simplerace_cli import builtin, extras
+from simplerace_bots import builtin
+from simplerace_cli import extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_errors import UserError
@@ -141,7 +142,7 @@ async def _serve(
             from simplerace_web.app import serving
 
             site = serving(
-                server, league, builtin, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
+                server, league, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
             )
             with _listening(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)

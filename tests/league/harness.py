@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_league import entries, results, schedule, teams
 from simplerace_league.league import League, create
 from simplerace_league.play import jobs

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_errors import UserError
 from simplerace_league import results, schedule, teams
 from simplerace_league.play.connected_teams import Desk

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_league import schedule
 from simplerace_league.play import jobs
 from simplerace_league.play.connected_teams import Desk

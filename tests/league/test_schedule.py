@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_errors import UserError
 from simplerace_league import entries, results, schedule, teams
 from simplerace_league.league import League

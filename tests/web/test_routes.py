@@ -13,7 +13,6 @@ from contextlib import asynccontextmanager, closing
 import aiohttp
 import pytest
 
-from simplerace_cli import builtin
 from simplerace_games import GAMES
 from simplerace_league import entries, schedule, teams
 from simplerace_server.limits import Limits
@@ -33,7 +32,7 @@ COAST = {"motor": 0, "steer": 0}
 async def open_site(league=None, limits=None):
     async with (
         open_arena(limits=limits) as arena,
-        serving(arena, league, builtin, str, "127.0.0.1", 0) as port,
+        serving(arena, league, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http, arena, port

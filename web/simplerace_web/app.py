@@ -16,7 +16,7 @@ from simplerace_web import middleware
 from simplerace_web.connection_limits import IDLE_SECONDS, Door
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
-from simplerace_web.lobby import BuiltinBots, Lobby
+from simplerace_web.lobby import Lobby
 from simplerace_web.render import STATIC
 
 
@@ -29,7 +29,6 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 async def serving(
     server: Server,
     league: League | None,
-    bots: BuiltinBots,
     bot_address: Callable[[str], str],
     host: str,
     port: int,
@@ -40,7 +39,7 @@ async def serving(
     app = web.Application(
         middlewares=[door.middleware, middleware.guard(league)], client_max_size=MAX_CLIENT_BYTES
     )
-    lobby = Lobby(server, bot_address, bots, league)
+    lobby = Lobby(server, bot_address, league)
     app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
     if league:
         app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])

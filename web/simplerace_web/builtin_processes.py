@@ -1,10 +1,11 @@
 """Built-in bots that are not house bots. Each plays a page's race as a process of its own."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from simplerace_bots import builtin
 from simplerace_server.connection import Connection
 from simplerace_server.launch import launch
 from simplerace_server.server import Server
@@ -15,15 +16,14 @@ START_SECONDS = 60  # its first start compiles it
 
 
 class Guests:
-    def __init__(self, server: Server, command: Callable[[str, str], list[str]]) -> None:
-        """`command` takes the game and the bot's name."""
-        self._server, self._command = server, command
+    def __init__(self, server: Server) -> None:
+        self._server = server
         self._places = asyncio.Semaphore(MAX_GUESTS)
         self._port: int | None = None
 
     @asynccontextmanager
     async def arrived(self, game: str, name: str) -> AsyncIterator[Connection]:
-        command = self._command(game, name)
+        command = builtin.command(game, name)
         if self._places.locked():
             raise Refusal(429, f"{MAX_GUESTS} such bots are playing already; choose a house bot")
         async with self._places:

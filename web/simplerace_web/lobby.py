@@ -6,10 +6,11 @@ import secrets
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 from aiohttp import web
 
+from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
 from simplerace_league.league import League
@@ -28,12 +29,6 @@ MAX_RACES = 100
 MATCHES_LISTED = 30
 
 
-class BuiltinBots(Protocol):
-    def descriptions(self, game: str) -> dict[str, str]: ...
-
-    def command(self, game: str, name: str) -> list[str]: ...
-
-
 class RaceRequest(Strict):
     game: str = DEFAULT_GAME
     bots: list[str]
@@ -41,15 +36,11 @@ class RaceRequest(Strict):
 
 class Lobby:
     def __init__(
-        self,
-        server: Server,
-        bot_address: Callable[[str], str],
-        bots: BuiltinBots,
-        league: League | None,
+        self, server: Server, bot_address: Callable[[str], str], league: League | None
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us."""
-        self._server, self._bot_address, self._bots = server, bot_address, bots
-        self._league, self._guests = league, Guests(server, bots.command)
+        self._server, self._bot_address = server, bot_address
+        self._league, self._guests = league, Guests(server)
         self._gallery = Gallery(server.clock)
         server.new_watcher = self._gallery.new_showing
         self._races: set[asyncio.Task[None]] = set()
@@ -87,7 +78,7 @@ class Lobby:
             "seats": game.seats,
             "sample": game.sample_bots,
             "rate": game.steps_per_second,
-            "bots": self._bots.descriptions(game.name),
+            "bots": builtin.descriptions(game.name),
             "address": address,
         }
         return html(render(template, league=name_of(self._league), **shared | values))
@@ -129,7 +120,7 @@ class Lobby:
         if (
             not may_play
             or opponent in game.house_bots
-            or opponent not in self._bots.descriptions(game.name)
+            or opponent not in builtin.descriptions(game.name)
         ):
             return await keyboard.drive(self._server, request, token)
         guest = self._guests.arrived(game.name, opponent)
@@ -144,7 +135,7 @@ class Lobby:
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
             raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
         game = find_game(wish.game)
-        known = self._bots.descriptions(game.name)
+        known = builtin.descriptions(game.name)
         if not 1 <= len(wish.bots) <= min(game.seats, 2) or not set(wish.bots) <= known.keys():
             raise Refusal(
                 400, f"bots must be one{' or two' * (game.seats > 1)} of {', '.join(known)}"

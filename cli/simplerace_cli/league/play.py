@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_cli.league.common import Folder, Reason, TeamName, opened
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn

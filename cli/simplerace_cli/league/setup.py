@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.league.common import Folder, TeamName, opened
 from simplerace_cli.practice import GameName

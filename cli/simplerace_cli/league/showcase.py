@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import builtin
+from simplerace_bots import builtin
 from simplerace_cli.league.common import opened
 from simplerace_cli.league.play import play_what_is_due
 from simplerace_cli.practice import GameName

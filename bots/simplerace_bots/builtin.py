@@ -1,14 +1,10 @@
-"""The built-in bots: a game's house bots, and those that ship as weights.
-
-`python -m simplerace_cli.builtin GAME NAME` runs a house bot as an ordinary bot.
-"""
+"""The built-in bots: a game's house bots, and those that ship as weights. It needs no extra."""
 
 import inspect
 import sys
+from importlib.util import find_spec
 
-from simplerace import run
 from simplerace_bots.catalogue import SHIPPED, shipped_path
-from simplerace_cli import extras
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 
@@ -21,14 +17,11 @@ def descriptions(game: str) -> dict[str, str]:
 
 def command(game: str, name: str) -> list[str]:
     if name in GAMES[game].house_bots:
-        return [sys.executable, "-P", "-m", "simplerace_cli.builtin", game, name]
-    if reason := extras.missing("fast"):
-        raise UserError(f"{name} cannot play, because {reason}")
+        return [sys.executable, "-P", "-m", "simplerace_bots.house", game, name]
+    if not (find_spec("numba") and find_spec("numpy")):
+        raise UserError(
+            f"{name} cannot play, because the fast extra is not installed: pip install numba numpy"
+        )
     if not shipped_path(name).exists():  # it has nothing to learn beforehand
         return [sys.executable, "-P", "-m", f"simplerace_bots.{game}"]
     return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]
-
-
-if __name__ == "__main__":
-    game_name, bot_name = sys.argv[1:]
-    run(GAMES[game_name].house_bots[bot_name], name=bot_name, game=game_name)
