@@ -10,15 +10,15 @@ from pathlib import Path
 import simplerace
 from simplerace_bots.rover.planner import Planner, compile_search
 from simplerace_games.rover import GAME, Sensors
-from simplerace_games.rover.batch import Trial
+from simplerace_games.rover.batch import RoverBatch
 from simplerace_games.rover.rows import HOME
 
 
 def report(name: str, text: str, numbers: Iterable[int]) -> None:
     rules, ends, errors, seconds = GAME.rules({"map": text}), list[Sensors](), [], []
     for number in numbers:
-        trial, planner, playing = Trial(rules, 2027, [number], [None]), Planner(), True
-        planner.start(simplerace.Trial(number, 0, GAME.told(rules)["rules"]))
+        trial, planner, playing = RoverBatch(rules, 2027, [number], [None]), Planner(), True
+        planner.start(simplerace.Trial(number, 0, GAME.public_rules(rules)["rules"]))
         while playing:
             s, began = trial.seen, time.perf_counter()
             trial.actions[0][:] = array("d", planner.act(s))

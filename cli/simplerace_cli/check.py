@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli import conformance, launching, practice_runs
-from simplerace_cli.conformance import Actions, Case, Mistake, Stage
+from simplerace_cli.conformance import Actions, Case, Mistake, ScriptedServer
 from simplerace_cli.launching import BotFailed
 from simplerace_cli.practice import BOT, NO_DEADLINE, GameName
 from simplerace_cli.terminal import note, say
@@ -63,9 +63,9 @@ async def _check(program: Program, game: Game, cap_ms: float) -> None:
     for case in conformance.CASES:
         name = case.__name__.replace("_", " ")
         try:
-            actions = await _rehearse(program, game, case)
+            actions = await _try_case(program, game, case)
             if case is conformance.plain:
-                usual = actions if actions == await _rehearse(program, game, case) else None
+                usual = actions if actions == await _try_case(program, game, case) else None
             if usual and actions != usual[: len(actions)]:
                 raise Mistake("it drove the same trial differently")
         except Mistake as mistake:
@@ -77,7 +77,7 @@ async def _check(program: Program, game: Game, cap_ms: float) -> None:
     await _time(program, game, cap_ms)
 
 
-async def _rehearse(program: Program, game: Game, case: Case) -> Actions:
+async def _try_case(program: Program, game: Game, case: Case) -> Actions:
     arrival: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Future()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -91,8 +91,8 @@ async def _rehearse(program: Program, game: Game, case: Case) -> Actions:
             reader, writer = await launching.arrived(program, process, arrival, debug=False)
             try:
                 with closing(writer):
-                    stage = Stage(game, reader, writer, PATIENCE_SECONDS)
-                    actions = await conformance.rehearse(case, stage, token)
+                    server = ScriptedServer(game, reader, writer, PATIENCE_SECONDS)
+                    actions = await conformance.run_case(case, server, token)
                 await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
                 if not process.exit.done():
                     raise Mistake("it ran on after done and the end of its connection; exit then")

@@ -37,7 +37,7 @@ def _sensors(game_name: str, trial: int) -> list[Rows]:
     return seen
 
 
-class Stage:
+class ScriptedServer:
     """The server's end of one connection."""
 
     def __init__(
@@ -102,7 +102,7 @@ class Stage:
         self._trials, rules = trials, self.game.rules({})
         start = Start(
             trial=trials[0], lanes=len(trials), seat=0, steps=rules.steps,
-            clock="lockstep", step_ms=50, reserve_ms=1000, **self.game.told(rules),
+            clock="lockstep", step_ms=50, reserve_ms=1000, **self.game.public_rules(rules),
         )  # fmt: skip
         self.say(to_wire(start))
 
@@ -167,24 +167,24 @@ class Stage:
 TRIAL = range(2, 3)
 
 
-async def plain(stage: Stage) -> Actions:
+async def plain(server: ScriptedServer) -> Actions:
     """Begin with hello, and answer every frame with its tick and all actions."""
-    return await stage.play(TRIAL)
+    return await server.play(TRIAL)
 
 
-async def split_packets(stage: Stage) -> Actions:
+async def split_packets(server: ScriptedServer) -> Actions:
     """One read may give part of a message: read on until it is whole."""
-    stage.deliver = stage.in_pieces
-    return await stage.play(TRIAL, steps=1)
+    server.deliver = server.in_pieces
+    return await server.play(TRIAL, steps=1)
 
 
-async def joined_packets(stage: Stage) -> Actions:
+async def joined_packets(server: ScriptedServer) -> Actions:
     """One read may give several messages: keep what follows the first."""
-    stage.deliver = stage.together
-    return await stage.play(TRIAL)
+    server.deliver = server.together
+    return await server.play(TRIAL)
 
 
-async def unknown_keys(stage: Stage) -> Actions:
+async def unknown_keys(server: ScriptedServer) -> Actions:
     """Find keys by name, and skip the keys and message types that you do not know."""
 
     def with_news(message: Message) -> list[Message]:
@@ -195,50 +195,50 @@ async def unknown_keys(stage: Stage) -> Actions:
         }
         return [{"type": "gossip"} | news] * (message.get("step", 0) < 2) + [news | reordered]
 
-    stage.alter = with_news
-    return await stage.play(TRIAL)
+    server.alter = with_news
+    return await server.play(TRIAL)
 
 
-async def several_trials(stage: Stage) -> Actions:
+async def several_trials(server: ScriptedServer) -> Actions:
     """Go on after `end`, and begin each trial with fresh state."""
-    await stage.play(range(1, 2))
-    return await stage.play(TRIAL)
+    await server.play(range(1, 2))
+    return await server.play(TRIAL)
 
 
-async def lanes(stage: Stage) -> Actions:
+async def lanes(server: ScriptedServer) -> Actions:
     """Keep one state for each lane, and take the number of lanes from each `start`."""
-    await stage.play(range(stage.lanes), steps=2)
-    await stage.play(range(1), steps=2)
-    return await stage.play(range(3)[-stage.lanes :])
+    await server.play(range(server.lanes), steps=2)
+    await server.play(range(1), steps=2)
+    return await server.play(range(3)[-server.lanes :])
 
 
-async def a_late_reply(stage: Stage) -> Actions:
+async def a_late_reply(server: ScriptedServer) -> Actions:
     """After a late reply, steps are skipped, and a trial may have ended meanwhile."""
-    stage.start(range(1))
+    server.start(range(1))
     for step in (0, 7):
-        stage.frame(step)
-        await stage.reply()
-    stage.frame(8)
-    stage.end()
-    stage.start(range(1, 2))
-    await stage.reply()
-    stage.frame(3)
-    await stage.reply()
-    stage.end()
+        server.frame(step)
+        await server.reply()
+    server.frame(8)
+    server.end()
+    server.start(range(1, 2))
+    await server.reply()
+    server.frame(3)
+    await server.reply()
+    server.end()
     return []
 
 
-Case = Callable[[Stage], Awaitable[Actions]]
+Case = Callable[[ScriptedServer], Awaitable[Actions]]
 CASES: list[Case] = [
     plain, split_packets, joined_packets, unknown_keys, several_trials, lanes, a_late_reply
 ]  # fmt: skip
 
 
-async def rehearse(case: Case, stage: Stage, token: str) -> Actions:
+async def run_case(case: Case, server: ScriptedServer, token: str) -> Actions:
     try:
-        await stage.greet(token)
-        actions = await case(stage)
-        await stage.finish()
+        await server.greet(token)
+        actions = await case(server)
+        await server.finish()
     except Fault as fault:
         raise Mistake(fault.message) from None
     return actions

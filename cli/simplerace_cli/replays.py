@@ -12,7 +12,7 @@ from typer import Argument, Option
 from simplerace_cli import extras
 from simplerace_cli.terminal import note, out, print_table, progress_bar, say
 from simplerace_errors import UserError
-from simplerace_server.replay import MAX_BYTES, Replay, Trial, recompute
+from simplerace_server.replay import MAX_BYTES, RecordedTrial, Replay, recompute
 
 MOST_TRIALS_SHOWN = 20
 
@@ -54,15 +54,17 @@ def replay(
         webbrowser.open(page.resolve().as_uri())
 
 
-def _write_page(title: str, recorded: Replay, trials: list[Trial], path: Path | None) -> Path:
+def _write_page(
+    title: str, recorded: Replay, trials: list[RecordedTrial], path: Path | None
+) -> Path:
     from simplerace_web.render import replay_file
-    from simplerace_web.viewer_frames import film_of
+    from simplerace_web.viewer_frames import animation_of
 
-    films = [film_of(recorded, each) for each in trials[:MOST_TRIALS_SHOWN]]
+    animations = [animation_of(recorded, each) for each in trials[:MOST_TRIALS_SHOWN]]
     path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")
-    path.write_text(replay_file(title, films), encoding="utf-8")
-    more = f", with the first {len(films)} trials; --trial N picks another" * (
-        len(trials) > len(films)
+    path.write_text(replay_file(title, animations), encoding="utf-8")
+    more = f", with the first {len(animations)} trials; --trial N picks another" * (
+        len(trials) > len(animations)
     )
     say(f"The viewer is in {path}{more}")
     return path

@@ -153,7 +153,7 @@ class Game:
             known = ", ".join(self.house_bots)
             raise UserError(f"there is no house bot {name!r:.40}; choose from {known}")
 
-    def told(self, rules: Any) -> dict[str, Any]:
+    def public_rules(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""
         numbers = {key: value for key, value in rules._asdict().items() if key != "map"}
         return {"rules": numbers, "map": self.maps.public(rules.map) if self.maps else None}

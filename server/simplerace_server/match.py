@@ -36,7 +36,7 @@ class Match:
 
     @property
     def lanes(self) -> int:
-        """At most."""
+        """The most trials that are played at once."""
         return 1 if self.realtime else self.game.lanes(self.max_lanes)
 
     @property

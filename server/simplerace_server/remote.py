@@ -53,7 +53,7 @@ class Remote(Player):
                 clock="realtime" if match.realtime else "lockstep",
                 step_ms=match.cap.step_ms,
                 reserve_ms=match.cap.reserve_ms,
-                **match.game.told(match.rules),
+                **match.game.public_rules(match.rules),
             )
         )
 

@@ -31,7 +31,7 @@ class Seat(Strict):
     verdict: Name
 
 
-class Trial(Strict):
+class RecordedTrial(Strict):
     trial: int = Field(ge=0)
     seats: list[Seat] = Field(min_length=1, max_length=10)
 
@@ -43,7 +43,7 @@ class Replay(Strict):
     rules_version: int
     rules: dict[str, Any]
     seed: Seed
-    trials: list[Trial] = Field(min_length=1)
+    trials: list[RecordedTrial] = Field(min_length=1)
 
     def to_bytes(self) -> bytes:
         fields = self.model_dump(exclude_none=True, exclude={"seed"})
@@ -75,7 +75,7 @@ class Recorder(Watcher):
 
     def __init__(self, only: Container[int] | None = None) -> None:
         self._only = only
-        self.trials: list[Trial] = []
+        self.trials: list[RecordedTrial] = []
 
     def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
         self._match, self._indexes, self._seated = match, trials, seated
@@ -104,7 +104,7 @@ class Recorder(Watcher):
                         self._seated, self._tapes, results, strict=True
                     )
                 ]
-                self.trials.append(Trial(trial=index, seats=seats))
+                self.trials.append(RecordedTrial(trial=index, seats=seats))
         self._tapes = []
 
     def _compress(self, tape: bytearray, lane: int) -> bytes:
@@ -126,7 +126,7 @@ class Recorder(Watcher):
         )
 
 
-def playback(replay: Replay, trials: Sequence[Trial]) -> Iterator[Batch]:
+def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]:
     """Play consecutive trials with one lineup. Yields at the start and after every step."""
     game = find_game(replay.game)
     rules = game.rules(replay.rules)
@@ -168,10 +168,10 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
     return array("d", tape)
 
 
-def recompute(replay: Replay) -> Iterator[tuple[Trial, list[float]]]:
+def recompute(replay: Replay) -> Iterator[tuple[RecordedTrial, list[float]]]:
     """Each trial with the scores that its actions really give. A fault scores the worst."""
 
-    def run_and_lineup(numbered: tuple[int, Trial]) -> object:
+    def run_and_lineup(numbered: tuple[int, RecordedTrial]) -> object:
         position, trial = numbered
         return position // lanes, trial.trial - position, [seat.house for seat in trial.seats]
 

@@ -17,7 +17,7 @@ def runs(text="generated", number=0, failures=()):
     """For each run: its last sensors, the fastest that it went, and the planner."""
     rules, planner = GAME.rules({"map": text}), Planner()
     trial, playing, fastest = GAME.batch(rules, 2027, [number], [None]), True, 0
-    planner.start(Trial(number, 0, GAME.told(rules)["rules"]))
+    planner.start(Trial(number, 0, GAME.public_rules(rules)["rules"]))
     planner.failures.update(failures)
     while playing:
         s, fastest = trial.seen, max(fastest, trial.seen.speed)

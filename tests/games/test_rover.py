@@ -168,7 +168,7 @@ def test_a_broken_map_is_refused_with_its_field(text, cause):
 
 
 def test_bots_are_not_told_the_map():
-    assert GAME.told(GAME.rules({"map": world()})) == {
+    assert GAME.public_rules(GAME.rules({"map": world()})) == {
         "rules": {"steps": 42, "delay_ms": 50},
         "map": None,
     }

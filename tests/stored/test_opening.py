@@ -52,4 +52,4 @@ def test_weights_drive_as_they_did():
 def test_a_track_has_its_length():
     game = GAMES["circuit"]
     rules = game.rules({"map": read_map(game, "ring.json", V1)})
-    assert game.told(rules)["map"]["sections"][-1][3] == pytest.approx(502.65, abs=0.01)
+    assert game.public_rules(rules)["map"]["sections"][-1][3] == pytest.approx(502.65, abs=0.01)

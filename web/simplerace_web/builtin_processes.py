@@ -11,21 +11,21 @@ from simplerace_server.launch import launch
 from simplerace_server.server import Server
 from simplerace_web.middleware import Refusal
 
-MAX_GUESTS = 8  # each takes about 170 MB
+MAX_PROCESSES = 8  # each takes about 170 MB
 START_SECONDS = 60  # its first start compiles it
 
 
-class Guests:
+class BuiltinProcesses:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._places = asyncio.Semaphore(MAX_GUESTS)
+        self._places = asyncio.Semaphore(MAX_PROCESSES)
         self._port: int | None = None
 
     @asynccontextmanager
-    async def arrived(self, game: str, name: str) -> AsyncIterator[Connection]:
+    async def connected(self, game: str, name: str) -> AsyncIterator[Connection]:
         command = builtin.command(game, name)
         if self._places.locked():
-            raise Refusal(429, f"{MAX_GUESTS} such bots are playing already; choose a house bot")
+            raise Refusal(429, f"{MAX_PROCESSES} such bots are playing already; choose a house bot")
         async with self._places:
             self._port = self._port or await self._server.listen()  # the public one may need TLS
             token, arrival = self._server.invite()

@@ -21,11 +21,11 @@ async def drive(
     server: Server,
     request: web.Request,
     token: str | None,
-    guest: AbstractAsyncContextManager[Connection] | None = None,
+    opponent: AbstractAsyncContextManager[Connection] | None = None,
 ) -> web.WebSocketResponse:
-    """A guest is the opponent, and meets the person in a room of their own."""
+    """An opponent that is a process meets the person in a room of their own."""
     wishes = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
-    if guest:
+    if opponent:
         wishes |= {"opponent": None, "room": secrets.token_hex(8)}
     hello = {
         "type": "hello",
@@ -51,10 +51,10 @@ async def drive(
                 writer.write(f"{message.data}\n".encode())
                 await writer.drain()
 
-    async def bring_guest() -> None:
+    async def bring_opponent() -> None:
         async with AsyncExitStack() as stack:
             try:
-                connection = await stack.enter_async_context(guest) if guest else None
+                connection = await stack.enter_async_context(opponent) if opponent else None
             except (Refusal, UserError) as refusal:
                 await browser.send_json({"type": "error", "code": "busy", "message": str(refusal)})
                 return
@@ -65,6 +65,6 @@ async def drive(
             await asyncio.Future()  # the person's side says when it is over
 
     with closing(writer):
-        await until_either_ends(to_browser(), to_match(), bring_guest())
+        await until_either_ends(to_browser(), to_match(), bring_opponent())
     await hang_up(request, browser)
     return browser

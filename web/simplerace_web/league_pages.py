@@ -12,7 +12,7 @@ from simplerace_league.league import League
 from simplerace_web import authentication, views
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import render
-from simplerace_web.viewer_frames import Film, film_of
+from simplerace_web.viewer_frames import Animation, animation_of
 
 FRESH_SECONDS = 2
 
@@ -24,7 +24,7 @@ class LeaguePages:
         self._revision: object = None
         self._made_at = 0.0
         self._replays = RateLimit("replays", 240)
-        self._one_film_at_a_time = asyncio.Lock()
+        self._one_animation_at_a_time = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
         replay = r"{run:\d{1,9}}/{trial:\d{1,9}}"
@@ -34,7 +34,7 @@ class LeaguePages:
             web.get(r"/league/teams/{id:\d{1,9}}", self._team),
             web.get(f"/league/replays/{replay}", self._replay),
             web.get("/league/stage", self._stage),
-            web.get(f"/parts/films/{replay}", self._film_part),
+            web.get(f"/parts/films/{replay}", self._animation_part),
             web.get("/api/standings", self._standings_json),
         ]
 
@@ -76,21 +76,23 @@ class LeaguePages:
 
         return html(self._shared(f"team {team.id}", make))
 
-    async def _film(self, request: web.Request) -> Film:
+    async def _animation(self, request: web.Request) -> Animation:
         self._replays.count(request.remote)
         run, trial = (int(request.match_info[key]) for key in ("run", "trial"))
         public = not authentication.is_organiser(self._league, request)
-        async with self._one_film_at_a_time:
+        async with self._one_animation_at_a_time:
             replay = views.replay(self._league, run, trial, public=public)
             if replay is None:
                 raise Refusal(404, "there is no such replay, or it is not public yet")
-            return await asyncio.to_thread(film_of, replay, replay.trials[0])
+            return await asyncio.to_thread(animation_of, replay, replay.trials[0])
 
     async def _replay(self, request: web.Request) -> web.Response:
-        return html(self._render("replay", title="Replay", films=[await self._film(request)]))
+        return html(
+            self._render("replay", title="Replay", animations=[await self._animation(request)])
+        )
 
-    async def _film_part(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._film(request))
+    async def _animation_part(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._animation(request))
 
     async def _stage(self, request: web.Request) -> web.Response:
         league = self._league

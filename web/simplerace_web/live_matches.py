@@ -19,20 +19,20 @@ UNREAD_SECONDS = 10
 SPECTATORS_A_TURN = 10
 
 
-class Showing(Watcher):
+class LiveMatch(Watcher):
     """Spectators are sent its newest frame when they are ready for one, so none has a backlog."""
 
-    def __init__(self, gallery: "Gallery") -> None:
+    def __init__(self, live_matches: "LiveMatches") -> None:
         self.id = secrets.token_urlsafe(6)
         self.match: Match | None = None
         self.names: list[str] = []
         self.spectators: list[asyncio.Event] = []
         self.is_over = False
         self.heading = self.frame = ""  # JSON
-        self._gallery = gallery
+        self._live_matches = live_matches
         self._step = self._lanes = self._steps_before = 0
         self._shown_at = 0.0
-        gallery.showings[self.id] = self
+        live_matches.by_id[self.id] = self
 
     @property
     def progress(self) -> float:
@@ -48,7 +48,7 @@ class Showing(Watcher):
     def stepped(self) -> None:
         self._step += 1
         if self.spectators and self.match:
-            now = self._gallery.clock.now()
+            now = self._live_matches.clock.now()
             if self.match.realtime or now - self._shown_at > 1 / MOST_FRAMES_A_SECOND:
                 self._shown_at = now
                 # After the bots have their frames.
@@ -56,7 +56,7 @@ class Showing(Watcher):
 
     def closed(self) -> None:
         self.is_over = True
-        del self._gallery.showings[self.id]
+        del self._live_matches.by_id[self.id]
         if self.spectators:
             self._show()
 
@@ -83,14 +83,14 @@ class Showing(Watcher):
         return news
 
 
-class Gallery:
+class LiveMatches:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
-        self.showings: dict[str, Showing] = {}
+        self.by_id: dict[str, LiveMatch] = {}
         self._spectators = 0
 
-    def new_showing(self) -> Showing:
-        return Showing(self)
+    def new_watcher(self) -> LiveMatch:
+        return LiveMatch(self)
 
     async def spectate(self, request: web.Request) -> web.WebSocketResponse:
         if self._spectators >= MAX_SPECTATORS:
@@ -98,28 +98,28 @@ class Gallery:
         self._spectators += 1
         try:
             socket = await open_socket(request)
-            if showing := self.showings.get(request.match_info["id"]):
-                await until_either_ends(_send_frames(showing, socket), _ignore_input(socket))
+            if live := self.by_id.get(request.match_info["id"]):
+                await until_either_ends(_send_frames(live, socket), _ignore_input(socket))
             await hang_up(request, socket)
             return socket
         finally:
             self._spectators -= 1
 
 
-async def _send_frames(showing: Showing, socket: web.WebSocketResponse) -> None:
-    news, heading, was_over = showing.admit(), "", False
+async def _send_frames(live: LiveMatch, socket: web.WebSocketResponse) -> None:
+    news, heading, was_over = live.admit(), "", False
     try:
         while not was_over:
             await news.wait()
             news.clear()
-            was_over, frame = showing.is_over, showing.frame
+            was_over, frame = live.is_over, live.frame
             async with asyncio.timeout(UNREAD_SECONDS):
-                if showing.heading not in ("", heading):
-                    await socket.send_str(heading := showing.heading)
+                if live.heading not in ("", heading):
+                    await socket.send_str(heading := live.heading)
                 if heading:
                     await socket.send_str(frame)
     finally:
-        showing.spectators.remove(news)
+        live.spectators.remove(news)
 
 
 async def _ignore_input(socket: web.WebSocketResponse) -> None:

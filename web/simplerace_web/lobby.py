@@ -20,8 +20,8 @@ from simplerace_server.practice import VERSION, welcome
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
 from simplerace_web import authentication, keyboard, viewer_frames
-from simplerace_web.builtin_processes import Guests
-from simplerace_web.live_matches import Gallery
+from simplerace_web.builtin_processes import BuiltinProcesses
+from simplerace_web.live_matches import LiveMatches
 from simplerace_web.middleware import RateLimit, Refusal, html, name_of
 from simplerace_web.render import render
 
@@ -40,9 +40,9 @@ class Lobby:
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
-        self._league, self._guests = league, Guests(server)
-        self._gallery = Gallery(server.clock)
-        server.new_watcher = self._gallery.new_showing
+        self._league, self._processes = league, BuiltinProcesses(server)
+        self._live_matches = LiveMatches(server.clock)
+        server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()
         self._starts = RateLimit("races", 120)  # a class shares one address
 
@@ -54,7 +54,7 @@ class Lobby:
             web.get("/drive", self._drive_page),
             web.get("/parts/matches", self._matches),
             web.get("/parts/sample", self._sample),
-            web.get("/sockets/watch/{id}", self._gallery.spectate),
+            web.get("/sockets/watch/{id}", self._live_matches.spectate),
             web.get("/sockets/drive", self._drive),
             web.post("/api/races", self._start_race),
         ]
@@ -90,22 +90,22 @@ class Lobby:
         return self._page(request, "_matches", **self._under_way())
 
     def _under_way(self) -> dict[str, object]:
-        begun = [each for each in self._gallery.showings.values() if each.match]
-        return {"showings": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
+        begun = [each for each in self._live_matches.by_id.values() if each.match]
+        return {"matches": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
 
     async def _sample(self, request: web.Request) -> web.Response:
         return web.json_response(
-            viewer_frames.sample_film(find_game(request.query.get("game", "")).name)
+            viewer_frames.sample_animation(find_game(request.query.get("game", "")).name)
         )
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.json_response({"status": "ok", "version": VERSION})
 
     async def _watch_page(self, request: web.Request) -> web.Response:
-        showing = self._gallery.showings.get(request.match_info["id"])
-        if showing is None or showing.match is None:
+        live = self._live_matches.by_id.get(request.match_info["id"])
+        if live is None or live.match is None:
             raise Refusal(404, "this match is over; the front page lists those under way")
-        return self._page(request, "watch", showing=showing, game=showing.match.game.name)
+        return self._page(request, "watch", live=live, game=live.match.game.name)
 
     async def _drive_page(self, request: web.Request) -> web.Response:
         return self._page(request, "drive", room=f"room-{secrets.randbelow(9000) + 1000}")
@@ -123,8 +123,8 @@ class Lobby:
             or opponent not in builtin.descriptions(game.name)
         ):
             return await keyboard.drive(self._server, request, token)
-        guest = self._guests.arrived(game.name, opponent)
-        return await keyboard.drive(self._server, request, token, guest)
+        opponent_process = self._processes.connected(game.name, opponent)
+        return await keyboard.drive(self._server, request, token, opponent_process)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
@@ -146,20 +146,22 @@ class Lobby:
         match = Match(game, game.rules({}), secrets.randbits(128), [leg], realtime=True)
         async with AsyncExitStack() as stack:
             players = [await self._seat(match, bot, stack) for bot in wish.bots]
-            showing, guests = self._gallery.new_showing(), stack.pop_all()
+            live, processes = self._live_matches.new_watcher(), stack.pop_all()
 
         async def to_the_end() -> None:
-            async with guests:
-                await play(match, players, self._server.clock, [showing])
+            async with processes:
+                await play(match, players, self._server.clock, [live])
 
         race = asyncio.create_task(to_the_end())
         self._races.add(race)
         race.add_done_callback(self._races.discard)
-        return web.json_response({"watch": f"/watch/{showing.id}"}, status=201)
+        return web.json_response({"watch": f"/watch/{live.id}"}, status=201)
 
     async def _seat(self, match: Match, bot: str, stack: AsyncExitStack) -> Player:
         if bot in match.game.house_bots:
             return Player(bot, bot)
-        connection = await stack.enter_async_context(self._guests.arrived(match.game.name, bot))
+        connection = await stack.enter_async_context(
+            self._processes.connected(match.game.name, bot)
+        )
         connection.tell(welcome(match.game))
         return RealtimeBot(connection, match)

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simplerace_league.teams import show_time
-from simplerace_web.viewer_frames import Film
+from simplerace_web.viewer_frames import Animation
 
 STATIC = Path(__file__).with_name("static")
 
@@ -41,6 +41,6 @@ def render(template: str, /, home: str = "server", league: str | None = None, **
     return page.render(home=home, league=league, link=link, here=template, **values)
 
 
-def replay_file(title: str, films: Sequence[Film]) -> str:
+def replay_file(title: str, animations: Sequence[Animation]) -> str:
     """A page that needs no other file."""
-    return render("replay", home="file", title=title, films=films)
+    return render("replay", home="file", title=title, animations=animations)

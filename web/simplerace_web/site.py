@@ -6,7 +6,7 @@ from pathlib import Path
 from simplerace_league.league import League
 from simplerace_web import views
 from simplerace_web.render import STATIC, render
-from simplerace_web.viewer_frames import film_of
+from simplerace_web.viewer_frames import animation_of
 
 
 def write_site(league: League, out: Path) -> None:
@@ -34,5 +34,5 @@ def write_site(league: League, out: Path) -> None:
     league.game.compile(len(clips) * league.game.rules({}).steps)
     for run, trial in clips:
         if replay := views.replay(league, run, trial, public=False):
-            film = film_of(replay, replay.trials[0])
-            write(f"replay-{run}-{trial}.html", "replay", title="Replay", films=[film])
+            animation = animation_of(replay, replay.trials[0])
+            write(f"replay-{run}-{trial}.html", "replay", title="Replay", animations=[animation])

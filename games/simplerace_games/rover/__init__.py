@@ -1,7 +1,7 @@
 """The Mars rover of the ICFP Programming Contest 2008."""
 
 from simplerace_games.game import Game, Maps
-from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, Trial, frames_in_a_run
+from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
 from simplerace_games.rover.house import HOUSE_BOTS
 from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
 from simplerace_games.rover.run import score_of
@@ -33,7 +33,7 @@ GAME = Game(
     house_bots=HOUSE_BOTS,
     conditions={"solo": None},
     standard_trials=20,
-    batch=Trial,
+    batch=RoverBatch,
     kernels=[],
     maps=Maps([GENERATED], _steps_of, lambda secret: None),
     object_type=Thing,

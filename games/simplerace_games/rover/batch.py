@@ -24,7 +24,7 @@ def _reported(v: Vehicle) -> tuple[float, float, float, float]:
     return round(v.x, 3), round(v.y, 3), round(v.heading, 1), round(v.speed, 3)
 
 
-class Trial:
+class RoverBatch:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:

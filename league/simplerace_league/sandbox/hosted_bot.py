@@ -231,7 +231,7 @@ class HostedBot:
         return connection
 
     async def _before_exit(
-        self, work: Coroutine[Any, Any, Result], seconds: float, stage: verdicts.Stage
+        self, work: Coroutine[Any, Any, Result], seconds: float, phase: verdicts.Phase
     ) -> Result:
         task = asyncio.create_task(work)
         either: list[asyncio.Future[Any]] = [task, self._process.exit]
@@ -250,7 +250,7 @@ class HostedBot:
         finally:
             task.cancel()
             await asyncio.wait([task])  # it lets go of its socket before that is closed
-        raise verdicts.of_stage(stage, self._process, seconds)
+        raise verdicts.of_phase(phase, self._process, seconds)
 
 
 def _manifest(archive: bytes) -> bundle.Manifest:

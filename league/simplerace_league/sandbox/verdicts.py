@@ -9,7 +9,7 @@ from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
 from simplerace_server.launch import Process
 
-Stage = Literal["build", "start"]
+Phase = Literal["build", "start"]
 
 # A bot often dies of a refused request before the league's watch sees the excess.
 _SIGNS_OF_LIMITS = {
@@ -36,11 +36,11 @@ def of_limit(verdict: str, limits: Limits) -> Failure:
     return Failure(verdict, f"it used more than {amount[verdict]}")
 
 
-def of_stage(stage: Stage, process: Process, seconds: float) -> Failure:
+def of_phase(phase: Phase, process: Process, seconds: float) -> Failure:
     if process.exit.done():
-        subject = "its build failed" if stage == "build" else "it ended before it said hello"
-        return Failure(f"{stage}_failed", f"{subject}, with exit code {process.exit.result()}")
-    if stage == "build":
+        subject = "its build failed" if phase == "build" else "it ended before it said hello"
+        return Failure(f"{phase}_failed", f"{subject}, with exit code {process.exit.result()}")
+    if phase == "build":
         return Failure("build_failed", f"its build took more than {seconds:g} s")
     return Failure("never_connected", f"it did not connect to SIMPLERACE_SERVER in {seconds:g} s")
 

@@ -1,6 +1,6 @@
 "use strict";
 
-const films = JSON.parse($("#films").textContent);
+const animations = JSON.parse($("#animations").textContent);
 const controls = $(".controls").elements;
 const trials = $("select[name=trial]");
 const viewer = new Viewer();
@@ -17,18 +17,18 @@ function goTo(frame) {
 }
 
 function show(trial) {
-  const film = films.find((each) => each.trial === Number(trial)) ?? films[0];
-  trials.value = film.trial;
-  viewer.load(film);
+  const animation = animations.find((each) => each.trial === Number(trial)) ?? animations[0];
+  trials.value = animation.trial;
+  viewer.load(animation);
   controls.step.max = viewer.end;
   play(true);
 }
 
 function followLink() {
   const link = new URLSearchParams(location.hash.slice(1));
-  show(link.get("trial") ?? films[0].trial);
+  show(link.get("trial") ?? animations[0].trial);
   viewer.inspect(link.get("car"));
-  if (link.has("step")) goTo(Math.ceil(Number(link.get("step")) / viewer.film.stride) || 0);
+  if (link.has("step")) goTo(Math.ceil(Number(link.get("step")) / viewer.animation.stride) || 0);
 }
 
 const move = (steps) => goTo(Math.floor(viewer.position) + steps);

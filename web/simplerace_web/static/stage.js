@@ -16,7 +16,7 @@ function* script() {
     let soFar = { teams, played: 0, totals: [0, 0] };
     yield { wins, soFar, slide: [heading, teams.join("\nv\n"), ""] };
     for (const half of pairing.halves) {
-      if (half.trial !== null) yield { wins, soFar, film: `/parts/films/${run}/${half.trial}` };
+      if (half.trial !== null) yield { wins, soFar, animation: `/parts/films/${run}/${half.trial}` };
       soFar = { teams, ...half };
       if (half.played < pairing.trials) {
         yield { wins, soFar, slide: ["At half time", half.totals.map(short).join(" : "), teams.join(" v ")] };
@@ -33,7 +33,7 @@ function* script() {
   for (const [number, { teams, means, trials, level, run, trial }] of heats.entries()) {
     const heading = `Heat ${number + 1} of ${heats.length}`;
     yield { wins, slide: [heading, teams.toSorted().join("\n"), ""] };
-    if (trial !== null) yield { wins, film: `/parts/films/${run}/${trial}` };
+    if (trial !== null) yield { wins, animation: `/parts/films/${run}/${trial}` };
     wins = new Map(wins);
     for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
     const soFar = { teams, title: `Mean of ${trials} trials; ${means[0] < means.at(-1) ? "lower" : "the top"} wins`, totals: means };
@@ -67,25 +67,25 @@ async function show(index) {
   current = Math.max(0, Math.min(index, scenes.length - 1));
   history.replaceState(null, "", `#${current}`); // a reload goes on from here
   const scene = scenes[current];
-  const { wins, soFar, slide, film } = scene;
+  const { wins, soFar, slide, animation } = scene;
   fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
   $(".running").hidden = !soFar;
   if (soFar) {
     $(".running h2").textContent = soFar.title ?? `Running score, after ${soFar.played} trials`;
     fill(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
-  if (film) {
+  if (animation) {
     viewer.say("Loading…");
     [$(".slide").hidden, viewer.screen.hidden] = [true, false];
-    const loaded = await fetch(film).then((response) => response.json(), () => null);
+    const loaded = await fetch(animation).then((response) => response.json(), () => null);
     if (scene !== scenes[current]) return;
     if (loaded?.frames) viewer.load(loaded);
     viewer.say(loaded?.frames ? "" : "This trial could not be loaded");
   } else {
     slide.forEach((text, line) => ($(".slide").children[line].textContent = text));
   }
-  $(".slide").hidden = Boolean(film);
-  viewer.screen.hidden = !film;
+  $(".slide").hidden = Boolean(animation);
+  viewer.screen.hidden = !animation;
 }
 
 const fullScreen = () =>

@@ -1,4 +1,4 @@
-// Shows a film, which is described in film.py. It knows no game: each adds itself to GAMES.
+// Shows an animation, which is described in viewer_frames.py. It knows no game: each adds itself to GAMES.
 "use strict";
 
 const GAMES = {};
@@ -35,7 +35,7 @@ function brushes(context) {
 }
 
 class Viewer {
-  film = null;
+  animation = null;
   position = 0; // in frames; between two, the game draws what lies between them
   speed = 1;
   playing = true;
@@ -53,22 +53,22 @@ class Viewer {
     requestAnimationFrame((now) => this.#tick(now));
   }
 
-  load(film) {
-    this.film = { frames: [], stride: 1, ...film };
-    this.live = !film.frames;
+  load(animation) {
+    this.animation = { frames: [], stride: 1, ...animation };
+    this.live = !animation.frames;
     this.position = 0;
     this.#drawn = "";
-    if (this.chooser && this.chooser.dataset.names !== JSON.stringify(film.names)) {
-      this.chooser.dataset.names = JSON.stringify(film.names);
+    if (this.chooser && this.chooser.dataset.names !== JSON.stringify(animation.names)) {
+      this.chooser.dataset.names = JSON.stringify(animation.names);
       this.chooser.length = 1;
-      film.names.forEach((name, seat) => this.chooser.add(new Option(name, seat)));
+      animation.names.forEach((name, seat) => this.chooser.add(new Option(name, seat)));
       this.inspect(this.inspected);
     }
   }
 
   /** Takes a live match's next frame. */
   add(frame) {
-    const { frames } = this.film;
+    const { frames } = this.animation;
     if (frames.push(frame) > LIVE_FRAMES_KEPT) {
       frames.shift();
       this.position -= 1;
@@ -76,7 +76,7 @@ class Viewer {
   }
 
   inspect(seat) {
-    this.inspected = /^\d$/.test(seat) && seat < this.film.names.length ? Number(seat) : null;
+    this.inspected = /^\d$/.test(seat) && seat < this.animation.names.length ? Number(seat) : null;
     this.chooser.value = this.inspected ?? "";
   }
 
@@ -85,13 +85,13 @@ class Viewer {
   }
 
   get end() {
-    return this.film.frames.length - 1;
+    return this.animation.frames.length - 1;
   }
 
   /** A frame's step, and for each seat that it has, the sensors and actions by name. */
   at(index) {
-    const frame = this.film.frames[Math.max(0, Math.min(index, this.end))];
-    const named = (row) => row && Object.fromEntries(this.film.columns.map((n, i) => [n, row[i]]));
+    const frame = this.animation.frames[Math.max(0, Math.min(index, this.end))];
+    const named = (row) => row && Object.fromEntries(this.animation.columns.map((n, i) => [n, row[i]]));
     return (frame.named ??= { ...frame, seats: frame.seats.map(named) });
   }
 
@@ -99,8 +99,8 @@ class Viewer {
     requestAnimationFrame((next) => this.#tick(next));
     const seconds = Math.min(now - this.#last, 100) / 1000;
     this.#last = now;
-    if (!this.film?.frames.length) return;
-    if (this.playing) this.position += (seconds * this.film.rate * this.speed) / this.film.stride;
+    if (!this.animation?.frames.length) return;
+    if (this.playing) this.position += (seconds * this.animation.rate * this.speed) / this.animation.stride;
     // Live, we run a frame or two behind, so that there is always one to glide towards.
     this.position = Math.min(Math.max(this.position, this.live ? this.end - 2 : 0, 0), this.end);
     const { clientWidth, clientHeight } = this.canvas;
@@ -114,7 +114,7 @@ class Viewer {
   }
 
   #draw(width, height) {
-    const { canvas, film } = this;
+    const { canvas, animation } = this;
     const pixels = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
       [canvas.width, canvas.height] = pixels;
@@ -123,13 +123,13 @@ class Viewer {
     context.resetTransform();
     context.clearRect(0, 0, ...pixels);
     const index = Math.floor(this.position);
-    const game = GAMES[film.game];
+    const game = GAMES[animation.game];
     game.draw(context, {
       frame: (ago = 0) => this.at(index - ago),
       between: this.position - index,
-      rules: film.rules,
-      map: film.map,
-      frames: film.frames,
+      rules: animation.rules,
+      map: animation.map,
+      frames: animation.frames,
       inspected: this.inspected,
       dark: isDark(),
       colours: isDark() ? DARK : LIGHT,
@@ -139,16 +139,16 @@ class Viewer {
     const scores = game.scores(frame);
     this.screen.dataset.step = frame.step;
     this.screen.querySelectorAll(".side").forEach((side, seat) => {
-      $(".name", side).textContent = film.names[seat] ?? "";
+      $(".name", side).textContent = animation.names[seat] ?? "";
       $("b", side).textContent = scores[seat] ?? "";
     });
-    const seconds = game.secondsLeft?.(frame) ?? (film.rules.steps - frame.step) / film.rate;
+    const seconds = game.secondsLeft?.(frame) ?? (animation.rules.steps - frame.step) / animation.rate;
     $("time").textContent = `${seconds.toFixed(1)} s`;
     $(".inspector .readings")?.replaceChildren(...this.#readings(frame.seats[this.inspected]));
   }
 
   #readings(values) {
-    const { actions, columns } = this.film;
+    const { actions, columns } = this.animation;
     const names = values ? new Set([...actions, ...columns]) : [];
     return [...names].flatMap((name) => {
       const kind = actions.includes(name) ? "action" : "";

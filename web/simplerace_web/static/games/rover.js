@@ -4,7 +4,7 @@
 GAMES.rover = (() => {
   const OUTCOMES = ["", "Home", "Out of time", "Caught by a Martian", "Fell into a crater"];
   const TRAIL = 150;
-  const memories = new WeakMap(); // for each film's frames, when each object was first seen
+  const memories = new WeakMap(); // for each animation's frames, when each object was first seen
 
   function terrainSeenBy(frames, step) {
     if (!memories.has(frames)) memories.set(frames, { step: -1, things: new Map() });
