@@ -48,6 +48,7 @@ def _run(words, variables, streams):
     sys.argv, sys.stdin = words, os.fdopen(0)
     os.environ.clear()
     os.environ.update(variables)
+    time.tzset()
     main()
 
 
