@@ -200,7 +200,7 @@ async def test_sign_ins_and_races_have_limits(http, monkeypatch):
 
 
 async def test_a_shipped_bot_races_on_the_page_and_against_the_keyboard(monkeypatch):
-    monkeypatch.setattr(builtin_processes, "MAX_GUESTS", 1)
+    monkeypatch.setattr(builtin_processes, "MAX_PROCESSES", 1)
     with server_process("--web-port", 0, compiled=True) as server:
         async with aiohttp.ClientSession(server.url) as http:
             started = await http.post("/api/races", json={"bots": ["sensible", "neat"]})
