@@ -10,6 +10,7 @@ class Cap:
     step_ms: float = 50  # for one lane
     reserve_ms: float = 1000  # for one lane's trial
     network_ms: float = 0  # added once a frame
+    fails_slow_bots: bool = False  # in a league, a stuck or slow bot gets a verdict
 
 
 class Budget:

@@ -65,6 +65,9 @@ class Player:
     def settle(self) -> None:
         """The step is about to be played."""
 
+    async def judge(self) -> None:
+        """The batch's last step was played. This is the last chance to set `verdict` for it."""
+
     def end(self, results: list[TrialResult]) -> None:
         """The batch is over."""
 
@@ -163,6 +166,8 @@ async def _play_batch(
         playing = batch.step()
         for watcher in watchers:
             watcher.stepped()
+    for player in asked:
+        await player.judge()
     return [batch.scores(seat) for seat in range(len(seated))]
 
 

@@ -11,6 +11,7 @@ from simplerace_protocol.messages import End, Start, TrialResult
 from simplerace_server.connection import Connection
 from simplerace_server.frames import frames_of
 from simplerace_server.match import Match, Player
+from simplerace_server.pace import verdict_of
 
 SILENCE_SECONDS = 10
 MAX_STALE_REPLIES = 100  # between two frames
@@ -114,6 +115,6 @@ class Remote(Player):
 
     def _leave(self, ended: "asyncio.Future[Fault | None]") -> None:
         fault = ended.result()
-        self.verdict = fault.code if fault else "closed"
+        self.verdict = verdict_of(fault) if fault else "closed"
         self._coast()
         self._release()

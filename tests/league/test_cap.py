@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from simplerace_league.play.pool import cores
+from simplerace_server import pace
 from tests.league.harness import CHASER, play_hosted, verdicts
 
 BURN = (
@@ -27,6 +28,12 @@ def in_a_fork(ms, done):
     os.read(done[0], 1)
 """
 )
+# For 15 steps of four lanes, so that it is late at too few steps to fail.
+PROMPT_AT_FIRST = """
+import itertools, simplerace
+def run(act, calls=itertools.count()):
+    simplerace.run(lambda s: chase(s) if next(calls) < 60 else act(s))
+"""
 CAP = {"trials": 4, "steps": 100, "step_ms": 1, "reserve_ms": 20}
 
 
@@ -74,7 +81,7 @@ async def test_a_third_of_the_cap_is_never_late(tmp_path, lanes):
     ],
 )
 async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, ending):
-    (slow,) = await play_hosted(tmp_path, BURN + ending, **CAP)
+    (slow,) = await play_hosted(tmp_path, BURN + PROMPT_AT_FIRST + ending, **CAP)
     (prompt,) = await play_hosted(tmp_path, BURN + "run(chase)", **CAP)
     assert verdicts(slow) == {"ok"}
     assert all(trial.late_steps > 50 for trial in slow.trials)
@@ -93,3 +100,17 @@ async def test_a_sleeping_bot_meets_the_wall_limit(tmp_path):
     bot = BURN + "run(lambda s: time.sleep(0.1) or chase(s))"
     (side,) = await play_hosted(tmp_path, bot, trials=1, steps=20, step_ms=1, reserve_ms=0)
     assert total(side, "late_steps") > 10
+    assert (verdicts(side), total(side, "score")) == ({"too_slow"}, 0)
+    assert "the cap is 1 ms of CPU time and 10 ms of wall time" in side.problem
+
+
+async def test_a_sleeping_bot_is_given_up_and_one_that_uses_its_reserve_is_not(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pace, "GIVE_UP_SECONDS", 0.3)
+    sleeping = BURN + "run(lambda s: time.sleep(0.06) or chase(s))"
+    working = BURN + "run(lambda s: burn(15) or chase(s))"
+    cap = {"trials": 2, "steps": 12, "step_ms": 1, "reserve_ms": 1000}
+    sleeper, worker = await play_hosted(tmp_path, sleeping, working, **cap)
+    assert (verdicts(sleeper), verdicts(worker)) == ({"too_slow"}, {"ok"})
+    assert "mostly asleep" in sleeper.problem

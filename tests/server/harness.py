@@ -239,12 +239,14 @@ class Arena(Server):
         await client.send(hello(name=name, lanes=lanes, play=play))
         return client
 
-    async def invited(self, **keys):
-        """Connect with a one-time token. The test decides what its `far_end` plays."""
-        token, arrival = self.invite()
+    async def _route(self, connection, is_too_many):
+        if (await connection.greet()).token != "held":
+            await super()._route(connection, is_too_many)
+
+    async def held(self, **keys):
+        """Connect and say hello. The test decides what its `far_end` plays."""
         client = await self.connect()
-        await client.send(hello(token=token, **keys))
-        assert await arrival is client.far_end
+        await client.send(hello(token="held", **keys))
         return client
 
 

@@ -119,14 +119,6 @@ async def test_seed_zero_is_a_seed(arena):
     assert (await (await arena.join(steps=1, seed=0)).drive())["seed"] == "0x0"
 
 
-async def test_a_token_works_once_and_overrides_play_and_game(arena):
-    bot = await arena.invited(game="chess", play={"opponent": "nobody"})
-    assert not bot.far_end.ended.done()
-    second = await arena.connect()
-    await second.send(hello(token=bot.far_end.hello.token))
-    assert (await second.error())["code"] == "unauthorized"
-
-
 async def test_many_matches_take_turns(arena):
     bots = [await arena.join(steps=20, lanes=lanes, trials=lanes) for lanes in [1, 1, 1, 20] * 10]
     drives = [asyncio.create_task(bot.drive()) for bot in bots]

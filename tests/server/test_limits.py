@@ -21,10 +21,10 @@ async def code_of(client):
 async def test_past_the_connections_practice_is_busy_until_one_leaves(limits):
     async with open_arena(limits=limits) as arena:
         playing, _waiting = await arena.join(steps=1), await arena.join(room="r")
-        refused, invited = await arena.join(), await arena.invited()
+        refused = await arena.join()
         assert await code_of(refused) == "busy"
         await playing.drive()
-        for client in (playing, refused, invited):
+        for client in (playing, refused):
             client.close()
         await eventually(lambda: len(arena.connections) == 1)
         await (await arena.join()).expect("welcome")

@@ -157,7 +157,7 @@ async def test_the_opponent_of_a_failed_bot_finishes_while_that_car_coasts(arena
 
 @pytest.mark.parametrize("verdicts", [*itertools.product(VERDICTS[:3], repeat=2)], ids="-".join)
 async def test_two_failures_score_the_same_in_either_seat(arena, verdicts):
-    outcomes = await invited_pair_fails(arena, verdicts)
+    outcomes = await held_pair_fails(arena, verdicts)
     for outcome, own, other in zip(outcomes, verdicts, verdicts[::-1], strict=True):
         assert {
             (each.score, each.opponent_score, each.verdict, each.opponent_verdict)
@@ -166,14 +166,14 @@ async def test_two_failures_score_the_same_in_either_seat(arena, verdicts):
 
 
 async def test_two_silent_bots_score_the_same(arena):
-    outcomes = await invited_pair_fails(arena, ["timeout", "timeout"])
+    outcomes = await held_pair_fails(arena, ["timeout", "timeout"])
     assert outcomes[0] == outcomes[1]
     assert {(each.score, each.verdict) for each in outcomes[0].trials} == {(0, "timeout")}
 
 
-async def invited_pair_fails(arena, verdicts):
+async def held_pair_fails(arena, verdicts):
     """Both fail ten steps into a match whose results the server's side keeps."""
-    bots = [await arena.invited() for _ in verdicts]
+    bots = [await arena.held() for _ in verdicts]
     request = Play(trials=2, seed=3, step_ms=1000, rules={"waypoint_radius": 200})
     planned = practice.plan(GAME, request, ["a", "b"])
     running = asyncio.create_task(practice.run(planned, [bot.far_end for bot in bots]))

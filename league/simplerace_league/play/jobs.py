@@ -82,7 +82,7 @@ async def play_job(
 ) -> JobResult:
     """`connected` seats the sides that the job has no source for."""
     game, terms = find_game(job.game), job.terms
-    cap = Cap(terms.step_ms, terms.reserve_ms)
+    cap = Cap(terms.step_ms, terms.reserve_ms, fails_slow_bots=True)
     match = Match(game, game.rules(terms.rules), job.seed, [job.leg], cap)
     async with AsyncExitStack() as stack:
         hosted = {

@@ -101,7 +101,7 @@ class HostedBot:
         if match.realtime:
             return RealtimeBot(connection, match)
         if self._tree:
-            return MeteredBot(connection, match, self._tree.cpu_seconds)
+            return MeteredBot(connection, match, self._tree)
         return LockstepBot(connection, match)
 
     async def dismiss(self, done: Done) -> None:

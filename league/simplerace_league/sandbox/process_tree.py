@@ -31,6 +31,15 @@ class ProcessTree:
         self._total = max(self._total, total)
         return self._total
 
+    def is_idle(self) -> bool:
+        """Whether no thread runs, or waits for a core or the disk."""
+        for pid in self._living:
+            with suppress(OSError):
+                for task in Path(f"/proc/{pid}/task").iterdir():
+                    if (task / "stat").read_bytes().rpartition(b")")[2].split()[0] in b"RD":
+                        return False
+        return True
+
     def scan(self) -> None:
         living, reaped_ticks, kilobytes, threads = {}, 0, 0, 0
         pids = [self._root]

@@ -8,6 +8,7 @@ from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
 from simplerace_server.launch import Process
+from simplerace_server.pace import verdict_of
 
 Phase = Literal["build", "start"]
 
@@ -47,7 +48,7 @@ def of_phase(phase: Phase, process: Process, seconds: float) -> Failure:
 
 def of_fault(fault: Fault | None, process: Process) -> Failure:
     if fault and not (fault.code == "closed" and process.exit.done()):
-        return Failure(fault.code, fault.message)
+        return Failure(verdict_of(fault), fault.message)
     code = process.exit.result() if process.exit.done() else None
     return Failure("closed", f"it exited with code {code} before its trials were over")
 
