@@ -1,7 +1,6 @@
 """`simplerace check`."""
 
 import asyncio
-import secrets
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -78,31 +77,23 @@ async def _check(program: Program, game: Game, cap_ms: float) -> None:
 
 
 async def _try_case(program: Program, game: Game, case: Case) -> Actions:
-    arrival: asyncio.Future[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Future()
-
-    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if not arrival.done():
-            arrival.set_result((reader, writer))
-
-    token = secrets.token_hex(16)
-    with closing(await asyncio.start_server(accept, "127.0.0.1", 0)) as listener:
-        port = listener.sockets[0].getsockname()[1]
-        async with launching.started(program, port, token, debug=False) as process:
-            reader, writer = await launching.arrived(program, process, arrival, debug=False)
-            try:
-                with closing(writer):
-                    server = ScriptedServer(game, reader, writer, PATIENCE_SECONDS)
-                    actions = await conformance.run_case(case, server, token)
-                await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
-                if not process.exit.done():
-                    raise Mistake("it ran on after done and the end of its connection; exit then")
-                if code := process.exit.result():
-                    raise Mistake(f"it exited with code {code} at end or done")
-            except Mistake:
-                await launching.last_words(process)
-                if process.log.size:
-                    note(process.log.text().rstrip()[-2000:])
-                raise
+    async with launching.started(program, debug=False) as bot:
+        process = bot.process
+        reader, writer = await launching.arrived(program, bot, bot.streams(), debug=False)
+        try:
+            with closing(writer):
+                server = ScriptedServer(game, reader, writer, PATIENCE_SECONDS)
+                actions = await conformance.run_case(case, server, bot.token)
+            await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
+            if not process.exit.done():
+                raise Mistake("it ran on after done and the end of its connection; exit then")
+            if code := process.exit.result():
+                raise Mistake(f"it exited with code {code} at end or done")
+        except Mistake:
+            await launching.last_words(process)
+            if process.log.size:
+                note(process.log.text().rstrip()[-2000:])
+            raise
     return actions
 
 

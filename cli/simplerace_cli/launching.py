@@ -1,6 +1,7 @@
 """From a BOT on the command line to a running process, and what to say when it fails."""
 
 import asyncio
+import math
 import re
 import signal
 import sys
@@ -20,8 +21,8 @@ from simplerace_cli.train import load_weights
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import entries
-from simplerace_server import bundle
-from simplerace_server.launch import Process, Program, launch
+from simplerace_server import bundle, launch
+from simplerace_server.launch import Launched, LaunchFailed, Process, Program
 
 CONNECT_SECONDS = 60
 
@@ -102,37 +103,32 @@ def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
 
 
 async def build(program: Program) -> None:
-    if program.build:
-        async with launch(program.build, program.folder, {}) as process:
-            code = await process.exit
-        if code:
-            raise BotFailed(f"the build of {program.name} failed with exit code {code}", process)
+    try:
+        await launch.build(program)
+    except LaunchFailed as failed:
+        sentence = f"the build of {program.name} failed with exit code {failed.exit_code}"
+        raise BotFailed(sentence, failed.process) from None
 
 
 @asynccontextmanager
-async def started(program: Program, port: int, token: str, debug: bool) -> AsyncIterator[Process]:
-    variables = {"SIMPLERACE_SERVER": f"127.0.0.1:{port}", "SIMPLERACE_TOKEN": token}
-    async with launch(program.run, program.folder, variables, interactive=debug) as process:
+async def started(program: Program, debug: bool) -> AsyncIterator[Launched]:
+    async with launch.start(program, interactive=debug) as launched:
         if program.awaits:
             note(f"Waiting for {program.awaits}")
-        yield process
+        yield launched
 
 
 async def arrived(
-    program: Program, process: Process, arrival: "asyncio.Future[Result]", debug: bool
+    program: Program, launched: Launched, arrival: Coroutine[Any, Any, Result], debug: bool
 ) -> Result:
-    either: list[asyncio.Future[Any]] = [arrival, process.exit]
-    await asyncio.wait(
-        either,
-        timeout=None if debug or program.awaits else CONNECT_SECONDS,
-        return_when=asyncio.FIRST_COMPLETED,
-    )
-    if arrival.done():
-        return arrival.result()
-    await last_words(process)
+    process, seconds = launched.process, math.inf if debug or program.awaits else CONNECT_SECONDS
+    try:
+        return await launch.before_exit(process, arrival, seconds)
+    except LaunchFailed:
+        await last_words(process)
     if not process.exit.done():
         cause = f"did not say hello within {CONNECT_SECONDS} s"
-    elif code := process.exit.result():
+    elif (code := process.exit.result()) and not launched.lacked_token:
         raise BotFailed(f"{program.name} exited with code {code} before it played", process)
     else:
         cause = "ended without playing"

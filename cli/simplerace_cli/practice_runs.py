@@ -1,10 +1,9 @@
 """Launching bots and playing them, on a server of our own or on another."""
 
-import asyncio
 import os
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack
 
 from simplerace_cli import launching
 from simplerace_cli.launching import BotFailed
@@ -18,10 +17,10 @@ from simplerace_protocol.address import Address
 from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import Done, End, Play, TrialResult
 from simplerace_server import practice
+from simplerace_server.clock import Clock
 from simplerace_server.launch import Process, Program
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import Outcome, Plan
-from simplerace_server.server import Server
 
 Advance = Callable[[int], None]  # told how many more steps were played
 
@@ -49,23 +48,20 @@ async def play_here(
 ) -> tuple[list[Outcome], Process]:
     """Each bot's outcome, and the first one's process, which has ended."""
     async with AsyncExitStack() as stack:
-        server = Server()
-        port = await server.listen()
-        stack.push_async_callback(server.stop)
-        launched = []
-        for bot in bots:
-            token, arrival = server.invite()
-            process = await stack.enter_async_context(launching.started(bot, port, token, debug))
-            launched.append((bot, process, arrival))
+        launched = [await stack.enter_async_context(launching.started(bot, debug)) for bot in bots]
         game = planned.match.game
         with compiling():
             game.compile(planned.match.steps)
-        connections = [await launching.arrived(*each, debug) for each in launched]
+        clock, processes = Clock(), [each.process for each in launched]
+        connections = [
+            await launching.arrived(bot, each, each.hello(clock), debug)
+            for bot, each in zip(bots, launched, strict=True)
+        ]
         for connection in connections:
             connection.tell(practice.welcome(game))
         outcomes = await practice.run(planned, connections, watchers)
-        for (bot, process, _), connection, outcome in zip(
-            launched, connections, outcomes, strict=True
+        for bot, process, connection, outcome in zip(
+            bots, processes, connections, outcomes, strict=True
         ):
             await launching.last_words(process)
             if fault := connection.ended.result():
@@ -75,7 +71,7 @@ async def play_here(
                 # A fault ends all lanes together, and does not say which one caused it.
                 one_lane = min(connection.lanes, planned.match.lanes) == 1
                 raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
-    return outcomes, launched[0][1]
+    return outcomes, processes[0]
 
 
 async def play_there(
@@ -98,15 +94,10 @@ async def play_there(
             follower = _Follower(advance, quiet=len(bots) == 2, counts=number == 0)
             wishes = {"name": bot.name, "token": teams_token, "game": game.name, "play": wish}
             relay = Relay(address, wishes, lanes, follower.see)
-            listener = await asyncio.start_server(relay.accept, "127.0.0.1", 0)
-            stack.enter_context(closing(listener))
-            port = listener.sockets[0].getsockname()[1]
-            process = await stack.enter_async_context(
-                launching.started(bot, port, relay.token, debug)
-            )
-            conversation = await launching.arrived(bot, process, relay.arrival, debug)
+            launched = await stack.enter_async_context(launching.started(bot, debug))
+            conversation = await launching.arrived(bot, launched, relay.accept(launched), debug)
             stack.callback(conversation.cancel)
-            sides.append((bot, process, conversation, follower))
+            sides.append((bot, launched.process, conversation, follower))
         outcomes = []
         for bot, process, conversation, follower in sides:
             try:

@@ -1,15 +1,15 @@
 """Passes a launched bot on to another server, asking there for what its launcher wants played."""
 
 import asyncio
-import secrets
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
 from simplerace_cli.streams import next_message, read
 from simplerace_errors import UserError
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
+from simplerace_server.launch import Launched
 
 CONNECT_SECONDS = 10
 
@@ -21,22 +21,22 @@ class Relay:
         """`wishes` replace keys of the bot's hello. `on_message` sees all that the server sends."""
         self._to, self._wishes, self._max_lanes = to, wishes, max_lanes
         self._on_message = on_message
-        self.token = secrets.token_hex(16)
-        self.arrival: asyncio.Future[asyncio.Task[Message]]
-        self.arrival = asyncio.get_running_loop().create_future()
 
-    async def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer):
-            buffer = bytearray(await reader.read(MAX_CLIENT_BYTES))
-            codec = codec_for(buffer[0], MAX_CLIENT_BYTES) if buffer else None
-            try:
+    async def accept(self, bot: Launched) -> "asyncio.Task[Message]":
+        """Wait for the bot's hello, and begin the conversation."""
+        while True:
+            reader, writer = await bot.streams()
+            with ExitStack() as unless_accepted, suppress(Fault):
+                unless_accepted.callback(writer.close)
+                buffer = bytearray(await read(reader))
+                codec = codec_for(buffer[0], MAX_CLIENT_BYTES) if buffer else None
                 hello = codec and await next_message(reader, codec, buffer)
-            except Fault:
-                return
-            if codec and hello and hello.get("token") == self.token and not self.arrival.done():
-                conversation = asyncio.create_task(self._converse(hello, codec, reader, writer))
-                self.arrival.set_result(conversation)
-                await asyncio.wait([conversation])
+                if codec and hello and hello.get("token") == bot.token:
+                    unless_accepted.pop_all()
+                    break
+        conversation = asyncio.create_task(self._converse(hello, codec, reader, writer))
+        conversation.add_done_callback(lambda _: writer.close())
+        return conversation
 
     async def _converse(
         self,

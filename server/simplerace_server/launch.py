@@ -1,15 +1,26 @@
-"""Running a user's bot as a process on this machine, with no sandbox."""
+"""Launching a bot: build it, start it with a listener and a token of its own, and wait for it."""
 
 import asyncio
+import math
 import os
+import secrets
 import signal
+import socket
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
+from simplerace_protocol import Fault
+from simplerace_server.clock import Clock
+from simplerace_server.connection import Connection
+
+Result = TypeVar("Result")
+Phase = Literal["build", "start"]
+
+POLL_SECONDS = 0.05
 LOG_BYTES = 64 * 1024
 
 
@@ -69,8 +80,121 @@ class Process(asyncio.SubprocessProtocol):
         self.exit.set_result(self.transport.get_returncode() or 0)
 
 
+class LaunchFailed(Exception):
+    """The process ended, or else its time ran out and `exit_code` is None."""
+
+    def __init__(self, phase: Phase, process: Process, seconds: float) -> None:
+        super().__init__(phase)
+        self.phase, self.process, self.seconds = phase, process, seconds
+        self.exit_code = process.exit.result() if process.exit.done() else None
+
+
+class Launched:
+    """A running bot, and the listener that it is to connect to. A sandbox makes its own of each."""
+
+    def __init__(self, process: Process, listener: socket.socket, token: str) -> None:
+        self.process, self.token, self._listener = process, token, listener
+        self.lacked_token = False
+        self._connection: Connection | None = None
+        listener.setblocking(False)
+
+    async def streams(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """Its next connection, for a caller that reads the hello itself."""
+        return await asyncio.open_connection(sock=await self._accept())
+
+    async def hello(self, clock: Clock, *, may_retry: bool = True) -> Connection:
+        """Its connection, once it has said hello. The bot is told what is wrong with a hello."""
+        while True:
+            _, connection = await asyncio.get_running_loop().connect_accepted_socket(
+                lambda: Connection(clock, lambda _: None), await self._accept()
+            )
+            self._connection = connection
+            try:
+                if (await connection.greet()).token == self.token:
+                    self._listener.close()
+                    return connection
+                self.lacked_token = not connection.hello.token
+                raise Fault("unauthorized", "send SIMPLERACE_TOKEN's value as the token in hello")
+            except Fault as fault:
+                connection.finish(fault)
+                if not may_retry and fault.code != "closed":  # that one only tried the port
+                    raise
+
+    def close(self) -> None:
+        self._listener.close()
+        if self._connection:
+            self._connection.abort()
+
+    async def _accept(self) -> socket.socket:
+        accepted, _ = await asyncio.get_running_loop().sock_accept(self._listener)
+        accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return accepted
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+async def build(
+    program: Program, seconds: float = math.inf, python: str = sys.executable
+) -> CappedLog:
+    """Run the program's build, if it has one, and return its output."""
+    if not program.build:
+        return CappedLog()
+    async with _running(program.build, program.folder, {}, python=python) as process:
+        if await before_exit(process, _exit_code(process), seconds, "build"):
+            raise LaunchFailed("build", process, seconds)
+    return process.log
+
+
+async def _exit_code(process: Process) -> int:
+    return await asyncio.shield(process.exit)
+
+
 @asynccontextmanager
-async def launch(
+async def start(
+    program: Program,
+    variables: Mapping[str, str] | None = None,
+    *,
+    interactive: bool = False,
+    python: str = sys.executable,
+) -> AsyncIterator[Launched]:
+    """Run a bot with no sandbox. Leaving ends its processes and its connection."""
+    with ExitStack() as sockets:
+        listener = sockets.enter_context(socket.create_server(("127.0.0.1", 0)))
+        address, token = f"127.0.0.1:{listener.getsockname()[1]}", new_token()
+        variables = {**(variables or {}), "SIMPLERACE_SERVER": address, "SIMPLERACE_TOKEN": token}
+        async with _running(
+            program.run, program.folder, variables, interactive=interactive, python=python
+        ) as process:
+            yield sockets.enter_context(closing(Launched(process, listener, token)))
+
+
+async def before_exit(
+    process: Process, work: Coroutine[Any, Any, Result], seconds: float, phase: Phase = "start"
+) -> Result:
+    """What `work` returns, or LaunchFailed. It may raise EOFError if the process is ending."""
+    task, left = asyncio.create_task(work), seconds
+    either: list[asyncio.Future[Any]] = [task, process.exit]
+    try:
+        # Counted in short waits, so that a stall of the host uses up just one of them.
+        while left >= 0 and not (task.done() or process.exit.done()):
+            await asyncio.wait(either, timeout=POLL_SECONDS, return_when="FIRST_COMPLETED")
+            left -= POLL_SECONDS
+        if not task.done():  # its last bytes may be unread
+            await asyncio.wait([task], timeout=POLL_SECONDS)
+        if task.done():
+            with suppress(EOFError):
+                return task.result()
+            await asyncio.wait([process.exit], timeout=seconds)
+    finally:
+        task.cancel()
+        await asyncio.wait([task])  # it lets go of its socket before that is closed
+    raise LaunchFailed(phase, process, seconds)
+
+
+@asynccontextmanager
+async def _running(
     command: str | Sequence[str],
     folder: Path | None,
     variables: Mapping[str, str],

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 import ssl
 from collections import Counter
 from collections.abc import Callable
@@ -57,7 +56,6 @@ class Server:
         self._rooms = Rooms()
         self._lanes, self._turnstile = LanePool(self.limits.lanes), asyncio.Lock()
         self._from_address: Counter[str | None] = Counter()
-        self._invitations: dict[str, asyncio.Future[Connection]] = {}
         self._connections: dict[Connection, asyncio.Task[None]] = {}
         self._listeners: list[asyncio.Server] = []
 
@@ -71,13 +69,6 @@ class Server:
 
     def new_connection(self) -> Connection:
         return Connection(self.clock, self._opened)
-
-    def invite(self) -> tuple[str, "asyncio.Future[Connection]"]:
-        """A one-time token for a launched bot, and its connection once it has said hello."""
-        token = secrets.token_hex(16)
-        arrival = self._invitations[token] = asyncio.get_running_loop().create_future()
-        arrival.add_done_callback(lambda _: self._invitations.pop(token))
-        return token, arrival
 
     async def stop(self) -> None:
         """Tell every bot, and give them a moment to read it."""
@@ -117,10 +108,6 @@ class Server:
 
     async def _route(self, connection: Connection, is_too_many: bool) -> None:
         hello = await connection.greet()
-        arrival = self._invitations.get(hello.token or "")
-        if arrival and not arrival.done():
-            arrival.set_result(connection)
-            return
         if hello.token and not (self._desk and self._desk.knows(hello.token)):
             raise Fault("unauthorized", "this token is unknown, used up or revoked; check it")
         is_recorded = hello.play.mode in ("qualify", "standby")

@@ -40,7 +40,7 @@ class Lobby:
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
-        self._league, self._processes = league, BuiltinProcesses(server)
+        self._league, self._processes = league, BuiltinProcesses(server.clock)
         self._live_matches = LiveMatches(server.clock)
         server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()

@@ -3,15 +3,13 @@
 import asyncio
 import io
 import os
-import secrets
 import socket
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Coroutine
-from contextlib import AsyncExitStack, ExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from simplerace_league.sandbox import bubblewrap, process_tree, seccomp, verdicts
 from simplerace_league.sandbox.bubblewrap import Descriptors, Host
@@ -20,10 +18,17 @@ from simplerace_league.sandbox.process_tree import ProcessTree
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
-from simplerace_server import bundle
+from simplerace_server import bundle, launch
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.launch import CappedLog, Process, launch
+from simplerace_server.launch import (
+    CappedLog,
+    Launched,
+    LaunchFailed,
+    Process,
+    Program,
+    before_exit,
+)
 from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Match, Player
 from simplerace_server.metered import MeteredBot
@@ -33,8 +38,6 @@ from simplerace_server.realtime import RealtimeBot
 WATCH_SECONDS = 0.05
 SANDBOX_SECONDS = 60
 KILLED = (-9, 128 + 9)
-
-Result = TypeVar("Result")
 
 
 class HostFault(Exception):
@@ -62,8 +65,6 @@ class HostedBot:
     def __init__(self, source: Source, host: Host, stack: AsyncExitStack) -> None:
         """Closing the stack ends every process of the bot."""
         self._source, self._host, self._stack = source, host, stack
-        self._token = secrets.token_hex(16)
-        self._clock = Clock()
         self._process: Process
         self._tree: ProcessTree | None = None
         self._disk: int | None = None
@@ -85,15 +86,16 @@ class HostedBot:
         """A bot that does not start is a player with a verdict already."""
         confined = self._source.archive and self._host.sandboxed
         try:
-            listener = await (self._start_in_sandbox() if confined else self._start_unconfined())
-            connection = await self._before_exit(
-                self._accept(listener), self._host.limits.start_seconds, "start"
-            )
-        except Failure as failure:
-            self._failure = self._failure or failure
-            absent = Player("")
-            absent.verdict = failure.verdict
-            return absent
+            bot = await (self._start_in_sandbox() if confined else self._start_unconfined())
+            hello = bot.hello(Clock(), may_retry=False)
+            connection = await before_exit(bot.process, hello, self._host.limits.start_seconds)
+        except LaunchFailed as failed:
+            self._process = failed.process
+            if failed.phase == "build" and not confined:
+                self.build_log = failed.process.log
+            return self._absent(verdicts.of_launch(failed))
+        except Fault as fault:
+            return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
         except OSError as error:
             raise HostFault(f"a bot could not be launched: {error}") from None
         self.connection = connection
@@ -120,35 +122,33 @@ class HostedBot:
         logs = self.build_log.text() + self.run_log.text()
         return verdicts.explained(failure, logs, self._host)
 
-    async def _start_unconfined(self) -> socket.socket:
-        python, folder = describe(self._host.python).executable, None
-        command: str | list[str] = self._source.command or []
+    def _absent(self, failure: Failure) -> Player:
+        self._failure = self._failure or failure
+        absent = Player("")
+        absent.verdict = failure.verdict
+        return absent
+
+    async def _start_unconfined(self) -> Launched:
+        python = describe(self._host.python).executable
+        program = Program("", self._source.command or [])
         if self._source.archive:
             scratch = tempfile.TemporaryDirectory(prefix="simplerace-", ignore_cleanup_errors=True)
             folder = Path(self._stack.enter_context(scratch))
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
             manifest = _manifest(self._source.archive)
-            command = manifest.run
-            if manifest.build:
-                async with launch(manifest.build, folder, {}, python=python) as self._process:
-                    self.build_log = self._process.log
-                    seconds = self._host.limits.build_seconds
-                    await self._before_exit(_succeeds(self._process), seconds, "build")
-        listener = self._stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        variables = {
-            **bubblewrap.ONE_THREAD,
-            "SIMPLERACE_SERVER": f"127.0.0.1:{listener.getsockname()[1]}",
-            "SIMPLERACE_TOKEN": self._token,
-        }
-        self._process = await self._stack.enter_async_context(
-            launch(command, folder, variables, python=python)
+            program = Program("", manifest.run, manifest.build, folder)
+        self.build_log = await launch.build(program, self._host.limits.build_seconds, python)
+        bot = await self._stack.enter_async_context(
+            launch.start(program, bubblewrap.ONE_THREAD, python=python)
         )
+        self._process = bot.process
         if process_tree.AVAILABLE:
-            self._tree = ProcessTree(self._process.transport.get_pid())
-        return listener
+            self._tree = ProcessTree(bot.process.transport.get_pid())
+        return bot
 
-    async def _start_in_sandbox(self) -> socket.socket:
+    async def _start_in_sandbox(self) -> Launched:
         assert self._source.archive
+        token = launch.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
         with ExitStack() as handed_over:
@@ -160,25 +160,26 @@ class HostedBot:
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
                 *bubblewrap.command(self._host, _manifest(self._source.archive), descriptors),
-                env=bubblewrap.environment(self._host, self._token),
+                env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,
             )
         self._stack.push_async_callback(self._end_sandbox)
         try:
-            socket_fd, self._disk = await self._before_exit(
-                _receive(ours), SANDBOX_SECONDS, "start"
+            socket_fd, self._disk = await before_exit(
+                self._process, _receive(ours), SANDBOX_SECONDS
             )
-        except Failure:
+        except LaunchFailed:
             await asyncio.wait([self._process.output_ended], timeout=1)
             reason = self.run_log.text().strip()[-300:] or "it gave no reason"
             raise HostFault(f"the sandbox did not start: {reason}") from None
-        listener = self._stack.enter_context(socket.socket(fileno=socket_fd))
+        bot = Launched(self._process, socket.socket(fileno=socket_fd), token)
+        self._stack.enter_context(closing(bot))
         self._tree = ProcessTree(transport.get_pid())
         self._stack.callback(asyncio.create_task(self._watch()).cancel)
-        await self._before_exit(_receive(ours), self._host.limits.build_seconds, "build")
-        return listener
+        await before_exit(self._process, _receive(ours), self._host.limits.build_seconds, "build")
+        return bot
 
     async def _end_sandbox(self) -> None:
         self._kill()
@@ -212,46 +213,6 @@ class HostedBot:
             self._failure = self._failure or verdicts.of_limit(verdict, limits)
             self._kill()
 
-    async def _accept(self, listener: socket.socket) -> Connection:
-        loop = asyncio.get_running_loop()
-        listener.setblocking(False)
-        with listener:  # a bot gets one connection
-            accepted, _ = await loop.sock_accept(listener)
-        accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        _, connection = await loop.connect_accepted_socket(
-            lambda: Connection(self._clock, lambda _: None), accepted
-        )
-        self._stack.callback(connection.abort)
-        try:
-            if (await connection.greet()).token != self._token:
-                raise Fault("unauthorized", "send SIMPLERACE_TOKEN's value as the token in hello")
-        except Fault as fault:
-            connection.finish(fault)
-            raise Failure("start_failed", f"its hello failed: {fault}") from None
-        return connection
-
-    async def _before_exit(
-        self, work: Coroutine[Any, Any, Result], seconds: float, phase: verdicts.Phase
-    ) -> Result:
-        task = asyncio.create_task(work)
-        either: list[asyncio.Future[Any]] = [task, self._process.exit]
-        try:
-            # Counted in short waits, so that a stall of the host uses up just one of them.
-            for _ in range(round(seconds / WATCH_SECONDS) + 1):
-                await asyncio.wait(either, timeout=WATCH_SECONDS, return_when="FIRST_COMPLETED")
-                if self._process.exit.done():
-                    await asyncio.wait([task], timeout=WATCH_SECONDS)
-                if task.done() or self._process.exit.done():
-                    break
-            if task.done():
-                with suppress(EOFError):
-                    return task.result()
-                await asyncio.wait([self._process.exit], timeout=seconds)
-        finally:
-            task.cancel()
-            await asyncio.wait([task])  # it lets go of its socket before that is closed
-        raise verdicts.of_phase(phase, self._process, seconds)
-
 
 def _manifest(archive: bytes) -> bundle.Manifest:
     with zipfile.ZipFile(io.BytesIO(archive)) as files:
@@ -268,11 +229,6 @@ def _in_memory(data: bytes, stack: ExitStack) -> int:
 
 def _is_full(disk: os.statvfs_result) -> bool:
     return disk.f_bfree == 0 or disk.f_files - disk.f_ffree > bubblewrap.MAX_FILES
-
-
-async def _succeeds(process: Process) -> None:
-    if await asyncio.shield(process.exit):
-        raise EOFError
 
 
 async def _receive(control: socket.socket) -> list[int]:

@@ -1,16 +1,14 @@
 """What went wrong with a hosted bot: a stable code, and a sentence for its team."""
 
 import re
-from typing import Literal
+from typing import NamedTuple
 
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
-from simplerace_server.launch import Process
+from simplerace_server.launch import LaunchFailed, Process
 from simplerace_server.pace import verdict_of
-
-Phase = Literal["build", "start"]
 
 # A bot often dies of a refused request before the league's watch sees the excess.
 _SIGNS_OF_LIMITS = {
@@ -22,10 +20,9 @@ _SIGNS_OF_LIMITS = {
 ENDED_BY_THE_LEAGUE = set(_SIGNS_OF_LIMITS)
 
 
-class Failure(Exception):
-    def __init__(self, verdict: str, problem: str) -> None:
-        super().__init__(verdict, problem)
-        self.verdict, self.problem = verdict, problem
+class Failure(NamedTuple):
+    verdict: str
+    problem: str
 
 
 def of_limit(verdict: str, limits: Limits) -> Failure:
@@ -37,10 +34,11 @@ def of_limit(verdict: str, limits: Limits) -> Failure:
     return Failure(verdict, f"it used more than {amount[verdict]}")
 
 
-def of_phase(phase: Phase, process: Process, seconds: float) -> Failure:
-    if process.exit.done():
+def of_launch(failed: LaunchFailed) -> Failure:
+    phase, seconds = failed.phase, failed.seconds
+    if failed.exit_code is not None:
         subject = "its build failed" if phase == "build" else "it ended before it said hello"
-        return Failure(f"{phase}_failed", f"{subject}, with exit code {process.exit.result()}")
+        return Failure(f"{phase}_failed", f"{subject}, with exit code {failed.exit_code}")
     if phase == "build":
         return Failure("build_failed", f"its build took more than {seconds:g} s")
     return Failure("never_connected", f"it did not connect to SIMPLERACE_SERVER in {seconds:g} s")
