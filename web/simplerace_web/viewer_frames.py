@@ -1,12 +1,15 @@
 """What the viewer draws: each seat's sensors and actions, which hold no secret of the match."""
 
+import struct
+from array import array
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from math import ceil
 from typing import Any
 
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Game, RowAndObjects
+from simplerace_games.game import Batch, Game, RowAndObjects, Rows
 from simplerace_server.replay import RecordedTrial, Replay, playback
 
 Animation = dict[str, Any]
@@ -42,19 +45,43 @@ def _short(value: float) -> float:
 
 
 def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
+    """Frames are packed, since JSON numbers would cost twenty times as much as playing them."""
     game = find_game(replay.game)
-    rules, width = game.rules(replay.rules), len(game.sensors)
-    stride, frames = ceil(rules.steps / MOST_FRAMES), list[Animation]()
+    rules = game.rules(replay.rules)
+    stride = ceil(rules.steps / MOST_FRAMES)
+    sensors, actions, objects = array("d"), array("d"), []
+
+    def keep_sensors(batch: Batch) -> None:
+        for row in batch.sensors:
+            sensors.extend(row)
+        if isinstance(seen := batch.sensors[0], RowAndObjects):
+            objects.append(seen.objects)
+
+    def keep_actions(batch: Batch) -> None:
+        for row in batch.actions:
+            actions.extend(row)
+
     for step, batch in enumerate(playback(replay, [trial])):
-        if frames and frames[-1]["step"] == step - 1:  # what each chose on seeing those sensors
-            for row, actions in zip(frames[-1]["seats"], batch.actions, strict=True):
-                row[width:] = map(_short, actions)
+        if step and (step - 1) % stride == 0:  # what each chose on seeing the last frame
+            keep_actions(batch)
         if step % stride == 0:
-            frames.append(snapshot(game, batch, step))
+            keep_sensors(batch)
     if step % stride:
-        frames.append(snapshot(game, batch, step))
+        keep_sensors(batch)
+    keep_actions(batch)
+    frames = {
+        "sensors": _packed(sensors),
+        "actions": _packed(actions),
+        "objects": objects,
+        "last_step": step,
+    }
     names = [seat.name for seat in trial.seats]
     return describe(game, rules, names, trial.trial) | {"frames": frames, "stride": stride}
+
+
+def _packed(rows: Rows) -> str:
+    """A row for each seat of each frame, as little-endian float32 in base64."""
+    return b64encode(struct.pack(f"<{len(rows)}f", *rows)).decode()
 
 
 @cache

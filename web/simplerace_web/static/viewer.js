@@ -34,6 +34,24 @@ function brushes(context) {
   };
 }
 
+/** A recorded trial's frames, in the form in which a live match sends them. */
+function unpackFrames({ frames, stride, names, columns, actions }) {
+  function rowsOf(base64, width) {
+    const bytes = new DataView(Uint8Array.from(atob(base64), (each) => each.charCodeAt(0)).buffer);
+    const value = (index) => Math.round(1000 * bytes.getFloat32(4 * index, true)) / 1000;
+    const row = (_, at) => Array.from({ length: width }, (_, column) => value(at * width + column));
+    return Array.from({ length: bytes.byteLength / 4 / width }, row);
+  }
+  const seen = rowsOf(frames.sensors, columns.length - actions.length);
+  const chosen = rowsOf(frames.actions, actions.length);
+  const rows = seen.map((row, at) => [...row, ...chosen[at]]);
+  return Array.from({ length: rows.length / names.length }, (_, index) => ({
+    step: Math.min(index * stride, frames.last_step),
+    seats: rows.slice(index * names.length, (index + 1) * names.length),
+    objects: frames.objects[index],
+  }));
+}
+
 class Viewer {
   animation = null;
   position = 0; // in frames; between two, the game draws what lies between them
@@ -54,7 +72,7 @@ class Viewer {
   }
 
   load(animation) {
-    this.animation = { frames: [], stride: 1, ...animation };
+    this.animation = { stride: 1, ...animation, frames: animation.frames ? unpackFrames(animation) : [] };
     this.live = !animation.frames;
     this.position = 0;
     this.#drawn = "";
