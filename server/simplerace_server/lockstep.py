@@ -174,8 +174,8 @@ class LockstepBot(Remote):
         self._timer = None
         if self.verdict != "ok" or self._answered == self._sent:
             return
-        self._count_wait(self._since_last_tick())
         now = self._clock.now()
+        self._count_wait(self._since_last_tick())
         passed = min(now - self._charged_until, self._tick_length)
         self._charged_until = now
         if self._overdue is not None:
