@@ -18,7 +18,10 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
 
-_OPTIONS = {"forceinline": True, "error_model": "numpy"}  # no test before every division
+_OPTIONS = {
+    "error_model": "numpy",  # no test before every division
+    "no_cfunc_wrapper": True,  # a second copy of each function, for C to call, is slow to compile
+}
 _unregistered: list[Callable[..., Any]] = []
 _compiled: dict[Callable[..., Any], Any] = {}
 
@@ -65,7 +68,7 @@ def _compile(kernel: Callable[..., Any]) -> Any:
 
     _compile_load_and_store()
     while _unregistered:
-        register_jitable(**_OPTIONS)(_unregistered.pop())
+        register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
     # numba names its cache file after the function, and misses changes in the helpers' files.
     kernel.__qualname__ += "_" + _hash_of_sources(kernel.__module__.partition(".")[0])
     with suppress(RuntimeError):  # raised when no cache folder is writable
