@@ -1,14 +1,18 @@
 PYTHON ?= python3
 WARNINGS = -Wall -Wextra -Wpedantic -Werror
 
+# The tests start hundreds of interpreters, and each would compile our modules again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
 
-# Three workers fill two cores, as many tests wait on sockets and processes.
+# Three workers fill two cores, as many tests wait on sockets and processes. Each takes whole files,
+# in the order of tests/conftest.py, so that a file's servers, builds and kernels are made once.
 test: .venv/.test
-	.venv/bin/pytest --numprocesses=3 --dist=worksteal
+	.venv/bin/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/.test
 	.venv/bin/ruff check

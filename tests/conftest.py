@@ -13,15 +13,31 @@ settings.load_profile("quick")
 
 # Hundreds of processes live for a second, which repays no thread pool or optimising compiler.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+
+LONG_FILES = (
+    "tests/bots/",
+    "tests/cli/test_check.py",
+    "tests/clients/test_kits.py",
+    "tests/docs/test_commands.py",
+    "tests/games/test_published_scores.py",
+    "tests/test_install.py",
+    "tests/web/",
+)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """Fill numba's cache first, or every worker would compile every game."""
     code = "import simplerace_cli, simplerace_games as games; games.GAMES[{!r}].compile()"
-    for process in [subprocess.Popen([sys.executable, "-c", code.format(game)]) for game in GAMES]:
+    names = [name for name, game in GAMES.items() if game.kernels]
+    for process in [subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in names]:
         process.wait()
+
+
+def pytest_collection_modifyitems(items):
+    """Start the long files first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
 
 
 @pytest.fixture(scope="session")

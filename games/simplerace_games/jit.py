@@ -6,6 +6,7 @@ In such functions write `x * x` and `sqrt`: `**` and `hypot` round differently w
 
 import hashlib
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,7 +62,7 @@ def fastest(kernel: Function) -> Function:
 
 
 def _compile(kernel: Callable[..., Any]) -> Any:
-    if find_spec("numba") is None:
+    if find_spec("numba") is None or os.environ.get("NUMBA_DISABLE_JIT") == "1":
         return kernel
     import numba
     from numba.extending import register_jitable

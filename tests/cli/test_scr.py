@@ -8,6 +8,7 @@ from math import cos, radians, sin
 
 import pytest
 
+from simplerace_games.game import STEPS_WORTH_COMPILING
 from tests.support import SCRIPTS, free_port
 
 ANGLES = [-90, -75, -60, -45, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 45, 60, 75, 90]
@@ -66,7 +67,8 @@ def packets(udp, ending):
 
 
 def test_simple_driver_laps_restarts_and_is_shut_down():
-    with race("--trials", 2, "--rule", "steps=5000") as (process, udp, address):
+    steps = STEPS_WORTH_COMPILING // 2  # it restarts after one lap, which is slow uncompiled
+    with race("--trials", 2, "--rule", f"steps={steps}") as (process, udp, address):
         identify(udp, address)
         seen = []
         for s in packets(udp, b"***restart***\0"):

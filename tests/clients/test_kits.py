@@ -31,7 +31,13 @@ CONVERSATIONS = json.loads((HERE / "conversations.json").read_text())
 TOOLS = {"python": [], "java": ["javac", "jar"], "javascript": ["npm"], "c": ["cc", "c++"]}
 SOURCES = {"python": "bot.py", "java": "Bot.java", "javascript": "bot.js", "c": "bot.c"}
 SCORE = ["--seed", 5, "--trials", 4, "--rule", "steps=250", "--csv"]
-VARIABLES = os.environ | {"PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}
+PATH = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.fixture(autouse=True)
+def no_extra_certificates(monkeypatch):
+    """With this variable, Node reads every authority's certificate each time that it starts."""
+    monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)
 
 
 @pytest.fixture(scope="module", params=TOOLS)
@@ -71,7 +77,7 @@ def launched(bot, arguments="", **variables):
         f"exec {command} {arguments}",
         shell=True,
         cwd=bot,
-        env=VARIABLES | variables,
+        env=os.environ | {"PATH": PATH} | variables,
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -202,7 +208,7 @@ def test_tls_is_used_only_with_a_trusted_certificate(language, bot, tls_server):
     trust = {
         "SSL_CERT_FILE": str(folder / "ca.pem"),
         "NODE_EXTRA_CA_CERTS": str(folder / "ca.pem"),
-        "JAVA_TOOL_OPTIONS": f"{store}={folder / 'ca.p12'} {store}Password=secret",
+        "JDK_JAVA_OPTIONS": f"{store}={folder / 'ca.p12'} {store}Password=secret",
     }
     with launched(bot, SIMPLERACE_SERVER=address, **trust) as process:
         assert "Mean score" in process.communicate()[1]

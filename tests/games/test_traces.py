@@ -16,6 +16,7 @@ from simplerace_games.simplerace.rows import Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, from_other_seat, sense
 
 LIKE = Sensors._make([0.0] * len(Sensors._fields))
+RULES = tuple(Rules())  # as a batch passes them; another type would compile another kernel
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_every_step_matches_and_house_bots_choose_the_recorded_actions(traces, s
             ]
 
             kernel(
-                Rules(), (house[0], house[-1]), sensors[0], sensors[-1], actions[0], actions[-1],
+                RULES, (house[0], house[-1]), sensors[0], sensors[-1], actions[0], actions[-1],
                 route, coins, number,
             )  # fmt: skip
 
