@@ -18,6 +18,7 @@ STEPS = 600
 
 
 def race(address: str) -> str:
+    """Plays a real-time match, and says how well its frames kept their schedule."""
     arrivals = []
 
     def act(s: Sensors) -> Action:

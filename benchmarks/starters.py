@@ -13,8 +13,8 @@ from harness import SCRIPTS
 from simplerace_cli import launching, practice_runs
 from simplerace_cli.new import Language
 from simplerace_games import GAMES
-from simplerace_league.league import League
-from simplerace_league.standings import standings
+from simplerace_league.queries import ORGANISER, standings
+from simplerace_league.service import League
 from simplerace_protocol.messages import Play
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
@@ -49,7 +49,7 @@ def main(folder: Path) -> None:
     base, *speeds = (median(column) for column in zip(*rounds, strict=True))
     simplerace("league", "finals", folder / "league")
     with closing(League(folder / "league")) as league:
-        hosted = {row.team: row for row in standings(league).qualifying}
+        hosted = {row.team: row for row in standings(league, ORGANISER).qualifying}
     print(f"floor {base:,.0f} steps/s; the target is 12 × that")
     for language, speed in zip(Language, speeds, strict=True):
         row = hosted[language]

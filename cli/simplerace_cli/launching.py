@@ -20,7 +20,6 @@ from simplerace_cli.terminal import note
 from simplerace_cli.train import load_weights
 from simplerace_errors import UserError
 from simplerace_games import GAMES
-from simplerace_league import entries
 from simplerace_server import bundle, launch
 from simplerace_server.launch import Launched, LaunchFailed, Process, Program
 
@@ -99,7 +98,7 @@ def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
             "weights.json": weights,
             "bot.toml": b'run = "python -m simplerace_bots weights.json"\n',
         }
-    return entries.read_bot(path)
+    return bundle.read_bot(path)
 
 
 async def build(program: Program) -> None:

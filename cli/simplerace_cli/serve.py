@@ -20,17 +20,14 @@ from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_errors import UserError
 from simplerace_games import GAMES
-from simplerace_league.league import League
-from simplerace_league.play.connected_teams import Desk
-from simplerace_league.play.coordinator import Coordinator
-from simplerace_league.play.jobs import host_of
-from simplerace_league.sandbox.probe import sandbox_problem
+from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
 
 OPEN_FILES = 65_536
+THREAD_TURN_SECONDS = 0.0005  # so long can the league's threads keep the event loop waiting
 
 app = new_app()
 
@@ -122,16 +119,16 @@ async def _serve(
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with AsyncExitStack() as stack:
-        clock, desk, league = Clock(), None, None
+        clock, service = Clock(), None
         if folder:
             league = stack.enter_context(opened(folder))
-            desk = Desk(league, builtin.command, clock, takes_connections=True)
-            stack.push_async_callback(desk.close)
-            await desk.open()
+            service = await stack.enter_async_context(running(league, builtin.command, clock))
+            await service.connected_teams.open()
+            sys.setswitchinterval(THREAD_TURN_SECONDS)
         with compiling():
             for game in GAMES.values():
                 game.compile()
-        server = Server(clock, desk, limits)
+        server = Server(clock, service.connected_teams if service else None, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
         with _listening(host, port, "--port"):
@@ -142,7 +139,7 @@ async def _serve(
             from simplerace_web.app import serving
 
             site = serving(
-                server, league, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
+                server, service, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
             )
             with _listening(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)
@@ -153,9 +150,9 @@ async def _serve(
         gc.freeze()  # or a full collection would walk all of numba, and hold up real time
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
-        if league and desk:
-            await _announce(league)
-            work.append(asyncio.create_task(Coordinator(league, builtin.command, desk).serve()))
+        if service:
+            await _announce(service)
+            work.append(asyncio.create_task(service.play_until_cancelled()))
         finished, unfinished = await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED)
         for task in unfinished:
             task.cancel()
@@ -174,9 +171,13 @@ def _listening(host: str, port: int, flag: str) -> Iterator[None]:
         raise UserError(f"cannot listen on {host}:{port} ({error.strerror})") from None
 
 
-async def _announce(league: League) -> None:
+async def _announce(service: Service) -> None:
+    league = service.league
     say(f"Running the league {league.settings.name!r} in {league.folder}")
-    if league.settings.entry != "connected" and (problem := await sandbox_problem(host_of(league))):
+    try:
+        if league.settings.entry != "connected":
+            await service.require_sandbox()
+    except NoSandbox as problem:
         warn(f"{problem}.")
 
 

@@ -15,7 +15,8 @@ from typer import Argument, Option
 from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.terminal import note, say, with_interval
 from simplerace_errors import UserError
-from simplerace_league import entries
+from simplerace_league.commands import MAX_UPLOAD_BYTES
+from simplerace_server import bundle
 
 POLL_SECONDS = 1
 PATIENCE_SECONDS = 300
@@ -33,9 +34,9 @@ def submit(
     wait: Annotated[bool, Option("--wait", help="Wait for its provisional score.")] = False,
 ) -> None:
     """Hand in a bot to a league."""
-    _, archive = entries.pack(files_to_hand_in(bot))
-    if len(archive) > entries.MAX_UPLOAD_BYTES:
-        megabytes = entries.MAX_UPLOAD_BYTES >> 20
+    _, archive = bundle.pack(files_to_hand_in(bot))
+    if len(archive) > MAX_UPLOAD_BYTES:
+        megabytes = MAX_UPLOAD_BYTES >> 20
         raise UserError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")
     token = (token or (getpass("Your team's token: ") if sys.stdin.isatty() else "")).strip()
     if not (token.isascii() and token.isidentifier()):

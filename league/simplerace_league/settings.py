@@ -2,6 +2,7 @@
 
 import json
 from datetime import date, datetime, time
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_league.competition.records import RunKind, RunSettings, finals_kind
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import NEWER, Integer, Strict, parse_toml
 from simplerace_server.maps import read_map
@@ -105,6 +107,23 @@ class Settings(Strict):
         if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
             raise UserError("updates_close is before entries_close; make it the later one")
         return self
+
+    @cached_property
+    def run_settings(self) -> dict[RunKind, RunSettings]:
+        """What each kind of run would be played under, if the league closed now."""
+        game = find_game(self.game)
+        finals = finals_kind(game)
+        heats = 1 if finals == "pairing" else self.finalists - 1
+        kinds: list[tuple[RunKind, int, dict[str, Any]]] = [
+            ("provisional", min(self.provisional_trials, self.trials), self.rules),
+            ("closing", self.trials, self.rules),
+            (finals, self.finals_trials * heats, self.rules | self.finals_rules),
+        ]
+        cap = self.step_ms, self.reserve_ms, self.network_ms
+        return {
+            kind: RunSettings(trials, game.rules(changes)._asdict(), *cap)
+            for kind, trials, changes in kinds
+        }
 
 
 def map_files(keys: dict[str, Any]) -> dict[str, str]:

@@ -1,5 +1,9 @@
 """A bot as its author hands it over: a .py file, or a folder or zip with a bot.toml."""
 
+import hashlib
+import io
+import os
+import re
 import shlex
 import stat
 import zipfile
@@ -17,6 +21,8 @@ MANIFEST = "bot.toml"
 MAX_BYTES = 200 * 1024 * 1024  # unpacked
 MAX_FILES = 5000
 MAX_DEPTH = 32
+MAX_ZIP_MEMBERS = 100_000  # clutter included: merely listing them takes memory
+CURL_HINT = "send the whole file as the body, as curl --data-binary @FILE does"
 CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "__pycache__", ".git", ".venv"}
 
 Files = dict[str, bytes]  # by relative path, with forward slashes
@@ -101,6 +107,62 @@ def check_size(count: int, size: int) -> None:
             f"a bot may have {MAX_FILES} files and {MAX_BYTES >> 20} MB; "
             "leave out data and environments that it does not need to play"
         )
+
+
+def read_bot(path: Path) -> Files:
+    """The files of a .py file, a zip or a folder."""
+    if path.is_dir():
+        return _read_folder(path)
+    check_size(1, path.stat().st_size)
+    if path.suffix.lower() == ".zip":
+        return read_zip(path)
+    if path.suffix.lower() == ".py":
+        return {"bot.py": path.read_bytes()}
+    raise UserError(f"{path.name!r:.80} is not a bot; hand in a .py file, weights, zip or folder")
+
+
+def read_upload(data: bytes) -> Files:
+    """The files of a request's body, which is a zip or a Python file."""
+    if data.startswith((b"PK\3\4", b"PK\5\6")):
+        if data.count(b"PK\1\2") > MAX_ZIP_MEMBERS:
+            raise UserError("the zip has far too many files; leave out .git and environments")
+        if b"PK\5\6" not in data:
+            raise UserError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
+        return read_zip(io.BytesIO(data))
+    # curl sends a file's name without @, and with -d drops its line ends.
+    if b"\0" in data or b"import" not in data or not re.search(rb"[\n\r;]", data):
+        raise UserError(f"that is neither a zip nor a Python bot in UTF-8; {CURL_HINT}")
+    return {"bot.py": data}
+
+
+def _read_folder(folder: Path) -> Files:
+    files: Files = {}
+    size = 0
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - CLUTTER
+        for name in {*folders, *names} - CLUTTER:
+            path = Path(parent, name)
+            if path.is_symlink():  # it could point at the league's own files
+                raise UserError(f"{path} is a link; put the file itself in")
+            if path.is_file():
+                size += path.stat().st_size
+                check_size(len(files) + 1, size)
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return files
+
+
+def pack(files: Files) -> tuple[str, bytes]:
+    """The hash of an entry's names and contents, and a zip that is sure to have a bot.toml."""
+    if MANIFEST not in files:
+        files = files | {MANIFEST: default_manifest(list(files))}
+    parse_manifest(files[MANIFEST])
+    listing, packed = hashlib.sha256(), io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in sorted(files):
+            data = runnable(name, files[name])
+            listing.update(f"{hashlib.sha256(data).hexdigest()}  {name}\n".encode())
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return listing.hexdigest(), packed.getvalue()
 
 
 def runnable(name: str, data: bytes) -> bytes:

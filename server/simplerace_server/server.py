@@ -34,10 +34,10 @@ async def listen(
     )
 
 
-class LeagueDesk(Protocol):
+class LeagueTeams(Protocol):
     """What a league adds to a server."""
 
-    def knows(self, token: str) -> bool: ...
+    async def knows(self, token: str) -> bool: ...
 
     async def serve(self, connection: Connection) -> bool:
         """Returns False if the connection is no business of the league's."""
@@ -47,11 +47,11 @@ class Server:
     def __init__(
         self,
         clock: Clock | None = None,
-        desk: LeagueDesk | None = None,
+        league: LeagueTeams | None = None,
         limits: Limits | None = None,
     ) -> None:
         self.clock, self.limits = clock or Clock(), limits or Limits()
-        self._desk = desk
+        self._league = league
         self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
         self._rooms = Rooms()
         self._lanes, self._turnstile = LanePool(self.limits.lanes), asyncio.Lock()
@@ -108,12 +108,12 @@ class Server:
 
     async def _route(self, connection: Connection, is_too_many: bool) -> None:
         hello = await connection.greet()
-        if hello.token and not (self._desk and self._desk.knows(hello.token)):
+        if hello.token and not (self._league and await self._league.knows(hello.token)):
             raise Fault("unauthorized", "this token is unknown, used up or revoked; check it")
         is_recorded = hello.play.mode in ("qualify", "standby")
         if not is_recorded:
             self._admit_practice(hello, is_too_many)
-        if self._desk and await self._desk.serve(connection):
+        if self._league and await self._league.serve(connection):
             return
         if is_recorded:
             raise Fault(

@@ -15,7 +15,7 @@ from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 from simplerace_games.hockey.house import striker
 from simplerace_games.simplerace.batch import Races
 from simplerace_games.simplerace.rows import Rules
-from simplerace_league import entries
+from simplerace_server import bundle
 from tests.league.harness import play_hosted, verdicts
 from tests.support import ROOT, simplerace
 
@@ -135,5 +135,5 @@ async def test_the_manuals_policy_learns_and_enters_a_league(tmp_path):
     (tmp_path / "bot.py").write_text(bot)
     done = json.loads(simplerace("race", tmp_path, "--trials", 20, "--seed", 2, "--json").stdout)
     assert done["mean"] > 10
-    (side,) = await play_hosted(tmp_path / "league", entries.read_bot(tmp_path))
+    (side,) = await play_hosted(tmp_path / "league", bundle.read_bot(tmp_path))
     assert verdicts(side) == {"ok"}

@@ -18,9 +18,8 @@ import trustme
 
 from simplerace_cli.new import DEBIAN_JAR
 from simplerace_games import GAMES, hockey, rover
-from simplerace_league import entries
 from simplerace_protocol.messages import to_wire
-from simplerace_server import practice
+from simplerace_server import bundle, practice
 from simplerace_server.bundle import parse_manifest
 from simplerace_server.replay import Replay, playback
 from tests.league.harness import play_hosted, verdicts
@@ -216,10 +215,10 @@ def test_tls_is_used_only_with_a_trusted_certificate(language, bot, tls_server):
 
 async def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(starter, tmp_path):
     options = {"trials": 5, "steps": 1000, "step_ms": 1}
-    (own,) = await play_hosted(tmp_path, entries.read_bot(starter), **options)
+    (own,) = await play_hosted(tmp_path, bundle.read_bot(starter), **options)
     assert verdicts(own) == {"ok"}, own.build_log + own.run_log
     assert [trial.late_steps for trial in own.trials] == [0] * 5
-    python = entries.read_bot(ROOT / "clients/python/starter")
+    python = bundle.read_bot(ROOT / "clients/python/starter")
     assert own.trials == (await play_hosted(tmp_path, python, **options))[0].trials
 
 

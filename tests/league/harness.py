@@ -9,13 +9,18 @@ from pathlib import Path
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import entries, results, schedule, teams
-from simplerace_league.league import League, create
+from simplerace_league import commands, queries
+from simplerace_league.commands import LEAGUE, ORGANISER, Bot
+from simplerace_league.commands.teams import find_or_add_team
+from simplerace_league.competition import schedule
+from simplerace_league.competition.records import RunSettings
 from simplerace_league.play import jobs
-from simplerace_league.records import Terms
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import Source
+from simplerace_league.service import League
 from simplerace_league.settings import Limits, Settings
+from simplerace_league.store.database import Database
+from simplerace_server import bundle
 from simplerace_server.clock import Clock
 from simplerace_server.match import Leg
 from tests.support import needs
@@ -50,7 +55,7 @@ def write_settings(folder, steps=150, **keys):
 
 
 def make_folder(folder, **keys):
-    create(folder, Settings(), seed=1)
+    commands.create(folder, Settings(), seed=1)
     write_settings(folder, **keys)
     return folder
 
@@ -61,32 +66,72 @@ class Season(League):
     def __init__(self, folder, **keys):
         self.time = NOON
         super().__init__(make_folder(folder, **keys), lambda: self.time)
-        self.db.execute("PRAGMA reverse_unordered_selects = ON")  # SQLite promises no order
 
     def configure(self, **keys):
         write_settings(self.folder, **keys)
         self.reload_settings()
 
+    def do(self, command, *arguments, **options):
+        """A command or a query, as the organiser."""
+        return command(self, ORGANISER, *arguments, **options)
+
     def team(self, name):
-        known = teams.teams_by_name(self)
-        return known.get(name.casefold()) or teams.add_teams(self, {name: name})[0]
+        with self.db.writing():
+            return find_or_add_team(self, name, surely_new=True)[0]
+
+    def token(self, name):
+        return self.do(commands.issue_token, name, new_team=True)[2]
 
     def enter(self, name, bot):
         """`bot` is a house bot's name, Python code, or files."""
         self.time += 1
-        if type(bot) is str and bot in self.game.house_bots:
-            return entries.add_version(self, self.team(name), "builtin", bot, 0, self.time)
-        return entries.hand_in(self, self.team(name), *entries.pack(files_of(bot)), self.time)
+        is_house = type(bot) is str and bot in self.game.house_bots
+        found = Bot("builtin", bot) if is_house else Bot.of_files(files_of(bot))
+        return self.do(commands.add_entry, name, found, self.time, new_team=True).entry
+
+    def teams(self):
+        return list(self.read.teams().values())
+
+    def entries(self):
+        return sorted(entry for team in self.teams() for entry in team.versions)
+
+    def runs(self):
+        return sorted((run for team in self.teams() for run in team.runs), key=lambda run: run.id)
+
+    def due(self):
+        commands.advance(self, LEAGUE)
+        return queries.due(self, LEAGUE).runs
+
+    async def play_job(self, run, leg):
+        return await jobs.play_job(jobs.job_of(self, run, leg, builtin.command), {}, Clock())
 
     async def play(self):
-        while due := [run for run in schedule.due(self) if not run.is_live]:
-            for leg in jobs.legs_left(self.game, due[0]):
-                job = jobs.job_of(self, due[0], leg, builtin.command)
-                results.store(self, due[0], await jobs.play_job(job, {}, Clock()))
+        while due := [run for run in self.due() if not run.is_connected]:
+            for leg in schedule.legs_left(self.game, due[0]):
+                commands.store_job(self, LEAGUE, due[0], await self.play_job(due[0], leg))
 
     async def finals(self):
-        schedule.close(self, self.time)
+        self.do(commands.close)
         await self.play()
+
+
+def standings(league, caller=ORGANISER):
+    return queries.standings(league, caller)
+
+
+@pytest.fixture(autouse=True)
+def unordered_rows(monkeypatch):
+    """SQLite promises no order, so it gives the reverse of its usual one."""
+    connect = Database._connection
+
+    def reversing(self):
+        is_new = self._thread.connection is None
+        connection = connect(self)
+        if is_new:
+            connection.execute("PRAGMA reverse_unordered_selects = ON")
+        return connection
+
+    monkeypatch.setattr(Database, "_connection", reversing)
 
 
 @pytest.fixture
@@ -102,8 +147,8 @@ def files_of(bot):
 
 def job_for(folder, *bots, trials=2, steps=20, step_ms=50, reserve_ms=200, attempt=0, **limits):
     needs_sandbox()
-    terms = Terms(trials, {"steps": steps}, step_ms, reserve_ms, 0)
-    sources = [Source(archive=entries.pack(files_of(bot))[1]) for bot in bots]
+    terms = RunSettings(trials, {"steps": steps}, step_ms, reserve_ms, 0)
+    sources = [Source(archive=bundle.pack(files_of(bot))[1]) for bot in bots]
     host = Host(True, None, Limits(**limits), folder)
     leg = Leg(range(trials), tuple(range(len(bots))))
     return jobs.Job("simplerace", terms, 1, leg, sources, [], host, attempt)

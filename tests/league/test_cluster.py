@@ -14,8 +14,7 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league.play import cluster
 from simplerace_league.sandbox.hosted_bot import HostFault
-from simplerace_league.standings import standings
-from tests.league.harness import CHASER, Season, needs_sandbox
+from tests.league.harness import CHASER, Season, needs_sandbox, standings
 from tests.support import SCRIPTS
 
 
@@ -54,7 +53,7 @@ def test_a_cluster_gives_the_local_standings_though_a_worker_is_killed_halfway(t
         address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
         league = stack.enter_context(closing(league_of_three(tmp_path / "far", cluster=address)))
         finals = start(SCRIPTS / "simplerace", "league", "finals", league.folder)
-        while (stored := league.db.execute("SELECT count(*) FROM jobs").fetchone()[0]) < 7:
+        while (stored := league.db.value("SELECT count(*) FROM jobs")) < 7:
             assert finals.poll() is None
             time.sleep(0.01)
         workers[0].kill()

@@ -15,11 +15,17 @@ import msgpack
 import pytest
 
 from simplerace_errors import UserError
-from simplerace_league import archive
-from simplerace_league.league import League
-from simplerace_league.standings import standings
-from simplerace_league.verify import verify
-from tests.league.harness import CHASER, SENSIBLE, make_folder, needs_sandbox, write_settings
+from simplerace_league import commands, queries
+from simplerace_league.exports.verify import verify
+from simplerace_league.service import League
+from tests.league.harness import (
+    CHASER,
+    SENSIBLE,
+    make_folder,
+    needs_sandbox,
+    standings,
+    write_settings,
+)
 from tests.support import ROOT, SCRIPTS, server_process, simplerace
 
 
@@ -77,7 +83,7 @@ async def test_an_appeal_says_what_it_changed_and_what_it_could_not(season):
     assert "c may still hand in" in league("publish", season.folder).stderr
 
     # As if the host had lacked something that b needs.
-    season.db.execute("UPDATE entries SET kind = 'builtin', content = 'gp' WHERE id = 2")
+    season.db.rows("UPDATE entries SET kind = 'builtin', content = 'gp' WHERE id = 2")
     season.configure(steps=1000, step_ms=5)
     said = league("rejudge", season.folder, "b", "--reason", "our fault").stderr
     assert "and is now b" in said and "the close fixed step_ms for all teams" in said
@@ -96,9 +102,23 @@ def edit_replay(out, change):
     path.write_bytes(msgpack.packb(replay))
 
 
+def leave_out_the_finals(results):
+    results["runs"].pop()
+    results["standings"].update(pairings=[], champion=None)
+
+
+ALL_FAILED = {str(trial): "closed" for trial in range(6)}
 FORGERIES = {
     "score": (edit_results, lambda r: r["standings"]["qualifying"][0].update(score=99), "listed"),
     "seed": (edit_results, lambda r: r["standings"].update(seed="0x2"), "hash"),
+    "interval": (edit_results, lambda r: r["standings"]["qualifying"][0].update(ci95=0), "ranks"),
+    "no-finals": (edit_results, leave_out_the_finals, "not those that"),
+    "never-started": (edit_results, lambda r: r["entries"][0].update(failed=True), "but it played"),
+    "late-entry": (
+        edit_results,
+        lambda r: r["runs"][0].update(seed="0x5", replays=[], faults=[ALL_FAILED]),
+        "does not follow",
+    ),
     "order": (edit_results, lambda r: r["standings"]["qualifying"].reverse(), "ranks"),
     "champion": (edit_results, lambda r: r["standings"].update(champion="nobody"), "finals"),
     "pairing": (edit_results, lambda r: r["standings"]["pairings"][0].update(wins=[2, 2]), "pair"),
@@ -117,12 +137,49 @@ async def test_verify_names_a_forgery(season, tmp_path, edit, change, cause):
     season.enter("b", "combined")
     await season.finals()
     (out := tmp_path / "out").mkdir()
-    archive.export(season, out)
+    season.do(queries.export, out, None)
     with ThreadPoolExecutor(1) as executor:
-        assert verify(out, executor) == standings(season)
+        assert verify(out, executor).standings == standings(season)
         edit(out, change)
         with pytest.raises(UserError, match=cause):
             verify(out, executor)
+
+
+@pytest.mark.parametrize("as_of_release_1", [False, True])
+async def test_verify_derives_the_finalists_from_the_scores(season, tmp_path, as_of_release_1):
+    season.configure(steps=100, trials=2, finalists=2)
+    for bot in ("gp", "greedy", "combined"):
+        season.enter(bot, bot)
+    await season.finals()
+    best = standings(season).qualifying[0].team
+    exports = {}
+    for decision in (commands.disqualify, commands.reinstate):
+        season.do(decision, best, "private reason")
+        season.do(commands.rejudge, best, "private reason")
+        await season.play()
+        out = exports[decision] = tmp_path / decision.__name__
+        out.mkdir()
+        season.do(queries.export, out, None)
+    without, after = exports.values()
+    said = league("verify", after).stdout
+    assert f"{best} was disqualified at" in said and "and reinstated at" in said
+    assert said.count(f"{best} was rejudged") == 2
+    assert "private reason" not in (after / "results.json").read_text()
+
+    def put_in_the_finals(results):
+        other = json.loads((without / "results.json").read_text())
+        for key in ("finals", "pairings", "champion"):
+            results["standings"][key] = other["standings"][key]
+        results["runs"][-1] = other["runs"][-1]
+        for key in list(results)[4:] * as_of_release_1:
+            del results[key]
+
+    shutil.copytree(without / "replays", after / "replays", dirs_exist_ok=True)
+    edit_results(after, put_in_the_finals)
+    with ThreadPoolExecutor(1) as executor:
+        assert best not in [row.team for row in verify(without, executor).standings.finals]
+        with pytest.raises(UserError, match=f"finalists do not follow .* give {best}"):
+            verify(after, executor)
 
 
 def test_a_server_runs_its_league_by_the_deadline_while_commands_work_on_it(tmp_path):
@@ -143,7 +200,7 @@ def test_a_server_runs_its_league_by_the_deadline_while_commands_work_on_it(tmp_
         assert [row.trials for row in standings(opened).qualifying] == [6, 6]
         league("backup", folder, tmp_path / "copy")
         write_settings(folder, **keys, updates_close=datetime.now(UTC).isoformat())
-        while not opened.records().closed:
+        while not opened.status().closed:
             time.sleep(0.02)
         connect("qualify")
         connect("standby")

@@ -7,13 +7,14 @@ import pytest
 
 from simplerace_bots import builtin
 from simplerace_errors import UserError
-from simplerace_league import results, schedule, teams
-from simplerace_league.play.connected_teams import Desk
-from simplerace_league.standings import standings
+from simplerace_games import GAMES
+from simplerace_league import commands, queries
+from simplerace_league.commands import LEAGUE
+from simplerace_league.service import Service, running
 from simplerace_server.clock import Clock
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
-from tests.league.harness import SENSIBLE
+from tests.league.harness import SENSIBLE, standings
 from tests.server.harness import Client, hello
 
 SETTINGS = {"entry": "both", "sandbox": "none", "steps": 60, "step_ms": 5000}
@@ -24,9 +25,10 @@ class Venue:
         self.league, self.clients, self.tokens = league, [], {}
 
     async def open(self):
-        self.desk = Desk(self.league, builtin.command, Clock(), takes_connections=True)
-        await self.desk.open()
-        self.server = Server(desk=self.desk)
+        self.service = Service(self.league, builtin.command, Clock())
+        self.connected = self.service.connected_teams
+        await self.connected.open()
+        self.server = Server(league=self.connected)
         self.port = await self.server.listen()
 
     async def close(self):
@@ -35,11 +37,16 @@ class Venue:
         for client in self.clients:
             client.close()
         await stopping
-        await self.desk.close()
+        await self.connected.close()
+        self.service.close()
+
+    async def attend(self):
+        commands.advance(self.league, LEAGUE)
+        await self.connected.attend(queries.due(self.league, LEAGUE))
 
     def token(self, team):
         if team not in self.tokens:
-            self.tokens[team] = teams.issue_token(self.league, self.league.team(team))
+            self.tokens[team] = self.league.token(team)
         return self.tokens[team]
 
     async def join(self, team, lanes=4, **play):
@@ -53,7 +60,7 @@ class Venue:
     async def until(self, condition):
         async with asyncio.timeout(30):
             while not condition():
-                self.desk.attend(schedule.due(self.league))
+                await self.attend()
                 await asyncio.sleep(0.005)
 
     async def attending(self, *work):
@@ -83,7 +90,7 @@ def row(league, team):
 
 
 def seeds(league):
-    return {f"{run.seed:x}" for run in league.records().runs.values()}
+    return {f"{run.seed:x}" for run in league.runs()}
 
 
 async def test_qualify_records_a_provisional_score_and_tells_the_seed_only_at_the_end(
@@ -100,7 +107,7 @@ async def test_qualify_records_a_provisional_score_and_tells_the_seed_only_at_th
 
 async def test_qualify_says_so_when_the_organiser_has_chosen_a_version(venue, season):
     await venue.qualify("a")
-    teams.choose_version(season, season.team("a"), 1)
+    season.do(commands.choose_version, "a", 1)
     error = await (await venue.join("a", mode="qualify")).error()
     assert error["code"] == "closed" and "has chosen another" in error["message"]
 
@@ -108,7 +115,7 @@ async def test_qualify_says_so_when_the_organiser_has_chosen_a_version(venue, se
 async def test_a_token_can_be_revoked_and_reissued(venue, season):
     standing_by = await venue.join("a", mode="standby")
     await standing_by.skip_to("waiting")
-    teams.revoke_token(season, season.team("a"))
+    season.do(commands.revoke_token, "a")
     assert (await venue.attending(standing_by.error()))[0]["code"] == "unauthorized"
     for team in ("a", None):
         assert (await (await venue.join(team, mode="qualify")).error())["code"] == "unauthorized"
@@ -162,10 +169,10 @@ async def test_a_closing_run_that_the_server_interrupts_is_finished_later(venue,
 async def test_a_team_that_never_comes_for_its_closing_run_holds_nobody_up(venue, season):
     await venue.qualify("a")
     await season.finals()
-    venue.desk.attend(schedule.due(season))
+    await venue.attend()
     season.time += season.settings.closing_seconds
-    venue.desk.attend(schedule.due(season))
-    assert venue.desk.waiting_for == ["a"]
+    await venue.attend()
+    assert venue.connected.waiting_for == ["a"]
     season.time += 1
     await venue.until(lambda: row(season, "a").verdict == "absent")
 
@@ -198,14 +205,14 @@ async def test_a_finalist_who_drops_comes_back_and_finished_trials_stand(venue, 
 
     (seen,) = await venue.attending(one_trial_and_a_frame())
     first.close()
-    await venue.until(lambda: venue.desk.waiting_for)
+    await venue.until(lambda: venue.connected.waiting_for)
     season.time += season.settings.grace_seconds
     second = await venue.join("a", lanes=1, mode="standby")
     await venue.attending(second.drive())
     played = first.trials + second.trials
-    run = list(season.records().runs.values())[-1]
-    assert [(each["trial"], each["score"], 0, "ok") for each in played] == results.trials_of(
-        season, run, 1
+    run = list(season.runs())[-1]
+    assert [(each["trial"], each["score"], 0, "ok") for each in played] == season.read.trials(
+        run, 1
     )
     waypoints = [frame["third_person"]["waypoint_x"] for frame in (seen, second.all("frame")[0])]
     assert waypoints[0] != waypoints[1]
@@ -218,7 +225,7 @@ async def test_a_finalist_is_not_told_of_trials_that_were_played_again(venue, se
     async def leave_and_come_back():
         await leaving.skip_to("frames")
         leaving.close()
-        while not venue.desk.waiting_for:
+        while not venue.connected.waiting_for:
             await asyncio.sleep(0.01)
         return await (await venue.join("b", mode="standby")).drive()
 
@@ -229,7 +236,7 @@ async def test_a_finalist_is_not_told_of_trials_that_were_played_again(venue, se
 async def test_a_finalist_who_stays_away_forfeits(venue, season):
     season.enter("hosted", "greedy")
     await venue.reach_the_finals("a")
-    await venue.until(lambda: venue.desk.waiting_for)
+    await venue.until(lambda: venue.connected.waiting_for)
     season.time += season.settings.grace_seconds + 1
     await venue.until(lambda: standings(season).champion)
     assert standings(season).champion == "hosted"
@@ -238,7 +245,7 @@ async def test_a_finalist_who_stays_away_forfeits(venue, season):
 
 async def test_sparring_races_a_hosted_team_by_its_alias_and_shows_nothing_else(venue, season):
     season.enter("real name", "print('private')" + SENSIBLE)
-    teams.set_alias(season, season.team("real name"), "Falcon")
+    season.do(commands.set_alias, "real name", "Falcon")
     race = {"trials": 2, "rules": {"steps": 200}, "step_ms": 5000}
     assert (await (await venue.join(None, opponent="Falcon")).error())["code"] == "bad_message"
     season.configure(**SETTINGS, sparring=True)
@@ -256,7 +263,17 @@ async def test_a_full_server_that_requires_tokens_still_takes_recorded_runs(venu
 
 
 async def test_two_servers_cannot_share_a_league(venue, season):
-    second = Desk(season, builtin.command, Clock(), takes_connections=True)
-    with pytest.raises(UserError, match="another simplerace-server"):
-        await second.open()
-    await second.close()
+    async with running(season, builtin.command) as second:
+        with pytest.raises(UserError, match="another simplerace-server"):
+            await second.connected_teams.open()
+
+
+@pytest.mark.parametrize("game", ["circuit", "hockey"])
+async def test_sparring_leaves_practice_in_other_games_alone(venue, season, game):
+    season.configure(**SETTINGS, sparring=True)
+    client = await Client.connect(venue.port)
+    venue.clients.append(client)
+    opponent = next(iter(GAMES[game].house_bots))
+    await client.send(hello(game=game, play={"opponent": opponent}))
+    assert (await client.receive())["game"] == game
+    assert (await client.receive())["type"] == "start"

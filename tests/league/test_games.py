@@ -8,11 +8,10 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_games import GAMES
-from simplerace_league import archive, schedule
-from simplerace_league.league import League
-from simplerace_league.standings import standings
-from simplerace_league.verify import verify
-from tests.league.harness import Season, needs_sandbox
+from simplerace_league import queries
+from simplerace_league.exports.verify import verify
+from simplerace_league.service import League
+from tests.league.harness import Season, needs_sandbox, standings
 from tests.support import ROOT
 
 IDLE = "from simplerace import run\nfrom simplerace.{} import Action\nrun(lambda s: Action())"
@@ -40,9 +39,9 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
         worst = league.game.worst_score(league.game.rules(league.settings.rules))
         assert (table.qualifying[2].score, table.champion) == (worst, "starter")
         (tmp_path / "out").mkdir()
-        archive.export(league, tmp_path / "out")
+        league.do(queries.export, tmp_path / "out", None)
     with ThreadPoolExecutor(1) as executor:
-        assert verify(tmp_path / "out", executor).champion == "starter"
+        assert verify(tmp_path / "out", executor).standings.champion == "starter"
         results = json.loads((tmp_path / "out/results.json").read_text())
         results["standings"]["champion"] = "idle"
         (tmp_path / "out/results.json").write_text(json.dumps(results))
@@ -55,9 +54,9 @@ def test_a_leagues_map_is_in_its_terms_and_its_backup(tmp_path):
     with closing(Season(tmp_path / "league", game="circuit")) as league:
         (league.folder / "ring.json").write_text(ring)
         league.configure(game="circuit", rules={"map": "ring.json"})
-        assert schedule.terms_now(league, "pairing").rules["map"] == ring
+        assert league.settings.run_settings["pairing"].rules["map"] == ring
         (tmp_path / "copy").mkdir()
-        archive.backup(league, tmp_path / "copy")
+        league.do(queries.backup, tmp_path / "copy")
         with pytest.raises(UserError, match="must lie beside it"):
             league.configure(game="circuit", rules={"map": "../ring.json"})
     with closing(League(tmp_path / "copy")) as copy:

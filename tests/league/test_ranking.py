@@ -1,15 +1,15 @@
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_league import ranking
-from simplerace_league.ranking import Qualifier
-from simplerace_league.results import Trial
+from simplerace_league.competition import ranking
+from simplerace_league.competition.ranking import Qualifier
+from simplerace_league.competition.records import TrialScore
 
 GAME = GAMES["simplerace"]
 
 
 def side(scores, verdict="ok"):
-    return [Trial(number, score, 0, verdict) for number, score in enumerate(scores)]
+    return [TrialScore(number, score, 0, verdict) for number, score in enumerate(scores)]
 
 
 def qualifier(team, score, ci95=0.1):
@@ -60,7 +60,7 @@ def test_finals_go_by_wins_then_difference_then_qualifying_score():
 def test_each_heat_drops_its_worst_and_a_tie_goes_against_the_lower_qualifier():
     scores = {"a": [5, 9, 1], "b": [9, 9, 2], "c": [10, 1, 1], "d": [4, 9, 0]}
     trials = {
-        team: [Trial(n, s, 0, "ok") for n, s in enumerate(own)] for team, own in scores.items()
+        team: [TrialScore(n, s, 0, "ok") for n, s in enumerate(own)] for team, own in scores.items()
     }
     heats = ranking.heats_of(GAMES["rover"], trials, 1)
     assert ["".join(heat.teams) for heat in heats] == ["dabc", "abd", "ab"]

@@ -14,17 +14,18 @@ import time
 from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import schedule
-from simplerace_league.play import jobs
-from simplerace_league.play.connected_teams import Desk
-from simplerace_league.play.coordinator import Coordinator, HostTrouble
-from simplerace_league.standings import standings
+from simplerace_league import commands
+from simplerace_league.play import coordinator, jobs
+from simplerace_league.play.coordinator import HostTrouble
+from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.service import running
 from simplerace_server.clock import Clock
-from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with
+from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with, standings
 from tests.support import SCRIPTS, needs, simplerace, skip_outside_ci, wait_until
 
 MARK = f"60.{secrets.randbelow(10**9)}"
@@ -36,7 +37,7 @@ def closed_league(folder, teams, **keys):
         child = f"import subprocess; subprocess.Popen(['setsid', 'sleep', '{MARK}'])\n"
         driver = f"run(lambda s: (s.speed < {3 + number}, chase(s).steer))"
         league.enter(f"team {number}", child * ("sandbox" not in keys) + CHASER + driver)
-    schedule.close(league, league.time)
+    league.do(commands.close)
     return league
 
 
@@ -48,7 +49,7 @@ def undisturbed(league, tmp_path):
 
 
 def jobs_stored(league):
-    return league.db.execute("SELECT count(*) FROM jobs").fetchone()[0]
+    return league.db.value("SELECT count(*) FROM jobs")
 
 
 def descendants(pid):
@@ -86,7 +87,7 @@ def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path)
             assert process.returncode == -signal.SIGKILL
             wait_until(lambda: not any(map(is_running, family)))  # noqa: B023
         assert not processes_with(MARK)
-        assert schedule.due(league)
+        assert league.due()
         simplerace("league", "run", league.folder)
         assert asdict(standings(league)) == expected
         assert expected["champion"]
@@ -118,8 +119,8 @@ def test_a_full_disk_stops_the_league_with_a_sentence_and_loses_nothing(tmp_path
 
 
 async def coordinate(league, report=lambda progress: None):
-    desk = Desk(league, builtin.command, Clock(), takes_connections=False)
-    await Coordinator(league, builtin.command, desk).play_what_is_due(report)
+    async with running(league, builtin.command) as service:
+        await service.play_what_is_due(report)
 
 
 async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog):
@@ -144,34 +145,36 @@ async def test_a_lasting_fault_of_the_host_is_reported_and_charged_to_nobody(sea
     with pytest.raises(HostTrouble, match="no fault of the team"):
         await coordinate(season)
     assert jobs_stored(season) == 0
-    assert season.records().entries[entry.id].started is None
+    assert season.entries()[0].started is None
 
 
 async def test_a_server_plays_on_under_its_old_settings_after_a_wrong_edit(season, caplog):
     season.enter("a", "gp")
     (season.folder / "league.toml").write_text("trails = 5")
-    desk = Desk(season, builtin.command, Clock(), takes_connections=False)
-    serving = asyncio.create_task(Coordinator(season, builtin.command, desk).serve())
-    async with asyncio.timeout(60):
+    async with running(season, builtin.command) as service, asyncio.timeout(60):
+        serving = asyncio.create_task(service.play_until_cancelled())
         while jobs_stored(season) < 3:
             await asyncio.sleep(0.02)
-    serving.cancel()
-    await asyncio.wait([serving])
+        serving.cancel()
+        await asyncio.wait([serving])
     assert standings(season).qualifying[0].trials == 6
     assert caplog.text.count("unknown key 'trails'") == 1
 
 
-async def test_teams_take_turns(season, monkeypatch):
-    order = []
+async def test_the_workers_are_shared_by_wall_time(season, monkeypatch):
+    order, seconds = [], {"gp": 10, "greedy": 1, "sensible": 1}
 
-    async def in_this_loop(self, piece):
-        order.append(piece.run.entries[0].content)
-        await asyncio.sleep(0)
-        return await jobs.play_job(jobs.job_of(season, *piece, builtin.command), {}, Clock())
+    async def in_this_loop(self, job):
+        order.append(job.sources[0].house)
+        season.time += seconds[order[-1]]
+        return await jobs.play_job(job, {}, Clock())
 
-    monkeypatch.setattr(Coordinator, "_play", in_this_loop)
+    monkeypatch.setattr(LocalWorkers, "play", in_this_loop)
+    monkeypatch.setattr(
+        coordinator, "time", SimpleNamespace(monotonic=season.now, thread_time=time.thread_time)
+    )
     season.configure(workers=1)
-    for bot in ("gp", "greedy", "sensible"):
+    for bot in seconds:
         season.enter(bot, bot)
     await coordinate(season)
-    assert order == ["gp", "greedy", "sensible"] * 3
+    assert order == ["gp", *["greedy", "sensible"] * 3, "gp", "gp"]

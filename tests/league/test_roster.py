@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_errors import UserError
-from simplerace_league import marks, teams
-from simplerace_league.class_list import parse_class_list
-from simplerace_league.roster import changes, enrol, look_alikes, placements
+from simplerace_league import commands, queries
+from simplerace_league.people.class_list import parse_class_list
 from tests.support import simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
@@ -19,12 +18,15 @@ def fields(text):
 
 
 def enrol_text(league, text, **options):
-    return enrol(league, parse_class_list(text.encode()), **options)
+    """Returns the new tokens. The league keeps the notes."""
+    tokens = {}
+    league.notes = league.do(commands.import_roster, text.encode(), tokens.update, **options)
+    return tokens
 
 
 def gradebook(league):
     file = io.StringIO()
-    marks.write_gradebook(league, file)
+    league.do(queries.write_gradebook, file)
     return list(csv.DictReader(io.StringIO(file.getvalue())))
 
 
@@ -89,13 +91,15 @@ def test_any_text_gives_rows_or_a_sentence(text):
 def test_a_bare_column_makes_teams_whose_tokens_are_stored_only_as_hashes(season):
     tokens = enrol_text(season, "team\nRed\nBlue\nred\n")
     assert list(tokens) == ["Red", "Blue"]
-    assert teams.team_with_token(season, tokens["Blue"]).name == "Blue"
-    assert tokens["Blue"] not in "".join(season.db.iterdump())
+    assert (
+        season.team_with_id(queries.caller_with_token(season, tokens["Blue"]).team).name == "Blue"
+    )
+    assert tokens["Blue"] not in "".join(season.db._connection().iterdump())
 
 
 def test_students_without_a_group_are_teams_behind_made_up_aliases(season):
     enrol_text(season, "id,name\n1,Student A\n2,Student A\n3,Student C\n")
-    found = list(season.records().teams.values())
+    found = list(season.teams())
     assert [team.name for team in found] == ["Student A (1)", "Student A (2)", "Student C"]
     assert not any("Student" in team.alias for team in found)
 
@@ -114,7 +118,7 @@ def test_importing_again_moves_students_drops_nobody_and_issues_only_new_tokens(
 def test_a_list_that_contradicts_itself_changes_nothing(season, text):
     with pytest.raises(UserError, match=r"roster|another team"):
         enrol_text(season, text)
-    assert not season.records().teams
+    assert not season.teams()
 
 
 def test_every_student_in_two_teams_is_named_at_once(season):
@@ -124,9 +128,8 @@ def test_every_student_in_two_teams_is_named_at_once(season):
 
 def test_an_import_says_what_it_changed_and_skips_a_row_that_is_there_twice(season):
     enrol_text(season, "id,team\n1,Red\n2,Blue\n2,Blue\n3,Red\n")
-    before, rows = placements(season), parse_class_list(b"id,team\n1,Red\n2,Red\n")
-    enrol(season, rows)
-    moved, emptied, kept = changes(before, placements(season), rows)
+    enrol_text(season, "id,team\n1,Red\n2,Red\n")
+    moved, emptied, kept, _ = season.notes
     assert moved == "Student 2 moved from Blue to Red."
     assert emptied.startswith("Blue has no students") and kept.startswith("Student 3 is not")
 
@@ -151,7 +154,7 @@ def test_a_team_that_the_roster_lacks_is_refused_unless_it_is_declared_new(seaso
     assert "write Green" in add("Gren", "gp").stderr
     assert "write Green" in add("student one").stderr
     assert "lists the teams, or add --new-team" in add("Team 3").stderr
-    assert len(season.records().teams) == 2
+    assert len(season.teams()) == 2
     assert "Gren, version 1" in add("Gren", "gp", "--new-team").stdout
     assert "Baseline, version 1" in add("Baseline", "gp").stdout
 
@@ -180,14 +183,13 @@ def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, t
     season.enter("../up", {"bot.py": "a = 1\n"})
     season.enter("up", {"mine.py": "a = 1\r\n"})
     season.enter("other", "a = 2\n")
-    assert marks.export_sources(season, tmp_path / "out") == [["../up", "up"]]
+    assert season.do(queries.write_sources, tmp_path / "out") == [["../up", "up"]]
     found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*.py"))
     assert found == ["out/other/bot.py", "out/up.2/mine.py", "out/up/bot.py"]
 
 
 def test_a_repeat_in_another_case_counts_once_and_a_likely_typo_is_named(season):
     text = "id,group\n1,Red Rockets\n1,red  rockets\n2,Red Rokets\n3,Team 1\n4,Team 2\n5,Team1\n"
-    rows = parse_class_list(text.encode())
-    assert len(enrol(season, rows)) == 5
-    slip, space = look_alikes(rows)
-    assert "rockets and Red Rokets are two teams" in slip and "Team 1 and Team1" in space
+    assert len(enrol_text(season, text)) == 5
+    slip, space, _ = season.notes
+    assert "Red Rockets and Red Rokets are two teams" in slip and "Team 1 and Team1" in space

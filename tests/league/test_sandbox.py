@@ -16,11 +16,11 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_league import entries
 from simplerace_league.play import jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.hosted_bot import HostFault
+from simplerace_server import bundle
 from simplerace_server.clock import Clock
 from tests.league.harness import (
     CHASER,
@@ -165,7 +165,7 @@ async def test_a_zip_from_windows_or_a_mac_runs(tmp_path):
         archive.writestr("mine\\bin\\start", "#!/bin/sh\r\nexec python bot.py\r\n")
         archive.writestr("mine\\bot.py", SENSIBLE)
         archive.writestr("__MACOSX/mine/._bot.py", "")
-    (side,) = await play_hosted(tmp_path, entries.read_bot(tmp_path / "bot.zip"))
+    (side,) = await play_hosted(tmp_path, bundle.read_bot(tmp_path / "bot.zip"))
     assert verdicts(side) == {"ok"}, side.run_log
 
 

@@ -7,23 +7,28 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_bots import builtin
 from simplerace_errors import UserError
-from simplerace_league import entries, results, schedule, teams
-from simplerace_league.league import League
-from simplerace_league.play import jobs
-from simplerace_league.report import report_of
-from simplerace_league.standings import standings
-from simplerace_server.clock import Clock
-from tests.league.harness import NOON, SENSIBLE
+from simplerace_league import commands, queries
+from simplerace_league.commands import LEAGUE
+from simplerace_league.competition import schedule
+from simplerace_league.exports.replays import replays_of
+from simplerace_league.queries import PUBLIC, Caller
+from simplerace_league.service import League
+from simplerace_server import bundle
+from simplerace_server.replay import Replay
+from tests.league.harness import NOON, SENSIBLE, standings
 
 
 def at(seconds):
     return datetime.fromtimestamp(NOON + seconds, UTC).isoformat()
 
 
-def rows(league, **options):
-    return {row.team: row for row in standings(league, **options).qualifying}
+def rows(league):
+    return {row.team: row for row in standings(league).qualifying}
+
+
+def own_report(league, name):
+    return queries.own_status(league, Caller("team", "team", league.team(name).id)).report
 
 
 def enter_house(season):
@@ -39,11 +44,12 @@ def test_each_deadline_holds_to_the_second_and_an_extension_lifts_both(season):
         season.enter("newcomer", "gp")
     season.time = NOON + 199
     season.enter("early", "greedy")
-    assert [run.kind for run in schedule.due(season)] == ["provisional"]
+    assert [run.kind for run in season.due()] == ["provisional"]
     with pytest.raises(UserError, match="the league closed"):
         season.enter("early", "gp")
-    assert [run.kind for run in schedule.due(season)] == ["closing"]
-    teams.extend(season, season.team("newcomer"), NOON + 300)
+    assert [run.kind for run in season.due()] == ["closing"]
+    season.team("newcomer")
+    season.do(commands.extend, "newcomer", NOON + 300)
     assert season.enter("newcomer", "gp").version == 1
 
 
@@ -51,11 +57,11 @@ async def test_a_new_version_replaces_the_queued_one_on_a_fresh_seed(season):
     season.enter("a", "greedy")
     await season.play()
     season.enter("a", "sensible")
-    replaced = schedule.due(season)[0]
+    replaced = season.due()[0]
     latest = season.enter("a", "gp")
-    (run,) = schedule.due(season)
+    (run,) = season.due()
     assert run.entries == (latest,)
-    assert len({run.seed, replaced.seed, season.records().seed}) == 3
+    assert len({run.seed, replaced.seed, season.status().seed}) == 3
     assert rows(season)["a"].version == 1  # until the new one is scored
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].trials) == (3, 6)
@@ -69,7 +75,7 @@ async def test_a_broken_update_leaves_the_previous_version_standing(season, trie
         await season.play()
     await season.finals()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
-    report = report_of(season, season.team("a"), public=True)
+    report = own_report(season, "a")
     assert "version 2 failed, so version 1 still stands" in report.update_problem
     assert "imports no_such_package" in report.update_problem
     assert "msgpack" in report.update_problem
@@ -79,11 +85,12 @@ async def test_a_broken_update_leaves_the_previous_version_standing(season, trie
 async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
     season.enter("a", "gp")
     season.enter("a", "import simplerace\nsimplerace.run(lambda s: print(s) or s.sped)")
-    schedule.close(season, season.time - 0.5)  # so that its first try is on the closing seed
+    season.do(commands.close)
+    season.time += 1  # so that its first try is on the closing seed
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
-    assert "waypoint_x" in report_of(season, season.team("a")).failed.run_log
-    assert report_of(season, season.team("a"), public=True).failed.run_log == ""
+    assert "waypoint_x" in season.do(queries.report, "a").failed.run_log
+    assert own_report(season, "a").failed.run_log == ""
 
 
 async def test_a_team_whose_only_version_fails_scores_zero_and_is_no_finalist(season):
@@ -99,7 +106,7 @@ async def test_the_teacher_can_pick_a_version_even_after_the_close(season):
     season.enter("a", "greedy")
     season.enter("b", "gp")
     await season.finals()
-    teams.choose_version(season, season.team("a"), 1)
+    season.do(commands.choose_version, "a", 1)
     await season.play()
     table = rows(season)
     assert (table["a"].version, table["a"].score) == (1, table["b"].score)
@@ -114,14 +121,14 @@ async def test_every_pair_of_finalists_plays_half_in_each_seat_under_the_finals_
     assert {each.team for each in table.finals} == {row.team for row in table.qualifying[:3]}
     assert sum(each.wins for each in table.finals) == len(table.pairings) == 3
     assert table.champion == table.finals[0].team
-    runs = [run for run in season.records().runs.values() if run.kind != "provisional"]
+    runs = [run for run in season.runs() if run.kind != "provisional"]
     pairings = [run for run in runs if run.kind == "pairing"]
-    assert {(run.kind, run.terms.rules["mass"]) for run in runs} == {
+    assert {(run.kind, run.settings.rules["mass"]) for run in runs} == {
         ("closing", 10),
         ("pairing", 12),
     }
     assert len({run.seed for run in runs}) == 1 + 3
-    replays = results.replays_of(season, pairings[0])
+    replays = [Replay.from_bytes(each.data) for each in replays_of(season, pairings[0])]
     in_seat_0 = [trial.seats[0].name for replay in replays for trial in replay.trials]
     assert in_seat_0 == [name for name in table.pairings[0].teams for _ in range(2)]
 
@@ -138,25 +145,25 @@ async def test_a_house_bot_plays_on_when_its_rival_crashes(season):
 async def test_nothing_of_the_close_is_public_until_it_is_published(season):
     enter_house(season)
     await season.play()
-    before = standings(season, public=True)
+    before = standings(season, PUBLIC)
     with pytest.raises(UserError, match="not played out"):
-        schedule.publish(season)
+        season.do(commands.publish)
     await season.finals()
-    hidden = standings(season, public=True)
+    hidden = standings(season, PUBLIC)
     assert (hidden.qualifying, hidden.finals, hidden.seed) == (before.qualifying, [], None)
-    assert report_of(season, season.team("gp"), public=True).latest.kind == "provisional"
-    schedule.publish(season)
-    assert standings(season, public=True) == standings(season)
+    assert own_report(season, "gp").latest.kind == "provisional"
+    season.do(commands.publish)
+    assert standings(season, PUBLIC) == standings(season)
 
 
 async def test_an_entry_after_publishing_gets_a_fresh_seed_and_leaves_the_finals_alone(season):
     season.enter("a", "greedy")
     season.enter("b", "combined")
     await season.finals()
-    schedule.publish(season)
+    season.do(commands.publish)
     finals = standings(season).finals
     for name in ("a", "late"):
-        teams.extend(season, season.team(name), NOON + 1000)
+        season.do(commands.extend, season.team(name).name, NOON + 1000)
         season.enter(name, "gp")
     await season.play()
     assert {name: row.fresh_seed for name, row in rows(season).items()} == {
@@ -173,13 +180,13 @@ async def test_disqualifying_keeps_the_score_and_lets_the_next_team_into_the_fin
     await season.finals()
     before = standings(season)
     first, second, third, _ = before.qualifying
-    teams.disqualify(season, season.team(first.team), "copied")
+    season.do(commands.disqualify, first.team, "copied")
     await season.play()
     last = standings(season).qualifying[-1]
     assert (last.team, last.rank, last.verdict) == (first.team, None, "disqualified")
     assert last.score == first.score
     assert {each.team for each in standings(season).finals} == {second.team, third.team}
-    teams.reinstate(season, season.team(first.team), "appeal upheld")
+    season.do(commands.reinstate, first.team, "appeal upheld")
     assert standings(season) == before
 
 
@@ -188,13 +195,13 @@ async def test_after_a_rejudge_the_standings_equal_a_full_recomputation(season):
     await season.finals()
     earlier = rows(season)["gp"].score
     season.configure(steps=300)
-    assert not schedule.due(season)  # the close fixed its terms
-    schedule.rejudge(season, None, "trials were too short")
+    assert not season.due()  # the close fixed its terms
+    season.do(commands.rejudge, None, "trials were too short")
     await season.play()
     assert rows(season)["gp"].score > earlier
-    set_aside = report_of(season, season.team("gp")).set_aside
-    assert set_aside == [(1, "closing", earlier, "rejudged: trials were too short")]
-    by_sql = season.db.execute(
+    earlier_scores = season.do(queries.report, "gp").earlier_scores
+    assert earlier_scores == [(1, "closing", earlier, "rejudged: trials were too short")]
+    by_sql = season.db.rows(
         "SELECT name, avg(score) FROM trials JOIN runs ON run = runs.id "
         "JOIN entries ON entry = entries.id JOIN teams ON team = teams.id "
         "WHERE runs.kind = 'closing' AND voided IS NULL GROUP BY name"
@@ -208,8 +215,8 @@ async def test_rejudging_one_team_replays_its_runs_alone_with_the_same_results(s
     enter_house(season)
     await season.finals()
     before = standings(season)
-    schedule.rejudge(season, season.team("gp"), "appeal")
-    assert [run.entries[0].content for run in schedule.due(season)] == ["gp"]
+    season.do(commands.rejudge, "gp", "appeal")
+    assert [run.entries[0].content for run in season.due()] == ["gp"]
     await season.play()
     assert standings(season) == before
 
@@ -217,24 +224,62 @@ async def test_rejudging_one_team_replays_its_runs_alone_with_the_same_results(s
 async def test_a_close_can_be_undone_until_it_is_published(season):
     season.enter("a", "greedy")
     await season.finals()
-    schedule.reopen(season, "closed by mistake")
+    season.do(commands.reopen, "closed by mistake")
     season.enter("a", "gp")
     await season.finals()
-    schedule.publish(season)
+    season.do(commands.publish)
     assert rows(season)["a"].version == 2
     with pytest.raises(UserError, match="public now"):
-        schedule.reopen(season, "again")
+        season.do(commands.reopen, "again")
 
 
 async def test_a_job_that_comes_back_twice_counts_once(season):
     season.enter("a", "gp")
-    (run,) = schedule.due(season)
-    job = jobs.job_of(season, run, next(jobs.legs_left(season.game, run)), builtin.command)
-    result = await jobs.play_job(job, {}, Clock())
-    results.store(season, run, result)
-    results.store(season, run, result)
-    assert [trial.trial for trial in results.trials_of(season, run)] == [0, 1]
-    assert schedule.due(season)[0].left == 4
+    (run,) = season.due()
+    result = await season.play_job(run, next(schedule.legs_left(season.game, run)))
+    for _ in range(2):
+        commands.store_job(season, LEAGUE, run, result)
+    assert [trial.trial for trial in season.read.trials(run)] == [0, 1]
+    assert season.due()[0].left == 4
+
+
+@pytest.mark.parametrize(
+    "edit", [{"steps": 200}, {"provisional_trials": 3}, {"step_ms": 40}, {"reserve_ms": 100}]
+)
+async def test_provisional_scores_under_other_settings_are_played_again_and_never_mixed(
+    season, edit
+):
+    season.enter("a", "sensible")
+    season.enter("b", "greedy")
+    season.enter("b", "sensible")
+    await season.play()
+    season.configure(**edit)
+    assert [row.verdict for row in rows(season).values()] == ["pending", "pending"]
+    season.enter("c", "sensible")
+    await season.play()
+    counted = [run for run in season.runs() if run.voided is None]
+    assert [run.settings for run in counted] == [season.settings.run_settings["provisional"]] * 3
+    assert [row.verdict for row in rows(season).values()] == ["ok"] * 3
+    assert "were changed" in season.do(queries.report, "a").earlier_scores[0].reason
+
+
+async def test_an_earlier_version_under_other_rules_does_not_stand_in_for_a_queued_one(season):
+    season.enter("a", "sensible")
+    await season.play()
+    season.enter("a", "gp")
+    season.configure(steps=200)
+    assert (rows(season)["a"].version, rows(season)["a"].score) == (2, None)
+
+
+async def test_other_edits_and_those_after_the_close_leave_provisional_scores_alone(season):
+    season.enter("a", "sensible")
+    await season.play()
+    before = standings(season, PUBLIC).qualifying
+    season.configure(network_ms=10, finalists=2, trials=6)
+    assert not season.due()
+    season.do(commands.close)
+    season.configure(steps=200)
+    assert standings(season, PUBLIC).qualifying == before
 
 
 def test_a_folder_and_its_zip_have_one_hash_and_a_link_is_refused(tmp_path):
@@ -242,10 +287,10 @@ def test_a_folder_and_its_zip_have_one_hash_and_a_link_is_refused(tmp_path):
     (folder / "__pycache__").mkdir(parents=True)
     (folder / "__pycache__" / "bot.pyc").write_text("clutter")
     (folder / "bot.py").write_text(SENSIBLE)
-    content, archive = entries.pack(entries.read_bot(folder))
+    content, archive = bundle.pack(bundle.read_bot(folder))
     (tmp_path / "bot.zip").write_bytes(archive)
     for same in ("bot.zip", "bot/bot.py"):
-        assert entries.pack(entries.read_bot(tmp_path / same))[0] == content
+        assert bundle.pack(bundle.read_bot(tmp_path / same))[0] == content
     (folder / "secret").symlink_to(tmp_path / "bot.zip")
     with pytest.raises(UserError, match="is a link"):
-        entries.read_bot(folder)
+        bundle.read_bot(folder)

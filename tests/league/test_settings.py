@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_errors import UserError
-from simplerace_league.league import League, create
+from simplerace_league import commands
+from simplerace_league.service import League
 from simplerace_league.settings import Settings, commented, parse_settings
 
 
@@ -66,7 +67,7 @@ def test_a_wrong_edit_keeps_the_last_good_settings(season):
 
 def test_init_never_overwrites_a_league_and_a_newer_one_is_refused(season):
     with pytest.raises(UserError, match="already holds a league"):
-        create(season.folder, Settings())
-    season.db.execute("PRAGMA user_version = 99")
+        commands.create(season.folder, Settings())
+    season.db.rows("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="newer simplerace"):
         League(season.folder)

@@ -12,10 +12,10 @@ from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import competition_scores
 from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
-from simplerace_league import archive, marks, schedule
-from simplerace_league.league import League
-from simplerace_league.standings import standings
-from simplerace_league.verify import verify
+from simplerace_league import queries
+from simplerace_league.commands import ORGANISER
+from simplerace_league.exports.verify import verify
+from simplerace_league.service import League
 from simplerace_server.maps import read_map
 from simplerace_server.replay import Replay, recompute
 
@@ -24,15 +24,19 @@ V1 = Path(__file__).with_name("v1")
 
 def test_a_league_has_its_standings_entries_and_replays(tmp_path):
     with closing(League(shutil.copytree(V1 / "league", tmp_path / "league"))) as league:
-        table = standings(league)
+        table = queries.standings(league, ORGANISER)
         assert (table.name, table.phase, table.champion) == ("Sample", "published", "Red")
-        assert table.pairings[0].totals == [4, 3] and not schedule.due(league)
+        assert table.pairings[0].totals == [4, 3] and not queries.due(league, ORGANISER).runs
         (tmp_path / "out").mkdir()
-        marks.export_sources(league, tmp_path / "out")
-        archive.export(league, tmp_path / "out")
+        queries.write_sources(league, ORGANISER, tmp_path / "out")
+        queries.export(league, ORGANISER, tmp_path / "out", None)
     assert "SPEED_LIMIT" in (tmp_path / "out/Red/bot.py").read_text()
     with ThreadPoolExecutor(1) as executor:
-        assert verify(tmp_path / "out", executor) == verify(V1 / "export", executor) == table
+        assert (
+            verify(tmp_path / "out", executor).standings
+            == verify(V1 / "export", executor).standings
+            == table
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-from tests.league.harness import season  # noqa: F401
+from tests.league.harness import season, unordered_rows  # noqa: F401

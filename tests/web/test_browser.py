@@ -11,9 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from simplerace_games import GAMES
 from simplerace_games.simplerace.rows import Sensors
-from simplerace_league import teams
-from simplerace_league.standings import standings
-from tests.league.harness import SENSIBLE, Season, needs_sandbox
+from tests.league.harness import SENSIBLE, Season, needs_sandbox, standings
 from tests.support import SCRIPTS, needs, server_process, simplerace
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
@@ -65,7 +63,7 @@ def new_page(window):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with closing(Season(tmp_path_factory.mktemp("open"))) as league:
-        token = teams.issue_token(league, league.team(MARKUP))
+        token = league.token(MARKUP)
     with server_process("--league", league.folder, "--web-port", 0, compiled=True) as process:
         process.token = token
         yield process

@@ -8,13 +8,15 @@ import os
 import socket
 import subprocess
 import zipfile
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, nullcontext
 
 import aiohttp
 import pytest
 
+from simplerace_bots import builtin
 from simplerace_games import GAMES
-from simplerace_league import entries, schedule, teams
+from simplerace_league import commands
+from simplerace_league.service import running
 from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
 from simplerace_web import builtin_processes, connection_limits, live_matches, lobby
@@ -32,7 +34,8 @@ COAST = {"motor": 0, "steer": 0}
 async def open_site(league=None, limits=None):
     async with (
         open_arena(limits=limits) as arena,
-        serving(arena, league, str, "127.0.0.1", 0) as port,
+        running(league, builtin.command) if league else nullcontext() as service,
+        serving(arena, service, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http, arena, port
@@ -45,13 +48,12 @@ async def http(season):
 
 
 def bearer(season, team):
-    return {"Authorization": f"Bearer {teams.issue_token(season, season.team(team))}"}
+    return {"Authorization": f"Bearer {season.token(team)}"}
 
 
 async def everything(http, season, headers=None):
     """Every page and route that there could be, as one text."""
     season.time += 10
-    records = season.records()
     paths = [
         "/",
         "/league",
@@ -61,9 +63,11 @@ async def everything(http, season, headers=None):
         "/team",
         "/api/team",
     ]
-    paths += [f"/league/teams/{team}" for team in records.teams]
+    paths += [f"/league/teams/{team.id}" for team in season.teams()]
     paths += [
-        f"{kind}/{run}/0" for run in records.runs for kind in ("/league/replays", "/parts/films")
+        f"{kind}/{run.id}/0"
+        for run in season.runs()
+        for kind in ("/league/replays", "/parts/films")
     ]
     texts = {}
     for path in paths:
@@ -80,16 +84,16 @@ async def test_an_empty_league_has_all_its_pages_and_a_health_route(http, season
 
 
 async def test_no_route_gives_away_names_logs_code_tokens_or_seeds(http, season):
-    season.set_fact("seed", "0x5ec2e75ec2e75ec2e7")
+    season.write.set_metadata("seed", "0x5ec2e75ec2e75ec2e7")
     season.enter("Real Name", "print('own ' + 'log')  # private code" + SENSIBLE)
     season.enter("rival", "gp")
-    teams.set_alias(season, season.team("Real Name"), "Falcon")
+    season.do(commands.set_alias, "Real Name", "Falcon")
     owner, rival = bearer(season, "Real Name"), bearer(season, "rival")
     await season.play()
     await season.finals()
     secrets = ["Real Name", "own log", "private code", owner["Authorization"][7:]]
-    secrets += [f"{run.seed:x}" for run in season.records().runs.values()]
-    secrets += [season.team("Real Name").token_hash]
+    secrets += [f"{run.seed:x}" for run in season.runs()]
+    secrets += [season.db.value("SELECT token_hash FROM teams WHERE id = 1")]
     for headers in (None, rival):
         seen = "".join((await everything(http, season, headers)).values())
         assert "Falcon" in seen
@@ -102,21 +106,21 @@ async def test_no_public_page_changes_with_the_finals_until_they_are_published(h
         season.enter(bot, bot)
     team = bearer(season, "gp")
     await season.play()
-    schedule.close(season, season.time)
-    schedule.due(season)
+    season.do(commands.close)
+    season.due()
     sealed = await everything(http, season, team)
     await season.play()
     played = await everything(http, season, team)
     assert {path: played[path] for path in sealed} == sealed
     assert all("not public yet" in played[path] for path in played.keys() - sealed.keys())
-    schedule.publish(season)
+    season.do(commands.publish)
     published = await everything(http, season)
     assert "Typical trial" in published["/league/finals"]
     assert not any("not public yet" in text for text in published.values())
 
 
 async def test_another_site_cannot_act_with_a_teams_sign_in(http, season):
-    token = teams.issue_token(season, season.team("a"))
+    token = season.token("a")
     signed_in = await http.post("/sign-in", data={"token": token}, allow_redirects=False)
     cookie = signed_in.cookies["simplerace"]
     assert (cookie["httponly"], cookie["samesite"]) == (True, "Strict")
@@ -125,8 +129,8 @@ async def test_another_site_cannot_act_with_a_teams_sign_in(http, season):
         headers = {"Cookie": f"simplerace={token}", "Origin": origin}
         assert (await http.post("/api/entries", data=SENSIBLE, headers=headers)).status == 403
         assert (await http.get("/sockets/drive", headers=headers)).status == 403
-    assert not season.records().entries
-    teams.revoke_token(season, season.team("a"))
+    assert not season.entries()
+    season.do(commands.revoke_token, "a")
     assert (await http.get("/api/team", headers={"Cookie": f"simplerace={token}"})).status == 401
 
 
@@ -162,11 +166,11 @@ async def chunks(size):
 async def test_a_bad_upload_is_refused_with_its_cause(
     http, season, monkeypatch, body, status, cause
 ):
-    monkeypatch.setattr(entries, "MAX_UPLOAD_BYTES", 1000)
+    monkeypatch.setattr(commands, "MAX_UPLOAD_BYTES", 1000)
     response = await http.post("/api/entries", data=body, headers=bearer(season, "a"))
     assert response.status == status
     assert cause in (await response.json())["error"]
-    assert not season.records().entries and not any((season.folder / "entries").iterdir())
+    assert not season.entries() and not any((season.folder / "entries").iterdir())
 
 
 async def test_a_compressed_body_is_not_inflated(http):
@@ -184,9 +188,10 @@ async def test_uploads_take_their_place_in_the_queue_within_the_limits(http, sea
     assert statuses == [201] * 10 + [429]
     wrapped = zipped({"mine/bot.py": SENSIBLE, "__MACOSX/junk": ""})
     receipt = await (await http.post("/api/entries", data=wrapped, headers=second)).json()
-    assert receipt["sha256"] == season.records().entries[1].content
+    assert receipt["sha256"] == season.entries()[0].content
     assert (await (await http.get("/api/team", headers=second)).json())["queue"] == 2
-    schedule.close(season, season.time - 1)
+    season.do(commands.close)
+    season.time += 1
     assert (await http.post("/api/entries", data=SENSIBLE, headers=second)).status == 403
 
 
@@ -233,8 +238,8 @@ async def test_heats_that_are_due_again_are_not_shown_as_pairings(tmp_path):
         for team in "ab":
             league.enter(team, *league.game.sample_bots)
         await league.finals()
-        schedule.publish(league)
-        league.db.execute("UPDATE runs SET voided = 'due again' WHERE kind = 'heats'")
+        league.do(commands.publish)
+        league.db.rows("UPDATE runs SET voided = 'due again' WHERE kind = 'heats'")
         async with open_site(league) as (http, _, _):
             assert "being played" in await (await http.get("/league/finals")).text()
 
@@ -327,7 +332,7 @@ async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkey
 
 def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
     needs("curl")
-    token = teams.issue_token(season, season.team("a"))
+    token = season.token("a")
     (tmp_path / "bot").mkdir()
     with server_process("--league", season.folder, "--web-port", 0) as server:
         submit = ["submit", tmp_path / "bot", "--url", server.url, "--wait", "--token"]
@@ -348,4 +353,4 @@ def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
         for line, key in zip(f"curl{script}".splitlines(), ("receipt", "versions"), strict=True):
             output = subprocess.check_output(line, shell=True, cwd=tmp_path, env=variables)
             assert json.loads(output)[key]
-    assert len(season.records().entries) == 3
+    assert len(season.entries()) == 3

@@ -9,11 +9,11 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from simplerace_league.league import League
+from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.server import Server, listen
 from simplerace_web import middleware
-from simplerace_web.connection_limits import IDLE_SECONDS, Door
+from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import Lobby
@@ -28,21 +28,23 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 @asynccontextmanager
 async def serving(
     server: Server,
-    league: League | None,
+    service: Service | None,
     bot_address: Callable[[str], str],
     host: str,
     port: int,
     tls: ssl.SSLContext | None = None,
 ) -> AsyncIterator[int]:
     """Yields the port. See `Lobby` for `bot_address`."""
-    door = Door(server)
+    limits = ConnectionLimits(server)
     app = web.Application(
-        middlewares=[door.middleware, middleware.guard(league)], client_max_size=MAX_CLIENT_BYTES
+        middlewares=[limits.middleware, middleware.guard(service)], client_max_size=MAX_CLIENT_BYTES
     )
-    lobby = Lobby(server, bot_address, league)
+    lobby = Lobby(server, bot_address, service)
     app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
-    if league:
-        app.add_routes([*LeaguePages(league).routes(), *HandingIn(league).routes()])
+    if service:
+        handing_in = HandingIn(service)
+        app.add_routes([*LeaguePages(service).routes(), *handing_in.routes()])
+        app.on_shutdown.append(handing_in.close)
     app.on_response_prepare.append(middleware.add_headers)
     app.on_shutdown.append(lobby.close)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
@@ -56,7 +58,7 @@ async def serving(
     await runner.setup()
     try:
         assert runner.server
-        listener = await listen(partial(door.admit, runner.server), host, port, tls)
+        listener = await listen(partial(limits.admit, runner.server), host, port, tls)
         with closing(listener):
             yield listener.sockets[0].getsockname()[1]
     finally:

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from simplerace_league import teams
-from simplerace_league.league import League
-from simplerace_league.records import Team
+from simplerace_league import queries
+from simplerace_league.queries import PUBLIC, Caller
+from simplerace_league.service import Service
 from simplerace_web.middleware import Refusal
 
 COOKIE = "simplerace"
@@ -16,20 +16,17 @@ def token_of(request: web.Request) -> str:
     return token if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
 
 
-def team_of(league: League, request: web.Request) -> Team | None:
-    return teams.team_with_token(league, token_of(request))
+async def caller_of(service: Service, request: web.Request) -> Caller:
+    token = token_of(request)
+    return await service.read(queries.caller_with_token, token) if token else PUBLIC
 
 
-def required_team(league: League, request: web.Request) -> Team:
-    if team := team_of(league, request):
-        return team
+async def required_team(service: Service, request: web.Request) -> Caller:
+    if (caller := await caller_of(service, request)).role == "team":
+        return caller
     if token_of(request):
         raise Refusal(401, "that is no team's token; copy all of it, or ask for a new one")
     raise Refusal(401, "this needs your team's token; sign in with it")
-
-
-def is_organiser(league: League, request: web.Request) -> bool:
-    return teams.is_stage_token(league, token_of(request))
 
 
 def redirect(request: web.Request, to: str, token: str) -> web.Response:

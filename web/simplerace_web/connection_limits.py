@@ -18,7 +18,7 @@ class _TurnedAway(asyncio.Protocol):
         cast(asyncio.Transport, transport).abort()
 
 
-class Door:
+class ConnectionLimits:
     def __init__(self, server: Server) -> None:
         self._clock = server.clock
         self._silent: dict[web.RequestHandler, Timer] = {}

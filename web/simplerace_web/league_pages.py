@@ -4,25 +4,50 @@ import asyncio
 import json
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from aiohttp import web
 
-from simplerace_league.league import League
-from simplerace_web import authentication, views
+from simplerace_league import queries
+from simplerace_league.queries import PUBLIC, Caller
+from simplerace_league.service import League, Service
+from simplerace_web import authentication
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import render
 from simplerace_web.viewer_frames import Animation, animation_of
 
 FRESH_SECONDS = 2
+Value = TypeVar("Value")
+
+
+class _Shared(Generic[Value]):
+    """What a whole hall asks for every few seconds is made once for all."""
+
+    def __init__(self, service: Service, make: Callable[[League], Value]) -> None:
+        self._service, self._make = service, make
+        self._lock = asyncio.Lock()
+        self._revision: object = None
+        self._checked_at = 0.0
+        self._value: Value
+
+    async def get(self) -> Value:
+        async with self._lock:
+            now = self._service.league.now
+            if self._revision is None or abs(now() - self._checked_at) >= FRESH_SECONDS:
+                revision = await self._service.read(queries.revision)
+                if revision != self._revision:
+                    self._value = await self._service.read(self._make)
+                    self._revision, self._checked_at = revision, now()
+        return self._value
 
 
 class LeaguePages:
-    def __init__(self, league: League) -> None:
-        self._league = league
-        self._pages: dict[str, str] = {}
-        self._revision: object = None
-        self._made_at = 0.0
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._standings_page = _Shared(service, _standings_page)
+        self._standings_text = _Shared(service, _standings_text)
+        self._finals_page = _Shared(service, _finals_page)
+        self._ranks = _Shared(service, _ranks)
         self._replays = RateLimit("replays", 240)
         self._one_animation_at_a_time = asyncio.Lock()
 
@@ -38,64 +63,73 @@ class LeaguePages:
             web.get("/api/standings", self._standings_json),
         ]
 
-    def _render(self, template: str, **values: Any) -> str:
-        return render(template, league=self._league.settings.name, **values)
-
-    def _shared(self, key: str, make: Callable[[], str]) -> str:
-        """A whole hall asks for these every few seconds, so each is made once for all."""
-        league = self._league
-        if league.revision != self._revision and abs(league.now() - self._made_at) >= FRESH_SECONDS:
-            self._pages, self._revision, self._made_at = {}, league.revision, league.now()
-        if key not in self._pages:
-            self._pages[key] = make()
-        return self._pages[key]
-
-    def _table(self) -> views.View:
-        return views.table(self._league, public=True)
-
     async def _standings(self, request: web.Request) -> web.Response:
-        return html(self._shared("standings", lambda: self._render("standings", **self._table())))
+        return html(await self._standings_page.get())
 
     async def _standings_json(self, request: web.Request) -> web.Response:
-        text = self._shared("json", lambda: json.dumps(asdict(self._table()["table"])))
-        return web.json_response(text=text)
+        return web.json_response(text=await self._standings_text.get())
 
     async def _finals(self, request: web.Request) -> web.Response:
-        def make() -> str:
-            return self._render("finals", **views.finals(self._league, public=True))
-
-        return html(self._shared("finals", make))
+        return html(await self._finals_page.get())
 
     async def _team(self, request: web.Request) -> web.Response:
-        team = self._league.records().teams.get(int(request.match_info["id"]))
-        if team is None:
-            raise Refusal(404, "there is no such team; the standings list them")
-
-        def make() -> str:
-            return self._render("team", **views.team(self._league, team, self._table()["table"]))
-
-        return html(self._shared(f"team {team.id}", make))
+        team, ranks = int(request.match_info["id"]), await self._ranks.get()
+        return html(await self._service.read(_team_page, team, ranks))
 
     async def _animation(self, request: web.Request) -> Animation:
         self._replays.count(request.remote)
         run, trial = (int(request.match_info[key]) for key in ("run", "trial"))
-        public = not authentication.is_organiser(self._league, request)
+        caller = await authentication.caller_of(self._service, request)
         async with self._one_animation_at_a_time:
-            replay = views.replay(self._league, run, trial, public=public)
-            if replay is None:
-                raise Refusal(404, "there is no such replay, or it is not public yet")
-            return await asyncio.to_thread(animation_of, replay, replay.trials[0])
+            return await self._service.read(_animation, caller, run, trial)
 
     async def _replay(self, request: web.Request) -> web.Response:
-        return html(
-            self._render("replay", title="Replay", animations=[await self._animation(request)])
-        )
+        animations = [await self._animation(request)]
+        return html(_render(self._service.league, "replay", title="Replay", animations=animations))
 
     async def _animation_part(self, request: web.Request) -> web.Response:
         return web.json_response(await self._animation(request))
 
     async def _stage(self, request: web.Request) -> web.Response:
-        league = self._league
-        if not league.records().published and not authentication.is_organiser(league, request):
-            return html(self._render("sign_in", stage=True, wrong=False), 401)
-        return html(self._render("stage", **views.finals(league, public=False)))
+        caller = await authentication.caller_of(self._service, request)
+        return html(*await self._service.read(_stage_page, caller))
+
+
+def _render(league: League, template: str, /, **values: Any) -> str:
+    return render(template, league=league.settings.name, **values)
+
+
+def _standings_page(league: League) -> str:
+    return _render(league, "standings", page=queries.table(league, PUBLIC))
+
+
+def _standings_text(league: League) -> str:
+    return json.dumps(asdict(queries.standings(league, PUBLIC)))
+
+
+def _finals_page(league: League) -> str:
+    return _render(league, "finals", page=queries.finals(league, PUBLIC))
+
+
+def _ranks(league: League) -> dict[str, int | None]:
+    return {row.team: row.rank for row in queries.standings(league, PUBLIC).qualifying}
+
+
+def _team_page(league: League, team: int, ranks: dict[str, int | None]) -> str:
+    profile = queries.team_profile(league, PUBLIC, team)
+    if profile is None:
+        raise Refusal(404, "there is no such team; the standings list them")
+    return _render(league, "team", page=profile, rank=ranks.get(profile.alias))
+
+
+def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:
+    replay = queries.replay(league, caller, run, trial)
+    if replay is None:
+        raise Refusal(404, "there is no such replay, or it is not public yet")
+    return animation_of(replay, replay.trials[0])
+
+
+def _stage_page(league: League, caller: Caller) -> tuple[str, int]:
+    if caller.role != "stage" and queries.phase(league, caller) != "published":
+        return _render(league, "sign_in", stage=True, wrong=False), 401
+    return _render(league, "stage", page=queries.finals(league, caller)), 200

@@ -13,7 +13,7 @@ from aiohttp import web
 from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
-from simplerace_league.league import League
+from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
 from simplerace_server.match import Leg, Match, Player, play
 from simplerace_server.practice import VERSION, welcome
@@ -36,11 +36,11 @@ class RaceRequest(Strict):
 
 class Lobby:
     def __init__(
-        self, server: Server, bot_address: Callable[[str], str], league: League | None
+        self, server: Server, bot_address: Callable[[str], str], service: Service | None
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
-        self._league, self._processes = league, BuiltinProcesses(server.clock)
+        self._service, self._processes = service, BuiltinProcesses(server.clock)
         self._live_matches = LiveMatches(server.clock)
         server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()
@@ -65,7 +65,7 @@ class Lobby:
         await asyncio.gather(*self._races, return_exceptions=True)
 
     def _game(self, request: web.Request) -> Game:
-        usual = self._league.game.name if self._league else DEFAULT_GAME
+        usual = self._service.league.game.name if self._service else DEFAULT_GAME
         return find_game(request.query.get("game", usual))
 
     def _page(self, request: web.Request, template: str, **values: Any) -> web.Response:
@@ -81,7 +81,7 @@ class Lobby:
             "bots": builtin.descriptions(game.name),
             "address": address,
         }
-        return html(render(template, league=name_of(self._league), **shared | values))
+        return html(render(template, league=name_of(self._service), **shared | values))
 
     async def _front_page(self, request: web.Request) -> web.Response:
         return self._page(request, "front", **self._under_way())
@@ -112,7 +112,7 @@ class Lobby:
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
         self._starts.count(request.remote)
-        signed_in = self._league and authentication.team_of(self._league, request)
+        signed_in = self._service and (await authentication.caller_of(self._service, request)).team
         token = authentication.token_of(request) if signed_in else None
         game = self._game(request)
         opponent = request.query.get("opponent", "")
@@ -128,8 +128,8 @@ class Lobby:
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
-        if self._league and self._server.limits.require_token:
-            authentication.required_team(self._league, request)
+        if self._service and self._server.limits.require_token:
+            await authentication.required_team(self._service, request)
         try:
             wish = RaceRequest.parse(json.loads(await request.read()))
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

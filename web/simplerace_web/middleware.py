@@ -1,6 +1,6 @@
 """What every request passes: limits, the check against other sites, and errors as sentences."""
 
-import sqlite3
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -10,9 +10,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from simplerace_errors import UserError
-from simplerace_league.league import League
+from simplerace_league.commands import NotAllowed
+from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_web.render import render
 
+log = logging.getLogger(__name__)
+_STATUS_OF_ERROR = {NotAllowed: 403, NoSandbox: 503}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
@@ -56,11 +59,11 @@ def _is_from_another_site(request: web.Request) -> bool:
         return True
 
 
-def name_of(league: League | None) -> str | None:
-    return league.settings.name if league else None
+def name_of(service: Service | None) -> str | None:
+    return service.league.settings.name if service else None
 
 
-def guard(league: League | None) -> Middleware:
+def guard(service: Service | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -73,13 +76,21 @@ def guard(league: League | None) -> Middleware:
             status, message = error.status, f"{error.reason.lower()}; check the address and method"
         except ConnectionError:
             status, message = 400, "the request was cut short; send it again"
-        except UserError as error:
-            status, message = 400, str(error)
-        except (sqlite3.OperationalError, OSError):
+        except (StorageError, OSError) as error:
+            log.error("A request failed: %s", error)
             status, message = 503, "the server cannot store or read that now; tell the organiser"
+        except UserError as error:
+            status, message = _STATUS_OF_ERROR.get(type(error), 400), str(error)
+        except web.HTTPException:
+            raise
+        except Exception:
+            log.exception("A request failed")
+            status, message = 500, "the server has a bug; tell the organiser, whose log shows it"
         if request.path.startswith("/api/"):
             return web.json_response({"error": message}, status=status)
-        return html(render("error", league=name_of(league), status=status, message=message), status)
+        return html(
+            render("error", league=name_of(service), status=status, message=message), status
+        )
 
     return middleware
 

@@ -1,12 +1,13 @@
 """Templates. The same ones make the server's pages, the static site and a replay's one file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import ceil, floor
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simplerace_league.teams import show_time
+from simplerace_league.queries import show_time
 from simplerace_web.viewer_frames import Animation
 
 STATIC = Path(__file__).with_name("static")
@@ -29,6 +30,16 @@ _templates = Environment(
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _templates.filters["time"] = lambda moment: show_time(moment).replace("T", " ")
 _templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
+
+
+def _axis(scores: Iterable[Any]) -> tuple[int, int]:
+    """Whole numbers that enclose these scores with their intervals."""
+    ends = [each.score + sign * (each.ci95 or 0) for each in scores for sign in (-1, 1)]
+    low, high = floor(min(ends, default=0)), ceil(max(ends, default=1))
+    return low, max(high, low + 1)
+
+
+_templates.filters["axis"] = _axis
 
 
 def render(template: str, /, home: str = "server", league: str | None = None, **values: Any) -> str:

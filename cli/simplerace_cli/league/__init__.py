@@ -1,6 +1,6 @@
 """`simplerace league`."""
 
-from simplerace_cli.league import play, setup, showcase, standings, teaching, upkeep
+from simplerace_cli.league import demos, exporting, play, setup, standings, teaching
 from simplerace_cli.terminal import new_app
 
 app = new_app()
@@ -32,11 +32,11 @@ for command in (
     play.rejudge,
     play.reopen,
     standings.history,
-    upkeep.export,
-    upkeep.verify,
-    upkeep.backup,
-    upkeep.doctor,
-    showcase.demo,
-    showcase.cec2007,
+    exporting.export,
+    exporting.verify,
+    exporting.backup,
+    exporting.doctor,
+    demos.demo,
+    demos.cec2007,
 ):
     app.command()(command)

@@ -1,33 +1,35 @@
 """What the league's commands share."""
 
-import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
+from simplerace_bots import builtin
 from simplerace_errors import UserError
-from simplerace_league.league import League
+from simplerace_league.service import League, Service, running
+from simplerace_server.clock import run_loop
 
+Result = TypeVar("Result")
 Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
 TeamName = Annotated[str, Argument(metavar="TEAM", help="A team's name or alias.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept, for appeals.")]
 
 
-@contextmanager
-def opened(folder: Path) -> Iterator[League]:
-    try:
-        with closing(League(folder)) as league:
-            yield league
-    except sqlite3.DatabaseError as error:
-        raise UserError(
-            f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
-            "folder with some room, on a local disk; nothing that was stored is lost"
-        ) from None
+def opened(folder: Path) -> closing[League]:
+    return closing(League(folder))
+
+
+def with_service(league: League, work: Callable[[Service], Awaitable[Result]]) -> Result:
+    async def run() -> Result:
+        async with running(league, builtin.command) as service:
+            return await work(service)
+
+    return run_loop(run())
 
 
 @contextmanager

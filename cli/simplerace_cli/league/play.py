@@ -5,17 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_bots import builtin
-from simplerace_cli.league.common import Folder, Reason, TeamName, opened
+from simplerace_cli.league.common import Folder, Reason, TeamName, opened, with_service
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
 from simplerace_errors import UserError
-from simplerace_league import entries, schedule, teams
-from simplerace_league.league import League
-from simplerace_league.play.connected_teams import Desk
-from simplerace_league.play.coordinator import Coordinator, Progress
-from simplerace_league.standings import standings
-from simplerace_server.clock import Clock, run_loop
+from simplerace_league import commands, queries
+from simplerace_league.queries import ORGANISER
+from simplerace_league.service import League, Progress
 
 LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 
@@ -29,24 +25,21 @@ def run(folder: Folder) -> None:
 def finals(folder: Folder) -> None:
     """Close the league, and play it to the end."""
     with opened(folder) as league:
-        if not league.records().entries:
+        if not any(team.versions for team in queries.teams(league, ORGANISER)):
             raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
-        schedule.due(league)  # a deadline that has passed is the time of the close
-        schedule.close(league, league.now())
+        commands.close(league, ORGANISER)
         play_what_is_due(league)
 
 
 def play_what_is_due(league: League) -> None:
-    run_loop(_play(league))
-    records = league.records()
+    _play(league)
     print_standings(league)
-    for team in records.teams.values():
-        if problem := entries.update_problem(records, team):
-            warn(f"{team.name}: {problem}.")
+    for team in queries.teams(league, ORGANISER):
+        if team.update_problem:
+            warn(f"{team.name}: {team.update_problem}.")
 
 
-async def _play(league: League) -> None:
-    desk = Desk(league, builtin.command, Clock(), takes_connections=False)
+def _play(league: League) -> None:
     began = last_line = time.monotonic()
     played, before = 0, Progress(0, [])
     with progress_bar() as bar:
@@ -65,16 +58,13 @@ async def _play(league: League) -> None:
                 note(f"{now.trials_left:,} trials to go, about {minutes:.1f} min")
             before = now
 
-        try:
-            await Coordinator(league, builtin.command, desk).play_what_is_due(report)
-        finally:
-            await desk.close()
+        with_service(league, lambda service: service.play_what_is_due(report))
 
 
 def stage(folder: Folder) -> None:
     """Give a token with which a browser can show the finals before they are published."""
     with opened(folder) as league:
-        say(teams.issue_stage_token(league))
+        say(commands.issue_stage_token(league, ORGANISER))
         note(
             "Sign in with it at /league/stage on the server's pages. An earlier one stops working."
         )
@@ -83,9 +73,9 @@ def stage(folder: Folder) -> None:
 def publish(folder: Folder) -> None:
     """Make the closing results, seeds and replays public."""
     with opened(folder) as league:
-        schedule.publish(league)
-        say(f"Published. The closing seed was {league.records().seed:#x}.")
-        for team in league.records().teams.values():
+        commands.publish(league, ORGANISER)
+        say(f"Published. The closing seed was {queries.standings(league, ORGANISER).seed}.")
+        for team in queries.teams(league, ORGANISER):
             if team.extension and team.extension > league.now():
                 warn(
                     f"{team.name} may still hand in. A new version would replace its score, "
@@ -101,10 +91,12 @@ def disqualify(
 ) -> None:
     """Take a team out of the ranking. Its results are kept."""
     with opened(folder) as league:
-        found = teams.find_team(league, team)
-        (teams.reinstate if undo else teams.disqualify)(league, found, reason)
+        found = (commands.reinstate if undo else commands.disqualify)(
+            league, ORGANISER, team, reason
+        )
         say(f"{found.name} is {'reinstated' if undo else 'disqualified'}.")
-        if schedule.due(league):
+        due = queries.due(league, ORGANISER)
+        if due.runs or due.must_advance:
             note("Some trials are due now. A running server plays them, or `league run`.")
 
 
@@ -117,12 +109,12 @@ def rejudge(
 ) -> None:
     """Play a team's runs again. The earlier results are kept."""
     with opened(folder) as league:
-        before = standings(league).champion
-        schedule.rejudge(league, teams.find_team(league, team) if team else None, reason)
+        before = queries.standings(league, ORGANISER).champion
+        commands.rejudge(league, ORGANISER, team, reason)
         play_what_is_due(league)
-        if before and (after := standings(league).champion) != before:
+        if before and (after := queries.standings(league, ORGANISER).champion) != before:
             warn(f"the champion was {before}, and is now {after or 'undecided'}.")
-        if edited := schedule.terms_edited_since_the_close(league):
+        if edited := queries.settings_edited_since_the_close(league, ORGANISER):
             warn(
                 f"the close fixed {', '.join(edited)} for all teams, so your edit had no effect. "
                 "To apply it, rejudge with no team."
@@ -133,5 +125,5 @@ def rejudge(
 def reopen(folder: Folder, reason: Reason) -> None:
     """Undo a close that is not yet published. Its results are kept, and no longer count."""
     with opened(folder) as league:
-        schedule.reopen(league, reason)
+        commands.reopen(league, ORGANISER, reason)
         say("The league is open again.")

@@ -9,21 +9,17 @@ from typer import Argument, Option
 
 from simplerace_bots import builtin
 from simplerace_cli.launching import files_to_hand_in
-from simplerace_cli.league.common import Folder, TeamName, opened
+from simplerace_cli.league.common import Folder, TeamName, opened, with_service
 from simplerace_cli.practice import GameName
 from simplerace_cli.terminal import note, print_table, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
-from simplerace_league import entries, roster
-from simplerace_league import teams as registry
-from simplerace_league.league import League, create
-from simplerace_league.play.jobs import host_of
-from simplerace_league.records import Team, seed_hash
-from simplerace_league.sandbox import probe
+from simplerace_league import commands, queries
+from simplerace_league.commands import Bot
+from simplerace_league.queries import ORGANISER, as_text, show_time
+from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings, parse_moment
-from simplerace_league.spreadsheet import as_text
 from simplerace_protocol.messages import parse_seed
-from simplerace_server.clock import run_loop
 
 NewTeam = Annotated[bool, Option("--new-team", help="Make the team, though the roster lacks it.")]
 
@@ -38,10 +34,13 @@ def init(
     ] = None,
 ) -> None:
     """Make a league's folder."""
-    create(folder, Settings.parse({"name": name, "game": game}), parse_seed(seed) if seed else None)
+    commands.create(
+        folder, Settings.parse({"name": name, "game": game}), parse_seed(seed) if seed else None
+    )
     with opened(folder) as league:
         say(f"Made {folder}. Its settings are in {folder / 'league.toml'}.")
-        say(f"Announce the hash of the closing seed now: {seed_hash(league.records().seed)}")
+        seed_hash = queries.standings(league, ORGANISER).seed_hash
+        say(f"Announce the hash of the closing seed now: {seed_hash}")
 
 
 def add(
@@ -55,58 +54,44 @@ def add(
 ) -> None:
     """Hand in a version for a team. With no roster, a new name makes a new team."""
     with opened(folder) as league:
-        received, packed = league.now(), None
-        if bot not in builtin.descriptions(league.game.name):
-            if not Path(bot).exists():
-                known = ", ".join(builtin.descriptions(league.game.name))
-                raise UserError(f"{bot!r} is no file, folder or built-in bot; those are {known}")
-            if league.folder.is_relative_to(Path(bot).resolve()):
-                raise UserError(f"{bot} holds the league itself; give the bot's own folder")
-            packed = entries.pack(files_to_hand_in(Path(bot), league.game.name))
-            if problem := run_loop(probe.sandbox_problem(host_of(league))):
-                raise UserError(problem)
-        else:
-            builtin.command(league.game.name, bot)  # refuses one that cannot play here
-        with league.transaction():
-            found = _find_or_add(league, team, new_team, is_builtin=not packed)
-            if packed:
-                entry = entries.hand_in(league, found, *packed, received)
-            else:
-                entry = entries.add_version(league, found, "builtin", bot, 0, received)
-        say(entries.receipt(found, entry))
-        if found.chosen:
+        received = league.now()
+        found = _find_bot(league, bot)
+        receipt = commands.add_entry(league, ORGANISER, team, found, received, new_team=new_team)
+        if receipt.team_is_new:
+            note(f"{receipt.team.name} is a new team.")
+        say(receipt.text)
+        if receipt.team.chosen:
             warn("an earlier version was chosen, and still counts; `league choose` changes that.")
 
 
-def _find_or_add(league: League, name: str, surely_new: bool, *, is_builtin: bool = False) -> Team:
-    """With a roster, an unknown name is more likely a slip, unless it is for a bot of ours."""
-    known, key = registry.teams_by_name(league), registry.clean_name(name).casefold()
-    if key in known:
-        return known[key]
-    if not surely_new and roster.placements(league):
-        meant = roster.team_meant(league, name)
-        if meant or not is_builtin:
-            advice = f"write {meant}" if meant else "`league teams` lists the teams"
-            raise UserError(f"{name} is not on the roster; {advice}, or add --new-team")
-    note(f"{name} is a new team.")
-    return registry.add_teams(league, {name: name})[0]
+def _find_bot(league: League, bot: str) -> Bot:
+    known = builtin.descriptions(league.game.name)
+    if bot in known:
+        builtin.command(league.game.name, bot)  # refuses one that cannot play here
+        return Bot("builtin", bot)
+    if not Path(bot).exists():
+        raise UserError(f"{bot!r} is no file, folder or built-in bot; those are {', '.join(known)}")
+    if league.folder.is_relative_to(Path(bot).resolve()):
+        raise UserError(f"{bot} holds the league itself; give the bot's own folder")
+    found = Bot.of_files(files_to_hand_in(Path(bot), league.game.name))
+    with_service(league, Service.require_sandbox)
+    return found
 
 
 def teams(folder: Folder) -> None:
     """List the teams, and the version of each that counts."""
     with opened(folder) as league:
-        records, rows = league.records(), []
-        for team in records.teams.values():
-            entry, versions = records.standing(team), records.versions[team.id]
+        rows = []
+        for team in queries.teams(league, ORGANISER):
             remarks = [
-                "no token" if not team.token_hash else "",
-                "chosen" if team.chosen else "",
-                f"until {registry.show_time(team.extension)}" if team.extension else "",
+                "" if team.has_token else "no token",
+                "chosen" if team.has_chosen_version else "",
+                f"until {show_time(team.extension)}" if team.extension else "",
                 f"disqualified: {team.disqualified}" if team.disqualified is not None else "",
-                "its latest version failed" if entries.update_problem(records, team) else "",
+                "its latest version failed" if team.update_problem else "",
             ]
             remark = "; ".join(filter(None, remarks))
-            rows.append([team.name, team.alias, remark, len(versions), entry and entry.version])
+            rows.append([team.name, team.alias, remark, team.versions, team.counts])
         print_table(["Team", "Alias", "Remarks", "Versions", "Counts"], rows, left=3)
 
 
@@ -119,18 +104,19 @@ def token(
     """Give a team a new token. Its earlier one stops working."""
     with opened(folder) as league:
         if revoke:
-            registry.revoke_token(league, registry.find_team(league, team))
+            commands.revoke_token(league, ORGANISER, team)
             say(f"{team} has no token now.")
             return
-        with league.transaction():
-            found = _find_or_add(league, team, new_team)
-            issued = registry.issue_token(league, found)
+        found, is_new, issued = commands.issue_token(league, ORGANISER, team, new_team=new_team)
+        if is_new:
+            note(f"{found.name} is a new team.")
         print_tokens({found.name: issued})
 
 
 def print_tokens(tokens: dict[str, str]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerows([("team", "token"), *((as_text(name), each) for name, each in tokens.items())])
+    sys.stdout.flush()
     if tokens:
         note("Tokens are shown just this once. `simplerace league token` replaces a lost one.")
 
@@ -138,7 +124,7 @@ def print_tokens(tokens: dict[str, str]) -> None:
 def alias(folder: Folder, team: TeamName, alias: Annotated[str, Argument(metavar="ALIAS")]) -> None:
     """Set the name under which the public sees a team."""
     with opened(folder) as league:
-        registry.set_alias(league, registry.find_team(league, team), alias)
+        commands.set_alias(league, ORGANISER, team, alias)
         say(f"The public sees {team} as {alias}.")
 
 
@@ -153,8 +139,8 @@ def extend(
     """Give one team a later deadline."""
     with opened(folder) as league:
         moment = parse_moment(until).timestamp()
-        registry.extend(league, registry.find_team(league, team), moment)
-        say(f"{team} may hand in until {registry.show_time(moment)}.")
+        commands.extend(league, ORGANISER, team, moment)
+        say(f"{team} may hand in until {show_time(moment)}.")
         if moment < league.now():
             warn("that time has passed, so the team has no extension now.")
 
@@ -168,5 +154,5 @@ def choose(
 ) -> None:
     """Pick the version of a team that counts."""
     with opened(folder) as league:
-        registry.choose_version(league, registry.find_team(league, team), version)
+        commands.choose_version(league, ORGANISER, team, version)
         say(f"Version {version} counts." if version else "The latest version counts.")

@@ -10,12 +10,9 @@ from typer import Option
 from simplerace_cli.league.common import Folder, opened
 from simplerace_cli.terminal import print_table, say, with_interval
 from simplerace_errors import UserError
-from simplerace_league import standings as tables
-from simplerace_league.league import League
-from simplerace_league.ranking import Qualifier
-from simplerace_league.spreadsheet import write_csv
-from simplerace_league.standings import Standings
-from simplerace_league.teams import show_time
+from simplerace_league import queries
+from simplerace_league.queries import ORGANISER, Qualifier, Standings, show_time, write_csv
+from simplerace_league.service import League
 
 CSV_COLUMNS = [
     "rank",
@@ -39,7 +36,7 @@ def standings(
     if as_json and as_csv:
         raise UserError("choose --json or --csv, not both")
     with opened(folder) as league:
-        table = tables.standings(league)
+        table = queries.standings(league, ORGANISER)
         if as_json:
             print(json.dumps(asdict(table)))
         elif as_csv:
@@ -54,7 +51,7 @@ def standings(
 
 
 def print_standings(league: League) -> None:
-    table = tables.standings(league)
+    table = queries.standings(league, ORGANISER)
     seen = "published" if table.phase == "published" else "not yet published"
     stage = "provisional scores" if table.provisional else f"closing scores, {seen}"
     say(f"{table.name}: {stage}\n")
@@ -78,7 +75,7 @@ def print_standings(league: League) -> None:
     if table.heats:
         _print_heats(table)
     elif table.pairings:
-        _print_finals(table)
+        _print_finals(table, league.game.higher_wins)
     if table.champion:
         say(f"\nChampion: {table.champion}")
 
@@ -96,7 +93,7 @@ def _qualifying_row(row: Qualifier) -> list[object]:
     ]
 
 
-def _print_finals(table: Standings) -> None:
+def _print_finals(table: Standings, higher_wins: bool) -> None:
     cells = {}
     for pairing in table.pairings:
         for side, (team, rival) in enumerate([pairing.teams, pairing.teams[::-1]]):
@@ -125,8 +122,13 @@ def _print_finals(table: Standings) -> None:
             for team, verdict in zip(pairing.teams, pairing.verdicts, strict=True)
             if verdict != "ok"
         )
-        lead = with_interval(pairing.difference, pairing.ci95)
-        say(f"{pairing.teams[0]} less {pairing.teams[1]}: {lead} a trial{faults}")
+        if not pairing.difference:
+            say(f"{' and '.join(pairing.teams)} are level{faults}")
+            continue
+        is_ahead = (pairing.difference > 0) == higher_wins
+        leader, other = pairing.teams if is_ahead else pairing.teams[::-1]
+        lead = with_interval(abs(pairing.difference), pairing.ci95)
+        say(f"{leader} leads {other} by {lead} a trial{faults}")
 
 
 def _print_heats(table: Standings) -> None:
@@ -143,10 +145,8 @@ def _print_heats(table: Standings) -> None:
 
 
 def history(folder: Folder) -> None:
-    """List the organiser's decisions, with their reasons."""
+    """List every change to the league, with who made it and why."""
     with opened(folder) as league:
-        events = league.db.execute(
-            "SELECT time, name, what FROM events LEFT JOIN teams ON team = id ORDER BY events.rowid"
-        )
-        rows = [[show_time(time), name, what] for time, name, what in events]
-        print_table(["Time", "Team", "What"], rows, left=3)
+        lines = queries.history(league, ORGANISER)
+        rows = [[show_time(each.time), each.who, each.team, each.what] for each in lines]
+        print_table(["Time", "Who", "Team", "What"], rows, left=4)

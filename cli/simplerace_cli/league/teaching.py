@@ -11,12 +11,9 @@ from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
 from simplerace_cli.league.setup import print_tokens
 from simplerace_cli.terminal import note, say, warn, with_interval
 from simplerace_errors import UserError
-from simplerace_league import class_list, entries, marks, teams
-from simplerace_league.league import League
-from simplerace_league.records import Team
-from simplerace_league.report import RunReport, report_of
-from simplerace_league.results import replays_of
-from simplerace_league.roster import changes, enrol, look_alikes, placements
+from simplerace_league import commands, queries
+from simplerace_league.queries import ORGANISER, Report, RunReport
+from simplerace_league.service import League
 
 
 def roster(
@@ -30,15 +27,9 @@ def roster(
 ) -> None:
     """Add a class list, and print each new team's token."""
     with opened(folder) as league, file.open("rb") as stream:
-        rows = class_list.parse_class_list(stream.read(class_list.MAX_BYTES + 1))
-        with league.transaction():  # tokens that could not be printed are not issued
-            before = placements(league)
-            tokens = enrol(league, rows, aliases=aliases)
-            print_tokens(tokens)
-            sys.stdout.flush()
-        after = placements(league)
-        summary = f"Students in all: {len(after)}. New teams: {len(tokens)}."
-        note("\n".join([*changes(before, after, rows), *look_alikes(rows), summary]))
+        data = stream.read(commands.MAX_ROSTER_BYTES + 1)
+        notes = commands.import_roster(league, ORGANISER, data, print_tokens, aliases=aliases)
+        note("\n".join(notes))
 
 
 def gradebook(
@@ -53,18 +44,18 @@ def gradebook(
             if file.exists():  # it may hold marks by now
                 raise UserError(f"{file} exists already; choose a new name")
             with file.open("w", encoding="utf-8-sig", newline="") as stream:
-                marks.write_gradebook(league, stream)
+                queries.write_gradebook(league, ORGANISER, stream)
             say(f"Wrote {file}.")
         else:
-            marks.write_gradebook(league, sys.stdout)
-        if not league.records().closed:
+            queries.write_gradebook(league, ORGANISER, sys.stdout)
+        if queries.phase(league, ORGANISER) == "open":
             warn("these scores are provisional; `simplerace league finals` closes the league.")
 
 
 def sources(folder: Folder, out: NewFolder) -> None:
     """Write each team's code into a folder of its own, for a plagiarism checker."""
     with opened(folder) as league, new_folder(out) as draft:
-        identical = marks.export_sources(league, draft)
+        identical = queries.write_sources(league, ORGANISER, draft)
     say(f"Wrote {out}; entries.csv lists its folders.")
     for group in identical:
         say(f"Identical entries: {', '.join(group)}")
@@ -79,39 +70,46 @@ def report(
 ) -> None:
     """Show a team's scores, time a step, receipts and logs."""
     with opened(folder) as league:
-        records = league.records()
-        chosen = [teams.find_team(league, team)] if team else list(records.teams.values())
+        ids: list[str | int] = (
+            [team] if team else [each.id for each in queries.teams(league, ORGANISER)]
+        )
+        reports = (queries.report(league, ORGANISER, each) for each in ids)
         if not out:
-            say("\n\n".join("\n".join(_lines(league, each)) for each in chosen))
+            for number, each in enumerate(reports):
+                say("\n" * bool(number) + _text(league, each))
             return
+        names = queries.folder_names(
+            {each.id: each.name for each in queries.teams(league, ORGANISER)}
+        )
         with new_folder(out) as draft:
-            names = marks.folder_names(chosen)
-            for each in chosen:
+            for each in reports:
                 _write_report(league, each, draft / names[each.id])
-        say(f"Wrote {out}, with a folder for {chosen[0].name if team else 'each team'}.")
-        if records.closed and not records.published:
+        say(f"Wrote {out}, with a folder for {team or 'each team'}.")
+        if queries.phase(league, ORGANISER) == "closed":
             warn("its replays hold the closing seed; hand them out after `league publish`.")
 
 
-def _write_report(league: League, team: Team, folder: Path) -> None:
+def _write_report(league: League, found: Report, folder: Path) -> None:
     folder.mkdir()
-    (folder / "report.txt").write_text("\n".join(_lines(league, team)) + "\n", encoding="utf-8")
-    if latest := report_of(league, team).latest:
+    (folder / "report.txt").write_text(_text(league, found) + "\n", encoding="utf-8")
+    if latest := found.latest:
         for name, trial in (("best", latest.best), ("worst", latest.worst)):
-            for replay in replays_of(league, league.records().runs[latest.run], trial.trial):
+            if replay := queries.replay(league, ORGANISER, latest.run, trial.trial):
                 (folder / f"{name}.replay").write_bytes(replay.to_bytes())
 
 
-def _lines(league: League, team: Team) -> Iterator[str]:
-    found = report_of(league, team)
-    yield f"{team.name} in {league.settings.name}"
-    if team.disqualified is not None:
-        yield f"Disqualified: {team.disqualified}"
-    yield from (entries.receipt(team, entry) for entry in found.versions)
+def _text(league: League, found: Report) -> str:
+    return "\n".join([f"{found.team} in {league.settings.name}", *_lines(found)])
+
+
+def _lines(found: Report) -> Iterator[str]:
+    if found.disqualified is not None:
+        yield f"Disqualified: {found.disqualified}"
+    yield from found.receipts
     yield f"Version {found.counts} counts." if found.counts else "Nothing was handed in."
     if found.update_problem:
         yield f"Note: {found.update_problem}."
-    for version, kind, score, reason in found.set_aside:
+    for version, kind, score, reason in found.earlier_scores:
         yield f"Earlier {kind} score of version {version}: {score:.2f} ({reason})"
     for run in filter(None, [found.latest, found.failed]):
         yield from _run_lines(run)

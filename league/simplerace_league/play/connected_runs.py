@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
-from simplerace_league import results
-from simplerace_league.league import League
-from simplerace_league.play import jobs
-from simplerace_league.play.jobs import BuiltinCommand
-from simplerace_league.ranking import ABSENT
-from simplerace_league.records import Run, Terms, sitting_seed
-from simplerace_league.results import JobResult
+from simplerace_league import commands
+from simplerace_league.competition import schedule
+from simplerace_league.competition.ranking import ABSENT
+from simplerace_league.competition.records import JobResult, Run, RunSettings
+from simplerace_league.competition.seeds import attempt_seed
+from simplerace_league.people.callers import LEAGUE
+from simplerace_league.play.jobs import Job, play_job
+from simplerace_league.play.runner import JobRunner
 from simplerace_protocol.messages import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
@@ -20,7 +22,7 @@ from simplerace_server.replay import Replay
 COMEBACKS = 3  # in a pairing; more would let a bot drop out whenever it is behind
 
 
-class _Bot(LockstepBot):
+class _Player(LockstepBot):
     """Remembers its trials over all the jobs of a connection, for its `done`."""
 
     def __init__(self, connection: Connection, match: Match) -> None:
@@ -32,18 +34,18 @@ class _Bot(LockstepBot):
         super().end(results)
 
 
-class Visitor:
+class ConnectedBot:
     """A connected team's bot."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.bot: _Bot | None = None
+        self.player: _Player | None = None
 
-    def seat(self, terms: Terms, match: Match) -> Player:
-        match = replace(match, cap=replace(match.cap, network_ms=terms.network_ms))
-        self.bot = self.bot or _Bot(self.connection, match)
-        self.bot.match = match
-        return self.bot
+    def seat(self, settings: RunSettings, match: Match) -> Player:
+        match = replace(match, cap=replace(match.cap, network_ms=settings.network_ms))
+        self.player = self.player or _Player(self.connection, match)
+        self.player.match = match
+        return self.player
 
 
 def _absent(match: Match) -> Player:
@@ -52,50 +54,61 @@ def _absent(match: Match) -> Player:
     return player
 
 
-async def play_live(
-    league: League,
-    run: Run,
-    visitors: Mapping[int, Visitor | None],
-    builtin: BuiltinCommand,
-    clock: Clock,
-    attempt: int = 0,
-) -> None:
-    """`visitors` has each connected side, with None for one that did not turn up."""
-    league.db.execute("UPDATE runs SET sittings = sittings + 1 WHERE id = ?", [run.id])
-    seats = {
-        side: (lambda match, each=visitor: each.seat(run.terms, match)) if visitor else _absent
-        for side, visitor in visitors.items()
-    }
-    may_come_back = run.is_final and run.sittings < COMEBACKS
-    for leg in jobs.legs_left(league.game, run):
-        job = jobs.job_of(league, run, leg, builtin, attempt)
-        job = replace(job, seed=sitting_seed(run.seed, run.sittings))
-        result = await jobs.play_job(job, seats, clock)
+class Attempt:
+    """An executor for the jobs of one run. `bots` has None for a side that did not turn up."""
+
+    def __init__(self, run: Run, bots: Mapping[int, ConnectedBot | None], clock: Clock) -> None:
+        self._run, self._bots, self._clock = run, bots, clock
+        self.interrupted_at: int | None = None  # a trial
+
+    async def play(self, job: Job) -> JobResult:
+        """After an interruption the result has only the trials before it."""
+        run = self._run
+        seats = {
+            side: partial(bot.seat, run.settings) if bot else _absent
+            for side, bot in self._bots.items()
+        }
+        job = replace(job, seed=attempt_seed(run.seed, run.attempts))
+        result = await play_job(job, seats, self._clock)
+        present = {side: bot for side, bot in self._bots.items() if bot}
+        for side, bot in present.items():
+            if bot.connection.ended.done() and (fault := bot.connection.ended.result()):
+                result.sides[side] = result.sides[side]._replace(problem=fault.message)
+        may_come_back = run.is_final and run.attempts < COMEBACKS
         interrupted = [
             at
-            for side, visitor in visitors.items()
+            for side in present
             for at, trial in enumerate(result.sides[side].trials)
-            if visitor
-            and (trial.verdict == "shutdown" or (trial.verdict != "ok" and may_come_back))
+            if trial.verdict == "shutdown" or (trial.verdict != "ok" and may_come_back)
         ]
-        for side, visitor in visitors.items():
-            ended = visitor and visitor.connection.ended
-            if ended and ended.done() and (fault := ended.result()):
-                result.sides[side] = result.sides[side]._replace(problem=fault.message)
         if not interrupted:
-            results.store(league, run, result)
-            continue
-        if finished := min(interrupted):
-            results.store(league, run, _first_trials(result, finished))
-        for visitor in filter(None, visitors.values()):
-            if visitor.bot:  # the rest will be played again
-                del visitor.bot.trials[len(visitor.bot.trials) - len(leg.trials) + finished :]
-        league.log_event(f"run {run.id} was interrupted at trial {leg.trials[finished]}")
+            return result
+        finished = min(interrupted)
+        self.interrupted_at = job.leg.trials[finished]
+        for player in (bot.player for bot in present.values() if bot.player):
+            del player.trials[len(player.trials) - len(job.leg.trials) + finished :]
+        return _first_trials(result, finished)
+
+
+async def play_connected(
+    runner: JobRunner, run_id: int, bots: Mapping[int, ConnectedBot | None], clock: Clock
+) -> None:
+    threads = runner.threads
+    run = await threads.change(commands.begin_attempt, LEAGUE, run_id)
+    if run is None:
         return
+    attempt = Attempt(run, bots, clock)
+    for leg in schedule.legs_left(threads.league.game, run):
+        await runner.run(run, leg, attempt.play)
+        if attempt.interrupted_at is not None:
+            await threads.change(commands.note_interruption, LEAGUE, run, attempt.interrupted_at)
+            return
 
 
 def _first_trials(result: JobResult, count: int) -> JobResult:
+    sides = [side._replace(trials=side.trials[:count]) for side in result.sides]
+    if not count:
+        return JobResult(sides, None)
     replay = Replay.from_bytes(result.replay or b"")
     del replay.trials[count:]
-    sides = [side._replace(trials=side.trials[:count]) for side in result.sides]
     return JobResult(sides, replay.to_bytes())

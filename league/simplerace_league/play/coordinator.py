@@ -1,31 +1,36 @@
-"""Hands the jobs that are due to the workers, a team at a time, and stores what comes back."""
+"""Asks what is due, and hands those jobs to the workers."""
 
 import asyncio
 import logging
-import sqlite3
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from simplerace_errors import UserError
-from simplerace_league import results, schedule
-from simplerace_league.league import League, Lock
-from simplerace_league.play import jobs
+from simplerace_league import commands, queries
+from simplerace_league.competition.records import Run
+from simplerace_league.competition.schedule import legs_left
+from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
-from simplerace_league.play.connected_teams import Desk
-from simplerace_league.play.jobs import BuiltinCommand
+from simplerace_league.play.connected_teams import ConnectedTeams
+from simplerace_league.play.fair_share import FairShare
 from simplerace_league.play.pool import LocalWorkers, cores
-from simplerace_league.records import Run
-from simplerace_league.results import JobResult
+from simplerace_league.play.runner import JobRunner, job_key
+from simplerace_league.queries.schedule import Due
+from simplerace_league.sandbox.hosted_bot import HostFault
+from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import League
+from simplerace_league.store.locks import Lock
 from simplerace_server.match import Leg
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
-ATTEMPTS = 5
+TRIES = 5
 REST_SECONDS = 60  # of a server, after a job has failed that often
-PLANNING_SHARE = 0.02  # of the time, so that many teams cost no more each than a few
+PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than a few
 
 
 class Progress(NamedTuple):
@@ -33,13 +38,11 @@ class Progress(NamedTuple):
     waiting_for: list[str]  # connected teams
 
 
-class Piece(NamedTuple):
+class _Running(NamedTuple):
     run: Run
     leg: Leg
-
-    @property
-    def key(self) -> tuple[int, int]:
-        return self.run.id, self.leg.trials.start
+    team_name: str
+    began: float
 
 
 class HostTrouble(UserError):
@@ -49,58 +52,59 @@ class HostTrouble(UserError):
 class Coordinator:
     """Any number may work on one folder. One of them plays the jobs, and the rest wait."""
 
-    def __init__(self, league: League, builtin: BuiltinCommand, desk: Desk) -> None:
-        self._league, self._builtin, self._desk = league, builtin, desk
+    def __init__(self, runner: JobRunner, connected: ConnectedTeams) -> None:
+        self._runner = runner
+        self._threads = runner.threads
+        self._connected = connected
+        self._lock = Lock(runner.threads.league.folder, "jobs")
         self._workers: LocalWorkers | Cluster = LocalWorkers(0)
         self._workers_settings: object = None
-        self._turns: dict[int, deque[Piece]] = {}  # by team, the next to be served first
-        self._running: dict[asyncio.Future[JobResult], Piece] = {}
-        self._attempts: Counter[tuple[int, int]] = Counter()
+        self._share = FairShare()
+        self._due: Due
+        self._waiting: dict[int, deque[tuple[Run, Leg]]] = {}  # by team
+        self._running: dict[asyncio.Future[None], _Running] = {}
         self._rest_until: dict[tuple[int, int], float] = {}
         self._quiet_until: dict[str, float] = {}
-        self._due: list[Run] = []
         self._trials_left = 0
         self._next_plan = 0.0
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
-        with closing(Lock(self._league, "jobs")) as lock:
-            try:
-                while await self._turn(lock):
-                    report(Progress(self._trials_left, self._desk.waiting_for))
-            finally:
-                self._drop_workers()
+        with closing(self):
+            while await self._turn():
+                report(Progress(self._trials_left, self._connected.waiting_for))
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
-        with closing(Lock(self._league, "jobs")) as lock:
-            try:
-                while True:
-                    with self._logged("The earlier settings stay"):
-                        self._league.reload_settings()
-                    with self._logged("The league is held up"):
-                        if await self._turn(lock):
-                            continue
-                    await asyncio.sleep(POLL_SECONDS)
-            finally:
-                self._drop_workers()
+        with closing(self):
+            while True:
+                with self._logged("The earlier settings stay"):
+                    await self._threads.read(League.reload_settings)
+                with self._logged("The league is held up"):
+                    if await self._turn():
+                        continue
+                await asyncio.sleep(POLL_SECONDS)
+
+    def close(self) -> None:
+        self._drop_workers()
+        self._lock.close()
 
     @contextmanager
     def _logged(self, what: str) -> Iterator[None]:
         """A trouble that lasts is logged once in a while, not at every turn."""
         try:
             yield
-        except (UserError, OSError, sqlite3.OperationalError) as error:
+        except Exception as error:
             if time.monotonic() >= self._quiet_until.get(what, 0):
                 self._quiet_until[what] = time.monotonic() + REST_SECONDS
-                log.error("%s: %s", what, error)
+                log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
 
-    async def _turn(self, lock: Lock) -> bool:
+    async def _turn(self) -> bool:
         """Returns whether anything was due."""
         if time.monotonic() >= self._next_plan:
-            self._plan()
-        if not self._due and not self._running:
+            await self._plan()
+        if not (self._trials_left or self._running or self._due.awaits_uploads):
             return False
-        if lock.acquire():
+        if self._waiting and (self._lock.is_held or await asyncio.to_thread(self._lock.acquire)):
             await self._hand_out()
         if not self._running:
             await asyncio.sleep(POLL_SECONDS)
@@ -112,63 +116,81 @@ class Coordinator:
             self._collect(future)
         return True
 
-    def _plan(self) -> None:
-        began = time.monotonic()
-        runs = schedule.due(self._league)
-        self._desk.attend(runs)
+    async def _plan(self) -> None:
+        under_way = {job_key(each.run, each.leg) for each in self._running.values()}
+        resting = {key for key, until in self._rest_until.items() if until > time.monotonic()}
+        due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
+        if due.must_advance:
+            await self._threads.change(commands.advance, LEAGUE)
+            due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
+        self._due, self._waiting = due, waiting
         # A connected team's provisional run is played as it asks, or not at all.
-        self._due = [run for run in runs if not (run.is_live and run.kind == "provisional")]
-        self._trials_left = sum(run.left for run in self._due)
-        under_way = {piece.key for piece in self._running.values()}
-        pieces: dict[int, deque[Piece]] = {team: deque() for team in self._turns}
-        for run in self._due:
-            for leg in [] if run.is_live else jobs.legs_left(self._league.game, run):
-                piece = Piece(run, leg)
-                if piece.key not in under_way and self._rest_until.get(piece.key, 0) < began:
-                    pieces.setdefault(run.entries[0].team, deque()).append(piece)
-        self._turns = {team: waiting for team, waiting in pieces.items() if waiting}
-        self._next_plan = began + max(POLL_SECONDS, (time.monotonic() - began) / PLANNING_SHARE)
+        runs = [run for run in due.runs if not (run.is_connected and run.kind == "provisional")]
+        self._trials_left = sum(run.left for run in runs) + due.must_advance
+        self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
+        await self._connected.attend(due)
+        self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
 
     async def _hand_out(self) -> None:
-        cluster, most = wanted = self._league.settings.cluster, self._league.settings.workers
+        settings = self._threads.league.settings
+        cluster, most = wanted = settings.cluster, settings.workers
         if wanted != self._workers_settings:
             self._drop_workers()
             self._workers = Cluster(cluster) if cluster else LocalWorkers(most or cores())
             self._workers_settings = wanted
         count = await self._workers.count()
-        while self._turns and len(self._running) < min(count, most or count):
-            team = next(iter(self._turns))
-            waiting = self._turns.pop(team)
-            piece = waiting.popleft()
-            if waiting:
-                self._turns[team] = waiting
-            self._running[asyncio.ensure_future(self._play(piece))] = piece
+        while self._waiting and len(self._running) < min(count, most or count):
+            team = self._share.begin(self._waiting)
+            run, leg = self._waiting[team].popleft()
+            if not self._waiting[team]:
+                del self._waiting[team]
+            job = asyncio.ensure_future(self._runner.run(run, leg, self._workers.play))
+            self._running[job] = _Running(run, leg, self._due.teams[team].name, time.monotonic())
 
-    async def _play(self, piece: Piece) -> JobResult:
-        job = jobs.job_of(self._league, *piece, self._builtin, self._attempts[piece.key])
-        return await self._workers.play(job)
-
-    def _collect(self, future: "asyncio.Future[JobResult]") -> None:
-        piece = self._running.pop(future)
-        if not self._running and not self._turns:
+    def _collect(self, future: "asyncio.Future[None]") -> None:
+        run, leg, team, began = self._running.pop(future)
+        self._share.end(_team_of(run), time.monotonic() - began)
+        if not self._running and not self._waiting:
             self._next_plan = 0
         if (error := future.exception()) is None:
-            results.store(self._league, piece.run, future.result())
-            self._trials_left = max(0, self._trials_left - len(piece.leg.trials))
-            self._attempts.pop(piece.key, None)
+            self._trials_left = max(1, self._trials_left - len(leg.trials))  # a plan says when none
             return
-        self._attempts[piece.key] += 1
-        team = self._league.records().teams[piece.run.entries[0].team].name
-        if self._attempts[piece.key] >= ATTEMPTS:
-            self._rest_until[piece.key] = time.monotonic() + REST_SECONDS
+        if isinstance(error, StorageError):
+            raise error
+        if self._runner.failures[job_key(run, leg)] >= TRIES:
+            self._rest_until[job_key(run, leg)] = time.monotonic() + REST_SECONDS
             raise HostTrouble(
                 f"a job of {team} keeps failing, through no fault of the team: {error}. "
                 "`simplerace league doctor` checks this host"
             )
-        log.warning("A job of %s will be played again: %s", team, error)
+        trace = error if _is_a_bug(error) else None
+        log.warning("A job of %s will be played again: %s", team, error, exc_info=trace)
 
     def _drop_workers(self) -> None:
-        for future in self._running:
+        for future, each in self._running.items():
             future.cancel()
+            self._share.end(_team_of(each.run), 0)
         self._running.clear()
         self._workers.close()
+
+
+def _jobs_due(
+    league: League, left_out: set[tuple[int, int]]
+) -> tuple[Due, dict[int, deque[tuple[Run, Leg]]], float]:
+    """What is due, the workers' jobs by team, and the CPU time that it took to find them."""
+    began = time.thread_time()
+    due = queries.due(league, LEAGUE)
+    waiting: dict[int, deque[tuple[Run, Leg]]] = {}
+    for run in due.runs:
+        for leg in [] if run.is_connected else legs_left(league.game, run):
+            if job_key(run, leg) not in left_out:
+                waiting.setdefault(_team_of(run), deque()).append((run, leg))
+    return due, waiting, min(time.thread_time() - began, 0.25)  # the first plan fills the caches
+
+
+def _team_of(run: Run) -> int:
+    return run.entries[0].team
+
+
+def _is_a_bug(error: BaseException) -> bool:
+    return not isinstance(error, UserError | OSError | HostFault | BrokenExecutor)

@@ -1,17 +1,23 @@
 """A job is some trials of a run, with all that it takes to play them on any machine."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
 from simplerace_games import find_game
-from simplerace_games.game import Game
-from simplerace_league.entries import archive_of
-from simplerace_league.league import League
-from simplerace_league.records import Entry, Run, Terms, legs_of
-from simplerace_league.results import JobResult, SideResult, Trial, side_name
+from simplerace_league.competition.records import (
+    Entry,
+    JobResult,
+    Run,
+    RunSettings,
+    SideResult,
+    TrialScore,
+    legs_of,
+    side_name,
+)
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
+from simplerace_league.store.folder import League
 from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock, run_loop
@@ -20,8 +26,6 @@ from simplerace_server.match import Leg, Match, Player, play
 from simplerace_server.replay import Recorder
 from simplerace_server.scoring import summarise
 
-JOB_STEPS = 500_000
-JOB_TRIALS = 500
 KILLS_FORGIVEN = 2  # a bot can kill itself, so this must end
 
 BuiltinCommand = Callable[[str, str], list[str]]  # takes the game and the bot's name
@@ -30,7 +34,7 @@ BuiltinCommand = Callable[[str, str], list[str]]  # takes the game and the bot's
 @dataclass(frozen=True)
 class Job:
     game: str
-    terms: Terms
+    settings: RunSettings
     seed: int
     leg: Leg
     sources: list[Source] = field(repr=False)  # the run's sides
@@ -39,25 +43,9 @@ class Job:
     attempt: int = 0
 
 
-def legs_left(game: Game, run: Run) -> Iterator[Leg]:
-    """One for each job. Where they begin and end does not depend on what was played before."""
-    size = max(1, min(JOB_TRIALS, JOB_STEPS // run.terms.rules["steps"]))
-    for leg in legs_of(game, run.kind, run.terms.trials)[0]:
-        for at in range(0, len(leg.trials), size):
-            whole = leg.trials[at : at + size]
-            first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
-            if first < whole.stop:
-                yield leg._replace(trials=range(first, whole.stop))
-
-
-def host_of(league: League) -> Host:
-    settings = league.settings
-    return Host(settings.sandbox != "none", settings.python, settings.limits, league.folder)
-
-
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
     if entry.kind == "code":
-        return Source(archive=archive_of(league, entry.content).read_bytes())
+        return Source(archive=league.archive_path(entry.content).read_bytes())
     if entry.kind == "connected":
         return Source()
     if entry.content in league.game.house_bots:
@@ -67,13 +55,14 @@ def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
 
 def job_of(league: League, run: Run, leg: Leg, builtin: BuiltinCommand, attempt: int = 0) -> Job:
     sources = [source_of(league, entry, builtin) for entry in run.entries]
-    house = legs_of(league.game, run.kind, run.terms.trials)[1]
-    return Job(league.game.name, run.terms, run.seed, leg, sources, house, host_of(league), attempt)
+    house = legs_of(league.game, run.kind, run.settings.trials)[1]
+    host = Host.of(league.settings, league.folder)
+    return Job(league.game.name, run.settings, run.seed, leg, sources, house, host, attempt)
 
 
 def work(job: Job) -> JobResult:
     """What an executor runs."""
-    find_game(job.game).compile(job.terms.rules["steps"] * len(job.leg.trials))
+    find_game(job.game).compile(job.settings.rules["steps"] * len(job.leg.trials))
     return run_loop(play_job(job, {}, Clock()))
 
 
@@ -81,9 +70,9 @@ async def play_job(
     job: Job, connected: Mapping[int, Callable[[Match], Player]], clock: Clock
 ) -> JobResult:
     """`connected` seats the sides that the job has no source for."""
-    game, terms = find_game(job.game), job.terms
-    cap = Cap(terms.step_ms, terms.reserve_ms, fails_slow_bots=True)
-    match = Match(game, game.rules(terms.rules), job.seed, [job.leg], cap)
+    game, settings = find_game(job.game), job.settings
+    cap = Cap(settings.step_ms, settings.reserve_ms, fails_slow_bots=True)
+    match = Match(game, game.rules(settings.rules), job.seed, [job.leg], cap)
     async with AsyncExitStack() as stack:
         hosted = {
             side: HostedBot(source, job.host, stack)
@@ -116,7 +105,7 @@ def done_without_seed(match: Match, results: Sequence[TrialResult], *, standard:
 async def _side_result(
     job: Job, match: Match, player: Player, results: list[TrialResult], bot: HostedBot | None
 ) -> SideResult:
-    trials = [Trial(each.trial, each.score, each.late_steps, each.verdict) for each in results]
+    trials = [TrialScore(each.trial, each.score, each.late_steps, each.verdict) for each in results]
     speed = player.ms_a_step if isinstance(player, LockstepBot) else None
     if bot is None:
         return SideResult(trials, ms_a_step=speed)

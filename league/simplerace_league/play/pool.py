@@ -7,8 +7,8 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
-from simplerace_league.results import JobResult
 
 
 def cores() -> int:

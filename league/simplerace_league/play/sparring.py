@@ -5,9 +5,12 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from simplerace_errors import UserError
-from simplerace_league.league import League
+from simplerace_league import queries
+from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
+from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault
+from simplerace_league.store.threads import Threads
 from simplerace_protocol import Fault
 from simplerace_server import practice
 from simplerace_server.budget import Cap
@@ -18,21 +21,24 @@ MAX_MINUTES = 10
 
 
 async def spar(
-    league: League, connection: Connection, builtin: jobs.BuiltinCommand, places: asyncio.Semaphore
+    threads: Threads,
+    connection: Connection,
+    builtin: jobs.BuiltinCommand,
+    places: asyncio.Semaphore,
 ) -> bool:
     """Returns False unless the bot asks for a team, by its public name, and may."""
-    hello, settings, records = connection.hello, league.settings, league.records()
-    wanted = hello.play.opponent
-    if not settings.sparring or not wanted or wanted in league.game.house_bots:
+    league, hello = threads.league, connection.hello
+    settings, wanted = league.settings, hello.play.opponent
+    is_its_game = hello.game == league.game.name or "game" not in hello.model_fields_set
+    if not (settings.sparring and is_its_game and wanted) or wanted in league.game.house_bots:
         return False
-    hosted = {
-        team.alias.casefold(): (team.alias, entry)
-        for team in records.teams.values()
-        if (entry := records.standing(team)) and entry.kind != "connected" and not team.disqualified
-    }
-    if wanted.casefold() not in hosted:
+    partner = await threads.read(queries.sparring_partner, LEAGUE, wanted)
+    if partner is None:
+        if hello.game != league.game.name:  # it named no game, so it may mean the usual one
+            return False
         raise Fault("bad_message", f"{wanted!r} is no house bot, and no hosted team's public name")
-    alias, entry = hosted[wanted.casefold()]
+    alias, entry = partner
+    source = await threads.read(jobs.source_of, entry, builtin)
     request = hello.play.model_copy(update={"opponent": None})
     try:
         planned = practice.plan(league.game, request, [hello.name, alias])
@@ -42,13 +48,14 @@ async def spar(
         raise Fault("busy", "all places for sparring are taken; try again in a minute")
 
     connection.tell(practice.welcome(league.game))
-    source = jobs.source_of(league, entry, builtin)
     try:
         async with places, AsyncExitStack() as stack, asyncio.timeout(60 * MAX_MINUTES):
             opponent = Player(alias, source.house)
             if not source.house:
                 match = replace(planned.match, cap=Cap(settings.step_ms, settings.reserve_ms))
-                opponent = await HostedBot(source, jobs.host_of(league), stack).seat(match)
+                opponent = await HostedBot(source, Host.of(settings, league.folder), stack).seat(
+                    match
+                )
                 opponent.name, opponent.is_entrant = alias, False
             await practice.run(planned, [connection], others=[opponent])
     except TimeoutError:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_league.sandbox.interpreter import Interpreter, describe
-from simplerace_league.settings import Limits
+from simplerace_league.settings import Limits, Settings
 from simplerace_server.bundle import Manifest
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
@@ -43,6 +43,10 @@ class Host(NamedTuple):
     python: str | None
     limits: Limits
     league_folder: Path
+
+    @classmethod
+    def of(cls, settings: Settings, folder: Path) -> "Host":
+        return cls(settings.sandbox != "none", settings.python, settings.limits, folder)
 
 
 class Descriptors(NamedTuple):

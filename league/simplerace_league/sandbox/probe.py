@@ -5,18 +5,18 @@ import sys
 from contextlib import AsyncExitStack
 
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league import entries
 from simplerace_league.sandbox import process_tree
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
+from simplerace_server import bundle
 from simplerace_server.match import Match
 
 
 async def try_script(script: str, host: Host) -> tuple[str, str]:
     """What a Python script prints when it is run as an entry, and the verdict that it gets."""
     game = find_game(DEFAULT_GAME)
-    source = Source(archive=entries.pack({"bot.py": script.encode()})[1])
+    source = Source(archive=bundle.pack({"bot.py": script.encode()})[1])
     async with AsyncExitStack() as stack:
         bot = HostedBot(source, host, stack)
         await bot.seat(Match(game, game.rules({}), 0, []))

@@ -1,0 +1,120 @@
+"""Exporting, verifying, backing up and checking a league."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from simplerace_cli import extras
+from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened, with_service
+from simplerace_cli.terminal import progress_bar, say, warn
+from simplerace_errors import UserError
+from simplerace_league import commands, queries, service
+from simplerace_league.queries import ORGANISER
+from simplerace_league.service import Confirmation, League, Service
+from simplerace_league.settings import Settings
+
+
+def export(
+    folder: Folder,
+    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or a name ending in .zip.")],
+) -> None:
+    """Write the results for the public: aliases and replays, with no names, logs or code."""
+    with opened(folder) as league:
+        if out.suffix.lower() != ".zip":
+            with new_folder(out) as draft:
+                _export(league, draft)
+        elif out.exists():
+            raise UserError(f"{out} exists already; choose a new name")
+        else:
+            with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+                files = Path(scratch, "files")
+                files.mkdir()
+                _export(league, files)
+                Path(shutil.make_archive(str(files), "zip", files)).replace(out)
+        say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
+        if queries.phase(league, ORGANISER) != "published":
+            warn("it holds the closing seed and results; share it after `league publish`.")
+
+
+def _export(league: League, out: Path) -> None:
+    if reason := extras.missing("web"):
+        queries.export(league, ORGANISER, out, None)
+        warn(f"the export has no pages, because {reason}")
+    else:
+        from simplerace_web.site import write_site
+
+        queries.export(league, ORGANISER, out, write_site)
+
+
+def verify(
+    out: Annotated[Path, Argument(metavar="OUT", help="What `league export` wrote.")],
+    seed_hash: Annotated[
+        str | None, Option(metavar="HASH", help="The hash that was announced before the close.")
+    ] = None,
+) -> None:
+    """Replay an export's recorded actions, and confirm every score and the seed's hash."""
+    if seed_hash and not re.fullmatch("[0-9a-f]{64}", seed_hash := seed_hash.strip().lower()):
+        raise UserError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
+    with progress_bar() as bar:
+        confirmed = service.verify(
+            out, seed_hash, lambda runs, total: bar.track(runs, total, description="Replaying")
+        )
+    table = confirmed.standings
+    scores = sum(row.score is not None for row in table.qualifying)
+    finals = f"{len(table.heats)} heats" if table.heats else f"{len(table.pairings)} pairings"
+    say(f"Confirmed: {scores} closing scores, {finals} and their ranks.")
+    for line in _decisions(confirmed):
+        say(line)
+    say("That is of results.json. The pages beside it are not checked.")
+    say(f"The closing seed has the hash {table.seed_hash}")
+    if not seed_hash:
+        say("Compare that with the one announced before the close, or give it with --seed-hash.")
+
+
+def _decisions(confirmed: Confirmation) -> Iterator[str]:
+    """What the organiser decided cannot be derived, so a reader should see it."""
+    decisions = confirmed.decisions
+    yield f"The finals had {decisions.finalists} places."
+    for each in decisions.disqualifications:
+        when = f" at {each.time}" if each.time else ""
+        undone = f", and reinstated at {each.undone}" if each.undone else ""
+        yield f"{each.team} was disqualified{when}{undone}."
+    for rejudge in decisions.rejudges:
+        yield f"{rejudge.team or 'Every team'} was rejudged at {rejudge.time}."
+    for team in confirmed.unchecked:
+        yield f"Release 1.0.0 did not export what decides whether {team} belongs in the finals."
+
+
+def backup(folder: Folder, out: NewFolder) -> None:
+    """Copy a league, even while it runs. The copy is itself a league."""
+    if out.suffix.lower() == ".zip":
+        raise UserError("a backup is a folder; name it without .zip")
+    with opened(folder) as league, new_folder(out) as draft:
+        queries.backup(league, ORGANISER, draft)
+    say(f"Wrote {out}. It holds all that the league does, so keep it private.")
+
+
+def doctor(
+    folder: Annotated[Path | None, Argument(metavar="DIR", help="A league.")] = None,
+) -> None:
+    """Try what isolation and timing this host gives, and estimate the length of the close."""
+
+    async def failures(running: Service) -> int:
+        count = 0
+        async for ok, text in running.examine_host():
+            say(f"{'    ' if ok is None else 'ok  ' if ok else 'NO  '}{text}")
+            count += ok is False
+        return count
+
+    with ExitStack() as stack:
+        if folder is None:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            commands.create(folder, Settings())
+        if with_service(stack.enter_context(opened(folder)), failures):
+            raise UserError("this host falls short where a line above begins with NO")

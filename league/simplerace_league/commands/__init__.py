@@ -1,0 +1,57 @@
+"""Every change to a league. Each takes the league and who is asking, and is one transaction."""
+
+from simplerace_league.commands.entries import (
+    MAX_UPLOAD_BYTES,
+    Bot,
+    Receipt,
+    add_entry,
+    begin_qualifying,
+    hand_in,
+)
+from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
+from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
+from simplerace_league.commands.teams import (
+    choose_version,
+    disqualify,
+    extend,
+    import_roster,
+    issue_stage_token,
+    issue_token,
+    reinstate,
+    revoke_token,
+    set_alias,
+)
+from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller, NotAllowed
+from simplerace_league.people.class_list import MAX_BYTES as MAX_ROSTER_BYTES
+
+__all__ = [
+    "LEAGUE",
+    "MAX_ROSTER_BYTES",
+    "MAX_UPLOAD_BYTES",
+    "ORGANISER",
+    "Bot",
+    "Caller",
+    "NotAllowed",
+    "Receipt",
+    "add_entry",
+    "advance",
+    "begin_attempt",
+    "begin_qualifying",
+    "choose_version",
+    "close",
+    "create",
+    "disqualify",
+    "extend",
+    "hand_in",
+    "import_roster",
+    "issue_stage_token",
+    "issue_token",
+    "note_interruption",
+    "publish",
+    "reinstate",
+    "rejudge",
+    "reopen",
+    "revoke_token",
+    "set_alias",
+    "store_job",
+]

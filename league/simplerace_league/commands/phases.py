@@ -1,0 +1,78 @@
+"""A league's way from open to closed and published, and the decisions that make it play again."""
+
+import secrets
+from pathlib import Path
+
+from simplerace_errors import UserError
+from simplerace_league.commands.history import command, record
+from simplerace_league.competition import schedule
+from simplerace_league.people.callers import Caller
+from simplerace_league.settings import Settings
+from simplerace_league.store import folder, locks
+from simplerace_league.store.folder import League
+
+
+def create(path: Path, settings: Settings, seed: int | None = None) -> None:
+    folder.create(path, settings, secrets.randbits(128) if seed is None else seed)
+
+
+@command("organiser", "league")
+def close(league: League, caller: Caller) -> None:
+    """The time of the close is now, or the deadline if that has passed."""
+    status = league.status()
+    if not status.closed:
+        league.write.set_metadata("closed", min(filter(None, [league.now(), status.updates_close])))
+        _fix_settings(league, provisional_too=True)
+        record(league, caller, "close", "league closed")
+
+
+@command("organiser")
+def reopen(league: League, caller: Caller, reason: str) -> None:
+    status = league.status()
+    if not status.closed:
+        raise UserError("the league is open already")
+    if status.published:
+        raise UserError("the closing seed is public now; give teams extensions instead")
+    if status.updates_close and status.updates_close < league.now():
+        raise UserError("updates_close has passed; move it in league.toml first")
+    runs = [run for team in league.read.teams().values() for run in team.runs]
+    what = f"reopened: {reason}"
+    league.write.set_metadata("closed", None)
+    league.write.void_runs((run for run in runs if run.kind != "provisional"), what)
+    record(league, caller, "reopen", what)
+
+
+@command("organiser")
+def publish(league: League, caller: Caller) -> None:
+    if league.status().published:
+        return
+    if locks.is_taken(league.folder, "uploads"):
+        raise UserError("the server is still taking uploads that were on time; try again soon")
+    if not schedule.is_played_out(league.tables(), league.now()):
+        raise UserError("the league is not played out; run `simplerace league finals` first")
+    league.write.set_metadata("published", league.now())
+    record(league, caller, "publish", "results published")
+
+
+@command("organiser")
+def rejudge(league: League, caller: Caller, name: str | None, reason: str) -> None:
+    """Have one team's runs played again, or everyone's under today's league.toml."""
+    status, teams = league.status(), list(league.read.teams().values())
+    only = league.team_named(name) if name else None
+    what = f"rejudged: {reason}"
+    league.write.void_runs(schedule.runs_to_rejudge(status, teams, only), what)
+    league.write.forget_failures(
+        entry for team in ([only] if only else teams) for entry in team.versions if entry.failed
+    )
+    if status.closed and not only:
+        _fix_settings(league, provisional_too=False)
+    record(league, caller, "rejudge", what, only.id if only else None)
+
+
+def _fix_settings(league: League, *, provisional_too: bool) -> None:
+    """From now on all runs are played under the settings of this moment."""
+    settings = league.settings
+    for kind, each in settings.run_settings.items():
+        if provisional_too or kind != "provisional":
+            league.write.set_metadata(kind, each._asdict())
+    league.write.set_metadata("finalists", settings.finalists)

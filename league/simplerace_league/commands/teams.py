@@ -1,0 +1,138 @@
+"""Teams, their tokens, and the organiser's decisions about them."""
+
+from collections.abc import Callable
+
+from simplerace_errors import UserError
+from simplerace_league.commands.history import command, record
+from simplerace_league.competition.entries import show_time
+from simplerace_league.competition.records import Team
+from simplerace_league.people import names, roster
+from simplerace_league.people.callers import Caller, new_token, token_hash
+from simplerace_league.people.class_list import parse_class_list
+from simplerace_league.people.names import TeamName
+from simplerace_league.store.folder import League
+from simplerace_league.store.writing import TeamColumn
+
+
+@command("organiser")
+def import_roster(
+    league: League,
+    caller: Caller,
+    data: bytes,
+    deliver: Callable[[dict[str, str]], None],
+    *,
+    aliases: bool = False,
+) -> list[str]:
+    """Returns notes for the teacher. If `deliver` cannot take the new tokens, nothing changes."""
+    rows = parse_class_list(data)
+    plan = roster.enrol(rows, league.read.team_names(), league.read.students(), aliases=aliases)
+    for team in plan.new_aliases:
+        league.write.update_team(team.id, "alias", team.alias)
+    ids, tokens = {}, {}
+    for team in plan.new_teams:
+        ids[team.id] = league.write.add_team(team.name, team.alias)
+        tokens[team.name] = new_token()
+        league.write.update_team(ids[team.id], "token_hash", token_hash(tokens[team.name]))
+    league.write.save_students(
+        student._replace(team=ids.get(student.team, student.team)) for student in plan.students
+    )
+    what = f"roster imported; students: {len(plan.students)}, new teams: {len(tokens)}"
+    record(league, caller, "import_roster", what)
+    deliver(tokens)
+    return plan.notes
+
+
+def find_or_add_team(
+    league: League, name: str, *, surely_new: bool, is_builtin: bool = False
+) -> tuple[Team, bool]:
+    """Returns the team, and whether it is new.
+
+    Once there are students, an unknown name is more likely a typo, unless it is for a built-in bot.
+    """
+    name, teams = names.clean_name(name), league.read.team_names()
+    if known := names.by_name(teams).get(name.casefold()):
+        return league.team_with_id(known.id), False
+    if not surely_new and (students := league.read.students()):
+        meant = roster.team_meant(name, teams, students)
+        if meant or not is_builtin:
+            advice = f"write {meant}" if meant else "`league teams` lists the teams"
+            raise UserError(f"{name} is not on the roster; {advice}, or add --new-team")
+    names.check_unique([*teams, TeamName(-1, name, name)])
+    return league.team_with_id(league.write.add_team(name, name)), True
+
+
+@command("organiser")
+def issue_token(
+    league: League, caller: Caller, name: str, *, new_team: bool = False
+) -> tuple[Team, bool, str]:
+    """Returns the team, whether it is new, and its token. Its earlier token stops working."""
+    team, is_new = find_or_add_team(league, name, surely_new=new_team)
+    token = new_token()
+    league.write.update_team(team.id, "token_hash", token_hash(token))
+    record(league, caller, "issue_token", "token issued", team.id)
+    return team, is_new, token
+
+
+@command("organiser")
+def issue_stage_token(league: League, caller: Caller) -> str:
+    token = new_token()
+    league.write.set_metadata("stage_token_hash", token_hash(token))
+    record(league, caller, "issue_stage_token", "token for the stage issued")
+    return token
+
+
+@command("organiser")
+def revoke_token(league: League, caller: Caller, name: str) -> Team:
+    return _decide(league, caller, name, "token_hash", None, "revoke_token", "token revoked")
+
+
+@command("organiser")
+def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
+    team, alias = league.team_named(name), names.clean_name(alias)
+    names.check_unique([*league.read.team_names(), TeamName(team.id, team.name, alias)])
+    return _decide(league, caller, name, "alias", alias, "set_alias", f"alias set to {alias}")
+
+
+@command("organiser")
+def extend(league: League, caller: Caller, name: str, until: float) -> Team:
+    what = f"deadline extended to {show_time(until)}"
+    return _decide(league, caller, name, "extension", until, "extend", what)
+
+
+@command("organiser")
+def choose_version(league: League, caller: Caller, name: str, version: int | None) -> Team:
+    """With None, the latest counts again."""
+    team = league.team_named(name)
+    entry = next((each for each in team.versions if each.version == version), None)
+    if version is not None and not entry:
+        raise UserError(f"{team.name} has {len(team.versions)} versions, and no version {version}")
+    if entry and entry.failed:
+        raise UserError(f"version {version} did not start; `league rejudge` tries it again")
+    what = "the latest version counts" if version is None else f"version {version} chosen"
+    return _decide(league, caller, name, "chosen", entry and entry.id, "choose_version", what)
+
+
+@command("organiser")
+def disqualify(league: League, caller: Caller, name: str, reason: str) -> Team:
+    what = f"disqualified: {reason}"
+    return _decide(league, caller, name, "disqualified", reason, "disqualify", what)
+
+
+@command("organiser")
+def reinstate(league: League, caller: Caller, name: str, reason: str) -> Team:
+    return _decide(league, caller, name, "disqualified", None, "reinstate", f"reinstated: {reason}")
+
+
+def _decide(
+    league: League,
+    caller: Caller,
+    team_name: str,
+    column: TeamColumn,
+    value: object,
+    command_name: str,
+    what: str,
+) -> Team:
+    team = league.team_named(team_name)
+    league.write.update_team(team.id, column, value)
+    record(league, caller, command_name, what, team.id)
+    return league.team_with_id(team.id)

@@ -1,0 +1,196 @@
+"""What a league keeps about its teams, their entries and their runs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from simplerace_games.game import Game
+from simplerace_server.match import Leg
+from simplerace_server.practice import pairing_legs, score_legs
+
+RunKind = Literal["provisional", "closing", "pairing", "heats"]
+EntryKind = Literal["code", "builtin", "connected"]
+FINALS = ("pairing", "heats")
+
+
+class Entry(NamedTuple):
+    """One version of a team's bot."""
+
+    id: int
+    team: int
+    version: int
+    received: float
+    kind: EntryKind
+    content: str  # the hash of its files, or the bot's name
+    size: int
+    started: bool | None
+    problem: str | None
+
+    @property
+    def failed(self) -> bool:
+        """It was tried, and never got as far as answering a frame."""
+        return self.started is not None and not self.started
+
+
+class RunSettings(NamedTuple):
+    """What a run is played under. Later edits of league.toml do not change it."""
+
+    trials: int  # for each condition, or of a pairing, or of all heats
+    rules: dict[str, Any]
+    step_ms: float
+    reserve_ms: float
+    network_ms: float
+
+    def are_standard(self, game: Game) -> bool:
+        return self.trials == game.standard_trials and self.rules == game.rules({})._asdict()
+
+    def size(self, game: Game, kind: RunKind) -> int:
+        """The number of trials in the whole run."""
+        return self.trials * (1 if kind in FINALS else len(game.conditions))
+
+
+class Run(NamedTuple):
+    """The trials behind one score: a provisional or closing score, a pairing, or a team's heats."""
+
+    id: int
+    kind: RunKind
+    entries: tuple[Entry, ...]  # its sides
+    seed: int
+    settings: RunSettings
+    attempts: int  # how often connected bots began to play it
+    voided: str | None  # why it no longer counts
+    size: int
+    stored: tuple[range, ...]  # the trials of each job that is stored
+
+    @property
+    def left(self) -> int:
+        return self.size - sum(map(len, self.stored))
+
+    @property
+    def is_final(self) -> bool:
+        return self.kind in FINALS
+
+    @property
+    def is_connected(self) -> bool:
+        return any(entry.kind == "connected" for entry in self.entries)
+
+
+@dataclass(frozen=True)
+class Team:
+    id: int
+    name: str
+    alias: str  # the public name
+    has_token: bool = False
+    extension: float | None = None  # its own deadline
+    chosen: int | None = None  # the id of the entry that the organiser picked
+    disqualified: str | None = None  # the reason
+    versions: tuple[Entry, ...] = ()
+    runs: tuple[Run, ...] = ()  # those in which it is the first side
+
+    def counting_version(self, until: float | None = None) -> Entry | None:
+        """The organiser's pick, or else the latest version that did not fail to start."""
+        if until is None or not self.versions or self._last_received <= until:
+            return self._counting
+        return self._pick([each for each in self.versions if each.received <= until])
+
+    def run_of(self, kind: RunKind, *entries: Entry) -> Run | None:
+        return self._runs_not_voided.get((kind, *(entry.id for entry in entries)))
+
+    def _pick(self, versions: list[Entry]) -> Entry | None:
+        chosen = [each for each in versions if each.id == self.chosen]
+        working = [each for each in versions if not each.failed]
+        return (chosen or working or versions)[-1] if versions else None
+
+    @cached_property
+    def _counting(self) -> Entry | None:
+        return self._pick(list(self.versions))
+
+    @cached_property
+    def _last_received(self) -> float:
+        return max(each.received for each in self.versions)
+
+    @cached_property
+    def _runs_not_voided(self) -> dict[tuple[object, ...], Run]:
+        runs = (run for run in self.runs if run.voided is None)
+        return {(run.kind, *(entry.id for entry in run.entries)): run for run in runs}
+
+
+Teams = Mapping[int, Team]  # by id
+
+
+@dataclass(frozen=True)
+class Status:
+    """All that holds for the whole league at one moment."""
+
+    name: str
+    game: Game
+    seed: int
+    finalists: int
+    run_settings: Mapping[RunKind, RunSettings]  # from league.toml, or as the close fixed them
+    closed: float | None = None
+    published: float | None = None
+    entry: str = "hosted"
+    entries_close: float | None = None
+    updates_close: float | None = None
+
+    @property
+    def phase(self) -> Literal["open", "closed", "published"]:
+        return "published" if self.published else "closed" if self.closed else "open"
+
+    def is_open_at(self, moment: float) -> bool:
+        return all(moment <= end for end in (self.updates_close, self.closed) if end)
+
+    def run_of(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
+        """The run that counts. A provisional one stops counting when its settings change."""
+        run = team.run_of(kind, *entries)
+        if run is None or kind != "provisional":
+            return run
+        current = self.run_settings[kind]
+        if not run.is_connected:
+            current = current._replace(network_ms=run.settings.network_ms)
+        return run if run.settings == current else None
+
+    def finished_run(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
+        run = self.run_of(team, kind, *entries)
+        return run if run and not run.left else None
+
+
+class TrialScore(NamedTuple):
+    trial: int
+    score: float
+    late_steps: int
+    verdict: str
+
+
+class SideResult(NamedTuple):
+    """What one entry did in one job."""
+
+    trials: list[TrialScore]
+    started: bool = True
+    ms_a_step: float | None = None
+    problem: str | None = None
+    build_log: str = ""
+    run_log: str = ""
+
+
+class JobResult(NamedTuple):
+    sides: list[SideResult]
+    replay: bytes | None
+
+
+def side_name(side: int) -> str:
+    """Stored replays hold no team's name, since an alias can change."""
+    return f"side {side}"
+
+
+def legs_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Leg], list[str]]:
+    """A run's legs, and the house bots that are its players after the teams."""
+    if kind == "heats":
+        return [Leg(range(trials), (0,))], []
+    return (pairing_legs(trials, ["", ""]), []) if kind == "pairing" else score_legs(game, trials)
+
+
+def finals_kind(game: Game) -> RunKind:
+    """Finalists who cannot meet each play every heat alone, on the same trials."""
+    return "pairing" if game.seats > 1 else "heats"

@@ -1,0 +1,119 @@
+"""Which runs a league wants now.
+
+Nothing is queued. What is due follows from what is stored, so a restart needs no recovery.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from simplerace_games.game import Game
+from simplerace_league.competition.entries import why_refused
+from simplerace_league.competition.records import (
+    FINALS,
+    Entry,
+    Run,
+    RunKind,
+    Status,
+    Team,
+    finals_kind,
+    legs_of,
+)
+from simplerace_league.competition.seeds import finals_seed
+from simplerace_league.competition.standings import Tables
+from simplerace_server.match import Leg
+
+JOB_STEPS = 500_000
+JOB_TRIALS = 500
+
+
+class Wanted(NamedTuple):
+    kind: RunKind
+    entries: tuple[Entry, ...]
+    run: Run | None  # None until it is created
+
+    @property
+    def is_finished(self) -> bool:
+        return self.run is not None and not self.run.left
+
+
+def wanted(tables: Tables, now: float) -> Iterator[Wanted]:
+    """Every run that should exist, whether or not it has been played."""
+    status = tables.status
+    for team in tables.teams.values():
+        yield from wanted_of(status, team, now)
+    kind = finals_kind(status.game)
+    for sides in tables.fixtures(tables.finalists()):
+        yield Wanted(kind, sides, status.run_of(tables.teams[sides[0].team], kind, *sides))
+
+
+def wanted_of(status: Status, team: Team, now: float) -> Iterator[Wanted]:
+    """The qualifying runs that one team should have."""
+
+    def want(kind: RunKind, entry: Entry) -> Wanted:
+        return Wanted(kind, (entry,), status.run_of(team, kind, entry))
+
+    entry = team.counting_version()
+    if entry is None or team.disqualified is not None:
+        return
+    if not status.closed or why_refused(status, team, now) is None:
+        yield want("provisional", entry)
+    if status.closed:
+        yield want("closing", entry)
+        earlier = team.counting_version(status.published)
+        if earlier and earlier != entry:  # the finals go by this one
+            yield want("closing", earlier)
+
+
+def is_played_out(tables: Tables, now: float) -> bool:
+    runs = (each for each in wanted(tables, now) if each.kind != "provisional")
+    return bool(tables.status.closed) and all(each.is_finished for each in runs)
+
+
+def queued_entry(status: Status, team: Team, now: float) -> Entry | None:
+    """The team's hosted version that waits for its provisional score."""
+    for each in wanted_of(status, team, now):
+        is_hosted = each.entries[0].kind != "connected"
+        if each.kind == "provisional" and is_hosted and not each.is_finished:
+            return each.entries[0]
+    return None
+
+
+def queue(status: Status, teams: Iterable[Team], now: float) -> dict[int, int]:
+    """Each waiting team's place, from 1. Closing runs have none, as it could hint at results."""
+    entries = sorted(filter(None, (queued_entry(status, team, now) for team in teams)))
+    return {entry.team: place for place, entry in enumerate(entries, 1)}
+
+
+def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...]) -> int | None:
+    """The seed that follows from the closing seed, or None if the run needs a fresh one."""
+    if kind in FINALS:
+        return finals_seed(status.seed, [each.team for each in entries])
+    (entry,) = entries
+    could_know_it = status.published and entry.received > status.published
+    if kind == "closing" and entry.kind != "connected" and not could_know_it:
+        return status.seed
+    return None
+
+
+def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) -> list[Run]:
+    """Earlier versions keep their provisional scores, unless they failed."""
+    return [
+        run
+        for team in teams
+        for run in team.runs
+        if only is None or any(entry.team == only.id for entry in run.entries)
+        if run.kind != "provisional"
+        or run.entries[0].failed
+        or (run.entries[0] == team.counting_version() and not (status.closed or run.is_connected))
+    ]
+
+
+def legs_left(game: Game, run: Run) -> Iterator[Leg]:
+    """One for each job. Where they begin and end does not depend on what was played before."""
+    size = max(1, min(JOB_TRIALS, JOB_STEPS // run.settings.rules["steps"]))
+    for leg in legs_of(game, run.kind, run.settings.trials)[0]:
+        for at in range(0, len(leg.trials), size):
+            whole = leg.trials[at : at + size]
+            first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
+            if first < whole.stop:
+                yield leg._replace(trials=range(first, whole.stop))

@@ -1,0 +1,1 @@
+"""What leaves a league as files: the public export, the gradebook and the sources."""

@@ -1,0 +1,28 @@
+"""Stored replays as they are handed out, with the teams' public names."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgpack
+
+from simplerace_league.competition.records import Run, side_name
+from simplerace_league.store.folder import League
+
+
+class ReplayFile(NamedTuple):
+    first_trial: int
+    data: bytes
+
+
+def replays_of(league: League, run: Run, trial: int | None = None) -> Iterator[ReplayFile]:
+    """A file for each of the run's jobs, or one with just this trial."""
+    names = {
+        side_name(n): league.team_with_id(entry.team).alias for n, entry in enumerate(run.entries)
+    }
+    for stored in league.read.replays(run, trial):
+        replay = msgpack.unpackb(stored)  # our own, so checking it would only cost time
+        trials = [each for each in replay["trials"] if trial in (None, each["trial"])]
+        for seat in (seat for each in trials for seat in each["seats"]):
+            seat["name"] = names.get(seat["name"], seat["name"])
+        if trials:
+            yield ReplayFile(trials[0]["trial"], msgpack.packb(replay | {"trials": trials}))

@@ -1,0 +1,1 @@
+"""Class lists, the names of teams, tokens, and who is asking."""

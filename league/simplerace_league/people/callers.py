@@ -1,0 +1,39 @@
+"""Who is asking, and the tokens by which they show it."""
+
+import hashlib
+import secrets
+from typing import Literal, NamedTuple
+
+from simplerace_errors import UserError
+
+# The stage shows the finals before they are published. The league acts by its own schedule.
+Role = Literal["public", "team", "stage", "organiser", "league"]
+
+
+class NotAllowed(UserError):
+    """This caller may not do that, or not now."""
+
+
+class Caller(NamedTuple):
+    role: Role
+    name: str  # as the history shows it
+    team: int | None = None
+
+    def require(self, *roles: Role) -> None:
+        if self.role not in roles:
+            raise NotAllowed(f"that is for the {' or the '.join(roles)}; sign in with their token")
+
+
+PUBLIC = Caller("public", "public")
+STAGE = Caller("stage", "stage")
+ORGANISER = Caller("organiser", "organiser")
+LEAGUE = Caller("league", "league")
+
+
+def new_token() -> str:
+    return f"sr_{secrets.token_hex(16)}"  # the letters keep a spreadsheet from reading a number
+
+
+def token_hash(token: str) -> str:
+    """Only this is stored."""
+    return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()

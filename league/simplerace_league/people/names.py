@@ -1,0 +1,58 @@
+"""The names of teams. Names and aliases are unique together, in any letter case."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+
+MAX_TEAMS = 20_000
+MAX_NAME = 64
+
+
+class TeamName(NamedTuple):
+    id: int
+    name: str
+    alias: str
+
+
+def clean_name(text: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    if not (0 < len(name) <= MAX_NAME and name.isprintable()):
+        raise UserError(f"{text!r:.80} cannot be a name; use 1 to {MAX_NAME} printable characters")
+    return name
+
+
+def by_name(teams: Iterable[TeamName]) -> dict[str, TeamName]:
+    """Each team under its name and its alias, in lower case."""
+    return {name.casefold(): team for team in teams for name in (team.alias, team.name)}
+
+
+def find_name(teams: Iterable[TeamName], name: str) -> TeamName:
+    known, key = by_name(teams), clean_name(name).casefold()
+    if key not in known:
+        close = get_close_matches(key, known, n=1)
+        hint = f"did you mean {known[close[0]].name}?" if close else "`league teams` lists them"
+        raise UserError(f"there is no team {name!r}; {hint}")
+    return known[key]
+
+
+def check_unique(teams: list[TeamName]) -> None:
+    """Takes all teams as they would be after a change."""
+    if len(teams) > MAX_TEAMS:
+        raise UserError(f"a league holds up to {MAX_TEAMS:,} teams; split it")
+    owners: dict[str, int] = {}
+    for team in teams:
+        for name in (team.name, team.alias):
+            if owners.setdefault(name.casefold(), team.id) != team.id:
+                raise UserError(f"{name!r} is another team's name or alias; choose another")
+
+
+def much_like(name: str, others: Iterable[str], cutoff: float) -> str | None:
+    """The one that may be a typo of `name`. Names with other numbers differ on purpose."""
+    number = re.findall(r"\d", name)
+    alike = {each.casefold(): each for each in others if re.findall(r"\d", each) == number}
+    close = get_close_matches(name.casefold(), alike, n=1, cutoff=cutoff)
+    return alike[close[0]] if close else None

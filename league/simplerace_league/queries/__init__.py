@@ -1,0 +1,74 @@
+"""Every read of a league. Each gives only what its caller may see, and changes nothing."""
+
+from simplerace_league.competition.entries import show_time
+from simplerace_league.competition.ranking import Qualifier
+from simplerace_league.competition.records import Entry
+from simplerace_league.competition.standings import Standings
+from simplerace_league.exports.gradebook import folder_names
+from simplerace_league.exports.spreadsheet import as_text, write_csv
+from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
+from simplerace_league.queries.access import caller_with_token, revision
+from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
+from simplerace_league.queries.organiser import history, settings_edited_since_the_close, teams
+from simplerace_league.queries.reports import (
+    OwnStatus,
+    Report,
+    RunReport,
+    check_upload,
+    own_status,
+    public_settings,
+    report,
+)
+from simplerace_league.queries.results import (
+    Finals,
+    Table,
+    TeamProfile,
+    finals,
+    phase,
+    replay,
+    standings,
+    table,
+    team_profile,
+)
+from simplerace_league.queries.schedule import due, sparring_partner
+
+__all__ = [
+    "ORGANISER",
+    "PUBLIC",
+    "STAGE",
+    "Caller",
+    "Entry",
+    "Finals",
+    "OwnStatus",
+    "Qualifier",
+    "Report",
+    "RunReport",
+    "Standings",
+    "Table",
+    "TeamProfile",
+    "as_text",
+    "backup",
+    "caller_with_token",
+    "check_upload",
+    "due",
+    "export",
+    "finals",
+    "folder_names",
+    "history",
+    "own_status",
+    "phase",
+    "public_settings",
+    "replay",
+    "report",
+    "revision",
+    "settings_edited_since_the_close",
+    "show_time",
+    "sparring_partner",
+    "standings",
+    "table",
+    "team_profile",
+    "teams",
+    "write_csv",
+    "write_gradebook",
+    "write_sources",
+]

@@ -1,0 +1,68 @@
+"""What only the organiser's commands show."""
+
+from typing import NamedTuple
+
+from simplerace_league.competition.entries import update_problem
+from simplerace_league.people.callers import Caller
+from simplerace_league.queries.access import query
+from simplerace_league.store.folder import League
+
+
+class TeamSummary(NamedTuple):
+    id: int
+    name: str
+    alias: str
+    has_token: bool
+    has_chosen_version: bool
+    extension: float | None
+    disqualified: str | None
+    versions: int
+    counts: int | None
+    update_problem: str | None
+
+
+class HistoryLine(NamedTuple):
+    time: float
+    who: str
+    team: str | None
+    what: str
+
+
+@query("organiser")
+def teams(league: League, caller: Caller) -> list[TeamSummary]:
+    return [
+        TeamSummary(
+            id=team.id,
+            name=team.name,
+            alias=team.alias,
+            has_token=team.has_token,
+            has_chosen_version=bool(team.chosen),
+            extension=team.extension,
+            disqualified=team.disqualified,
+            versions=len(team.versions),
+            counts=entry.version if (entry := team.counting_version()) else None,
+            update_problem=update_problem(team),
+        )
+        for team in league.read.teams().values()
+    ]
+
+
+@query("organiser")
+def history(league: League, caller: Caller) -> list[HistoryLine]:
+    names = {team.id: team.name for team in league.read.team_names()}
+    return [
+        HistoryLine(event.time, event.who, names.get(event.team or 0), event.what)
+        for event in league.read.history()
+    ]
+
+
+@query("organiser")
+def settings_edited_since_the_close(league: League, caller: Caller) -> list[str]:
+    fixed = league.status().run_settings
+    edited = {
+        key
+        for kind, current in league.settings.run_settings.items()
+        for key, value in current._asdict().items()
+        if kind != "provisional" and value != getattr(fixed[kind], key)
+    }
+    return sorted(edited)

@@ -1,0 +1,181 @@
+"""What one team is told: the terms of the league, and what became of its entries."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from simplerace_league.competition import schedule
+from simplerace_league.competition.entries import receipt, update_problem, why_refused
+from simplerace_league.competition.ranking import Score
+from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
+from simplerace_league.people.callers import Caller, NotAllowed
+from simplerace_league.queries.access import query, sees_the_close
+from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.settings import Limits
+from simplerace_league.store.folder import League
+
+
+@dataclass
+class RunReport:
+    run: int
+    kind: str
+    version: int
+    score: Score
+    ms_a_step: float | None  # CPU time if hosted, wall time if connected
+    cap_ms: float
+    problem: str | None
+    build_log: str
+    run_log: str
+    best: TrialScore
+    worst: TrialScore
+
+
+class EarlierScore(NamedTuple):
+    version: int
+    kind: str
+    score: float | None
+    reason: str  # why it no longer counts
+
+
+@dataclass
+class Report:
+    id: int
+    team: str
+    alias: str
+    disqualified: str | None
+    extension: float | None
+    versions: tuple[Entry, ...]
+    receipts: list[str]
+    counts: int | None  # the version
+    update_problem: str | None
+    latest: RunReport | None  # of the version that counts
+    failed: RunReport | None  # of a later version that did not start
+    earlier_scores: list[EarlierScore]
+
+
+class OwnStatus(NamedTuple):
+    report: Report
+    refused: str | None  # why no upload is taken now
+    queue: int | None  # its place
+
+
+class PublicSettings(NamedTuple):
+    entry: str
+    entries_close: float | None
+    updates_close: float | None
+    step_ms: float
+    reserve_ms: float
+    limits: Limits
+    rules: dict[str, Any]  # those that were changed
+    python_version: str
+    python_packages: dict[str, str]
+
+
+@query("team")
+def public_settings(league: League, caller: Caller) -> PublicSettings:
+    settings, status = league.settings, league.status()
+    python = describe(settings.python)
+    rules = {
+        key: "the organiser's own" if isinstance(value, str) and "{" in value else value
+        for key, value in settings.rules.items()  # the text of a map may be a secret
+    }
+    return PublicSettings(
+        entry=settings.entry,
+        entries_close=status.entries_close,
+        updates_close=status.updates_close,
+        step_ms=settings.step_ms,
+        reserve_ms=settings.reserve_ms,
+        limits=settings.limits,
+        rules=rules,
+        python_version=python.version,
+        python_packages=python.packages,
+    )
+
+
+@query("team")
+def check_upload(league: League, caller: Caller, began: float) -> bool:
+    """Refuses an upload that began too late. Returns whether the close must wait for it."""
+    status = league.status()
+    if reason := why_refused(status, league.team_with_id(caller.team or 0), began):
+        raise NotAllowed(reason)
+    return status.is_open_at(began)
+
+
+@query("team")
+def own_status(league: League, caller: Caller) -> OwnStatus:
+    status, team, now = league.status(), league.team_with_id(caller.team or 0), league.now()
+    place = None
+    if schedule.queued_entry(status, team, now):
+        places = league.read.cached(
+            "queue", status, lambda: schedule.queue(status, league.read.teams().values(), now)
+        )
+        place = places.get(team.id)
+    return OwnStatus(_report(league, caller, status, team), why_refused(status, team, now), place)
+
+
+@query("organiser")
+def report(league: League, caller: Caller, team: str | int) -> Report:
+    """`team` is a name, an alias or an id."""
+    found = league.team_named(team) if isinstance(team, str) else league.team_with_id(team)
+    return _report(league, caller, league.status(), found)
+
+
+def _report(league: League, caller: Caller, status: Status, team: Team) -> Report:
+    final = sees_the_close(caller, status)
+
+    def newest_run(entry: Entry) -> RunReport | None:
+        closing = team.run_of("closing", entry) if final or entry.failed else None
+        # Why a version failed stays true under other settings, and a score does not.
+        provisional = (
+            team.run_of("provisional", entry)
+            if entry.failed
+            else status.run_of(team, "provisional", entry)
+        )
+        for run in (closing, provisional):
+            if run and run.stored and (entry.failed or not run.left):
+                found = _run_report(league, run)
+                if run is closing and not final:
+                    found.run_log = ""  # it may have printed its first frame
+                return found
+        return None
+
+    counting = team.counting_version()
+    last = team.versions[-1] if team.versions else None
+    return Report(
+        id=team.id,
+        team=team.name,
+        alias=team.alias,
+        disqualified=team.disqualified,
+        extension=team.extension,
+        versions=team.versions,
+        receipts=[receipt(team, entry) for entry in team.versions],
+        counts=counting.version if counting else None,
+        update_problem=update_problem(team),
+        latest=newest_run(counting) if counting else None,
+        failed=newest_run(last) if last and last.failed and last != counting else None,
+        earlier_scores=[
+            EarlierScore(run.entries[0].version, run.kind, league.read.score(run).score, run.voided)
+            for run in team.runs
+            if run.voided is not None and not run.left
+            if run.kind == "provisional" or (run.kind == "closing" and final)
+        ],
+    )
+
+
+def _run_report(league: League, run: Run) -> RunReport:
+    trials, logs = league.read.trials(run), league.read.logs(run)
+    speeds = [log.ms_a_step for log in logs if log.ms_a_step is not None]
+    by_score = sorted(trials, key=lambda each: each.score, reverse=league.game.higher_wins)
+    return RunReport(
+        run=run.id,
+        kind=run.kind,
+        version=run.entries[0].version,
+        score=Score(verdict=trials[0].verdict) if run.left else league.read.score(run),
+        ms_a_step=fmean(speeds) if speeds else None,
+        cap_ms=run.settings.step_ms,
+        problem=logs[0].problem,
+        build_log=logs[0].build_log,
+        run_log=logs[0].run_log,
+        best=by_score[0],
+        worst=by_score[-1],
+    )

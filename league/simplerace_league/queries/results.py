@@ -1,0 +1,151 @@
+"""The standings, a team's scores, the finals and replays."""
+
+from typing import Any, NamedTuple
+
+from simplerace_league.competition.ranking import Qualifier, Score
+from simplerace_league.competition.records import Run, legs_of
+from simplerace_league.competition.standings import Standings, Tables
+from simplerace_league.exports.replays import replays_of
+from simplerace_league.people.callers import Caller
+from simplerace_league.queries.access import query, sees_real_names, sees_the_close
+from simplerace_league.store.folder import League
+from simplerace_server.replay import Replay
+
+
+class Table(NamedTuple):
+    """The standings, and what a page needs beside them."""
+
+    standings: Standings
+    ids: dict[str, int]  # of the teams, by the names in the standings
+    updates_close: float | None
+    finalists: int
+    lower_wins: bool
+
+
+class Clip(NamedTuple):
+    """A trial that is worth watching."""
+
+    run: int
+    trial: int
+    label: str
+
+
+class TeamProfile(NamedTuple):
+    alias: str
+    row: Qualifier | None  # without its rank, which takes the whole table
+    history: list[tuple[str, Score]]
+    clips: list[Clip]
+
+
+class Finals(NamedTuple):
+    table: Table
+    pairings: list[dict[str, Any]]  # in the order of a show: the best qualifiers meet last
+    heats: list[dict[str, Any]]
+
+
+def _tables(league: League, caller: Caller) -> Tables:
+    return league.tables(aliases=not sees_real_names(caller))
+
+
+@query()
+def phase(league: League, caller: Caller) -> str:
+    return league.status().phase
+
+
+@query()
+def standings(league: League, caller: Caller) -> Standings:
+    tables = _tables(league, caller)
+    return tables.standings(final=sees_the_close(caller, tables.status))
+
+
+@query()
+def table(league: League, caller: Caller) -> Table:
+    status, real = league.status(), sees_real_names(caller)
+    ids = {team.name if real else team.alias: team.id for team in league.read.teams().values()}
+    lower_wins = not status.game.higher_wins
+    return Table(standings(league, caller), ids, status.updates_close, status.finalists, lower_wins)
+
+
+@query()
+def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | None:
+    status, team = league.status(), league.read.team(team_id)
+    if team is None:
+        return None
+    final = sees_the_close(caller, status)
+    runs = (status.finished_run(team, "provisional", each) for each in team.versions)
+    history = [
+        (f"v{run.entries[0].version}", league.read.score(run))
+        for run in runs
+        if run and not run.entries[0].failed
+    ]
+    placing = Tables(status, {}, league.read, aliases=True).placing(team, final=final)
+    clips = []
+    if placing and placing.run:
+        history += [("Close", placing.row)] if final else []
+        played = [each for each in league.read.trials(placing.run) if each.verdict == "ok"]
+        played.sort(key=lambda each: each.score, reverse=status.game.higher_wins)
+        for label, at in (("Best", 0), ("Worst", -1)) if played else ():
+            text = f"{label} trial, scoring {played[at].score:g}"
+            clips.append(Clip(placing.run.id, played[at].trial, text))
+    return TeamProfile(team.alias, placing.row if placing else None, history, clips)
+
+
+@query()
+def finals(league: League, caller: Caller) -> Finals:
+    found, tables = table(league, caller), _tables(league, caller)
+    if found.standings.provisional:
+        return Finals(found, [], [])
+    finalists = tables.finalists()
+    names = {each.entry.id: each.row.team for each in finalists}
+    places = {each.row.team: place for place, each in enumerate(finalists)}
+    runs = {
+        tuple(names[entry.id] for entry in run.entries): run
+        for run in filter(None, tables.finals_runs(finalists))
+    }
+    pairings = []
+    for pairing in found.standings.pairings:
+        run = runs[tuple(pairing.teams)]
+        pairings.append({**vars(pairing), "run": run.id, "halves": _halves(league, run)})
+    pairings.sort(key=lambda each: sorted(-places[name] for name in each["teams"]))
+    heats = []
+    for number, heat in enumerate(found.standings.heats):  # each with its winner's first trial
+        run = runs[heat.teams[0],]
+        first = league.read.trials(run)[number * heat.trials]
+        trial = first.trial if first.verdict == "ok" else None
+        heats.append({**vars(heat), "run": run.id, "trial": trial})
+    return Finals(found, pairings, heats)
+
+
+def _halves(league: League, run: Run) -> list[dict[str, Any]]:
+    """For each seating: the trial whose margin is nearest the mean, and the totals so far."""
+    sides = list(zip(league.read.trials(run, 0), league.read.trials(run, 1), strict=True))
+    halves = []
+    for leg in legs_of(league.game, "pairing", run.settings.trials)[0]:
+        own = sides[leg.trials.start : leg.trials.stop]
+        mean = sum(one.score - other.score for one, other in own) / len(own)
+        watchable = [
+            (abs(one.score - other.score - mean), one.trial)
+            for one, other in own
+            if "ok" in (one.verdict, other.verdict)
+        ]
+        so_far = sides[: leg.trials.stop]
+        halves.append(
+            {
+                "trial": min(watchable)[1] if watchable else None,
+                "played": len(so_far),
+                "totals": [sum(pair[side].score for pair in so_far) for side in (0, 1)],
+            }
+        )
+    return halves
+
+
+@query()
+def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | None:
+    """A replay holds its run's seed, so nobody gets one until the run is over."""
+    run = league.read.run(run_id)
+    if run is None or run.left or run.voided is not None:
+        return None
+    if run.kind != "provisional" and not sees_the_close(caller, league.status()):
+        return None
+    found = next(replays_of(league, run, trial), None)
+    return Replay.from_bytes(found.data) if found else None

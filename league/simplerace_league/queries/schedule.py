@@ -1,0 +1,48 @@
+"""What the league's own players need to know."""
+
+from typing import NamedTuple
+
+from simplerace_league.competition import schedule
+from simplerace_league.competition.records import Entry, Run, Status, Teams
+from simplerace_league.people import names
+from simplerace_league.people.callers import Caller
+from simplerace_league.queries.access import query
+from simplerace_league.store import locks
+from simplerace_league.store.folder import League
+
+
+class Due(NamedTuple):
+    status: Status
+    teams: Teams
+    runs: list[Run]  # those that are wanted and unfinished, oldest first
+    must_advance: bool  # it is time to close, or a run that is wanted does not exist yet
+    awaits_uploads: bool  # some that may be on time are still in hand
+
+
+def due(league: League, caller: Caller) -> Due:
+    now = league.now()
+    # Looked at first: an upload that is no longer in hand is then in what we read.
+    is_over = not league.status().is_open_at(now)
+    return _due(league, caller, now, is_over and locks.is_taken(league.folder, "uploads"))
+
+
+@query("league", "organiser")
+def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
+    tables = league.tables()
+    status, wanted = tables.status, [each.run for each in schedule.wanted(tables, now)]
+    must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
+    runs = sorted((run for run in wanted if run and run.left), key=lambda run: run.id)
+    return Due(status, tables.teams, runs, must_close or None in wanted, awaits_uploads)
+
+
+@query("league")
+def sparring_partner(league: League, caller: Caller, alias: str) -> tuple[str, Entry] | None:
+    """The hosted team with this public name: its alias as it is spelled, and its entry."""
+    found = names.by_name(league.read.team_names()).get(alias.casefold())
+    if found is None or found.alias.casefold() != alias.casefold():
+        return None
+    team = league.team_with_id(found.id)
+    entry = team.counting_version()
+    if entry is None or entry.kind == "connected" or team.disqualified is not None:
+        return None
+    return team.alias, entry

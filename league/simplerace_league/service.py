@@ -1,0 +1,146 @@
+"""A league at work. The commands and queries run on threads here, so the event loop never waits."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import IO
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.commands import Bot, Caller, Receipt
+from simplerace_league.exports import verify as verifier
+from simplerace_league.exports.verify import Confirmation, Track
+from simplerace_league.play.connected_teams import ConnectedTeams
+from simplerace_league.play.coordinator import Coordinator, Progress
+from simplerace_league.play.jobs import BuiltinCommand
+from simplerace_league.play.pool import Pool, cores
+from simplerace_league.play.runner import JobRunner
+from simplerace_league.sandbox import doctor, probe
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import ENTRIES, League
+from simplerace_league.store.locks import Lock
+from simplerace_league.store.threads import Threads
+from simplerace_server import bundle
+from simplerace_server.clock import Clock
+
+__all__ = [
+    "Confirmation",
+    "League",
+    "NoSandbox",
+    "Progress",
+    "Service",
+    "StorageError",
+    "running",
+    "verify",
+]
+
+UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
+
+
+class NoSandbox(UserError):
+    """Code that is handed in cannot be run safely on this host."""
+
+
+class Service(Threads):
+    """`read` runs a query, and `change` a command."""
+
+    def __init__(self, league: League, builtin: BuiltinCommand, clock: Clock) -> None:
+        super().__init__(league)
+        runner = JobRunner(self, builtin)
+        self.connected_teams = ConnectedTeams(runner, clock)
+        self._coordinator = Coordinator(runner, self.connected_teams)
+        self._one_upload_at_a_time = asyncio.Lock()  # as unpacking one can take 200 MB
+        self._working_host: Host | None = None
+
+    async def play_what_is_due(self, report: Callable[[Progress], None] = lambda _: None) -> None:
+        await self._coordinator.play_what_is_due(report)
+
+    async def play_until_cancelled(self) -> None:
+        await self._coordinator.serve()
+
+    async def require_sandbox(self) -> None:
+        host = Host.of(self.league.settings, self.league.folder)
+        if host != self._working_host and (problem := await probe.sandbox_problem(host)):
+            raise NoSandbox(problem)
+        self._working_host = host
+
+    async def examine_host(self) -> AsyncIterator[doctor.Finding]:
+        settings, folder = self.league.settings, self.league.folder
+        teams = len(await self.read(queries.teams, queries.ORGANISER))
+        async for finding in doctor.examine(settings, folder, teams, settings.workers or cores()):
+            yield finding
+
+    async def upload(
+        self, body: AsyncIterable[bytes], admit: Callable[[], Awaitable[Caller]]
+    ) -> Receipt:
+        """Take a bot from the team that `admit` returns.
+
+        The body is read from the start, while all else may have to wait for the disk. So an upload
+        is on time if its last byte was.
+        """
+        began = self.league.now()
+        folder = self.league.folder
+        with (
+            tempfile.SpooledTemporaryFile(
+                UPLOAD_BYTES_IN_MEMORY, dir=str(folder / ENTRIES)
+            ) as file,
+            closing(Lock(folder, "uploads")) as in_hand,
+        ):
+            receiving = asyncio.create_task(self._receive(body, file))
+            try:
+                caller = await admit()
+                if await self.read(queries.check_upload, caller, began):
+                    await asyncio.to_thread(in_hand.share)
+                received = await receiving
+            finally:
+                receiving.cancel()
+                await asyncio.gather(receiving, return_exceptions=True)
+            async with self._one_upload_at_a_time:
+                await self.require_sandbox()
+                bot = await asyncio.to_thread(_unpack, file)
+                return await self.change(commands.hand_in, caller, bot, received)
+
+    async def finish_uploads(self) -> None:
+        """Wait for those that have arrived whole."""
+        async with self._one_upload_at_a_time:
+            pass
+
+    async def _receive(self, body: AsyncIterable[bytes], file: IO[bytes]) -> float:
+        """Returns the time of the last byte."""
+        unwritten = bytearray()
+        async for chunk in body:
+            if len(unwritten) >= UPLOAD_BYTES_IN_MEMORY:
+                await asyncio.to_thread(file.write, unwritten)
+                unwritten = bytearray()
+            unwritten += chunk
+        received = self.league.now()
+        await asyncio.to_thread(file.write, unwritten)
+        return received
+
+
+def _unpack(file: IO[bytes]) -> Bot:
+    file.seek(0)
+    return Bot.of_files(bundle.read_upload(file.read()))
+
+
+@asynccontextmanager
+async def running(
+    league: League, builtin: BuiltinCommand, clock: Clock | None = None
+) -> AsyncIterator[Service]:
+    with closing(Service(league, builtin, clock or Clock())) as service:
+        try:
+            yield service
+        finally:
+            await service.connected_teams.close()
+
+
+def verify(export: Path, announced_hash: str | None, track: Track) -> Confirmation:
+    """Check an export, on all cores."""
+    pool = Pool(cores())
+    try:
+        return verifier.verify(export, pool, announced_hash, track)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

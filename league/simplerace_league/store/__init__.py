@@ -1,0 +1,1 @@
+"""A league's folder. No other package holds SQL."""

@@ -1,0 +1,146 @@
+"""SQLite: a connection for each thread, transactions, and the errors that are not our bugs."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from simplerace_errors import UserError
+
+PATIENCE_SECONDS = 240  # for a database that another process holds
+_FAULTS_OF_THE_HOST = {
+    getattr(sqlite3, f"SQLITE_{name}")
+    for name in ("BUSY", "CANTOPEN", "CORRUPT", "FULL", "IOERR", "NOTADB", "PERM", "READONLY")
+}
+
+
+class StorageError(UserError):
+    """The disk or the database cannot be used. The organiser can correct that, and a team not."""
+
+
+@contextmanager
+def storage_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if _code(error) not in _FAULTS_OF_THE_HOST:
+            raise
+        raise StorageError(
+            f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
+            "folder with some room, on a local disk; nothing that was stored is lost"
+        ) from None
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return _code(error) == sqlite3.SQLITE_BUSY
+
+
+def _code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+class _ThreadState(threading.local):
+    connection: sqlite3.Connection | None = None
+    is_writing = False
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._thread = _ThreadState()
+        self._connections: list[sqlite3.Connection] = []
+        self._patience: float = PATIENCE_SECONDS
+
+    @property
+    def is_writing(self) -> bool:
+        """What this thread reads may yet be rolled back."""
+        return self._thread.is_writing
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        began = time.monotonic()
+        with storage_errors(self.path.parent):
+            while True:
+                try:
+                    return self._connection().execute(sql, values).fetchall()
+                except sqlite3.OperationalError as error:
+                    # In short waits, so that a server can stop. Inside a write, it holds the lock.
+                    has_time = time.monotonic() - began < self._patience
+                    if not (is_busy(error) and has_time and not self.is_writing):
+                        raise
+                    time.sleep(0.01)
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    def for_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with storage_errors(self.path.parent):
+            self._connection().executemany(sql, rows)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Everything inside sees one state of the database, and waits for no writer."""
+        with storage_errors(self.path.parent):
+            connection = self._connection()
+        if connection.in_transaction:
+            yield
+            return
+        self.rows("BEGIN")
+        try:
+            yield
+        finally:
+            connection.rollback()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Everything inside is stored, or nothing is. An inner one joins the outer."""
+        if self.is_writing:
+            yield
+            return
+        self.rows("BEGIN IMMEDIATE")
+        self._thread.is_writing = True
+        try:
+            yield
+            self.rows("COMMIT")
+        finally:
+            self._thread.is_writing = False
+            self._connection().rollback()
+
+    def copy_to(self, path: Path) -> None:
+        """Copy what is committed, even while others write. The copy appears once it is whole."""
+        draft = path.with_name(f"{path.name}.new")
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        try:
+            with (
+                storage_errors(path.parent),
+                closing(sqlite3.connect(self.path)) as source,
+                closing(sqlite3.connect(draft)) as copy,
+            ):
+                source.backup(copy)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def stop_waiting(self) -> None:
+        """Make every thread give up on a database that another process holds."""
+        self._patience = 0
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.pop().close()
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._thread.connection is None:
+            connection = sqlite3.connect(
+                self.path, timeout=0.5, isolation_level=None, check_same_thread=False
+            )
+            self._connections.append(connection)
+            self._thread.connection = connection
+            self.rows("PRAGMA foreign_keys = ON")
+            self.rows("PRAGMA synchronous = FULL")  # a receipt must outlast a power cut
+        return self._thread.connection

@@ -1,0 +1,147 @@
+"""A league's folder: its settings, database and entries. Several processes may have it open."""
+
+import json
+import os
+import shutil
+import tempfile
+import time
+import tomllib
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from simplerace_errors import UserError
+from simplerace_games import find_game
+from simplerace_league import settings
+from simplerace_league.competition.records import RunSettings, Status, Team
+from simplerace_league.competition.standings import Tables
+from simplerace_league.people.names import find_name
+from simplerace_league.settings import Settings, parse_settings
+from simplerace_league.store import migrations
+from simplerace_league.store.database import Database
+from simplerace_league.store.reading import Reader
+from simplerace_league.store.writing import Writer
+
+DATABASE = "league.sqlite"
+ENTRIES = "entries"
+
+
+def create(folder: Path, chosen: Settings, seed: int) -> None:
+    """A league.toml that is already there is kept."""
+    if (folder / DATABASE).exists():
+        raise UserError(f"{folder} already holds a league; choose another folder")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / ENTRIES).mkdir(mode=0o700, exist_ok=True)
+    if not (folder / settings.FILE).exists():
+        (folder / settings.FILE).write_text(settings.commented(chosen), encoding="utf-8")
+    draft = folder / f"{DATABASE}.new"
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600)
+    with closing(Database(draft)) as db:
+        with db.writing():
+            migrations.create(db)
+            Writer(db).set_metadata("seed", hex(seed))
+        db.rows("PRAGMA journal_mode = WAL")
+    draft.replace(folder / DATABASE)
+
+
+class League:
+    settings: Settings
+
+    def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
+        if not (folder / DATABASE).is_file():
+            raise UserError(f"{folder} is not a league; `simplerace league init DIR` makes one")
+        self.folder = folder.resolve()
+        self.now = now
+        self.db = Database(self.folder / DATABASE)
+        self.write = Writer(self.db)
+        self._settings_text: bytes | None = None
+        try:
+            migrations.migrate(self.db)
+            self.reload_settings()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.db.close()
+
+    def reload_settings(self) -> None:
+        """If the file is wrong this raises, and the last good settings stay."""
+        text = (self.folder / settings.FILE).read_bytes()
+        if text == self._settings_text:
+            return
+        new = parse_settings(text, self.folder)
+        played = self.metadata().get("game", new.game)
+        if played != new.game:
+            raise UserError(
+                f"in {settings.FILE}, game cannot change once there are entries; "
+                f"put back {played}, or make a new league"
+            )
+        if self._settings_text is None or new.game != self.settings.game:
+            self.game = find_game(new.game)
+            self.read = Reader(self.db, self.game)
+        self.settings = new
+        self._settings_text = text
+
+    def metadata(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self.db.rows("SELECT * FROM metadata")}
+
+    def status(self) -> Status:
+        metadata, chosen = self.metadata(), self.settings
+        fixed = metadata if metadata.get("closed") else {}
+        return Status(
+            name=chosen.name,
+            game=self.game,
+            seed=int(metadata["seed"], 16),
+            finalists=fixed.get("finalists", chosen.finalists),
+            run_settings={
+                kind: RunSettings(**fixed[kind]) if kind in fixed else current
+                for kind, current in chosen.run_settings.items()
+            },
+            closed=metadata.get("closed"),
+            published=metadata.get("published"),
+            entry=chosen.entry,
+            entries_close=chosen.entries_close.timestamp() if chosen.entries_close else None,
+            updates_close=chosen.updates_close.timestamp() if chosen.updates_close else None,
+        )
+
+    def tables(self, *, aliases: bool = False) -> Tables:
+        return Tables(self.status(), self.read.teams(), self.read, aliases)
+
+    def team_named(self, name: str) -> Team:
+        return self.team_with_id(find_name(self.read.team_names(), name).id)
+
+    def team_with_id(self, team_id: int) -> Team:
+        if team := self.read.team(team_id):
+            return team
+        raise UserError("there is no such team; the standings list them")
+
+    def archive_path(self, content: str) -> Path:
+        return self.folder / ENTRIES / f"{content}.zip"
+
+    def save_archive(self, content: str, archive: bytes) -> None:
+        """When this returns, the file is safely on disk."""
+        path = self.archive_path(content)
+        if path.exists():
+            return
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            with Path(scratch, path.name).open("wb") as file:
+                file.write(archive)
+                file.flush()
+                os.fsync(file.fileno())
+            Path(file.name).replace(path)
+
+    def copy_to(self, out: Path) -> None:
+        """Safe while the league runs: entries are written before their rows, and never change."""
+        self.db.copy_to(out / DATABASE)
+        (out / ENTRIES).mkdir(mode=0o700)
+        with closing(Database(out / DATABASE)) as copy:
+            contents = copy.rows("SELECT DISTINCT content FROM entries WHERE kind = 'code'")
+        for (content,) in contents:
+            shutil.copy(self.archive_path(content), out / ENTRIES)
+        keys = tomllib.loads((self.folder / settings.FILE).read_text("utf-8-sig"))
+        for name in (settings.FILE, *settings.map_files(keys).values()):
+            if (self.folder / name).is_file():  # not a built-in map
+                shutil.copy(self.folder / name, out)

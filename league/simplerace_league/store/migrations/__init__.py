@@ -1,0 +1,51 @@
+"""N.sql takes a database from version N - 1 to version N. A released one is never edited."""
+
+import sqlite3
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+
+from simplerace_errors import UserError
+from simplerace_league.store.database import Database
+
+VERSION = 2
+
+
+def migrate(db: Database) -> None:
+    """Bring the database up to date, a version at a time, and keep a copy of each old one."""
+    while (version := _version(db)) < VERSION:
+        with db.writing():
+            if _version(db) != version:  # another process was first
+                continue
+            db.copy_to(copy_of(db.path, version))
+            for statement in _statements(version + 1):
+                db.rows(statement)
+            db.rows(f"PRAGMA user_version = {version + 1}")
+    if version > VERSION:
+        raise UserError(f"a newer simplerace made {db.path.parent}; update to open it")
+
+
+def create(db: Database) -> None:
+    with db.writing():
+        for version in range(1, VERSION + 1):
+            for statement in _statements(version):
+                db.rows(statement)
+        db.rows(f"PRAGMA user_version = {VERSION}")
+
+
+def copy_of(path: Path, version: int) -> Path:
+    return path.with_suffix(f".v{version}.sqlite")
+
+
+def _version(db: Database) -> int:
+    return int(db.value("PRAGMA user_version"))
+
+
+def _statements(version: int) -> Iterator[str]:
+    """One at a time, because sqlite3's executescript would end our transaction."""
+    statement = ""
+    for line in files(__name__).joinpath(f"{version}.sql").read_text("utf-8").splitlines(True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,186 @@
+"""Every read of the database. Call these inside a transaction."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+from simplerace_games.game import Game
+from simplerace_league.competition.ranking import Score, score_of
+from simplerace_league.competition.records import Entry, Run, RunSettings, Team, Teams, TrialScore
+from simplerace_league.people.names import MAX_TEAMS, TeamName
+from simplerace_league.people.roster import Student
+from simplerace_league.store.database import Database
+
+Value = TypeVar("Value")
+
+
+class Event(NamedTuple):
+    time: float
+    team: int | None
+    what: str
+    who: str
+    command: str
+
+
+class JobLog(NamedTuple):
+    ms_a_step: float | None
+    problem: str | None
+    build_log: str
+    run_log: str
+
+
+@lru_cache(maxsize=64)
+def _run_settings(text: str) -> RunSettings:
+    """Thousands of runs share a few of these."""
+    return RunSettings(**json.loads(text))
+
+
+class Reader:
+    """Threads share its caches, whose values are never changed, only replaced."""
+
+    def __init__(self, db: Database, game: Game) -> None:
+        self._db, self._game = db, game
+        self._teams: dict[int, tuple[int, Team]] = {}  # each with its revision
+        self._all_teams: tuple[int, dict[int, Team]] = 0, {}
+        self._derived: dict[str, tuple[object, Any]] = {}
+        # The trials of a finished run never change.
+        self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
+
+    def revision(self) -> int:
+        """It grows with every change to a team, a result or the metadata, by any process."""
+        return int(self._db.value("SELECT max(number) FROM revisions"))
+
+    def cached(self, name: str, depends_on: object, compute: Callable[[], Value]) -> Value:
+        """Compute something again only when the database or `depends_on` has changed."""
+        key = self.revision(), depends_on
+        known = self._derived.get(name)
+        if known is None or known[0] != key:
+            known = key, compute()
+            if not self._db.is_writing:
+                self._derived[name] = known
+        return known[1]
+
+    def team(self, team_id: int) -> Team | None:
+        revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
+        return self._team_at(team_id, revision) if revision else None
+
+    def teams(self) -> Teams:
+        """Only the teams that have changed since the last call are read again."""
+        revision = self.revision()
+        since, teams = self._all_teams
+        if since == revision:
+            return teams
+        if since > revision:  # another thread's transaction began after ours
+            since, teams = 0, {}
+        teams = dict(teams)
+        query = "SELECT team, number FROM revisions WHERE number > ?"
+        for team_id, number in self._db.rows(query, since):
+            if team := self._team_at(team_id, number):
+                teams[team_id] = team
+            else:
+                teams.pop(team_id, None)
+        teams = {team_id: teams[team_id] for team_id in sorted(teams)}
+        if not self._db.is_writing:
+            self._all_teams = revision, teams
+        return teams
+
+    def team_names(self) -> list[TeamName]:
+        rows = self._db.rows("SELECT id, name, alias FROM teams ORDER BY id")
+        return [TeamName(*row) for row in rows]
+
+    def team_with_token(self, token_hash: str) -> TeamName | None:
+        rows = self._db.rows("SELECT id, name, alias FROM teams WHERE token_hash = ?", token_hash)
+        return TeamName(*rows[0]) if rows else None
+
+    def students(self) -> list[Student]:
+        query = "SELECT rowid, team, student_id, name, email FROM students ORDER BY rowid"
+        return [Student(*row) for row in self._db.rows(query)]
+
+    def run(self, run_id: int) -> Run | None:
+        query = "SELECT team FROM runs JOIN entries ON entries.id = entry WHERE runs.id = ?"
+        team = self.team(self._db.value(query, run_id) or 0)
+        return next(run for run in team.runs if run.id == run_id) if team else None
+
+    def trials(self, run: Run, side: int = 0) -> list[TrialScore]:
+        return self._trials(run.id, side)
+
+    def score(self, run: Run) -> Score:
+        assert not run.left
+        return self._score_of(run.id)
+
+    def logs(self, run: Run) -> list[JobLog]:
+        """The first side's, with the jobs that failed before the others."""
+        rows = self._db.rows(
+            "SELECT ms_a_step, problem, build_log, run_log FROM logs "
+            "WHERE run = ? AND side = 0 ORDER BY problem IS NULL, first",
+            run.id,
+        )
+        return [JobLog(*row) for row in rows]
+
+    def replays(self, run: Run, trial: int | None = None) -> Iterator[bytes]:
+        """The replay of each job, or of the one that played this trial."""
+        query = "SELECT replay FROM jobs WHERE run = ? AND first = ?"
+        for trials in run.stored:
+            is_wanted = trial is None or trial in trials
+            if is_wanted and (replay := self._db.value(query, run.id, trials.start)):
+                yield replay
+
+    def history(self) -> list[Event]:
+        query = "SELECT time, team, what, who, command FROM events ORDER BY rowid"
+        return [Event(*row) for row in self._db.rows(query)]
+
+    def _trials(self, run_id: int, side: int) -> list[TrialScore]:
+        query = "SELECT trial, score, late_steps, verdict FROM trials WHERE run = ? AND side = ?"
+        return [*map(TrialScore._make, self._db.rows(f"{query} ORDER BY trial", run_id, side))]
+
+    def _compute_score(self, run_id: int) -> Score:
+        return score_of(self._game, self._trials(run_id, 0))
+
+    def _team_at(self, team_id: int, revision: int) -> Team | None:
+        known = self._teams.get(team_id)
+        if known and known[0] == revision:
+            return known[1]
+        rows = self._db.rows(
+            "SELECT name, alias, token_hash, extension, chosen, disqualified FROM teams "
+            "WHERE id = ?",
+            team_id,
+        )
+        if not rows:
+            return None
+        name, alias, token_hash, extension, chosen, disqualified = rows[0]
+        versions = self._entries("team", team_id)
+        runs = self._runs(team_id, versions)
+        team = Team(
+            team_id, name, alias, bool(token_hash), extension, chosen, disqualified, versions, runs
+        )
+        if not self._db.is_writing:
+            self._teams[team_id] = revision, team
+        return team
+
+    def _entries(self, column: str, value: int) -> tuple[Entry, ...]:
+        query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE {column} = ?"
+        return tuple(map(Entry._make, self._db.rows(f"{query} ORDER BY version", value)))
+
+    def _runs(self, team_id: int, versions: tuple[Entry, ...]) -> tuple[Run, ...]:
+        own = "entry IN (SELECT id FROM entries WHERE team = ?)"
+        stored = defaultdict(list)
+        for run_id, first, count in self._db.rows(
+            f"SELECT run, first, count FROM runs JOIN jobs ON run = id WHERE {own} ORDER BY 1, 2",
+            team_id,
+        ):
+            stored[run_id].append(range(first, first + count))
+        entries, runs = {entry.id: entry for entry in versions}, []
+        for run_id, kind, entry, rival, seed, text, attempts, voided in self._db.rows(
+            "SELECT id, kind, entry, rival, seed, settings, attempts, voided FROM runs "
+            f"WHERE {own} ORDER BY id",
+            team_id,
+        ):
+            sides = (entries[entry], *(self._entries("id", rival) if rival else ()))
+            settings = _run_settings(text)
+            size, jobs = settings.size(self._game, kind), tuple(stored[run_id])
+            runs.append(
+                Run(run_id, kind, sides, int(seed, 16), settings, attempts, voided, size, jobs)
+            )
+        return tuple(runs)

@@ -1,0 +1,100 @@
+"""Every change to the database. Call these inside a transaction."""
+
+import json
+from collections.abc import Iterable
+from typing import Literal
+
+from simplerace_league.competition.records import (
+    Entry,
+    EntryKind,
+    JobResult,
+    Run,
+    RunKind,
+    RunSettings,
+)
+from simplerace_league.people.roster import Student
+from simplerace_league.store.database import Database
+from simplerace_league.store.reading import Event
+
+TeamColumn = Literal["name", "alias", "token_hash", "extension", "chosen", "disqualified"]
+
+
+class Writer:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def set_metadata(self, key: str, value: object) -> None:
+        self._db.rows("REPLACE INTO metadata VALUES (?, ?)", key, json.dumps(value))
+
+    def add_event(self, event: Event) -> None:
+        self._db.rows(f"INSERT INTO events ({', '.join(Event._fields)}) VALUES (?,?,?,?,?)", *event)
+
+    def add_team(self, name: str, alias: str) -> int:
+        query = "INSERT INTO teams (name, alias) VALUES (?, ?) RETURNING id"
+        return int(self._db.value(query, name, alias))
+
+    def update_team(self, team_id: int, column: TeamColumn, value: object) -> None:
+        self._db.rows(f"UPDATE teams SET {column} = ? WHERE id = ?", value, team_id)
+
+    def save_students(self, students: Iterable[Student]) -> None:
+        self._db.for_each(
+            "REPLACE INTO students (rowid, team, student_id, name, email) VALUES (?, ?, ?, ?, ?)",
+            students,
+        )
+
+    def add_entry(
+        self, team_id: int, version: int, received: float, kind: EntryKind, content: str, size: int
+    ) -> Entry:
+        values = team_id, version, received, kind, content, size
+        entry_id = self._db.value(
+            "INSERT INTO entries (team, version, received, kind, content, size) "
+            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            *values,
+        )
+        return Entry(entry_id, *values, None, None)
+
+    def forget_failures(self, entries: Iterable[Entry]) -> None:
+        query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ?"
+        self._db.for_each(query, [[entry.id] for entry in entries])
+
+    def add_run(
+        self, kind: RunKind, entries: tuple[Entry, ...], seed: int, settings: RunSettings
+    ) -> None:
+        self._db.rows(
+            "INSERT INTO runs (kind, entry, rival, seed, settings) VALUES (?, ?, ?, ?, ?)",
+            kind,
+            entries[0].id,
+            entries[1].id if entries[1:] else None,
+            hex(seed),
+            json.dumps(settings._asdict()),
+        )
+
+    def void_runs(self, runs: Iterable[Run], reason: str) -> None:
+        query = "UPDATE runs SET voided = ? WHERE id = ? AND voided IS NULL"
+        self._db.for_each(query, [[reason, run.id] for run in runs])
+
+    def count_attempt(self, run: Run) -> None:
+        self._db.rows("UPDATE runs SET attempts = attempts + 1 WHERE id = ?", run.id)
+
+    def add_job(self, run: Run, result: JobResult) -> None:
+        """Does nothing if the job is stored already, so each trial counts once."""
+        trials = result.sides[0].trials
+        first = trials[0].trial
+        if not self._db.rows(
+            "INSERT INTO jobs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING run",
+            *(run.id, first, len(trials), result.replay),
+        ):
+            return
+        for number, (entry, side) in enumerate(zip(run.entries, result.sides, strict=True)):
+            rows = [(run.id, number, *trial) for trial in side.trials]
+            self._db.for_each("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._db.rows(
+                "INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(run.id, number, first, side.ms_a_step, side.problem),
+                *(side.build_log, side.run_log),
+            )
+            if entry.kind != "connected":
+                self._db.rows(
+                    "UPDATE entries SET started = ?, problem = ? WHERE id = ? AND started IS NOT 1",
+                    *(side.started, None if side.started else side.problem, entry.id),
+                )
