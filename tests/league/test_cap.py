@@ -97,7 +97,7 @@ async def test_work_in_the_background_is_charged_to_its_owner_and_not_its_rival(
 
 
 async def test_a_sleeping_bot_meets_the_wall_limit(tmp_path):
-    bot = BURN + "run(lambda s: time.sleep(0.1) or chase(s))"
+    bot = BURN + "run(lambda s: time.sleep(1) or chase(s))"
     (side,) = await play_hosted(tmp_path, bot, trials=1, steps=20, step_ms=1, reserve_ms=0)
     assert total(side, "late_steps") > 10
     assert (verdicts(side), total(side, "score")) == ({"too_slow"}, 0)
@@ -108,7 +108,7 @@ async def test_a_sleeping_bot_is_given_up_and_one_that_uses_its_reserve_is_not(
     tmp_path, monkeypatch
 ):
     monkeypatch.setattr(pace, "GIVE_UP_SECONDS", 0.3)
-    sleeping = BURN + "run(lambda s: time.sleep(0.06) or chase(s))"
+    sleeping = BURN + "run(lambda s: time.sleep(0.25) or chase(s))"
     working = BURN + "run(lambda s: burn(15) or chase(s))"
     cap = {"trials": 2, "steps": 12, "step_ms": 1, "reserve_ms": 1000}
     sleeper, worker = await play_hosted(tmp_path, sleeping, working, **cap)
