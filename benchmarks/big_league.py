@@ -83,7 +83,8 @@ async def rush(server: RunningServer, folder: Path) -> str:
 
     async with aiohttp.ClientSession(server.url, connector=unlimited, timeout=PATIENCE) as http:
         await ask(Counter(), "/league", 1)  # the server has been up for a while
-        with ProcessPoolExecutor(2) as pool:
+        # The bot has a session of its own, so that this process does not hold it up.
+        with ProcessPoolExecutor(2, initializer=os.setsid) as pool:
             began, settings = time.time(), folder / "league.toml"
             deadline = datetime.fromtimestamp(began + DEADLINE_AT, UTC).isoformat()
             settings.write_text(f"updates_close = {deadline}\n{settings.read_text()}")

@@ -39,7 +39,10 @@ class RunningServer(NamedTuple):
 @contextmanager
 def running_server(*flags: str, env: dict[str, str] | None = None) -> Iterator[RunningServer]:
     command = [str(SCRIPTS / "simplerace-server"), "--port", "0", *flags]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+    # In a session of its own, as a real server is: Linux shares the cores by session.
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=env, start_new_session=True
+    ) as process:
         try:
             assert process.stdout
             port = int(process.stdout.readline().rpartition(":")[2])

@@ -15,11 +15,12 @@ from typing import Annotated, Any
 from typer import Option
 
 from simplerace_bots import builtin
-from simplerace_cli import extras
+from simplerace_cli import collect_garbage_often, extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_errors import UserError
 from simplerace_games import GAMES
+from simplerace_league import queries
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server.clock import Clock, run_loop
@@ -27,7 +28,7 @@ from simplerace_server.limits import Limits
 from simplerace_server.server import Server
 
 OPEN_FILES = 65_536
-THREAD_TURN_SECONDS = 0.0005  # so long can the league's threads keep the event loop waiting
+THREAD_TURN_SECONDS = 0.0002  # so long can the league's threads keep the event loop waiting
 
 app = new_app()
 
@@ -147,7 +148,10 @@ async def _serve(
             lines.append(f"Watch and drive at {'https' if tls else 'http'}://{name}:{web_port}")
         if host in ("127.0.0.1", "localhost", "::1"):
             lines.append("Only this machine can connect. To let others in, add --host 0.0.0.0")
-        gc.freeze()  # or a full collection would walk all of numba, and hold up real time
+        if service:
+            await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
+        gc.freeze()  # or a full collection would walk those and numba, and hold up real time
+        collect_garbage_often()
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if service:

@@ -6,6 +6,7 @@ import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from simplerace_cli.league.showcase import TABLE_4
 
 from simplerace_bots import method
 from simplerace_bots.catalogue import SHIPPED
@@ -14,7 +15,6 @@ from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, topology
 from simplerace_bots.weights import shipped_weights
 from simplerace_cli.league import showcase
-from simplerace_cli.league.showcase import TABLE_4
 
 
 def score(name, trials):

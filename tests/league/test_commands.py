@@ -137,7 +137,7 @@ async def test_verify_names_a_forgery(season, tmp_path, edit, change, cause):
     season.enter("b", "combined")
     await season.finals()
     (out := tmp_path / "out").mkdir()
-    season.do(queries.export, out, None)
+    season.do(queries.export, out)
     with ThreadPoolExecutor(1) as executor:
         assert verify(out, executor).standings == standings(season)
         edit(out, change)
@@ -159,7 +159,7 @@ async def test_verify_derives_the_finalists_from_the_scores(season, tmp_path, as
         await season.play()
         out = exports[decision] = tmp_path / decision.__name__
         out.mkdir()
-        season.do(queries.export, out, None)
+        season.do(queries.export, out)
     without, after = exports.values()
     said = league("verify", after).stdout
     assert f"{best} was disqualified at" in said and "and reinstated at" in said

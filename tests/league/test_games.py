@@ -39,7 +39,7 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
         worst = league.game.worst_score(league.game.rules(league.settings.rules))
         assert (table.qualifying[2].score, table.champion) == (worst, "starter")
         (tmp_path / "out").mkdir()
-        league.do(queries.export, tmp_path / "out", None)
+        league.do(queries.export, tmp_path / "out")
     with ThreadPoolExecutor(1) as executor:
         assert verify(tmp_path / "out", executor).standings.champion == "starter"
         results = json.loads((tmp_path / "out/results.json").read_text())

@@ -88,6 +88,8 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
                 for cached in (season, other_process):
                     assert cached.read.teams() == fresh.read.teams()
                     assert standings(cached) == standings(fresh)
+                    team = Caller("team", "team", chance.randint(1, 3))
+                    assert queries.own_status(cached, team) == queries.own_status(fresh, team)
     assert any(run.kind == "pairing" for run in season.runs())
 
 

@@ -29,7 +29,7 @@ def test_a_league_has_its_standings_entries_and_replays(tmp_path):
         assert table.pairings[0].totals == [4, 3] and not queries.due(league, ORGANISER).runs
         (tmp_path / "out").mkdir()
         queries.write_sources(league, ORGANISER, tmp_path / "out")
-        queries.export(league, ORGANISER, tmp_path / "out", None)
+        queries.export(league, ORGANISER, tmp_path / "out")
     assert "SPEED_LIMIT" in (tmp_path / "out/Red/bot.py").read_text()
     with ThreadPoolExecutor(1) as executor:
         assert (

@@ -99,8 +99,8 @@ def _render(league: League, template: str, /, **values: Any) -> str:
     return render(template, league=league.settings.name, **values)
 
 
-def _standings_page(league: League) -> str:
-    return _render(league, "standings", page=queries.table(league, PUBLIC))
+def _standings_page(league: League) -> bytes:
+    return _render(league, "standings", page=queries.table(league, PUBLIC)).encode()
 
 
 def _standings_text(league: League) -> str:

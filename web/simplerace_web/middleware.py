@@ -46,8 +46,9 @@ class RateLimit:
             )
 
 
-def html(text: str, status: int = 200) -> web.Response:
-    return web.Response(text=text, status=status, content_type="text/html")
+def html(page: str | bytes, status: int = 200) -> web.Response:
+    body = page.encode() if isinstance(page, str) else page
+    return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
 
 
 def _is_from_another_site(request: web.Request) -> bool:

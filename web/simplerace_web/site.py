@@ -3,36 +3,52 @@
 import shutil
 from pathlib import Path
 
+from simplerace_games import find_game
 from simplerace_league import queries
 from simplerace_league.queries import STAGE
 from simplerace_league.service import League
+from simplerace_server.replay import Replay
 from simplerace_web.render import STATIC, render
 from simplerace_web.viewer_frames import animation_of
 
 
-def write_site(league: League, out: Path) -> None:
-    def write(file: str, template: str, **values: object) -> None:
-        page = render(template, home="folder", league=league.settings.name, **values)
-        (out / file).write_text(page, encoding="utf-8")
+class Site:
+    """It is written in two parts, so that the league and the compiler never take memory at once."""
 
-    shutil.copytree(STATIC, out / "static", copy_function=shutil.copyfile)
-    finals = queries.finals(league, STAGE)  # who sees the close, and no real names
-    write("index.html", "standings", page=finals.table)
-    write("finals.html", "finals", page=finals)
-    clips = {
-        (pairing["run"], half["trial"])
-        for pairing in finals.pairings
-        for half in pairing["halves"]
-        if half["trial"] is not None
-    }
-    clips |= {(heat["run"], heat["trial"]) for heat in finals.heats if heat["trial"] is not None}
-    for row in finals.table.standings.qualifying:
-        team = finals.table.ids[row.team]
-        if profile := queries.team_profile(league, STAGE, team):
-            write(f"team-{team}.html", "team", page=profile, rank=row.rank)
-            clips |= {(clip.run, clip.trial) for clip in profile.clips}
-    league.game.compile(len(clips) * league.game.rules({}).steps)
-    for run, trial in clips:
-        if replay := queries.replay(league, STAGE, run, trial):
-            animation = animation_of(replay, replay.trials[0])
-            write(f"replay-{run}-{trial}.html", "replay", title="Replay", animations=[animation])
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._title = ""
+        self._replays: dict[tuple[int, int], bytes] = {}  # by run and trial
+
+    def write_tables(self, league: League) -> None:
+        self._title = league.settings.name
+        shutil.copytree(STATIC, self._out / "static", copy_function=shutil.copyfile)
+        finals = queries.finals(league, STAGE)  # who sees the close, and no real names
+        self._write("index.html", "standings", page=finals.table)
+        self._write("finals.html", "finals", page=finals)
+        clips = [
+            (each["run"], half["trial"]) for each in finals.pairings for half in each["halves"]
+        ]
+        clips += [(heat["run"], heat["trial"]) for heat in finals.heats]
+        for row in finals.table.standings.qualifying:
+            team = finals.table.ids[row.team]
+            if profile := queries.team_profile(league, STAGE, team):
+                self._write(f"team-{team}.html", "team", page=profile, rank=row.rank)
+                clips += [(clip.run, clip.trial) for clip in profile.clips]
+        for run, trial in clips:
+            if trial is not None and (replay := queries.replay(league, STAGE, run, trial)):
+                self._replays[run, trial] = replay.to_bytes()
+
+    def write_replays(self) -> None:
+        for (run, trial), data in self._replays.items():
+            replay = Replay.from_bytes(data)
+            if (run, trial) == next(iter(self._replays)):
+                find_game(replay.game).compile(len(self._replays) * replay.rules["steps"])
+            animations = [animation_of(replay, replay.trials[0])]
+            self._write(
+                f"replay-{run}-{trial}.html", "replay", title="Replay", animations=animations
+            )
+
+    def _write(self, file: str, template: str, **values: object) -> None:
+        page = render(template, home="folder", league=self._title, **values)
+        (self._out / file).write_text(page, encoding="utf-8")

@@ -1,6 +1,5 @@
 """What the viewer draws: each seat's sensors and actions, which hold no secret of the match."""
 
-import struct
 from array import array
 from base64 import b64encode
 from collections.abc import Sequence
@@ -81,7 +80,7 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
 
 def _packed(rows: Rows) -> str:
     """A row for each seat of each frame, as little-endian float32 in base64."""
-    return b64encode(struct.pack(f"<{len(rows)}f", *rows)).decode()
+    return b64encode(array("f", rows.tolist())).decode()
 
 
 @cache

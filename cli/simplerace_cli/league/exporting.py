@@ -1,5 +1,6 @@
 """Exporting, verifying, backing up and checking a league."""
 
+import gc
 import re
 import shutil
 import tempfile
@@ -10,13 +11,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
+from simplerace_cli import collect_garbage_often, extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened, with_service
 from simplerace_cli.terminal import progress_bar, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries, service
 from simplerace_league.queries import ORGANISER
-from simplerace_league.service import Confirmation, League, Service
+from simplerace_league.service import Confirmation, Service
 from simplerace_league.settings import Settings
 
 
@@ -25,31 +26,37 @@ def export(
     out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or a name ending in .zip.")],
 ) -> None:
     """Write the results for the public: aliases and replays, with no names, logs or code."""
+    if out.suffix.lower() != ".zip":
+        with new_folder(out) as draft:
+            _export(folder, draft)
+    elif out.exists():
+        raise UserError(f"{out} exists already; choose a new name")
+    else:
+        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+            files = Path(scratch, "files")
+            files.mkdir()
+            _export(folder, files)
+            Path(shutil.make_archive(str(files), "zip", files)).replace(out)
+    say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
     with opened(folder) as league:
-        if out.suffix.lower() != ".zip":
-            with new_folder(out) as draft:
-                _export(league, draft)
-        elif out.exists():
-            raise UserError(f"{out} exists already; choose a new name")
-        else:
-            with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-                files = Path(scratch, "files")
-                files.mkdir()
-                _export(league, files)
-                Path(shutil.make_archive(str(files), "zip", files)).replace(out)
-        say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
         if queries.phase(league, ORGANISER) != "published":
             warn("it holds the closing seed and results; share it after `league publish`.")
 
 
-def _export(league: League, out: Path) -> None:
+def _export(folder: Path, out: Path) -> None:
     if reason := extras.missing("web"):
-        queries.export(league, ORGANISER, out, None)
+        with opened(folder) as league:
+            queries.export(league, ORGANISER, out)
         warn(f"the export has no pages, because {reason}")
-    else:
-        from simplerace_web.site import write_site
+        return
+    from simplerace_web.site import Site
 
-        queries.export(league, ORGANISER, out, write_site)
+    collect_garbage_often()  # each page leaves some
+    site = Site(out)
+    with opened(folder) as league:
+        queries.export(league, ORGANISER, out, lambda: site.write_tables(league))
+    gc.collect()
+    site.write_replays()
 
 
 def verify(

@@ -70,18 +70,15 @@ def is_played_out(tables: Tables, now: float) -> bool:
 
 
 def queued_entry(status: Status, team: Team, now: float) -> Entry | None:
-    """The team's hosted version that waits for its provisional score."""
+    """The team's hosted version that waits for its provisional score.
+
+    Closing runs have no place in the queue, as that could hint at their results.
+    """
     for each in wanted_of(status, team, now):
         is_hosted = each.entries[0].kind != "connected"
         if each.kind == "provisional" and is_hosted and not each.is_finished:
             return each.entries[0]
     return None
-
-
-def queue(status: Status, teams: Iterable[Team], now: float) -> dict[int, int]:
-    """Each waiting team's place, from 1. Closing runs have none, as it could hint at results."""
-    entries = sorted(filter(None, (queued_entry(status, team, now) for team in teams)))
-    return {entry.team: place for place, entry in enumerate(entries, 1)}
 
 
 def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...]) -> int | None:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 TRIES = 5
 REST_SECONDS = 60  # of a server, after a job has failed that often
+SERVERS_NICENESS = 5  # of its workers, so that real-time matches and pages go first
 PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than a few
 
 
@@ -59,6 +60,7 @@ class Coordinator:
         self._lock = Lock(runner.threads.league.folder, "jobs")
         self._workers: LocalWorkers | Cluster = LocalWorkers(0)
         self._workers_settings: object = None
+        self._niceness = 0
         self._share = FairShare()
         self._due: Due
         self._waiting: dict[int, deque[tuple[Run, Leg]]] = {}  # by team
@@ -75,6 +77,7 @@ class Coordinator:
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
+        self._niceness = SERVERS_NICENESS
         with closing(self):
             while True:
                 with self._logged("The earlier settings stay"):
@@ -136,7 +139,9 @@ class Coordinator:
         cluster, most = wanted = settings.cluster, settings.workers
         if wanted != self._workers_settings:
             self._drop_workers()
-            self._workers = Cluster(cluster) if cluster else LocalWorkers(most or cores())
+            self._workers = (
+                Cluster(cluster) if cluster else LocalWorkers(most or cores(), self._niceness)
+            )
             self._workers_settings = wanted
         count = await self._workers.count()
         while self._waiting and len(self._running) < min(count, most or count):

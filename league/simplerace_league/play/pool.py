@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -16,8 +17,8 @@ def cores() -> int:
 
 
 class Pool(ProcessPoolExecutor):
-    def __init__(self, workers: int) -> None:
-        super().__init__(workers, multiprocessing.get_context("spawn"), _die_with_parent)
+    def __init__(self, workers: int, niceness: int = 0) -> None:
+        super().__init__(workers, multiprocessing.get_context("spawn"), _start_worker, (niceness,))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Without `wait`, jobs under way are lost. They are pure, so they can be played again."""
@@ -28,17 +29,19 @@ class Pool(ProcessPoolExecutor):
 
 
 class LocalWorkers:
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, niceness: int = 0) -> None:
         self._count = count
+        self._niceness = niceness
         self._pool: Pool | None = None
 
     async def count(self) -> int:
         return self._count
 
     async def play(self, job: jobs.Job) -> JobResult:
-        pool = self._pool = self._pool or Pool(self._count)
+        pool = self._pool = self._pool or Pool(self._count, self._niceness)
         try:
-            return await asyncio.wrap_future(pool.submit(jobs.work, job))
+            # On a thread, because it may have to start a worker.
+            return await asyncio.wrap_future(await asyncio.to_thread(pool.submit, jobs.work, job))
         except BrokenExecutor:  # one dead worker breaks the whole pool
             if pool is self._pool:
                 self.close()
@@ -50,7 +53,10 @@ class LocalWorkers:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _die_with_parent() -> None:
+def _start_worker(niceness: int) -> None:
+    """It dies with its parent."""
+    if sys.platform != "win32":
+        os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
 
     def watch() -> None:

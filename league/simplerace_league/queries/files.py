@@ -12,12 +12,12 @@ from simplerace_league.store.folder import League
 
 @query("organiser")
 def export(
-    league: League, caller: Caller, out: Path, add_pages: Callable[[League, Path], None] | None
+    league: League, caller: Caller, out: Path, add_pages: Callable[[], None] | None = None
 ) -> None:
     """The pages are made from the same state of the league as the results."""
     archive.export(league, out)
     if add_pages:
-        add_pages(league, out)
+        add_pages()
 
 
 @query("organiser")

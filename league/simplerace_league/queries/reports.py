@@ -105,11 +105,11 @@ def check_upload(league: League, caller: Caller, began: float) -> bool:
 def own_status(league: League, caller: Caller) -> OwnStatus:
     status, team, now = league.status(), league.team_with_id(caller.team or 0), league.now()
     place = None
-    if schedule.queued_entry(status, team, now):
-        places = league.read.cached(
-            "queue", status, lambda: schedule.queue(status, league.read.teams().values(), now)
+    if own := schedule.queued_entry(status, team, now):
+        queued = league.read.for_each_team(
+            "queue", status, lambda each: schedule.queued_entry(status, each, now)
         )
-        place = places.get(team.id)
+        place = sum(entry.id <= own.id for entry in filter(None, queued))
     return OwnStatus(_report(league, caller, status, team), why_refused(status, team, now), place)
 
 

@@ -66,6 +66,7 @@ class League:
 
     def close(self) -> None:
         self.db.close()
+        vars(self).pop("read", None)  # its caches can be large
 
     def reload_settings(self) -> None:
         """If the file is wrong this raises, and the last good settings stay."""

@@ -14,6 +14,7 @@ from simplerace_league.people.roster import Student
 from simplerace_league.store.database import Database
 
 Value = TypeVar("Value")
+Row = TypeVar("Row", Entry, Run)
 
 
 class Event(NamedTuple):
@@ -37,6 +38,12 @@ def _run_settings(text: str) -> RunSettings:
     return RunSettings(**json.loads(text))
 
 
+def _reusing(rows: tuple[Row, ...], earlier: tuple[Row, ...]) -> tuple[Row, ...]:
+    """Rows that have not changed stay the same objects, which spares the garbage collector."""
+    by_id = {row.id: row for row in earlier}
+    return tuple(by_id[row.id] if by_id.get(row.id) == row else row for row in rows)
+
+
 class Reader:
     """Threads share its caches, whose values are never changed, only replaced."""
 
@@ -44,7 +51,7 @@ class Reader:
         self._db, self._game = db, game
         self._teams: dict[int, tuple[int, Team]] = {}  # each with its revision
         self._all_teams: tuple[int, dict[int, Team]] = 0, {}
-        self._derived: dict[str, tuple[object, Any]] = {}
+        self._derived: dict[str, tuple[object, dict[int, tuple[Team, Any]]]] = {}
         # The trials of a finished run never change.
         self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
 
@@ -52,15 +59,19 @@ class Reader:
         """It grows with every change to a team, a result or the metadata, by any process."""
         return int(self._db.value("SELECT max(number) FROM revisions"))
 
-    def cached(self, name: str, depends_on: object, compute: Callable[[], Value]) -> Value:
-        """Compute something again only when the database or `depends_on` has changed."""
-        key = self.revision(), depends_on
-        known = self._derived.get(name)
-        if known is None or known[0] != key:
-            known = key, compute()
-            if not self._db.is_writing:
-                self._derived[name] = known
-        return known[1]
+    def for_each_team(
+        self, name: str, depends_on: object, compute: Callable[[Team], Value]
+    ) -> list[Value]:
+        """It is computed again only for teams that have changed, or when `depends_on` has."""
+        depended_on, known = self._derived.get(name, (None, {}))
+        if depended_on != depends_on:
+            known = {}
+        found = {}
+        for team in self.teams().values():
+            before = known.get(team.id)
+            found[team.id] = before if before and before[0] is team else (team, compute(team))
+        self._derived[name] = depends_on, found
+        return [value for _, value in found.values()]
 
     def team(self, team_id: int) -> Team | None:
         revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
@@ -150,8 +161,8 @@ class Reader:
         if not rows:
             return None
         name, alias, token_hash, extension, chosen, disqualified = rows[0]
-        versions = self._entries("team", team_id)
-        runs = self._runs(team_id, versions)
+        versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
+        runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
         team = Team(
             team_id, name, alias, bool(token_hash), extension, chosen, disqualified, versions, runs
         )

@@ -8,7 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from simplerace_league.store.folder import League
 
-READERS = 3
+READERS = 2  # each busy thread takes turns from the event loop
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
