@@ -15,7 +15,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from simplerace_bots import builtin
-from simplerace_cli import collect_garbage_often, extras
+from simplerace_cli import extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
 from simplerace_errors import UserError
@@ -151,7 +151,7 @@ async def _serve(
         if service:
             await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
         gc.freeze()  # or a full collection would walk those and numba, and hold up real time
-        collect_garbage_often()
+        gc.set_threshold(700)  # many short pauses, in place of a few long ones
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if service:

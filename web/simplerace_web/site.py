@@ -1,5 +1,6 @@
 """A league's pages as files that work from a plain folder."""
 
+import gc
 import shutil
 from pathlib import Path
 
@@ -48,6 +49,7 @@ class Site:
             self._write(
                 f"replay-{run}-{trial}.html", "replay", title="Replay", animations=animations
             )
+            gc.collect(1)  # a page's frames are left in cycles, and would add up
 
     def _write(self, file: str, template: str, **values: object) -> None:
         page = render(template, home="folder", league=self._title, **values)

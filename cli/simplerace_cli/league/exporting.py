@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import collect_garbage_often, extras
+from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened, with_service
 from simplerace_cli.terminal import progress_bar, say, warn
 from simplerace_errors import UserError
@@ -51,7 +51,6 @@ def _export(folder: Path, out: Path) -> None:
         return
     from simplerace_web.site import Site
 
-    collect_garbage_often()  # each page leaves some
     site = Site(out)
     with opened(folder) as league:
         queries.export(league, ORGANISER, out, lambda: site.write_tables(league))

@@ -4,13 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import comb, hypot
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
 from simplerace_league.competition.records import TrialScore
+from simplerace_protocol.messages import Estimate
 from simplerace_server.scoring import estimate, overall
 
 ABSENT = "absent"
+
+
+class BriefScore(NamedTuple):
+    score: float
+    ci95: float | None
 
 
 @dataclass
@@ -71,16 +77,29 @@ def _verdict(trials: Sequence[TrialScore]) -> str:
     return next((each.verdict for each in trials if each.verdict != "ok"), "ok")
 
 
-def score_of(game: Game, trials: Sequence[TrialScore]) -> Score:
-    """Takes all trials of a qualifying run, in order."""
-    size = len(trials) // len(game.conditions)
-    conditions = {
-        name: estimate([each.score for each in trials[number * size : (number + 1) * size]])
+def _by_condition(game: Game, scores: Sequence[float]) -> dict[str, Estimate]:
+    size = len(scores) // len(game.conditions)
+    return {
+        name: estimate(scores[number * size : (number + 1) * size])
         for number, name in enumerate(game.conditions)
     }
+
+
+def _brief(scores: Sequence[float], conditions: dict[str, Estimate]) -> BriefScore:
+    mean = sum(scores) / len(scores)  # so that equal totals tie exactly
+    return BriefScore(mean, overall(list(conditions.values())).ci95)
+
+
+def brief_score_of(game: Game, scores: Sequence[float]) -> BriefScore:
+    return _brief(scores, _by_condition(game, scores))
+
+
+def score_of(game: Game, trials: Sequence[TrialScore]) -> Score:
+    """Takes all trials of a qualifying run, in order."""
+    scores = [each.score for each in trials]
+    conditions = _by_condition(game, scores)
     return Score(
-        score=sum(each.score for each in trials) / len(trials),  # equal totals tie exactly
-        ci95=overall(list(conditions.values())).ci95,
+        *_brief(scores, conditions),
         trials=len(trials),
         late_steps=sum(each.late_steps for each in trials),
         verdict=_verdict(trials),

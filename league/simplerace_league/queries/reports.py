@@ -154,7 +154,9 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         latest=newest_run(counting) if counting else None,
         failed=newest_run(last) if last and last.failed and last != counting else None,
         earlier_scores=[
-            EarlierScore(run.entries[0].version, run.kind, league.read.score(run).score, run.voided)
+            EarlierScore(
+                run.entries[0].version, run.kind, league.read.brief_score(run).score, run.voided
+            )
             for run in team.runs
             if run.voided is not None and not run.left
             if run.kind == "provisional" or (run.kind == "closing" and final)

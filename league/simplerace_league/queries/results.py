@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from simplerace_league.competition.ranking import Qualifier, Score
+from simplerace_league.competition.ranking import BriefScore, Qualifier
 from simplerace_league.competition.records import Run, legs_of
 from simplerace_league.competition.standings import Standings, Tables
 from simplerace_league.exports.replays import replays_of
@@ -33,7 +33,7 @@ class Clip(NamedTuple):
 class TeamProfile(NamedTuple):
     alias: str
     row: Qualifier | None  # without its rank, which takes the whole table
-    history: list[tuple[str, Score]]
+    history: list[tuple[str, BriefScore]]
     clips: list[Clip]
 
 
@@ -74,14 +74,16 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
     final = sees_the_close(caller, status)
     runs = (status.finished_run(team, "provisional", each) for each in team.versions)
     history = [
-        (f"v{run.entries[0].version}", league.read.score(run))
+        (f"v{run.entries[0].version}", league.read.brief_score(run))
         for run in runs
         if run and not run.entries[0].failed
     ]
     placing = Tables(status, {}, league.read, aliases=True).placing(team, final=final)
     clips = []
     if placing and placing.run:
-        history += [("Close", placing.row)] if final else []
+        history += (
+            [("Close", BriefScore(placing.row.score or 0, placing.row.ci95))] if final else []
+        )
         played = [each for each in league.read.trials(placing.run) if each.verdict == "ok"]
         played.sort(key=lambda each: each.score, reverse=status.game.higher_wins)
         for label, at in (("Best", 0), ("Worst", -1)) if played else ():

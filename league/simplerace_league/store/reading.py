@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
-from simplerace_league.competition.ranking import Score, score_of
+from simplerace_league.competition.ranking import BriefScore, Score, brief_score_of, score_of
 from simplerace_league.competition.records import Entry, Run, RunSettings, Team, Teams, TrialScore
 from simplerace_league.people.names import MAX_TEAMS, TeamName
 from simplerace_league.people.roster import Student
@@ -54,6 +54,7 @@ class Reader:
         self._derived: dict[str, tuple[object, dict[int, tuple[Team, Any]]]] = {}
         # The trials of a finished run never change.
         self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
+        self._brief_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_brief_score)
 
     def revision(self) -> int:
         """It grows with every change to a team, a result or the metadata, by any process."""
@@ -121,6 +122,11 @@ class Reader:
         assert not run.left
         return self._score_of(run.id)
 
+    def brief_score(self, run: Run) -> BriefScore:
+        """For earlier versions, which are too many to keep their whole scores in memory."""
+        assert not run.left
+        return self._brief_score_of(run.id)
+
     def logs(self, run: Run) -> list[JobLog]:
         """The first side's, with the jobs that failed before the others."""
         rows = self._db.rows(
@@ -148,6 +154,10 @@ class Reader:
 
     def _compute_score(self, run_id: int) -> Score:
         return score_of(self._game, self._trials(run_id, 0))
+
+    def _compute_brief_score(self, run_id: int) -> BriefScore:
+        query = "SELECT score FROM trials WHERE run = ? AND side = 0 ORDER BY trial"
+        return brief_score_of(self._game, [score for (score,) in self._db.rows(query, run_id)])
 
     def _team_at(self, team_id: int, revision: int) -> Team | None:
         known = self._teams.get(team_id)
