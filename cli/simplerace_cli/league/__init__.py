@@ -1,6 +1,6 @@
 """`simplerace league`."""
 
-from simplerace_cli.league import demos, exporting, play, setup, standings, teaching
+from simplerace_cli.league import corrections, demos, exporting, play, setup, standings, teaching
 from simplerace_cli.terminal import new_app
 
 app = new_app()
@@ -18,6 +18,9 @@ for command in (
     setup.teams,
     setup.token,
     setup.alias,
+    corrections.rename,
+    corrections.merge,
+    corrections.remove,
     setup.extend,
     setup.choose,
     play.run,

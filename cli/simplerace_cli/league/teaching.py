@@ -70,17 +70,19 @@ def report(
 ) -> None:
     """Show a team's scores, time a step, receipts and logs."""
     with opened(folder) as league:
-        ids: list[str | int] = (
-            [team] if team else [each.id for each in queries.teams(league, ORGANISER)]
-        )
+        teams = queries.teams(league, ORGANISER)
+        ids: list[str | int] = [team] if team else [each.id for each in teams]
+        for name, receipts in queries.receipts_of_removed_teams(league, ORGANISER):
+            if not out and (team or name).casefold() == name.casefold():
+                say("\n".join([f"{name} was removed.", *receipts, ""]))
+                if team and name.casefold() not in (each.name.casefold() for each in teams):
+                    ids = []
         reports = (queries.report(league, ORGANISER, each) for each in ids)
         if not out:
             for number, each in enumerate(reports):
                 say("\n" * bool(number) + _text(league, each))
             return
-        names = queries.folder_names(
-            {each.id: each.name for each in queries.teams(league, ORGANISER)}
-        )
+        names = queries.folder_names({each.id: each.name for each in teams})
         with new_folder(out) as draft:
             for each in reports:
                 _write_report(league, each, draft / names[each.id])

@@ -1,5 +1,6 @@
 """Every change to a league. Each takes the league and who is asking, and is one transaction."""
 
+from simplerace_league.commands.corrections import merge_teams, remove_team, rename_team
 from simplerace_league.commands.entries import (
     MAX_UPLOAD_BYTES,
     Bot,
@@ -46,10 +47,13 @@ __all__ = [
     "import_roster",
     "issue_stage_token",
     "issue_token",
+    "merge_teams",
     "note_interruption",
     "publish",
     "reinstate",
     "rejudge",
+    "remove_team",
+    "rename_team",
     "reopen",
     "revoke_token",
     "set_alias",

@@ -44,7 +44,9 @@ def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> st
 
 def receipt(team: Team, entry: Entry) -> str:
     what = f"SHA-256 {entry.content}" if entry.kind == "code" else f"{entry.kind} {entry.content}"
-    return f"Receipt: {team.name}, version {entry.version}, {show_time(entry.received)}, {what}"
+    name, version = entry.receipt_team or team.name, entry.receipt_version or entry.version
+    now = f" (now version {entry.version})" * (version != entry.version)
+    return f"Receipt: {name}, version {version}, {show_time(entry.received)}, {what}{now}"
 
 
 def update_problem(team: Team) -> str | None:

@@ -26,6 +26,8 @@ class Entry(NamedTuple):
     size: int
     started: bool | None
     problem: str | None
+    receipt_team: str | None = None  # these two are set if the receipt may say otherwise
+    receipt_version: int | None = None
 
     @property
     def failed(self) -> bool:

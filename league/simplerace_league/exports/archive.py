@@ -137,7 +137,9 @@ def _organisers_decisions(league: League, teams: Teams) -> dict[str, list[dict[s
     disqualifications: list[dict[str, Any]] = []
     rejudges = []
     for event in league.read.history():
-        alias = teams[event.team].alias if event.team and event.team in teams else None
+        if event.team and event.team not in teams:  # it was removed or merged
+            continue
+        alias = teams[event.team].alias if event.team else None
         if event.command == "rejudge":
             rejudges.append({"team": alias, "time": show_time(event.time)})
         elif event.command == "disqualify" and alias:

@@ -9,7 +9,12 @@ from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
 from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
-from simplerace_league.queries.organiser import history, settings_edited_since_the_close, teams
+from simplerace_league.queries.organiser import (
+    history,
+    receipts_of_removed_teams,
+    settings_edited_since_the_close,
+    teams,
+)
 from simplerace_league.queries.reports import (
     OwnStatus,
     Report,
@@ -58,6 +63,7 @@ __all__ = [
     "own_status",
     "phase",
     "public_settings",
+    "receipts_of_removed_teams",
     "replay",
     "report",
     "revision",

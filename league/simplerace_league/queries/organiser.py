@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from simplerace_league.competition.entries import update_problem
+from simplerace_league.competition.entries import receipt, update_problem
 from simplerace_league.people.callers import Caller
 from simplerace_league.queries.access import query
 from simplerace_league.store.folder import League
@@ -48,8 +48,15 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
 
 
 @query("organiser")
+def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str, list[str]]]:
+    teams = (team for team in league.read.removed_teams() if team.versions)
+    return [(team.name, [receipt(team, entry) for entry in team.versions]) for team in teams]
+
+
+@query("organiser")
 def history(league: League, caller: Caller) -> list[HistoryLine]:
     names = {team.id: team.name for team in league.read.team_names()}
+    names |= {team.id: team.name for team in league.read.removed_teams()}
     return [
         HistoryLine(event.time, event.who, names.get(event.team or 0), event.what)
         for event in league.read.history()

@@ -99,8 +99,16 @@ class Reader:
         return teams
 
     def team_names(self) -> list[TeamName]:
-        rows = self._db.rows("SELECT id, name, alias FROM teams ORDER BY id")
+        rows = self._db.rows("SELECT id, name, alias FROM teams WHERE removed IS NULL ORDER BY id")
         return [TeamName(*row) for row in rows]
+
+    def removed_teams(self) -> list[Team]:
+        """Under the names that they had, with their versions and nothing else."""
+        query = "SELECT id, removed FROM teams WHERE removed IS NOT NULL ORDER BY id"
+        return [
+            Team(team_id, name, name, versions=self._entries("team", team_id))
+            for team_id, name in self._db.rows(query)
+        ]
 
     def team_with_token(self, token_hash: str) -> TeamName | None:
         rows = self._db.rows("SELECT id, name, alias FROM teams WHERE token_hash = ?", token_hash)
@@ -165,7 +173,7 @@ class Reader:
             return known[1]
         rows = self._db.rows(
             "SELECT name, alias, token_hash, extension, chosen, disqualified FROM teams "
-            "WHERE id = ?",
+            "WHERE id = ? AND removed IS NULL",
             team_id,
         )
         if not rows:

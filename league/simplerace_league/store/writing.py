@@ -1,7 +1,7 @@
 """Every change to the database. Call these inside a transaction."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from simplerace_league.competition.records import (
@@ -11,6 +11,7 @@ from simplerace_league.competition.records import (
     Run,
     RunKind,
     RunSettings,
+    Team,
 )
 from simplerace_league.people.roster import Student
 from simplerace_league.store.database import Database
@@ -35,6 +36,33 @@ class Writer:
 
     def update_team(self, team_id: int, column: TeamColumn, value: object) -> None:
         self._db.rows(f"UPDATE teams SET {column} = ? WHERE id = ?", value, team_id)
+
+    def keep_receipts(self, team: Team) -> None:
+        """Call it before the team's name or the numbers of its versions change."""
+        self._db.rows(
+            "UPDATE entries SET receipt_team = ?, receipt_version = version "
+            "WHERE team = ? AND receipt_team IS NULL",
+            *(team.name, team.id),
+        )
+
+    def renumber_versions(self, team_id: int, entries: Sequence[Entry]) -> None:
+        """Make these the team's versions, in this order."""
+        for sign in (-1, 1):  # in two steps, as no two may ever share a number
+            self._db.for_each(
+                "UPDATE entries SET team = ?, version = ? WHERE id = ?",
+                [(team_id, sign * number, entry.id) for number, entry in enumerate(entries, 1)],
+            )
+
+    def remove_team(self, team: Team, token_goes_to: int | None = None) -> None:
+        token_hash = self._db.value("SELECT token_hash FROM teams WHERE id = ?", team.id)
+        unusable_name = f"\n{team.id}"
+        self._db.rows("DELETE FROM students WHERE team = ?", team.id)
+        self._db.rows(
+            "UPDATE teams SET removed = name, name = ?, alias = ?, token_hash = NULL WHERE id = ?",
+            *(unusable_name, unusable_name, team.id),
+        )
+        if token_goes_to:
+            self.update_team(token_goes_to, "token_hash", token_hash)
 
     def save_students(self, students: Iterable[Student]) -> None:
         self._db.for_each(

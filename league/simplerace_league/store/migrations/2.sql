@@ -16,6 +16,12 @@ UPDATE events SET command = 'reinstate' WHERE what LIKE 'reinstated: %';
 UPDATE events SET command = 'rejudge' WHERE what LIKE 'rejudged: %';
 UPDATE events SET who = 'league' WHERE what LIKE 'run % was interrupted %';
 
+-- A removed team keeps its rows, and gives up its names. This is the name that it had.
+ALTER TABLE teams ADD COLUMN removed TEXT;
+-- What an entry's receipt said, once its team has been renamed, merged or removed.
+ALTER TABLE entries ADD COLUMN receipt_team TEXT;
+ALTER TABLE entries ADD COLUMN receipt_version INTEGER;
+
 CREATE INDEX runs_of_entry ON runs (entry);
 CREATE INDEX runs_of_rival ON runs (rival) WHERE rival IS NOT NULL;
 

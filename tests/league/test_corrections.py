@@ -1,0 +1,82 @@
+"""Renaming, merging and removing teams."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.exports.verify import verify
+from tests.league.harness import standings
+from tests.support import simplerace
+
+
+@pytest.fixture
+def tokens(season):
+    season.configure(steps=20)
+    tokens = {}
+    roster = b"id,name,team\n1,Student A,Red\n2,Student B,Rde\n3,Student C,Blue\n"
+    season.do(commands.import_roster, roster, tokens.update)
+    for team, bot in (("Red", "greedy"), ("Rde", "sensible"), ("Red", "combined"), ("Rde", "gp")):
+        season.enter(team, bot)
+    season.enter("Blue", "sensible")
+    return tokens
+
+
+def receipts(season, team):
+    return season.do(queries.report, team).receipts
+
+
+def league(season, command, *arguments):
+    return simplerace("league", command, season.folder, *arguments).stdout
+
+
+def test_a_renamed_team_keeps_its_token_and_receipts(season, tokens):
+    before = receipts(season, "Rde")
+    assert "The public sees it as Green" in league(season, "rename", "rde", "Green")
+    assert receipts(season, "Green") == before
+    assert queries.caller_with_token(season, tokens["Rde"]).team == season.team("Green").id
+    assert season.do(queries.history)[-1].what == "renamed from Rde to Green"
+    assert season.do(commands.rename_team, "Green", "student b").alias == "Green"
+    with pytest.raises(UserError, match="league merge"):
+        season.do(commands.rename_team, "Blue", "RED")
+
+
+async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
+    season, tokens, tmp_path
+):
+    issued = receipts(season, "Red") + receipts(season, "Rde")
+    await season.finals()
+    assert "Version 4 of 4 counts" in league(season, "merge", "Rde", "Red")
+    team = season.team("Red")
+    assert [each.content for each in team.versions] == ["greedy", "sensible", "combined", "gp"]
+    assert sorted(each.partition(" (now")[0] for each in receipts(season, "Red")) == sorted(issued)
+    assert receipts(season, "Red")[-1].endswith("(now version 4)")
+    assert [each.team for each in season.read.students()] == [team.id, team.id, team.id + 2]
+    assert [queries.caller_with_token(season, tokens[t]).role for t in ("Red", "Rde")] == [
+        "team",
+        "public",
+    ]
+    assert season.do(queries.history)[-1].what == "Rde merged into Red"
+    await season.play()
+    season.do(queries.export, tmp_path)
+    with ThreadPoolExecutor(1) as executor:
+        assert {row.team for row in verify(tmp_path, executor).standings.finals} == {"Red", "Blue"}
+    season.do(commands.publish)
+    with pytest.raises(UserError, match="results are public"):
+        season.do(commands.merge_teams, "Blue", "Red")
+
+
+async def test_a_removed_team_leaves_every_list_and_keeps_its_receipts(season, tokens):
+    issued = receipts(season, "Rde")
+    await season.play()
+    assert "Student B is no longer on the roster" in league(season, "remove", "Rde")
+    assert {row.team for row in standings(season).qualifying} == {"Red", "Blue"}
+    assert "Rde" not in league(season, "gradebook")
+    assert queries.caller_with_token(season, tokens["Rde"]).role == "public"
+    assert all(each in league(season, "report", "Rde") for each in issued)
+    assert season.do(queries.history)[-1][2:] == ("Rde", "removed; students: 1, versions: 2")
+    assert season.enter("Rde", "gp").version == 1  # the name is free again
+    season.do(commands.close)
+    with pytest.raises(UserError, match="league disqualify"):
+        season.do(commands.remove_team, "Red")
