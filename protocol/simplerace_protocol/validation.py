@@ -1,7 +1,6 @@
 """Models for what people type: strict about keys and types, with one plain sentence on failure."""
 
 import reprlib
-import tomllib
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, TypeVar
@@ -9,8 +8,8 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from simplerace_errors import UserError
+from simplerace_protocol.typed_toml import read_toml
 
-MAX_TOML_BYTES = 64 * 1024
 NEWER = "a newer simplerace wrote it; update to open it"
 
 Parsed = TypeVar("Parsed")
@@ -47,6 +46,8 @@ class Strict(BaseModel):
                 hint = (
                     f"did you mean {close[0]}?" if close else f"use {', '.join(cls.model_fields)}"
                 )
+                if isinstance(data[key], dict) and data[key].keys() & cls.model_fields.keys():
+                    hint = "delete that heading, so that its keys are at the top level"
                 raise UserError(f"unknown key {key!r:.40}; {hint}")
         return {key: value for key, value in data.items() if value is not None}
 
@@ -63,6 +64,8 @@ class Strict(BaseModel):
         if error["type"] == "value_error":
             raise UserError(f"{key}{': ' if key else ''}{error['ctx']['error']}")
         remedy = "it should be a map" if error["type"] == "model_type" else error["msg"]
+        if error["type"] in ("int_type", "float_type", "bool_type") and type(error["input"]) is str:
+            remedy += ", without quotes"
         raise UserError(
             f"{key} was {reprlib.repr(error['input'])}; {remedy}".replace("Input", "it")
         )
@@ -70,16 +73,9 @@ class Strict(BaseModel):
 
 def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:
     """Its errors name the file."""
-    if len(data) > MAX_TOML_BYTES:
-        raise UserError(f"{name} is over {MAX_TOML_BYTES} bytes; keep only its settings")
+    keys = read_toml(name, data)
     try:
-        return parse(tomllib.loads(data.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(
-            f'{name} is not valid TOML: {error}. Write key = "text", and times with seconds'
-        ) from None
+        return parse(keys)
     except UserError as error:
         raise UserError(f"in {name}, {error}") from None
 
