@@ -96,8 +96,9 @@ def test_the_latest_version_that_started_counts(failures):
 
 def test_the_finals_are_wanted_once_every_closing_run_is_played():
     def missing(*teams):
-        wanted = schedule.wanted(league(CLOSED, *teams), 250)
-        return [(each.kind, *(e.team for e in each.entries)) for each in wanted if not each.run]
+        wanted = schedule.wanted(league(CLOSED, *teams))
+        runs = [each for each in wanted if not each.run and each.kind != "provisional"]
+        return [(each.kind, *(e.team for e in each.entries)) for each in runs]
 
     assert missing([(1, 5)], [(2, None)], [(3, 7)]) == [("closing", 2)]
     assert missing([(1, 5)], [(2, 1)], [(3, 7)]) == [("pairing", 1, 3)]

@@ -47,7 +47,7 @@ def test_each_deadline_holds_to_the_second_and_an_extension_lifts_both(season):
     assert [run.kind for run in season.due()] == ["provisional"]
     with pytest.raises(UserError, match="the league closed"):
         season.enter("early", "gp")
-    assert [run.kind for run in season.due()] == ["closing"]
+    assert [run.kind for run in season.due()] == ["provisional", "closing"]
     season.team("newcomer")
     season.do(commands.extend, "newcomer", NOON + 300)
     assert season.enter("newcomer", "gp").version == 1
@@ -86,7 +86,9 @@ async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
     season.enter("a", "gp")
     season.enter("a", "import simplerace\nsimplerace.run(lambda s: print(s) or s.sped)")
     season.do(commands.close)
-    season.time += 1  # so that its first try is on the closing seed
+    run = season.due()[-1]  # its first try is on the closing seed
+    result = await season.play_job(run, next(schedule.legs_left(season.game, run)))
+    commands.store_job(season, LEAGUE, run, result)
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
     assert "waypoint_x" in season.do(queries.report, "a").failed.run_log

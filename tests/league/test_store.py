@@ -78,13 +78,13 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
     ]
     for name in names:
         season.enter(name, "sensible")
-    with closing(League(season.folder)) as other_process:
+    with closing(League(season.folder, season.now)) as other_process:
         for _ in range(60):
             with suppress(UserError):
                 chance.choice(changes)(chance.choice(names))
             if chance.random() < 0.4:
                 await season.play()
-            with closing(League(season.folder)) as fresh:
+            with closing(League(season.folder, season.now)) as fresh:
                 for cached in (season, other_process):
                     assert cached.read.teams() == fresh.read.teams()
                     assert standings(cached) == standings(fresh)
@@ -95,7 +95,7 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
 
 def test_a_teams_status_reads_no_more_among_many_teams_than_among_few(season):
     def statements():
-        with closing(League(season.folder)) as fresh:
+        with closing(League(season.folder, season.now)) as fresh:
             seen = []
             fresh.db._connection().set_trace_callback(seen.append)
             assert queries.own_status(fresh, Caller("team", "team", 1)).report.team == "first"

@@ -48,7 +48,7 @@ def publish(league: League, caller: Caller) -> None:
         return
     if locks.is_taken(league.folder, "uploads"):
         raise UserError("the server is still taking uploads that were on time; try again soon")
-    if not schedule.is_played_out(league.tables(), league.now()):
+    if not schedule.is_played_out(league.tables()):
         raise UserError("the league is not played out; run `simplerace league finals` first")
     league.write.set_metadata("published", league.now())
     record(league, caller, "publish", "results published")

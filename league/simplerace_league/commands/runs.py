@@ -19,7 +19,7 @@ def advance(league: League, caller: Caller) -> None:
     if is_time and not locks.is_taken(league.folder, "uploads"):
         close(league, caller)
     tables = league.tables()
-    for kind, entries, run in list(schedule.wanted(tables, now)):
+    for kind, entries, run in list(schedule.wanted(tables)):
         if run:
             continue
         if outdated := tables.teams[entries[0].team].run_of(kind, *entries):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from simplerace_games.game import Game
-from simplerace_league.competition.entries import why_refused
 from simplerace_league.competition.records import (
     FINALS,
     Entry,
@@ -36,17 +35,17 @@ class Wanted(NamedTuple):
         return self.run is not None and not self.run.left
 
 
-def wanted(tables: Tables, now: float) -> Iterator[Wanted]:
+def wanted(tables: Tables) -> Iterator[Wanted]:
     """Every run that should exist, whether or not it has been played."""
     status = tables.status
     for team in tables.teams.values():
-        yield from wanted_of(status, team, now)
+        yield from wanted_of(status, team)
     kind = finals_kind(status.game)
     for sides in tables.fixtures(tables.finalists()):
         yield Wanted(kind, sides, status.run_of(tables.teams[sides[0].team], kind, *sides))
 
 
-def wanted_of(status: Status, team: Team, now: float) -> Iterator[Wanted]:
+def wanted_of(status: Status, team: Team) -> Iterator[Wanted]:
     """The qualifying runs that one team should have."""
 
     def want(kind: RunKind, entry: Entry) -> Wanted:
@@ -55,7 +54,7 @@ def wanted_of(status: Status, team: Team, now: float) -> Iterator[Wanted]:
     entry = team.counting_version()
     if entry is None or team.disqualified is not None:
         return
-    if not status.closed or why_refused(status, team, now) is None:
+    if not status.published or entry.received > (status.closed or 0):
         yield want("provisional", entry)
     if status.closed:
         yield want("closing", entry)
@@ -64,17 +63,17 @@ def wanted_of(status: Status, team: Team, now: float) -> Iterator[Wanted]:
             yield want("closing", earlier)
 
 
-def is_played_out(tables: Tables, now: float) -> bool:
-    runs = (each for each in wanted(tables, now) if each.kind != "provisional")
+def is_played_out(tables: Tables) -> bool:
+    runs = (each for each in wanted(tables) if each.kind != "provisional")
     return bool(tables.status.closed) and all(each.is_finished for each in runs)
 
 
-def queued_entry(status: Status, team: Team, now: float) -> Entry | None:
+def queued_entry(status: Status, team: Team) -> Entry | None:
     """The team's hosted version that waits for its provisional score.
 
     Closing runs have no place in the queue, as that could hint at their results.
     """
-    for each in wanted_of(status, team, now):
+    for each in wanted_of(status, team):
         is_hosted = each.entries[0].kind != "connected"
         if each.kind == "provisional" and is_hosted and not each.is_finished:
             return each.entries[0]

@@ -68,7 +68,7 @@ def export(league: League, out: Path) -> Standings:
     """It holds no real names, logs or code, and no reasons, which could name a person."""
     tables = league.tables(aliases=True)
     status, teams = tables.status, tables.teams
-    if not schedule.is_played_out(tables, league.now()):
+    if not schedule.is_played_out(tables):
         raise UserError("the league is not played out; run `simplerace league finals` first")
     (out / "replays").mkdir()
     placings = tables.qualifying(final=True)

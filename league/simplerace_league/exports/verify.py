@@ -169,9 +169,7 @@ def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
         sorted(names) == sorted(row.team for row in listed.finals),
         f"the finalists do not follow from the scores, which give {', '.join(names) or 'none'}",
     )
-    is_whole = schedule.is_played_out(tables, 0) and finals_listed == len(
-        tables.fixtures(finalists)
-    )
+    is_whole = schedule.is_played_out(tables) and finals_listed == len(tables.fixtures(finalists))
     require(is_whole, "its runs are not those that the entries and finalists had to play")
     require(
         listed.pairings == derived.pairings, "a pairing's result does not follow from its replays"

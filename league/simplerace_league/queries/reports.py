@@ -105,9 +105,9 @@ def check_upload(league: League, caller: Caller, began: float) -> bool:
 def own_status(league: League, caller: Caller) -> OwnStatus:
     status, team, now = league.status(), league.team_with_id(caller.team or 0), league.now()
     place = None
-    if own := schedule.queued_entry(status, team, now):
+    if own := schedule.queued_entry(status, team):
         queued = league.read.for_each_team(
-            "queue", status, lambda each: schedule.queued_entry(status, each, now)
+            "queue", status, lambda each: schedule.queued_entry(status, each)
         )
         place = sum(entry.id <= own.id for entry in filter(None, queued))
     return OwnStatus(_report(league, caller, status, team), why_refused(status, team, now), place)
@@ -131,7 +131,7 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
             if entry.failed
             else status.run_of(team, "provisional", entry)
         )
-        for run in (closing, provisional):
+        for run in (closing, provisional) if final else (provisional, closing):
             if run and run.stored and (entry.failed or not run.left):
                 found = _run_report(league, run)
                 if run is closing and not final:

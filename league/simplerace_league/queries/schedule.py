@@ -29,7 +29,7 @@ def due(league: League, caller: Caller) -> Due:
 @query("league", "organiser")
 def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
     tables = league.tables()
-    status, wanted = tables.status, [each.run for each in schedule.wanted(tables, now)]
+    status, wanted = tables.status, [each.run for each in schedule.wanted(tables)]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     runs = sorted((run for run in wanted if run and run.left), key=lambda run: run.id)
     return Due(status, tables.teams, runs, must_close or None in wanted, awaits_uploads)
