@@ -3,7 +3,7 @@ FROM debian:trixie-slim
 # The sandbox, and the toolchains of the four SDKs.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates libseccomp2 python3-venv \
+        bubblewrap ca-certificates libseccomp2 python3-venv tzdata \
         default-jdk-headless libmsgpack-java nodejs g++ libmsgpack-c-dev make pkgconf \
     && rm -rf /var/lib/apt/lists/*
 

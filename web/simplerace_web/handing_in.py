@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
+from datetime import tzinfo
 from typing import Any
 
 from aiohttp import web
@@ -80,7 +81,9 @@ class HandingIn:
 
         with ExitStack() as cleanup:
             receipt = await self._service.upload(_body(request), admit)
-        return web.json_response(_version(receipt.entry) | {"receipt": receipt.text}, status=201)
+        return web.json_response(
+            _version(receipt.entry, receipt.zone) | {"receipt": receipt.text}, status=201
+        )
 
 
 async def _body(request: web.Request) -> AsyncIterator[bytes]:
@@ -121,7 +124,7 @@ def _status(status: OwnStatus) -> dict[str, Any]:
         "alias": report.alias,
         "refused": status.refused,
         "queue": status.queue,
-        "versions": [_version(entry) for entry in report.versions],
+        "versions": [_version(entry, report.zone) for entry in report.versions],
         "counts": report.counts,
         "problem": report.update_problem,
         "latest": _run(report.latest),
@@ -129,10 +132,10 @@ def _status(status: OwnStatus) -> dict[str, Any]:
     }
 
 
-def _version(entry: Entry) -> dict[str, Any]:
+def _version(entry: Entry, zone: tzinfo | None) -> dict[str, Any]:
     return {
         "version": entry.version,
-        "received": queries.show_time(entry.received),
+        "received": queries.iso_time(entry.received, zone),
         "kind": entry.kind,
         "sha256": entry.content if entry.kind == "code" else None,
         "failed": entry.failed,

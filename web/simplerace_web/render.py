@@ -28,7 +28,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_templates.filters["time"] = lambda moment: show_time(moment).replace("T", " ")
+_templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replace("T", " ", 1)
 _templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
 
 

@@ -18,7 +18,7 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import Bot
 from simplerace_league.queries import ORGANISER, as_text, show_time
 from simplerace_league.service import League, Service
-from simplerace_league.settings import Settings, parse_moment
+from simplerace_league.settings import Settings, machine_zone, parse_deadline
 from simplerace_protocol.messages import parse_seed
 
 NewTeam = Annotated[bool, Option("--new-team", help="Make the team, though the roster lacks it.")]
@@ -34,11 +34,15 @@ def init(
     ] = None,
 ) -> None:
     """Make a league's folder."""
-    commands.create(
-        folder, Settings.parse({"name": name, "game": game}), parse_seed(seed) if seed else None
-    )
+    zone = machine_zone()
+    keys = {"format": 2 if zone else 1, "name": name, "game": game, "timezone": zone}
+    commands.create(folder, Settings.parse(keys), parse_seed(seed) if seed else None)
     with opened(folder) as league:
         say(f"Made {folder}. Its settings are in {folder / 'league.toml'}.")
+        if league.settings.timezone:
+            say(f"Its times are in the zone {league.settings.timezone}; `timezone` changes that.")
+        else:
+            note("Its times are in this machine's zone, until you set `timezone` in that file.")
         seed_hash = queries.standings(league, ORGANISER).seed_hash
         say(f"Announce the hash of the closing seed now: {seed_hash}")
 
@@ -86,7 +90,9 @@ def teams(folder: Folder) -> None:
             remarks = [
                 "" if team.has_token else "no token",
                 "chosen" if team.has_chosen_version else "",
-                f"until {show_time(team.extension)}" if team.extension else "",
+                f"until {show_time(team.extension, league.settings.zone)}"
+                if team.extension
+                else "",
                 f"disqualified: {team.disqualified}" if team.disqualified is not None else "",
                 "its latest version failed" if team.update_problem else "",
             ]
@@ -133,14 +139,14 @@ def extend(
     team: TeamName,
     until: Annotated[
         str,
-        Argument(metavar="UNTIL", help="Such as 2027-03-10T17:00, in this machine's time zone."),
+        Argument(metavar="UNTIL", help="2027-03-10 or 2027-03-10T17:00, in the league's zone."),
     ],
 ) -> None:
     """Give one team a later deadline."""
     with opened(folder) as league:
-        moment = parse_moment(until).timestamp()
+        moment = parse_deadline(until, league.settings.zone)
         commands.extend(league, ORGANISER, team, moment)
-        say(f"{team} may hand in until {show_time(moment)}.")
+        say(f"{team} may hand in until {show_time(moment, league.settings.zone)}.")
         if moment < league.now():
             warn("that time has passed, so the team has no extension now.")
 

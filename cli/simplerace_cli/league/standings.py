@@ -148,5 +148,6 @@ def history(folder: Folder) -> None:
     """List every change to the league, with who made it and why."""
     with opened(folder) as league:
         lines = queries.history(league, ORGANISER)
-        rows = [[show_time(each.time), each.who, each.team, each.what] for each in lines]
+        zone = league.settings.zone
+        rows = [[show_time(each.time, zone), each.who, each.team, each.what] for each in lines]
         print_table(["Time", "Who", "Team", "What"], rows, left=4)

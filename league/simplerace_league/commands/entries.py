@@ -1,5 +1,6 @@
 """Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
 
+from datetime import tzinfo
 from typing import NamedTuple
 
 from simplerace_errors import UserError
@@ -29,18 +30,19 @@ class Bot(NamedTuple):
 class Receipt(NamedTuple):
     team: Team
     entry: Entry
+    zone: tzinfo | None
     team_is_new: bool = False
 
     @property
     def text(self) -> str:
-        return entries.receipt(self.team, self.entry)
+        return entries.receipt(self.team, self.entry, self.zone)
 
 
 @command("team")
 def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
     """`received` decides whether it is on time, however much later this is called."""
     team = league.team_with_id(caller.team or 0)
-    return Receipt(team, _add_version(league, caller, team, bot, received))
+    return Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
 
 
 @command("organiser")
@@ -49,7 +51,9 @@ def add_entry(
 ) -> Receipt:
     is_builtin = bot.kind == "builtin"
     team, is_new = find_or_add_team(league, name, surely_new=new_team, is_builtin=is_builtin)
-    return Receipt(team, _add_version(league, caller, team, bot, received), is_new)
+    return Receipt(
+        team, _add_version(league, caller, team, bot, received), league.settings.zone, is_new
+    )
 
 
 @command("team")

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
-from simplerace_league.competition.entries import show_time
 from simplerace_league.competition.records import Team
+from simplerace_league.competition.times import show_time
 from simplerace_league.people import names, roster
 from simplerace_league.people.callers import Caller, new_token, token_hash
 from simplerace_league.people.class_list import parse_class_list
@@ -95,7 +95,7 @@ def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
 
 @command("organiser")
 def extend(league: League, caller: Caller, name: str, until: float) -> Team:
-    what = f"deadline extended to {show_time(until)}"
+    what = f"deadline extended to {show_time(until, league.settings.zone)}"
     return _decide(league, caller, name, "extension", until, "extend", what)
 
 

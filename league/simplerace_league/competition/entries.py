@@ -1,15 +1,12 @@
 """Who may hand in, until when, and what they are told."""
 
-from datetime import UTC, datetime
+from datetime import tzinfo
 
 from simplerace_league.competition.records import Entry, EntryKind, Status, Team
+from simplerace_league.competition.times import show_time
 
 MAX_VERSIONS = 500
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
-
-
-def show_time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).astimezone().isoformat(timespec="seconds")
 
 
 def why_refused(status: Status, team: Team, moment: float) -> str | None:
@@ -21,9 +18,9 @@ def why_refused(status: Status, team: Team, moment: float) -> str | None:
     remedy = "only the organiser can give an extension (`simplerace league extend`)"
     if not status.is_open_at(moment):
         closed = min(filter(None, [status.updates_close, status.closed]))
-        return f"the league closed at {show_time(closed)}; {remedy}"
+        return f"the league closed at {show_time(closed, status.zone)}; {remedy}"
     if not team.versions and status.entries_close and moment > status.entries_close:
-        return f"first entries closed at {show_time(status.entries_close)}; {remedy}"
+        return f"first entries closed at {show_time(status.entries_close, status.zone)}; {remedy}"
     return None
 
 
@@ -42,11 +39,12 @@ def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> st
     return None
 
 
-def receipt(team: Team, entry: Entry) -> str:
+def receipt(team: Team, entry: Entry, zone: tzinfo | None) -> str:
     what = f"SHA-256 {entry.content}" if entry.kind == "code" else f"{entry.kind} {entry.content}"
     name, version = entry.receipt_team or team.name, entry.receipt_version or entry.version
     now = f" (now version {entry.version})" * (version != entry.version)
-    return f"Receipt: {name}, version {version}, {show_time(entry.received)}, {what}{now}"
+    when = show_time(entry.received, zone)
+    return f"Receipt: {name}, version {version}, {when}, {what}{now}"
 
 
 def update_problem(team: Team) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -135,6 +136,7 @@ class Status:
     entry: str = "hosted"
     entries_close: float | None = None
     updates_close: float | None = None
+    zone: tzinfo | None = None  # in which times are shown; None is the machine's
 
     @property
     def phase(self) -> Literal["open", "closed", "published"]:

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from simplerace_errors import UserError
 from simplerace_league.competition import schedule
-from simplerace_league.competition.entries import show_time
 from simplerace_league.competition.records import Entry, EntryKind, Run, Teams
 from simplerace_league.competition.standings import Standings
+from simplerace_league.competition.times import iso_time
 from simplerace_league.exports.replays import replays_of
 from simplerace_league.store.folder import League
 from simplerace_protocol.messages import MAX_TRIALS, Seed
@@ -140,12 +140,13 @@ def _organisers_decisions(league: League, teams: Teams) -> dict[str, list[dict[s
         if event.team and event.team not in teams:  # it was removed or merged
             continue
         alias = teams[event.team].alias if event.team else None
+        when = iso_time(event.time, league.settings.zone)
         if event.command == "rejudge":
-            rejudges.append({"team": alias, "time": show_time(event.time)})
+            rejudges.append({"team": alias, "time": when})
         elif event.command == "disqualify" and alias:
-            disqualifications.append({"team": alias, "time": show_time(event.time), "undone": None})
+            disqualifications.append({"team": alias, "time": when, "undone": None})
         elif event.command == "reinstate":
             for each in disqualifications:
                 if each["team"] == alias and not each["undone"]:
-                    each["undone"] = show_time(event.time)
+                    each["undone"] = when
     return {"disqualifications": disqualifications, "rejudges": rejudges}

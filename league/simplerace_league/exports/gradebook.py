@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TextIO
 
-from simplerace_league.competition.entries import show_time
+from simplerace_league.competition.times import iso_time
 from simplerace_league.exports.spreadsheet import write_csv
 from simplerace_league.store.folder import League
 from simplerace_server import bundle
@@ -15,6 +15,7 @@ from simplerace_server import bundle
 def write_gradebook(league: League, file: TextIO) -> None:
     """A row for every student, and for each team with none, unless a roster left it behind."""
     tables = league.tables()
+    zone = league.settings.zone
     table = tables.standings(final=bool(tables.status.closed))
     students = defaultdict(list)
     for each in league.read.students():
@@ -37,7 +38,7 @@ def write_gradebook(league: League, file: TextIO) -> None:
                 row.verdict,
                 "provisional" if table.provisional else "closing",
                 row.version,
-                show_time(team.versions[row.version - 1].received),
+                iso_time(team.versions[row.version - 1].received, zone),
                 *map(_rounded, figures),
                 row.rank,
                 *map(_rounded, means),
@@ -48,7 +49,7 @@ def write_gradebook(league: League, file: TextIO) -> None:
         nobody = [["", "", ""]] if row or not students else []
         for student in students.get(team.id, nobody):
             cells = [*student, team.name, team.alias, *result]
-            extension = show_time(team.extension) if team.extension else None
+            extension = iso_time(team.extension, zone) if team.extension else None
             rows.append([*cells, *[None] * (len(header) - len(cells) - 1), extension])
     write_csv(file, header, rows)
 
@@ -73,6 +74,7 @@ def folder_names(teams: Mapping[int, str]) -> dict[int, str]:
 def write_sources(league: League, out: Path) -> list[list[str]]:
     """Write each team's version that counts. Returns the groups of teams with identical entries."""
     teams = league.read.teams().values()
+    zone = league.settings.zone
     names = folder_names({team.id: team.name for team in teams})
     by_contents: dict[object, list[str]] = defaultdict(list)
     rows = []
@@ -94,7 +96,7 @@ def write_sources(league: League, out: Path) -> list[list[str]]:
             ["team", "folder", "version", "received", "sha256", "identical_to"],
             [
                 [
-                    *(team.name, names[team.id], entry.version, show_time(entry.received)),
+                    *(team.name, names[team.id], entry.version, iso_time(entry.received, zone)),
                     entry.content,
                     "; ".join(other for other in group if other != team.name),
                 ]

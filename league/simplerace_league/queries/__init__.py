@@ -1,9 +1,9 @@
 """Every read of a league. Each gives only what its caller may see, and changes nothing."""
 
-from simplerace_league.competition.entries import show_time
 from simplerace_league.competition.ranking import Qualifier
 from simplerace_league.competition.records import Entry
 from simplerace_league.competition.standings import Standings
+from simplerace_league.competition.times import iso_time, show_time
 from simplerace_league.exports.gradebook import folder_names
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
@@ -60,6 +60,7 @@ __all__ = [
     "finals",
     "folder_names",
     "history",
+    "iso_time",
     "own_status",
     "phase",
     "public_settings",

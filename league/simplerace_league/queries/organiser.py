@@ -50,7 +50,10 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
 @query("organiser")
 def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str, list[str]]]:
     teams = (team for team in league.read.removed_teams() if team.versions)
-    return [(team.name, [receipt(team, entry) for entry in team.versions]) for team in teams]
+    return [
+        (team.name, [receipt(team, entry, league.settings.zone) for entry in team.versions])
+        for team in teams
+    ]
 
 
 @query("organiser")

@@ -1,6 +1,7 @@
 """What one team is told: the terms of the league, and what became of its entries."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ class Report:
     latest: RunReport | None  # of the version that counts
     failed: RunReport | None  # of a later version that did not start
     earlier_scores: list[EarlierScore]
+    zone: tzinfo | None
 
 
 class OwnStatus(NamedTuple):
@@ -63,6 +65,7 @@ class PublicSettings(NamedTuple):
     entry: str
     entries_close: float | None
     updates_close: float | None
+    zone: tzinfo | None
     step_ms: float
     reserve_ms: float
     limits: Limits
@@ -83,6 +86,7 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
         entry=settings.entry,
         entries_close=status.entries_close,
         updates_close=status.updates_close,
+        zone=status.zone,
         step_ms=settings.step_ms,
         reserve_ms=settings.reserve_ms,
         limits=settings.limits,
@@ -147,8 +151,9 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         alias=team.alias,
         disqualified=team.disqualified,
         extension=team.extension,
+        zone=status.zone,
         versions=team.versions,
-        receipts=[receipt(team, entry) for entry in team.versions],
+        receipts=[receipt(team, entry, status.zone) for entry in team.versions],
         counts=counting.version if counting else None,
         update_problem=update_problem(team),
         latest=newest_run(counting) if counting else None,

@@ -1,5 +1,6 @@
 """The standings, a team's scores, the finals and replays."""
 
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from simplerace_league.competition.ranking import BriefScore, Qualifier
@@ -18,6 +19,7 @@ class Table(NamedTuple):
     standings: Standings
     ids: dict[str, int]  # of the teams, by the names in the standings
     updates_close: float | None
+    zone: tzinfo | None
     finalists: int
     lower_wins: bool
 
@@ -63,7 +65,14 @@ def table(league: League, caller: Caller) -> Table:
     status, real = league.status(), sees_real_names(caller)
     ids = {team.name if real else team.alias: team.id for team in league.read.teams().values()}
     lower_wins = not status.game.higher_wins
-    return Table(standings(league, caller), ids, status.updates_close, status.finalists, lower_wins)
+    return Table(
+        standings(league, caller),
+        ids,
+        status.updates_close,
+        status.zone,
+        status.finalists,
+        lower_wins,
+    )
 
 
 @query()

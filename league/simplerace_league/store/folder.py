@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 import time
-import tomllib
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -104,8 +103,9 @@ class League:
             closed=metadata.get("closed"),
             published=metadata.get("published"),
             entry=chosen.entry,
-            entries_close=chosen.entries_close.timestamp() if chosen.entries_close else None,
-            updates_close=chosen.updates_close.timestamp() if chosen.updates_close else None,
+            entries_close=chosen.deadline(chosen.entries_close),
+            updates_close=chosen.deadline(chosen.updates_close),
+            zone=chosen.zone,
         )
 
     def tables(self, *, aliases: bool = False) -> Tables:
@@ -142,7 +142,7 @@ class League:
             contents = copy.rows("SELECT DISTINCT content FROM entries WHERE kind = 'code'")
         for (content,) in contents:
             shutil.copy(self.archive_path(content), out / ENTRIES)
-        keys = tomllib.loads((self.folder / settings.FILE).read_text("utf-8-sig"))
+        keys = settings.read_keys((self.folder / settings.FILE).read_bytes())
         for name in (settings.FILE, *settings.map_files(keys).values()):
             if (self.folder / name).is_file():  # not a built-in map
                 shutil.copy(self.folder / name, out)

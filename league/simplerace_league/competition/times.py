@@ -1,0 +1,15 @@
+"""How a moment is written. `zone` is the league's; a league that names none has the machine's."""
+
+from datetime import UTC, datetime, tzinfo
+from math import floor
+
+
+def iso_time(moment: float, zone: tzinfo | None) -> str:
+    """For programs: ISO 8601, with the zone's offset."""
+    # Rounding would show the last instant of a day as the next day.
+    return datetime.fromtimestamp(floor(moment), UTC).astimezone(zone).isoformat()
+
+
+def show_time(moment: float, zone: tzinfo | None) -> str:
+    """For people: with the zone's name too."""
+    return iso_time(moment, zone) + (f" ({zone})" if zone else "")

@@ -1,0 +1,132 @@
+"""The keys of league.toml, with their defaults and limits."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from simplerace_errors import UserError
+from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_league.competition.records import RunKind, RunSettings, finals_kind
+from simplerace_league.settings.deadlines import parse_moment, to_timestamp
+from simplerace_league.settings.zones import find_zone
+from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
+from simplerace_protocol.validation import Integer, Strict
+from simplerace_server.practice import MAX_STEPS
+
+FORMAT = 2  # 1 has no need of a `timezone`
+
+Trials = Annotated[Integer, Field(ge=1, le=MAX_TRIALS)]
+Milliseconds = Annotated[float, Field(ge=0, le=MAX_STEP_MS)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
+
+
+class Limits(Strict):
+    memory_mb: Integer = Field(default=1024, ge=64, le=1024 * 1024)
+    processes: Integer = Field(default=64, ge=8, le=4096)
+    disk_mb: Integer = Field(default=512, ge=1, le=1024 * 1024)
+    build_seconds: Seconds = 120
+    start_seconds: Seconds = 30
+
+
+class Settings(Strict):
+    format: Integer = Field(default=1, ge=1, le=FORMAT)
+    name: str = Field(default="simplerace league", min_length=1, max_length=200)
+    game: str = DEFAULT_GAME
+    entry: Literal["hosted", "connected", "both"] = "hosted"
+    trials: Trials = 500
+    provisional_trials: Trials = 50
+    step_ms: Annotated[Milliseconds, Field(ge=0.01)] = 1
+    reserve_ms: Milliseconds = 200
+    network_ms: Milliseconds = 50
+    finalists: Integer = Field(default=4, ge=0, le=64)
+    finals_trials: Trials = 500
+    sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
+    sparring: bool = False
+    workers: Integer = Field(default=0, ge=0, le=4096)
+    closing_seconds: Seconds = 600
+    grace_seconds: Seconds = 60
+    python: str | None = None
+    cluster: str | None = Field(default=None, pattern="^(tcp|tls)://")
+    timezone: str | None = None  # before the deadlines, which are read in it
+    entries_close: datetime | None = None
+    updates_close: datetime | None = None
+    limits: Limits = Field(default_factory=Limits)
+    rules: dict[str, Any] = Field(default_factory=dict)
+    finals_rules: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_by_game(cls, keys: Any) -> Any:
+        name = isinstance(keys, dict) and (keys.get("game") or DEFAULT_GAME)
+        if not isinstance(name, str):
+            return keys
+        game = find_game(name)
+        trials = game.standard_trials
+        usual = {
+            "trials": trials,
+            "provisional_trials": max(2, trials // 10),
+            "finals_trials": trials,
+            "step_ms": game.cap_ms,
+        }
+        return keys | {key: value for key, value in usual.items() if keys.get(key) is None}
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        return find_zone(name)
+
+    @field_validator("entries_close", "updates_close", mode="before")
+    @classmethod
+    def _in_the_zone(cls, value: object, info: ValidationInfo) -> datetime:
+        name = info.data.get("timezone")
+        return parse_moment(value, ZoneInfo(name) if name else None)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.format > 1 and not self.timezone:
+            raise UserError('timezone is missing; add a line such as timezone = "Europe/Berlin"')
+        game = find_game(self.game)
+        heats = 1 if game.seats > 1 else self.finalists - 1
+        for table, changes, trials in (
+            ("rules", self.rules, self.trials * len(game.conditions)),
+            ("finals_rules", self.rules | self.finals_rules, self.finals_trials * heats),
+        ):
+            try:
+                steps = game.rules(changes).steps * trials
+            except UserError as error:
+                raise UserError(f"under [{table}], {error}") from None
+            if steps > MAX_STEPS:
+                raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
+        if self.finals_trials % 2 and game.seats > 1:
+            raise UserError("finals_trials is odd; make it even, so that half are in each seat")
+        if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
+            raise UserError("updates_close is before entries_close; make it the later one")
+        return self
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
+
+    def deadline(self, moment: datetime | None) -> float | None:
+        """The last timestamp that is on time."""
+        return to_timestamp(moment, self.zone) if moment else None
+
+    @cached_property
+    def run_settings(self) -> dict[RunKind, RunSettings]:
+        """What each kind of run would be played under, if the league closed now."""
+        game = find_game(self.game)
+        finals = finals_kind(game)
+        heats = 1 if finals == "pairing" else self.finalists - 1
+        kinds: list[tuple[RunKind, int, dict[str, Any]]] = [
+            ("provisional", min(self.provisional_trials, self.trials), self.rules),
+            ("closing", self.trials, self.rules),
+            (finals, self.finals_trials * heats, self.rules | self.finals_rules),
+        ]
+        cap = self.step_ms, self.reserve_ms, self.network_ms
+        return {
+            kind: RunSettings(trials, game.rules(changes)._asdict(), *cap)
+            for kind, trials, changes in kinds
+        }

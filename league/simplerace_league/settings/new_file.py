@@ -1,0 +1,53 @@
+"""The league.toml that `init` writes."""
+
+import json
+
+from simplerace_games import find_game
+from simplerace_league.settings.model import Settings
+
+_COMMENTS = {
+    "format": "the version of this file's format",
+    "name": "",
+    "game": "for another, use `init --game`, which sets its trials and cap too",
+    "entry": 'or "connected", or "both"',
+    "trials": "for each qualifying condition",
+    "provisional_trials": "the same while entries are open; capped at `trials`",
+    "step_ms": "the compute cap: CPU time for hosted bots, wall time for connected ones",
+    "reserve_ms": "for each trial; steps over the cap use it up",
+    "network_ms": "added once a frame, for connected bots only",
+    "finalists": "0 for no finals",
+    "finals_trials": "for each pair, half in each seat; or for each heat",
+    "sandbox": 'or "none": uploaded code then runs with all of your rights',
+    "sparring": "may a practice race name a hosted team as its opponent?",
+    "workers": "jobs at once; 0 is one for each core",
+    "closing_seconds": "after the close, connected teams have this long to begin their run",
+    "grace_seconds": "a connected finalist has this long to turn up, or to come back",
+}
+
+
+def commented(settings: Settings) -> str:
+    """The text of a new league.toml."""
+
+    def line(key: str, value: object, comment: str = "") -> str:
+        assignment = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        return f"{assignment:28} # {comment}\n" if comment else f"{assignment}\n"
+
+    values = settings.model_dump(warnings=False)
+    rules = find_game(settings.game).rules({})._asdict()
+    return (
+        "".join(line(key, values[key], comment) for key, comment in _COMMENTS.items())
+        + '# python = "/path/to/python"                # for hosted bots; by default our own\n'
+        + '# cluster = "tcp://scheduler:8786"          # play the jobs on this Dask cluster\n'
+        + "\n# A deadline includes the whole of its minute, or of its day if it has no time.\n"
+        + ("" if settings.timezone else "# ")
+        + line(
+            "timezone", settings.timezone or "Europe/Berlin", "for deadlines, pages and receipts"
+        )
+        + '# entries_close = "2027-03-01 17:00" # no new teams after this\n'
+        + "# updates_close = 2027-03-08         # no new versions; the league closes\n"
+        + "\n# For each hosted bot; threads count as processes.\n# [limits]\n"
+        + "".join(f"# {line(key, value)}" for key, value in values["limits"].items())
+        + "\n# Changes to the game.\n# [rules]\n"
+        + "".join(f"# {line(key, value)}" for key, value in rules.items())
+        + "\n# Further changes for the finals, with the same keys.\n# [finals_rules]\n"
+    )

@@ -1,0 +1,47 @@
+"""The names of time zones, such as Europe/Berlin."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo, available_timezones
+
+from simplerace_errors import UserError
+
+
+@cache
+def _names() -> dict[str, str]:
+    """By their spelling in small letters."""
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+
+
+def find_zone(typed: str) -> str:
+    """The zone's name, in its proper spelling."""
+    wanted = typed.strip().lower().replace(" ", "_")[:60]
+    if wanted in ("est", "mst"):
+        raise UserError(
+            f"{typed!r:.40} has no summer time; name a city's zone, such as America/New_York"
+        )
+    if wanted in _names():
+        return _names()[wanted]
+    cities = {key.rpartition("/")[2]: name for key, name in _names().items()}
+    # In Etc/GMT+1 the sign is the opposite of the usual one, so it is never suggested.
+    known = {key: name for key, name in (cities | _names()).items() if "GMT" not in name}
+    close = dict.fromkeys(known[key] for key in get_close_matches(wanted, known, cutoff=0.7))
+    hint = f"did you mean {' or '.join(close)}?" if close else "write one such as Europe/Berlin"
+    raise UserError(f"there is no time zone {typed!r:.60}; {hint}")
+
+
+def machine_zone() -> str | None:
+    """The name of this machine's zone, if TZ or the system gives one."""
+    setting = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
+    if setting.startswith("/"):
+        setting = str(Path(setting).resolve()).rpartition("/zoneinfo/")[2]
+    name = _names().get(setting.lower())
+    # A container may have another zone's file mounted under that name.
+    year = [datetime.now(UTC) + timedelta(days) for days in range(0, 365, 30)]
+    agrees = name and all(
+        day.astimezone().utcoffset() == day.astimezone(ZoneInfo(name)).utcoffset() for day in year
+    )
+    return name if agrees else None
