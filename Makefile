@@ -36,7 +36,7 @@ clients/javascript/node_modules: clients/javascript/package.json
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[fast,web]'
+	.venv/bin/python -m pip install --quiet --editable '.[fast,web,sheets]'
 	touch $@
 
 .venv/.test: pyproject.toml | .venv/bin/python

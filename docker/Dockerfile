@@ -15,7 +15,7 @@ ENV PATH=/opt/simplerace/bin:$PATH
 COPY docker/requirements.txt /tmp/requirements.txt
 RUN pip install --no-cache-dir --requirement /tmp/requirements.txt
 COPY . /tmp/source
-RUN pip install --no-cache-dir '/tmp/source[fast,web,cluster]' \
+RUN pip install --no-cache-dir '/tmp/source[fast,web,sheets,cluster]' \
     && install /tmp/source/docker/start /usr/local/bin/start \
     && rm -rf /tmp/source
 

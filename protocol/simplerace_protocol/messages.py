@@ -17,6 +17,7 @@ from pydantic import (
 from simplerace_errors import UserError
 from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
 from simplerace_protocol.framing import Message
+from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import WHOLE, Integer, Strict
 
 MAX_TRIALS = 10_000
@@ -38,7 +39,7 @@ def parse_seed(value: object) -> int:
 
 
 def _printable(text: str) -> str:
-    if not text.isprintable():
+    if not is_printable(text):
         raise UserError("use printable characters only")
     return text
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from simplerace_protocol import Fault
+from simplerace_protocol.text import is_printable
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 
@@ -34,7 +35,7 @@ class Program(NamedTuple):
 
 def printable(text: object) -> str:
     """Without control characters, which could take over a terminal."""
-    return "".join(each if each.isprintable() or each in "\n\t" else "\ufffd" for each in str(text))
+    return "".join(each if is_printable(each) or each in "\n\t" else "\ufffd" for each in str(text))
 
 
 class CappedLog:

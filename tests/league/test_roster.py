@@ -14,13 +14,14 @@ CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,
 
 
 def fields(text):
-    return [row[1:] for row in parse_class_list(text.encode())]
+    return [row[1:] for row in parse_class_list(text.encode()).rows]
 
 
 def enrol_text(league, text, **options):
     """Returns the new tokens. The league keeps the notes."""
     tokens = {}
-    league.notes = league.do(commands.import_roster, text.encode(), tokens.update, **options)
+    done = league.do(commands.import_roster, text.encode(), tokens.update, **options)
+    league.notes = done.enrolment.notes
     return tokens
 
 
@@ -68,7 +69,7 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(text):
     [
         (b"red\nblue\n", "no header"),
         (b"team\n", "no rows"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
         (CLEAN.encode("cp1252"), "UTF-8"),
         (b"name,team\nA, B,Red\n", "line 2 .* more cells"),
         (b"id,name\n1.23457E+11,A\n", "rounded the ID"),
@@ -83,7 +84,7 @@ def test_an_unclear_list_is_refused_with_its_cause(data, cause):
 @given(st.text('team,;"\n\r\t idn', max_size=40))
 def test_any_text_gives_rows_or_a_sentence(text):
     try:
-        assert all(row.team or row.student for row in parse_class_list(text.encode()))
+        assert all(row.team or row.student for row in parse_class_list(text.encode()).rows)
     except UserError as error:
         assert "roster" in str(error)
 

@@ -19,17 +19,47 @@ from simplerace_league.service import League
 def roster(
     folder: Folder,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A CSV with a column of teams, of students, or both.")
+        Path, Argument(metavar="FILE", help="A CSV or spreadsheet of teams, students, or both.")
     ],
     aliases: Annotated[
         bool, Option("--aliases", help="Make up a public name for every new team.")
     ] = False,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD=HEADING",
+            help="Take this column for team, id, name, email or alias, or skip it. Repeatable.",
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would happen, and change nothing.")
+    ] = False,
 ) -> None:
     """Add a class list, and print each new team's token."""
+    pairs = (each.partition("=") for each in column or [])
+    columns = [(field.strip().lower(), heading.strip()) for field, _, heading in pairs]
     with opened(folder) as league, file.open("rb") as stream:
         data = stream.read(commands.MAX_ROSTER_BYTES + 1)
-        notes = commands.import_roster(league, ORGANISER, data, print_tokens, aliases=aliases)
-        note("\n".join(notes))
+        done = commands.import_roster(
+            league, ORGANISER, data, print_tokens, aliases=aliases, columns=columns, dry_run=dry_run
+        )
+    note("\n".join(_import_lines(done)))
+    if dry_run:
+        note("This was a dry run, so nothing has changed.")
+
+
+def _import_lines(done: commands.RosterImport) -> Iterator[str]:
+    found, plan = done.class_list, done.enrolment
+    if done.sheets[1:]:
+        yield f"Read the sheet {done.sheets[0]}, and left out {', '.join(done.sheets[1:])}."
+    for field, headings in found.taken.items():
+        yield f"Column for {field}: {' + '.join(headings)}"
+    if found.left_out:
+        yield f"Columns left out: {', '.join(found.left_out)}"
+    if found.skipped:
+        yield f"Lines left out, as they hold no real student: {', '.join(map(str, found.skipped))}"
+    yield f"Students on this list: {len(plan.students)}. Teams on this list: {len(plan.teams)}."
+    yield from plan.notes
 
 
 def gradebook(

@@ -10,12 +10,12 @@ from simplerace_league.commands.entries import (
     hand_in,
 )
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
+from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
 from simplerace_league.commands.teams import (
     choose_version,
     disqualify,
     extend,
-    import_roster,
     issue_stage_token,
     issue_token,
     reinstate,
@@ -34,6 +34,7 @@ __all__ = [
     "Caller",
     "NotAllowed",
     "Receipt",
+    "RosterImport",
     "add_entry",
     "advance",
     "begin_attempt",

@@ -6,7 +6,7 @@ from simplerace_league.competition.records import Team
 from simplerace_league.people import names
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.names import TeamName
-from simplerace_league.people.roster import Student
+from simplerace_league.people.students import Student
 from simplerace_league.store.folder import League
 
 

@@ -1,45 +1,14 @@
 """Teams, their tokens, and the organiser's decisions about them."""
 
-from collections.abc import Callable
-
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
 from simplerace_league.competition.records import Team
 from simplerace_league.competition.times import show_time
 from simplerace_league.people import names, roster
 from simplerace_league.people.callers import Caller, new_token, token_hash
-from simplerace_league.people.class_list import parse_class_list
 from simplerace_league.people.names import TeamName
 from simplerace_league.store.folder import League
 from simplerace_league.store.writing import TeamColumn
-
-
-@command("organiser")
-def import_roster(
-    league: League,
-    caller: Caller,
-    data: bytes,
-    deliver: Callable[[dict[str, str]], None],
-    *,
-    aliases: bool = False,
-) -> list[str]:
-    """Returns notes for the teacher. If `deliver` cannot take the new tokens, nothing changes."""
-    rows = parse_class_list(data)
-    plan = roster.enrol(rows, league.read.team_names(), league.read.students(), aliases=aliases)
-    for team in plan.new_aliases:
-        league.write.update_team(team.id, "alias", team.alias)
-    ids, tokens = {}, {}
-    for team in plan.new_teams:
-        ids[team.id] = league.write.add_team(team.name, team.alias)
-        tokens[team.name] = new_token()
-        league.write.update_team(ids[team.id], "token_hash", token_hash(tokens[team.name]))
-    league.write.save_students(
-        student._replace(team=ids.get(student.team, student.team)) for student in plan.students
-    )
-    what = f"roster imported; students: {len(plan.students)}, new teams: {len(tokens)}"
-    record(league, caller, "import_roster", what)
-    deliver(tokens)
-    return plan.notes
 
 
 def find_or_add_team(

@@ -1,5 +1,6 @@
 """Reading a class list as course systems and spreadsheets export it."""
 
+import codecs
 import csv
 import io
 import re
@@ -9,22 +10,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from simplerace_errors import UserError
+from simplerace_league.people.columns import Choices, Column, choose_columns, known_fields
+from simplerace_league.people.headings import plain
+from simplerace_protocol.text import is_printable
 
 MAX_BYTES = 16 * 1024 * 1024
+MAX_ROWS = 200_000
+MAX_COLUMNS = 2_000
 MAX_CELL = 200
 HEADER_WITHIN_ROWS = 30
 
-# Of several headings for one field, the earliest here wins.
-_HEADINGS = {
-    "team": "team teamname teams group groupname groups groupcode teamid groupid",
-    "alias": "alias teamalias publicname",
-    "student_id": "studentid studentnumber studentno sisuserid idnumber orgdefinedid "
-    "matriculationnumber userid id username loginid sisloginid",
-    "name": "name studentname fullname student",
-    "first": "firstname givenname first forename",
-    "last": "lastname surname familyname last",
-    "email": "email emailaddress mail",
-}
+_MARKDOWN = re.compile(r"(```|~~~)\w*|[-:+=]*(--|:-|-:)[-:+=]*")  # a fence, or a table's rule
 
 
 class Row(NamedTuple):
@@ -37,63 +33,109 @@ class Row(NamedTuple):
 
     @property
     def student(self) -> str:
-        """What tells this student from others. It is empty in a row with only a team."""
+        """What to call the student in a message. It is empty in a row with only a team."""
         return (self.student_id or self.email or self.name).casefold()
 
 
-def parse_class_list(data: bytes) -> list[Row]:
+class ClassList(NamedTuple):
+    rows: list[Row]
+    taken: dict[str, list[str]]  # the headings of the columns that each field came from
+    left_out: list[str]  # headings
+    skipped: list[int]  # lines below the header that are neither a student nor a team
+
+
+def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
+    text = _text(data)
+    try:
+        separator, header_line, header = _find_header(text, choices)
+        records = _body(text, separator, header_line, header)
+    except csv.Error as error:
+        raise UserError(f"the roster is not valid CSV ({error}); check its quotes") from None
+    keys = [plain(heading) for heading in header]
+    people = {
+        line: cells
+        for line, cells in records.items()
+        if not _is_made_up(dict(zip(keys, cells, strict=False)))
+    }
+    columns = [Column(at, heading or f"column {at + 1}", []) for at, heading in enumerate(header)]
+    for cells in people.values():
+        for column, cell in zip(columns, cells, strict=False):
+            if cell:
+                column.values.append(cell)
+    taken = choose_columns(columns, choices)
+    rows = [_row(line, cells, taken) for line, cells in people.items()]
+    rows = [row for row in rows if row.team or row.student]
+    if not rows:
+        raise UserError("the roster has a header but no rows; add a row for each team or student")
+    used = {column.at for each in taken.values() for column in each}
+    return ClassList(
+        rows,
+        {field: [column.heading for column in each] for field, each in taken.items()},
+        [
+            each.heading
+            for each in columns
+            if each.at not in used and (header[each.at] or each.values)
+        ],
+        sorted(records.keys() - {row.line for row in rows}),
+    )
+
+
+def bare_id(student_id: str) -> str:
+    """Without Brightspace's `#`, or the `.0` of a number that went through a spreadsheet."""
+    return re.sub(r"^(\d+)\.0$", r"\1", student_id.removeprefix("#"))
+
+
+def _text(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise UserError(f"the roster is over {MAX_BYTES >> 20} MB; export fewer columns")
+    # No other encoding declares itself, and a wrong guess would garble names unnoticed.
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
         if "\0" in text:
             raise UnicodeError
     except UnicodeError:
-        raise UserError("the roster is not UTF-8 text; save it as CSV UTF-8") from None
-    try:
-        rows = list(_rows(text, *_find_header(text)))
-    except csv.Error as error:
-        raise UserError(f"the roster is not valid CSV ({error}); check its quotes") from None
-    if not rows:
-        raise UserError("the roster has a header but no rows; add a row for each team or student")
-    return rows
+        raise UserError(
+            "the roster is not UTF-8 or UTF-16 text; save it as CSV UTF-8, or as .xlsx"
+        ) from None
+    return text
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         clean = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in cells]
-        if any(clean):
+        if not all(_MARKDOWN.fullmatch(cell) for cell in clean if cell):
             yield reader.line_num, clean
 
 
-def _columns(cells: list[str]) -> dict[str, int]:
-    keys = [re.sub(r"[\W_]", "", cell).casefold() for cell in cells]
-    found = {}
-    for field, headings in _HEADINGS.items():
-        if heading := next((each for each in headings.split() if each in keys), None):
-            found[field] = keys.index(heading)
-    return found
-
-
-def _find_header(text: str) -> tuple[str, int, list[str]]:
+def _find_header(text: str, choices: Choices) -> tuple[str, int, list[str]]:
     """The separator and the row that give the most known headings."""
+    chosen = {plain(heading) for _, heading in choices} - {""}
+
+    def known(cells: list[str]) -> int:
+        cells = cells[:MAX_COLUMNS]
+        return len(known_fields(cells) - {"alias"}) + len(chosen & set(map(plain, cells)))
+
     candidates = [
         (separator, line, cells)
         for separator in ",;\t|"
         for line, cells in islice(_records(text, separator), HEADER_WITHIN_ROWS)
-        if _columns(cells).keys() - {"alias"}
+        if known(cells)
     ]
     if not candidates:
         raise UserError(
             "the roster has no header that names a team or a student; begin it with a line such "
-            "as team, or student id,name,email,group"
+            "as team, or student id,name,email,group, or name its columns with --column"
         )
-    return max(candidates, key=lambda each: (len(_columns(each[2])), len(each[2]), -each[1]))
+    return max(candidates, key=lambda each: (known(each[2]), len(each[2]), -each[1]))
 
 
-def _rows(text: str, separator: str, header_line: int, header: list[str]) -> Iterator[Row]:
-    columns = _columns(header)
+def _body(text: str, separator: str, header_line: int, header: list[str]) -> dict[int, list[str]]:
+    """The cells of each line below the header."""
+    records: dict[int, list[str]] = {}
+    if len(header) > MAX_COLUMNS:
+        raise UserError(f"the roster has over {MAX_COLUMNS:,} columns; export fewer")
     for line, cells in _records(text, separator):
         if line <= header_line or cells == header:
             continue
@@ -102,25 +144,47 @@ def _rows(text: str, separator: str, header_line: int, header: list[str]) -> Ite
                 f"line {line} of the roster has more cells than its header; "
                 f"put quotes around a value that holds {separator!r}"
             )
-        values = {field: cells[at] for field, at in columns.items() if at < len(cells)}
-        for value in values.values():
-            if len(value) > MAX_CELL or not value.isprintable():
-                raise UserError(
-                    f"line {line} of the roster has a value that is too long or not printable, "
-                    f"{value!r:.40}; check its quotes"
-                )
-        parts = f"{values.get('first', '')} {values.get('last', '')}".strip()
-        name = parts if "first" in columns else values.get("name") or parts
-        if "first" in columns and "last" not in columns:
-            name = f"{parts} {values.get('name', '')}".strip()
-        team, alias, student_id, email = (
-            values.get(field, "") for field in ("team", "alias", "student_id", "email")
-        )
-        if re.fullmatch(r"\d[.,]\d+E\+\d+", student_id, re.IGNORECASE):
+        records[line] = cells
+        if len(records) > MAX_ROWS:
+            raise UserError(f"the roster has over {MAX_ROWS:,} rows; split it")
+    return records
+
+
+def _is_made_up(cells: dict[str, str]) -> bool:
+    """Whether a course system added this row: Canvas's points, or a teacher's test student."""
+    if "Points Possible" in cells.values() or cells.get("username", "").endswith("_previewuser"):
+        return True
+    if not ("sisloginid" in cells and "id" in cells and "section" in cells):
+        return False
+    # Canvas translates these rows, so their names are not enough.
+    return (
+        not (cells["id"] or cells["sisloginid"] or cells["section"])
+        or bool(re.fullmatch("[0-9a-f]{40}", cells["sisloginid"]))
+        or (cells.get("student") == "Student, Test" and not cells.get("sisuserid"))
+    )
+
+
+def _row(line: int, cells: list[str], taken: dict[str, list[Column]]) -> Row:
+    values = [
+        " ".join(cells[each.at] for each in taken.get(field, []) if each.at < len(cells)).strip()
+        for field in ("team", "alias", "id", "name", "email")
+    ]
+    for value in values:
+        if len(value) > MAX_CELL:
             raise UserError(
-                f"on line {line} of the roster, a spreadsheet has rounded the ID to {student_id}; "
-                "format that column as text and export it again"
+                f"line {line} of the roster has a value that is too long, {value!r:.40}; "
+                "check its quotes"
             )
-        row = Row(line, team, alias, student_id, name, email)
-        if (row.team or row.student) and name != "Points Possible":  # a row of Canvas's own
-            yield row
+        if not is_printable(value):
+            code = next(ord(each) for each in value if not is_printable(each))
+            raise UserError(
+                f"line {line} of the roster has a character that is not printable, U+{code:04X}, "
+                f"in {value!r:.40}; type that value again"
+            )
+    row = Row(line, *values)
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", row.student_id, re.IGNORECASE):
+        raise UserError(
+            f"on line {line} of the roster, a spreadsheet has rounded the ID to {row.student_id}; "
+            "format that column as text and export it again"
+        )
+    return row._replace(student_id=bare_id(row.student_id))

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from simplerace_errors import UserError
+from simplerace_protocol.text import JOINERS, is_printable
 
 MAX_TEAMS = 20_000
 MAX_NAME = 64
@@ -19,8 +20,10 @@ class TeamName(NamedTuple):
 
 
 def clean_name(text: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(text.split()))
-    if not (0 < len(name) <= MAX_NAME and name.isprintable()):
+    # A joiner does nothing after a Latin letter or a space, but would let two names look alike.
+    visible = re.sub(f"(^|[\\s!-\u024f])[{JOINERS}]+", r"\1", text)
+    name = unicodedata.normalize("NFC", " ".join(visible.split()))
+    if not (0 < len(name) <= MAX_NAME and is_printable(name)):
         raise UserError(f"{text!r:.80} cannot be a name; use 1 to {MAX_NAME} printable characters")
     return name
 

@@ -7,31 +7,26 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row
+from simplerace_league.people.headings import plain
 from simplerace_league.people.names import TeamName, by_name, check_unique, clean_name, much_like
+from simplerace_league.people.students import (
+    Student,
+    namesakes,
+    recognise,
+    updated,
+    without_repeats,
+)
 
 MOST_COMPARED = 500  # names, each with all others
-CLASHES_NAMED = 10
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"
 _ANIMALS = "badger falcon gecko heron ibex jaguar lynx marten otter panda raven tiger"
-
-
-class Student(NamedTuple):
-    number: int | None  # in the database; None until the student is stored
-    team: int
-    student_id: str
-    name: str
-    email: str
-
-    @property
-    def key(self) -> str:
-        """What tells this student from others."""
-        return (self.student_id or self.email or self.name).casefold()
 
 
 class Enrolment(NamedTuple):
     new_teams: list[TeamName]  # with ids below zero, until they are stored
     new_aliases: list[TeamName]
     students: list[Student]  # those on the list
+    teams: set[int]  # those on the list
     notes: list[str]  # for the teacher
 
 
@@ -43,16 +38,19 @@ def enrol(
     A student with no group is a team of one. A team that is named after one of its students gets
     a made-up alias, and with `aliases` every new team does.
     """
-    rows = _without_repeats(rows)
-    before = {student.key: student for student in students}
+    rows = without_repeats(rows)
+    before = recognise(rows, students)
+    # With what is stored too, so that no alias gives away a name that this list lacks.
+    merged = {row.line: updated(before[row.line], row, 0) for row in rows if row.line in before}
+    rows = [Row(*row[:3], *merged[row.line][2:]) if row.line in merged else row for row in rows]
     members: dict[str, list[Row]] = {}
     spelling: dict[str, str] = {}
-    for name, row in zip(_team_names(rows, teams, before), rows, strict=True):
+    for name, row in zip(_team_names(rows, teams, students, before), rows, strict=True):
         members.setdefault(spelling.setdefault(name.casefold(), name), []).append(row)
 
     known = by_name(teams)
     taken = {*known, *spelling, *(row.alias.casefold() for row in rows)}
-    plan = Enrolment([], [], [], [])
+    plan = Enrolment([], [], [], set(), [])
     team_of: dict[int, int] = {}  # by line
     for name, group in members.items():
         given = {row.alias for row in group} - {""}
@@ -72,12 +70,17 @@ def enrol(
     check_unique(list(after.values()))
     for row in rows:
         if row.student:
-            number = before[row.student].number if row.student in before else None
+            number = before[row.line].number if row.line in before else None
             plan.students.append(
                 Student(number, team_of[row.line], row.student_id, row.name, row.email)
             )
-    plan.notes.extend(_changes(before, plan.students, after) + _look_alikes(rows))
-    count = len(before.keys() | {student.key for student in plan.students})
+    plan.teams.update(team_of.values())
+    newcomers = [row for row in rows if row.student and row.line not in before]
+    found = set(before.values())
+    absent = [student for student in students if student not in found]
+    plan.notes.extend(_changes(students, plan.students, after) + _look_alikes(rows))
+    plan.notes.extend(namesakes(newcomers, absent, len(plan.students)))
+    count = len(students) + len(newcomers)
     plan.notes.append(f"Students in all: {count}. New teams: {len(plan.new_teams)}.")
     return plan
 
@@ -92,73 +95,67 @@ def team_meant(name: str, teams: Sequence[TeamName], students: Sequence[Student]
 
 
 def _changes(
-    before: dict[str, Student], students: Sequence[Student], teams: dict[int, TeamName]
+    stored: Sequence[Student], students: Sequence[Student], teams: dict[int, TeamName]
 ) -> list[str]:
     """What an import does to those who were there already."""
-    listed = {student.key: student for student in students}
+    before = {student.number: student for student in stored}
+    listed = {student.number: student for student in students if student.number is not None}
     after = before | listed
+    corrected = [
+        f"Student {student.key} now has the {what} {new}, in place of {old}."
+        for number, student in before.items()
+        for what, old, new in zip(
+            ("ID", "name", "email"), student[2:], after[number][2:], strict=True
+        )
+        if old and old != new
+    ]
     moved = [
-        f"Student {key} moved from {teams[student.team].name} to {teams[after[key].team].name}."
+        f"Student {student.key} moved from {teams[student.team].name} "
+        f"to {teams[after[key].team].name}."
         for key, student in before.items()
         if after[key].team != student.team
     ]
-    left = {each.team for each in before.values()} - {each.team for each in after.values()}
+    left = {each.team for each in before.values()} - {
+        each.team for each in (*after.values(), *students)
+    }
     emptied = [
         f"{name} has no students now; `league token --revoke` stops it handing in."
         for name in sorted(teams[team].name for team in left)
     ]
     kept = [
-        f"Student {key} is not on this list, and stays in {teams[student.team].name}."
+        f"Student {student.key} is not on this list, and stays in {teams[student.team].name}."
         for key, student in before.items()
-        if key not in listed and len(listed) > len(before) / 2  # not a list of a few newcomers
+        if key not in listed and len(students) > len(before) / 2  # not a list of a few newcomers
     ]
-    return moved + emptied + kept
+    return corrected + moved + emptied + kept
 
 
 def _look_alikes(rows: Sequence[Row]) -> list[str]:
     """Groups whose names differ by a slip of the hand."""
     names = [*{row.team.casefold(): row.team for row in rows if row.team}.values()][:MOST_COMPARED]
+    first = {plain(name) or name: name for name in reversed(names)}
     return [
         f"{close} and {name} are two teams; if that is a typo, "
         "correct the list and import it again."
         for at, name in enumerate(names)
-        if (close := much_like(name, names[:at], cutoff=0.9))
+        if (close := much_like(name, names[:at], cutoff=0.9) or first[plain(name) or name]) != name
     ]
 
 
-def _without_repeats(rows: Sequence[Row]) -> list[Row]:
-    seen: dict[object, Row] = {}
-    clashes = []
-    for row in rows:
-        first = seen.setdefault(row.student or row.line, row)
-        # With only a name, two equal rows could be two people.
-        differs = str(first[1:]).casefold() != str(row[1:]).casefold()
-        if first is not row and (differs or not (row.student_id or row.email)):
-            groups = f" (in {first.team or 'no team'} and {row.team or 'no team'})"
-            clashes.append(
-                f"lines {first.line} and {row.line} are both {row.student!r}"
-                + groups * (first.team != row.team)
-            )
-    if clashes:
-        more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
-        raise UserError(
-            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
-            "remove one of each pair, or give each student an ID of their own"
-        )
-    return list(seen.values())
-
-
 def _team_names(
-    rows: Sequence[Row], teams: Sequence[TeamName], students: dict[str, Student]
+    rows: Sequence[Row],
+    teams: Sequence[TeamName],
+    students: Sequence[Student],
+    before: dict[int, Student],
 ) -> list[str]:
     existing, known = {team.id: team for team in teams}, by_name(teams)
     uses = Counter((row.team or row.name).casefold() for row in rows)
-    taken = {student.team for student in students.values()}
+    taken = {student.team for student in students}
     names = []
     for row in rows:
         name = row.team
-        if not name and row.student in students:
-            name = existing[students[row.student].team].name
+        if not name and row.line in before:
+            name = existing[before[row.line].team].name
         elif not name:
             name = row.name or row.student_id or row.email
             number = row.student_id or row.email

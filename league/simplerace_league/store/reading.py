@@ -10,7 +10,7 @@ from simplerace_games.game import Game
 from simplerace_league.competition.ranking import BriefScore, Score, brief_score_of, score_of
 from simplerace_league.competition.records import Entry, Run, RunSettings, Team, Teams, TrialScore
 from simplerace_league.people.names import MAX_TEAMS, TeamName
-from simplerace_league.people.roster import Student
+from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 
 Value = TypeVar("Value")

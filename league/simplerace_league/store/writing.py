@@ -13,7 +13,7 @@ from simplerace_league.competition.records import (
     RunSettings,
     Team,
 )
-from simplerace_league.people.roster import Student
+from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
 

@@ -1,0 +1,138 @@
+"""Telling which rows of a class list, and which stored students, are the same person."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.people.class_list import Row, bare_id
+
+CLASHES_NAMED = 10
+
+
+class Student(NamedTuple):
+    number: int | None  # in the database; None until the student is stored
+    team: int
+    student_id: str
+    name: str
+    email: str
+
+    @property
+    def key(self) -> str:
+        """What to call the student in a message."""
+        return (self.student_id or self.email or self.name).casefold()
+
+
+Person = Row | Student
+
+
+def _id(person: Person) -> str:
+    """The same for every spelling of an ID."""
+    return re.sub(r"^0+(?=\d+$)", "", bare_id(person.student_id)).casefold()
+
+
+def _email(person: Person) -> str:
+    return person.email.casefold()
+
+
+def _name(person: Person) -> str:
+    """The same for "Last, First" and "First Last"."""
+    return " ".join(reversed(person.name.casefold().split(", ", 1)))
+
+
+def without_repeats(rows: Sequence[Row]) -> list[Row]:
+    """A row that is there twice counts once. Two different rows for one student are refused."""
+    seen: dict[object, Row] = {}
+    with_id = {_email(row): row for row in rows if row.student_id and row.email}
+    clashes = []
+    for row in rows:
+        if not row.student_id and _email(row) in with_id:
+            clashes.append(_clash(with_id[_email(row)], row))
+        first = seen.setdefault(_id(row) or row.student or row.line, row)
+        # With only a name, two equal rows could be two people.
+        differs = str(first[1:]).casefold() != str(row[1:]).casefold()
+        if first is not row and (differs or not (row.student_id or row.email)):
+            clashes.append(_clash(first, row))
+    _refuse(clashes)
+    return list(seen.values())
+
+
+def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Student]:
+    """The stored student on each line that has one. The surest sign is tried first."""
+    found: dict[int, Student] = {}
+    row_of: dict[Student, Row] = {}
+    clashes = []
+    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
+    for sign in signs:
+        having = defaultdict(list)
+        for student in students:
+            having[sign(student)].append(student)
+        for row in rows:
+            if row.line in found or not sign(row):
+                continue
+            likely = [each for each in having[sign(row)] if _may_be(row, each, sign)]
+            # A row with a surer sign, which found nobody, may be a namesake of one who was found.
+            if row.student_id or (sign is _name and row.email):
+                likely = [each for each in likely if each not in row_of or sign is _id]
+            if len(likely) > 1:
+                raise UserError(
+                    f"line {row.line} of the roster, {row.student!r}, could be any of "
+                    f"{len(likely)} students in the league; give that row the student's exact ID"
+                )
+            for student in likely:
+                if row_of.setdefault(student, row) is not row:
+                    clashes.append(_clash(row_of[student], row))
+                found[row.line] = student
+    _refuse(clashes)
+    return found
+
+
+def _may_be(row: Row, student: Student, sign: Callable[[Person], str]) -> bool:
+    def differ(part: Callable[[Person], str]) -> bool:
+        return bool(part(row) and part(student)) and part(row) != part(student)
+
+    if sign is _email:  # the members of a team may share an address
+        return not (differ(_id) and differ(_name))
+    return sign is not _name or not (differ(_id) or differ(_email))
+
+
+def updated(student: Student, row: Row, team: int) -> Student:
+    """Keeps what the row lacks, and the zeros that a spreadsheet took from its ID."""
+    student_id = row.student_id or student.student_id
+    if _id(row) == _id(student):
+        student_id = max(student.student_id, row.student_id, key=len)
+    name = student.name if _name(row) in ("", _name(student)) else row.name
+    return Student(student.number, team, student_id, name, row.email or student.email)
+
+
+def namesakes(newcomers: Sequence[Row], absent: Sequence[Student], listed: int) -> list[str]:
+    """Notes on new students who may be stored already. If most are, the IDs are of another kind."""
+    names = {_name(student) for student in absent if student.name}
+    alike = [row for row in newcomers if _name(row) in names]
+    if len(alike) > max(1, listed / 2):
+        raise UserError(
+            f"{len(alike)} students in the roster, such as {alike[0].name}, are in the league "
+            "under another ID or email, and would be there twice; choose the same column as before "
+            "with --column id=HEADING, or leave the new one out with --column skip=HEADING"
+        )
+    return [
+        f"{row.name} on line {row.line} is added as a new student, "
+        "since the one with that name has another ID or email."
+        for row in alike
+    ]
+
+
+def _clash(first: Row, row: Row) -> str:
+    groups = f" (in {first.team or 'no team'} and {row.team or 'no team'})"
+    both = f"lines {first.line} and {row.line} are both {row.student!r}"
+    return both + groups * (first.team != row.team)
+
+
+def _refuse(clashes: Sequence[str]) -> None:
+    if clashes:
+        more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
+        raise UserError(
+            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
+            "remove one of each pair, or give each student an ID of their own"
+        )

@@ -1,0 +1,79 @@
+"""Turning a spreadsheet into CSV, in a process of its own.
+
+A workbook of a few kilobytes can claim billions of cells, and the library that reads it ends the
+whole process when memory runs out.
+"""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+from importlib.util import find_spec
+
+from simplerace_errors import UserError
+
+MAX_MEMORY = 1024 * 1024 * 1024
+MAX_CELLS = 2_000_000
+MAX_CHARACTERS = 16 * 1024 * 1024
+MAX_SECONDS = 20
+_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
+
+
+def is_workbook(data: bytes) -> bool:
+    return data.startswith(_SIGNATURES)
+
+
+def first_sheet(data: bytes) -> tuple[bytes, list[str]]:
+    """The first visible sheet that has cells, as CSV; and the names of it and the later ones."""
+    if not find_spec("python_calamine"):
+        raise UserError(
+            "reading a spreadsheet needs an extra; run `pip install 'simplerace[sheets]'`, "
+            "or save the roster as CSV UTF-8"
+        )
+    command = [sys.executable, "-P", __file__]
+    try:
+        done = subprocess.run(
+            command, input=data, capture_output=True, timeout=MAX_SECONDS, check=True
+        )
+    except subprocess.SubprocessError:
+        raise UserError(
+            "the roster is not a spreadsheet that can be read: it is damaged, has a password, or "
+            f"is too large (the limit is {MAX_CELLS:,} cells); save its sheet as CSV UTF-8"
+        ) from None
+    text, sheets = json.loads(done.stdout)
+    return text.encode(), sheets
+
+
+def _cell(value: object) -> str:
+    # Spreadsheets keep 15 digits, so a longer ID is shown as what it is: rounded.
+    return f"{value:.15g}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def _convert() -> None:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    while not (sheet := book.get_sheet_by_name(names[0])).end and names[1:]:
+        del names[0]
+    if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
+        sys.exit(1)
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:  # such as a group's name beside all its members
+            row[left : left + 1] = rows[top][left : left + 1]
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
+    if text.tell() > MAX_CHARACTERS:
+        sys.exit(1)
+    json.dump([text.getvalue(), names], sys.stdout)
+
+
+if __name__ == "__main__":
+    _convert()

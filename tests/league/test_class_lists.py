@@ -1,0 +1,248 @@
+"""Class lists as course systems export them, and as teachers import them again."""
+
+import io
+import zipfile
+
+import pytest
+from pydantic import TypeAdapter
+
+from simplerace_errors import UserError
+from simplerace_league import commands
+from simplerace_league.people.names import clean_name
+from simplerace_league.sandbox import workbook
+from simplerace_protocol.messages import Name
+from simplerace_server.launch import printable
+from tests.support import simplerace
+
+FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"
+SHEET = [["First name", "Last name", "ID number", "Groups"], ["Ann", "Å", 71, "Red"]]
+
+
+def load(league, data, **options):
+    tokens = {}
+    data = data.encode() if isinstance(data, str) else data
+    league.do(commands.import_roster, data, tokens.update, **options)
+    return tokens
+
+
+def stored(league):
+    teams = {team.id: team.name for team in league.read.team_names()}
+    return [(*each[2:], teams[each.team]) for each in league.read.students()]
+
+
+def zipped(files):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return file.getvalue()
+
+
+def xlsx(rows, more_rows="", after=""):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
+
+    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows) + more_rows
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def link(kind, target):
+        one = f'<Relationship Id="a" Type="{kinds}/{kind}" Target="{target}"/>'
+        return f"<Relationships>{one}</Relationships>"
+
+    sheets = '<sheets><sheet name="One" sheetId="1" r:id="a"/></sheets>'
+    return zipped(
+        {
+            "_rels/.rels": link("officeDocument", "xl/workbook.xml"),
+            "xl/workbook.xml": f'<workbook xmlns:r="{kinds}">{sheets}</workbook>',
+            "xl/_rels/workbook.xml.rels": link("worksheet", "worksheets/a.xml"),
+            "xl/worksheets/a.xml": f"<worksheet><sheetData>{data}</sheetData>{after}</worksheet>",
+        }
+    )
+
+
+def ods(rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    data = "".join(
+        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows
+    )
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<a><table:table table:name="One">{data}</table:table></a>',
+        }
+    )
+
+
+EXPORTS = {
+    "github": (
+        "identifier,github_username,github_id,name\nx1,ann,5,Ann\nx2,,,\nx3,cy,6,\n",
+        [("x1", "Ann", "", "Ann"), ("x2", "", "", "x2"), ("x3", "", "", "x3")],
+    ),
+    "canvas": (
+        "Student,ID,SIS User ID,SIS Login ID,Section,Group project (12)\n,,,,,Manual Posting\n"
+        f' Points Possible,,,,,9\n"A, Ann",5,,aa,Lab,3\n"Student, Test",9,,{"3f" * 20},Lab,\n',
+        [("5", "A, Ann", "", "A, Ann")],
+    ),
+    "gradescope": (
+        "Name,SID,Email,Team work,Team work - Max Points\nAnn,71,a@x.org,3,9\n",
+        [("71", "Ann", "a@x.org", "Ann")],
+    ),
+    "brightspace": (
+        "OrgDefinedId,Last Name,First Name,Team Points Grade <Numeric>,End-of-Line Indicator\n"
+        "#071,A,Ann,3,#\n",
+        [("071", "Ann A", "", "Ann A")],
+    ),
+    "blackboard": (
+        "Last Name\tFirst Name\tUsername\tStudent ID\nÅ\tAnn\taa\t71\n\t\tt_previewuser\t\n".encode(
+            "utf-16"
+        ),
+        [("71", "Ann Å", "", "Ann Å")],
+    ),
+    "group-number": ("SID,Group Number\n71,1\n72,1\n", [("71", "", "", "1"), ("72", "", "", "1")]),
+    "surname": ("Name,Surname\nAnn,A\n", [("", "Ann A", "", "Ann A")]),
+    "whole-name": ("Name,Surname\nAnn A,A\n", [("", "Ann A", "", "Ann A")]),
+    "markdown": ("```\n| id | team |\n|:--|---|\n| 1 | Red |\n```\n", [("1", "", "", "Red")]),
+    "japanese": ("名,姓,IDナンバー,グループ\n花,森,1,赤\n", [("1", "森 花", "", "赤")]),
+    "chinese": ("名,姓,学号,小组\n明,李,1,红\n", [("1", "李 明", "", "红")]),
+    "xlsx": (xlsx(SHEET), [("71", "Ann Å", "", "Red")]),
+    "ods": (ods(SHEET), [("71", "Ann Å", "", "Red")]),
+    "merged-cells": (
+        xlsx(
+            [["id", "team"], [1, "Red"], [2]],
+            after='<mergeCells><mergeCell ref="B2:B3"/></mergeCells>',
+        ),
+        [("1", "", "", "Red"), ("2", "", "", "Red")],
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+def test_an_export_needs_no_flags(season, kind):
+    data, students = EXPORTS[kind]
+    load(season, data)
+    assert stored(season) == students
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Vorname;Nachname;Matrikelnummer;E-Mail-Adresse;Gruppe",
+        "Prénom;Nom;Numéro d\u2019identification;Adresse de courriel;Groupes",
+        "Nombre;Apellido(s);Número de ID;Dirección de correo;Grupos",
+        "Nome;Cognome;Codice identificativo;Indirizzo email;Gruppi",
+        "Nome;Sobrenome;Número de identificação;Endereço de e-mail;Grupos",
+        "Voornaam;Achternaam;ID-nummer;E-mailadres;Groepen",
+        "Imię;Nazwisko;Numer ID;Adres e-mail;Grupy",
+        "Имя;Фамилия;Индивидуальный номер;Адрес электронной почты;Группы",
+    ],
+)
+def test_headings_in_other_languages(season, header):
+    load(season, header + "\nAnn;A;71;a@x.org;Red\n")
+    assert stored(season) == [("71", "Ann A", "a@x.org", "Red")]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("name,Kennung\nA,1001\nB,1002\n", "'Kennung' looks like students' IDs"),
+        ("name,Lab group\nA,1\n", "'Lab group' looks like teams"),
+        ("id,Table\n1,x\n2,x\n3,y\n4,y\n5,z\n6,z\n", "'Table' looks like teams"),
+        ("id,team,team\n1,Red,Blue\n", "two columns 'team'"),
+        ("id,name\n07,A\n7,B\n", "lines 2 and 3 are both"),
+        ("id,email\n7,a@x.org\n,a@x.org\n", "lines 2 and 3 are both"),
+        ("team\nRed\u202e\n", "U.202E"),
+        pytest.param(xlsx([["id"], [12345678901234567]]), "rounded the ID", id="rounded"),
+        pytest.param(xlsx(SHEET)[:200], "damaged", id="damaged"),
+        pytest.param(
+            xlsx(SHEET, '<row r="9000"><c r="ZZ9000"><v>1</v></c></row>'), "too large", id="large"
+        ),
+    ],
+)
+def test_a_doubt_stops_the_import(season, data, cause):
+    with pytest.raises(UserError, match=cause):
+        load(season, data)
+    assert not season.teams()
+
+
+def test_a_missing_extra_is_named_and_text_needs_none(season, monkeypatch):
+    monkeypatch.setattr(workbook, "find_spec", lambda name: None)
+    with pytest.raises(UserError, match=r"simplerace\[sheets\]"):
+        load(season, xlsx(SHEET))
+    assert load(season, FIRST)
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        "OrgDefinedId,Last Name,First Name\n#0071,A,Ann\n#0072,B,Bo\n",
+        "id\n71\n72.0\n",
+        "email\nb@example.org\na@example.org\n",
+        'name\n"A, Ann"\nBo B\n',
+    ],
+)
+def test_importing_again_knows_the_students_and_erases_nothing(season, again):
+    load(season, FIRST)
+    before = stored(season), season.teams()
+    assert load(season, again) == {}
+    assert (stored(season), season.teams()) == before
+
+
+def test_emails_alone_put_known_students_in_a_team(season):
+    load(season, FIRST)
+    assert list(load(season, "email,group\na@example.org,Red\nb@example.org,Red\n")) == ["Red"]
+    assert stored(season) == [
+        ("0071", "Ann A", "a@example.org", "Red"),
+        ("0072", "Bo B", "b@example.org", "Red"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("again", "cause"),
+    [
+        ("id,email\n71,\n,a@example.org\n", "lines 2 and 3 are both"),
+        ("username,name\naa,Ann A\nbb,Bo B\n", "would be there twice"),
+    ],
+)
+def test_an_unclear_second_list_is_refused(season, again, cause):
+    load(season, FIRST)
+    with pytest.raises(UserError, match=cause):
+        load(season, again)
+
+
+def test_a_namesake_is_another_student(season):
+    load(season, FIRST)
+    load(season, "id,name\n73,Ann A\n")
+    assert [each[0] for each in stored(season)] == ["0071", "0072", "73"]
+    with pytest.raises(UserError, match="any of 2 students"):
+        load(season, "name,team\nAnn A,Red\n")
+
+
+def test_the_command_says_what_it_took_and_a_dry_run_changes_nothing(season, tmp_path):
+    (file := tmp_path / "class.csv").write_text("Given,Family,Desk,Lab group\nAnn,A,Red,1\n")
+    columns = ["name=given", "name=Family", "team=Desk", "skip=Lab group"]
+    command = ["league", "roster", season.folder, file, *(f"--column={each}" for each in columns)]
+    dry = simplerace(*command, "--dry-run")
+    assert not dry.stdout and not season.teams()
+    assert dry.stderr.splitlines()[:4] == [
+        "Column for team: Desk",
+        "Column for name: Given + Family",
+        "Columns left out: Lab group",
+        "Students on this list: 1. Teams on this list: 1.",
+    ]
+    assert simplerace(*command).stdout.startswith("team,token\nRed,")
+
+
+@pytest.mark.parametrize("name", ["Red 👩\u200d🔬", "New \U0001fae8", "می\u200cشود"])
+def test_joined_characters_are_kept_in_teams_seats_and_terminals(season, name):
+    assert list(load(season, f"team\n{name}\n")) == [name]
+    assert TypeAdapter(Name).validate_python(name) == printable(name) == name
+
+
+def test_invisible_characters_make_no_name_of_their_own():
+    assert clean_name("R\u200ded\u200c") == "Red"
+    for name in ("\u200d", "a\u202eb", "a\u2066b", "a\x1bb"):
+        with pytest.raises(UserError):
+            clean_name(name)
