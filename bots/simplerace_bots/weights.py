@@ -1,11 +1,13 @@
 """The weights file: JSON that holds numbers and a method's name, so loading one runs no code."""
 
 import json
+from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from simplerace_bots.catalogue import shipped_path
+from simplerace_errors import UserError
 from simplerace_protocol.validation import Strict, stored_fields
 
 FORMAT = "simplerace-weights"
@@ -28,6 +30,17 @@ class Weights(Strict):
 def read_weights(data: bytes) -> Weights:
     otherwise = "it is not a weights file from `simplerace train`, or it was cut short"
     return Weights.parse(stored_fields(json.loads, data[:MAX_BYTES], FORMAT, otherwise))
+
+
+def checked_weights(game: str | None, data: bytes) -> bytes:
+    """The file in its standard form, if it can play this game here."""
+    file = read_weights(data)
+    if not (find_spec("numba") and find_spec("numpy")):
+        raise UserError("weights need the fast extra, which is missing: pip install numba numpy")
+    from simplerace_bots.methods import check_fit
+
+    check_fit(file, game)
+    return file.model_dump_json().encode()
 
 
 def shipped_weights(name: str) -> Weights:

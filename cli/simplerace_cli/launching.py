@@ -9,15 +9,16 @@ import tempfile
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import ExitStack, asynccontextmanager
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from typer import Exit
 
 from simplerace_bots import builtin
+from simplerace_bots.weights import checked_weights
 from simplerace_cli import gateways
 from simplerace_cli.terminal import note
-from simplerace_cli.train import load_weights
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_server import bundle, launch
@@ -65,40 +66,23 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
             hint = f"did you mean {bot}.py?"
         raise UserError(f"{bot!r} is no file, folder or built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
-    if path.is_file() and path.suffix.lower() == ".py":
+    found = _find_bot(path, game)
+    folder = found.place
+    if folder and folder.is_file():
         return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
-    if path.is_file() and path.suffix.lower() == ".zip":
-        files = bundle.read_zip(path)
-        path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        bundle.write_files(files, path)
-    if _is_weights(path):
-        load_weights(path, game)
-        return Program(name, [sys.executable, "-P", "-m", "simplerace_bots", str(path)])
-    if not path.is_dir():
-        raise UserError(f"{bot!r} is not a bot; give a .py file, weights, or a folder or zip")
-    manifest = bundle.parse_manifest(
-        (path / bundle.MANIFEST).read_bytes()
-        if (path / bundle.MANIFEST).exists()
-        else bundle.default_manifest([file.name for file in path.iterdir()])
-    )
-    return Program(name, manifest.run, manifest.build, path)
+    if folder is None:
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        folder = Path(cleanup.enter_context(scratch))
+        bundle.write_files(found.files(), folder)
+    return Program(name, found.manifest.run, found.manifest.build, folder)
 
 
-def _is_weights(path: Path) -> bool:
-    if not path.is_file() or path.suffix.lower() in (".py", ".zip"):
-        return False
-    with path.open("rb") as file:
-        return b"simplerace-weights" in file.read(200)
+def _find_bot(path: Path, game: str | None) -> bundle.Found:
+    return bundle.find_bot(path, partial(checked_weights, game))
 
 
 def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
-    if _is_weights(path):
-        weights = load_weights(path, game).model_dump_json().encode()
-        return {
-            "weights.json": weights,
-            "bot.toml": b'run = "python -m simplerace_bots weights.json"\n',
-        }
-    return bundle.read_bot(path)
+    return _find_bot(path, game).files()
 
 
 async def build(program: Program) -> None:
@@ -130,12 +114,10 @@ async def arrived(
     elif (code := process.exit.result()) and not launched.lacked_token:
         raise BotFailed(f"{program.name} exited with code {code} before it played", process)
     else:
-        cause = "ended without playing"
-    raise BotFailed(
-        f"{program.name} {cause}; a Python bot must call run(...), and any other must connect to "
-        "SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token",
-        process,
-    )
+        cause = "ended without connecting"
+    if launched.lacked_token:
+        raise BotFailed(f"{program.name} sent no token; send SIMPLERACE_TOKEN in hello", process)
+    raise BotFailed(f"{program.name} {cause}; {launch.how_to_connect(program.run)}", process)
 
 
 async def last_words(process: Process) -> None:

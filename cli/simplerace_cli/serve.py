@@ -9,12 +9,14 @@ import ssl
 import sys
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from simplerace_bots import builtin
+from simplerace_bots.weights import checked_weights
 from simplerace_cli import extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
@@ -123,7 +125,10 @@ async def _serve(
         clock, service = Clock(), None
         if folder:
             league = stack.enter_context(opened(folder))
-            service = await stack.enter_async_context(running(league, builtin.command, clock))
+            check_weights = partial(checked_weights, league.game.name)
+            service = await stack.enter_async_context(
+                running(league, builtin.command, clock, check_weights)
+            )
             await service.connected_teams.open()
             sys.setswitchinterval(THREAD_TURN_SECONDS)
         with compiling():

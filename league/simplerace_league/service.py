@@ -47,8 +47,16 @@ class NoSandbox(UserError):
 class Service(Threads):
     """`read` runs a query, and `change` a command."""
 
-    def __init__(self, league: League, builtin: BuiltinCommand, clock: Clock) -> None:
+    def __init__(
+        self,
+        league: League,
+        builtin: BuiltinCommand,
+        clock: Clock,
+        check_weights: bundle.CheckWeights | None = None,
+    ) -> None:
+        """Without `check_weights`, an upload cannot be a weights file."""
         super().__init__(league)
+        self._check_weights = check_weights
         runner = JobRunner(self, builtin)
         self.connected_teams = ConnectedTeams(runner, clock)
         self._coordinator = Coordinator(runner, self.connected_teams)
@@ -100,7 +108,7 @@ class Service(Threads):
                 await asyncio.gather(receiving, return_exceptions=True)
             async with self._one_upload_at_a_time:
                 await self.require_sandbox()
-                bot = await asyncio.to_thread(_unpack, file)
+                bot = await asyncio.to_thread(_unpack, file, self._check_weights)
                 return await self.change(commands.hand_in, caller, bot, received)
 
     async def finish_uploads(self) -> None:
@@ -121,16 +129,19 @@ class Service(Threads):
         return received
 
 
-def _unpack(file: IO[bytes]) -> Bot:
+def _unpack(file: IO[bytes], check_weights: bundle.CheckWeights | None) -> Bot:
     file.seek(0)
-    return Bot.of_files(bundle.read_upload(file.read()))
+    return Bot.of_files(bundle.read_bot(file.read(), check_weights))
 
 
 @asynccontextmanager
 async def running(
-    league: League, builtin: BuiltinCommand, clock: Clock | None = None
+    league: League,
+    builtin: BuiltinCommand,
+    clock: Clock | None = None,
+    check_weights: bundle.CheckWeights | None = None,
 ) -> AsyncIterator[Service]:
-    with closing(Service(league, builtin, clock or Clock())) as service:
+    with closing(Service(league, builtin, clock or Clock(), check_weights)) as service:
         try:
             yield service
         finally:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 import secrets
 import signal
 import socket
@@ -31,6 +32,13 @@ class Program(NamedTuple):
     build: str | None = None
     folder: Path | None = None
     awaits: str | None = None  # whom it waits for, without a limit, before it says hello
+
+
+def how_to_connect(run: str | Sequence[str]) -> str:
+    """Advice for a bot that was started with this command, and never connected."""
+    if not isinstance(run, str) or re.search(r"\bpython|\.py\b", run):
+        return "a Python bot must call run(...), with its function or class, at the end of its file"
+    return "it must connect to SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token"
 
 
 def printable(text: object) -> str:

@@ -25,6 +25,7 @@ LONGEST_TICK = 0.1
 class LockstepBot(Remote):
     def __init__(self, connection: Connection, match: Match) -> None:
         super().__init__(connection, match)
+        self.has_acted = False  # whether a valid action ever came in time
         self._new_future = asyncio.get_running_loop().create_future
         self._budget = Budget(match.cap, 1)
         self._overdue: float | None = None  # how long ago the reply that is owed became late
@@ -108,6 +109,7 @@ class LockstepBot(Remote):
                 self._open_wait()
         elif in_time:
             self._actions[:] = self._frames.actions(message, self._batch_lanes)
+            self.has_acted = True
             self._release()
         else:
             self._miss_step()

@@ -296,3 +296,23 @@ def test_a_folder_and_its_zip_have_one_hash_and_a_link_is_refused(tmp_path):
     (folder / "secret").symlink_to(tmp_path / "bot.zip")
     with pytest.raises(UserError, match="is a link"):
         bundle.read_bot(folder)
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (
+            "import simplerace\nsimplerace.run(lambda s: (1, 0.5))",
+            "0.5; send a whole number from -1",
+        ),
+        ("import simplerace", "ended without connecting; a Python bot must call run"),
+        ({"bot.toml": 'run = "true"'}, "ended without connecting; it must connect"),
+    ],
+)
+async def test_an_update_with_no_valid_action_leaves_the_working_version(season, code, words):
+    season.enter("a", "sensible")
+    season.enter("a", code)
+    await season.play()
+    report = own_report(season, "a")
+    assert report.counts == 1
+    assert words in report.update_problem

@@ -121,12 +121,12 @@ def test_a_wrong_manifest_is_explained(data, words):
     ],
 )
 def test_the_default_manifest(names, run):
-    assert bundle.parse_manifest(bundle.default_manifest(names)).run == run
+    assert bundle.find_bot(zipped(dict.fromkeys(names, b"")).getvalue()).manifest.run == run
 
 
 def test_two_scripts_need_a_manifest():
     with pytest.raises(UserError, match=r"no bot\.toml"):
-        bundle.default_manifest(["a.py", "b.py"])
+        bundle.find_bot(zipped({"a.py": "", "b.py": ""}).getvalue())
 
 
 def test_a_log_keeps_both_ends_and_no_control_characters():

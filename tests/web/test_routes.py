@@ -9,14 +9,19 @@ import socket
 import subprocess
 import zipfile
 from contextlib import asynccontextmanager, closing, nullcontext
+from functools import partial
 
 import aiohttp
 import pytest
 
 from simplerace_bots import builtin
+from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.weights import checked_weights
+from simplerace_cli.launching import files_to_hand_in
 from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.service import running
+from simplerace_server import bundle
 from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
 from simplerace_web import builtin_processes, connection_limits, live_matches, lobby
@@ -27,6 +32,7 @@ from tests.league.harness import SENSIBLE, Season
 from tests.server.harness import eventually, open_arena
 from tests.support import ROOT, needs, server_process, simplerace
 
+CHECK_WEIGHTS = partial(checked_weights, "simplerace")
 COAST = {"motor": 0, "steer": 0}
 
 
@@ -34,7 +40,9 @@ COAST = {"motor": 0, "steer": 0}
 async def open_site(league=None, limits=None):
     async with (
         open_arena(limits=limits) as arena,
-        running(league, builtin.command) if league else nullcontext() as service,
+        running(league, builtin.command, None, CHECK_WEIGHTS)
+        if league
+        else nullcontext() as service,
         serving(arena, service, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
@@ -153,7 +161,7 @@ async def chunks(size):
         pytest.param(b"", 400, "neither a zip", id="empty"),
         pytest.param(b"bot.zip", 400, "@FILE", id="curl-without-at"),
         pytest.param(SENSIBLE.replace("\n", ""), 400, "--data-binary", id="curl-d"),
-        pytest.param(b"Rar!\0\1", 400, "neither a zip", id="rar"),
+        pytest.param(b"Rar!\0\1", 400, "is a RAR archive", id="rar"),
         pytest.param(zipped({"bot.py": "x"})[:40], 400, "cannot be read", id="cut-zip"),
         pytest.param(zipped({"../bot.py": "x"}), 400, "points outside", id="dot-dot"),
         pytest.param(zipped({"Bot.java": "x"}), 400, "no bot.toml", id="no-manifest"),
@@ -354,3 +362,11 @@ def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
             output = subprocess.check_output(line, shell=True, cwd=tmp_path, env=variables)
             assert json.loads(output)[key]
     assert len(season.entries()) == 3
+
+
+async def test_weights_are_taken_over_http_as_by_the_commands(http, season):
+    path, headers = shipped_path("neat"), bearer(season, "a")
+    cut = await http.post("/api/entries", data=path.read_bytes()[:300], headers=headers)
+    assert (cut.status, "cut short" in await cut.text()) == (400, True)
+    response = await http.post("/api/entries", data=path.read_bytes(), headers=headers)
+    assert (await response.json())["sha256"] == bundle.pack(files_to_hand_in(path))[0]

@@ -93,7 +93,9 @@ class HostedBot:
             self._process = failed.process
             if failed.phase == "build" and not confined:
                 self.build_log = failed.process.log
-            return self._absent(verdicts.of_launch(failed))
+            archive = self._source.archive
+            run = _manifest(archive).run if archive else self._source.command or []
+            return self._absent(verdicts.of_launch(failed, run))
         except Fault as fault:
             return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
         except OSError as error:

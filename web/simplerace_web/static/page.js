@@ -77,10 +77,6 @@ async function handIn(event) {
   const form = event.target;
   const [file] = form.elements.file.files;
   $(".receipt", form).textContent = "";
-  if (!/\.(py|zip)$/i.test(file.name)) {
-    $(".problem", form).textContent = "Choose a .py file, or a zip of your bot's folder.";
-    return;
-  }
   const answer = await post(form, "/api/entries", file);
   if (answer) {
     $(".receipt", form).textContent = answer.receipt;

@@ -1,0 +1,23 @@
+"""A bot as its author hands it over. `find_bot` reads a file, a folder, a zip or an upload."""
+
+from simplerace_server.bundle.finding import CheckWeights, Found, find_bot, read_bot
+from simplerace_server.bundle.formats import CURL_HINT
+from simplerace_server.bundle.listing import MAX_FILES, Files, read_zip
+from simplerace_server.bundle.manifest import MANIFEST, Manifest, parse_manifest
+from simplerace_server.bundle.packing import pack, write_files
+
+__all__ = [
+    "CURL_HINT",
+    "MANIFEST",
+    "MAX_FILES",
+    "CheckWeights",
+    "Files",
+    "Found",
+    "Manifest",
+    "find_bot",
+    "pack",
+    "parse_manifest",
+    "read_bot",
+    "read_zip",
+    "write_files",
+]
