@@ -246,3 +246,11 @@ def test_invisible_characters_make_no_name_of_their_own():
     for name in ("\u200d", "a\u202eb", "a\u2066b", "a\x1bb"):
         with pytest.raises(UserError):
             clean_name(name)
+
+
+def test_a_missing_id_and_groups_that_only_look_different_are_named(season):
+    text = "id,name,team\n1,A,Red\n,B,Red.\n3,C,\uff32ed\n"
+    done = season.do(commands.import_roster, text.encode(), print, dry_run=True)
+    stop, wide, lacking, _ = done.enrolment.notes
+    assert stop.startswith("Red and Red. are two") and wide.startswith("Red and \uff32ed are two")
+    assert lacking == "Lines whose student has no ID: 3."

@@ -80,6 +80,9 @@ def enrol(
     absent = [student for student in students if student not in found]
     plan.notes.extend(_changes(students, plan.students, after) + _look_alikes(rows))
     plan.notes.extend(namesakes(newcomers, absent, len(plan.students)))
+    lacking = [str(row.line) for row in rows if row.student and not row.student_id]
+    if 0 < len(lacking) < len(plan.students):
+        plan.notes.append(f"Lines whose student has no ID: {', '.join(lacking)}.")
     count = len(students) + len(newcomers)
     plan.notes.append(f"Students in all: {count}. New teams: {len(plan.new_teams)}.")
     return plan
