@@ -16,10 +16,27 @@ class Part(BaseModel):
 Map = TypeVar("Map", bound=Part)
 
 
+def _explain(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        cause = "has a comment; take it out"
+    elif rest.startswith("```"):
+        cause = "has the ``` of a Markdown block; take those lines out"
+    elif f"{before[-1:]}{rest[:1]}" in (",}", ",]") or "trailing comma" in error.msg:
+        return f"a comma follows the last item, near line {error.lineno}; take it out"
+    elif not rest:
+        cause = "ends before all brackets are closed; copy the whole file"
+    else:
+        cause = f"has {rest.splitlines()[0][:20]!a} at column {error.colno} ({error.msg})"
+    return f"line {error.lineno} {cause}"
+
+
 def parse_map(model: type[Map], text: str) -> Map:
     """Raises a UserError that names the first wrong field."""
     try:
         fields = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise UserError(f"the map is not JSON: {_explain(error)}") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"the map is not JSON: {error!s:.80}") from None
     try:
@@ -30,6 +47,7 @@ def parse_map(model: type[Map], text: str) -> Map:
     cause = {
         "missing": "is missing",
         "extra_forbidden": "is no field of such a map; check its spelling",
+        "float_type": f"was {reprlib.repr(first['input'])}; write a number, without quotes",
         "model_type": "should be an object, in braces",
         "literal_error": "is not 1, so a newer simplerace wrote it; update to open it",
     }.get(first["type"], f"was {reprlib.repr(first['input'])}; {first['msg']}")

@@ -151,7 +151,15 @@ def test_commands_count_the_same_however_they_are_split(stream, controls, size):
     ("text", "cause"),
     [
         (world(size="big"), "size was 'big'"),
-        (world(vehicleParams=PARAMS | {"accel": 0}), "vehicleParams.accel was 0"),
+        (world(vehicleParams=PARAMS | {"accel": -1}), "vehicleParams.accel was -1"),
+        (world().replace("craters", "crater"), "craters is missing"),
+        (world().replace("enemies", "Enemies"), "runs.0.enemies is missing"),
+        (world(timeLimit=3_600_000, runs=5), "over 240 minutes in all"),
+        (world(size="400"), "size was '400'; write a number, without quotes"),
+        (f"// mine\n{world()}", "line 1 has a comment"),
+        (f"```json\n{world()}\n```", "line 1 has the ``` of a Markdown block"),
+        (f"{world()[:-1]},\n}}", "a comma follows the last item"),
+        (world()[:-1], "line 1 ends before all brackets are closed"),
         (world(craters=[{"x": 1, "y": 2}]), "craters.0.r is missing"),
         (world(enemies=[3]), "runs.0.enemies.0 should be an object"),
         (world().replace("timeLimit", "timelimit"), "timeLimit is missing"),
@@ -165,6 +173,34 @@ def test_commands_count_the_same_however_they_are_split(stream, controls, size):
 def test_a_broken_map_is_refused_with_its_field(text, cause):
     with pytest.raises(UserError, match=re.escape(cause)):
         GAME.rules({"map": text})
+
+
+MARTIAN_NEARBY = {"x": -90, "y": 100, "dir": 0, "speed": 0, "view": 0}
+
+
+def test_martians_need_no_view():
+    blind = world(enemies=[MARTIAN_NEARBY], martianParams=PARAMS | {"frontView": 0, "rearView": 0})
+    assert list(frames(blind)) == list(frames(world(enemies=[MARTIAN_NEARBY])))
+
+
+@pytest.mark.parametrize("zeros", [*([key] for key in PARAMS), list(PARAMS)], ids="-".join)
+def test_any_parameter_may_be_zero(zeros):
+    params, point = PARAMS | dict.fromkeys(zeros, 0), {"x": -100, "y": 100, "r": 0}
+    text = world(
+        enemies=[MARTIAN_NEARBY] * 2,
+        vehicleParams=params,
+        martianParams=params,
+        craters=[point],
+        boulders=[point, point],
+    )
+    seen = list(frames(text, lambda s: Action(1, 2)))
+    assert max(s.time for s in seen) == 3000
+    assert any(s.speed for s in seen) == {"maxSpeed", "accel"}.isdisjoint(zeros)
+
+
+def test_a_missing_list_is_empty():
+    short = re.sub(r', "\w+": \[\]', "", world())
+    assert "[]" not in short and list(frames(short)) == list(frames(world()))
 
 
 def test_bots_are_not_told_the_map():

@@ -60,7 +60,7 @@ class Estimator:
         speeds = [each.speed for each in path] + numpy.linspace(
             0, s.speed - path[-1].speed, len(path)
         )
-        dragged = TICK * ((speeds[:-1] / s.max_speed) ** 2).sum()
+        dragged = TICK * ((speeds[:-1] / handling.max_speed) ** 2).sum()
         row = numpy.array([pressed - dragged, -braked])
         self._products += numpy.outer(row, row)
         self._sums += row * (s.speed - last.speed)
@@ -73,4 +73,6 @@ class Estimator:
     def handling(self, s: Sensors) -> Handling:
         accel, brake = numpy.linalg.solve(self._products, self._sums).clip(0.01).tolist()
         rot_accel = float(ROT_ACCELS[self._errors.argmin()])
-        return Handling(s.max_speed, accel, brake, s.soft_turn, s.hard_turn, rot_accel)
+        # A map may set these two to zero, and the search divides by them.
+        max_speed, hard_turn = max(s.max_speed, 0.1), max(s.hard_turn, 0.01)
+        return Handling(max_speed, accel, brake, s.soft_turn, hard_turn, rot_accel)

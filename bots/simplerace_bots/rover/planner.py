@@ -57,7 +57,7 @@ class Planner:
     def _target(self, rover: Vehicle) -> tuple[float, float]:
         """After a time-out it follows walls, anticlockwise round home until the way is clear."""
         here = complex(rover.x, rover.y)
-        if not self.failures[TIMEOUT]:
+        if not (self.failures[TIMEOUT] and here):
             return 0.0, 0.0
         for degrees in range(0, 360, 10):
             way = -here / abs(here) * complex(cos(radians(degrees)), -sin(radians(degrees)))

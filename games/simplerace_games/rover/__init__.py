@@ -1,5 +1,6 @@
 """The Mars rover of the ICFP Programming Contest 2008."""
 
+from simplerace_errors import UserError
 from simplerace_games.game import Game, Maps
 from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
 from simplerace_games.rover.house import HOUSE_BOTS
@@ -9,9 +10,15 @@ from simplerace_games.rover.worlds import GENERATED, runs_and_limit
 
 __all__ = ["GAME", "Action", "Rules", "Sensors", "Thing"]
 
+LONGEST_TRIAL_MINUTES = 240
+
 
 def _steps_of(name_or_text: str) -> dict[str, int]:
     runs, limit = runs_and_limit(name_or_text)
+    if runs * limit > LONGEST_TRIAL_MINUTES * 60_000:
+        raise UserError(
+            f"the map's runs last over {LONGEST_TRIAL_MINUTES} minutes in all; lower its timeLimit"
+        )
     return {"steps": runs * (PAUSE + frames_in_a_run(limit)) + 1}
 
 

@@ -9,6 +9,7 @@ TICK_MS, FRAME_MS = 10, 100
 TICK = TICK_MS / 1000
 ROVER_RADIUS, MARTIAN_RADIUS, HOME_RADIUS = 0.5, 0.4, 5.0
 CLEARANCE = 0.1  # after a bounce
+SLOWEST = 0.001  # a vehicle with a lower top speed stands still
 
 
 class Handling(NamedTuple):
@@ -40,8 +41,11 @@ def wanted_turn(steering: float, soft: float, hard: float) -> float:
 
 @jitable
 def move(v: Vehicle, pedal: float, steering: float, h: Handling, seconds: float) -> Vehicle:
-    push, drag = pedal * (h.accel if pedal > 0 else h.brake), h.accel / (h.max_speed * h.max_speed)
-    speed = max(0.0, v.speed + seconds * (push - drag * v.speed * v.speed))
+    speed = 0.0
+    if h.max_speed >= SLOWEST:
+        push = pedal * (h.accel if pedal > 0 else h.brake)
+        drag = h.accel / (h.max_speed * h.max_speed)
+        speed = max(0.0, v.speed + seconds * (push - drag * v.speed * v.speed))
     most, wanted = h.rot_accel * seconds, wanted_turn(steering, h.turn, h.hard_turn)
     turn_rate = v.turn_rate + min(max(wanted - v.turn_rate, -most), most)
     heading = wrapped(v.heading + seconds * turn_rate)
@@ -112,6 +116,8 @@ class Vision(NamedTuple):
         )
 
     def sees(self, x: float, y: float, radius: float) -> bool:
+        if not (self.long + radius and self.short + radius):
+            return False
         dx, dy = x - self.x, y - self.y
         along = (dx * self.ahead_x + dy * self.ahead_y) / (self.long + radius)
         across = (dy * self.ahead_x - dx * self.ahead_y) / (self.short + radius)

@@ -1,26 +1,35 @@
 """What a .wrld file holds."""
 
-from typing import Annotated
+from typing import Annotated, get_origin
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from simplerace_games.maps import Part
 from simplerace_games.rover.motion import Handling
 
 Coordinate = Annotated[float, Field(ge=-10_000, le=10_000)]
-Rate = Annotated[float, Field(ge=0.01, le=10_000)]
+Rate = Annotated[float, Field(ge=0, le=10_000)]
 
 
 class _Part(Part):
-    """The contest's server skipped unknown keys. Every known one is needed, so no typo passes."""
+    """The contest's server skipped unknown keys, so a typo shows only as a missing one."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="ignore")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_lists(cls, given: object) -> object:
+        """A missing list is empty, unless an unknown key may be that list misspelt."""
+        types = {to_camel(name): field.annotation for name, field in cls.model_fields.items()}
+        if not isinstance(given, dict) or given.keys() - types.keys():
+            return given
+        return {key: [] for key, kind in types.items() if get_origin(kind) is list} | given
+
 
 class Params(_Part):
-    max_speed: float = Field(ge=0.1, le=100)
-    accel: float = Field(ge=0.01, le=100)
+    max_speed: float = Field(ge=0, le=1000)
+    accel: float = Field(ge=0, le=1000)
     brake: Rate
     turn: Rate
     hard_turn: Rate
@@ -36,7 +45,7 @@ class Params(_Part):
 class Circle(_Part):
     x: Coordinate
     y: Coordinate
-    r: float = Field(gt=0, le=10_000)
+    r: float = Field(ge=0, le=10_000)
 
 
 class Pose(_Part):
@@ -46,7 +55,7 @@ class Pose(_Part):
 
 
 class Enemy(Pose):
-    speed: float = Field(ge=0, le=100)
+    speed: float = Field(ge=0, le=1000)
     view: float = Field(ge=0)
 
 
@@ -56,10 +65,10 @@ class Run(_Part):
 
 
 class World(_Part):
-    size: float = Field(ge=20, le=20_000)
-    time_limit: int = Field(ge=100, le=600_000, strict=False)  # 30000.0 will do
+    size: float = Field(ge=2, le=20_000)
+    time_limit: int = Field(ge=100, le=3_600_000, strict=False)  # 30000.0 will do
     vehicle_params: Params
     martian_params: Params
     craters: list[Circle] = Field(max_length=2000)
     boulders: list[Circle] = Field(max_length=2000)
-    runs: list[Run] = Field(min_length=1, max_length=20)
+    runs: list[Run] = Field(min_length=1, max_length=100)
