@@ -87,6 +87,7 @@ class Maps(NamedTuple):
     names: Sequence[str]
     check: Callable[[str], Mapping[str, object]]  # the rules that it implies, or a UserError
     public: Callable[[str], dict[str, Any] | None]  # what bots and spectators may know of it
+    from_xml: Callable[[bytes], str] | None = None  # turns another program's file into a map's text
 
 
 @dataclass(frozen=True, eq=False)

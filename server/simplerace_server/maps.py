@@ -1,21 +1,33 @@
 """From a map that a person names to the rule `map`."""
 
+from codecs import BOM_UTF8
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from simplerace_errors import UserError
 from simplerace_games.columns import MAX_MAP_BYTES
 from simplerace_games.game import Game
 
+MAX_FILE_BYTES = 2 << 20
+
 
 def read_map(game: Game, name: str, folder: Path) -> str:
-    """A built-in map's name as it is, or else the text of that file."""
+    """A built-in map's name as it is, or else that file as the text of one of our maps."""
     if not game.maps:
         raise UserError(f"{game.name} has no maps; name a game that has")
     if name in game.maps.names:
         return name
     try:
-        with (folder / name).open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_MAP_BYTES + 1)
+        with (folder / name).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise UserError(f"the file is over {MAX_FILE_BYTES >> 20} MiB, too large for a map")
+        if game.maps.from_xml and data.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
+            text = game.maps.from_xml(data)
+        else:
+            text = TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
+        if not text.strip():
+            raise UserError("the file is empty; save the map in it")
         if len(text) > MAX_MAP_BYTES or "{" not in text:
             raise UserError(f"a map is a JSON object, of up to {MAX_MAP_BYTES >> 10} KiB")
         game.maps.check(text)

@@ -150,7 +150,7 @@ def test_a_track_of_points_is_the_track_of_segments():
         ({"segments": [{"left": 350, "radius": 100}]}, "end at (-17.4, 1.5), heading -10.0°"),
         ({"segments": [{"left": 360}]}, "segments.0 needs"),
         ({"segments": [{"straight": 200}, {"left": 180, "radius": 9}] * 2}, "near (200, 0) is too"),
-        ({"segments": [{"left": 360, "radius": 19_000}]}, "over 20000 m"),
+        ({"segments": [{"left": 360, "radius": 19_000}]}, "over 25000 m"),
         ({"points": [[0, 0]] * 5}, "either segments or points"),
         ({"segments": [], "points": [[0, 0], [1]]}, "points.1 was [1]"),
         ({"version": 2}, "a newer simplerace wrote it"),

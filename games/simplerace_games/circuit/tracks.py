@@ -13,8 +13,8 @@ from simplerace_games.circuit.road import VERGE, Section
 from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
 
-SHORTEST, LONGEST = 300, 20_000  # m
-MOST_SECTIONS = 6000
+SHORTEST, LONGEST = 300, 25_000  # m
+MOST_SECTIONS = 8000
 TURN_A_SECTION, CURVE_A_SECTION = radians(2), 4.0  # at most; m
 MISS_ALLOWED = 0.5  # m, and degrees
 
@@ -102,6 +102,11 @@ def _along_spline(points: Sequence[Sequence[float]]) -> Iterator[Row]:
             yield point.real, point.imag, direction, along
 
 
+def least_radius(width: float) -> float:
+    """In a tighter bend, the inner wall would run into itself."""
+    return width / 2 + VERGE + 1
+
+
 def _checked(rows: Iterator[Row], width: float) -> list[Row]:
     kept = []
     for row in rows:
@@ -117,7 +122,7 @@ def _checked(rows: Iterator[Row], width: float) -> list[Row]:
             f"the segments end at ({last[0]:.1f}, {last[1]:.1f}), heading {degrees(kink):.1f}°; "
             "make them close at (0, 0), heading 0°"
         )
-    tightest = width / 2 + VERGE + 1
+    tightest = least_radius(width)
     for back, front in pairwise(kept):
         if front[3] - back[3] < tightest * abs(front[2] - back[2]):
             raise UserError(
