@@ -8,6 +8,8 @@ from math import cos, radians, sin
 
 import pytest
 
+from simplerace_cli.gateways import circuit
+from simplerace_errors import UserError
 from simplerace_games.game import STEPS_WORTH_COMPILING
 from tests.support import SCRIPTS, free_port
 
@@ -91,6 +93,19 @@ def test_simple_driver_laps_restarts_and_is_shut_down():
         assert (process.wait(), scores) == (0, [pytest.approx(2158, abs=2), 0])
 
 
+def test_a_client_that_quits_at_a_restart_drives_every_trial():
+    """As snakeoil does, and the Java client and pyScrcClient with their one episode."""
+    with race("--trials", 3, "--rule", "steps=100") as (process, udp, address):
+        identify(udp, address)
+        times = []
+        for s in packets(udp, b"***shutdown***\0"):  # which takes no other word than this
+            times += s["curLapTime"]
+            udp.sendto(simple_driver(s).rstrip(b"\0"), address)
+        scores = [float(line.split(",")[1]) for line in process.stdout.readlines()[1:]]
+        assert (process.wait(), times.count(-1)) == (0, 3)
+        assert scores == [scores[0]] * 3 and scores[0] > 3
+
+
 def test_malformed_and_foreign_datagrams_change_nothing():
     with (
         race("--trials", 2, "--rule", "steps=150") as (process, udp, address),
@@ -110,3 +125,48 @@ def test_malformed_and_foreign_datagrams_change_nothing():
                 udp.sendto(simple_driver(s), address)
         assert drives[0] == drives[1] and drives[0][-1]["distRaced"][0] > 10
         assert process.wait() == 0
+
+
+@pytest.fixture
+def restarted():
+    """A gateway's client that asked for a restart, and missed the handshake that followed."""
+    with (
+        socket.socket(type=socket.SOCK_DGRAM) as port,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
+        port.bind(("127.0.0.1", 0))
+        udp.connect(port.getsockname())
+        udp.settimeout(60)
+        client = circuit.Client(port)
+        udp.send(b"SCR(init)")
+        assert client.identify(60)
+        udp.send(b"(accel 1.000)(meta 1.000)")
+        client.ask(b"sensors")
+        assert [udp.recv(99), udp.recv(99)] == [b"***identified***\0", b"***restart***\0"]
+        assert not client.identify(0)
+        yield client, udp
+
+
+def test_a_client_may_come_back_late_from_a_new_socket(restarted):
+    """As gym_torcs does, which repeats its request, and may train between episodes."""
+    client, old = restarted
+    with socket.socket(type=socket.SOCK_DGRAM) as new:
+        new.connect(old.getpeername())
+        new.settimeout(60)
+        new.send(b"SCR(init)")
+        old.send(b"(meta 1.000)")
+        new.send(b"(steer 0.5)")
+        assert client.ask(b"sensors").steer == 0.5
+        assert [new.recv(99), new.recv(99)] == [b"***identified***\0", b"sensors"]
+
+
+def test_a_client_may_drive_on_without_identifying(restarted):
+    client, udp = restarted
+    udp.send(b"(steer 0.5)")
+    assert client.ask(b"sensors").steer == 0.5
+
+
+def test_a_client_that_ran_out_of_episodes_is_named_as_the_cause(restarted, monkeypatch):
+    monkeypatch.setattr(circuit, "SILENT_TICKS", 1)
+    with pytest.raises(UserError, match="set its maxEpisodes"):
+        restarted[0].ask(b"sensors")

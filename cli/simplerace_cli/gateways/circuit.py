@@ -28,6 +28,8 @@ class Client:
         self.controls = Action()
         self.is_restarting = False
         self._silent = 0
+        self._outlives_restarts = False
+        self._may_have_quit = False  # from a restart until it identifies or acts
 
     def _receive(self, deadline: float) -> tuple[bytes, tuple[str, int]] | None:
         wait = None if deadline == inf else max(0, deadline - time.monotonic())
@@ -42,15 +44,22 @@ class Client:
         self._socket.sendto(datagram, self._address)
 
     def identify(self, seconds: float) -> bool:
-        """After the first time, only the same machine may; its port may be a new one."""
         deadline, self.controls, self.is_restarting = time.monotonic() + seconds, Action(), False
         while time.monotonic() < deadline and (received := self._receive(deadline)):
-            angles, sender = legacy.parse_init(received[0]), received[1]
-            if angles and self._address[0] in ("", sender[0]):
-                self.angles, self._address = angles, sender
-                self.send(legacy.IDENTIFIED)
+            if self._shake_hands(*received):
                 return True
         return False
+
+    def _shake_hands(self, datagram: bytes, sender: tuple[str, int]) -> bool:
+        """After the first time, only the same machine may; its port may be a new one."""
+        angles = legacy.parse_init(datagram)
+        if not angles or self._address[0] not in ("", sender[0]):
+            return False
+        self.angles, self._address = angles, sender
+        self._silent = 0
+        self._may_have_quit = False
+        self.send(legacy.IDENTIFIED)
+        return True
 
     def _listen(self, seconds: float) -> bool:
         """Until a whole action comes from our client. Late ones are read first, with no wait."""
@@ -58,9 +67,15 @@ class Client:
         while time.monotonic() < deadline + TICK_SECONDS:  # also under a flood
             if not (received := self._receive(0 if heard else deadline)):
                 break
-            action = legacy.parse_action(received[0], self.controls.gear)
-            if action and received[1] == self._address and not self.controls.meta:
+            datagram, sender = received
+            if self._may_have_quit:
+                self._shake_hands(datagram, sender)
+            action = legacy.parse_action(datagram, self.controls.gear)
+            if action and sender == self._address and not self.controls.meta:
                 self.controls, heard = action, True
+                self._may_have_quit = False
+                # Of the usual clients only the C++ one ends actions so, and only it comes back.
+                self._outlives_restarts = datagram.endswith(b"\0")
         return heard
 
     def ask(self, datagram: bytes) -> Action:
@@ -69,6 +84,11 @@ class Client:
             self.last_sensors = datagram
             self.send(datagram)
             self._silent = 0 if self._listen(TICK_SECONDS) else self._silent + 1
+        if self._silent >= SILENT_TICKS and self._may_have_quit:
+            raise UserError(
+                "the client did not come back after a restart; "
+                "set its maxEpisodes to the number of trials, or use --trials 1"
+            )
         if self._silent >= SILENT_TICKS:
             raise UserError(f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s")
         if self.controls.meta:
@@ -78,7 +98,17 @@ class Client:
     def restart(self) -> None:
         if not self.is_restarting:
             self.send(legacy.RESTART)
-        self.is_restarting = True
+        self.is_restarting = self._may_have_quit = True
+
+    def begin_next_trial(self) -> None:
+        """TORCS sends a restart only when asked, and most clients quit at one. They drive on."""
+        if not self.is_restarting:
+            self._listen(0)  # a late request belongs to the trial that is over
+        if self.controls.meta or self._outlives_restarts:
+            self.restart()
+            self.identify(HANDSHAKE_SECONDS)
+        else:
+            self.controls = Action()
 
 
 def serve(name: str, address: tuple[str, int]) -> None:
@@ -96,8 +126,7 @@ def serve(name: str, address: tuple[str, int]) -> None:
                 self.random = random.Random(trial.number)
                 self.countdown = range(-COUNTDOWN, 0)
                 if client.last_sensors:
-                    client.restart()
-                    client.identify(HANDSHAKE_SECONDS)
+                    client.begin_next_trial()
 
             def act(self, s: Sensors) -> Action:
                 countdown, self.countdown = self.countdown, range(0)
