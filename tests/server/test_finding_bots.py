@@ -118,6 +118,7 @@ REFUSED = {
     "utf-16": (BOT.encode("utf-16"), "UTF-16.*save it as UTF-8"),
     "zipped-utf-16": ({"bot.py": BOT.encode("utf-16")}, "'bot.py' is text in UTF-16"),
     "prose": ("An important note.\n", "neither a zip nor a Python bot; give [^;]*zip$"),
+    "odd-space": ({"bot.toml": 'run = "java\xa0Bot"'}, "run has a non-breaking"),
     "lone-manifest": (TOML, "bot.toml alone"),
     "missing-script": ({"bot.toml": TOML, "b.py": BOT}, "'drive.py', which is not there.*'b.py'"),
     "two-folders": ({"a/bot.py": BOT, "b/main.py": BOT}, "several bots: 'a/bot.py', 'b/main.py'"),
@@ -167,3 +168,8 @@ def test_the_hash_covers_what_it_did_in_the_first_release(extra):
 def test_a_stored_entry_keeps_its_environment():
     files = {"bot.toml": b'run = "x"', "env/pyvenv.cfg": b""}
     assert bundle.read_zip(io.BytesIO(bundle.pack(files)[1])) == files
+
+
+def test_a_stored_manifest_is_read_though_it_would_now_be_refused():
+    archive = zipped({"bot.toml": '\ufeffrun = ".\\bot.exe\xa0x"\r\n'})
+    assert bundle.stored_manifest(archive).run == ".\bot.exe\xa0x"

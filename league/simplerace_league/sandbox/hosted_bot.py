@@ -6,7 +6,6 @@ import os
 import socket
 import subprocess
 import tempfile
-import zipfile
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -94,7 +93,7 @@ class HostedBot:
             if failed.phase == "build" and not confined:
                 self.build_log = failed.process.log
             archive = self._source.archive
-            run = _manifest(archive).run if archive else self._source.command or []
+            run = bundle.stored_manifest(archive).run if archive else self._source.command or []
             return self._absent(verdicts.of_launch(failed, run))
         except Fault as fault:
             return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
@@ -137,7 +136,7 @@ class HostedBot:
             scratch = tempfile.TemporaryDirectory(prefix="simplerace-", ignore_cleanup_errors=True)
             folder = Path(self._stack.enter_context(scratch))
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
-            manifest = _manifest(self._source.archive)
+            manifest = bundle.stored_manifest(self._source.archive)
             program = Program("", manifest.run, manifest.build, folder)
         self.build_log = await launch.build(program, self._host.limits.build_seconds, python)
         bot = await self._stack.enter_async_context(
@@ -161,7 +160,9 @@ class HostedBot:
             descriptors = Descriptors(theirs.fileno(), *files)
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
-                *bubblewrap.command(self._host, _manifest(self._source.archive), descriptors),
+                *bubblewrap.command(
+                    self._host, bundle.stored_manifest(self._source.archive), descriptors
+                ),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
@@ -214,11 +215,6 @@ class HostedBot:
         if verdict := next((name for name, over in exceeded.items() if over), None):
             self._failure = self._failure or verdicts.of_limit(verdict, limits)
             self._kill()
-
-
-def _manifest(archive: bytes) -> bundle.Manifest:
-    with zipfile.ZipFile(io.BytesIO(archive)) as files:
-        return bundle.parse_manifest(files.read(bundle.MANIFEST))
 
 
 def _in_memory(data: bytes, stack: ExitStack) -> int:

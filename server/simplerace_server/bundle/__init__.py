@@ -3,7 +3,7 @@
 from simplerace_server.bundle.finding import CheckWeights, Found, find_bot, read_bot
 from simplerace_server.bundle.formats import CURL_HINT
 from simplerace_server.bundle.listing import MAX_FILES, Files, read_zip
-from simplerace_server.bundle.manifest import MANIFEST, Manifest, parse_manifest
+from simplerace_server.bundle.manifest import MANIFEST, Manifest, parse_manifest, stored_manifest
 from simplerace_server.bundle.packing import pack, write_files
 
 __all__ = [
@@ -19,5 +19,6 @@ __all__ = [
     "parse_manifest",
     "read_bot",
     "read_zip",
+    "stored_manifest",
     "write_files",
 ]

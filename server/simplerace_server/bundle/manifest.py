@@ -1,10 +1,14 @@
 """bot.toml, which says how to build and run a bot."""
 
+import io
 import re
 import shlex
+import tomllib
+import zipfile
 
 from pydantic import Field
 
+from simplerace_errors import UserError
 from simplerace_protocol.validation import Strict, parse_toml
 
 MANIFEST = "bot.toml"
@@ -25,7 +29,20 @@ class Manifest(Strict):
 
 
 def parse_manifest(data: bytes) -> Manifest:
-    return parse_toml(MANIFEST, data, Manifest.parse)
+    manifest = parse_toml(MANIFEST, data, Manifest.parse)
+    for key, command in manifest:
+        unquoted = re.sub(r"([\"']).*?\1", "", command or "")
+        if re.search(r"[\xa0\u2000-\u200b\u202f\u3000]", unquoted):
+            raise UserError(
+                f"in {MANIFEST}, {key} has a non-breaking or invisible space; type that line again"
+            )
+    return manifest
+
+
+def stored_manifest(archive: bytes) -> Manifest:
+    """That of an entry with a receipt, which checks that were added since must not refuse."""
+    with zipfile.ZipFile(io.BytesIO(archive)) as files, files.open(MANIFEST) as file:
+        return Manifest.parse(tomllib.loads(io.TextIOWrapper(file, "utf-8-sig").read()))
 
 
 def manifest_for(script: str) -> bytes:
