@@ -45,6 +45,12 @@ def test_a_migration_that_fails_halfway_changes_nothing(old, monkeypatch):
     assert dump(old / "league.sqlite") == before
 
 
+def test_an_empty_settings_file_of_the_release_still_means_the_defaults(old):
+    (old / "league.toml").write_text("")
+    with closing(League(old)) as league:
+        assert league.settings.trials == 500
+
+
 def test_a_damaged_database_is_the_users_error_and_wrong_sql_is_our_bug(season, old):
     with pytest.raises(sqlite3.OperationalError):
         season.db.rows("SELECT nonsense")

@@ -57,6 +57,9 @@ class League:
         self.write = Writer(self.db)
         self._settings_text: bytes | None = None
         try:
+            file = self.folder / settings.FILE
+            if migrations.version_of(self.db) == 1 and not file.read_bytes().strip():
+                file.write_text("format = 1\n")  # release 1.0.0 took that for the defaults
             migrations.migrate(self.db)
             self.reload_settings()
         except BaseException:

@@ -13,9 +13,9 @@ VERSION = 2
 
 def migrate(db: Database) -> None:
     """Bring the database up to date, a version at a time, and keep a copy of each old one."""
-    while (version := _version(db)) < VERSION:
+    while (version := version_of(db)) < VERSION:
         with db.writing():
-            if _version(db) != version:  # another process was first
+            if version_of(db) != version:  # another process was first
                 continue
             db.copy_to(copy_of(db.path, version))
             for statement in _statements(version + 1):
@@ -37,7 +37,7 @@ def copy_of(path: Path, version: int) -> Path:
     return path.with_suffix(f".v{version}.sqlite")
 
 
-def _version(db: Database) -> int:
+def version_of(db: Database) -> int:
     return int(db.value("PRAGMA user_version"))
 
 
