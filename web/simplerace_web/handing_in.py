@@ -14,6 +14,7 @@ from simplerace_league.queries import Caller, Entry, OwnStatus, RunReport
 from simplerace_league.service import League, Service
 from simplerace_server import bundle
 from simplerace_web import authentication
+from simplerace_web.addresses import origin_of, url
 from simplerace_web.middleware import RateLimit, Refusal, html, name_of
 from simplerace_web.render import render
 
@@ -61,7 +62,7 @@ class HandingIn:
         caller = await authentication.caller_of(self._service, request)
         if caller.role != "team":
             return self._sign_in_page(wrong=False)
-        return html(await self._service.read(_own_page, caller, str(request.url.origin())))
+        return html(await self._service.read(_own_page, caller, origin_of(request) + url("")))
 
     async def _status_json(self, request: web.Request) -> web.Response:
         caller = await authentication.required_team(self._service, request)
@@ -146,7 +147,7 @@ def _run(run: RunReport | None) -> dict[str, Any] | None:
     if run is None:
         return None
     replays = {
-        name: f"/league/replays/{run.run}/{trial.trial}"
+        name: url(f"/league/replays/{run.run}/{trial.trial}")
         for name, trial in (("best", run.best), ("worst", run.worst))
         if trial.verdict == "ok"
     }

@@ -20,6 +20,7 @@ from simplerace_server.practice import VERSION, welcome
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
 from simplerace_web import authentication, keyboard, viewer_frames
+from simplerace_web.addresses import url
 from simplerace_web.builtin_processes import BuiltinProcesses
 from simplerace_web.live_matches import LiveMatches
 from simplerace_web.middleware import RateLimit, Refusal, html, name_of
@@ -155,7 +156,7 @@ class Lobby:
         race = asyncio.create_task(to_the_end())
         self._races.add(race)
         race.add_done_callback(self._races.discard)
-        return web.json_response({"watch": f"/watch/{live.id}"}, status=201)
+        return web.json_response({"watch": url(f"/watch/{live.id}")}, status=201)
 
     async def _seat(self, match: Match, bot: str, stack: AsyncExitStack) -> Player:
         if bot in match.game.house_bots:

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simplerace_league.queries import show_time
+from simplerace_web.addresses import url
 from simplerace_web.viewer_frames import Animation
 
 STATIC = Path(__file__).with_name("static")
@@ -29,6 +30,7 @@ _templates = Environment(
 )
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replace("T", " ", 1)
+_templates.globals["url"] = url
 _templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
 
 
@@ -46,7 +48,8 @@ def render(template: str, /, home: str = "server", league: str | None = None, **
     """`home` is where the page lives: on the `server`, in a `folder`, or in one `file`."""
 
     def link(kind: str, *parts: object) -> str:
-        return _LINKS[kind][home != "server"].format(*parts)
+        on_server, in_folder = (each.format(*parts) for each in _LINKS[kind])
+        return url(on_server) if home == "server" else in_folder
 
     page = _templates.get_template(f"{template}.html")
     return page.render(home=home, league=league, link=link, here=template, **values)

@@ -11,7 +11,7 @@ form.onsubmit = async (event) => {
 const viewer = new Viewer();
 viewer.playing = !matchMedia("(prefers-reduced-motion)").matches;
 viewer.onDraw = () => (viewer.position %= viewer.end);
-fetch(`/parts/sample?game=${form.dataset.game}`).then(
+fetch(url(`/parts/sample?game=${form.dataset.game}`)).then(
   async (response) => viewer.load(await response.json()),
   () => viewer.say("The server did not answer"),
 );

@@ -4,6 +4,9 @@
 const REFRESH_MS = 2000;
 const $ = (selector, within = document) => within.querySelector(selector);
 
+/** The address of one of the server's paths, which a proxy may have put under a sub-path. */
+const url = (path) => document.documentElement.dataset.root + path;
+
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
@@ -41,7 +44,7 @@ async function post(form, path, body) {
   button.disabled = true;
   problem.textContent = "";
   try {
-    const response = await fetch(path, { method: "POST", body });
+    const response = await fetch(url(path), { method: "POST", body });
     const answer = await response.json();
     if (response.ok) return answer;
     problem.textContent = `Refused: ${answer.error}.`;

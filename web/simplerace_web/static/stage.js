@@ -77,7 +77,7 @@ async function show(index) {
   if (animation) {
     viewer.say("Loading…");
     [$(".slide").hidden, viewer.screen.hidden] = [true, false];
-    const loaded = await fetch(animation).then((response) => response.json(), () => null);
+    const loaded = await fetch(url(animation)).then((response) => response.json(), () => null);
     if (scene !== scenes[current]) return;
     if (loaded?.frames) viewer.load(loaded);
     viewer.say(loaded?.frames ? "" : "This trial could not be loaded");

@@ -178,7 +178,7 @@ class Viewer {
 }
 
 function openSocket(path, onMessage) {
-  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + url(path));
   socket.onmessage = (event) => onMessage(JSON.parse(event.data));
   return socket;
 }

@@ -1,0 +1,24 @@
+"""No template or script may write an address that leaves out a proxy's sub-path."""
+
+import re
+
+from simplerace_web.render import STATIC
+
+
+def found(pattern, folder, files):
+    paths = list(folder.rglob(files))
+    assert paths
+    lines = [(path.name, line) for path in paths for line in path.read_text("utf-8").splitlines()]
+    return [(name, line) for name, line in lines if re.search(pattern, line)]
+
+
+def test_templates_make_their_addresses_with_url():
+    bare = r"""\b(href|src|action|data-refresh)=["'](\{\{ *["'])?/|\btab\(["']/"""
+    assert found(bare, STATIC.with_name("templates"), "*.html") == []
+
+
+def test_scripts_make_their_addresses_with_url():
+    """`post` and `openSocket` call it themselves, and the server has for `data-refresh`."""
+    request = r"\b(fetch|WebSocket|EventSource)\((?!.*(\burl\(|dataset\.refresh))"
+    link = r"""(\b(href|src|action|location) *[=:] *|location\.\w+\()["'`]/"""
+    assert found(f"{request}|{link}", STATIC, "*.js") == []
