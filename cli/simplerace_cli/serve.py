@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -28,6 +28,9 @@ from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
+
+if TYPE_CHECKING:
+    from simplerace_web.proxy import Proxy
 
 OPEN_FILES = 65_536
 THREAD_TURN_SECONDS = 0.0002  # so long can the league's threads keep the event loop waiting
@@ -52,6 +55,17 @@ def serve(
     tls_key: Annotated[
         Path | None, Option(metavar="FILE", help="Its private key, if that is in another file.")
     ] = None,
+    public_url: Annotated[
+        str | None,
+        Option(metavar="URL", help="The front page's address, if a proxy serves the pages."),
+    ] = None,
+    trusted_proxy: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ADDRESS",
+            help="Believe X-Forwarded-For from this address or network. May be repeated.",
+        ),
+    ] = None,
     max_connections: Annotated[int, Option(min=1, help="Bots at once.")] = Limits.connections,
     max_per_address: Annotated[
         int, Option(min=1, help="The same from one address, which a class may share.")
@@ -74,13 +88,26 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
         raise UserError("choose --web-port or --no-web, not both")
+    has_proxy = public_url is not None or bool(trusted_proxy)
+    if no_web and has_proxy:
+        raise UserError("--public-url and --trusted-proxy are for the pages; leave out --no-web")
     if reason := None if no_web else extras.missing("web"):
-        if web_port is not None:
+        if web_port is not None or has_proxy:
             raise UserError(f"there are no pages, because {reason}")
         note(f"There are no pages, because {reason}")
     elif web_port is None and not no_web:
         web_port = port + 1 if 0 < port < 65535 else 0
-    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), league, limits))
+    proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])
+    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), proxy, league, limits))
+
+
+def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
+    from simplerace_web.proxy import Proxy
+
+    proxy = Proxy.parse(public_url, trusted)
+    if public_url and not trusted:
+        note("All who come through a proxy share its rate limits. Name it with --trusted-proxy.")
+    return proxy
 
 
 def _allow_many_files() -> None:
@@ -115,6 +142,7 @@ async def _serve(
     port: int,
     web_port: int | None,
     tls: ssl.SSLContext | None,
+    proxy: "Proxy | None",
     folder: Path | None,
     limits: Limits,
 ) -> None:
@@ -141,18 +169,22 @@ async def _serve(
             port = await server.listen(host, port, tls)
         scheme = "tls://" if tls else ""
         lines = [f"Listening for bots on {scheme}{host}:{port}"]
-        if web_port is not None:
+        if web_port is not None and proxy:
             from simplerace_web.app import serving
 
             site = serving(
-                server, service, lambda name: f"{scheme}{name}:{port}", host, web_port, tls
+                server, service, lambda name: f"{scheme}{name}:{port}", host, web_port, tls, proxy
             )
             with _listening(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)
             name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
-            lines.append(f"Watch and drive at {'https' if tls else 'http'}://{name}:{web_port}")
+            where = f"{'https' if tls else 'http'}://{name}:{web_port}"
+            if proxy.public_url:
+                where = f"{proxy.public_url}, which the proxy must pass on to {where}"
+            lines.append(f"Watch and drive at {where}")
         if host in ("127.0.0.1", "localhost", "::1"):
-            lines.append("Only this machine can connect. To let others in, add --host 0.0.0.0")
+            who = "Only bots on this machine" if proxy and proxy.public_url else "Only this machine"
+            lines.append(f"{who} can connect. To let others in, add --host 0.0.0.0")
         if service:
             await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
         gc.freeze()  # or a full collection would walk those and numba, and hold up real time

@@ -21,6 +21,11 @@ from simplerace_server import bundle
 POLL_SECONDS = 1
 PATIENCE_SECONDS = 300
 LOG_LINES = 60
+PROXY_ERRORS = {
+    413: "refused an upload this large; send less, or ask the organiser to raise its limit",
+    **dict.fromkeys((502, 503), "cannot reach it; try again in a minute, then tell the organiser"),
+    504: "gave up waiting; your team's page shows whether your bot arrived",
+}
 
 
 def submit(
@@ -79,11 +84,24 @@ def _ask(url: str, token: str, body: bytes | None = None) -> Any:
             with urlopen(request, timeout=PATIENCE_SECONDS) as response:
                 return json.load(response)
         except HTTPError as refusal:
-            reason = "it runs no league" if refusal.code == 404 else json.load(refusal)["error"]
-    except (OSError, HTTPException, json.JSONDecodeError, KeyError) as error:
+            reason = _reason(refusal, url)
+    except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
         cause = getattr(error, "reason", None) or "something else is there"
         raise UserError(
             f"no league answered at {url} ({cause}); "
             "it must be running, and --url its web address, such as http://HOST:9001"
         ) from None
-    raise UserError(f"the server refused: {reason}")
+    raise UserError(reason)
+
+
+def _reason(refusal: HTTPError, url: str) -> str:
+    if refusal.url != url:  # the token is not sent on
+        return f"{url} leads on to {refusal.url}; give --url as your team's page shows it"
+    if refusal.code == 404:
+        return (
+            f"the server refused: it runs no league at {url.rpartition('/api/')[0]}; "
+            "give --url as your team's page shows it, with any path"
+        )
+    if refusal.headers.get_content_type() != "application/json" and refusal.code in PROXY_ERRORS:
+        return f"the proxy in front of the server {PROXY_ERRORS[refusal.code]}"
+    return f"the server refused: {json.load(refusal)['error']}"

@@ -1,15 +1,60 @@
 """Where visitors find the pages, which behind a proxy is not where the server listens."""
 
+import re
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from aiohttp import web
 
-SUB_PATH = ContextVar("sub_path", default="")
+from simplerace_errors import UserError
+
+_FORM = re.compile(
+    r"(?P<scheme>https?)://(?P<name>[a-z0-9.-]+|\[[0-9a-f:]+\])(:(?P<port>\d{1,5}))?"
+    r"(?P<path>(/[\w~-][\w.~-]*)*)/?",
+    re.ASCII | re.IGNORECASE,
+)
+# Under these, a path would mean one thing with the sub-path and another without it.
+_OWN_FOLDERS = ("api", "parts", "sockets", "static", "watch")
+
+
+@dataclass(frozen=True)
+class PublicUrl:
+    scheme: str
+    host: str  # as a browser's Origin has it: in small letters, and with no default port
+    sub_path: str  # empty, or with a slash before it and none after
+
+    @classmethod
+    def parse(cls, text: str) -> "PublicUrl":
+        found = _FORM.fullmatch(text)
+        if not found or int(found["port"] or 0) > 65535:
+            raise UserError(
+                f"--public-url cannot be {text!r}; give the front page's address in plain ASCII, "
+                "such as https://example.edu/race/"
+            )
+        scheme, name, path = found["scheme"].lower(), found["name"].lower(), found["path"]
+        if path and (folder := path.split("/")[1]) in _OWN_FOLDERS:
+            raise UserError(
+                f"the server uses /{folder}/ itself; give --public-url another path, such as /race/"
+            )
+        usual = 443 if scheme == "https" else 80
+        port = int(found["port"] or usual)
+        return cls(scheme, name if port == usual else f"{name}:{port}", path)
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.host}"
+
+    def __str__(self) -> str:
+        return f"{self.origin}{self.sub_path}/"
+
+
+PUBLIC_URL: ContextVar[PublicUrl | None] = ContextVar("public_url", default=None)
 
 
 def url(path: str) -> str:
     """Every address that is given to a visitor comes from here, or from `url` in page.js."""
-    return SUB_PATH.get() + path
+    public = PUBLIC_URL.get()
+    return public.sub_path + path if public else path
 
 
 def origin_of(request: web.Request) -> str:

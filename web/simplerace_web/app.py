@@ -17,6 +17,7 @@ from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import Lobby
+from simplerace_web.proxy import NO_PROXY, Proxy
 from simplerace_web.render import STATIC
 
 
@@ -33,18 +34,23 @@ async def serving(
     host: str,
     port: int,
     tls: ssl.SSLContext | None = None,
+    proxy: Proxy = NO_PROXY,
 ) -> AsyncIterator[int]:
     """Yields the port. See `Lobby` for `bot_address`."""
     limits = ConnectionLimits(server)
     app = web.Application(
-        middlewares=[limits.middleware, middleware.guard(service)], client_max_size=MAX_CLIENT_BYTES
+        middlewares=[limits.middleware, proxy.middleware(), middleware.guard(service)],
+        client_max_size=MAX_CLIENT_BYTES,
     )
     lobby = Lobby(server, bot_address, service)
-    app.add_routes([*lobby.routes(), web.static("/static", STATIC)])
+    routes = lobby.routes()
     if service:
         handing_in = HandingIn(service)
-        app.add_routes([*LeaguePages(service).routes(), *handing_in.routes()])
+        routes += [*LeaguePages(service).routes(), *handing_in.routes()]
         app.on_shutdown.append(handing_in.close)
+    for prefix in proxy.prefixes:
+        app.add_routes(web.route(each.method, prefix + each.path, each.handler) for each in routes)
+        app.router.add_static(f"{prefix}/static", STATIC)
     app.on_response_prepare.append(middleware.add_headers)
     app.on_shutdown.append(lobby.close)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)

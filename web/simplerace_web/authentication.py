@@ -5,15 +5,20 @@ from aiohttp import web
 from simplerace_league import queries
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import Service
+from simplerace_web.addresses import url
 from simplerace_web.middleware import Refusal
 
-COOKIE = "simplerace"
 SIGN_IN_DAYS = 14
+
+
+def _cookie_name() -> str:
+    """A league under a sub-path is also sent the cookie of one at the root of its host."""
+    return "simplerace" + url("").replace("/", "-")
 
 
 def token_of(request: web.Request) -> str:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return token if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
+    return token if scheme.lower() == "bearer" else request.cookies.get(_cookie_name(), "")
 
 
 async def caller_of(service: Service, request: web.Request) -> Caller:
@@ -31,10 +36,11 @@ async def required_team(service: Service, request: web.Request) -> Caller:
 
 def redirect(request: web.Request, to: str, token: str) -> web.Response:
     """Signs in, or with no token, out."""
-    response = web.Response(status=303, headers={"Location": to})
+    response = web.Response(status=303, headers={"Location": url(to)})
     response.set_cookie(
-        COOKIE,
+        _cookie_name(),
         token,
+        path=url("/"),
         max_age=SIGN_IN_DAYS * 24 * 3600 if token else 0,
         httponly=True,
         samesite="Strict",

@@ -4,7 +4,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -12,6 +11,7 @@ from aiohttp.typedefs import Handler, Middleware
 from simplerace_errors import UserError
 from simplerace_league.commands import NotAllowed
 from simplerace_league.service import NoSandbox, Service, StorageError
+from simplerace_web.addresses import PUBLIC_URL, url
 from simplerace_web.render import render
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,19 @@ def html(page: str | bytes, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
 
 
-def _is_from_another_site(request: web.Request) -> bool:
+def _check_origin(request: web.Request) -> None:
     """Cookies do not tell one port or subdomain from another, but a browser's Origin does."""
-    origin = request.headers.get("Origin")
-    try:
-        return origin is not None and urlsplit(origin).netloc != request.host
-    except ValueError:
-        return True
+    origin, public = request.headers.get("Origin"), PUBLIC_URL.get()
+    if origin is None:
+        return
+    if public and origin != public.origin:
+        raise Refusal(403, f"this request came from another site; open {public} and try there")
+    if not public and origin.partition("://")[2] != request.host:
+        raise Refusal(
+            403,
+            "this request came from another site; use this server's pages. If you did, the server "
+            "is behind a proxy, and the organiser must give it their address with --public-url",
+        )
 
 
 def name_of(service: Service | None) -> str | None:
@@ -68,8 +74,7 @@ def guard(service: Service | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if _is_from_another_site(request):
-                raise Refusal(403, "this request came from another site; use this server's pages")
+            _check_origin(request)
             return await handler(request)
         except Refusal as refusal:
             status, message = refusal.status, refusal.message
@@ -87,7 +92,7 @@ def guard(service: Service | None) -> Middleware:
         except Exception:
             log.exception("A request failed")
             status, message = 500, "the server has a bug; tell the organiser, whose log shows it"
-        if request.path.startswith("/api/"):
+        if request.path.startswith(("/api/", url("/api/"))):
             return web.json_response({"error": message}, status=status)
         return html(
             render("error", league=name_of(service), status=status, message=message), status

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -28,7 +29,7 @@ class Threads:
         **kwargs: Arguments.kwargs,
     ) -> Result:
         work = partial(query, self.league, *args, **kwargs)
-        return await asyncio.wrap_future(self._readers.submit(work))
+        return await asyncio.wrap_future(self._readers.submit(copy_context().run, work))
 
     async def change(
         self,

@@ -2,6 +2,12 @@
 "use strict";
 
 const REFRESH_MS = 2000;
+const PROXY_ERRORS = {
+  413: "The proxy in front of the server refused a file this large. Send less, or ask the organiser to raise its limit.",
+  502: "The proxy in front of the server cannot reach it. Try again in a minute, then tell the organiser.",
+  504: "The proxy in front of the server gave up waiting. Reload this page to see whether what you sent arrived.",
+};
+PROXY_ERRORS[503] = PROXY_ERRORS[502];
 const $ = (selector, within = document) => within.querySelector(selector);
 
 /** The address of one of the server's paths, which a proxy may have put under a sub-path. */
@@ -45,6 +51,11 @@ async function post(form, path, body) {
   problem.textContent = "";
   try {
     const response = await fetch(url(path), { method: "POST", body });
+    const isOurs = response.headers.get("Content-Type")?.startsWith("application/json");
+    if (!isOurs && response.status in PROXY_ERRORS) {
+      problem.textContent = PROXY_ERRORS[response.status];
+      return null;
+    }
     const answer = await response.json();
     if (response.ok) return answer;
     problem.textContent = `Refused: ${answer.error}.`;
