@@ -98,7 +98,8 @@ def test_submit_hands_in_under_the_sub_path(site):
 
 def test_nginx_takes_the_largest_upload_and_no_more(site):
     most = MAX_UPLOAD_BYTES
-    assert upload(site, "large", most, bytes(most)) == (400, "application/json")  # it is no bot
+    broken_zip = b"PK\3\4".ljust(most, b"\0")
+    assert upload(site, "large", most, broken_zip) == (400, "application/json")
     assert upload(site, "large", most + 1, b"") == (413, "text/html")
 
 
