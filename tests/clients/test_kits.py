@@ -27,7 +27,7 @@ from tests.support import ROOT, SCRIPTS, needs, server_process, simplerace, skip
 
 HERE = Path(__file__).parent
 CONVERSATIONS = json.loads((HERE / "conversations.json").read_text())
-TOOLS = {"python": [], "java": ["javac", "jar"], "javascript": ["npm"], "c": ["cc", "c++"]}
+TOOLS = {"python": [], "java": ["javac", "java"], "javascript": ["npm"], "c": ["cc", "c++"]}
 SOURCES = {"python": "bot.py", "java": "Bot.java", "javascript": "bot.js", "c": "bot.c"}
 SCORE = ["--seed", 5, "--trials", 4, "--rule", "steps=250", "--csv"]
 PATH = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
