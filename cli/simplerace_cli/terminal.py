@@ -1,5 +1,6 @@
 """Printing. Results go to stdout, all else to stderr, and users' text is never markup."""
 
+import io
 import os
 import sys
 import threading
@@ -86,8 +87,17 @@ def new_app() -> typer.Typer:
     )
 
 
+def _allow_any_character() -> None:
+    """Files and pipes get UTF-8, where Windows would choose a code page that lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def run_app(app: typer.Typer) -> None:
     """What the user can mend is raised as a UserError or OSError, and shown as one sentence."""
+    _allow_any_character()
     try:
         app()
     except OSError as error:

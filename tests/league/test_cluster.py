@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from simplerace_errors import UserError
 from simplerace_league.play import cluster
 from simplerace_league.sandbox.hosted_bot import HostFault
 from tests.league.harness import CHASER, Season, needs_sandbox, standings
-from tests.support import SCRIPTS
+from tests.support import ROOT, SCRIPTS, free_port
 
 
 def league_of_three(folder, **keys):
@@ -74,3 +75,44 @@ async def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
 def test_a_worker_of_another_version_plays_nothing():
     with pytest.raises(HostFault, match="a worker has simplerace"):
         cluster._work("0.0.0", None)
+
+
+async def test_a_worker_with_several_threads_is_named_once_and_counts_as_one(monkeypatch, caplog):
+    from distributed import Scheduler, Worker
+
+    monkeypatch.setattr(cluster, "RECOUNT_SECONDS", -1)
+    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    async with Scheduler(port=0, **local) as scheduler:
+        workers = cluster.Cluster(scheduler.address)
+        try:
+            async with Worker(scheduler.address, nthreads=1, **local):
+                assert await workers.count() == 1
+                assert "--nthreads 1" not in caplog.text
+                async with Worker(scheduler.address, nthreads=3, **local):
+                    assert [await workers.count(), await workers.count()] == [2, 2]
+        finally:
+            await asyncio.to_thread(workers.close)
+    assert caplog.text.count("has 3 threads") == 1
+
+
+ON_SIXTEEN_CORES = """
+import dask.system
+dask.system.CPU_COUNT = 16
+from distributed.cli import dask_worker
+
+class Nanny:  # says what Dask would start, and connects nowhere
+    def __init__(self, *address, nthreads, **options):
+        print(nthreads)
+    def __await__(self):
+        raise SystemExit
+
+dask_worker.Nanny = Nanny
+dask_worker.main()
+"""
+
+
+def test_the_manuals_line_starts_a_worker_of_one_thread_for_each_core():
+    (line,) = re.findall(r"(?m)^dask worker \S+ ([^#\n]*)", (ROOT / "docs/hosting.md").read_text())
+    command = [sys.executable, "-c", ON_SIXTEEN_CORES, f"127.0.0.1:{free_port()}", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.stdout.split() == ["1"] * 16, done.stderr

@@ -35,7 +35,7 @@ class Cluster:
         self._connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._address = address
         self._client: Any = None
-        self._threads: int | None = None
+        self._threads: list[int] | None = None  # of each worker
         self._counted_at = 0.0
 
     async def count(self) -> int:
@@ -48,16 +48,23 @@ class Cluster:
                     f"no Dask scheduler answers at {self._address} ({error!s:.100}); "
                     "start it, or take cluster out of league.toml"
                 ) from None
-            if threads == 0 != self._threads:
+            if not threads and self._threads != []:
                 log.warning("The cluster at %s has no workers; jobs wait for one.", self._address)
+            if max(threads, default=1) > 1 >= max(self._threads or [1]):
+                log.warning(
+                    "A worker of the cluster at %s has %d threads, but bots cannot be started from "
+                    "two threads at once. Start the workers with --nthreads 1 --nworkers=-1.",
+                    self._address,
+                    max(threads),
+                )
             self._threads, self._counted_at = threads, time.monotonic()
-        return self._threads or 0
+        return len(self._threads or [])
 
-    def _count_threads(self) -> int:
+    def _count_threads(self) -> list[int]:
         if self._client and self._client.status != "running":
             self.close()
         self._client = self._client or self._connect()
-        return sum(self._client.nthreads().values())
+        return list(self._client.nthreads().values())
 
     async def play(self, job: Job) -> JobResult:
         # Not pure, or a retry would get the cached failure. A partial keeps the job whole.

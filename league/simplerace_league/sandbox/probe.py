@@ -1,8 +1,12 @@
 """Running a small program of our own in the sandbox, to learn what this host gives."""
 
+import asyncio
+import re
 import shutil
+import subprocess
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.sandbox import process_tree
@@ -11,6 +15,9 @@ from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_server import bundle
 from simplerace_server.match import Match
+
+OLDEST_BUBBLEWRAP = (0, 7)  # the first with --size, which limits a bot's disk
+APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 async def try_script(script: str, host: Host) -> tuple[str, str]:
@@ -40,6 +47,21 @@ async def sandbox_problem(host: Host) -> str | None:
             output, _ = await try_script("import simplerace; print('it works')", host)
         except HostFault as fault:
             reason = str(fault)
+            if version := await asyncio.to_thread(_outdated_bubblewrap):
+                reason = (
+                    f"bubblewrap {version} is too old; install "
+                    f"{'.'.join(map(str, OLDEST_BUBBLEWRAP))} or later, or use the Docker image"
+                )
+            elif _apparmor_restricts_namespaces():
+                return (
+                    f"there is no working sandbox for uploaded code: {reason}. The likely cause is "
+                    f"kernel.{APPARMOR_RESTRICTION.name}, which is on here, as it is by default "
+                    "on Ubuntu 24.04. The organiser can load an AppArmor profile that grants "
+                    "`userns` to bwrap, or with Docker to the container; docs/hosting.md has both "
+                    'under "Ubuntu 24.04". Or, on the host and outside any container, '
+                    f"`sudo sysctl kernel.{APPARMOR_RESTRICTION.name}=0` lifts the restriction "
+                    "for all programs until the next boot"
+                )
         else:
             if "it works" in output:
                 return None
@@ -48,3 +70,20 @@ async def sandbox_problem(host: Host) -> str | None:
         f"there is no working sandbox for uploaded code: {reason}. The organiser can mend that, "
         'or trust all entrants with sandbox = "none" in league.toml'
     )
+
+
+def _outdated_bubblewrap() -> str | None:
+    """Its version, if that is too old."""
+    with suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.check_output(["bwrap", "--version"], stderr=subprocess.DEVNULL, timeout=5)
+        found = re.search(rb"(\d+)\.(\d+)[.\d]*", said)
+        if found and (int(found[1]), int(found[2])) < OLDEST_BUBBLEWRAP:
+            return found[0].decode()
+    return None
+
+
+def _apparmor_restricts_namespaces() -> bool:
+    try:
+        return APPARMOR_RESTRICTION.read_text().strip() == "1"
+    except OSError:
+        return False

@@ -10,6 +10,7 @@ from typing import Any
 
 from simplerace_errors import UserError
 
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 PATIENCE_SECONDS = 240  # for a database that another process holds
 _FAULTS_OF_THE_HOST = {
     getattr(sqlite3, f"SQLITE_{name}")
@@ -49,6 +50,12 @@ class _ThreadState(threading.local):
 
 class Database:
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise StorageError(
+                f"a league needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this "
+                f"Python has {sqlite3.sqlite_version}; install simplerace in a Python that brings "
+                "a newer one, such as conda's or uv's, or use the Docker image"
+            )
         self.path = path
         self._thread = _ThreadState()
         self._connections: list[sqlite3.Connection] = []
