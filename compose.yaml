@@ -2,8 +2,9 @@
 name: simplerace
 
 x-unprivileged: &unprivileged
-  image: simplerace:local
-  pull_policy: never
+  build: # for every service, so that `up --build` renews them all
+    context: .
+    dockerfile: docker/Dockerfile
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -17,24 +18,17 @@ x-runs-bots: &runs-bots
   security_opt:
     - no-new-privileges:true
     - seccomp=docker/seccomp.json # to make namespaces, and mount in them
-    - apparmor=unconfined # Docker's profile denies every mount
+    - apparmor=${APPARMOR_PROFILE:-unconfined} # Docker's profile denies every mount
     - systempaths=unconfined # a new /proc cannot be mounted while parts of this one are masked
 
 services:
   league:
     <<: *runs-bots
-    build:
-      context: .
-      dockerfile: docker/Dockerfile
     ports: ["9000:9000", "9001:9001"]
     volumes: [league:/data]
     networks: [default, cluster]
     healthcheck:
-      test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:9001/health")
+      test: [CMD, health]
       interval: 30s
       timeout: 10s
       start_period: 60s
@@ -42,7 +36,6 @@ services:
   scheduler:
     <<: *unprivileged
     profiles: [cluster]
-    depends_on: [league] # which builds the image
     entrypoint: [dask, scheduler, --no-dashboard]
     networks: [cluster]
 
@@ -53,7 +46,7 @@ services:
     entrypoint: [dask, worker, "tcp://scheduler:8786", --nthreads=1, --no-dashboard]
     networks: [cluster]
     deploy:
-      replicas: 2
+      replicas: ${WORKERS:-2}
 
 networks:
   cluster:

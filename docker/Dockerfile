@@ -16,7 +16,9 @@ COPY docker/requirements.txt /tmp/requirements.txt
 RUN pip install --no-cache-dir --requirement /tmp/requirements.txt
 COPY . /tmp/source
 RUN pip install --no-cache-dir '/tmp/source[fast,web,sheets,cluster]' \
-    && install /tmp/source/docker/start /usr/local/bin/start \
+    && for name in start health backup restore; do \
+        install /tmp/source/docker/$name /usr/local/bin/ || exit; \
+    done \
     && rm -rf /tmp/source
 
 USER 10001
