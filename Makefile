@@ -1,10 +1,22 @@
 PYTHON ?= python3
 WARNINGS = -Wall -Wextra -Wpedantic -Werror
+LOWEST_TESTS = \
+	tests/protocol \
+	tests/bots/test_train.py::test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot \
+	tests/cli/test_hosts.py::test_a_missing_argument_is_named \
+	tests/cli/test_hosts.py::test_output_redirected_in_a_windows_code_page_is_utf_8 \
+	tests/cli/test_commands.py::test_the_table_json_csv_and_one_trial_agree \
+	tests/clients/test_envs.py::test_the_libraries_checkers_pass \
+	tests/league/test_class_lists.py::test_an_export_needs_no_flags \
+	tests/league/test_cluster.py::test_a_worker_with_several_threads_is_named_once_and_counts_as_one \
+	tests/web/test_routes.py::test_an_empty_league_has_all_its_pages_and_a_health_route \
+	tests/web/test_routes.py::test_a_bad_upload_is_refused_with_its_cause \
+	tests/web/test_routes.py::test_a_spectator_sees_only_what_the_bots_see
 
 # The tests start hundreds of interpreters, and each would compile our modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint lint-kits
+.PHONY: run test test-lowest lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
@@ -13,6 +25,11 @@ run: .venv/.run
 # in the order of tests/conftest.py, so that a file's servers, builds and kernels are made once.
 test: .venv/.test
 	.venv/bin/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+
+# The oldest release of each dependency that pyproject.toml admits, on tests that use each one.
+# Its kernels are cached apart, or two versions of numba would overwrite each other's.
+test-lowest: .venv/.lowest
+	NUMBA_CACHE_DIR=.venv/lowest/kernels .venv/lowest/bin/pytest --quiet $(LOWEST_TESTS)
 
 lint: .venv/.test
 	.venv/bin/ruff check
@@ -41,4 +58,10 @@ clients/javascript/node_modules: clients/javascript/package.json
 
 .venv/.test: pyproject.toml | .venv/bin/python
 	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/.lowest: .venv/.test
+	.venv/bin/uv venv --quiet --clear --python .venv/bin/python .venv/lowest
+	.venv/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[all]'
+	.venv/bin/uv pip install --quiet --python .venv/lowest hypothesis jsonschema pytest pytest-asyncio pytest-timeout trustme
 	touch $@
