@@ -6,7 +6,6 @@ import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from simplerace_cli.league.showcase import TABLE_4
 
 from simplerace_bots import method
 from simplerace_bots.catalogue import SHIPPED
@@ -14,7 +13,8 @@ from simplerace_bots.methods import METHODS, check_fit
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, topology
 from simplerace_bots.weights import shipped_weights
-from simplerace_cli.league import showcase
+from simplerace_cli.league import demos
+from simplerace_cli.league.demos import TABLE_4
 
 
 def score(name, trials):
@@ -49,8 +49,8 @@ def test_the_recorded_command_begins_as_the_shipped_run_did(name):
 
 def test_the_rerun_prints_both_tables(monkeypatch, capfd):
     few = {name: TABLE_4[name] for name in ("force-field", "gp", "greedy")}
-    monkeypatch.setattr(showcase, "TABLE_4", few)
-    showcase.cec2007(trials=2)
+    monkeypatch.setattr(demos, "TABLE_4", few)
+    demos.cec2007(trials=2)
     output = capfd.readouterr().out
     assert re.search(r"force-field +Chin Hiong Tan +19.1 +\d+\.\d\d ±", output)
     assert re.search(r"force-field +critic +19.4/19.4 +-", output)

@@ -23,7 +23,7 @@ async def test_uploads_that_were_on_time_are_taken_and_the_close_waits_for_them(
     season.configure(sandbox="none", updates_close=at(10))
     teams = [bearer(season, f"team {number}") for number in range(20)]
     go_on, unpack, arrived = threading.Event(), service._unpack, []
-    monkeypatch.setattr(service, "_unpack", lambda file: go_on.wait(60) and unpack(file))
+    monkeypatch.setattr(service, "_unpack", lambda *args: go_on.wait(60) and unpack(*args))
     share = locks.Lock.share
     monkeypatch.setattr(locks.Lock, "share", lambda lock: arrived.append(share(lock)))
     async with open_site(season) as (http, _, _):

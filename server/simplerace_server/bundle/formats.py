@@ -79,6 +79,8 @@ def is_weights(head: bytes) -> bool:
 
 
 def looks_like_python(data: bytes) -> bool:
+    if len(data) > HEAD_BYTES:  # a pattern would hold up the whole server for seconds
+        return b"\0" not in data and b"import" in data and b"\n" in data
     # curl sends a file's name without @, and with -d drops its line ends.
     statement = rb"(^|[\n\r;:]|\xef\xbb\xbf)[ \t]{0,80}(import\s|from [\w. ]{1,200} import\b)"
     has_import = re.search(statement, data) or b"__import__" in data
