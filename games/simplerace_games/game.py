@@ -90,9 +90,34 @@ class Maps(NamedTuple):
     from_xml: Callable[[bytes], str] | None = None  # turns another program's file into a map's text
 
 
+class Words(NamedTuple):
+    """What the pages say of a game, to someone who has read nothing."""
+
+    title: str
+    headline: Sequence[str]  # the front page's lines
+    aim: str
+    key: Mapping[str, str]  # to the picture: what a thing looks like, and what it is
+    driving: str  # what the arrow keys do
+    score_label: str  # of the scoreboard's numbers
+    amount: Callable[[float], str]  # a score with its unit, to follow "scored"
+    # How and why the first lane of a finished batch ended, given each seat's name.
+    ending: Callable[[Any, Sequence[str]], list[str]]
+    front_bots: Sequence[str]  # the house bots of the match that the front page offers
+
+
+def first_lane(batch: Batch, sensor_type: Any) -> list[Any]:
+    """Each seat's sensors."""
+    return [sensor_type._make(rows[: len(sensor_type._fields)]) for rows in batch.sensors]
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:g} {noun}{'s' * (number != 1)}"
+
+
 @dataclass(frozen=True, eq=False)
 class Game:
     name: str
+    words: Words
     rules_version: int  # changes only when behaviour does
     steps_per_second: int
     seats: int  # at most

@@ -52,6 +52,7 @@ class Server:
     ) -> None:
         self.clock, self.limits = clock or Clock(), limits or Limits()
         self._league = league
+        self.is_stopping = False
         self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
         self._rooms = Rooms()
         self._lanes, self._turnstile = LanePool(self.limits.lanes), asyncio.Lock()
@@ -72,6 +73,7 @@ class Server:
 
     async def stop(self) -> None:
         """Tell every bot, and give them a moment to read it."""
+        self.is_stopping = True
         for listener in self._listeners:
             listener.close()
         for connection in self._connections:

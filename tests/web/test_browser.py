@@ -15,6 +15,9 @@ from tests.league.harness import SENSIBLE, Season, needs_sandbox, standings
 from tests.support import SCRIPTS, needs, server_process, simplerace
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
+COLOURS_BY_NAME = (
+    "all => Object.fromEntries(all.map(each => [each.textContent, getComputedStyle(each).color]))"
+)
 expect.set_options(timeout=30_000)
 
 
@@ -210,6 +213,10 @@ def test_the_stage_reveals_the_finals_a_pairing_at_a_time(new_page, closed):
             for is_trial in (False, True, False, True, False):
                 page.keyboard.press("ArrowRight")
                 expect(page.locator(".screen" if is_trial else ".slide")).to_be_visible()
+                if is_trial:
+                    page.wait_for_function("() => viewer.position > 0 && viewer.animation")
+                    on_board = page.locator(".side .name").evaluate_all(COLOURS_BY_NAME)
+                    assert on_board == page.locator(".running th").evaluate_all(COLOURS_BY_NAME)
             assert sum(map(float, page.locator(".wins td").all_inner_texts())) == revealed
             totals = list(map(int, page.locator(".running td").all_inner_texts()))
             assert totals in [pairing.totals for pairing in standings(closed).pairings]

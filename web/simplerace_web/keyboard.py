@@ -12,18 +12,19 @@ from simplerace_errors import UserError
 from simplerace_protocol import PROTOCOL, Fault
 from simplerace_protocol.messages import Play
 from simplerace_server.connection import Connection
-from simplerace_server.server import Server
+from simplerace_web.live_matches import LiveMatches
 from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 
 async def drive(
-    server: Server,
+    matches: LiveMatches,
     request: web.Request,
     token: str | None,
     opponent: AbstractAsyncContextManager[Connection] | None = None,
 ) -> web.WebSocketResponse:
     """An opponent that is a process meets the person in a room of their own."""
+    server = matches.server
     wishes = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
     if opponent:
         wishes |= {"opponent": None, "room": secrets.token_hex(8)}
@@ -37,13 +38,18 @@ async def drive(
     }
     browser = await open_socket(request)
     ours, theirs = socket.socketpair()
-    await asyncio.get_running_loop().connect_accepted_socket(server.new_connection, theirs)
+    loop = asyncio.get_running_loop()
+    _, person = await loop.connect_accepted_socket(server.new_connection, theirs)
     reader, writer = await asyncio.open_connection(sock=ours)
     writer.write(f"{json.dumps(hello)}\n".encode())
 
     async def to_browser() -> None:
         async for line in reader:
             await browser.send_str(line.decode())
+        # A bot is sent no frame after the last step, but a person wants to see it.
+        if (live := matches.by_connection.get(person)) and live.ending:
+            last = {"type": "ending", "ending": live.ending, "frame": json.loads(live.frame)}
+            await browser.send_json(last)
 
     async def to_match() -> None:
         async for message in browser:

@@ -1,15 +1,19 @@
-"""The practice matches under way, and those who watch them. A match never waits for a spectator."""
+"""Practice matches, their results and those who watch. A match never waits for a spectator."""
 
 import asyncio
 import json
 import secrets
+from weakref import WeakKeyDictionary
 
 from aiohttp import web
 
 from simplerace_games.game import Batch
-from simplerace_server.clock import Clock
+from simplerace_protocol.messages import TrialResult
+from simplerace_server.connection import Connection
 from simplerace_server.match import Match, Player, Watcher
-from simplerace_web import viewer_frames
+from simplerace_server.remote import Remote
+from simplerace_server.server import Server
+from simplerace_web import endings, viewer_frames
 from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
@@ -17,6 +21,8 @@ MAX_SPECTATORS = 1000
 MOST_FRAMES_A_SECOND = 30  # of a lockstep match, which is shown as fast as it goes
 UNREAD_SECONDS = 10
 SPECTATORS_A_TURN = 10
+RESULTS_KEPT = 200
+RESULT_SECONDS = 3600
 
 
 class LiveMatch(Watcher):
@@ -27,11 +33,14 @@ class LiveMatch(Watcher):
         self.match: Match | None = None
         self.names: list[str] = []
         self.spectators: list[asyncio.Event] = []
-        self.is_over = False
+        self.ending: endings.Ending | None = None
+        self.ended_at = 0.0
         self.heading = self.frame = ""  # JSON
         self._live_matches = live_matches
-        self._step = self._lanes = self._steps_before = 0
+        self._step = self._lanes = self._steps_before = self._trials_ended = 0
         self._shown_at = 0.0
+        self._seated: list[Player] = []
+        self._sides: dict[Player, endings.Side] = {}
         live_matches.by_id[self.id] = self
 
     @property
@@ -43,7 +52,10 @@ class LiveMatch(Watcher):
         self._steps_before += self._step * self._lanes
         self.match, self.names = match, [player.name for player in seated]
         self._batch, self._trial, self._lanes, self._step = batch, trials[0], len(trials), 0
-        self.heading = ""
+        self.heading, self._seated = "", seated
+        for player in seated:
+            if isinstance(player, Remote):
+                self._live_matches.by_connection[player.connection] = self
 
     def stepped(self) -> None:
         self._step += 1
@@ -54,14 +66,34 @@ class LiveMatch(Watcher):
                 # After the bots have their frames.
                 asyncio.get_running_loop().call_soon(self._show)
 
+    def ended(self, results: list[list[TrialResult]]) -> None:
+        for player, own in zip(self._seated, results, strict=True):
+            before = self._sides.get(player, endings.Side(player.name, "ok", trials=0))
+            total = before.total + sum(each.score for each in own)
+            self._sides[player] = before._replace(total=total, trials=before.trials + len(own))
+        self._trials_ended += self._lanes
+
     def closed(self) -> None:
-        self.is_over = True
         del self._live_matches.by_id[self.id]
-        if self.spectators:
+        if self.match:
             self._show()
+            self.ending, self.ended_at = self._ending(self.match), self._live_matches.clock.now()
+            self._live_matches.keep(self)
+            # Only the last frame is needed from here on.
+            del self._batch, self._seated, self._sides
+
+    def _ending(self, match: Match) -> endings.Ending:
+        trials = sum(len(leg.trials) for leg in match.legs)
+        if self._trials_ended < trials:
+            seated = [endings.Side(player.name, player.verdict) for player in self._seated]
+            return endings.cut_short(seated, self._live_matches.server.is_stopping)
+        sides = [side._replace(verdict=player.verdict) for player, side in self._sides.items()]
+        if trials == 1:
+            return endings.of_trial(match.game, self._batch, sides)
+        return endings.of_trials(match.game, sides)
 
     def _show(self) -> None:
-        if match := self.match:
+        if (match := self.match) and not self.ending:
             self.heading = self.heading or json.dumps(
                 viewer_frames.describe(match.game, match.rules, self.names, self._trial)
             )
@@ -84,13 +116,26 @@ class LiveMatch(Watcher):
 
 
 class LiveMatches:
-    def __init__(self, clock: Clock) -> None:
-        self.clock = clock
-        self.by_id: dict[str, LiveMatch] = {}
+    def __init__(self, server: Server) -> None:
+        self.server, self.clock = server, server.clock
+        self.by_id: dict[str, LiveMatch] = {}  # those under way
+        self.by_connection: WeakKeyDictionary[Connection, LiveMatch] = WeakKeyDictionary()
+        self._finished: dict[str, LiveMatch] = {}  # oldest first
         self._spectators = 0
 
     def new_watcher(self) -> LiveMatch:
         return LiveMatch(self)
+
+    def keep(self, finished: LiveMatch) -> None:
+        self._finished[finished.id] = finished
+        if len(self._finished) > RESULTS_KEPT:
+            del self._finished[next(iter(self._finished))]
+
+    def find(self, match_id: str) -> LiveMatch | None:
+        finished = self._finished.get(match_id)
+        if finished and self.clock.now() - finished.ended_at < RESULT_SECONDS:
+            return finished
+        return self.by_id.get(match_id)
 
     async def spectate(self, request: web.Request) -> web.WebSocketResponse:
         if self._spectators >= MAX_SPECTATORS:
@@ -98,7 +143,7 @@ class LiveMatches:
         self._spectators += 1
         try:
             socket = await open_socket(request)
-            if live := self.by_id.get(request.match_info["id"]):
+            if live := self.find(request.match_info["id"]):
                 await until_either_ends(_send_frames(live, socket), _ignore_input(socket))
             await hang_up(request, socket)
             return socket
@@ -107,17 +152,19 @@ class LiveMatches:
 
 
 async def _send_frames(live: LiveMatch, socket: web.WebSocketResponse) -> None:
-    news, heading, was_over = live.admit(), "", False
+    news, heading, ending = live.admit(), "", None
     try:
-        while not was_over:
+        while not ending:
             await news.wait()
             news.clear()
-            was_over, frame = live.is_over, live.frame
+            ending, frame = live.ending, live.frame
             async with asyncio.timeout(UNREAD_SECONDS):
                 if live.heading not in ("", heading):
                     await socket.send_str(heading := live.heading)
                 if heading:
                     await socket.send_str(frame)
+                if ending:
+                    await socket.send_json({"ending": ending})
     finally:
         live.spectators.remove(news)
 

@@ -42,7 +42,7 @@ class Lobby:
         """`bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
         self._service, self._processes = service, BuiltinProcesses(server.clock)
-        self._live_matches = LiveMatches(server.clock)
+        self._live_matches = LiveMatches(server)
         server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()
         self._starts = RateLimit("races", 120)  # a class shares one address
@@ -61,6 +61,7 @@ class Lobby:
         ]
 
     async def close(self, _: web.Application) -> None:
+        self._server.is_stopping = True
         for race in self._races:
             race.cancel()
         await asyncio.gather(*self._races, return_exceptions=True)
@@ -73,12 +74,9 @@ class Lobby:
         game = self._game(request)
         address = self._bot_address(request.url.host_subcomponent or "127.0.0.1")
         shared: dict[str, Any] = {
-            "game": game.name,
+            "game": game,
             "games": GAMES,
             "flag": "" if game.name == DEFAULT_GAME else f" --game {game.name}",
-            "seats": game.seats,
-            "sample": game.sample_bots,
-            "rate": game.steps_per_second,
             "bots": builtin.descriptions(game.name),
             "address": address,
         }
@@ -103,10 +101,12 @@ class Lobby:
         return web.json_response({"status": "ok", "version": VERSION})
 
     async def _watch_page(self, request: web.Request) -> web.Response:
-        live = self._live_matches.by_id.get(request.match_info["id"])
+        live = self._live_matches.find(request.match_info["id"])
         if live is None or live.match is None:
-            raise Refusal(404, "this match is over; the front page lists those under way")
-        return self._page(request, "watch", live=live, game=live.match.game.name)
+            raise Refusal(
+                404, "this match's result is no longer kept; the front page lists those under way"
+            )
+        return self._page(request, "watch", live=live, game=live.match.game)
 
     async def _drive_page(self, request: web.Request) -> web.Response:
         return self._page(request, "drive", room=f"room-{secrets.randbelow(9000) + 1000}")
@@ -123,9 +123,9 @@ class Lobby:
             or opponent in game.house_bots
             or opponent not in builtin.descriptions(game.name)
         ):
-            return await keyboard.drive(self._server, request, token)
+            return await keyboard.drive(self._live_matches, request, token)
         opponent_process = self._processes.connected(game.name, opponent)
-        return await keyboard.drive(self._server, request, token, opponent_process)
+        return await keyboard.drive(self._live_matches, request, token, opponent_process)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from simplerace_games import find_game
 from simplerace_league.queries import show_time
 from simplerace_web.addresses import url
 from simplerace_web.viewer_frames import Animation
@@ -31,6 +32,7 @@ _templates = Environment(
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replace("T", " ", 1)
 _templates.globals["url"] = url
+_templates.globals["find_game"] = find_game
 _templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
 
 

@@ -30,7 +30,7 @@ class Site:
         clips = [
             (each["run"], half["trial"]) for each in finals.pairings for half in each["halves"]
         ]
-        clips += [(heat["run"], heat["trial"]) for heat in finals.heats]
+        clips += [(clip["run"], clip["trial"]) for heat in finals.heats for clip in heat["clips"]]
         for row in finals.table.standings.qualifying:
             team = finals.table.ids[row.team]
             if profile := queries.team_profile(league, STAGE, team):

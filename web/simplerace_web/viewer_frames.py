@@ -10,6 +10,7 @@ from typing import Any
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Game, RowAndObjects, Rows
 from simplerace_server.replay import RecordedTrial, Replay, playback
+from simplerace_web import endings
 
 Animation = dict[str, Any]
 MOST_FRAMES = 2000  # a longer trial has a frame every few steps
@@ -75,7 +76,9 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
         "last_step": step,
     }
     names = [seat.name for seat in trial.seats]
-    return describe(game, rules, names, trial.trial) | {"frames": frames, "stride": stride}
+    sides = [endings.Side(seat.name, seat.verdict, seat.score) for seat in trial.seats]
+    played = {"frames": frames, "stride": stride, "ending": endings.of_trial(game, batch, sides)}
+    return describe(game, rules, names, trial.trial) | played
 
 
 def _packed(rows: Rows) -> str:
@@ -86,9 +89,11 @@ def _packed(rows: Rows) -> str:
 @cache
 def sample_animation(game_name: str) -> Animation:
     game = find_game(game_name)
-    seats = [{"name": bot, "house": bot, "score": 0, "verdict": "ok"} for bot in game.sample_bots]
+    seats = [
+        {"name": bot, "house": bot, "score": 0, "verdict": "ok"} for bot in game.words.front_bots
+    ]
     trial = RecordedTrial.parse({"trial": 0, "seats": seats})
     replay = Replay(
         game=game.name, rules_version=game.rules_version, rules={}, seed=1, trials=[trial]
     )
-    return animation_of(replay, trial)
+    return animation_of(replay, trial) | {"ending": None}  # it loops, and its scores are not kept

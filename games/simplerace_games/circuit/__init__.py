@@ -9,6 +9,7 @@ from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.rows import Action, Rules, Sensors
 from simplerace_games.circuit.torcs import from_torcs
 from simplerace_games.circuit.tracks import TRACKS, survey
+from simplerace_games.circuit.words import WORDS
 from simplerace_games.game import Game, Maps
 
 __all__ = ["GAME", "Action", "Rules", "Sensors"]
@@ -21,6 +22,7 @@ def _read(name_or_text: str) -> dict[str, Any]:
 
 GAME = Game(
     name="circuit",
+    words=WORDS,
     rules_version=1,
     steps_per_second=RATE,
     seats=10,

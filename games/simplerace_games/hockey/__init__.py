@@ -4,11 +4,13 @@ from simplerace_games.game import Game
 from simplerace_games.hockey.batch import Games, step_lanes
 from simplerace_games.hockey.house import HOUSE_BOTS
 from simplerace_games.hockey.rows import Action, Rules, Sensors
+from simplerace_games.hockey.words import WORDS
 
 __all__ = ["GAME", "Action", "Rules", "Sensors"]
 
 GAME = Game(
     name="hockey",
+    words=WORDS,
     rules_version=1,
     steps_per_second=100,
     seats=2,

@@ -6,6 +6,7 @@ from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames
 from simplerace_games.rover.house import HOUSE_BOTS
 from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
 from simplerace_games.rover.run import score_of
+from simplerace_games.rover.words import WORDS
 from simplerace_games.rover.worlds import GENERATED, runs_and_limit
 
 __all__ = ["GAME", "Action", "Rules", "Sensors", "Thing"]
@@ -29,6 +30,7 @@ def _worst_score(rules: Rules) -> int:
 
 GAME = Game(
     name="rover",
+    words=WORDS,
     rules_version=1,
     steps_per_second=10,
     seats=1,

@@ -37,6 +37,7 @@ class RoverBatch:
         self.sensors: list[Rows] = [self._row]
         self.actions = [zero_rows(1, Action)]
         self.run_scores: list[int] = []
+        self.run_outcomes: list[int] = []
         self._outing, self._pause, self._steps_left = self._next_outing(), PAUSE, rules.steps
         self._sense(NO_OUTCOME)
 
@@ -63,6 +64,7 @@ class RoverBatch:
             outing.play_frame(Action(*self.actions[0]), self._rules.delay_ms)
             if outcome := outing.outcome:
                 self.run_scores.append(score_of(outcome, outing.time, self.world.time_limit))
+                self.run_outcomes.append(outcome)
                 self._pause = PAUSE
         self._sense(outcome)
         return self._steps_left > 0

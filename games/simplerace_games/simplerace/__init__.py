@@ -4,9 +4,11 @@ from simplerace_games.game import Game
 from simplerace_games.simplerace.batch import Races, step_lanes
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
+from simplerace_games.simplerace.words import WORDS
 
 GAME = Game(
     name="simplerace",
+    words=WORDS,
     rules_version=1,
     steps_per_second=20,
     seats=2,

@@ -119,11 +119,13 @@ def finals(league: League, caller: Caller) -> Finals:
         pairings.append({**vars(pairing), "run": run.id, "halves": _halves(league, run)})
     pairings.sort(key=lambda each: sorted(-places[name] for name in each["teams"]))
     heats = []
-    for number, heat in enumerate(found.standings.heats):  # each with its winner's first trial
-        run = runs[heat.teams[0],]
-        first = league.read.trials(run)[number * heat.trials]
-        trial = first.trial if first.verdict == "ok" else None
-        heats.append({**vars(heat), "run": run.id, "trial": trial})
+    for number, heat in enumerate(found.standings.heats):
+        clips = []  # each team's first trial of the heat, which is the same for all
+        for team in heat.teams:
+            first = league.read.trials(run := runs[team,])[number * heat.trials]
+            trial = first.trial if first.verdict == "ok" else None
+            clips.append({"team": team, "run": run.id, "trial": trial})
+        heats.append({**vars(heat), "clips": clips})
     return Finals(found, pairings, heats)
 
 

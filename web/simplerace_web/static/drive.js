@@ -18,9 +18,11 @@ function press(key, down) {
 
 onkeydown = onkeyup = (event) => {
   const key = LETTERS[event.code] ?? event.code;
-  const typing = event.type === "keydown" && event.target.matches("input, select");
-  if (!key.startsWith("Arrow") || typing || event.ctrlKey || event.metaKey) return;
-  if (socket) event.preventDefault();
+  const typing = event.target.matches(socket ? "input" : "input, select");
+  if ((typing && event.type === "keydown") || event.ctrlKey || event.metaKey) return;
+  // In a race, Space must neither press a button nor scroll the picture away.
+  if (socket && (key === "Space" || key.startsWith("Arrow"))) event.preventDefault();
+  if (!key.startsWith("Arrow")) return;
   press(key, event.type === "keydown");
 };
 onblur = () => held.clear();
@@ -39,10 +41,12 @@ form.oninput = () => {
 
 function race(wishes) {
   const { game } = form.dataset;
-  let welcome, seat, finished;
+  let welcome, seat, failure;
   socket = openSocket(`/sockets/drive?${new URLSearchParams({ ...wishes, game })}`, (message) => {
     if (message.type === "welcome") welcome = message;
-    if (message.type === "waiting") viewer.say("Waiting for your opponent…");
+    if (message.type === "waiting") {
+      viewer.say(wishes.room ? "Waiting for your opponent…" : `Waiting for ${wishes.opponent} to start, which can take a minute…`);
+    }
     if (message.type === "start") {
       const names = [wishes.name, wishes.room ? "Opponent" : wishes.opponent].filter(Boolean);
       seat = message.seat;
@@ -59,14 +63,16 @@ function race(wishes) {
       seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
       viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values) });
     }
-    if (message.type === "done") {
-      const rival = message.opponent_mean === null ? "" : ` to ${message.opponent_mean}`;
-      finished = `You scored ${message.mean}${rival}`;
+    if (message.type === "ending" && !failure) {
+      const seats = [];
+      seats[seat] = message.frame.seats[seat];
+      viewer.add({ ...message.frame, seats });
+      viewer.finish(message.ending);
     }
-    if (message.type === "error") finished = `Stopped: ${message.message}`;
+    if (message.type === "error") failure = `Stopped: ${message.message}`;
   });
   socket.onclose = () => {
-    viewer.say(finished ?? "Connection lost, or too many races at once. Try again");
+    if (!viewer.animation?.ending) viewer.say(failure ?? "Connection lost, or too many races at once. Try again");
     socket = null;
   };
 }
@@ -78,8 +84,9 @@ form.onsubmit = async (event) => {
   const wishes = { ...Object.fromEntries(new FormData(form)), seed };
   const own = ++attempt;
   $(".primary", form).textContent = "Start again";
-  $(".primary", form).focus();
-  viewer.screen.scrollIntoView({ block: "nearest" });
+  viewer.clear();
+  viewer.screen.focus({ preventScroll: true });
+  $(".cockpit").scrollIntoView({ block: "nearest" });
   for (const count of [3, 2, 1]) {
     viewer.say(count);
     await new Promise((resolve) => setTimeout(resolve, COUNTDOWN_MS));

@@ -4,7 +4,9 @@ const form = $("#race");
 form.onsubmit = async (event) => {
   event.preventDefault();
   const bots = new FormData(form).getAll("bots").filter(Boolean);
+  $(".starting").hidden = false;
   const answer = await post(form, "/api/races", JSON.stringify({ game: form.dataset.game, bots }));
+  $(".starting").hidden = true;
   if (answer) location.assign(answer.watch);
 };
 

@@ -50,12 +50,6 @@ controls.share.onclick = () => {
   copy(controls.share, location.href);
 };
 trials.onchange = () => show(trials.value);
-onkeydown = (event) => {
-  const onSpace = event.target.matches("button") ? null : () => play(!viewer.playing);
-  const action = { Space: onSpace, ArrowLeft: () => move(-1), ArrowRight: () => move(1) }[event.code];
-  if (!action || event.target.matches("select") || event.altKey) return;
-  event.preventDefault();
-  action();
-};
+onKeys({ Space: () => play(!viewer.playing), ArrowLeft: () => move(-1), ArrowRight: () => move(1) });
 onhashchange = followLink;
 followLink();

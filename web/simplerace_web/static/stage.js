@@ -2,7 +2,8 @@
 "use strict";
 
 const short = (figure) => Number(figure.toFixed(2));
-const { pairings, heats, finals, champion } = JSON.parse($("#show").textContent);
+const trialCount = (count) => `${count} trial${count === 1 ? "" : "s"}`;
+const { pairings, heats, finals, champion, better } = JSON.parse($("#show").textContent);
 const finalists = finals.map((row) => row.team).sort();
 const viewer = new Viewer();
 viewer.speed = 2;
@@ -30,13 +31,16 @@ function* script() {
     const result = `${short(Math.max(...totals))} to ${short(Math.min(...totals))}${forfeit}${chance}`;
     yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "A draw", result] };
   }
-  for (const [number, { teams, means, trials, level, run, trial }] of heats.entries()) {
+  for (const [number, { teams, means, trials, level, clips }] of heats.entries()) {
     const heading = `Heat ${number + 1} of ${heats.length}`;
     yield { wins, slide: [heading, teams.toSorted().join("\n"), ""] };
-    if (trial !== null) yield { wins, animation: `/parts/films/${run}/${trial}` };
+    // By name, since the order of the ranks would give the result away.
+    for (const { run, trial } of clips.toSorted((one, other) => (one.team < other.team ? -1 : 1))) {
+      if (trial !== null) yield { wins, animation: `/parts/films/${run}/${trial}` };
+    }
     wins = new Map(wins);
     for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
-    const soFar = { teams, title: `Mean of ${trials} trials; ${means[0] < means.at(-1) ? "lower" : "the top"} wins`, totals: means };
+    const soFar = { teams, title: `Mean of ${trialCount(trials)}; ${better} is better`, totals: means };
     const isTie = means.at(-1) === means.at(-2);
     const remark = isTie ? "A tie, which goes against the lower qualifier" : level ? "That could be chance" : "";
     yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, remark] };
@@ -71,15 +75,20 @@ async function show(index) {
   fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
   $(".running").hidden = !soFar;
   if (soFar) {
-    $(".running h2").textContent = soFar.title ?? `Running score, after ${soFar.played} trials`;
+    $(".running h2").textContent = soFar.title ?? `Running score, after ${trialCount(soFar.played)}`;
     fill(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
+  $(".running").classList.toggle("pair", !heats.length);
+  viewer.clear();
   if (animation) {
     viewer.say("Loading…");
     [$(".slide").hidden, viewer.screen.hidden] = [true, false];
     const loaded = await fetch(url(animation)).then((response) => response.json(), () => null);
     if (scene !== scenes[current]) return;
-    if (loaded?.frames) viewer.load(loaded);
+    // A team keeps its colour when the seats change.
+    const colours = soFar && loaded?.names?.map((name) => soFar.teams.indexOf(name));
+    if (loaded?.ending) loaded.ending.headline += " in this trial";
+    if (loaded?.frames) viewer.load({ ...loaded, colours });
     viewer.say(loaded?.frames ? "" : "This trial could not be loaded");
   } else {
     slide.forEach((text, line) => ($(".slide").children[line].textContent = text));
@@ -93,11 +102,6 @@ const fullScreen = () =>
 $("[name=back]").onclick = () => show(current - 1);
 $("[name=next]").onclick = () => show(current + 1);
 $("[name=full]").onclick = () => fullScreen().then(() => $("[name=next]").focus());
-onkeydown = (event) => {
-  const onButton = event.code === "Space" && event.target.matches("button");
-  const move = { Space: 1, ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 }[event.code];
-  if (!move || onButton) return;
-  event.preventDefault();
-  show(current + move);
-};
+const [next, back] = [1, -1].map((move) => () => show(current + move));
+onKeys({ Space: next, ArrowRight: next, PageDown: next, ArrowLeft: back, PageUp: back });
 show(Number.parseInt(location.hash.slice(1)) || 0);

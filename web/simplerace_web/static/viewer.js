@@ -62,6 +62,7 @@ class Viewer {
   onDraw = () => {};
   #last = 0;
   #drawn = "";
+  #ending = null;
 
   constructor() {
     this.screen = $(".screen");
@@ -76,12 +77,24 @@ class Viewer {
     this.live = !animation.frames;
     this.position = 0;
     this.#drawn = "";
+    this.#showEnding(null);
+    $(".scoreboard").classList.toggle("solo", animation.names.length === 1);
+    // A seat has its own colour, unless the animation lends it another's.
+    this.animation.colours ??= [0, 1];
+    this.screen.querySelectorAll(".side").forEach((side, seat) => {
+      side.style.color = `var(--${["red", "blue"][this.animation.colours[seat]]})`;
+    });
     if (this.chooser && this.chooser.dataset.names !== JSON.stringify(animation.names)) {
       this.chooser.dataset.names = JSON.stringify(animation.names);
       this.chooser.length = 1;
       animation.names.forEach((name, seat) => this.chooser.add(new Option(name, seat)));
       this.inspect(this.inspected);
     }
+  }
+
+  clear() {
+    this.animation = null;
+    this.#showEnding(null);
   }
 
   /** Takes a live match's next frame. */
@@ -93,8 +106,23 @@ class Viewer {
     }
   }
 
+  /** Says how a live match ended, once its last frame is drawn. */
+  finish(ending) {
+    this.animation.ending = ending;
+    this.#drawn = "";
+  }
+
+  #showEnding(ending) {
+    if (ending === this.#ending) return;
+    this.#ending = ending;
+    this.say(ending?.headline ?? "");
+    $(".ending").hidden = !ending;
+    $(".ending h2").textContent = ending?.headline ?? "";
+    $(".ending ul").replaceChildren(...(ending?.lines ?? []).map((line) => element("li", line)));
+  }
+
   inspect(seat) {
-    this.inspected = /^\d$/.test(seat) && seat < this.animation.names.length ? Number(seat) : null;
+    this.inspected = /^\d$/.test(seat) && seat < this.animation?.names.length ? Number(seat) : null;
     this.chooser.value = this.inspected ?? "";
   }
 
@@ -106,10 +134,10 @@ class Viewer {
     return this.animation.frames.length - 1;
   }
 
-  /** A frame's step, and for each seat that it has, the sensors and actions by name. */
+  /** A frame's step, and for each seat that it has, the sensors and actions by name. A sensor keeps a shared name. */
   at(index) {
     const frame = this.animation.frames[Math.max(0, Math.min(index, this.end))];
-    const named = (row) => row && Object.fromEntries(this.animation.columns.map((n, i) => [n, row[i]]));
+    const named = (row) => row && Object.fromEntries(this.animation.columns.map((n, i) => [n, row[i]]).reverse());
     return (frame.named ??= { ...frame, seats: frame.seats.map(named) });
   }
 
@@ -142,6 +170,7 @@ class Viewer {
     context.clearRect(0, 0, ...pixels);
     const index = Math.floor(this.position);
     const game = GAMES[animation.game];
+    const theme = isDark() ? DARK : LIGHT;
     game.draw(context, {
       frame: (ago = 0) => this.at(index - ago),
       between: this.position - index,
@@ -150,7 +179,7 @@ class Viewer {
       frames: animation.frames,
       inspected: this.inspected,
       dark: isDark(),
-      colours: isDark() ? DARK : LIGHT,
+      colours: { ...theme, seats: animation.colours.map((colour) => theme.seats[colour]) },
     });
 
     const frame = this.at(index);
@@ -161,20 +190,28 @@ class Viewer {
       $("b", side).textContent = scores[seat] ?? "";
     });
     const seconds = game.secondsLeft?.(frame) ?? (animation.rules.steps - frame.step) / animation.rate;
-    $("time").textContent = `${seconds.toFixed(1)} s`;
-    $(".inspector .readings")?.replaceChildren(...this.#readings(frame.seats[this.inspected]));
+    $("time", this.screen).textContent = `${seconds.toFixed(1)} s left`;
+    this.#showReadings(animation.frames[index].seats[this.inspected]);
+    this.#showEnding((index === this.end && animation.ending) || null);
   }
 
-  #readings(values) {
-    const { actions, columns } = this.animation;
-    const names = values ? new Set([...actions, ...columns]) : [];
-    return [...names].flatMap((name) => {
-      const kind = actions.includes(name) ? "action" : "";
-      const value = values[name];
-      const text = Number.isInteger(value) ? value : value.toFixed(3);
-      return [element("dt", name, kind), element("dd", text, kind)];
-    });
+  #showReadings(row) {
+    const readings = $(".readings");
+    if (readings) readings.hidden = !row;
+    for (const cell of row ? readings.querySelectorAll("[data-column]") : []) {
+      const value = row[cell.dataset.column];
+      cell.textContent = Number.isInteger(value) ? value : value.toFixed(3);
+    }
   }
+}
+
+/** These keys do the same whichever control was clicked last. Enter still presses a button. */
+function onKeys(actions) {
+  onkeydown = onkeyup = (event) => {
+    if (!actions[event.code] || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    if (event.type === "keydown") actions[event.code]();
+  };
 }
 
 function openSocket(path, onMessage) {

@@ -63,6 +63,14 @@ GAMES.circuit = (() => {
     context.setTransform(scale, 0, 0, -scale, scale * (size / 30 - left), scale * (size / 30 + top));
     paint(colours.ink, 0.7, size / 200, loop);
     cars.forEach((car, seat) => paint(colourOf(colours, seat), 1, 0, circle([car.x, car.y], size / 100)));
+
+    context.resetTransform();
+    const em = context.canvas.height / 24;
+    Object.assign(context, { font: `bold ${em}px system-ui`, textAlign: "right" });
+    cars.forEach((car, seat) => {
+      context.fillStyle = colourOf(colours, seat);
+      context.fillText(`Lap ${car.laps + 1}`, context.canvas.width - em, 1.3 * em * (seat + 1));
+    });
   }
 
   function actionFor(keys, s) {
@@ -74,5 +82,5 @@ GAMES.circuit = (() => {
     return { accel, brake, gear, steer, clutch: 0, focus: 360, meta: 0 };
   }
 
-  return { draw, actionFor, scores: ({ seats }) => seats.map((s) => `${Math.round(s.dist_raced)} m`) };
+  return { draw, actionFor, scores: ({ seats }) => seats.map((s) => `${Math.round(s.dist_raced).toLocaleString("en")} m`) };
 })();

@@ -53,15 +53,15 @@ GAMES.rover = (() => {
     paint(colours.seats[0], 1, 0, arrow(x, y, heading, 6 * dot));
 
     const ended = s.running ? 0 : Array.from({ length: 10 }, (_, ago) => frame(ago).seats[0].outcome).find(Boolean);
-    const run = s.runs + (ended ? 0 : 1);
+    const run = s.runs + (ended || (!s.playing && !s.running) ? 0 : 1);
     context.scale(dot, -dot);
     Object.assign(context, { fillStyle: colours.ink, font: "14px system-ui" });
-    context.fillText(`Run ${run}${ended ? `: ${OUTCOMES[ended]}, scoring ${s.run_score}` : ""}`, -190, -178);
+    context.fillText(`Run ${run}${ended ? `: ${OUTCOMES[ended]}, scoring ${s.run_score.toLocaleString("en")} ms` : ""}`, -190, -178);
   }
 
   return {
     draw,
-    scores: ({ seats }) => [seats[0].score],
+    scores: ({ seats }) => [`${seats[0].score.toLocaleString("en")} ms`],
     secondsLeft: ({ seats: [s] }) => (s.time_limit - s.time) / 1000,
     actionFor: (keys) => ({
       pedal: keys.has("ArrowUp") - keys.has("ArrowDown"),
