@@ -2,7 +2,7 @@ PYTHON ?= python3
 WARNINGS = -Wall -Wextra -Wpedantic -Werror
 LOWEST_TESTS = \
 	tests/protocol \
-	tests/bots/test_train.py::test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot \
+	tests/cli/test_hosts.py::test_this_matplotlib_draws_a_learning_curve \
 	tests/cli/test_hosts.py::test_a_missing_argument_is_named \
 	tests/cli/test_hosts.py::test_output_redirected_in_a_windows_code_page_is_utf_8 \
 	tests/cli/test_commands.py::test_the_table_json_csv_and_one_trial_agree \

@@ -6,9 +6,11 @@ import shutil
 import sqlite3
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from simplerace_cli import train
 from simplerace_cli.new import DEBIAN_JAR
 from simplerace_league.sandbox import probe
 from simplerace_server.bundle import parse_manifest
@@ -80,3 +82,10 @@ def test_the_java_starter_needs_no_jar_program_and_no_path_separator(cli, tmp_pa
     manifest = parse_manifest(Path("bot/bot.toml").read_bytes())
     assert not set(manifest.build + manifest.run) & set(":;")
     cli("score bot --trials 1 --rule steps=5")
+
+
+def test_this_matplotlib_draws_a_learning_curve(tmp_path):
+    """Without the training, whose kernels are too slow to compile for `make test-lowest`."""
+    file = SimpleNamespace(command="train", curve=[1.0, 3.0, 2.0])
+    measure = SimpleNamespace(label="Score", mark=2.5, mark_label="sensible")
+    assert train._plot(file, measure, tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
