@@ -65,13 +65,11 @@ def _follow(url: str, token: str) -> None:
     elif problem := status["problem"] or run["problem"]:
         note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
         note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
-        if not status["problem"]:
-            score = with_interval(run["score"], None)
-            problem += f"; version {status['counts']} counts, with {score}, until you send another"
-        raise UserError(problem)
+        raise UserError("\n".join(filter(None, [problem, status.get("warning")])))
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
+        say(status.get("summary", ""))  # a server of release 1.0.0 sends none
 
 
 def _ask(url: str, token: str, body: bytes | None = None) -> Any:

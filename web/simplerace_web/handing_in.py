@@ -10,7 +10,7 @@ from typing import Any
 from aiohttp import web
 
 from simplerace_league import commands, queries
-from simplerace_league.queries import Caller, Entry, OwnStatus, RunReport
+from simplerace_league.queries import Caller, Entry, OwnStatus, Report, RunReport
 from simplerace_league.service import League, Service
 from simplerace_server import bundle
 from simplerace_web import authentication
@@ -71,6 +71,11 @@ class HandingIn:
     async def _upload(self, request: web.Request) -> web.Response:
         async def admit() -> Caller:
             caller = await authentication.required_team(self._service, request)
+            # All tabs share one sign-in, so the page says which team it shows.
+            if request.query.get("team", str(caller.team)) != str(caller.team):
+                raise Refusal(
+                    409, "this browser has since signed in as another team; reload the page"
+                )
             self._uploads.count(caller)
             if request.content_type.startswith("multipart/"):
                 raise Refusal(415, bundle.CURL_HINT)
@@ -112,6 +117,7 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
         "own",
         league=league.settings.name,
         me=_status(status),
+        team_id=status.report.id,
         extension=status.report.extension,
         settings=queries.public_settings(league, caller),
         origin=origin,
@@ -125,8 +131,13 @@ def _status(status: OwnStatus) -> dict[str, Any]:
         "alias": report.alias,
         "refused": status.refused,
         "queue": status.queue,
-        "versions": [_version(entry, report.zone) for entry in report.versions],
+        "versions": [
+            _version(entry, report.zone) | _outcome(report, entry) for entry in report.versions
+        ],
         "counts": report.counts,
+        "chosen": report.chosen,
+        "summary": report.summary,
+        "warning": report.warning,
         "problem": report.update_problem,
         "latest": _run(report.latest),
         "failed": _run(report.failed),
@@ -143,13 +154,22 @@ def _version(entry: Entry, zone: tzinfo | None) -> dict[str, Any]:
     }
 
 
+def _outcome(report: Report, entry: Entry) -> dict[str, Any]:
+    score, ci95 = report.scores.get(entry.version, (None, None))
+    return {
+        "state": report.states[entry.version],
+        "provisional_score": score,
+        "provisional_ci95": ci95,
+    }
+
+
 def _run(run: RunReport | None) -> dict[str, Any] | None:
     if run is None:
         return None
     replays = {
         name: url(f"/league/replays/{run.run}/{trial.trial}")
         for name, trial in (("best", run.best), ("worst", run.worst))
-        if trial.verdict == "ok"
+        if run.has_replays and trial.verdict == "ok"
     }
     keys = ("kind", "version", "ms_a_step", "cap_ms", "problem", "build_log", "run_log")
     return {key: getattr(run, key) for key in keys} | asdict(run.score) | {"replays": replays}

@@ -138,7 +138,11 @@ def _lines(found: Report) -> Iterator[str]:
     if found.disqualified is not None:
         yield f"Disqualified: {found.disqualified}"
     yield from found.receipts
-    yield f"Version {found.counts} counts." if found.counts else "Nothing was handed in."
+    yield found.summary
+    if found.warning:
+        yield f"Warning: {found.warning}"
+    for version, brief in found.scores.items():
+        yield f"Provisional score of version {version}: {with_interval(*brief)}"
     if found.update_problem:
         yield f"Note: {found.update_problem}."
     for version, kind, score, reason in found.earlier_scores:

@@ -145,6 +145,7 @@ static void begin(session *s, const char *type, size_t other_keys) {
 }
 
 static void flush(session *s) {
+  fflush(stdout); /* a bot that crashes or is killed would lose what it printed */
   uint32_t size = htonl((uint32_t)s->out.size - 4);
   memcpy(s->out.data, &size, 4);
   for (size_t sent = 0; sent < s->out.size;) {

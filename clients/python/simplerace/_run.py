@@ -7,6 +7,7 @@ from contextlib import closing
 from contextvars import copy_context
 from typing import Any
 
+from simplerace import _hosted
 from simplerace._bots import ArrayBot, LaneBots
 from simplerace._model import rules_in_play
 from simplerace._wire import SimpleraceError, Wire
@@ -16,6 +17,9 @@ from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
 
 TEAM_PREFIX = "sr_"  # of a team's token; a launcher's has none
+
+if _hosted.IS_HOSTED:  # on import, since a bot can get stuck before it calls run
+    _hosted.answer_the_leagues_signal()
 
 
 def run(
@@ -79,6 +83,7 @@ def run(
 
 def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> Message:
     realtime, reason = False, None
+    send = _hosted.with_output(wire.send) if _hosted.IS_HOSTED else wire.send
     while True:
         message = wire.receive()
         match message["type"]:
@@ -88,11 +93,11 @@ def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> M
                     raise SimpleraceError("bad_message", advice)
                 bots = kind(bot, message)
             case "frame" | "frames":
-                wire.send(bots.answer(wire.newest(message) if realtime else message))
+                send(bots.answer(wire.newest(message) if realtime else message))
                 while (
                     bots.layout and not realtime and (values := wire.receive_laid_out(bots.layout))
                 ):
-                    wire.send(bots.answer_one(values))
+                    send(bots.answer_one(values))
             case "start":
                 realtime = message["clock"] == "realtime"
                 rules = message["rules"]

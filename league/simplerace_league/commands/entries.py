@@ -35,7 +35,8 @@ class Receipt(NamedTuple):
 
     @property
     def text(self) -> str:
-        return entries.receipt(self.team, self.entry, self.zone)
+        lines = entries.receipt(self.team, self.entry, self.zone), entries.choice_note(self.team)
+        return "\n".join(filter(None, lines))
 
 
 @command("team")

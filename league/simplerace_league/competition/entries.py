@@ -1,12 +1,17 @@
 """Who may hand in, until when, and what they are told."""
 
+from collections.abc import Mapping
 from datetime import tzinfo
+from typing import Literal
 
 from simplerace_league.competition.records import Entry, EntryKind, Status, Team
 from simplerace_league.competition.times import show_time
 
 MAX_VERSIONS = 500
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
+NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for this
+
+VersionState = Literal["queued", "failed", "counts", "unused"]
 
 
 def why_refused(status: Status, team: Team, moment: float) -> str | None:
@@ -17,11 +22,14 @@ def why_refused(status: Status, team: Team, moment: float) -> str | None:
         return None
     remedy = "only the organiser can give an extension (`simplerace league extend`)"
     if not status.is_open_at(moment):
-        closed = min(filter(None, [status.updates_close, status.closed]))
-        return f"the league closed at {show_time(closed, status.zone)}; {remedy}"
-    if not team.versions and status.entries_close and moment > status.entries_close:
-        return f"first entries closed at {show_time(status.entries_close, status.zone)}; {remedy}"
-    return None
+        what, end = "the league closed", min(filter(None, [status.updates_close, status.closed]))
+    elif not team.versions and status.entries_close and moment > status.entries_close:
+        what, end = "first entries closed", status.entries_close
+    else:
+        return None
+    if team.extension and team.extension > end:
+        what, end = f"the extension for {team.name} ended", team.extension
+    return f"{what} at {show_time(end, status.zone)}; {remedy}"
 
 
 def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> str | None:
@@ -47,7 +55,43 @@ def receipt(team: Team, entry: Entry, zone: tzinfo | None) -> str:
     return f"Receipt: {name}, version {version}, {when}, {what}{now}"
 
 
-def update_problem(team: Team) -> str | None:
+def choice_note(team: Team) -> str | None:
+    chosen = next((each for each in team.versions if each.id == team.chosen), None)
+    if chosen is None:
+        return None
+    return (
+        f"The organiser chose version {chosen.version} to count. "
+        "No other version is played until the organiser changes that."
+    )
+
+
+def state_of(team: Team, entry: Entry, queued: Entry | None) -> VersionState:
+    if entry.failed:
+        return "failed"
+    if entry == queued:
+        return "queued"
+    return "counts" if entry == team.counting_version() and team.disqualified is None else "unused"
+
+
+def summary(team: Team, queued: Entry | None) -> str:
+    """Which version counts, in whole sentences."""
+    counting = team.counting_version()
+    if counting is None:
+        return "Nothing has been handed in."
+    if team.disqualified is not None:
+        return "No version counts, because the team is disqualified."
+    if note := choice_note(team):
+        return note
+    if counting.failed:
+        return "No version works yet."
+    if counting != queued or counting.started:
+        return f"Version {counting.version} counts."
+    earlier = [each for each in team.versions[: counting.version - 1] if not each.failed]
+    otherwise = f" If it does not, version {earlier[-1].version} counts." if earlier else ""
+    return f"Version {counting.version} will count if it starts.{otherwise}"
+
+
+def update_problem(team: Team, cause: str | None = None) -> str | None:
     """If the team's latest version did not start: why, and what counts in its place."""
     counting = team.counting_version()
     if not counting or not team.versions[-1].failed:
@@ -56,4 +100,23 @@ def update_problem(team: Team) -> str | None:
     if counting.failed:
         stands = "`league choose` must pick another" if team.chosen else "no version works"
     latest = team.versions[-1]
-    return f"version {latest.version} failed, so {stands}: {latest.problem}"
+    return f"version {latest.version} failed, so {stands}: {cause or latest.problem or NO_ANSWER}"
+
+
+def crash_warning(
+    team: Team, version: int, scores: Mapping[int, float], *, higher_wins: bool, may_hand_in: bool
+) -> str:
+    """For a version that counts though it failed halfway. `scores` are provisional, by version."""
+    text = (
+        f"Version {version} counts, but it failed partway, and a failed trial gets the worst score."
+    )
+    best = (max if higher_wins else min)(scores, key=scores.__getitem__, default=version)
+    if version not in scores or scores[best] == scores[version]:
+        return text
+    way_back = f"ask the organiser to choose version {best}"
+    if may_hand_in and not team.chosen:
+        way_back = f"hand in the file of version {best} again, or ask the organiser to choose it"
+    return (
+        f"{text} Its provisional score is {scores[version]:.2f}, and version {best} had "
+        f"{scores[best]:.2f}. To go back, {way_back}."
+    )

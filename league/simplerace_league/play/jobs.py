@@ -121,7 +121,6 @@ async def _side_result(
         ]
     else:
         await bot.dismiss(done_without_seed(match, results, standard=False))
-    logs = bot.build_log.text(), bot.run_log.text()
     finished_a_trial = any(each.verdict == "ok" for each in trials)
     started = isinstance(player, LockstepBot) and (player.has_acted or finished_a_trial)
-    return SideResult(trials, started, speed, problem, *logs)
+    return SideResult(trials, started, speed, problem, *bot.logs())

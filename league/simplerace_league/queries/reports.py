@@ -1,19 +1,24 @@
 """What one team is told: the terms of the league, and what became of its entries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from simplerace_league.competition import schedule
-from simplerace_league.competition.entries import receipt, update_problem, why_refused
-from simplerace_league.competition.ranking import Score
+from simplerace_league.competition import entries, schedule
+from simplerace_league.competition.entries import VersionState, why_refused
+from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
 from simplerace_league.people.callers import Caller, NotAllowed
 from simplerace_league.queries.access import query, sees_the_close
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_league.store.folder import League
+
+BEFORE_ANY_FRAME = ("build_failed", "start_failed", "never_connected")
+SEALED = (
+    "it gave no valid action in its closing run, which is sealed until the results are published"
+)
 
 
 @dataclass
@@ -29,6 +34,7 @@ class RunReport:
     run_log: str
     best: TrialScore
     worst: TrialScore
+    has_replays: bool  # that the caller may see
 
 
 class EarlierScore(NamedTuple):
@@ -48,6 +54,11 @@ class Report:
     versions: tuple[Entry, ...]
     receipts: list[str]
     counts: int | None  # the version
+    chosen: int | None  # the version that the organiser picked
+    states: dict[int, VersionState]  # by version
+    scores: dict[int, BriefScore]  # provisional, by version
+    summary: str
+    warning: str | None  # if the version that counts failed halfway
     update_problem: str | None
     latest: RunReport | None  # of the version that counts
     failed: RunReport | None  # of a later version that did not start
@@ -138,13 +149,34 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         for run in (closing, provisional) if final else (provisional, closing):
             if run and run.stored and (entry.failed or not run.left):
                 found = _run_report(league, run)
-                if run is closing and not final:
-                    found.run_log = ""  # it may have printed its first frame
-                return found
+                return _sealed(found) if run is closing and not final else found
         return None
 
     counting = team.counting_version()
     last = team.versions[-1] if team.versions else None
+    latest = newest_run(counting) if counting else None
+    failed = newest_run(last) if last and last.failed and last != counting else None
+    # The cause that is stored with an entry may come from its closing run.
+    of_last = latest if last == counting else failed
+    cause = of_last.problem if of_last else SEALED if status.closed and not final else None
+    queued = schedule.queued_entry(status, team)
+    scores = {
+        entry.version: league.read.brief_score(run)
+        for entry in team.versions
+        if not entry.failed and (run := status.finished_run(team, "provisional", entry))
+    }
+    warning = None
+    is_in_play = counting and not counting.failed and team.disqualified is None
+    if is_in_play and latest and latest.score.verdict != "ok":
+        warning = entries.crash_warning(
+            team,
+            latest.version,
+            {version: each.score for version, each in scores.items()}
+            if latest.kind == "provisional"
+            else {},
+            higher_wins=status.game.higher_wins,
+            may_hand_in=not why_refused(status, team, league.now()),
+        )
     return Report(
         id=team.id,
         team=team.name,
@@ -153,11 +185,16 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         extension=team.extension,
         zone=status.zone,
         versions=team.versions,
-        receipts=[receipt(team, entry, status.zone) for entry in team.versions],
+        receipts=[entries.receipt(team, entry, status.zone) for entry in team.versions],
         counts=counting.version if counting else None,
-        update_problem=update_problem(team),
-        latest=newest_run(counting) if counting else None,
-        failed=newest_run(last) if last and last.failed and last != counting else None,
+        chosen=counting.version if counting and counting.id == team.chosen else None,
+        states={each.version: entries.state_of(team, each, queued) for each in team.versions},
+        scores=scores,
+        summary=entries.summary(team, queued),
+        warning=warning,
+        update_problem=entries.update_problem(team, cause),
+        latest=latest,
+        failed=failed,
         earlier_scores=[
             EarlierScore(
                 run.entries[0].version, run.kind, league.read.brief_score(run).score, run.voided
@@ -167,6 +204,12 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
             if run.kind == "provisional" or (run.kind == "closing" and final)
         ],
     )
+
+
+def _sealed(run: RunReport) -> RunReport:
+    """A bot can put a frame of the closing seed in its output, its exception or its action."""
+    problem = run.problem if run.score.verdict in BEFORE_ANY_FRAME else SEALED
+    return replace(run, problem=problem, run_log="", ms_a_step=None, has_replays=False)
 
 
 def _run_report(league: League, run: Run) -> RunReport:
@@ -185,4 +228,5 @@ def _run_report(league: League, run: Run) -> RunReport:
         run_log=logs[0].run_log,
         best=by_score[0],
         worst=by_score[-1],
+        has_replays=not run.left,
     )

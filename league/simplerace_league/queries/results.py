@@ -37,6 +37,7 @@ class TeamProfile(NamedTuple):
     row: Qualifier | None  # without its rank, which takes the whole table
     history: list[tuple[str, BriefScore]]
     clips: list[Clip]
+    provisional: bool
 
 
 class Finals(NamedTuple):
@@ -91,14 +92,14 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
     clips = []
     if placing and placing.run:
         history += (
-            [("Close", BriefScore(placing.row.score or 0, placing.row.ci95))] if final else []
+            [("Final", BriefScore(placing.row.score or 0, placing.row.ci95))] if final else []
         )
         played = [each for each in league.read.trials(placing.run) if each.verdict == "ok"]
         played.sort(key=lambda each: each.score, reverse=status.game.higher_wins)
         for label, at in (("Best", 0), ("Worst", -1)) if played else ():
             text = f"{label} trial, scoring {played[at].score:g}"
             clips.append(Clip(placing.run.id, played[at].trial, text))
-    return TeamProfile(team.alias, placing.row if placing else None, history, clips)
+    return TeamProfile(team.alias, placing.row if placing else None, history, clips, not final)
 
 
 @query()

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import site
 from importlib.util import find_spec
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from simplerace_league.sandbox.interpreter import Interpreter, describe
@@ -33,7 +33,12 @@ SHARED_MEMORY_BYTES = 16 << 20
 OPEN_FILES = 256
 MAX_FILES = 50_000
 OWN_PROCESSES = 3  # bwrap, its init and the shell
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+HOME = PurePath("/tmp/bot")  # where the launcher unpacks the entry
+HOSTED_VARIABLES = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    "PYTHONUNBUFFERED": "1",  # a bot that is killed would lose its buffer
+    "SIMPLERACE_HOSTED": "1",
+}
 
 
 class Host(NamedTuple):
@@ -148,5 +153,5 @@ def environment(host: Host, token: str) -> dict[str, str]:
             "-XX:ActiveProcessorCount=1 -XX:+UseSerialGC"
         ),
         "SIMPLERACE_TOKEN": token,
-        **ONE_THREAD,
+        **HOSTED_VARIABLES,
     }

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.sandbox import bubblewrap, process_tree, seccomp, verdicts
+from simplerace_league.sandbox import bubblewrap, process_tree, seccomp, tracebacks, verdicts
 from simplerace_league.sandbox.bubblewrap import Descriptors, Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.process_tree import ProcessTree
@@ -68,12 +68,20 @@ class HostedBot:
         self._tree: ProcessTree | None = None
         self._disk: int | None = None
         self._failure: Failure | None = None
+        self._folder = bubblewrap.HOME
         self.connection: Connection | None = None
         self.build_log = CappedLog()
 
     @property
     def run_log(self) -> CappedLog:
         return CappedLog() if self._process.log is self.build_log else self._process.log
+
+    def logs(self) -> tuple[str, str]:
+        """Of the build and of the run. A stuck bot's stack keeps only the team's own frames."""
+        log, places = tracebacks.split_stack(self.run_log.text(), self._folder)
+        if places:
+            log += "\nThe league ended the bot at " + "\n  called from ".join(places) + "\n"
+        return self.build_log.text(), log
 
     @property
     def was_killed(self) -> bool:
@@ -120,8 +128,15 @@ class HostedBot:
         self._check_limits()
         fault = self.connection.ended.result() if self.connection else None
         failure = self._failure or verdicts.of_fault(fault, self._process)
-        logs = self.build_log.text() + self.run_log.text()
-        return verdicts.explained(failure, logs, self._host)
+        exit_code = self._process.exit.result() if self._process.exit.done() else None
+        if exit_code is None and self._tree:
+            self._tree.ask_for_stacks()
+            await asyncio.wait([self._process.output_ended], timeout=1)
+        log = (self.build_log if failure.verdict == "build_failed" else self.run_log).text()
+        places = tracebacks.split_stack(log, self._folder)[1]
+        if places and failure.verdict in verdicts.STUCK:
+            return verdicts.stuck_at(failure, places[0])
+        return verdicts.explained(failure, log, exit_code, self._folder, self._host)
 
     def _absent(self, failure: Failure) -> Player:
         self._failure = self._failure or failure
@@ -134,13 +149,13 @@ class HostedBot:
         program = Program("", self._source.command or [])
         if self._source.archive:
             scratch = tempfile.TemporaryDirectory(prefix="simplerace-", ignore_cleanup_errors=True)
-            folder = Path(self._stack.enter_context(scratch))
+            folder = self._folder = Path(self._stack.enter_context(scratch)).resolve()
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
             manifest = bundle.stored_manifest(self._source.archive)
             program = Program("", manifest.run, manifest.build, folder)
         self.build_log = await launch.build(program, self._host.limits.build_seconds, python)
         bot = await self._stack.enter_async_context(
-            launch.start(program, bubblewrap.ONE_THREAD, python=python)
+            launch.start(program, bubblewrap.HOSTED_VARIABLES, python=python)
         )
         self._process = bot.process
         if process_tree.AVAILABLE:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,13 @@ class ProcessTree:
                     if (task / "stat").read_bytes().rpartition(b")")[2].split()[0] in b"RD":
                         return False
         return True
+
+    def ask_for_stacks(self) -> None:
+        """The Python SDK answers this signal, and other programs ignore it."""
+        self.scan()
+        for pid in self._living:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGURG)
 
     def scan(self) -> None:
         living, reaped_ticks, kilobytes, threads = {}, 0, 0, 0

@@ -1,8 +1,10 @@
 """What went wrong with a hosted bot: a stable code, and a sentence for its team."""
 
 import re
+from pathlib import PurePath
 from typing import NamedTuple
 
+from simplerace_league.sandbox import tracebacks
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
@@ -18,6 +20,7 @@ _SIGNS_OF_LIMITS = {
     "disk_limit": r"No space left on device",
 }
 ENDED_BY_THE_LEAGUE = set(_SIGNS_OF_LIMITS)
+STUCK = ("timeout", "never_connected")
 
 
 class Failure(NamedTuple):
@@ -53,19 +56,39 @@ def of_fault(fault: Fault | None, process: Process) -> Failure:
     return Failure("closed", f"it exited with code {code} before its trials were over")
 
 
-def explained(failure: Failure, logs: str, host: Host) -> Failure:
-    """A closer cause, where the last lines of the bot's output give one."""
-    if failure.verdict not in ("build_failed", "start_failed", "closed"):
+def stuck_at(failure: Failure, place: str) -> Failure:
+    """The place is more use than the general advice after the semicolon."""
+    what = failure.problem.partition("; ")[0]
+    return Failure(failure.verdict, f"{what}; it was stuck at {place}")
+
+
+def explained(
+    failure: Failure, log: str, exit_code: int | None, folder: PurePath, host: Host
+) -> Failure:
+    """A closer cause, where the end of the bot's output gives one."""
+    if failure.verdict not in ("build_failed", "start_failed", "closed") or exit_code == 0:
         return failure
-    last_words = logs[-4000:]
-    if missing := re.findall(r"No module named '([\w.]{1,100})'", last_words):
-        packages = ", ".join(describe(host.python).packages) or "none"
-        return Failure(
-            failure.verdict,
-            f"it imports {missing[-1]}, which is not installed. Beside the standard library and "
-            f"simplerace, the packages available are: {packages}",
-        )
+    # Python exits with 1 after an exception that nothing handled.
+    raised = tracebacks.last_exception(log, folder) if exit_code == 1 else None
+    last_words = raised.exception if raised and raised.is_last else log[-4000:]
     for verdict, signs in _SIGNS_OF_LIMITS.items():
         if host.sandboxed and re.search(signs, last_words):
             return of_limit(verdict, host.limits)
-    return failure
+    return Failure(failure.verdict, _of_exception(failure, raised, host)) if raised else failure
+
+
+def _of_exception(failure: Failure, raised: tracebacks.Raised, host: Host) -> str:
+    place = f" ({raised.place})" if raised.place else ""
+    if not raised.is_last:
+        return (
+            f"{failure.problem}; the last exception that it printed{place} was {raised.exception}"
+        )
+    if missing := re.match(r"ModuleNotFoundError: No module named '([\w.]+)'", raised.exception):
+        packages = ", ".join(describe(host.python).packages) or "none"
+        return (
+            f"it imports {missing[1]}{place}, which is not installed. Beside the standard library "
+            f"and simplerace, the packages available are: {packages}"
+        )
+    what = "its build failed" if failure.verdict == "build_failed" else "it crashed"
+    moment = f" at {raised.moment}" if raised.moment else ""
+    return f"{what}{moment}{place} with {raised.exception}"

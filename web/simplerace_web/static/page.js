@@ -67,18 +67,25 @@ async function post(form, path, body) {
   return null;
 }
 
-/** Replaces a part only when it has changed, and keeps the keyboard's place in it. */
-function keepFresh(part) {
-  let shown = part.innerHTML;
+/** Parts share one address. Each is replaced only when it has changed, and keeps the keyboard's place. */
+function keepFresh(parts) {
+  const shown = new Map(parts.map((part) => [part, part.innerHTML]));
   async function refresh() {
-    const response = await fetch(part.dataset.refresh);
+    const response = await fetch(parts[0].dataset.refresh);
+    if (!response.ok) return;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const fresh = page.getElementById(part.id);
-    if (!fresh || fresh.innerHTML === shown) return;
-    const focused = part.contains(document.activeElement) && document.activeElement.href;
-    shown = fresh.innerHTML;
-    part.replaceChildren(...fresh.childNodes);
-    [...part.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+    // All tabs share one sign-in, so the answer may be another team's page, or the sign-in form.
+    const stale = $("[data-team]");
+    if (stale) stale.hidden = stale.dataset.team === $("[data-team]", page)?.dataset.team;
+    if (stale && !stale.hidden) return;
+    for (const part of parts) {
+      const fresh = page.getElementById(part.id);
+      if (!fresh || fresh.innerHTML === shown.get(part)) continue;
+      const focused = part.contains(document.activeElement) && document.activeElement.href;
+      shown.set(part, fresh.innerHTML);
+      part.replaceChildren(...fresh.childNodes);
+      [...part.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+    }
   }
   (function later() {
     const turn = () => (document.hidden ? Promise.resolve() : refresh()).then(later, later);
@@ -91,7 +98,7 @@ async function handIn(event) {
   const form = event.target;
   const [file] = form.elements.file.files;
   $(".receipt", form).textContent = "";
-  const answer = await post(form, "/api/entries", file);
+  const answer = await post(form, `/api/entries?team=${$("[data-team]").dataset.team}`, file);
   if (answer) {
     $(".receipt", form).textContent = answer.receipt;
     form.reset();
@@ -101,9 +108,10 @@ async function handIn(event) {
 setTheme();
 addEventListener("DOMContentLoaded", () => {
   $("[data-theme-switch]").onclick = () => setTheme(isDark() ? "light" : "dark");
-  for (const button of document.querySelectorAll("[data-copy]")) {
-    button.onclick = () => copy(button, button.previousElementSibling.textContent);
-  }
-  document.querySelectorAll("[data-refresh]").forEach(keepFresh);
+  document.addEventListener("click", ({ target }) => {
+    if (target.matches("[data-copy]")) copy(target, target.previousElementSibling.textContent);
+  });
+  const parts = [...document.querySelectorAll("[data-refresh]")];
+  if (parts.length) keepFresh(parts);
   $("#upload")?.addEventListener("submit", handIn);
 });
