@@ -7,6 +7,9 @@ import shutil
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from simplerace_cli import submit
+from simplerace_cli.league import teaching
+from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import LEAGUE
 from simplerace_league.competition import schedule
@@ -192,3 +195,18 @@ async def test_public_pages_call_a_score_provisional_until_it_is_final(season, s
             await season.finals()
             season.do(commands.publish)
             season.time += 10
+
+
+async def test_submit_and_report_say_what_the_page_says(season, site, capsys):
+    token = season.token("a")
+    for bot in ("sensible", AT_STEP.format(100, "[][0]")):
+        season.enter("a", bot)
+        await season.play()
+    with pytest.raises(UserError, match=f"(?s)line 8, in act.*{WAY_BACK}"):
+        await asyncio.to_thread(submit._follow, f"{site}/api/team", token)
+    assert "my last words" in capsys.readouterr().err
+    teaching.report(season.folder, "a")
+    assert WAY_BACK in " ".join(capsys.readouterr().out.split())
+    season.do(commands.choose_version, "a", 1)
+    await asyncio.to_thread(submit._follow, f"{site}/api/team", token)
+    assert "The organiser chose version 1" in capsys.readouterr().out
