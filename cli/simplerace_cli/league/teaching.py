@@ -141,8 +141,8 @@ def _lines(found: Report) -> Iterator[str]:
     yield found.summary
     if found.warning:
         yield f"Warning: {found.warning}"
-    for version, brief in found.scores.items():
-        yield f"Provisional score of version {version}: {with_interval(*brief)}"
+        for version, brief in found.scores.items():
+            yield f"Provisional score of version {version}: {with_interval(*brief)}"
     if found.update_problem:
         yield f"Note: {found.update_problem}."
     for version, kind, score, reason in found.earlier_scores:

@@ -77,7 +77,7 @@ def summary(team: Team, queued: Entry | None) -> str:
     """Which version counts, in whole sentences."""
     counting = team.counting_version()
     if counting is None:
-        return "Nothing has been handed in."
+        return "Nothing was handed in."
     if team.disqualified is not None:
         return "No version counts, because the team is disqualified."
     if note := choice_note(team):
