@@ -1,10 +1,11 @@
 """The user's bot behind one interface: a frame in, its reply out, for any number of lanes."""
 
 import struct
+import sys
+from array import array
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from simplerace_games import GAMES
@@ -35,8 +36,7 @@ class LaneBots:
         sensor_type = game.sensor_type if game else namedtuple("Sensors", self._sensor_names)
         self._object_type = game and game.object_type
         self._objects: list[Any] = []
-        self._sensors = partial(tuple.__new__, sensor_type)
-        self._row = struct.Struct(f"<{len(self._sensor_names)}d")
+        self._sensor_type = sensor_type
         self._acts: list[Act] = []
         self.layout: FrameLayout | None = None  # once a frame has shown it
 
@@ -82,7 +82,7 @@ class LaneBots:
 
     def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:
         try:
-            s: Any = self._sensors(sensors)
+            s: Any = tuple.__new__(self._sensor_type, sensors)
             if self._object_type:
                 s.objects = self._objects
             return self._numbers(self._acts[0](s))
@@ -92,9 +92,8 @@ class LaneBots:
 
     def _act_on_rows(self, frame: Message) -> bytes:
         actions: list[Any] = []
-        rows = map(self._sensors, self._row.iter_unpack(frame["rows"]))
         try:
-            for act, sensors in zip(self._acts, rows, strict=True):
+            for act, sensors in zip(self._acts, self._each_lane(frame["rows"]), strict=True):
                 actions.append(act(sensors))
         except Exception as error:
             self._blame(error, len(actions), frame["step"])
@@ -110,6 +109,14 @@ class LaneBots:
                 self._blame(error, lane, frame["step"])
                 raise
         return self._pack(*chain.from_iterable(actions))
+
+    def _each_lane(self, data: bytes) -> Iterator[Any]:
+        """Every lane's sensors, with no Python code run for each. This is quicker than `struct`."""
+        numbers = array("d", data)
+        if sys.byteorder == "big":
+            numbers.byteswap()
+        rows = zip(*[iter(numbers)] * len(self._sensor_names), strict=True)
+        return map(tuple.__new__, repeat(self._sensor_type), rows)
 
     def _numbers(self, action: Any) -> list[float]:
         try:
@@ -156,7 +163,7 @@ class ArrayBot(LaneBots):
         return bytes(self._act_on_table(table))
 
     def _act_on_table(self, table: Any) -> Any:
-        action = self._acts[0](self._sensors(table.T.copy()))
+        action = self._acts[0](tuple.__new__(self._sensor_type, table.T.copy()))
         rows = self._numpy.empty((self._lanes, len(self._action_names)), "<f8")
         try:
             for column, values in zip(rows.T, self._in_order(action), strict=True):
