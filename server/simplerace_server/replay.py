@@ -1,5 +1,6 @@
 """A replay is a seed and the actions. Playing them again gives every frame and the scores."""
 
+import math
 import zlib
 from array import array
 from collections.abc import Container, Iterator, Sequence
@@ -12,7 +13,7 @@ from pydantic import Field
 
 from simplerace_errors import UserError
 from simplerace_games import find_game
-from simplerace_games.game import Batch
+from simplerace_games.game import Batch, Rows
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.messages import Name, Seed, TrialResult
 from simplerace_protocol.validation import Strict, stored_fields
@@ -80,14 +81,14 @@ class Recorder(Watcher):
     def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
         self._match, self._indexes, self._seated = match, trials, seated
         self._tapes = [
-            (None if player.house else bytearray(), actions)
+            (None if player.house else array("d"), actions)
             for player, actions in zip(seated, batch.actions, strict=True)
         ]
 
     def stepped(self) -> None:
         for tape, actions in self._tapes:
             if tape is not None:
-                tape.extend(actions.tobytes())
+                tape.extend(actions)
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for lane, index in enumerate(self._indexes):
@@ -107,13 +108,14 @@ class Recorder(Watcher):
                 self.trials.append(RecordedTrial(trial=index, seats=seats))
         self._tapes = []
 
-    def _compress(self, tape: bytearray, lane: int) -> bytes:
+    def _compress(self, tape: Rows, lane: int) -> bytes:
         """Each byte of the row through all steps, then the next: most such planes are constant."""
-        row = 8 * len(self._match.game.actions)
-        stride = row * len(self._indexes)
-        planes = [tape[lane * row + byte :: stride] for byte in range(row)]
-        played = max(len(plane.rstrip(b"\0")) for plane in planes)  # other lanes may have gone on
-        return zlib.compress(b"".join(plane[:played] for plane in planes))
+        width = len(self._match.game.actions)
+        stride = width * len(self._indexes)
+        columns = [tape[lane * width + action :: stride].tobytes() for action in range(width)]
+        used = max(len(column.rstrip(b"\0")) for column in columns)  # other lanes may have gone on
+        end = 8 * math.ceil(used / 8)
+        return zlib.compress(b"".join(each[byte:end:8] for each in columns for byte in range(8)))
 
     def replay(self) -> Replay:
         match = self._match
