@@ -125,6 +125,8 @@ class HostedBot:
     async def diagnose(self) -> Failure:
         """Why the bot failed, once it has had a moment to say so itself."""
         await asyncio.wait([self._process.output_ended], timeout=1)
+        if self._tree:
+            self._tree.scan()
         self._check_limits()
         fault = self.connection.ended.result() if self.connection else None
         failure = self._failure or verdicts.of_fault(fault, self._process)
@@ -213,14 +215,14 @@ class HostedBot:
                 self._process.transport.kill()
 
     async def _watch(self) -> None:
-        while not self._process.exit.done():
+        while self._tree and not self._process.exit.done():
+            self._tree.scan_if_due()
             self._check_limits()
             await asyncio.sleep(WATCH_SECONDS)
 
     def _check_limits(self) -> None:
         if self._tree is None or self._disk is None:
             return
-        self._tree.scan()
         limits = self._host.limits
         exceeded = {
             "process_limit": self._tree.threads - bubblewrap.OWN_PROCESSES > limits.processes,

@@ -9,7 +9,6 @@ import os
 import resource
 import shlex
 import socket
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -48,8 +47,11 @@ def main(orders: dict[str, Any]) -> None:
             archive.extractall()
             for name in archive.namelist():
                 Path(name).chmod(0o755)
-        if orders["build"] and (code := subprocess.call(orders["build"], shell=True, stderr=1)):
-            sys.exit(code if code > 0 else 128 - code)
+        if orders["build"]:
+            import subprocess  # every job waits for these imports, and few entries have a build
+
+            if code := subprocess.call(orders["build"], shell=True, stderr=1):
+                sys.exit(code if code > 0 else 128 - code)
         league.send(b"built")
     os.dup2(2, 1)
     os.execv("/bin/sh", ["sh", "-c", orders["run"]])

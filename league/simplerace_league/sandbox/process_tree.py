@@ -21,12 +21,13 @@ class ProcessTree:
 
     def cpu_seconds(self) -> float:
         """Known processes' clocks cost a microsecond each; finding new ones costs hundreds."""
-        if time.monotonic() - self._scanned > RESCAN_SECONDS:
-            self.scan()
+        self.scan_if_due()
         for pid, seconds in self._living.items():
-            with suppress(OSError):
+            try:  # noqa: SIM105 (every step comes through here)
                 # The id that clock_getcpuclockid(3) gives.
                 self._living[pid] = max(seconds, time.clock_gettime(~pid << 3 | 2))
+            except OSError:
+                pass
         # Of ended processes we have what we last saw, and what their parents were told.
         total = sum(self._living.values()) + max(self._ended, self._reaped)
         self._total = max(self._total, total)
@@ -36,8 +37,8 @@ class ProcessTree:
         """Whether no thread runs, or waits for a core or the disk."""
         for pid in self._living:
             with suppress(OSError):
-                for task in Path(f"/proc/{pid}/task").iterdir():
-                    if (task / "stat").read_bytes().rpartition(b")")[2].split()[0] in b"RD":
+                for task in _tasks(pid):
+                    if _stat_fields(task)[0] in b"RD":
                         return False
         return True
 
@@ -48,22 +49,26 @@ class ProcessTree:
             with suppress(OSError):
                 os.kill(pid, signal.SIGURG)
 
+    def scan_if_due(self) -> None:
+        if time.monotonic() - self._scanned > RESCAN_SECONDS:
+            self.scan()
+
     def scan(self) -> None:
         living, reaped_ticks, kilobytes, threads = {}, 0, 0, 0
         pids = [self._root]
         for pid in pids:  # parents first, so that no child counts as both reaped and living
             with suppress(OSError):
-                folder = Path(f"/proc/{pid}")
-                fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+                folder = f"/proc/{pid}"
+                fields = _stat_fields(folder)
                 reaped_ticks += int(fields[13]) + int(fields[14])
                 living[pid] = self._living.get(pid, 0.0)
-                tasks = list((folder / "task").iterdir())
+                tasks = _tasks(pid)
                 threads += len(tasks)
                 for task in tasks:
                     with suppress(OSError):
-                        pids += map(int, (task / "children").read_bytes().split())
+                        pids += map(int, _read(f"{task}/children").split())
                 # Not the first thread's: it shows no memory once it has ended.
-                status = ((tasks or [folder])[-1] / "status").read_bytes()
+                status = _read(f"{tasks[-1] if tasks else folder}/status")
                 kilobytes += sum(map(int, re.findall(rb"\nRss(?:Anon|Shmem):\s+(\d+)", status)))
         for pid in self._living.keys() - living.keys():
             if Path(f"/proc/{pid}").exists():  # it changed parents during the scan
@@ -72,3 +77,25 @@ class ProcessTree:
                 self._ended += self._living[pid]
         self._living, self._reaped = living, reaped_ticks / os.sysconf("SC_CLK_TCK")
         self.megabytes, self.threads, self._scanned = kilobytes / 1024, threads, time.monotonic()
+
+
+def _tasks(pid: int) -> list[str]:
+    """The folder of each thread."""
+    folder = f"/proc/{pid}/task"
+    return [f"{folder}/{name}" for name in os.listdir(folder)]  # noqa: PTH208
+
+
+def _stat_fields(folder: str) -> list[bytes]:
+    """Those after the program's name, which may hold anything."""
+    return _read(f"{folder}/stat").rpartition(b")")[2].split()
+
+
+def _read(path: str) -> bytes:
+    """Scans are frequent, and a `Path` and a file object would be most of their cost."""
+    descriptor, data = os.open(path, os.O_RDONLY), b""
+    try:
+        while more := os.read(descriptor, 4096):
+            data += more
+    finally:
+        os.close(descriptor)
+    return data
