@@ -40,13 +40,12 @@ class Strict(BaseModel):
     def _known_keys_without_nulls(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        known = cls.model_fields
         for key in data:
-            if key not in cls.model_fields:
-                close = get_close_matches(str(key)[:40].lower(), list(cls.model_fields), n=1)
-                hint = (
-                    f"did you mean {close[0]}?" if close else f"use {', '.join(cls.model_fields)}"
-                )
-                if isinstance(data[key], dict) and data[key].keys() & cls.model_fields.keys():
+            if key not in known:
+                close = get_close_matches(str(key)[:40].lower(), list(known), n=1)
+                hint = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+                if isinstance(data[key], dict) and data[key].keys() & known.keys():
                     hint = "delete that heading, so that its keys are at the top level"
                 raise UserError(f"unknown key {key!r:.40}; {hint}")
         return {key: value for key, value in data.items() if value is not None}
