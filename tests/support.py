@@ -15,13 +15,13 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from simplerace_cli.main import main
+from simplerace_cli.main import MODULES, main
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
 PLAIN = {"NUMBA_DISABLE_JIT": "1"}  # such a server also starts sooner
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["pytest", "simplerace_cli.main"])
+FORKS.set_forkserver_preload(["pytest", *(f"simplerace_cli.{name}" for name in MODULES.values())])
 
 
 def simplerace(*arguments, check=True, env=None, input=""):

@@ -1,51 +1,66 @@
-"""The `simplerace` command."""
+"""The `simplerace` command. It imports only the subcommand that was asked for."""
 
-from typing import Annotated
+import sys
+from collections.abc import Iterable
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+if TYPE_CHECKING:
+    from typer import Typer
 
-from simplerace_bots import builtin
-from simplerace_cli import check, league, new, practice, replays, submit, train
-from simplerace_cli.terminal import new_app, print_table, run_app
-from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_server.practice import VERSION
-
-app = new_app()
-
-
-@app.callback(invoke_without_command=True)
-def root(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-) -> None:
-    """Score, race and replay bots. Try: simplerace score sensible"""
-    if version:
-        print(VERSION)
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+MODULES = {
+    "new": "new",
+    "score": "practice",
+    "race": "practice",
+    "check": "check",
+    "bots": "bots",
+    "replay": "replays",
+    "submit": "submit",
+    "train": "train",
+    "league": "league",
+}
 
 
-def bots(game: practice.GameName = DEFAULT_GAME) -> None:
-    """List the built-in bots."""
-    house = find_game(game).house_bots
-    rows = [[bot, "yes" * (bot in house), how] for bot, how in builtin.descriptions(game).items()]
-    print_table(["Bot", "House", "How it drives"], rows, left=3)
+def _app_with(commands: Iterable[str]) -> "Typer":
+    import typer
+
+    from simplerace_cli.terminal import new_app
+
+    app = new_app()
+
+    @app.callback(invoke_without_command=True)
+    def root(
+        context: typer.Context,
+        asked: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+    ) -> None:
+        """Score, race and replay bots. Try: simplerace score sensible"""
+        if asked:
+            print(version("simplerace"))
+            raise typer.Exit
+        if context.invoked_subcommand is None:
+            print(context.get_help())
+
+    for name in commands:
+        module = import_module(f"simplerace_cli.{MODULES[name]}")
+        if name == "league":
+            app.add_typer(module.app, name=name, no_args_is_help=True)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
-for command in (
-    new.new,
-    practice.score,
-    practice.race,
-    check.check,
-    bots,
-    replays.replay,
-    submit.submit,
-    train.train,
-):
-    app.command()(command)
-app.add_typer(league.app, name="league", no_args_is_help=True)
+def __getattr__(name: str) -> "Typer":
+    """`app` has every subcommand."""
+    if name != "app":
+        raise AttributeError(name)
+    return _app_with(MODULES)
 
 
 def main() -> None:
-    run_app(app)
+    if sys.argv[1:] == ["--version"]:
+        print(version("simplerace"))
+        sys.exit(0)
+    from simplerace_cli.terminal import run_app
+
+    run_app(_app_with(MODULES.keys() & sys.argv[1:2] or MODULES))

@@ -8,8 +8,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from simplerace_cli.practice import GameName
-from simplerace_cli.terminal import game_flag, say, warn
+from simplerace_cli.terminal import GameName, game_flag, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 

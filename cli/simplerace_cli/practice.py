@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from simplerace_cli import launching, practice_runs, reports
 from simplerace_cli.launching import BotFailed
-from simplerace_cli.terminal import note, progress_bar, warn
+from simplerace_cli.terminal import GameName, note, progress_bar, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
@@ -33,7 +33,6 @@ BOT = "A built-in name, a .py file, weights, a folder or zip with a bot.toml, or
 LONG_RUN_STEPS = 300_000
 NO_DEADLINE = Cap(step_ms=10**9)
 
-GameName = Annotated[str, Option("--game", metavar="NAME", help="The game to play.")]
 Seed = Annotated[str | None, Option(metavar="N", help="Repeats a run. Random unless given.")]
 Lanes = Annotated[
     int, Option(min=1, max=MAX_LANES, metavar="N", help="Play at most so many trials at once.")

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Annotated
 
 import typer
 from rich import box
@@ -15,7 +16,9 @@ from rich.table import Table
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
-from simplerace_server.launch import printable
+from simplerace_protocol.text import printable
+
+GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The game to play.")]
 
 out = Console(markup=False, highlight=False, emoji=False)
 out.width = out.width if out.is_terminal else 200  # a file has no edge at which to fold a table

@@ -11,3 +11,8 @@ _ALSO_PRINTABLE = re.compile(f"[{JOINERS}\U0001f000-\U0001faff]")
 def is_printable(text: str) -> bool:
     """False if the text has a control character, or one that changes the direction of writing."""
     return text.isprintable() or _ALSO_PRINTABLE.sub("", text).isprintable()
+
+
+def printable(text: object) -> str:
+    """Without control characters, which could take over a terminal."""
+    return "".join(each if is_printable(each) or each in "\n\t" else "\ufffd" for each in str(text))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from simplerace_protocol import Fault
-from simplerace_protocol.text import is_printable
+from simplerace_protocol.text import printable
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 
@@ -39,11 +39,6 @@ def how_to_connect(run: str | Sequence[str]) -> str:
     if not isinstance(run, str) or re.search(r"\bpython|\.py\b", run):
         return "a Python bot must call run(...), with its function or class, at the end of its file"
     return "it must connect to SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token"
-
-
-def printable(text: object) -> str:
-    """Without control characters, which could take over a terminal."""
-    return "".join(each if is_printable(each) or each in "\n\t" else "\ufffd" for each in str(text))
 
 
 class CappedLog:

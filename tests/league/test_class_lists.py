@@ -11,7 +11,7 @@ from simplerace_league import commands
 from simplerace_league.people.names import clean_name
 from simplerace_league.sandbox import workbook
 from simplerace_protocol.messages import Name
-from simplerace_server.launch import printable
+from simplerace_protocol.text import printable
 from tests.support import simplerace
 
 FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"

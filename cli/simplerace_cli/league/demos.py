@@ -12,8 +12,7 @@ from typer import Argument, Option
 from simplerace_bots import builtin
 from simplerace_cli.league.common import opened
 from simplerace_cli.league.play import play_what_is_due
-from simplerace_cli.practice import GameName
-from simplerace_cli.terminal import print_table, say, with_interval
+from simplerace_cli.terminal import GameName, print_table, say, with_interval
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot

@@ -10,8 +10,7 @@ from typer import Argument, Option
 from simplerace_bots import builtin
 from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.league.common import Folder, TeamName, opened, with_service
-from simplerace_cli.practice import GameName
-from simplerace_cli.terminal import note, print_table, say, warn
+from simplerace_cli.terminal import GameName, note, print_table, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import NamedTuple
 
-from simplerace_server.launch import printable
+from simplerace_protocol.text import printable
 
 LONGEST_EXCEPTION = 300
 _FRAME = re.compile(r'  File "(.{1,500})", line (\d{1,9})(?:,? in (.{1,100}))?')

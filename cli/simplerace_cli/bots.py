@@ -1,0 +1,12 @@
+"""`simplerace bots`."""
+
+from simplerace_bots import builtin
+from simplerace_cli.terminal import GameName, print_table
+from simplerace_games import DEFAULT_GAME, find_game
+
+
+def bots(game: GameName = DEFAULT_GAME) -> None:
+    """List the built-in bots."""
+    house = find_game(game).house_bots
+    rows = [[bot, "yes" * (bot in house), how] for bot, how in builtin.descriptions(game).items()]
+    print_table(["Bot", "House", "How it drives"], rows, left=3)
