@@ -31,11 +31,17 @@ Result = TypeVar("Result")
 
 class BotFailed(UserError):
     def __init__(
-        self, sentence: str, process: Process, trial: int | None = None, *, played: bool = False
+        self,
+        sentence: str,
+        process: Process | None = None,
+        trial: int | None = None,
+        *,
+        played: bool = False,
     ) -> None:
+        """Pickle gives only the sentence, and then restores the rest."""
         super().__init__(sentence)
         self.played = played
-        self.output = process.log.text().rstrip()
+        self.output = process.log.text().rstrip() if process else ""
         blamed = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
         self.trial = int(blamed[-1]) if blamed else trial
 

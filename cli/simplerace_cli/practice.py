@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simplerace_cli import launching, practice_runs, reports
+from simplerace_cli import jobs, launching, practice_runs, reports
 from simplerace_cli.launching import BotFailed
 from simplerace_cli.terminal import GameName, note, progress_bar, warn
 from simplerace_errors import UserError
@@ -26,16 +26,28 @@ from simplerace_server.budget import Cap
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
 from simplerace_server.maps import read_map
+from simplerace_server.match import Match
 from simplerace_server.practice import Outcome, Plan, plan
-from simplerace_server.replay import Recorder
+from simplerace_server.replay import replay_of
 
 BOT = "A built-in name, a .py file, weights, a folder or zip with a bot.toml, or legacy:PORT."
 LONG_RUN_STEPS = 300_000
+MAX_JOBS = 128
 NO_DEADLINE = Cap(step_ms=10**9)
 
 Seed = Annotated[str | None, Option(metavar="N", help="Repeats a run. Random unless given.")]
 Lanes = Annotated[
     int, Option(min=1, max=MAX_LANES, metavar="N", help="Play at most so many trials at once.")
+]
+Jobs = Annotated[
+    int | None,
+    Option(
+        "--jobs",
+        min=1,
+        max=MAX_JOBS,
+        metavar="N",
+        help="Share the trials among so many processes. A long run uses every core.",
+    ),
 ]
 ServerAddress = Annotated[
     str | None, Option(metavar="HOST:PORT", help="Play on this server; tls://HOST:PORT for TLS.")
@@ -61,6 +73,7 @@ def score(
     game: GameName = DEFAULT_GAME,
     seed: Seed = None,
     lanes: Lanes = MAX_LANES,
+    job_count: Jobs = None,
     server: ServerAddress = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -72,7 +85,7 @@ def score(
 ) -> None:
     """Measure a bot's CompetitionScore."""
     request = {"mode": "score", "trials": trials, "seed": seed, "trial": trial}
-    options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
+    options = _Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, replay)
     _practise([bot], request | {"rules": _parse_rules(options.game, rule, map_file)}, options)
 
 
@@ -90,6 +103,7 @@ def race(
     game: GameName = DEFAULT_GAME,
     seed: Seed = None,
     lanes: Lanes = MAX_LANES,
+    job_count: Jobs = None,
     server: ServerAddress = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -104,7 +118,7 @@ def race(
         raise UserError("more than two bots race only on a server of our own; leave out --server")
     if room and (opponent or not server):
         raise UserError("--room takes one bot, and the --server on which its opponent joins")
-    options = _Options(find_game(game), lanes, server, as_json, as_csv, debug, replay)
+    options = _Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, replay)
     a_team = server and opponent and not launching.is_here(opponent, game)  # of the server's league
     on_the_server = a_team or (opponent in options.game.house_bots and not others)
     request = {
@@ -125,6 +139,7 @@ def race(
 class _Options:
     game: Game
     lanes: int
+    jobs: int | None
     server: str | None
     as_json: bool
     as_csv: bool
@@ -174,6 +189,8 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
         if options.debug:
             match = replace(match, cap=NO_DEADLINE)
         try:
+            # On a loop of its own: a fork would inherit a loop's watch on its child processes.
+            run_loop(launching.until_terminated(_build(found)))
             run_loop(
                 launching.until_terminated(
                     _play(found, request, planned._replace(match=match), options)
@@ -190,28 +207,46 @@ def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> Non
             raise
 
 
-async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:
+async def _build(bots: list[Program]) -> None:
     for bot in bots:
         await launching.build(bot)
-    match, debug = planned.match, options.debug
-    if match.steps >= LONG_RUN_STEPS and not options.server and not find_spec("numba"):
-        note("This is several times faster with compiled rules: pip install numba")
-    samples = {leg.trials[0] for leg in match.legs if leg.trials}
-    recorder = Recorder(None if options.replay else samples)
-    with progress_bar(hidden=debug) as bar:
-        advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
-        counter = practice_runs.Steps(advance)
-        if options.server:
-            address = parse_address(options.server)
-            outcome, process = await practice_runs.play_there(
+
+
+async def _play(bots: list[Program], request: Play, planned: Plan, options: _Options) -> None:
+    match, debug, first = planned.match, options.debug, bots[0]
+    if options.server:
+        address = parse_address(options.server)
+        with progress_bar(hidden=debug) as bar:
+            advance = partial(bar.advance, bar.add_task(first.name, total=match.steps))
+            outcome = await practice_runs.play_there(
                 bots, address, match.game, request, match.max_lanes, advance, debug
             )
-        else:
-            outcomes, process = await practice_runs.play_here(
-                bots, planned, [counter, recorder], debug
-            )
-            outcome = outcomes[0]
+        _report(bots, request, match, [outcome], 0, options)
+        return
+    if match.steps >= LONG_RUN_STEPS and not find_spec("numba"):
+        note("This is several times faster with compiled rules: pip install numba")
+    one_job = debug or match.realtime or any(bot.awaits for bot in bots)
+    count = 1 if one_job else options.jobs or jobs.worthwhile(match)
+    repeat = request.mode == "score" and match.lanes > 1 and bool(first.folder)
+    async with jobs.played(
+        bots, planned, count, record=bool(options.replay), repeat=repeat, debug=debug
+    ) as (played, on_one_lane):
+        _report(bots, request, match, played.outcomes, played.printed, options)
+        if options.replay:
+            options.replay.write_bytes(replay_of(match, played.recorded).to_bytes())
+        if repeat and played.most_lanes > 1 and not played.outcomes[0].done.late_steps:
+            await _check_lanes(first, played, on_one_lane)
 
+
+def _report(
+    bots: list[Program],
+    request: Play,
+    match: Match,
+    outcomes: list[Outcome],
+    printed: int,
+    options: _Options,
+) -> None:
+    outcome = outcomes[0]
     if options.as_json:
         reports.print_json(outcome)
     elif options.as_csv:
@@ -222,29 +257,20 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
         reports.print_field([bot.name for bot in bots], outcomes)
     else:
         reports.print_race([*(bot.name for bot in bots), request.opponent or "opponent"], outcome)
-    if options.replay:
-        options.replay.write_bytes(recorder.replay().to_bytes())
-    if process.log.size and not options.server:
-        note(f"{bots[0].name} printed {process.log.size:,} bytes; --debug shows what it prints.")
-    if not debug:
+    if printed:
+        note(f"{bots[0].name} printed {printed:,} bytes; --debug shows what it prints.")
+    if not options.debug:
         reports.warn_if_slow(outcome, match.game.cap_ms, is_score=request.mode == "score")
-    if request.mode == "score" and counter.most_lanes > 1 and bots[0].folder:
-        await _check_lanes(bots[0], planned, outcome, recorder)
 
 
-async def _check_lanes(bot: Program, planned: Plan, outcome: Outcome, earlier: Recorder) -> None:
-    """Play each condition's first trial again, alone, and compare every action."""
-    if outcome.done.late_steps:
-        return
-    legs = [leg._replace(trials=leg.trials[:1]) for leg in planned.match.legs]
-    again = Recorder()
+async def _check_lanes(bot: Program, earlier: jobs.Played, on_one_lane: jobs.Repeat) -> None:
+    """Compare every action of each condition's first trial with that trial played alone."""
     try:
-        alone = planned._replace(match=replace(planned.match, legs=legs))
-        await practice_runs.play_here([bot], alone, [again], debug=False)
+        again = await on_one_lane()
     except BotFailed as failure:
         warn(f"when a few trials were repeated on one lane, {failure}.")
         return
-    if differing := [trial.trial for trial in again.trials if trial not in earlier.trials]:
+    if differing := [trial.trial for trial in again.recorded if trial not in earlier.recorded]:
         warn(
             f"{bot.name} drove trial {differing[0]} differently on one lane. Many trials are "
             "played at once, so state in a global or class variable mixes them up: keep it on "
@@ -255,10 +281,11 @@ async def _check_lanes(bot: Program, planned: Plan, outcome: Outcome, earlier: R
 def _repeat_command(seed: int, trial: int | None) -> str:
     """The command that was typed, narrowed to one trial if that is known."""
     kept, words = [], iter(sys.argv[1:])
+    replaced = ("--seed", "--trial", "--lanes", "--jobs")
     for word in words:
-        if word in ("--seed", "--trial", "--lanes"):
+        if word in replaced:
             next(words, None)
-        elif word.partition("=")[0] not in ("--seed", "--trial", "--lanes", "--json", "--csv"):
+        elif word.partition("=")[0] not in (*replaced, "--json", "--csv"):
             kept.append(word)
     shown = str(seed) if seed < 2**32 else hex(seed)
     only = [] if trial is None else ["--trial", str(trial)]

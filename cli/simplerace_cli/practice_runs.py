@@ -2,13 +2,14 @@
 
 import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 from simplerace_cli import launching
 from simplerace_cli.launching import BotFailed
 from simplerace_cli.relay import Relay
 from simplerace_cli.terminal import compiling, note
+from simplerace_cli.workers import Advance
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
@@ -21,8 +22,6 @@ from simplerace_server.clock import Clock
 from simplerace_server.launch import Process, Program
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import Outcome, Plan
-
-Advance = Callable[[int], None]  # told how many more steps were played
 
 
 class Steps(Watcher):
@@ -45,24 +44,27 @@ class Steps(Watcher):
 
 async def play_here(
     bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
-) -> tuple[list[Outcome], Process]:
-    """Each bot's outcome, and the first one's process, which has ended."""
+) -> tuple[list[Outcome], int]:
+    """Each bot's outcome, and how many bytes the first printed. A house bot needs no process."""
+    game, clock = planned.match.game, Clock()
     async with AsyncExitStack() as stack:
-        launched = [await stack.enter_async_context(launching.started(bot, debug)) for bot in bots]
-        game = planned.match.game
+        launched = {
+            number: await stack.enter_async_context(launching.started(bot, debug))
+            for number, bot in enumerate(bots)
+            if bot.folder or bot.name not in game.house_bots
+        }
         with compiling():
             game.compile(planned.match.steps)
-        clock, processes = Clock(), [each.process for each in launched]
-        connections = [
-            await launching.arrived(bot, each, each.hello(clock), debug)
-            for bot, each in zip(bots, launched, strict=True)
-        ]
-        for connection in connections:
+        connections = {
+            number: await launching.arrived(bots[number], each, each.hello(clock), debug)
+            for number, each in launched.items()
+        }
+        for connection in connections.values():
             connection.tell(practice.welcome(game))
-        outcomes = await practice.run(planned, connections, watchers)
-        for bot, process, connection, outcome in zip(
-            bots, processes, connections, outcomes, strict=True
-        ):
+        entrants = [connections.get(number, bot.name) for number, bot in enumerate(bots)]
+        outcomes = await practice.run(planned, entrants, watchers)
+        for number, connection in connections.items():
+            bot, process, outcome = bots[number], launched[number].process, outcomes[number]
             await launching.last_words(process)
             if fault := connection.ended.result():
                 if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
@@ -71,7 +73,7 @@ async def play_here(
                 # A fault ends all lanes together, and does not say which one caused it.
                 one_lane = min(connection.lanes, planned.match.lanes) == 1
                 raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
-    return outcomes, processes[0]
+    return outcomes, launched[0].process.log.size if 0 in launched else 0
 
 
 async def play_there(
@@ -82,7 +84,7 @@ async def play_there(
     lanes: int,
     advance: Advance,
     debug: bool,
-) -> tuple[Outcome, Process]:
+) -> Outcome:
     wish = request.model_dump(exclude_unset=True, exclude={"seed"})
     wish["seed"] = None if request.seed is None else hex(request.seed)
     teams_token = os.environ.get("SIMPLERACE_TOKEN") or None
@@ -109,7 +111,7 @@ async def play_there(
                 raise _failure(bot, process, fault, None) from None
             await launching.last_words(process)
             outcomes.append(Outcome(done, follower.trials))
-    return outcomes[0], sides[0][1]
+    return outcomes[0]
 
 
 class _Follower:

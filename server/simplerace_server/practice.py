@@ -10,10 +10,12 @@ from simplerace_errors import UserError
 from simplerace_games.game import Game
 from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
 from simplerace_server.budget import Cap
+from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Leg, Match, Player, Watcher, play
 from simplerace_server.realtime import RealtimeBot
+from simplerace_server.remote import Remote
 from simplerace_server.scoring import summarise
 
 VERSION = version("simplerace")
@@ -115,22 +117,30 @@ def _only(trial: int, legs: list[Leg]) -> list[Leg]:
 
 async def run(
     planned: Plan,
-    connections: Sequence[Connection],
+    entrants: Sequence[Connection | str],
     watchers: Sequence[Watcher] = (),
     others: Sequence[Player] = (),
 ) -> list[Outcome]:
-    """Play the match, then send each bot its `done` and end its connection."""
+    """Play the match, then send each bot its `done` and end its connection.
+
+    An entrant is a connection, or the name of a house bot, which the game itself drives.
+    """
     match = planned.match
     bot_type = RealtimeBot if match.realtime else LockstepBot
-    bots = [bot_type(connection, match) for connection in connections]
+    bots = [
+        Player(each, house=each) if isinstance(each, str) else bot_type(each, match)
+        for each in entrants
+    ]
     players = [*bots, *others, *(Player(name, house=name) for name in planned.house)]
+    clock = next((each.clock for each in entrants if not isinstance(each, str)), None) or Clock()
     # In a task of its own, so that no step has to resume all its callers.
-    results = await asyncio.create_task(play(match, players, connections[0].clock, watchers))
+    results = await asyncio.create_task(play(match, players, clock, watchers))
     outcomes = []
     for bot, trials in zip(bots, results, strict=False):
         done = summarise(match, trials, standard=planned.standard)
-        bot.connection.tell(done)
-        bot.connection.finish()
+        if isinstance(bot, Remote):
+            bot.connection.tell(done)
+            bot.connection.finish()
         speed = bot.ms_a_step if isinstance(bot, LockstepBot) else None
         outcomes.append(Outcome(done, trials, speed))
     return outcomes

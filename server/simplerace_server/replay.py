@@ -118,14 +118,17 @@ class Recorder(Watcher):
         return zlib.compress(b"".join(each[byte:end:8] for each in columns for byte in range(8)))
 
     def replay(self) -> Replay:
-        match = self._match
-        return Replay(
-            game=match.game.name,
-            rules_version=match.game.rules_version,
-            rules=match.rules._asdict(),
-            seed=match.seed,
-            trials=self.trials,
-        )
+        return replay_of(self._match, self.trials)
+
+
+def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
+    return Replay(
+        game=match.game.name,
+        rules_version=match.game.rules_version,
+        rules=match.rules._asdict(),
+        seed=match.seed,
+        trials=trials,
+    )
 
 
 def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]:

@@ -1,0 +1,132 @@
+"""Sharing a match's trials among jobs, each with its own bot processes, and joining the results."""
+
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from simplerace_cli import practice_runs, workers
+from simplerace_cli.terminal import compiling, progress_bar
+from simplerace_cli.workers import Advance, Worker
+from simplerace_server.launch import Program
+from simplerace_server.match import Leg, Match
+from simplerace_server.practice import Outcome, Plan
+from simplerace_server.replay import RecordedTrial, Recorder
+from simplerace_server.scoring import summarise
+
+STEPS_WORTH_A_JOB = 10_000 if workers.FORKS else 250_000
+
+
+class Played(NamedTuple):
+    outcomes: list[Outcome]  # one a bot
+    recorded: list[RecordedTrial]
+    printed: int  # bytes, by the first bot
+    most_lanes: int
+
+
+Repeat = Callable[[], Awaitable[Played]]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worthwhile(match: Match) -> int:
+    """The number of jobs, unless the user names one."""
+    return max(1, min(cores(), match.steps // STEPS_WORTH_A_JOB))
+
+
+def share(legs: Sequence[Leg], jobs: int) -> list[list[Leg]]:
+    """At most so many runs of consecutive trials, each about as much work as the others."""
+    shares: list[list[Leg]] = [[] for _ in range(jobs)]
+    costs = [1 + len(leg.lineup) for leg in legs]  # of a trial: its bot, and the rules for a seat
+    total, before = sum(cost * len(leg.trials) for cost, leg in zip(costs, legs, strict=True)), 0
+    for cost, leg in zip(costs, legs, strict=True):
+        cuts = [max(0, (total * job // jobs - before) // cost) for job in range(jobs + 1)]
+        for job, own in enumerate(shares):
+            if trials := leg.trials[cuts[job] : cuts[job + 1]]:
+                own.append(leg._replace(trials=trials))
+        before += cost * len(leg.trials)
+    return [own for own in shares if own]
+
+
+@asynccontextmanager
+async def played(
+    bots: Sequence[Program], planned: Plan, jobs: int, *, record: bool, repeat: bool, debug: bool
+) -> AsyncIterator[tuple[Played, Repeat]]:
+    """The whole match, and a way to get each leg's first trial as it goes on one lane.
+
+    Those trials are always recorded, and with `record` all are. With `repeat`, the caller is
+    likely to ask for them, so they begin at once if several bot processes may run.
+    """
+    match = planned.match
+    firsts = [leg._replace(trials=leg.trials[:1]) for leg in match.legs]
+    kept = None if record else {trial for leg in firsts for trial in leg.trials}
+    shares = share(match.legs, jobs)
+    if len(shares) == 1:
+        with progress_bar(hidden=debug) as bar:
+            advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
+            whole = await _play(bots, planned, kept, debug, advance)
+        yield whole, partial(_play, bots, _part(planned, firsts), None, False, lambda _: None)
+        return
+
+    # Bots that have to share a core get that much more time, so more jobs make no bot late.
+    crowding = max(1, (len(shares) * len(bots) + repeat) / cores())
+    cap = replace(
+        match.cap, step_ms=match.cap.step_ms * crowding, reserve_ms=match.cap.reserve_ms * crowding
+    )
+    planned = planned._replace(match=replace(match, cap=cap))
+    with ExitStack() as joins, ExitStack() as stops:
+
+        def start(legs: list[Leg]) -> Worker[Played]:
+            worker = Worker(partial(_play, bots, _part(planned, legs), kept, False))
+            joins.callback(worker.join)
+            stops.callback(worker.stop)
+            return worker
+
+        early = start(firsts) if repeat else None  # it has a core while the rules are loaded
+        with compiling():
+            match.game.compile(match.steps / min(len(shares), cores()))
+        running = [start(legs) for legs in shares]
+        with progress_bar() as bar:  # it has a thread, so it must come after the forks
+            task = bar.add_task(bots[0].name, total=match.steps)
+
+            def show() -> None:
+                bar.update(task, completed=sum(worker.steps for worker in running))
+
+            # In order, so that the failure that is shown does not depend on which job is faster.
+            parts = [await worker.result(show) for worker in running]
+        yield _joined(planned, parts), lambda: (early or start(firsts)).result()
+
+
+def _part(planned: Plan, legs: list[Leg]) -> Plan:
+    return planned._replace(match=replace(planned.match, legs=legs), standard=False)
+
+
+async def _play(
+    bots: Sequence[Program],
+    planned: Plan,
+    kept: Container[int] | None,
+    debug: bool,
+    advance: Advance,
+) -> Played:
+    counter, recorder = practice_runs.Steps(advance), Recorder(kept)
+    outcomes, printed = await practice_runs.play_here(bots, planned, [counter, recorder], debug)
+    return Played(outcomes, recorder.trials, printed, counter.most_lanes)
+
+
+def _joined(planned: Plan, parts: Sequence[Played]) -> Played:
+    outcomes = []
+    for own in zip(*(part.outcomes for part in parts), strict=True):
+        trials = [trial for each in own for trial in each.trials]
+        done = summarise(planned.match, trials, standard=planned.standard)
+        times = [each.ms_a_step * len(each.trials) for each in own if each.ms_a_step is not None]
+        outcomes.append(Outcome(done, trials, sum(times) / len(trials) if times else None))
+    return Played(
+        outcomes,
+        [trial for part in parts for trial in part.recorded],
+        sum(part.printed for part in parts),
+        max(part.most_lanes for part in parts),
+    )
