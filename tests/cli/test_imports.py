@@ -12,7 +12,7 @@ from tests.support import SCRIPTS
     ("line", "unused"),
     [
         ("--version", {"typer", "rich", "pydantic", "simplerace_games"}),
-        ("bots", {"pydantic", "simplerace_server", "numba"}),
+        ("bots", {"simplerace_league", "simplerace_server", "numba"}),
         ("score gp --trials 1 --rule steps=2", {"simplerace_league", "numba", "numpy"}),
     ],
 )

@@ -17,7 +17,11 @@ from tests.support import simplerace
 def data(tmp_path_factory):
     path = tmp_path_factory.mktemp("replay") / "race.replay"
     flags = ["--trials", 3, "--lanes", 2, "--seed", 2**100, "--replay", path]
-    simplerace("race", "gp", "greedy", "--rule", "steps=40", "--rule=waypoint_radius=150", *flags)
+    bot = path.with_name("gp.py")  # a house bot's actions would not be stored
+    bot.write_text(
+        "import simplerace, simplerace_games.simplerace.house as h; simplerace.run(h.gp)"
+    )
+    simplerace("race", bot, "greedy", "--rule", "steps=40", "--rule=waypoint_radius=150", *flags)
     return path.read_bytes()
 
 
