@@ -220,3 +220,11 @@ def test_a_bot_needs_only_msgpack():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"pydantic", "numpy", "numba"} & set(loaded.stdout.split())
+
+
+def test_importing_the_sdk_loads_no_other_game_and_no_numpy():
+    code = "import sys, simplerace; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "simplerace_games.simplerace" in loaded
+    others = {f"simplerace_games.{name}" for name in ("hockey", "circuit", "rover")}
+    assert not {"numpy", *others}.intersection(loaded)

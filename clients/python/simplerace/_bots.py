@@ -31,8 +31,9 @@ class LaneBots:
         self._bot = bot
         self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
-        known = {game.sensor_type._fields: game for game in GAMES.values()}
-        game = known.get(tuple(self._sensor_names))  # a newer server may have others
+        names = tuple(self._sensor_names)
+        known = (each for each in GAMES.values() if each.sensor_type._fields == names)
+        game = next(known, None)  # a newer server may have others
         sensor_type = game.sensor_type if game else namedtuple("Sensors", self._sensor_names)
         self._object_type = game and game.object_type
         self._objects: list[Any] = []
