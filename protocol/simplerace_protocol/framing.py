@@ -1,6 +1,7 @@
 """Bytes to messages and back, in both encodings. How the bytes arrive makes no difference."""
 
 import json
+from struct import Struct
 from typing import Any
 
 import msgpack
@@ -8,6 +9,8 @@ import msgpack
 from simplerace_protocol import Fault
 
 Message = dict[str, Any]
+
+_LENGTH = Struct(">I")
 
 
 class Msgpack:
@@ -20,13 +23,13 @@ class Msgpack:
 
     def encode(self, message: Message) -> bytes:
         body: bytes = self._pack(message)
-        return len(body).to_bytes(4) + body
+        return _LENGTH.pack(len(body)) + body
 
     def take(self, buffer: bytearray) -> Message | None:
         """Remove and return the first message, or None while it is incomplete."""
         if len(buffer) < 4:
             return None
-        size = int.from_bytes(buffer[:4])
+        (size,) = _LENGTH.unpack_from(buffer)
         if size > self.limit + self.rows_limit:
             raise self._too_large(size)
         if len(buffer) < 4 + size:

@@ -26,7 +26,6 @@ class LockstepBot(Remote):
     def __init__(self, connection: Connection, match: Match) -> None:
         super().__init__(connection, match)
         self.has_acted = False  # whether a valid action ever came in time
-        self._new_future = asyncio.get_running_loop().create_future
         self._budget = Budget(match.cap, 1)
         self._overdue: float | None = None  # how long ago the reply that is owed became late
         self._timer: Timer | None = None

@@ -120,7 +120,10 @@ def _batches(match: Match, players: Sequence[Player]) -> Iterator[tuple[range, t
 
 
 def _all_failed(bots: Sequence[Player]) -> bool:
-    return bool(bots) and all(bot.verdict != "ok" for bot in bots)
+    for bot in bots:  # not `all`, whose generator would be made at every real-time step
+        if bot.verdict == "ok":
+            return False
+    return bool(bots)
 
 
 async def _play_batch(

@@ -1,7 +1,5 @@
 """Real time: the match keeps its schedule, and a bot's newest action holds until the next."""
 
-import asyncio
-
 from simplerace_games.game import Rows
 from simplerace_protocol.framing import Message
 from simplerace_server.connection import Connection
@@ -25,7 +23,7 @@ class RealtimeBot(Remote):
     def ask(self, step: int) -> None:
         self._step, self._on_time = step, False
         if self.verdict == "ok" and self._sent - self._answered < MAX_UNANSWERED:
-            self.answer = asyncio.get_running_loop().create_future()
+            self.answer = self._new_future()
             self._send_frame()
 
     def settle(self) -> None:

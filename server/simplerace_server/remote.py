@@ -26,6 +26,7 @@ class Remote(Player):
         self.connection = connection
         self.match = match
         self._clock = connection.clock
+        self._new_future = asyncio.get_running_loop().create_future
         self._frames = frames_of(match.game.name)
         self._is_laid_out = connection.speaks_msgpack and not match.game.object_type
         self._sent = 0  # the newest frame's tick
