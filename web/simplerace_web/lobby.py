@@ -5,6 +5,7 @@ import json
 import secrets
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -35,6 +36,11 @@ class RaceRequest(Strict):
     bots: list[str]
 
 
+@cache
+def _sample_json(game_name: str) -> str:
+    return json.dumps(viewer_frames.sample_animation(game_name))
+
+
 class Lobby:
     def __init__(
         self, server: Server, bot_address: Callable[[str], str], service: Service | None
@@ -45,6 +51,7 @@ class Lobby:
         self._live_matches = LiveMatches(server)
         server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()
+        self._samples: dict[str, asyncio.Task[str]] = {}  # by game
         self._starts = RateLimit("races", 120)  # a class shares one address
 
     def routes(self) -> list[web.RouteDef]:
@@ -93,9 +100,10 @@ class Lobby:
         return {"matches": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
 
     async def _sample(self, request: web.Request) -> web.Response:
-        return web.json_response(
-            viewer_frames.sample_animation(find_game(request.query.get("game", "")).name)
-        )
+        name = find_game(request.query.get("game", "")).name
+        if name not in self._samples:
+            self._samples[name] = asyncio.create_task(asyncio.to_thread(_sample_json, name))
+        return web.json_response(text=await asyncio.shield(self._samples[name]))
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.json_response({"status": "ok", "version": VERSION})

@@ -3,7 +3,6 @@
 from array import array
 from base64 import b64encode
 from collections.abc import Sequence
-from functools import cache
 from math import ceil
 from typing import Any
 
@@ -13,6 +12,7 @@ from simplerace_server.replay import RecordedTrial, Replay, playback
 from simplerace_web import endings
 
 Animation = dict[str, Any]
+SAMPLE_STEPS = 1000  # of the recording on the front page, which may play on the plain rules
 MOST_FRAMES = 2000  # a longer trial has a frame every few steps
 
 
@@ -86,14 +86,14 @@ def _packed(rows: Rows) -> str:
     return b64encode(array("f", rows.tolist())).decode()
 
 
-@cache
 def sample_animation(game_name: str) -> Animation:
     game = find_game(game_name)
     seats = [
         {"name": bot, "house": bot, "score": 0, "verdict": "ok"} for bot in game.words.front_bots
     ]
     trial = RecordedTrial.parse({"trial": 0, "seats": seats})
+    rules = {"steps": min(game.rules({}).steps, SAMPLE_STEPS)}
     replay = Replay(
-        game=game.name, rules_version=game.rules_version, rules={}, seed=1, trials=[trial]
+        game=game.name, rules_version=game.rules_version, rules=rules, seed=1, trials=[trial]
     )
     return animation_of(replay, trial) | {"ending": None}  # it loops, and its scores are not kept
