@@ -19,12 +19,12 @@ from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
 from simplerace_cli import extras
 from simplerace_cli.league.common import opened
-from simplerace_cli.terminal import compiling, new_app, note, run_app, say, warn
+from simplerace_cli.terminal import new_app, note, run_app, say, warn
 from simplerace_errors import UserError
-from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
+from simplerace_server import compiler
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from simplerace_web.proxy import Proxy
 
 OPEN_FILES = 65_536
-THREAD_TURN_SECONDS = 0.0002  # so long can the league's threads keep the event loop waiting
+THREAD_TURN_SECONDS = 0.0002  # so long can another thread keep the event loop waiting
 
 app = new_app()
 
@@ -151,6 +151,8 @@ async def _serve(
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with AsyncExitStack() as stack:
         clock, service = Clock(), None
+        sys.setswitchinterval(THREAD_TURN_SECONDS)
+        await stack.enter_async_context(compiler.Compiler.running())
         if folder:
             league = stack.enter_context(opened(folder))
             check_weights = partial(checked_weights, league.game.name)
@@ -158,10 +160,7 @@ async def _serve(
                 running(league, builtin.command, clock, check_weights)
             )
             await service.connected_teams.open()
-            sys.setswitchinterval(THREAD_TURN_SECONDS)
-        with compiling():
-            for game in GAMES.values():
-                game.compile()
+            compiler.start(league.game)  # its pages play replays, and its workers share the cache
         server = Server(clock, service.connected_teams if service else None, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
@@ -187,7 +186,7 @@ async def _serve(
             lines.append(f"{who} can connect. To let others in, add --host 0.0.0.0")
         if service:
             await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
-        gc.freeze()  # or a full collection would walk those and numba, and hold up real time
+        gc.freeze()  # or a full collection would walk those, and hold up real time
         gc.set_threshold(700)  # many short pauses, in place of a few long ones
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]

@@ -6,11 +6,12 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import pi, tau
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from simplerace_errors import UserError
 from simplerace_games.columns import Column, columns_of
-from simplerace_games.jit import compiled, fastest, jitable
+from simplerace_games.jit import fastest, jitable, prepare
 
 STEPS_WORTH_COMPILING = 50_000
 NOT_HOUSE = -1
@@ -55,10 +56,10 @@ def rounded(value: float, grain: float) -> float:
 
 @jitable
 def wrap(angle: float) -> float:
-    while angle > math.pi:
-        angle -= 2 * math.pi
-    while angle < -math.pi:
-        angle += 2 * math.pi
+    # The usual single turn is taken first, as that compiles to no branch for the CPU to guess.
+    angle -= tau * ((angle > pi) - (angle < -pi))
+    while abs(angle) > pi:
+        angle -= math.copysign(tau, angle)
     return angle
 
 
@@ -201,10 +202,11 @@ class Game:
     def compile(self, steps: float = math.inf) -> None:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
         if steps >= STEPS_WORTH_COMPILING:
-            compiled(_first_out_of_range)(array("d"), self._action_bounds)
-            for kernel in self.kernels:
-                compiled(kernel)
-            self.batch(self.rules({}), 0, range(1), [None]).step()
+            prepare([_first_out_of_range, *self.kernels], self._call_each_kernel)
+
+    def _call_each_kernel(self) -> None:
+        self.check_actions(array("d"))
+        self.batch(self.rules({}), 0, range(1), [None]).step()
 
 
 def _first_out_of_range(rows: Rows, bounds: Rows) -> int:

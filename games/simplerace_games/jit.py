@@ -8,8 +8,9 @@ import hashlib
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +26,8 @@ _OPTIONS = {
 }
 _unregistered: list[Callable[..., Any]] = []
 _compiled: dict[Callable[..., Any], Any] = {}
+_ready: dict[Callable[..., Any], Any] = {}  # those that have run, and so are machine code by now
+_is_preparing = ContextVar("is_preparing", default=False)
 
 
 def jitable(function: Function) -> Function:
@@ -50,19 +53,34 @@ def _layout(width: int) -> Struct:
 
 
 def compiled(kernel: Function) -> Function:
-    """The compiled form of `kernel`, or `kernel` itself without numba."""
+    """The compiled form of `kernel`, or `kernel` itself without numba. Its first call is slow."""
     if kernel not in _compiled:
         _compiled[kernel] = _compile(kernel)
-    return fastest(kernel)
+    return cast(Function, _compiled[kernel])
 
 
 def fastest(kernel: Function) -> Function:
-    """The compiled form if it has been asked for. Nothing waits for the compiler by surprise."""
-    return cast(Function, _compiled.get(kernel, kernel))
+    """The compiled form once `prepare` is done. Nothing waits for the compiler by surprise."""
+    ready: Function | None = _ready.get(kernel)
+    return ready or (compiled(kernel) if _is_preparing.get() else kernel)
+
+
+def prepare(kernels: Iterable[Callable[..., Any]], call_each: Callable[[], object]) -> None:
+    """numba compiles at a first call. Other threads get the plain forms until those are over."""
+    before = _is_preparing.set(True)
+    try:
+        call_each()
+    finally:
+        _is_preparing.reset(before)
+    _ready.update({kernel: compiled(kernel) for kernel in kernels})
+
+
+def can_compile() -> bool:
+    return find_spec("numba") is not None and os.environ.get("NUMBA_DISABLE_JIT") != "1"
 
 
 def _compile(kernel: Callable[..., Any]) -> Any:
-    if find_spec("numba") is None or os.environ.get("NUMBA_DISABLE_JIT") == "1":
+    if not can_compile():
         return kernel
     import numba
     from numba.extending import register_jitable
@@ -73,8 +91,8 @@ def _compile(kernel: Callable[..., Any]) -> Any:
     # numba names its cache file after the function, and misses changes in the helpers' files.
     kernel.__qualname__ += "_" + _hash_of_sources(kernel.__module__.partition(".")[0])
     with suppress(RuntimeError):  # raised when no cache folder is writable
-        return numba.njit(cache=True, **_OPTIONS)(kernel)
-    return numba.njit(**_OPTIONS)(kernel)
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(kernel)
+    return numba.njit(nogil=True, **_OPTIONS)(kernel)
 
 
 @cache

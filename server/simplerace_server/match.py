@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from simplerace_games.game import Batch, Game, Rows
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.messages import TrialResult
+from simplerace_server import compiler
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
 
 CATCH_UP_PATIENCE = 0.8  # of a real-time step
+PLAIN_LANES = 16  # a step of more would hold up other matches, until the rules are compiled
 
 
 class Leg(NamedTuple):
@@ -56,6 +58,10 @@ class Player:
         self.late_steps = 0  # in the current batch
         self.answer: asyncio.Future[None] | None = None  # set while the step waits for this player
 
+    async def wait_for(self, work: "asyncio.Future[None]", reason: str) -> None:
+        """The match cannot go on until the work is done."""
+        await asyncio.wait([work])
+
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         """A batch begins. Until it ends, the player reads `sensors` and writes `actions`."""
 
@@ -97,6 +103,9 @@ async def play(
             seated = [players[index] for index in lineup]
             scores = None
             await _give_way(match)
+            if (compiling := compiler.start(match.game)) and len(trials) > PLAIN_LANES:
+                reason = f"the server is compiling the rules of {match.game.name}"
+                await asyncio.gather(*(player.wait_for(compiling, reason) for player in players))
             if not _all_failed(bots):
                 scores = await _play_batch(match, trials, seated, bots, clock, watchers)
             by_seat = _results(match, trials, seated, scores)

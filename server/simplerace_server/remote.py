@@ -1,8 +1,10 @@
 """A player at the other end of a connection: what lockstep and real time have in common."""
 
 import asyncio
+import math
 import reprlib
 from array import array
+from contextlib import suppress
 
 from simplerace_games.game import Rows
 from simplerace_protocol import Fault
@@ -41,6 +43,10 @@ class Remote(Player):
     @property
     def has_answered(self) -> bool:
         return self._answered > 0
+
+    async def wait_for(self, work: "asyncio.Future[None]", reason: str) -> None:
+        with suppress(Fault):  # `_leave` gives a bot that left its verdict
+            await self.connection.wait_for(work, reason, math.inf)
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._batch_lanes, self._sensors, self._actions = len(trials), sensors, actions

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from itertools import cycle
+from itertools import cycle, product
 
 import pytest
 from hypothesis import given
@@ -12,10 +12,10 @@ from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import wrap
-from simplerace_games.jit import load
+from simplerace_games.jit import fastest, load
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.batch import NOBODY, Races, step_lanes
-from simplerace_games.simplerace.car import Car, Point, move
+from simplerace_games.simplerace.car import Car, Point, facing, move, slip
 from simplerace_games.simplerace.collision import bounce, contact, corners, is_inside
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
@@ -109,7 +109,8 @@ def test_a_collision_swaps_velocities_and_kicks_once(still_touching, spin):
 )
 def test_waypoints(other, waypoints, opponent_first, scores):
     s = sensors(parked(100, 100), other and parked(*other), *(Point(*each) for each in waypoints))
-    world = advance(s, Action(), Action(), Rules(), (FAR, FAR), opponent_first)
+    ahead = facing(s.heading), facing(s.opponent_heading)
+    world = advance(s, Action(), Action(), Rules(), (FAR, FAR), opponent_first, ahead)
     assert (world.own.score, world.opponent.score) == scores
     assert world.waypoint == [*waypoints, FAR][sum(scores)]
 
@@ -139,13 +140,15 @@ def test_waypoints_depend_on_the_seed_and_the_trial_alone():
         (["combined", "gp"], {"waypoint_radius": 150, "mass": 7}),
     ],
 )
-def test_plain_and_compiled_agree_bit_for_bit(house, changes):
+def test_plain_and_compiled_agree_bit_for_bit(house, changes, monkeypatch):
     GAME.compile()
     plain, compiled = (Races(GAME.rules(changes), 5, range(3), house) for _ in range(2))
-    plain._kernel = step_lanes
-    assert compiled._kernel is not step_lanes
+    assert fastest(step_lanes) is not step_lanes
     for _ in range(1000):
-        assert plain.step() == compiled.step()
+        with monkeypatch.context() as patch:
+            patch.setattr("simplerace_games.simplerace.batch.fastest", lambda kernel: kernel)
+            playing = plain.step()
+        assert playing == compiled.step()
         assert [bytes(rows) for rows in plain.sensors] == [bytes(r) for r in compiled.sensors]
     assert min(plain.scores(0)) > 0
 
@@ -189,3 +192,17 @@ def test_no_allowed_rules_diverge(changes, period, opponent):
 def test_wrong_rules_are_named(changes, words):
     with pytest.raises(UserError, match=words):
         find_game("simplerace").rules(changes)
+
+
+@pytest.mark.parametrize("forward", [True, False])
+def test_the_slope_decides_a_slip_as_the_angle_does_even_at_the_limits(forward):
+    limits = [0, math.pi / 16, -math.pi / 16, math.pi, 15 * math.pi / 16, -15 * math.pi / 16, 2]
+    nudges = [0, 2e-16, -2e-16, 1e-12, -1e-12, 1e-8, -1e-8, 0.1, -0.1]
+    for heading, limit, nudge, speed in product(
+        [0, 1, -3.2, math.pi], limits, nudges, [0, 1e-300, 7]
+    ):
+        vx, vy = (speed * f(heading + limit + nudge) for f in (math.cos, math.sin))
+        angle = wrap(math.atan2(vy, vx) - heading - (0 if forward else math.pi))
+        slips, side = slip(vx, vy, heading, forward)
+        assert slips == (abs(angle) > math.pi / 16)
+        assert not slips or (side > 0) == (angle > 0)

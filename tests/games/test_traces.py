@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 from array import array
 from pathlib import Path
@@ -52,7 +53,7 @@ def test_every_step_matches_and_house_bots_choose_the_recorded_actions(traces, s
         house = [list(HOUSE_BOTS).index(d) if d in HOUSE_BOTS else NOT_HOUSE for d in drivers]
         route = array("d", [value for point in [*waypoints, (0, 0)] for value in point])
         coins = bytes(step["checked_first"] for step in trace["steps"])
-        two_cars = len(drivers) == 2
+        two_cars, aheads = len(drivers) == 2, array("d", [math.nan] * 6)
         first, second = Point(*waypoints[0]), Point(*waypoints[1])
         world = World(RED, BLUE if two_cars else NOBODY, two_cars, False, first, second)
         for number, step in enumerate(trace["steps"]):
@@ -68,7 +69,7 @@ def test_every_step_matches_and_house_bots_choose_the_recorded_actions(traces, s
 
             kernel(
                 RULES, (house[0], house[-1]), sensors[0], sensors[-1], actions[0], actions[-1],
-                route, coins, number,
+                aheads, route, coins, number,
             )  # fmt: skip
 
             assert [list(action) for action in actions] == step["actions"]

@@ -2,7 +2,7 @@
 
 from contextvars import ContextVar
 
-from simplerace_games.simplerace.car import Point
+from simplerace_games.simplerace.car import facing
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import advance, sense
 
@@ -18,6 +18,7 @@ def simulate(
     This is exact but for what no bot can know. Once a waypoint is taken, the last visible one
     stands in for those still hidden; and if both cars reach one together, this car gets it.
     """
-    last_seen = Point(s.next_waypoint_x, s.next_waypoint_y)
+    last_seen = s.next_waypoint_x, s.next_waypoint_y
     rules = rules or rules_in_play.get()
-    return sense(advance(s, action, opponent_action, rules, (last_seen, last_seen), False))
+    ahead = facing(s.heading), facing(s.opponent_heading)
+    return sense(advance(s, action, opponent_action, rules, (last_seen, last_seen), False, ahead))

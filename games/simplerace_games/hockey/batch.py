@@ -21,7 +21,7 @@ class Games:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
-        self._rules, self._seed, self._kernel = rules, seed, fastest(step_lanes)
+        self._rules, self._seed = rules, seed
         numbers = house_numbers(HOUSE_BOTS, house)
         self._house = numbers[0], numbers[-1]
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
@@ -46,7 +46,7 @@ class Games:
 
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
-        return self._kernel(
+        return fastest(step_lanes)(
             tuple(self._rules), self._house, self._pucks, self._players, self._steps_left,
             sensors[0], sensors[-1], actions[0], actions[-1],
         )  # fmt: skip

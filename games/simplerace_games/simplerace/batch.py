@@ -2,13 +2,13 @@
 
 from array import array
 from collections.abc import Sequence
-from math import pi
+from math import cos, nan, pi, sin
 from typing import Any
 
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
 from simplerace_games.jit import fastest, jitable, load, store
-from simplerace_games.seeds import random_bytes, random_fractions
-from simplerace_games.simplerace.car import Car, Point
+from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
+from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, sense
@@ -27,7 +27,6 @@ class Races:
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
         self._rules, self._seed, self._trials = rules, seed, trials
-        self._kernel = fastest(step_lanes)
         self._rule_values = tuple(rules)  # numba is slow to tell the type of a NamedTuple
         self._steps_played = 0
         numbers = house_numbers(HOUSE_BOTS, house)
@@ -36,20 +35,23 @@ class Races:
         self.actions = [zero_rows(len(trials), Action) for _ in house]
         self.coins = b"".join(random_bytes(seed, trial, "coins", rules.steps) for trial in trials)
         self.waypoints: Rows = array("d")
+        self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
         self._blocks = 0
         self._draw_waypoints()
         two_cars = len(house) == 2
         for lane in range(len(trials)):
-            first, second = (_waypoint(self.waypoints, len(trials), lane, n) for n in (0, 1))
+            first = _waypoint(self.waypoints, len(trials), lane, 0)
+            second = _waypoint(self.waypoints, len(trials), lane, 1)
             world = World(RED, BLUE if two_cars else NOBODY, two_cars, False, first, second)
-            for rows, view in zip(self.sensors, (world, from_other_seat(world)), strict=False):
-                store(rows, lane, sense(view))
+            store(self.sensors[0], lane, sense(world))
+            if two_cars:
+                store(self.sensors[1], lane, sense(from_other_seat(world)))
 
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
-        most_taken = self._kernel(
+        most_taken = fastest(step_lanes)(
             self._rule_values, self._house, sensors[0], sensors[-1], actions[0], actions[-1],
-            self.waypoints, self.coins, self._steps_played,
+            self._aheads, self.waypoints, self.coins, self._steps_played,
         )  # fmt: skip
         if most_taken + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
             self._draw_waypoints()
@@ -62,19 +64,38 @@ class Races:
     def block(self, trial: int, number: int) -> list[float]:
         """x and y of the waypoints in one of a trial's blocks."""
         margin = self._rules.waypoint_margin
-        fractions = random_fractions(self._seed, trial, f"waypoints {number}", 2 * BLOCK)
-        return [margin + (SIDE - 2 * margin) * fraction for fraction in fractions]
+        words = random_words(self._seed, trial, f"waypoints {number}", 2 * BLOCK)
+        scale = (SIDE - 2 * margin) / WORD_RANGE  # exact, as that is a power of two
+        return [margin + scale * word for word in words]
 
     def _draw_waypoints(self) -> None:
         for trial in self._trials:
-            self.waypoints.extend(self.block(trial, self._blocks))
+            self.waypoints.fromlist(self.block(trial, self._blocks))
         self._blocks += 1
 
 
 @jitable
-def _waypoint(waypoints: Rows, lanes: int, lane: int, number: int) -> Point:
+def _waypoint(waypoints: Rows, lanes: int, lane: int, number: int) -> Pair:
     at = 2 * ((number // BLOCK * lanes + lane) * BLOCK + number % BLOCK)
-    return Point(waypoints[at], waypoints[at + 1])
+    return waypoints[at], waypoints[at + 1]
+
+
+# numba counts references, slowly, to a buffer that is passed to a function with a branch.
+@jitable
+def _recall(aheads: Rows, car: int) -> tuple[float, float, float]:
+    return aheads[3 * car], aheads[3 * car + 1], aheads[3 * car + 2]
+
+
+@jitable
+def _facing(heading: float, known: tuple[float, float, float]) -> Pair:
+    """As `facing`, but if possible from the cosine and sine that the last step took."""
+    return (known[1], known[2]) if known[0] == heading and abs(heading) <= pi else facing(heading)
+
+
+@jitable
+def _remember(aheads: Rows, car: int, heading: float) -> None:
+    """Compiled, this is free: moving and sensing take the same cosine and sine."""
+    aheads[3 * car], aheads[3 * car + 1], aheads[3 * car + 2] = heading, cos(heading), sin(heading)
 
 
 def step_lanes(
@@ -84,6 +105,7 @@ def step_lanes(
     blue_sensors: Rows,
     red_actions: Rows,
     blue_actions: Rows,
+    aheads: Rows,
     waypoints: Rows,
     coins: bytes,
     step: int,
@@ -94,19 +116,32 @@ def step_lanes(
     most_taken = 0
     for lane in range(lanes):
         s = load(_SENSORS, red_sensors, lane)
-        if house[0] != NOT_HOUSE:
-            store(red_actions, lane, house_action(house[0], s))
-        if house[1] != NOT_HOUSE and s.opponent_present:
-            store(blue_actions, lane, house_action(house[1], load(_SENSORS, blue_sensors, lane)))
+        if house[0] == NOT_HOUSE:
+            red = load(_ACTION, red_actions, lane)
+        else:
+            red = house_action(house[0], s)
+            store(red_actions, lane, red)
+        blue = red
+        if s.opponent_present and house[1] == NOT_HOUSE:
+            blue = load(_ACTION, blue_actions, lane)
+        elif s.opponent_present:
+            blue = house_action(house[1], load(_SENSORS, blue_sensors, lane))
+            store(blue_actions, lane, blue)
         taken = int(s.score + s.opponent_score)
         hidden = (
             _waypoint(waypoints, lanes, lane, taken + 2),
             _waypoint(waypoints, lanes, lane, taken + 3),
         )
-        red, blue = load(_ACTION, red_actions, lane), load(_ACTION, blue_actions, lane)
-        world = advance(s, red, blue, rules, hidden, coins[lane * rules.steps + step] % 2 == 1)
+        ahead = other_ahead = _facing(s.heading, _recall(aheads, 2 * lane))
+        if s.opponent_present:
+            other_ahead = _facing(s.opponent_heading, _recall(aheads, 2 * lane + 1))
+        blue_first = coins[lane * rules.steps + step] % 2 == 1
+        world = advance(s, red, blue, rules, hidden, blue_first, (ahead, other_ahead))
+        own, other = world.own, world.opponent
+        _remember(aheads, 2 * lane, own.car.heading)
         store(red_sensors, lane, sense(world))
         if world.two_cars:
+            _remember(aheads, 2 * lane + 1, other.car.heading)
             store(blue_sensors, lane, sense(from_other_seat(world)))
-        most_taken = max(most_taken, int(world.own.score + world.opponent.score))
+        most_taken = max(most_taken, int(own.score + other.score))
     return most_taken

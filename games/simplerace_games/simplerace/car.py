@@ -1,6 +1,6 @@
 """How one car moves."""
 
-from math import atan2, cos, pi, sin, sqrt
+from math import atan2, copysign, cos, pi, sin, sqrt, tan
 from typing import NamedTuple
 
 from simplerace_games.game import wrap
@@ -8,6 +8,9 @@ from simplerace_games.jit import jitable
 from simplerace_games.simplerace.rows import Action, Rules
 
 SLIP_WITHOUT_GRIP = pi / 16
+SLOPE_WITHOUT_GRIP = tan(SLIP_WITHOUT_GRIP)
+
+Pair = tuple[float, float]  # x and y. Plain Python builds one ten times as fast as a Point.
 
 
 class Point(NamedTuple):
@@ -35,10 +38,38 @@ def signed_speed(car: Car) -> float:
 
 
 @jitable
-def move(car: Car, action: Action, rules: Rules) -> Car:
-    x, y, vx, vy, heading, spin = car
+def slip(vx: float, vy: float, heading: float, forward: bool) -> tuple[bool, float]:
+    """Whether the car slides enough for its tyres to grip, and a number whose sign is the side.
+
+    The angle decides. It is slow to compute, so its slope stands in wherever rounding cannot tell.
+    """
+    ahead_x, ahead_y, sign = cos(heading), sin(heading), 1.0 if forward else -1.0
+    along, across = sign * (vx * ahead_x + vy * ahead_y), sign * (vy * ahead_x - vx * ahead_y)
+    excess, doubt = abs(across) - SLOPE_WITHOUT_GRIP * along, 1e-9 * (1 + abs(vx) + abs(vy))
+    if abs(excess) > doubt and (along > 0 or abs(across) > doubt):
+        return excess > 0, across
+    angle = wrap(atan2(vy, vx) - heading - (0.0 if forward else pi))
+    return abs(angle) > SLIP_WITHOUT_GRIP, angle
+
+
+@jitable
+def facing(heading: float) -> Pair:
     heading = wrap(heading)
-    ahead_x, ahead_y = cos(heading), sin(heading)
+    return cos(heading), sin(heading)
+
+
+@jitable
+def move(car: Car, action: Action, rules: Rules) -> Car:
+    return move_facing(car, facing(car.heading), action, rules)
+
+
+@jitable
+def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> Car:
+    """`ahead` is `facing(car.heading)`, which a caller may know from the step before."""
+    x, y, vx, vy, heading, spin = car
+    if abs(heading) > pi:  # seldom, and then the next sine need not wait for `wrap`
+        heading = wrap(heading)
+    ahead_x, ahead_y = ahead
     speed = vx * ahead_x + vy * ahead_y
 
     push = action.motor * (rules.forward_force if action.motor > 0 else rules.backward_force)
@@ -49,10 +80,10 @@ def move(car: Car, action: Action, rules: Rules) -> Car:
     spin += min(max(wanted_spin - spin, -rules.traction), rules.traction) / 2
     heading += spin
 
-    slip = wrap(atan2(vy, vx) - heading - (0.0 if speed >= 0 else pi))
-    if abs(slip) > SLIP_WITHOUT_GRIP:
+    slips, side = slip(vx, vy, heading, speed >= 0)
+    if slips:
         grip = min(speed, rules.grip)  # in reverse, flipped and unlimited, as in 2007
-        sideways = heading - pi / 2 if slip > 0 else heading + pi / 2
+        sideways = heading - copysign(pi / 2, side)
         force_x += grip * cos(sideways)
         force_y += grip * sin(sideways)
 

@@ -1,11 +1,11 @@
 """One step of a race. A car's sensors hold the whole state but the waypoints still hidden."""
 
-from math import atan2
+from math import atan2, copysign
 from typing import NamedTuple
 
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
+from simplerace_games.simplerace.car import Car, Pair, length, move_facing, signed_speed
 from simplerace_games.simplerace.collision import bounce, contact
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 
@@ -25,8 +25,8 @@ class World(NamedTuple):
     opponent: Racer
     two_cars: bool
     collided: bool
-    waypoint: Point
-    next_waypoint: Point
+    waypoint: Pair
+    next_waypoint: Pair
 
 
 @jitable
@@ -35,15 +35,19 @@ def advance(
     action: Action,
     opponent_action: Action,
     rules: Rules,
-    hidden: tuple[Point, Point],
+    hidden: tuple[Pair, Pair],
     opponent_first: bool,
+    ahead: tuple[Pair, Pair],
 ) -> World:
-    """Move, collide, then check waypoints. `hidden` are the two after the visible ones."""
+    """Move, collide, then check waypoints. `hidden` are the two after the visible ones.
+
+    `ahead` is where its own car and its opponent's are `facing`.
+    """
     own_before, other_before = cars(s)
-    own, other = move(own_before, action, rules), other_before
+    own, other = move_facing(own_before, ahead[0], action, rules), other_before
     two_cars, collided = s.opponent_present > 0, False
     if two_cars:
-        other = move(other_before, opponent_action, rules)
+        other = move_facing(other_before, ahead[1], opponent_action, rules)
         collided, point = contact(own, other)
         if collided:
             own, other = (
@@ -51,26 +55,24 @@ def advance(
                 bounce(other, own, point, signed_speed(other_before), s.collided > 0),
             )
 
-    route = (
-        Point(s.waypoint_x, s.waypoint_y),
-        Point(s.next_waypoint_x, s.next_waypoint_y),
-        hidden[0],
-        hidden[1],
-    )
-    if two_cars and opponent_first:
-        other_passed = reaches(other, route[0], rules)
-        own_passed = reaches(own, route[int(other_passed)], rules)
-    else:
-        own_passed = reaches(own, route[0], rules)
-        other_passed = two_cars and reaches(other, route[int(own_passed)], rules)
-    taken = int(own_passed) + int(other_passed)
+    first, second = (s.waypoint_x, s.waypoint_y), (s.next_waypoint_x, s.next_waypoint_y)
+    own_passed = reaches(own, first, rules)
+    other_passed = two_cars and reaches(other, first, rules)
+    if other_passed and opponent_first:
+        own_passed = reaches(own, second, rules)
+    elif own_passed and not opponent_first:
+        other_passed = two_cars and reaches(other, second, rules)
+    if own_passed and other_passed:
+        first, second = hidden
+    elif own_passed or other_passed:
+        first, second = second, hidden[0]
     return World(
         Racer(own, s.score + own_passed, own_passed),
         Racer(other, s.opponent_score + other_passed, other_passed),
         two_cars,
         collided,
-        route[taken],
-        route[taken + 1],
+        first,
+        second,
     )
 
 
@@ -84,8 +86,8 @@ def cars(s: Sensors) -> tuple[Car, Car]:
 
 
 @jitable
-def reaches(car: Car, waypoint: Point, rules: Rules) -> bool:
-    return length(waypoint.x - car.x, waypoint.y - car.y) <= rules.waypoint_radius
+def reaches(car: Car, waypoint: Pair, rules: Rules) -> bool:
+    return length(waypoint[0] - car.x, waypoint[1] - car.y) <= rules.waypoint_radius
 
 
 @jitable
@@ -98,20 +100,21 @@ def from_other_seat(world: World) -> World:
 def bearing(car: Car, x: float, y: float) -> tuple[float, float]:
     """The angle and distance sensors for a point."""
     dx, dy = x - car.x, y - car.y
-    return wrap(car.heading - atan2(dy, dx)), length(dx, dy) / DISTANCE_UNIT
+    direction = copysign(atan2(abs(dy), dx), dy)  # the same, with one branch fewer inside atan2
+    return wrap(car.heading - direction), length(dx, dy) / DISTANCE_UNIT
 
 
 @jitable
 def sense(world: World) -> Sensors:
-    own, opponent, two_cars, collided, waypoint, next_waypoint = world
+    own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
-    angle, distance = bearing(car, waypoint.x, waypoint.y)
-    next_angle, next_distance = bearing(car, next_waypoint.x, next_waypoint.y)
+    angle, distance = bearing(car, x, y)
+    next_angle, next_distance = bearing(car, next_x, next_y)
     other_angle, other_distance = bearing(car, other.x, other.y) if two_cars else (0.0, 1.0)
     return Sensors(
         signed_speed(car), angle, distance, next_angle, next_distance, other_angle, other_distance,
         1.0 * two_cars, 1.0 * own.passed, 1.0 * opponent.passed, 1.0 * collided,
         car.x, car.y, car.vx, car.vy, car.heading, car.spin,
         other.x, other.y, other.vx, other.vy, other.heading, other.spin,
-        waypoint.x, waypoint.y, next_waypoint.x, next_waypoint.y, own.score, opponent.score,
+        x, y, next_x, next_y, own.score, opponent.score,
     )  # fmt: skip
