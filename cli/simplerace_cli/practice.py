@@ -227,7 +227,8 @@ async def _play(bots: list[Program], request: Play, planned: Plan, options: _Opt
         note("This is several times faster with compiled rules: pip install numba")
     one_job = debug or match.realtime or any(bot.awaits for bot in bots)
     count = 1 if one_job else options.jobs or jobs.worthwhile(match)
-    repeat = request.mode == "score" and match.lanes > 1 and bool(first.folder)
+    has_lanes = match.lanes > 1 and any(len(leg.trials) > 1 for leg in match.legs)
+    repeat = request.mode == "score" and has_lanes and bool(first.folder)
     async with jobs.played(
         bots, planned, count, record=bool(options.replay), repeat=repeat, debug=debug
     ) as (played, on_one_lane):
