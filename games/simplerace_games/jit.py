@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from struct import Struct
@@ -85,6 +86,7 @@ def _compile(kernel: Callable[..., Any]) -> Any:
     import numba
     from numba.extending import register_jitable
 
+    _skip_blas()
     _compile_load_and_store()
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
@@ -93,6 +95,18 @@ def _compile(kernel: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # raised when no cache folder is writable
         return numba.njit(cache=True, nogil=True, **_OPTIONS)(kernel)
     return numba.njit(nogil=True, **_OPTIONS)(kernel)
+
+
+@cache
+def _skip_blas() -> None:
+    """Keep numba from importing scipy.linalg, which is slow, just to speed up `numpy.convolve`."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]  # so importing it fails
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
 
 @cache
