@@ -19,7 +19,7 @@ from simplerace_games.simplerace.car import Car, Point, facing, move, slip
 from simplerace_games.simplerace.collision import bounce, contact, corners, is_inside
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
-from simplerace_games.simplerace.world import Racer, World, advance, sense
+from simplerace_games.simplerace.world import World, advance, racer, sense
 
 ZEROS = Sensors._make([0.0] * len(Sensors._fields))
 FAR = Point(370, 370)
@@ -31,8 +31,8 @@ def parked(x, y, heading=0.0):
 
 
 def sensors(own, other=None, waypoint=FAR, next_waypoint=FAR):
-    opponent = Racer(other, 0, False) if other else NOBODY
-    return sense(World(Racer(own, 0, False), opponent, bool(other), False, waypoint, next_waypoint))
+    opponent = racer(other) if other else NOBODY
+    return sense(World(racer(own), opponent, bool(other), False, waypoint, next_waypoint))
 
 
 def test_a_solo_drive_matches_the_2007_engine():
@@ -203,6 +203,6 @@ def test_the_slope_decides_a_slip_as_the_angle_does_even_at_the_limits(forward):
     ):
         vx, vy = (speed * f(heading + limit + nudge) for f in (math.cos, math.sin))
         angle = wrap(math.atan2(vy, vx) - heading - (0 if forward else math.pi))
-        slips, side = slip(vx, vy, heading, forward)
+        slips, side = slip(vx, vy, heading, (math.cos(heading), math.sin(heading)), forward)
         assert slips == (abs(angle) > math.pi / 16)
         assert not slips or (side > 0) == (angle > 0)

@@ -14,7 +14,7 @@ from simplerace_games.simplerace.batch import BLUE, NOBODY, NOT_HOUSE, RED, step
 from simplerace_games.simplerace.car import Car, Point
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Rules, Sensors
-from simplerace_games.simplerace.world import Racer, World, from_other_seat, sense
+from simplerace_games.simplerace.world import World, from_other_seat, racer, sense
 
 LIKE = Sensors._make([0.0] * len(Sensors._fields))
 RULES = tuple(Rules())  # as a batch passes them; another type would compile another kernel
@@ -31,7 +31,7 @@ def traces():
 
 def world_after(step, waypoints):
     racers = [
-        Racer(Car(*(car[field] for field in Car._fields)), float(score), False)
+        racer(Car(*(car[field] for field in Car._fields)), float(score))
         for car, score in zip(step["cars"], step["scores"], strict=True)
     ]
     taken = sum(step["scores"])

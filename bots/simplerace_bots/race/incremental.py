@@ -1,5 +1,6 @@
 """Aravind Gowrisankar's entry: NEAT learns five set tracks, then random ones, then to race."""
 
+from array import array
 from itertools import cycle, islice
 from math import cos, pi, sin
 
@@ -14,6 +15,7 @@ from simplerace_bots.race import topology
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import read_inputs
 from simplerace_bots.race.topology import NODES, activate
+from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.batch import BLOCK, Races
@@ -45,9 +47,9 @@ POLICY = Policy(GAME, incremental, topology.size_for(INPUTS), INPUTS + NODES)
 
 def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitness:
     class Laps(Races):
-        def block(self, trial: int, number: int) -> list[float]:
+        def block(self, number: int) -> Rows:
             points = islice(cycle(track), number * BLOCK, (number + 1) * BLOCK)
-            return [coordinate for point in points for coordinate in point]
+            return array("d", [each for point in points for each in point]) * len(self._trials)
 
     def fitness(rows: Array, random: Generator) -> Array:
         GAME.compile()

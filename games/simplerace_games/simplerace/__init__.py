@@ -1,7 +1,7 @@
 """simplerace, as the engine of the 2007 competition played it."""
 
 from simplerace_games.game import Game
-from simplerace_games.simplerace.batch import Races, step_lanes
+from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.words import WORDS
@@ -21,5 +21,5 @@ GAME = Game(
     conditions={"solo": None, "sensible": "sensible", "combined": "combined"},
     standard_trials=500,
     batch=Races,
-    kernels=[step_lanes],
+    kernels=[spread, start_lanes, step_lanes],
 )

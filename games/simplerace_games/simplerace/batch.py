@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from math import cos, nan, pi, sin
+from math import nan, pi
 from typing import Any
 
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
@@ -11,12 +11,12 @@ from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
 from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
-from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, sense
+from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, racer, sense
 
 SIDE = 400.0
-RED = Racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0), 0.0, False)
-BLUE = Racer(Car(200.0, 220.0, 0.0, 0.0, pi, 0.0), 0.0, False)
-NOBODY = Racer(Car(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), 0.0, False)
+RED = racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0))
+BLUE = racer(Car(200.0, 220.0, 0.0, 0.0, pi, 0.0))
+NOBODY = racer(Car(0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
 BLOCK = 16  # waypoints drawn at a time for each lane
 
 _SENSORS, _ACTION = blank(Sensors), blank(Action)
@@ -38,14 +38,7 @@ class Races:
         self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
         self._blocks = 0
         self._draw_waypoints()
-        two_cars = len(house) == 2
-        for lane in range(len(trials)):
-            first = _waypoint(self.waypoints, len(trials), lane, 0)
-            second = _waypoint(self.waypoints, len(trials), lane, 1)
-            world = World(RED, BLUE if two_cars else NOBODY, two_cars, False, first, second)
-            store(self.sensors[0], lane, sense(world))
-            if two_cars:
-                store(self.sensors[1], lane, sense(from_other_seat(world)))
+        fastest(start_lanes)(len(house) == 2, self.sensors[0], self.sensors[-1], self.waypoints)
 
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
@@ -61,17 +54,21 @@ class Races:
     def scores(self, seat: int) -> list[int]:
         return [int(score) for score in column(self.sensors[seat], Sensors, "score")]
 
-    def block(self, trial: int, number: int) -> list[float]:
-        """x and y of the waypoints in one of a trial's blocks."""
-        margin = self._rules.waypoint_margin
-        words = random_words(self._seed, trial, f"waypoints {number}", 2 * BLOCK)
-        scale = (SIDE - 2 * margin) / WORD_RANGE  # exact, as that is a power of two
-        return [margin + scale * word for word in words]
+    def block(self, number: int) -> Rows:
+        """x and y of the waypoints in that block of each lane."""
+        words = random_words(self._seed, self._trials, f"waypoints {number}", 2 * BLOCK)
+        coordinates = array("d", bytes(8 * len(words)))
+        fastest(spread)(words, float(self._rules.waypoint_margin), coordinates)
+        return coordinates
 
     def _draw_waypoints(self) -> None:
-        for trial in self._trials:
-            self.waypoints.fromlist(self.block(trial, self._blocks))
+        self.waypoints += self.block(self._blocks)
         self._blocks += 1
+
+
+def spread(words: "array[int]", margin: float, coordinates: Rows) -> None:
+    for at in range(len(words)):
+        coordinates[at] = margin + (SIDE - 2 * margin) * (words[at] / WORD_RANGE)
 
 
 @jitable
@@ -93,9 +90,19 @@ def _facing(heading: float, known: tuple[float, float, float]) -> Pair:
 
 
 @jitable
-def _remember(aheads: Rows, car: int, heading: float) -> None:
-    """Compiled, this is free: moving and sensing take the same cosine and sine."""
-    aheads[3 * car], aheads[3 * car + 1], aheads[3 * car + 2] = heading, cos(heading), sin(heading)
+def _remember(aheads: Rows, car: int, moved: Racer) -> None:
+    aheads[3 * car] = moved.car.heading
+    aheads[3 * car + 1], aheads[3 * car + 2] = moved.ahead
+
+
+def start_lanes(two_cars: bool, red_sensors: Rows, blue_sensors: Rows, waypoints: Rows) -> None:
+    lanes = len(red_sensors) // len(_SENSORS)
+    for lane in range(lanes):
+        first, second = _waypoint(waypoints, lanes, lane, 0), _waypoint(waypoints, lanes, lane, 1)
+        world = World(RED, BLUE if two_cars else NOBODY, two_cars, False, first, second)
+        store(red_sensors, lane, sense(world))
+        if two_cars:
+            store(blue_sensors, lane, sense(from_other_seat(world)))
 
 
 def step_lanes(
@@ -138,10 +145,10 @@ def step_lanes(
         blue_first = coins[lane * rules.steps + step] % 2 == 1
         world = advance(s, red, blue, rules, hidden, blue_first, (ahead, other_ahead))
         own, other = world.own, world.opponent
-        _remember(aheads, 2 * lane, own.car.heading)
+        _remember(aheads, 2 * lane, own)
         store(red_sensors, lane, sense(world))
         if world.two_cars:
-            _remember(aheads, 2 * lane + 1, other.car.heading)
+            _remember(aheads, 2 * lane + 1, other)
             store(blue_sensors, lane, sense(from_other_seat(world)))
         most_taken = max(most_taken, int(own.score + other.score))
     return most_taken

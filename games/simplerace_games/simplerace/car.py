@@ -38,12 +38,12 @@ def signed_speed(car: Car) -> float:
 
 
 @jitable
-def slip(vx: float, vy: float, heading: float, forward: bool) -> tuple[bool, float]:
+def slip(vx: float, vy: float, heading: float, ahead: Pair, forward: bool) -> tuple[bool, float]:
     """Whether the car slides enough for its tyres to grip, and a number whose sign is the side.
 
     The angle decides. It is slow to compute, so its slope stands in wherever rounding cannot tell.
     """
-    ahead_x, ahead_y, sign = cos(heading), sin(heading), 1.0 if forward else -1.0
+    (ahead_x, ahead_y), sign = ahead, 1.0 if forward else -1.0
     along, across = sign * (vx * ahead_x + vy * ahead_y), sign * (vy * ahead_x - vx * ahead_y)
     excess, doubt = abs(across) - SLOPE_WITHOUT_GRIP * along, 1e-9 * (1 + abs(vx) + abs(vy))
     if abs(excess) > doubt and (along > 0 or abs(across) > doubt):
@@ -60,14 +60,14 @@ def facing(heading: float) -> Pair:
 
 @jitable
 def move(car: Car, action: Action, rules: Rules) -> Car:
-    return move_facing(car, facing(car.heading), action, rules)
+    return move_facing(car, facing(car.heading), action, rules)[0]
 
 
 @jitable
-def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> Car:
-    """`ahead` is `facing(car.heading)`, which a caller may know from the step before."""
+def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> tuple[Car, Pair]:
+    """`ahead` is `facing(car.heading)`. Also returns the new heading's cosine and sine."""
     x, y, vx, vy, heading, spin = car
-    if abs(heading) > pi:  # seldom, and then the next sine need not wait for `wrap`
+    if abs(heading) > pi:  # seldom, and otherwise the next sine need not wait for `wrap`
         heading = wrap(heading)
     ahead_x, ahead_y = ahead
     speed = vx * ahead_x + vy * ahead_y
@@ -80,7 +80,8 @@ def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> Car:
     spin += min(max(wanted_spin - spin, -rules.traction), rules.traction) / 2
     heading += spin
 
-    slips, side = slip(vx, vy, heading, speed >= 0)
+    ahead = cos(heading), sin(heading)
+    slips, side = slip(vx, vy, heading, ahead, speed >= 0)
     if slips:
         grip = min(speed, rules.grip)  # in reverse, flipped and unlimited, as in 2007
         sideways = heading - copysign(pi / 2, side)
@@ -89,4 +90,4 @@ def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> Car:
 
     vx += force_x / rules.mass
     vy += force_y / rules.mass
-    return Car(x + vx, y + vy, vx, vy, heading, spin)
+    return Car(x + vx, y + vy, vx, vy, heading, spin), ahead

@@ -1,6 +1,6 @@
 """One step of a race. A car's sensors hold the whole state but the waypoints still hidden."""
 
-from math import atan2, copysign
+from math import atan2, copysign, cos, sin
 from typing import NamedTuple
 
 from simplerace_games.game import wrap
@@ -16,6 +16,11 @@ class Racer(NamedTuple):
     car: Car
     score: float
     passed: bool
+    ahead: Pair  # the cosine and sine of its heading
+
+
+def racer(car: Car, score: float = 0.0) -> Racer:
+    return Racer(car, score, False, (cos(car.heading), sin(car.heading)))
 
 
 class World(NamedTuple):
@@ -44,10 +49,11 @@ def advance(
     `ahead` is where its own car and its opponent's are `facing`.
     """
     own_before, other_before = cars(s)
-    own, other = move_facing(own_before, ahead[0], action, rules), other_before
+    own, own_ahead = move_facing(own_before, ahead[0], action, rules)
+    other, other_ahead = other_before, ahead[1]
     two_cars, collided = s.opponent_present > 0, False
     if two_cars:
-        other = move_facing(other_before, ahead[1], opponent_action, rules)
+        other, other_ahead = move_facing(other_before, ahead[1], opponent_action, rules)
         collided, point = contact(own, other)
         if collided:
             own, other = (
@@ -67,8 +73,8 @@ def advance(
     elif own_passed or other_passed:
         first, second = second, hidden[0]
     return World(
-        Racer(own, s.score + own_passed, own_passed),
-        Racer(other, s.opponent_score + other_passed, other_passed),
+        Racer(own, s.score + own_passed, own_passed, own_ahead),
+        Racer(other, s.opponent_score + other_passed, other_passed, other_ahead),
         two_cars,
         collided,
         first,
@@ -108,11 +114,12 @@ def bearing(car: Car, x: float, y: float) -> tuple[float, float]:
 def sense(world: World) -> Sensors:
     own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
+    speed = car.vx * own.ahead[0] + car.vy * own.ahead[1]
     angle, distance = bearing(car, x, y)
     next_angle, next_distance = bearing(car, next_x, next_y)
     other_angle, other_distance = bearing(car, other.x, other.y) if two_cars else (0.0, 1.0)
     return Sensors(
-        signed_speed(car), angle, distance, next_angle, next_distance, other_angle, other_distance,
+        speed, angle, distance, next_angle, next_distance, other_angle, other_distance,
         1.0 * two_cars, 1.0 * own.passed, 1.0 * opponent.passed, 1.0 * collided,
         car.x, car.y, car.vx, car.vy, car.heading, car.spin,
         other.x, other.y, other.vx, other.vy, other.heading, other.spin,
