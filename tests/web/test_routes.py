@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import subprocess
+import threading
 import zipfile
 from contextlib import asynccontextmanager, closing, nullcontext
 from functools import partial
@@ -24,7 +25,7 @@ from simplerace_league.service import running
 from simplerace_server import bundle
 from simplerace_server.limits import Limits
 from simplerace_server.match import Leg, Match, Player, play
-from simplerace_web import builtin_processes, connection_limits, live_matches, lobby
+from simplerace_web import builtin_processes, connection_limits, live_matches, lobby, viewer_frames
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.test_rover import world
@@ -370,3 +371,22 @@ async def test_weights_are_taken_over_http_as_by_the_commands(http, season):
     assert (cut.status, "cut short" in await cut.text()) == (400, True)
     response = await http.post("/api/entries", data=path.read_bytes(), headers=headers)
     assert (await response.json())["sha256"] == bundle.pack(files_to_hand_in(path))[0]
+
+
+async def test_the_front_pages_recording_is_short_and_holds_up_nothing(http, monkeypatch):
+    begun, allowed, play = threading.Event(), threading.Event(), viewer_frames.sample_animation
+
+    def held_back(name):
+        begun.set()
+        assert allowed.wait(30)
+        return play(name)
+
+    lobby._sample_json.cache_clear()
+    monkeypatch.setattr(viewer_frames, "sample_animation", held_back)
+    monkeypatch.setattr(viewer_frames, "SAMPLE_STEPS", 20)
+    sample = asyncio.ensure_future(http.get("/parts/sample?game=circuit"))
+    await asyncio.to_thread(begun.wait, 30)
+    assert (await http.get("/health")).status == 200
+    allowed.set()
+    assert (await (await sample).json())["frames"]["last_step"] == 20
+    lobby._sample_json.cache_clear()
