@@ -71,6 +71,7 @@ async def test_a_new_version_replaces_the_queued_one_on_a_fresh_seed(season):
 async def test_a_broken_update_leaves_the_previous_version_standing(season, tried_before_the_close):
     season.enter("a", SENSIBLE)
     season.enter("a", "import no_such_package")
+    season.due()  # it has its provisional run, as an upload does
     if tried_before_the_close:
         await season.play()
     await season.finals()

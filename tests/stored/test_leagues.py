@@ -94,7 +94,7 @@ def test_the_code_that_counts_is_there(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["closed", "published", "rover"])
-def test_playing_a_finished_league_changes_none_of_its_results(name, tmp_path):
+def test_a_finished_league_plays_nothing_more(name, tmp_path):
     league = Stored(name, tmp_path)
     report = league.run("report")
     league.run("run")

@@ -45,7 +45,7 @@ async def test_uploads_that_were_on_time_are_taken_and_the_close_waits_for_them(
         assert [response.status for response in await uploads] == [201] * 20
         assert (await http.post("/api/entries", data=SENSIBLE, headers=teams[0])).status == 403
     assert {entry.received for entry in season.entries()} == {NOON}
-    assert [run.kind for run in season.due()] == ["provisional", "closing"] * 20
+    assert [run.kind for run in season.due()] == ["provisional"] * 20 + ["closing"] * 20
     assert season.status().closed == NOON + 10
 
 

@@ -1,5 +1,6 @@
 """Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
 
+import secrets
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -43,7 +44,10 @@ class Receipt(NamedTuple):
 def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
     """`received` decides whether it is on time, however much later this is called."""
     team = league.team_with_id(caller.team or 0)
-    return Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
+    receipt = Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
+    settings = league.status().run_settings["provisional"]
+    league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings)
+    return receipt
 
 
 @command("organiser")

@@ -54,7 +54,9 @@ def wanted_of(status: Status, team: Team) -> Iterator[Wanted]:
     entry = team.counting_version()
     if entry is None or team.disqualified is not None:
         return
-    if not status.published or entry.received > (status.closed or 0):
+    # An upload has its run at once, so the close takes that score from no team that waits for it.
+    is_awaited = not status.published and team.run_of("provisional", entry)
+    if not status.closed or is_awaited or entry.received > status.closed:
         yield want("provisional", entry)
     if status.closed:
         yield want("closing", entry)
