@@ -17,6 +17,7 @@ MODULES = {
     "bots": "bots",
     "replay": "replays",
     "submit": "submit",
+    "challenge": "challenge",
     "train": "train",
     "league": "league",
 }

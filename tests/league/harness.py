@@ -44,7 +44,7 @@ def needs_sandbox():
 
 def write_settings(folder, steps=150, **keys):
     def line(key, value):
-        is_time = key.endswith("_close")
+        is_time = key.endswith(("_close", "freeze"))
         return f"{key} = {value if is_time else json.dumps(value)}\n"
 
     tables = {"rules": {"steps": steps}} | {k: v for k, v in keys.items() if type(v) is dict}
@@ -100,6 +100,8 @@ class Season(League):
 
     def due(self):
         commands.advance(self, LEAGUE)
+        if pairs := queries.due(self, LEAGUE).new_matches:
+            commands.add_matches(self, LEAGUE, pairs)
         return queries.due(self, LEAGUE).runs
 
     async def play_job(self, run, leg):
@@ -107,8 +109,11 @@ class Season(League):
 
     async def play(self):
         while due := [run for run in self.due() if not run.is_connected]:
-            for leg in schedule.legs_left(self.game, due[0]):
-                commands.store_job(self, LEAGUE, due[0], await self.play_job(due[0], leg))
+            await self.play_run(due[0])
+
+    async def play_run(self, run):
+        for leg in schedule.legs_left(self.game, run):
+            commands.store_job(self, LEAGUE, run, await self.play_job(run, leg))
 
     async def finals(self):
         self.do(commands.close)

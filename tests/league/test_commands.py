@@ -217,7 +217,8 @@ def test_without_a_sandbox_code_is_refused_and_the_demo_still_runs(tmp_path):
     refused = league("add", folder, "a", tmp_path / "bot.py", check=False, **bare)
     assert refused.returncode == 1
     assert "no working sandbox" in refused.stderr and 'sandbox = "none"' in refused.stderr
-    assert "Champion: " in league("demo", "--trials", 2, **bare).stdout
+    shown = league("demo", "--trials", 2, **bare).stdout
+    assert "Champion: " in shown and "The ladder" in shown
 
 
 def test_doctor_tries_the_sandbox_and_estimates_the_close(season):

@@ -239,7 +239,7 @@ async def test_a_teams_page_does_not_show_the_leagues_map(tmp_path):
         league.configure(game="rover", rules={"map": "secret.wrld"})
         async with open_site(league) as (http, _, _):
             pages = await everything(http, league, bearer(league, "a"))
-    assert "Rule map" in pages["/team"] and "vehicleParams" not in str(pages)
+    assert "The rule <code>map" in pages["/team"] and "vehicleParams" not in str(pages)
 
 
 async def test_heats_that_are_due_again_are_not_shown_as_pairings(tmp_path):

@@ -15,6 +15,7 @@ from simplerace_server.server import Server, listen
 from simplerace_web import middleware
 from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
+from simplerace_web.ladder_pages import LadderPages
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import Lobby
 from simplerace_web.proxy import NO_PROXY, Proxy
@@ -46,7 +47,11 @@ async def serving(
     routes = lobby.routes()
     if service:
         handing_in = HandingIn(service)
-        routes += [*LeaguePages(service).routes(), *handing_in.routes()]
+        routes += [
+            *LeaguePages(service).routes(),
+            *LadderPages(service).routes(),
+            *handing_in.routes(),
+        ]
         app.on_shutdown.append(handing_in.close)
     for prefix in proxy.prefixes:
         app.add_routes(web.route(each.method, prefix + each.path, each.handler) for each in routes)

@@ -34,6 +34,12 @@ async def required_team(service: Service, request: web.Request) -> Caller:
     raise Refusal(401, "this needs your team's token; sign in with it")
 
 
+def require_shown_team(request: web.Request, caller: Caller) -> None:
+    """All tabs share one sign-in, so a page says which team it shows."""
+    if request.query.get("team", str(caller.team)) != str(caller.team):
+        raise Refusal(409, "this browser has since signed in as another team; reload the page")
+
+
 def redirect(request: web.Request, to: str, token: str) -> web.Response:
     """Signs in, or with no token, out."""
     response = web.Response(status=303, headers={"Location": url(to)})

@@ -15,8 +15,8 @@ from simplerace_league.service import League, Service
 from simplerace_server import bundle
 from simplerace_web import authentication
 from simplerace_web.addresses import origin_of, url
-from simplerace_web.middleware import RateLimit, Refusal, html, name_of
-from simplerace_web.render import render
+from simplerace_web.middleware import RateLimit, Refusal, html, league_heading
+from simplerace_web.render import heading_of, render
 
 UPLOAD_SECONDS = 300
 STOPPING_SECONDS = 30
@@ -43,7 +43,7 @@ class HandingIn:
             await asyncio.wait_for(self._service.finish_uploads(), STOPPING_SECONDS)
 
     def _sign_in_page(self, *, wrong: bool) -> web.Response:
-        page = render("sign_in", league=name_of(self._service), stage=False, wrong=wrong)
+        page = render("sign_in", league=league_heading(self._service), stage=False, wrong=wrong)
         return html(page, 401 if wrong else 200)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -71,11 +71,7 @@ class HandingIn:
     async def _upload(self, request: web.Request) -> web.Response:
         async def admit() -> Caller:
             caller = await authentication.required_team(self._service, request)
-            # All tabs share one sign-in, so the page says which team it shows.
-            if request.query.get("team", str(caller.team)) != str(caller.team):
-                raise Refusal(
-                    409, "this browser has since signed in as another team; reload the page"
-                )
+            authentication.require_shown_team(request, caller)
             self._uploads.count(caller)
             if request.content_type.startswith("multipart/"):
                 raise Refusal(415, bundle.CURL_HINT)
@@ -115,7 +111,9 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
     status = queries.own_status(league, caller)
     return render(
         "own",
-        league=league.settings.name,
+        league=heading_of(league),
+        challenges=queries.challenges(league, caller) if league.settings.ladder.on else None,
+        most_challenges=league.settings.ladder.challenges,
         me=_status(status),
         team_id=status.report.id,
         extension=status.report.extension,

@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from aiohttp import web
 
@@ -13,41 +12,18 @@ from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
 from simplerace_web.middleware import RateLimit, Refusal, html
-from simplerace_web.render import render
+from simplerace_web.render import heading_of, render
+from simplerace_web.shared_results import Shared
 from simplerace_web.viewer_frames import Animation, animation_of
-
-FRESH_SECONDS = 2
-Value = TypeVar("Value")
-
-
-class _Shared(Generic[Value]):
-    """What a whole hall asks for every few seconds is made once for all."""
-
-    def __init__(self, service: Service, make: Callable[[League], Value]) -> None:
-        self._service, self._make = service, make
-        self._lock = asyncio.Lock()
-        self._revision: object = None
-        self._checked_at = 0.0
-        self._value: Value
-
-    async def get(self) -> Value:
-        async with self._lock:
-            now = self._service.league.now
-            if self._revision is None or abs(now() - self._checked_at) >= FRESH_SECONDS:
-                revision = await self._service.read(queries.revision)
-                if revision != self._revision:
-                    self._value = await self._service.read(self._make)
-                    self._revision, self._checked_at = revision, now()
-        return self._value
 
 
 class LeaguePages:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._standings_page = _Shared(service, _standings_page)
-        self._standings_text = _Shared(service, _standings_text)
-        self._finals_page = _Shared(service, _finals_page)
-        self._ranks = _Shared(service, _ranks)
+        self._standings_page = Shared(service, _standings_page)
+        self._standings_text = Shared(service, _standings_text)
+        self._finals_page = Shared(service, _finals_page)
+        self._ranks = Shared(service, _ranks)
         self._replays = RateLimit("replays", 240)
         self._one_animation_at_a_time = asyncio.Lock()
 
@@ -96,7 +72,7 @@ class LeaguePages:
 
 
 def _render(league: League, template: str, /, **values: Any) -> str:
-    return render(template, league=league.settings.name, **values)
+    return render(template, league=heading_of(league), **values)
 
 
 def _standings_page(league: League) -> bytes:
@@ -119,7 +95,7 @@ def _team_page(league: League, team: int, ranks: dict[str, int | None]) -> str:
     profile = queries.team_profile(league, PUBLIC, team)
     if profile is None:
         raise Refusal(404, "there is no such team; the standings list them")
-    return _render(league, "team", page=profile, rank=ranks.get(profile.alias))
+    return _render(league, "team", page=profile, team=team, rank=ranks.get(profile.alias))
 
 
 def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:

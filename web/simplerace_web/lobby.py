@@ -24,7 +24,7 @@ from simplerace_web import authentication, keyboard, viewer_frames
 from simplerace_web.addresses import url
 from simplerace_web.builtin_processes import BuiltinProcesses
 from simplerace_web.live_matches import LiveMatches
-from simplerace_web.middleware import RateLimit, Refusal, html, name_of
+from simplerace_web.middleware import RateLimit, Refusal, html, league_heading
 from simplerace_web.render import render
 
 MAX_RACES = 100
@@ -87,7 +87,7 @@ class Lobby:
             "bots": builtin.descriptions(game.name),
             "address": address,
         }
-        return html(render(template, league=name_of(self._service), **shared | values))
+        return html(render(template, league=league_heading(self._service), **shared | values))
 
     async def _front_page(self, request: web.Request) -> web.Response:
         return self._page(request, "front", **self._under_way())

@@ -12,7 +12,7 @@ from simplerace_errors import UserError
 from simplerace_league.commands import NotAllowed
 from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_web.addresses import PUBLIC_URL, url
-from simplerace_web.render import render
+from simplerace_web.render import Heading, heading_of, render
 
 log = logging.getLogger(__name__)
 _STATUS_OF_ERROR = {NotAllowed: 403, NoSandbox: 503}
@@ -66,8 +66,8 @@ def _check_origin(request: web.Request) -> None:
         )
 
 
-def name_of(service: Service | None) -> str | None:
-    return service.league.settings.name if service else None
+def league_heading(service: Service | None) -> Heading | None:
+    return heading_of(service.league) if service else None
 
 
 def guard(service: Service | None) -> Middleware:
@@ -95,7 +95,7 @@ def guard(service: Service | None) -> Middleware:
         if request.path.startswith(("/api/", url("/api/"))):
             return web.json_response({"error": message}, status=status)
         return html(
-            render("error", league=name_of(service), status=status, message=message), status
+            render("error", league=league_heading(service), status=status, message=message), status
         )
 
     return middleware

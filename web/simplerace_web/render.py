@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from math import ceil, floor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simplerace_games import find_game
 from simplerace_league.queries import show_time
+from simplerace_league.service import League
 from simplerace_web.addresses import url
 from simplerace_web.viewer_frames import Animation
 
@@ -19,6 +20,8 @@ _LINKS = {  # on the server, and in a folder
     "standings": ("/league", "index.html"),
     "finals": ("/league/finals", "finals.html"),
     "team": ("/league/teams/{}", "team-{}.html"),
+    "ladder": ("/league/ladder", "ladder.html"),
+    "ladder_team": ("/league/ladder/{}", "team-{}.html"),
     "replay": ("/league/replays/{}/{}", "replay-{}-{}.html"),
 }
 
@@ -46,7 +49,29 @@ def _axis(scores: Iterable[Any]) -> tuple[int, int]:
 _templates.filters["axis"] = _axis
 
 
-def render(template: str, /, home: str = "server", league: str | None = None, **values: Any) -> str:
+def _rating_axis(ratings: Sequence[float]) -> tuple[int, int]:
+    """Round numbers around these ratings. A very wide interval is cut off at the ends."""
+    low, high = min(ratings, default=1000), max(ratings, default=1000)
+    return 200 * floor(low / 200 - 0.5), 200 * ceil(high / 200 + 0.5)
+
+
+_templates.filters["rating_axis"] = _rating_axis
+
+
+class Heading(NamedTuple):
+    """What every page shows of the league."""
+
+    name: str
+    has_ladder: bool
+
+
+def heading_of(league: League) -> Heading:
+    return Heading(league.settings.name, league.settings.ladder.on)
+
+
+def render(
+    template: str, /, home: str = "server", league: Heading | None = None, **values: Any
+) -> str:
     """`home` is where the page lives: on the `server`, in a `folder`, or in one `file`."""
 
     def link(kind: str, *parts: object) -> str:

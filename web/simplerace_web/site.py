@@ -9,7 +9,7 @@ from simplerace_league import queries
 from simplerace_league.queries import STAGE
 from simplerace_league.service import League
 from simplerace_server.replay import Replay
-from simplerace_web.render import STATIC, render
+from simplerace_web.render import STATIC, Heading, heading_of, render
 from simplerace_web.viewer_frames import animation_of
 
 
@@ -18,15 +18,17 @@ class Site:
 
     def __init__(self, out: Path) -> None:
         self._out = out
-        self._title = ""
+        self._heading: Heading | None = None
         self._replays: dict[tuple[int, int], bytes] = {}  # by run and trial
 
     def write_tables(self, league: League) -> None:
-        self._title = league.settings.name
+        self._heading = heading_of(league)
         shutil.copytree(STATIC, self._out / "static", copy_function=shutil.copyfile)
         finals = queries.finals(league, STAGE)  # who sees the close, and no real names
         self._write("index.html", "standings", page=finals.table)
         self._write("finals.html", "finals", page=finals)
+        if self._heading.has_ladder:
+            self._write("ladder.html", "ladder", ladder=queries.ladder(league, STAGE))
         clips = [
             (each["run"], half["trial"]) for each in finals.pairings for half in each["halves"]
         ]
@@ -52,5 +54,5 @@ class Site:
             gc.collect(1)  # a page's frames are left in cycles, and would add up
 
     def _write(self, file: str, template: str, **values: object) -> None:
-        page = render(template, home="folder", league=self._title, **values)
+        page = render(template, home="folder", league=self._heading, **values)
         (self._out / file).write_text(page, encoding="utf-8")

@@ -1,6 +1,15 @@
 """`simplerace league`."""
 
-from simplerace_cli.league import corrections, demos, exporting, play, setup, standings, teaching
+from simplerace_cli.league import (
+    corrections,
+    demos,
+    exporting,
+    ladder,
+    play,
+    setup,
+    standings,
+    teaching,
+)
 from simplerace_cli.terminal import new_app
 
 app = new_app()
@@ -26,6 +35,7 @@ for command in (
     play.run,
     play.finals,
     standings.standings,
+    ladder.ladder,
     play.stage,
     play.publish,
     teaching.gradebook,

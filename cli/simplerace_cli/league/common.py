@@ -21,7 +21,7 @@ Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept, for appeal
 
 
 def opened(folder: Path) -> closing[League]:
-    return closing(League(folder))
+    return closing(League(folder, builtin_bots=builtin.descriptions))
 
 
 def with_service(league: League, work: Callable[[Service], Awaitable[Result]]) -> Result:

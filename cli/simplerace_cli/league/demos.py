@@ -57,14 +57,14 @@ def _played(
     game: str,
     trials: int | None,
     bots: Sequence[str],
-    finalists: int | None = None,
+    **settings: object,
 ) -> Iterator[League]:
     for bot in bots:
         builtin.command(game, bot)  # refuses one that cannot play here
     with ExitStack() as stack:
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         keys = {"name": name, "game": game, "trials": trials, "finals_trials": trials}
-        commands.create(folder, Settings.parse(keys | {"finalists": finalists}))
+        commands.create(folder, Settings.parse(keys | settings))
         league = stack.enter_context(opened(folder))
         for bot in bots:
             commands.add_entry(league, ORGANISER, bot, Bot("builtin", bot), league.now())
@@ -74,17 +74,22 @@ def _played(
 
 
 def demo(folder: Keep = None, game: GameName = DEFAULT_GAME, trials: Trials = None) -> None:
-    """Play a whole league of the house bots, to a champion."""
+    """Play a whole league of the house bots, with a ladder, to a champion."""
     chosen = find_game(game)
     if not trials and not find_spec("numba"):
         trials = 2 * max(1, chosen.standard_trials // PLAIN_SHARE // 2)
-    with _played(folder, "Demonstration", game, trials, list(chosen.house_bots)):
+    ladder = {"on": chosen.seats > 1, "matches": 4}
+    if trials:
+        ladder["trials"] = 2 * max(1, trials // 20)
+    with _played(folder, "Demonstration", game, trials, list(chosen.house_bots), ladder=ladder):
         pass
 
 
 def cec2007(folder: Keep = None, trials: Trials = None) -> None:
     """Rerun the competition of 2007, and print the paper's Tables 4 and 5 beside ours."""
-    with _played(folder, "CEC 2007", "simplerace", trials, list(TABLE_4), FINALISTS) as league:
+    with _played(
+        folder, "CEC 2007", "simplerace", trials, list(TABLE_4), finalists=FINALISTS
+    ) as league:
         table = queries.standings(league, ORGANISER)
     say("\nTable 4: CompetitionScore\n")
     rows = [

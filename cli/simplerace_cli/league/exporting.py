@@ -87,6 +87,9 @@ def _decisions(confirmed: Confirmation) -> Iterator[str]:
     """What the organiser decided cannot be derived, so a reader should see it."""
     decisions = confirmed.decisions
     yield f"The finals had {decisions.finalists} places."
+    if ladder := decisions.ladder:
+        chose = ", which chose the finalists" * ladder.chooses_finalists
+        yield f"The ratings of the ladder{chose} follow from its {len(ladder.runs)} matches."
     for each in decisions.disqualifications:
         when = f" at {each.time}" if each.time else ""
         undone = f", and reinstated at {each.undone}" if each.undone else ""

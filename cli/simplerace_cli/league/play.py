@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, Reason, TeamName, opened, with_service
+from simplerace_cli.league.ladder import print_ladder
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
 from simplerace_errors import UserError
@@ -34,6 +35,9 @@ def finals(folder: Folder) -> None:
 def play_what_is_due(league: League) -> None:
     _play(league)
     print_standings(league)
+    if not (ladder := queries.ladder(league, ORGANISER)).why_absent:
+        say("")
+        print_ladder(ladder)
     for team in queries.teams(league, ORGANISER):
         if team.update_problem:
             warn(f"{team.name}: {team.update_problem}.")
@@ -96,7 +100,7 @@ def disqualify(
         )
         say(f"{found.name} is {'reinstated' if undo else 'disqualified'}.")
         due = queries.due(league, ORGANISER)
-        if due.runs or due.must_advance:
+        if due.runs or due.must_advance or due.new_matches:
             note("Some trials are due now. A running server plays them, or `league run`.")
 
 

@@ -9,6 +9,7 @@ from simplerace_league.commands.entries import (
     begin_qualifying,
     hand_in,
 )
+from simplerace_league.commands.ladder import add_matches, challenge
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
@@ -36,9 +37,11 @@ __all__ = [
     "Receipt",
     "RosterImport",
     "add_entry",
+    "add_matches",
     "advance",
     "begin_attempt",
     "begin_qualifying",
+    "challenge",
     "choose_version",
     "close",
     "create",

@@ -46,7 +46,7 @@ def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receip
     team = league.team_with_id(caller.team or 0)
     receipt = Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
     settings = league.status().run_settings["provisional"]
-    league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings)
+    league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
     return receipt
 
 

@@ -38,7 +38,7 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
     runs = [run for team in league.read.teams().values() for run in team.runs]
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
-    league.write.void_runs((run for run in runs if run.kind != "provisional"), what)
+    league.write.void_runs((run for run in runs if run.kind == "closing" or run.is_final), what)
     record(league, caller, "reopen", what)
 
 
@@ -71,8 +71,12 @@ def rejudge(league: League, caller: Caller, name: str | None, reason: str) -> No
 
 def _fix_settings(league: League, *, provisional_too: bool) -> None:
     """From now on all runs are played under the settings of this moment."""
-    settings = league.settings
+    settings, ladder = league.settings, league.settings.ladder_rules
     for kind, each in settings.run_settings.items():
         if provisional_too or kind != "provisional":
             league.write.set_metadata(kind, each._asdict())
     league.write.set_metadata("finalists", settings.finalists)
+    chooses = ladder and ladder.chooses_finalists
+    league.write.set_metadata("ladder_rules", ladder._asdict() if ladder and chooses else None)
+    if not chooses:  # then nothing of the close depends on it
+        league.write.set_metadata("ladder", None)

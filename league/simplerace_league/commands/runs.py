@@ -18,6 +18,8 @@ def advance(league: League, caller: Caller) -> None:
     is_time = not status.closed and not status.is_open_at(now)
     if is_time and not locks.is_taken(league.folder, "uploads"):
         close(league, caller)
+    for bot in league.tables().ladder().missing_landmarks():
+        league.write.add_landmark(bot, now)
     tables = league.tables()
     for kind, entries, run in list(schedule.wanted(tables)):
         if run:
@@ -26,13 +28,13 @@ def advance(league: League, caller: Caller) -> None:
             league.write.void_runs([outdated], "the rules, trials or cap were changed")
         seed = schedule.common_seed(tables.status, kind, entries)
         seed = secrets.randbits(128) if seed is None else seed
-        league.write.add_run(kind, entries, seed, tables.status.run_settings[kind])
+        league.write.add_run(kind, entries, seed, tables.status.run_settings[kind], now)
 
 
 @command("league")
 def store_job(league: League, caller: Caller, run: Run, result: JobResult) -> None:
     if result.sides[0].trials:
-        league.write.add_job(run, result)
+        league.write.add_job(run, result, league.now())
 
 
 @command("league")

@@ -1,6 +1,6 @@
 """What a league keeps about its teams, their entries and their runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
@@ -10,9 +10,11 @@ from simplerace_games.game import Game
 from simplerace_server.match import Leg
 from simplerace_server.practice import pairing_legs, score_legs
 
-RunKind = Literal["provisional", "closing", "pairing", "heats"]
+RunKind = Literal["provisional", "closing", "pairing", "heats", "ladder", "challenge"]
 EntryKind = Literal["code", "builtin", "connected"]
+QUALIFYING = ("provisional", "closing")
 FINALS = ("pairing", "heats")
+MATCHES = ("ladder", "challenge")
 
 
 class Entry(NamedTuple):
@@ -50,11 +52,11 @@ class RunSettings(NamedTuple):
 
     def size(self, game: Game, kind: RunKind) -> int:
         """The number of trials in the whole run."""
-        return self.trials * (1 if kind in FINALS else len(game.conditions))
+        return self.trials * (len(game.conditions) if kind in QUALIFYING else 1)
 
 
 class Run(NamedTuple):
-    """The trials behind one score: a provisional or closing score, a pairing, or a team's heats."""
+    """The trials of a provisional or closing score, of a match of two, or of a team's heats."""
 
     id: int
     kind: RunKind
@@ -65,6 +67,9 @@ class Run(NamedTuple):
     voided: str | None  # why it no longer counts
     size: int
     stored: tuple[range, ...]  # the trials of each job that is stored
+    created: float = 0
+    updated: float = 0  # when its latest job was stored
+    pruned: bool = False  # its replays were deleted
 
     @property
     def left(self) -> int:
@@ -90,6 +95,7 @@ class Team:
     disqualified: str | None = None  # the reason
     versions: tuple[Entry, ...] = ()
     runs: tuple[Run, ...] = ()  # those in which it is the first side
+    is_landmark: bool = False  # a built-in bot on the ladder
 
     def counting_version(self, until: float | None = None) -> Entry | None:
         """The organiser's pick, or else the latest version that did not fail to start."""
@@ -99,6 +105,21 @@ class Team:
 
     def run_of(self, kind: RunKind, *entries: Entry) -> Run | None:
         return self._runs_not_voided.get((kind, *(entry.id for entry in entries)))
+
+    @cached_property
+    def ladder_matches(self) -> dict[int, list[Run]]:
+        """Those in which it is the first side, by the id of its entry."""
+        found: dict[int, list[Run]] = {}
+        for run in self.runs:
+            if run.kind == "ladder" and run.voided is None:
+                found.setdefault(run.entries[0].id, []).append(run)
+        return found
+
+    @cached_property
+    def open_challenges(self) -> list[Run]:
+        return [
+            run for run in self.runs if run.kind == "challenge" and run.voided is None and run.left
+        ]
 
     def _pick(self, versions: list[Entry]) -> Entry | None:
         chosen = [each for each in versions if each.id == self.chosen]
@@ -122,6 +143,14 @@ class Team:
 Teams = Mapping[int, Team]  # by id
 
 
+class LadderRules(NamedTuple):
+    matches: int  # for each version
+    bots: Sequence[str]  # built-in ones; the first is the anchor, which fixes the scale
+    challenges: int = 0  # for a team in 24 hours
+    freeze: float | None = None
+    chooses_finalists: bool = False
+
+
 @dataclass(frozen=True)
 class Status:
     """All that holds for the whole league at one moment."""
@@ -137,6 +166,13 @@ class Status:
     entries_close: float | None = None
     updates_close: float | None = None
     zone: tzinfo | None = None  # in which times are shown; None is the machine's
+    ladder: LadderRules | None = None
+
+    @property
+    def why_no_ladder(self) -> str:
+        if self.game.seats < 2:
+            return f"{self.game.name} has only one seat, so it has no ladder"
+        return "this league has no ladder"
 
     @property
     def phase(self) -> Literal["open", "closed", "published"]:
@@ -148,12 +184,14 @@ class Status:
     def run_of(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
         """The run that counts. A provisional one stops counting when its settings change."""
         run = team.run_of(kind, *entries)
-        if run is None or kind != "provisional":
-            return run
-        current = self.run_settings[kind]
-        if not run.is_connected:
-            current = current._replace(network_ms=run.settings.network_ms)
-        return run if run.settings == current else None
+        is_outdated = run and kind == "provisional" and not self.has_current_settings(run)
+        return None if is_outdated else run
+
+    def has_current_settings(self, run: Run) -> bool:
+        current = self.run_settings[run.kind]
+        if run.settings == current or run.is_connected:
+            return run.settings == current
+        return run.settings == current._replace(network_ms=run.settings.network_ms)
 
     def finished_run(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
         run = self.run_of(team, kind, *entries)
@@ -192,7 +230,7 @@ def legs_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Leg], list[str
     """A run's legs, and the house bots that are its players after the teams."""
     if kind == "heats":
         return [Leg(range(trials), (0,))], []
-    return (pairing_legs(trials, ["", ""]), []) if kind == "pairing" else score_legs(game, trials)
+    return score_legs(game, trials) if kind in QUALIFYING else (pairing_legs(trials, ["", ""]), [])
 
 
 def finals_kind(game: Game) -> RunKind:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from simplerace_games.game import Game
+from simplerace_league.competition.ladder import Ladder
 from simplerace_league.competition.records import (
     FINALS,
     Entry,
@@ -65,9 +66,25 @@ def wanted_of(status: Status, team: Team) -> Iterator[Wanted]:
             yield want("closing", earlier)
 
 
+def matches_left(ladder: Ladder) -> tuple[list[Run], list[Run]]:
+    """The unfinished matches that someone is waiting for, and the other ones.
+
+    Those are the challenges, and each version's first match, beginning with the newest.
+    """
+    teams = [team for team, _ in ladder.players.values()]
+    rated = {entry.id for run in ladder.matches if not run.left for entry in run.entries}
+    left = sorted((run for run in ladder.matches if run.left), key=lambda run: run.id)
+    awaited = sorted(
+        (run for team in teams for run in team.open_challenges), key=lambda run: run.id
+    )
+    awaited += [run for run in reversed(left) if run.entries[0].id not in rated]
+    return awaited, [run for run in left if run.entries[0].id in rated]
+
+
 def is_played_out(tables: Tables) -> bool:
     runs = (each for each in wanted(tables) if each.kind != "provisional")
-    return bool(tables.status.closed) and all(each.is_finished for each in runs)
+    is_decided = tables.status.closed and not tables.awaits_ladder
+    return bool(is_decided) and all(each.is_finished for each in runs)
 
 
 def queued_entry(status: Status, team: Team) -> Entry | None:

@@ -1,11 +1,12 @@
 """The qualifying table, the finalists, their fixtures and the champion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal, NamedTuple, Protocol
 
 from simplerace_league.competition import ranking
+from simplerace_league.competition.ladder import Ladder, MatchScore
 from simplerace_league.competition.ranking import Finalist, Heat, Pairing, Qualifier, Score
 from simplerace_league.competition.records import (
     Entry,
@@ -27,6 +28,9 @@ class Results(Protocol):
 
     def score(self, run: Run) -> Score:
         """The score of a qualifying run that is finished."""
+
+    def match_score(self, run: Run) -> MatchScore:
+        """The score of a ladder match or a challenge that is finished."""
 
 
 @dataclass
@@ -59,6 +63,17 @@ class Tables:
     teams: Teams
     results: Results
     aliases: bool = False  # whether teams appear under their public names
+    landmarks: Teams = field(default_factory=dict)
+
+    def ladder(self, frozen_at: float | None = None) -> Ladder:
+        score = self.results.match_score
+        return Ladder(self.status, self.teams, self.landmarks, score, self.aliases, frozen_at)
+
+    @property
+    def awaits_ladder(self) -> bool:
+        """The ladder chooses the finalists, and has matches left to play."""
+        rules = self.status.ladder
+        return bool(rules and rules.chooses_finalists and not self.ladder().is_complete())
 
     def standings(self, *, final: bool) -> Standings:
         """With `final` these are the closing scores and the finals, or else provisional scores."""
@@ -118,8 +133,13 @@ class Tables:
         status = self.status
         if not status.closed or any(map(self._awaits_closing_run, self.teams.values())):
             return []
+        if self.awaits_ladder:
+            return []
         placings = self.qualifying(final=True, until=status.published)
         eligible = [each for each in placings if each.row.rank and not each.entry.failed]
+        if status.ladder and status.ladder.chooses_finalists:
+            by_entry = {each.entry.id: each for each in eligible}
+            eligible = [by_entry[entry] for entry in self.ladder().rows if entry in by_entry]
         return eligible[: status.finalists]
 
     def fixtures(self, finalists: Sequence[Placing]) -> list[tuple[Entry, ...]]:

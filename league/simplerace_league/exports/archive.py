@@ -22,7 +22,7 @@ RESULTS = "results.json"
 
 
 class ExportedRun(Strict):
-    kind: Literal["closing", "pairing", "heats"]
+    kind: Literal["closing", "pairing", "heats", "ladder"]
     teams: list[str] = Field(min_length=1, max_length=2)
     team_numbers: list[int]
     seed: Seed
@@ -53,6 +53,14 @@ class Rejudge(Strict):
     time: str
 
 
+class ExportedLadder(Strict):
+    matches: int = Field(ge=1)  # for each version
+    bots: list[str] = Field(min_length=1)  # the first is the anchor
+    chooses_finalists: bool
+    ladder: list[dict[str, Any]]
+    runs: list[ExportedRun]
+
+
 class Decisions(Strict):
     """What decides the finals beside the scores. Exports of release 1.0.0 lack it."""
 
@@ -62,13 +70,14 @@ class Decisions(Strict):
     rejudges: list[Rejudge]
     # Of teams that handed in again after `publish`: the closing runs that the finals go by.
     earlier_runs: list[ExportedRun]
+    ladder: ExportedLadder | None = None
 
 
 def export(league: League, out: Path) -> Standings:
     """It holds no real names, logs or code, and no reasons, which could name a person."""
     tables = league.tables(aliases=True)
     status, teams = tables.status, tables.teams
-    if not schedule.is_played_out(tables):
+    if not schedule.is_played_out(tables) or tables.ladder().missing_landmarks():
         raise UserError("the league is not played out; run `simplerace league finals` first")
     (out / "replays").mkdir()
     placings = tables.qualifying(final=True)
@@ -88,6 +97,20 @@ def export(league: League, out: Path) -> Standings:
         "earlier_runs": [_export_run(league, each.run, out) for each in earlier if each.run],
         **_organisers_decisions(league, teams),
     }
+    if rules := status.ladder:
+        ladder = tables.ladder()
+        results["ladder"] = {
+            "matches": rules.matches,
+            "bots": rules.bots,
+            "chooses_finalists": rules.chooses_finalists,
+            "ladder": [asdict(row) for row in ladder.rows.values()],
+            "runs": [
+                _export_run(league, run, out)
+                | {"teams": [ladder.rows[entry.id].team for entry in run.entries]}
+                for run in ladder.matches
+                if not run.left
+            ],
+        }
     with (out / RESULTS).open("w", encoding="utf-8") as file:
         json.dump(results, file, indent=1)
     return standings
@@ -114,7 +137,7 @@ def _export_run(league: League, run: Run, out: Path) -> dict[str, Any]:
     for replay in replays_of(league, run):
         files.append(f"replays/{run.id}-{replay.first_trial}.replay")
         (out / files[-1]).write_bytes(replay.data)
-    is_clean = not run.is_final and league.read.score(run).verdict == "ok"
+    is_clean = run.kind == "closing" and league.read.score(run).verdict == "ok"
     sides = [[] if is_clean else league.read.trials(run, side) for side in range(len(teams))]
     return {
         "kind": run.kind,

@@ -57,7 +57,7 @@ def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tria
     legs, house = legs_of(game, run.kind, run.trials)
     lineups = {trial: leg.lineup for leg in legs for trial in leg.trials}
     seeds = {attempt_seed(run.seed, each) for each in range(max(1, run.sittings))}
-    sides = range(2 if run.kind == "pairing" else 1)
+    sides = range(2 if run.kind in ("pairing", "ladder") else 1)
     require(len(run.teams) == len(run.faults) == len(sides), f"the run of {who} is malformed")
     scores: dict[tuple[int, int], float] = {}
     for name in run.replays:

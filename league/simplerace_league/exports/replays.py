@@ -16,9 +16,8 @@ class ReplayFile(NamedTuple):
 
 def replays_of(league: League, run: Run, trial: int | None = None) -> Iterator[ReplayFile]:
     """A file for each of the run's jobs, or one with just this trial."""
-    names = {
-        side_name(n): league.team_with_id(entry.team).alias for n, entry in enumerate(run.entries)
-    }
+    teams = (league.read.team(entry.team) for entry in run.entries)
+    names = {side_name(n): team.alias if team else "a removed team" for n, team in enumerate(teams)}
     for stored in league.read.replays(run, trial):
         replay = msgpack.unpackb(stored)  # our own, so checking it would only cost time
         trials = [each for each in replay["trials"] if trial in (None, each["trial"])]

@@ -4,9 +4,10 @@ Its replays give the scores. The league's own functions then derive the ranks, t
 pairings and the champion, and all of that must be what the export lists.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,14 +15,17 @@ from typing import Any, NamedTuple
 from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_league.competition import ranking, schedule
+from simplerace_league.competition.ladder import MatchScore, match_score
 from simplerace_league.competition.ranking import Score
 from simplerace_league.competition.records import (
     Entry,
+    LadderRules,
     Run,
     RunKind,
     RunSettings,
     Status,
     Team,
+    Teams,
     TrialScore,
     finals_kind,
 )
@@ -31,6 +35,7 @@ from simplerace_league.exports.archive import (
     Decisions,
     Disqualification,
     ExportedEntry,
+    ExportedLadder,
     ExportedRun,
 )
 from simplerace_league.exports.replaying import Export, read_export, replay_run, require
@@ -59,6 +64,9 @@ class _Replayed:
     def score(self, run: Run) -> Score:
         return self.taken_as_listed.get(run.id) or ranking.score_of(self._game, self.trials(run))
 
+    def match_score(self, run: Run) -> MatchScore:
+        return match_score(self._game, self._sides[run.id])
+
 
 def verify(
     path: Path,
@@ -75,23 +83,33 @@ def verify(
     require(is_its_seed, "the closing seed does not match its hash")
     decisions, unchecked = (export.decisions, []) if export.decisions else _assume(export, game)
     runs = [*export.runs, *decisions.earlier_runs]
-    status = _status(listed, game, decisions, runs)
+    matches = decisions.ladder.runs if decisions.ladder else []
+    status = _status(listed, game, decisions, runs, matches)
 
-    replayed = executor.map(partial(replay_run, path, game.name), runs)
-    results = _Replayed(game, list(track(replayed, len(runs))))
+    replayed = executor.map(partial(replay_run, path, game.name), [*runs, *matches])
+    results = _Replayed(game, list(track(replayed, len(runs) + len(matches))))
     teams = _teams(status, decisions, export.runs, results)
     for row in listed.finals:
         if row.team in unchecked:
             _take_as_listed(status, teams, row, results)
     tables = Tables(status, {team.id: team for team in teams.values()}, results)
+    if decisions.ladder:
+        tables = _with_ladder(tables, decisions.ladder, first_run=len(runs))
     _compare(listed, tables, finals_listed=sum(run.kind != "closing" for run in runs))
     return Confirmation(listed, decisions, unchecked)
 
 
-def _status(listed: Standings, game: Game, decisions: Decisions, runs: list[ExportedRun]) -> Status:
+def _status(
+    listed: Standings,
+    game: Game,
+    decisions: Decisions,
+    runs: list[ExportedRun],
+    matches: list[ExportedRun],
+) -> Status:
     settings: dict[RunKind, RunSettings] = {}
-    for run in runs:
-        require(run.kind in ("closing", finals_kind(game)), f"{game.name} has no {run.kind} runs")
+    fit = all(run.kind in ("closing", finals_kind(game)) for run in runs)
+    require(fit and all(run.kind == "ladder" for run in matches), "a run is of the wrong kind")
+    for run in (*runs, *matches):
         own = RunSettings(run.trials, run.rules, 0, 0, 0)
         is_same = settings.setdefault(run.kind, own) == own
         require(is_same, f"the {run.kind} runs have different trials or rules")
@@ -139,6 +157,38 @@ def _teams(
         require(not team.run_of(run.kind, *sides), f"{who} has two {run.kind} runs")
         teams[team.name] = replace(team, runs=(*team.runs, run))
     return teams
+
+
+def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tables:
+    """Adds the ladder's matches, and checks the ratings that follow from them."""
+    rules = LadderRules(listed.matches, listed.bots, chooses_finalists=listed.chooses_finalists)
+    status, landmarks = replace(tables.status, ladder=rules), {}
+    for position, bot in enumerate(listed.bots):
+        number = min([0, *tables.teams]) - 1 - position
+        entry = Entry(number, number, 1, 0, "builtin", bot, 0, True, None)
+        landmarks[number] = Team(number, bot, bot, versions=(entry,), is_landmark=True)
+    ladder = replace(tables, status=status, landmarks=landmarks).ladder()
+    players = {ladder.name_of(team): entry for team, entry in ladder.players.values()}
+    seeds = {status.seed}
+    own: dict[int, list[Run]] = defaultdict(list)
+    for number, match in enumerate(listed.runs, first_run):
+        who = " v ".join(match.teams)
+        require(len(players.keys() & {*match.teams}) == 2, f"{who} is no match of the ladder")
+        require(match.seed not in seeds, f"a match of {who} repeats a seed")
+        seeds.add(match.seed)
+        sides = tuple(players[name] for name in match.teams)
+        own[sides[0].team].append(_finished_run(status, number, "ladder", sides, match.seed))
+
+    def with_matches(teams: Teams) -> Teams:
+        return {n: replace(team, runs=(*team.runs, *own[n])) for n, team in teams.items()}
+
+    tables = Tables(
+        status, with_matches(tables.teams), tables.results, False, with_matches(landmarks)
+    )
+    derived = {row.team: asdict(row) for row in tables.ladder().rows.values()}
+    is_same = {str(row.get("team")): row for row in listed.ladder} == derived
+    require(is_same, "the ladder's ratings do not follow from its replays")
+    return tables
 
 
 def _finished_run(

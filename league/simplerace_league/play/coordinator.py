@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.competition.records import Run
+from simplerace_league.competition.records import MATCHES, Run
 from simplerace_league.competition.schedule import legs_left
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
@@ -107,7 +107,7 @@ class Coordinator:
             await self._plan()
         if not (self._trials_left or self._running or self._due.awaits_uploads):
             return False
-        if self._waiting and (self._lock.is_held or await asyncio.to_thread(self._lock.acquire)):
+        if self._waiting and await self._is_in_charge():
             await self._hand_out()
         if not self._running:
             await asyncio.sleep(POLL_SECONDS)
@@ -119,6 +119,9 @@ class Coordinator:
             self._collect(future)
         return True
 
+    async def _is_in_charge(self) -> bool:
+        return self._lock.is_held or await asyncio.to_thread(self._lock.acquire)
+
     async def _plan(self) -> None:
         under_way = {job_key(each.run, each.leg) for each in self._running.values()}
         resting = {key for key, until in self._rest_until.items() if until > time.monotonic()}
@@ -126,10 +129,15 @@ class Coordinator:
         if due.must_advance:
             await self._threads.change(commands.advance, LEAGUE)
             due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
+        if due.new_matches and await self._is_in_charge():
+            await self._threads.change(commands.add_matches, LEAGUE, due.new_matches)
+            due, waiting, _ = await self._threads.read(_jobs_due, under_way | resting)
         self._due, self._waiting = due, waiting
         # A connected team's provisional run is played as it asks, or not at all.
         runs = [run for run in due.runs if not (run.is_connected and run.kind == "provisional")]
-        self._trials_left = sum(run.left for run in runs) + due.must_advance
+        self._trials_left = sum(run.left for run in runs) + (
+            due.must_advance or bool(due.new_matches)
+        )
         self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
         await self._connected.attend(due)
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
@@ -145,17 +153,24 @@ class Coordinator:
             self._workers_settings = wanted
         count = await self._workers.count()
         while self._waiting and len(self._running) < min(count, most or count):
-            team = self._share.begin(self._waiting)
+            team = self._share.begin(self._next_teams())
             run, leg = self._waiting[team].popleft()
             if not self._waiting[team]:
                 del self._waiting[team]
             job = asyncio.ensure_future(self._runner.run(run, leg, self._workers.play))
             self._running[job] = _Running(run, leg, self._due.teams[team].name, time.monotonic())
 
+    def _next_teams(self) -> list[int]:
+        """Scores and finals go first, then a match that someone is waiting for, then the rest."""
+        runs = {team: jobs[0][0] for team, jobs in self._waiting.items()}
+        scores = [team for team, run in runs.items() if run.kind not in MATCHES]
+        awaited = [team for team, run in runs.items() if run.id in self._due.awaited]
+        return scores or awaited[:1] or list(runs)
+
     def _collect(self, future: "asyncio.Future[None]") -> None:
         run, leg, team, began = self._running.pop(future)
         self._share.end(_team_of(run), time.monotonic() - began)
-        if not self._running and not self._waiting:
+        if not self._waiting and (not self._running or run.kind in MATCHES):
             self._next_plan = 0
         if (error := future.exception()) is None:
             self._trials_left = max(1, self._trials_left - len(leg.trials))  # a plan says when none

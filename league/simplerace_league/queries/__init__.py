@@ -9,6 +9,7 @@ from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
 from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
+from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
 from simplerace_league.queries.organiser import (
     history,
     receipts_of_removed_teams,
@@ -44,6 +45,8 @@ __all__ = [
     "Caller",
     "Entry",
     "Finals",
+    "LadderView",
+    "MatchReport",
     "OwnStatus",
     "Qualifier",
     "Report",
@@ -54,6 +57,7 @@ __all__ = [
     "as_text",
     "backup",
     "caller_with_token",
+    "challenges",
     "check_upload",
     "due",
     "export",
@@ -61,6 +65,7 @@ __all__ = [
     "folder_names",
     "history",
     "iso_time",
+    "ladder",
     "own_status",
     "phase",
     "public_settings",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from simplerace_league.competition.records import Status
+from simplerace_league.competition.records import Run, Status
 from simplerace_league.people.callers import PUBLIC, STAGE, Caller, Role, token_hash
 from simplerace_league.store.folder import League
 
@@ -36,6 +36,21 @@ def sees_the_close(caller: Caller, status: Status) -> bool:
     return bool(status.closed if caller.role in ("stage", "organiser") else status.published)
 
 
+def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None:
+    """From the freeze until `publish`, the public and the teams see the ladder as it was then."""
+    freeze = status.ladder.freeze if status.ladder else None
+    is_hidden = caller.role in ("public", "team") and not status.published
+    return freeze if freeze and freeze < now and is_hidden else None
+
+
+def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
+    if run.kind == "challenge":
+        return caller.role == "organiser" or any(e.team == caller.team for e in run.entries)
+    if run.kind == "ladder":
+        return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
+    return run.kind == "provisional" or sees_the_close(caller, status)
+
+
 def sees_real_names(caller: Caller) -> bool:
     return caller.role == "organiser"
 
@@ -49,4 +64,6 @@ def caller_with_token(league: League, token: str) -> Caller:
 
 def revision(league: League) -> object:
     """It differs after any change to the teams, the results or the settings."""
-    return league.read.revision(), league.settings
+    rules = league.settings.ladder_rules
+    is_frozen = bool(rules and rules.freeze and rules.freeze < league.now())
+    return league.read.revision(), league.settings, is_frozen

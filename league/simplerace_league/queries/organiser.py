@@ -73,6 +73,6 @@ def settings_edited_since_the_close(league: League, caller: Caller) -> list[str]
         key
         for kind, current in league.settings.run_settings.items()
         for key, value in current._asdict().items()
-        if kind != "provisional" and value != getattr(fixed[kind], key)
+        if kind not in ("provisional", "ladder") and value != getattr(fixed[kind], key)
     }
     return sorted(edited)

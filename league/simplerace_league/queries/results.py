@@ -8,7 +8,7 @@ from simplerace_league.competition.records import Run, legs_of
 from simplerace_league.competition.standings import Standings, Tables
 from simplerace_league.exports.replays import replays_of
 from simplerace_league.people.callers import Caller
-from simplerace_league.queries.access import query, sees_real_names, sees_the_close
+from simplerace_league.queries.access import query, sees_real_names, sees_run, sees_the_close
 from simplerace_league.store.folder import League
 from simplerace_server.replay import Replay
 
@@ -79,7 +79,7 @@ def table(league: League, caller: Caller) -> Table:
 @query()
 def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | None:
     status, team = league.status(), league.read.team(team_id)
-    if team is None:
+    if team is None or team.is_landmark:
         return None
     final = sees_the_close(caller, status)
     runs = (status.finished_run(team, "provisional", each) for each in team.versions)
@@ -159,7 +159,7 @@ def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | 
     run = league.read.run(run_id)
     if run is None or run.left or run.voided is not None:
         return None
-    if run.kind != "provisional" and not sees_the_close(caller, league.status()):
+    if not sees_run(caller, league.status(), run, league.now()):
         return None
     found = next(replays_of(league, run, trial), None)
     return Replay.from_bytes(found.data) if found else None

@@ -14,9 +14,11 @@ from simplerace_league.store.folder import League
 class Due(NamedTuple):
     status: Status
     teams: Teams
-    runs: list[Run]  # those that are wanted and unfinished, oldest first
+    runs: list[Run]  # those that are wanted and unfinished, the ladder's last
+    awaited: set[int]  # the ids of the matches that go before other matches
     must_advance: bool  # it is time to close, or a run that is wanted does not exist yet
     awaits_uploads: bool  # some that may be on time are still in hand
+    new_matches: list[tuple[Entry, Entry]]  # that the ladder wants
 
 
 def due(league: League, caller: Caller) -> Due:
@@ -32,7 +34,17 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
     status, wanted = tables.status, [each.run for each in schedule.wanted(tables)]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     runs = sorted((run for run in wanted if run and run.left), key=lambda run: run.id)
-    return Due(status, tables.teams, runs, must_close or None in wanted, awaits_uploads)
+    ladder = tables.ladder()
+    awaited, others = schedule.matches_left(ladder)
+    return Due(
+        status=status,
+        teams={**tables.teams, **tables.landmarks},
+        runs=runs + awaited + others,
+        awaited={run.id for run in awaited},
+        must_advance=bool(must_close or None in wanted or ladder.missing_landmarks()),
+        awaits_uploads=awaits_uploads,
+        new_matches=ladder.next_matches(),
+    )
 
 
 @query("league")

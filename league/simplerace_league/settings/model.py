@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.competition.records import RunKind, RunSettings, finals_kind
+from simplerace_league.competition.records import LadderRules, RunKind, RunSettings, finals_kind
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.zones import find_zone
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
@@ -31,6 +31,15 @@ class Limits(Strict):
     start_seconds: Seconds = 30
 
 
+class LadderSettings(Strict):
+    on: bool = False
+    trials: Trials | None = None  # for each match; by default a tenth of the game's standard
+    matches: Integer = Field(default=10, ge=1, le=1000)
+    bots: list[str] = Field(default_factory=list, max_length=50)
+    challenges: Integer = Field(default=5, ge=0, le=1000)
+    freeze: datetime | None = None
+
+
 class Settings(Strict):
     format: Integer = Field(default=1, ge=1, le=FORMAT)
     name: str = Field(default="simplerace league", min_length=1, max_length=200)
@@ -42,6 +51,7 @@ class Settings(Strict):
     reserve_ms: Milliseconds = 200
     network_ms: Milliseconds = 50
     finalists: Integer = Field(default=4, ge=0, le=64)
+    finalists_from: Literal["scores", "ladder"] = "scores"
     finals_trials: Trials = 500
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sparring: bool = False
@@ -54,6 +64,7 @@ class Settings(Strict):
     entries_close: datetime | None = None
     updates_close: datetime | None = None
     limits: Limits = Field(default_factory=Limits)
+    ladder: LadderSettings = Field(default_factory=LadderSettings)
     rules: dict[str, Any] = Field(default_factory=dict)
     finals_rules: dict[str, Any] = Field(default_factory=dict)
 
@@ -84,6 +95,27 @@ class Settings(Strict):
         name = info.data.get("timezone")
         return parse_moment(value, ZoneInfo(name) if name else None)
 
+    @field_validator("ladder", mode="before")
+    @classmethod
+    def _freeze_in_the_zone(cls, keys: Any, info: ValidationInfo) -> Any:
+        if not isinstance(keys, dict) or keys.get("freeze") is None:
+            return keys
+        name = info.data.get("timezone")
+        return keys | {"freeze": parse_moment(keys["freeze"], ZoneInfo(name) if name else None)}
+
+    @model_validator(mode="after")
+    def _ladder_fits(self) -> Self:
+        game = find_game(self.game)
+        if self.ladder.on and game.seats < 2:
+            raise UserError(f"{game.name} has only one seat, so it has no ladder; set on = false")
+        if self.ladder_trials % 2:
+            raise UserError("ladder.trials is odd; make it even, so that half are in each seat")
+        if self.finalists_from == "ladder" and not self.ladder.on:
+            raise UserError('finalists_from is "ladder"; write on = true under [ladder]')
+        if self.finalists_from == "ladder" and self.entry != "hosted":
+            raise UserError('connected teams are not on the ladder; use finalists_from = "scores"')
+        return self
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.format > 1 and not self.timezone:
@@ -92,6 +124,7 @@ class Settings(Strict):
         heats = 1 if game.seats > 1 else self.finalists - 1
         for table, changes, trials in (
             ("rules", self.rules, self.trials * len(game.conditions)),
+            ("rules", self.rules, self.ladder_trials * self.ladder.on),
             ("finals_rules", self.rules | self.finals_rules, self.finals_trials * heats),
         ):
             try:
@@ -110,6 +143,20 @@ class Settings(Strict):
     def zone(self) -> ZoneInfo | None:
         return ZoneInfo(self.timezone) if self.timezone else None
 
+    @property
+    def ladder_trials(self) -> int:
+        return self.ladder.trials or 2 * max(2, find_game(self.game).standard_trials // 20)
+
+    @cached_property
+    def ladder_rules(self) -> LadderRules | None:
+        ladder, game = self.ladder, find_game(self.game)
+        if not ladder.on:
+            return None
+        anchor = next(filter(None, [*game.conditions.values(), *game.house_bots]))
+        bots = list(dict.fromkeys([anchor, *ladder.bots]))
+        freeze, chooses = self.deadline(ladder.freeze), self.finalists_from == "ladder"
+        return LadderRules(ladder.matches, bots, ladder.challenges, freeze, chooses)
+
     def deadline(self, moment: datetime | None) -> float | None:
         """The last timestamp that is on time."""
         return to_timestamp(moment, self.zone) if moment else None
@@ -124,6 +171,7 @@ class Settings(Strict):
             ("provisional", min(self.provisional_trials, self.trials), self.rules),
             ("closing", self.trials, self.rules),
             (finals, self.finals_trials * heats, self.rules | self.finals_rules),
+            ("ladder", self.ladder_trials, self.rules),
         ]
         cap = self.step_ms, self.reserve_ms, self.network_ms
         return {

@@ -16,6 +16,7 @@ _COMMENTS = {
     "reserve_ms": "for each trial; steps over the cap use it up",
     "network_ms": "added once a frame, for connected bots only",
     "finalists": "0 for no finals",
+    "finalists_from": 'the closing scores, or "ladder"',
     "finals_trials": "for each pair, half in each seat; or for each heat",
     "sandbox": 'or "none": uploaded code then runs with all of your rights',
     "sparring": "may a practice race name a hosted team as its opponent?",
@@ -33,7 +34,9 @@ def commented(settings: Settings) -> str:
         return f"{assignment:28} # {comment}\n" if comment else f"{assignment}\n"
 
     values = settings.model_dump(warnings=False)
-    rules = find_game(settings.game).rules({})._asdict()
+    game = find_game(settings.game)
+    rules = game.rules({})._asdict()
+    off = "" if settings.ladder.on else "# "
     return (
         "".join(line(key, values[key], comment) for key, comment in _COMMENTS.items())
         + '# python = "/path/to/python"                # for hosted bots; by default our own\n'
@@ -47,6 +50,18 @@ def commented(settings: Settings) -> str:
         + "# updates_close = 2027-03-08         # no new versions; the league closes\n"
         + "\n# For each hosted bot; threads count as processes.\n# [limits]\n"
         + "".join(f"# {line(key, value)}" for key, value in values["limits"].items())
+        + f"\n# Teams race each other all term, and get ratings.\n{off}[ladder]\n"
+        + off
+        + line("on", game.seats > 1, "only for games with two seats")
+        + off
+        + line("trials", settings.ladder_trials, "for each match, half in each seat")
+        + off
+        + line("matches", settings.ladder.matches, "for each version")
+        + off
+        + line("bots", settings.ladder.bots, "built-in bots to put on it")
+        + off
+        + line("challenges", settings.ladder.challenges, "for each team in 24 hours")
+        + "# freeze = 2027-03-05          # the public sees no change after this, until publish\n"
         + "\n# Changes to the game.\n# [rules]\n"
         + "".join(f"# {line(key, value)}" for key, value in rules.items())
         + "\n# Further changes for the finals, with the same keys.\n# [finals_rules]\n"

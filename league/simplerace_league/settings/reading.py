@@ -6,7 +6,7 @@ from typing import Any
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.settings.model import FORMAT, Limits, Settings
+from simplerace_league.settings.model import FORMAT, LadderSettings, Limits, Settings
 from simplerace_protocol.typed_toml import read_toml
 from simplerace_protocol.validation import NEWER
 from simplerace_server.maps import read_map
@@ -59,6 +59,9 @@ def _check_places(keys: dict[str, Any]) -> None:
     """A key belongs to the last heading above it, which is easy to overlook."""
     rules = find_game(str(keys.get("game", DEFAULT_GAME))).rules({})._fields
     places = {
+        **dict.fromkeys(
+            LadderSettings.model_fields, "under a line [ladder], with no # before that"
+        ),
         **dict.fromkeys(Settings.model_fields, "above the first [heading]"),
         **dict.fromkeys(Limits.model_fields, "under a line [limits], with no # before that"),
         **dict.fromkeys(rules, "under a line [rules], with no # before that"),
@@ -66,6 +69,7 @@ def _check_places(keys: dict[str, Any]) -> None:
     for table, found, known in (
         ("at the top level", keys, Settings.model_fields),
         ("under [limits]", keys.get("limits"), Limits.model_fields),
+        ("under [ladder]", keys.get("ladder"), LadderSettings.model_fields),
         ("under [rules]", keys.get("rules"), rules),
         ("under [finals_rules]", keys.get("finals_rules"), rules),
     ):

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_league import settings
-from simplerace_league.competition.records import RunSettings, Status, Team
+from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team
 from simplerace_league.competition.standings import Tables
 from simplerace_league.people.names import find_name
 from simplerace_league.settings import Settings, parse_settings
@@ -45,14 +45,29 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
     draft.replace(folder / DATABASE)
 
 
+def _ladder_rules(chosen: Settings, fixed: dict[str, Any]) -> LadderRules | None:
+    """The close fixes whether the ladder chooses the finalists, and if so, its rules."""
+    if fixed.get("ladder_rules"):
+        return LadderRules(**fixed["ladder_rules"])
+    rules = chosen.ladder_rules
+    return rules._replace(chooses_finalists=False) if rules and fixed else rules
+
+
 class League:
     settings: Settings
 
-    def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        now: Callable[[], float] = time.time,
+        builtin_bots: Callable[[str], Collection[str]] | None = None,
+    ) -> None:
+        """`builtin_bots` names those of a game, so that league.toml can be checked."""
         if not (folder / DATABASE).is_file():
             raise UserError(f"{folder} is not a league; `simplerace league init DIR` makes one")
         self.folder = folder.resolve()
         self.now = now
+        self._builtin_bots = builtin_bots
         self.db = Database(self.folder / DATABASE)
         self.write = Writer(self.db)
         self._settings_text: bytes | None = None
@@ -82,6 +97,12 @@ class League:
                 f"in {settings.FILE}, game cannot change once there are entries; "
                 f"put back {played}, or make a new league"
             )
+        known = self._builtin_bots(new.game) if self._builtin_bots else new.ladder.bots
+        if unknown := [bot for bot in new.ladder.bots if bot not in known]:
+            raise UserError(
+                f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot; "
+                f"choose from {', '.join(known)}"
+            )
         if self._settings_text is None or new.game != self.settings.game:
             self.game = find_game(new.game)
             self.read = Reader(self.db, self.game)
@@ -100,7 +121,7 @@ class League:
             seed=int(metadata["seed"], 16),
             finalists=fixed.get("finalists", chosen.finalists),
             run_settings={
-                kind: RunSettings(**fixed[kind]) if kind in fixed else current
+                kind: RunSettings(**fixed[kind]) if fixed.get(kind) else current
                 for kind, current in chosen.run_settings.items()
             },
             closed=metadata.get("closed"),
@@ -109,10 +130,11 @@ class League:
             entries_close=chosen.deadline(chosen.entries_close),
             updates_close=chosen.deadline(chosen.updates_close),
             zone=chosen.zone,
+            ladder=_ladder_rules(chosen, fixed),
         )
 
     def tables(self, *, aliases: bool = False) -> Tables:
-        return Tables(self.status(), self.read.teams(), self.read, aliases)
+        return Tables(self.status(), self.read.teams(), self.read, aliases, self.read.landmarks())
 
     def team_named(self, name: str) -> Team:
         return self.team_with_id(find_name(self.read.team_names(), name).id)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
+from simplerace_league.competition.ladder import MatchScore, match_score
 from simplerace_league.competition.ranking import BriefScore, Score, brief_score_of, score_of
 from simplerace_league.competition.records import Entry, Run, RunSettings, Team, Teams, TrialScore
 from simplerace_league.people.names import MAX_TEAMS, TeamName
@@ -55,6 +56,7 @@ class Reader:
         # The trials of a finished run never change.
         self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
         self._brief_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_brief_score)
+        self._match_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_match_score)
 
     def revision(self) -> int:
         """It grows with every change to a team, a result or the metadata, by any process."""
@@ -89,7 +91,8 @@ class Reader:
         teams = dict(teams)
         query = "SELECT team, number FROM revisions WHERE number > ?"
         for team_id, number in self._db.rows(query, since):
-            if team := self._team_at(team_id, number):
+            team = self._team_at(team_id, number)
+            if team and not team.is_landmark:
                 teams[team_id] = team
             else:
                 teams.pop(team_id, None)
@@ -98,8 +101,16 @@ class Reader:
             self._all_teams = revision, teams
         return teams
 
+    def landmarks(self) -> Teams:
+        """The built-in bots that are or were on the ladder."""
+        rows = self._db.rows("SELECT id FROM teams WHERE landmark IS NOT NULL ORDER BY landmark")
+        return {team.id: team for team in filter(None, (self.team(each) for (each,) in rows))}
+
     def team_names(self) -> list[TeamName]:
-        rows = self._db.rows("SELECT id, name, alias FROM teams WHERE removed IS NULL ORDER BY id")
+        rows = self._db.rows(
+            "SELECT id, name, alias FROM teams "
+            "WHERE removed IS NULL AND landmark IS NULL ORDER BY id"
+        )
         return [TeamName(*row) for row in rows]
 
     def removed_teams(self) -> list[Team]:
@@ -135,6 +146,26 @@ class Reader:
         assert not run.left
         return self._brief_score_of(run.id)
 
+    def match_score(self, run: Run) -> MatchScore:
+        assert not run.left
+        return self._match_score_of(run.id)
+
+    def challenges_of(self, team_id: int, most: int) -> list[Run]:
+        own = "IN (SELECT id FROM entries WHERE team = ?)"
+        rows = self._db.rows(
+            f"SELECT id FROM runs WHERE (entry {own} OR rival {own}) AND kind = 'challenge' "
+            "AND voided IS NULL ORDER BY id DESC LIMIT ?",
+            *(team_id, team_id, most),
+        )
+        return list(filter(None, (self.run(run_id) for (run_id,) in rows)))
+
+    def match_replay_sizes(self) -> list[tuple[int, int]]:
+        """Each ladder match and challenge that has replays, newest first, with their bytes."""
+        return self._db.rows(
+            "SELECT id, ifnull(sum(length(replay)), 0) FROM runs JOIN jobs ON run = id "
+            "WHERE kind IN ('ladder', 'challenge') AND NOT pruned GROUP BY id ORDER BY id DESC"
+        )
+
     def logs(self, run: Run) -> list[JobLog]:
         """The first side's, with the jobs that failed before the others."""
         rows = self._db.rows(
@@ -167,22 +198,34 @@ class Reader:
         query = "SELECT score FROM trials WHERE run = ? AND side = 0 ORDER BY trial"
         return brief_score_of(self._game, [score for (score,) in self._db.rows(query, run_id)])
 
+    def _compute_match_score(self, run_id: int) -> MatchScore:
+        return match_score(self._game, [self._trials(run_id, side) for side in (0, 1)])
+
     def _team_at(self, team_id: int, revision: int) -> Team | None:
         known = self._teams.get(team_id)
         if known and known[0] == revision:
             return known[1]
         rows = self._db.rows(
-            "SELECT name, alias, token_hash, extension, chosen, disqualified FROM teams "
-            "WHERE id = ? AND removed IS NULL",
+            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified "
+            "FROM teams WHERE id = ? AND removed IS NULL",
             team_id,
         )
         if not rows:
             return None
-        name, alias, token_hash, extension, chosen, disqualified = rows[0]
+        name, alias, landmark, token_hash, extension, chosen, disqualified = rows[0]
         versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
         runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
         team = Team(
-            team_id, name, alias, bool(token_hash), extension, chosen, disqualified, versions, runs
+            id=team_id,
+            name=landmark or name,
+            alias=landmark or alias,
+            has_token=bool(token_hash),
+            extension=extension,
+            chosen=chosen,
+            disqualified=disqualified,
+            versions=versions,
+            runs=runs,
+            is_landmark=bool(landmark),
         )
         if not self._db.is_writing:
             self._teams[team_id] = revision, team
@@ -201,15 +244,26 @@ class Reader:
         ):
             stored[run_id].append(range(first, first + count))
         entries, runs = {entry.id: entry for entry in versions}, []
-        for run_id, kind, entry, rival, seed, text, attempts, voided in self._db.rows(
-            "SELECT id, kind, entry, rival, seed, settings, attempts, voided FROM runs "
-            f"WHERE {own} ORDER BY id",
+        for run_id, kind, entry, rival, seed, text, attempts, voided, *rest in self._db.rows(
+            "SELECT id, kind, entry, rival, seed, settings, attempts, voided, created, updated, "
+            f"pruned FROM runs WHERE {own} ORDER BY id",
             team_id,
         ):
             sides = (entries[entry], *(self._entries("id", rival) if rival else ()))
             settings = _run_settings(text)
             size, jobs = settings.size(self._game, kind), tuple(stored[run_id])
             runs.append(
-                Run(run_id, kind, sides, int(seed, 16), settings, attempts, voided, size, jobs)
+                Run(
+                    run_id,
+                    kind,
+                    sides,
+                    int(seed, 16),
+                    settings,
+                    attempts,
+                    voided,
+                    size,
+                    jobs,
+                    *rest,
+                )
             )
         return tuple(runs)

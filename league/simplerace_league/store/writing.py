@@ -85,17 +85,37 @@ class Writer:
         query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ?"
         self._db.for_each(query, [[entry.id] for entry in entries])
 
+    def add_landmark(self, bot: str, now: float) -> None:
+        unusable_name = f"\n{bot}"
+        team_id = self.add_team(unusable_name, unusable_name)
+        self._db.rows("UPDATE teams SET landmark = ? WHERE id = ?", bot, team_id)
+        entry = self.add_entry(team_id, 1, now, "builtin", bot, 0)
+        self._db.rows("UPDATE entries SET started = 1 WHERE id = ?", entry.id)
+
     def add_run(
-        self, kind: RunKind, entries: tuple[Entry, ...], seed: int, settings: RunSettings
-    ) -> None:
-        self._db.rows(
-            "INSERT INTO runs (kind, entry, rival, seed, settings) VALUES (?, ?, ?, ?, ?)",
+        self,
+        kind: RunKind,
+        entries: tuple[Entry, ...],
+        seed: int,
+        settings: RunSettings,
+        now: float,
+    ) -> int:
+        run_id = self._db.value(
+            "INSERT INTO runs (kind, entry, rival, seed, settings, created) "
+            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
             kind,
             entries[0].id,
             entries[1].id if entries[1:] else None,
             hex(seed),
             json.dumps(settings._asdict()),
+            now,
         )
+        return int(run_id)
+
+    def delete_replays(self, run_ids: Sequence[int]) -> None:
+        rows = [[run_id] for run_id in run_ids]
+        self._db.for_each("UPDATE jobs SET replay = NULL WHERE run = ?", rows)
+        self._db.for_each("UPDATE runs SET pruned = 1 WHERE id = ?", rows)
 
     def void_runs(self, runs: Iterable[Run], reason: str) -> None:
         query = "UPDATE runs SET voided = ? WHERE id = ? AND voided IS NULL"
@@ -104,7 +124,7 @@ class Writer:
     def count_attempt(self, run: Run) -> None:
         self._db.rows("UPDATE runs SET attempts = attempts + 1 WHERE id = ?", run.id)
 
-    def add_job(self, run: Run, result: JobResult) -> None:
+    def add_job(self, run: Run, result: JobResult, now: float) -> None:
         """Does nothing if the job is stored already, so each trial counts once."""
         trials = result.sides[0].trials
         first = trials[0].trial
@@ -113,6 +133,7 @@ class Writer:
             *(run.id, first, len(trials), result.replay),
         ):
             return
+        self._db.rows("UPDATE runs SET updated = ? WHERE id = ?", now, run.id)
         for number, (entry, side) in enumerate(zip(run.entries, result.sides, strict=True)):
             rows = [(run.id, number, *trial) for trial in side.trials]
             self._db.for_each("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?)", rows)

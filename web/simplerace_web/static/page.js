@@ -105,6 +105,14 @@ async function handIn(event) {
   }
 }
 
+async function challenge(event) {
+  event.preventDefault();
+  const form = event.target;
+  const body = JSON.stringify({ team: form.elements.team.value });
+  const answer = await post(form, `/api/challenges?team=${$("[data-team]").dataset.team}`, body);
+  $(".receipt", form).textContent = answer ? "The challenge is made. Its result will appear below." : "";
+}
+
 setTheme();
 addEventListener("DOMContentLoaded", () => {
   $("[data-theme-switch]").onclick = () => setTheme(isDark() ? "light" : "dark");
@@ -114,4 +122,5 @@ addEventListener("DOMContentLoaded", () => {
   const parts = [...document.querySelectorAll("[data-refresh]")];
   if (parts.length) keepFresh(parts);
   $("#upload")?.addEventListener("submit", handIn);
+  $("#challenge")?.addEventListener("submit", challenge);
 });

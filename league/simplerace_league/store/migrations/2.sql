@@ -22,6 +22,18 @@ ALTER TABLE teams ADD COLUMN removed TEXT;
 ALTER TABLE entries ADD COLUMN receipt_team TEXT;
 ALTER TABLE entries ADD COLUMN receipt_version INTEGER;
 
+-- A built-in bot on the ladder is a team that no list shows. This is the bot's name.
+ALTER TABLE teams ADD COLUMN landmark TEXT;
+CREATE UNIQUE INDEX landmarks ON teams (landmark) WHERE landmark IS NOT NULL;
+-- Ladder matches and challenges are runs too, and two versions may meet many times.
+DROP INDEX one_run_counts;
+CREATE UNIQUE INDEX one_run_counts ON runs (kind, entry, ifnull(rival, 0))
+WHERE voided IS NULL AND kind NOT IN ('ladder', 'challenge');
+ALTER TABLE runs ADD COLUMN created REAL NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN updated REAL NOT NULL DEFAULT 0;  -- when its latest job was stored
+ALTER TABLE runs ADD COLUMN pruned INTEGER NOT NULL DEFAULT 0;  -- its replays were deleted
+CREATE INDEX matches_with_replays ON runs (id) WHERE kind IN ('ladder', 'challenge') AND NOT pruned;
+
 CREATE INDEX runs_of_entry ON runs (entry);
 CREATE INDEX runs_of_rival ON runs (rival) WHERE rival IS NOT NULL;
 

@@ -1,0 +1,259 @@
+"""The ladder in real leagues."""
+
+import json
+import random
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.commands import NotAllowed
+from simplerace_league.commands import ladder as ladder_commands
+from simplerace_league.exports.verify import verify
+from simplerace_league.play import coordinator, jobs
+from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.queries import PUBLIC, Caller
+from simplerace_league.service import League
+from simplerace_league.settings import parse_settings
+from simplerace_server.clock import Clock
+from tests.league.harness import NOON, Season, standings, write_settings
+from tests.league.test_commands import edit_results
+from tests.league.test_recovery import coordinate
+from tests.league.test_schedule import at
+from tests.support import SCRIPTS, simplerace, wait_until
+
+LADDER = {"on": True, "trials": 4, "matches": 3}
+PARKED = "from simplerace import run\nrun(lambda s: (0, 0))"
+
+
+def configure(season, steps=80, keys=(), **ladder):
+    season.configure(
+        steps=steps,
+        trials=2,
+        provisional_trials=1,
+        finals_trials=2,
+        ladder=LADDER | ladder,
+        **dict(keys),
+    )
+
+
+@pytest.fixture
+async def played(season):
+    configure(season)
+    for name, bot in (("a", "gp"), ("b", "greedy"), ("c", "combined")):
+        season.enter(name, bot)
+    await season.play()
+    return season
+
+
+def rows(league, caller=queries.ORGANISER):
+    return {row.team: row for row in queries.ladder(league, caller).rows}
+
+
+def matches(league):
+    return [run for run in league.runs() if run.kind == "ladder"]
+
+
+def as_team(league, name):
+    return Caller("team", "team", league.team(name).id)
+
+
+def test_the_strong_lead_copies_are_level_and_a_killed_league_counts_each_match_once(tmp_path):
+    keys = {"sandbox": "none", "steps": 400, "provisional_trials": 1, "step_ms": 1000}
+    bots = {"gp": "gp", "one": "greedy", "other": "greedy"}
+    with closing(Season(tmp_path / "league", ladder=LADDER | {"trials": 20}, **keys)) as league:
+        for name, bot in bots.items():
+            league.do(commands.add_entry, name, commands.Bot("builtin", bot), league.time)
+        league.enter("parked", PARKED)
+        dice, stored = (
+            random.Random(1),
+            "SELECT count(*) FROM jobs JOIN runs ON run = id WHERE kind = 'ladder'",
+        )
+        for _ in range(2):
+            before = league.db.value(stored)
+            with subprocess.Popen(
+                [SCRIPTS / "simplerace", "league", "run", league.folder]
+            ) as process:
+                wait_until(lambda: league.db.value(stored) > before, 150)  # noqa: B023
+                time.sleep(dice.uniform(0, 0.2))
+                process.kill()
+        assert league.due()
+        assert "The ladder" in simplerace("league", "run", league.folder).stdout
+        found = json.loads(simplerace("league", "ladder", league.folder, "--json").stdout)["ladder"]
+        teams = {row["team"]: row for row in found if row["rank"]}
+        assert next(iter(teams)) == "gp" and [*teams][-1] == "parked"
+        one, other = teams["one"], teams["other"]
+        assert abs(one["rating"] - other["rating"]) < one["ci95"] + other["ci95"]
+        assert min(row["matches"] for row in teams.values()) >= 3
+        assert sum(row["matches"] for row in found) == 2 * len(matches(league))
+        trials = "SELECT count(*) FROM trials JOIN runs ON run = id WHERE kind = 'ladder'"
+        assert league.db.value(trials) == 2 * 20 * len(matches(league))
+
+
+async def test_scores_go_first_and_no_match_has_the_closing_seed(played):
+    played.enter("d", "sensible")
+    played.enter("a", "greedy")
+    assert [run.kind for run in played.due()][:2] == ["provisional"] * 2
+    await played.finals()
+    assert (rows(played)["a"].version, rows(played)["sensible"].rating) == (2, 1000)
+    assert all(row.matches >= 3 for row in rows(played).values() if row.rank)
+    seeds = [run.seed for run in matches(played)]
+    assert len({*seeds, played.status().seed}) == len(seeds) + 1
+    assert [team.name for team in played.do(queries.teams)] == ["a", "b", "c", "d"]
+    history = played.do(queries.ladder).team(played.team("a").id).history
+    assert [label for label, _ in history] == ["v1", "v2"]
+
+
+async def test_workers_go_to_scores_then_to_the_newest_first_match(played, monkeypatch):
+    order = []
+
+    async def in_this_loop(self, job):
+        order.append([source.house for source in job.sources])
+        return await jobs.play_job(job, {}, Clock())
+
+    configure(played, keys={"workers": 1}, matches=4)
+    assert played.due()
+    played.enter("d", "gp")
+    monkeypatch.setattr(LocalWorkers, "play", in_this_loop)
+    monkeypatch.setattr(coordinator, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(coordinator, "PLANNING_SHARE", 1000)
+    await coordinate(played)
+    assert order[:5] == [["gp"]] * 3 + [["gp", "sensible"]] * 2
+
+
+async def test_a_rejudge_leaves_no_trace_and_a_restart_changes_nothing(played):
+    old = {run.id for run in matches(played) if any(e.team == 1 for e in run.entries)}
+    played.do(commands.rejudge, "a", "appeal")
+    assert (rows(played)["a"].rating, rows(played)["a"].matches) == (None, 0)
+    await played.play()
+    assert old.isdisjoint(each.id for each in played.do(queries.ladder).team(1).matches)
+    before = rows(played)
+    played.db.rows("DELETE FROM trials WHERE run IN (SELECT id FROM runs WHERE voided IS NOT NULL)")
+    with closing(League(played.folder)) as reopened:
+        assert rows(reopened) == before
+
+
+async def test_matches_under_other_rules_and_of_a_disqualified_team_do_not_count(played):
+    played.do(commands.disqualify, "c", "copied")
+    assert "c" not in rows(played)
+    configure(played, steps=90)
+    assert {row.matches for row in rows(played).values()} == {0}
+
+
+async def test_a_freeze_hides_later_results_until_publish(played):
+    configure(played, freeze=at(100))
+    before = rows(played, PUBLIC)
+    played.time = NOON + 101
+    played.enter("a", "combined")
+    played.enter("d", "gp")
+    await played.finals()
+    assert rows(played, PUBLIC) == rows(played, as_team(played, "a")) == before != rows(played)
+    first, *_, last = matches(played)
+    assert queries.replay(played, PUBLIC, first.id, 0) and not queries.replay(
+        played, PUBLIC, last.id, 0
+    )
+    assert max(each.id for each in queries.ladder(played, PUBLIC).team(1).matches) < last.id
+    played.do(commands.publish)
+    assert rows(played, PUBLIC) == rows(played)
+
+
+async def test_a_challenge_is_unrated_limited_and_seen_by_its_two_teams(played):
+    configure(played, challenges=2)
+    a, b, c = (as_team(played, name) for name in "abc")
+    before = rows(played)
+    for wrong in ("a", "nobody"):
+        with pytest.raises(UserError, match="not the public name of another team"):
+            commands.challenge(played, a, wrong)
+    run = commands.challenge(played, a, "B")
+    commands.challenge(played, a, "sensible")
+    with pytest.raises(NotAllowed, match="2 challenges in 24 hours"):
+        commands.challenge(played, a, "b")
+    await played.play()
+    assert rows(played) == before
+    (given,) = queries.challenges(played, b)
+    assert (given.teams, given.wins[::-1]) == (("b", "a"), queries.challenges(played, a)[1].wins)
+    assert [bool(queries.replay(played, each, run, 0)) for each in (a, b, c, PUBLIC)] == [
+        1,
+        1,
+        0,
+        0,
+    ]
+    played.time += 24 * 3600
+    commands.challenge(played, a, "b")
+
+
+async def test_old_replays_are_deleted_and_those_that_count_are_kept(played, monkeypatch):
+    monkeypatch.setattr(ladder_commands, "OLD_REPLAY_BYTES", 0)
+    played.enter("a", "greedy")
+    await played.play()
+    counting = {run.id for run in played.tables().ladder().matches}
+    with_replays = played.db.rows(
+        "SELECT run FROM jobs JOIN runs ON run = id WHERE kind = 'ladder' AND replay NOT NULL"
+    )
+    assert {run for (run,) in with_replays} == counting < {run.id for run in matches(played)}
+    played.do(commands.choose_version, "a", 1)
+    assert rows(played)["a"].matches == 0  # so it plays again, and `verify` has its replays
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda ladder: ladder["ladder"][0].update(rating=3000), "ratings do not follow"),
+        (lambda ladder: ladder["runs"].pop(), "ratings do not follow"),
+        (lambda ladder: ladder["runs"].append(ladder["runs"][0]), "repeats a seed"),
+    ],
+)
+async def test_the_ladder_can_choose_the_finalists_and_verify_confirms_it(
+    played, tmp_path, change, cause
+):
+    configure(played, keys={"finalists_from": "ladder", "finalists": 2}, matches=4)
+    played.do(commands.close)
+    await played.play()
+    top = [row.team for row in rows(played).values() if row.rank][:2]
+    assert sorted(row.team for row in standings(played).finals) == sorted(top)
+    played.do(queries.export, tmp_path)
+    with ThreadPoolExecutor(1) as executor:
+        assert verify(tmp_path, executor).decisions.ladder.chooses_finalists
+        edit_results(tmp_path, lambda results: change(results["ladder"]))
+        with pytest.raises(UserError, match=cause):
+            verify(tmp_path, executor)
+
+
+async def test_the_ladders_finalists_are_not_those_of_the_scores(played):
+    configure(played, keys={"finalists_from": "ladder", "finalists": 2})
+    played.do(commands.close)
+    for run in played.due():
+        await played.play_run(run)
+    *top, worst = [row.team for row in rows(played).values() if row.rank]
+    closing_run = played.team(worst).run_of("closing", played.team(worst).versions[0])
+    played.db.rows("UPDATE trials SET score = 99 WHERE run = ?", closing_run.id)
+    with closing(League(played.folder)) as fresh:
+        assert standings(fresh).qualifying[0].team == worst
+        assert sorted(row.team for row in standings(fresh).finals) == sorted(top)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('game = "rover"\n[ladder]\non = true', "rover has only one seat"),
+        ("[ladder]\ntrials = 5", "ladder.trials is odd"),
+        ('finalists_from = "ladder"', "write on = true"),
+        ("matches = 5", "put it under a line .ladder."),
+    ],
+)
+def test_wrong_ladder_settings_are_named(text, cause):
+    with pytest.raises(UserError, match=cause):
+        parse_settings(text.encode())
+
+
+def test_the_command_says_when_there_is_no_ladder_or_no_such_bot(season):
+    def error():
+        return simplerace("league", "ladder", season.folder, check=False).stderr
+
+    assert "write on = true under [ladder]" in error()
+    write_settings(season.folder, ladder={"on": True, "bots": ["champon"]})
+    assert "'champon' under [ladder] is no built-in bot" in error()

@@ -1,0 +1,83 @@
+"""The fit and the matchmaking, on simulated teams of known strength."""
+
+import numpy
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.ladder_simulation import (
+    by_match,
+    coverage,
+    in_pairs,
+    independent,
+    places_off,
+    simulate,
+)
+from simplerace_games import GAMES
+from simplerace_league.competition import ratings
+from simplerace_league.competition.ladder import match_score
+from simplerace_league.competition.matchmaking import next_matches
+from simplerace_league.competition.ratings import Outcome, fit
+from simplerace_league.competition.records import TrialScore
+
+
+@pytest.mark.parametrize("play", [independent, in_pairs, by_match])
+def test_the_intervals_cover_the_truth(play):
+    assert 0.93 <= coverage(play, range(5)) <= 0.97
+
+
+def test_ten_matches_rank_better_than_twenty_of_elo():
+    ours, theirs = places_off(range(3))
+    assert ours < theirs
+    assert 2 * sum(0 not in each[:2] for each in simulate(0)[1]) <= 10 * 120
+
+
+def test_the_fit_agrees_with_choix():
+    import choix
+
+    _, outcomes = simulate(1, teams=8)
+    wins = [pair for a, b, won, n in outcomes for pair in [(a, b)] * won + [(b, a)] * (n - won)]
+    theirs = choix.ilsr_pairwise(9, wins)
+    ours = ratings._most_likely(outcomes, ratings._Prior(0, 1e-9), [0] * 9)
+    assert ours == pytest.approx(theirs - theirs[0], abs=1e-5)
+
+
+@pytest.mark.parametrize(("groups", "tolerance"), [(200, 1e-9), (20, 0.1)])
+def test_the_variances_are_those_of_the_inverse_matrix(monkeypatch, groups, tolerance):
+    _, outcomes = simulate(0)
+    means = [each.mean for _, each in sorted(fit(outcomes, 0).items())]
+    weights = ratings._weights(outcomes, means)
+    matrix = numpy.diag(ratings._totals(weights, [ratings.PRIOR_PRECISION] * 121))
+    for (a, b), weight in weights.items():
+        matrix[a, b] = matrix[b, a] = -weight
+    monkeypatch.setattr(ratings, "MOST_GROUPS", groups)
+    exact = numpy.linalg.inv(matrix[1:, 1:]).diagonal()
+    assert numpy.sqrt(ratings._variances(weights, means)[1:]) == pytest.approx(
+        exact**0.5, rel=tolerance
+    )
+
+
+OUTCOMES = st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 7, 10]))
+
+
+@given(st.lists(OUTCOMES.filter(lambda each: each[0] != each[1]), max_size=12), st.randoms())
+def test_any_results_in_any_order_give_the_same_finite_ratings(results, dice):
+    outcomes = [Outcome(*each, 10) for each in results]
+    found = fit(outcomes, 0)
+    assert all(abs(each.mean) < 50 and 0 <= each.variance < 1e5 for each in found.values())
+    ratings._fit.cache_clear()
+    assert fit(dice.sample(outcomes, len(outcomes)), 0) == found
+
+
+def test_a_new_version_is_paired_at_once_and_a_busy_one_is_not():
+    backlog = [(n, n + 1) for n in range(1, 40, 2)]
+    assert next_matches(range(42), 0, [], backlog, 10, pytest.fail) == [(41, 0)]
+
+
+def test_a_bot_that_fails_loses_even_to_one_that_scores_nothing():
+    sides = [
+        [TrialScore(0, 0, 0, "ok"), TrialScore(1, 0, 0, "closed")],
+        [TrialScore(n, 0, 0, "timeout") for n in (0, 1)],
+    ]
+    score = match_score(GAMES["simplerace"], sides)
+    assert (score.wins, score.points, score.typical_trial) == ((1, 0), 1.5, 0)

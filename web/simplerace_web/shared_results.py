@@ -1,0 +1,36 @@
+"""What a whole hall asks for every few seconds is made once for all."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from simplerace_league import queries
+from simplerace_league.service import League, Service
+
+FRESH_SECONDS = 2
+LONGEST_SECONDS = 10
+SHARE_OF_TIME = 0.1  # what is slow to make is kept longer
+Value = TypeVar("Value")
+
+
+class Shared(Generic[Value]):
+    def __init__(self, service: Service, make: Callable[[League], Value]) -> None:
+        self._service, self._make = service, make
+        self._lock = asyncio.Lock()
+        self._revision: object = None
+        self._made_at = self._seconds = 0.0
+        self._value: Value
+
+    async def get(self) -> Value:
+        async with self._lock:
+            now = self._service.league.now
+            if abs(now() - self._made_at) >= self._seconds:
+                revision = await self._service.read(queries.revision)
+                if revision != self._revision:
+                    began = time.monotonic()
+                    self._value = await self._service.read(self._make)
+                    fair = (time.monotonic() - began) / SHARE_OF_TIME
+                    self._seconds = min(max(FRESH_SECONDS, fair), LONGEST_SECONDS)
+                    self._revision, self._made_at = revision, now()
+        return self._value
