@@ -80,8 +80,9 @@ def punctuality(bots: list[Bot]) -> float:
 
 
 def realtime() -> None:
-    for count in range(400, 2001, 50):
+    for count in range(400, 2001, 100):
         with running_server("--max-per-address", "2000") as server:
+            run_loop(crowd(server, [{"mode": "score", "trials": 50}]))  # it waits for the compiler
             bots = run_loop(crowd(server, [REALTIME] * count))
             worst = punctuality(bots)
             print(
