@@ -42,15 +42,14 @@ def test_the_fit_agrees_with_choix():
     assert ours == pytest.approx(theirs - theirs[0], abs=1e-5)
 
 
-@pytest.mark.parametrize(("groups", "tolerance"), [(200, 1e-9), (20, 0.1)])
-def test_the_variances_are_those_of_the_inverse_matrix(monkeypatch, groups, tolerance):
-    _, outcomes = simulate(0)
+@pytest.mark.parametrize(("teams", "tolerance"), [(120, 1e-9), (400, 0.1)])
+def test_the_variances_are_those_of_the_inverse_matrix(teams, tolerance):
+    _, outcomes = simulate(0, teams)
     means = [each.mean for _, each in sorted(fit(outcomes, 0).items())]
     weights = ratings._weights(outcomes, means)
-    matrix = numpy.diag(ratings._totals(weights, [ratings.PRIOR_PRECISION] * 121))
+    matrix = numpy.diag(ratings._totals(weights, [ratings.PRIOR_PRECISION] * len(means)))
     for (a, b), weight in weights.items():
         matrix[a, b] = matrix[b, a] = -weight
-    monkeypatch.setattr(ratings, "MOST_GROUPS", groups)
     exact = numpy.linalg.inv(matrix[1:, 1:]).diagonal()
     assert numpy.sqrt(ratings._variances(weights, means)[1:]) == pytest.approx(
         exact**0.5, rel=tolerance
