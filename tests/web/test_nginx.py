@@ -173,6 +173,6 @@ def test_the_command_and_the_page_explain_the_errors_of_nginx_itself(site, page)
             with nginx(site.folder, free_port(), upstream, changes) as url:
                 assert words in " ".join(submit(site, url).stderr.split())
                 answer = page.request.post(f"{url}api/entries", data=SENSIBLE)
-            page.route("**/api/entries", lambda route, _, its=answer: route.fulfill(response=its))
+            page.route("**/api/entries?*", lambda route, _, its=answer: route.fulfill(response=its))
             hand_in(page, site)
             expect(page.locator("#upload")).to_contain_text(words)
