@@ -82,7 +82,10 @@ async def rush(server: RunningServer, folder: Path) -> str:
         await ask(uploads, "/api/entries", team, big_folder.BOT.format(limit=3 + team / 40))
 
     async with aiohttp.ClientSession(server.url, connector=unlimited, timeout=PATIENCE) as http:
-        await ask(Counter(), "/league", 1)  # the server has been up for a while
+        # The server has been up for a while: its rules are compiled, and its caches filled.
+        score = ["score", "sensible", "--trials", "50", "--server", server.address]
+        subprocess.run([str(SCRIPTS / "simplerace"), *score], check=True, capture_output=True)
+        await ask(Counter(), "/league", 1)
         # The bot has a session of its own, so that this process does not hold it up.
         with ProcessPoolExecutor(2, initializer=os.setsid) as pool:
             began, settings = time.time(), folder / "league.toml"

@@ -187,7 +187,7 @@ async def _serve(
         if service:
             await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
         gc.freeze()  # or a full collection would walk those, and hold up real time
-        gc.set_threshold(700)  # many short pauses, in place of a few long ones
+        gc.set_threshold(700, 10, 100)  # many short pauses, and seldom a long one
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if service:
