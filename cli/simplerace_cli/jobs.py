@@ -1,6 +1,5 @@
 """Sharing a match's trials among jobs, each with its own bot processes, and joining the results."""
 
-import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from simplerace_cli import practice_runs, workers
 from simplerace_cli.terminal import compiling, progress_bar
 from simplerace_cli.workers import Advance, Worker
-from simplerace_server.launch import Program
+from simplerace_server.launch import Program, cores
 from simplerace_server.match import Leg, Match
 from simplerace_server.practice import Outcome, Plan
 from simplerace_server.replay import RecordedTrial, Recorder
@@ -27,10 +26,6 @@ class Played(NamedTuple):
 
 
 Repeat = Callable[[], Awaitable[Played]]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def worthwhile(match: Match) -> int:

@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from simplerace_cli import jobs, launching, practice_runs, reports
 from simplerace_cli.launching import BotFailed
-from simplerace_cli.terminal import GameName, note, progress_bar, warn
+from simplerace_cli.terminal import GameName, note, progress_bar, require_one_format, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import Game
@@ -157,8 +157,7 @@ def _parse_rules(game: Game, changes: list[str] | None, map_file: str | None) ->
 
 
 def _practise(bots: list[str], wishes: dict[str, Any], options: _Options) -> None:
-    if options.as_json and options.as_csv:
-        raise UserError("choose --json or --csv, not both")
+    require_one_format(options.as_json, options.as_csv)
     if options.replay and options.server:
         raise UserError("--replay needs a server of our own; leave out --server")
     if options.server and len(wishes["rules"].get("map", "")) > MAX_CLIENT_BYTES - 500:

@@ -58,6 +58,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
     out.print(table)
 
 
+def require_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise UserError("choose --json or --csv, not both")
+
+
 def game_flag(game: str) -> str:
     """For the end of a command that we suggest."""
     return "" if game == DEFAULT_GAME else f" --game {game}"

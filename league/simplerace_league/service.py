@@ -15,7 +15,7 @@ from simplerace_league.exports.verify import Confirmation, Track
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.coordinator import Coordinator, Progress
 from simplerace_league.play.jobs import BuiltinCommand
-from simplerace_league.play.pool import Pool, cores
+from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
 from simplerace_league.sandbox import doctor, probe
 from simplerace_league.sandbox.bubblewrap import Host
@@ -25,6 +25,7 @@ from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_server import bundle
 from simplerace_server.clock import Clock
+from simplerace_server.launch import cores
 
 __all__ = [
     "Confirmation",

@@ -26,6 +26,10 @@ POLL_SECONDS = 0.05
 LOG_BYTES = 64 * 1024
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Program(NamedTuple):
     name: str
     run: str | Sequence[str]  # a shell's command line, or arguments

@@ -2,12 +2,9 @@
 
 import json
 import sys
-from typing import Annotated
 
-from typer import Option
-
-from simplerace_cli.league.common import Folder, opened
-from simplerace_cli.terminal import print_table, say
+from simplerace_cli.league.common import AsCsv, AsJson, Folder, opened
+from simplerace_cli.terminal import print_table, require_one_format, say
 from simplerace_errors import UserError
 from simplerace_league import queries
 from simplerace_league.queries import ORGANISER, LadderView
@@ -17,12 +14,11 @@ CSV_COLUMNS = ["rank", "team", "version", "rating", "ci95", "matches", "builtin"
 
 def ladder(
     folder: Folder,
-    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print a row for each team.")] = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """Show the ratings from the teams' races against each other."""
-    if as_json and as_csv:
-        raise UserError("choose --json or --csv, not both")
+    require_one_format(as_json, as_csv)
     with opened(folder) as league:
         found = queries.ladder(league, ORGANISER)
         if found.why_absent:

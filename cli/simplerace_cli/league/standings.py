@@ -3,13 +3,9 @@
 import json
 import sys
 from dataclasses import asdict
-from typing import Annotated
 
-from typer import Option
-
-from simplerace_cli.league.common import Folder, opened
-from simplerace_cli.terminal import print_table, say, with_interval
-from simplerace_errors import UserError
+from simplerace_cli.league.common import AsCsv, AsJson, Folder, opened
+from simplerace_cli.terminal import print_table, require_one_format, say, with_interval
 from simplerace_league import queries
 from simplerace_league.queries import ORGANISER, Qualifier, Standings, show_time, write_csv
 from simplerace_league.service import League
@@ -29,12 +25,11 @@ CSV_COLUMNS = [
 
 def standings(
     folder: Folder,
-    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print a row for each team.")] = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """Show the qualifying table and the finals."""
-    if as_json and as_csv:
-        raise UserError("choose --json or --csv, not both")
+    require_one_format(as_json, as_csv)
     with opened(folder) as league:
         table = queries.standings(league, ORGANISER)
         if as_json:

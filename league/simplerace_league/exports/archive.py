@@ -10,7 +10,6 @@ from pydantic import Field
 from simplerace_errors import UserError
 from simplerace_league.competition import schedule
 from simplerace_league.competition.records import Entry, EntryKind, Run, Teams
-from simplerace_league.competition.standings import Standings
 from simplerace_league.competition.times import iso_time
 from simplerace_league.exports.replays import replays_of
 from simplerace_league.store.folder import League
@@ -73,7 +72,7 @@ class Decisions(Strict):
     ladder: ExportedLadder | None = None
 
 
-def export(league: League, out: Path) -> Standings:
+def export(league: League, out: Path) -> None:
     """It holds no real names, logs or code, and no reasons, which could name a person."""
     tables = league.tables(aliases=True)
     status, teams = tables.status, tables.teams
@@ -86,11 +85,10 @@ def export(league: League, out: Path) -> Standings:
     at_publishing = tables.qualifying(final=True, until=status.published)
     earlier = [each for each in at_publishing if each.entry not in counting]
     entries = sorted([*counting, *(each.entry for each in earlier)], key=_order_of_receipt)
-    standings = tables.standings(final=True)
     results = {
         "format": FORMAT,
         "version": 1,
-        "standings": asdict(standings),
+        "standings": asdict(tables.standings(final=True)),
         "runs": [_export_run(league, run, out) for run in runs if run],
         "finalists": status.finalists,
         "entries": [_export_entry(teams, entry, status.published) for entry in entries],
@@ -113,7 +111,6 @@ def export(league: League, out: Path) -> Standings:
         }
     with (out / RESULTS).open("w", encoding="utf-8") as file:
         json.dump(results, file, indent=1)
-    return standings
 
 
 def _order_of_receipt(entry: Entry) -> tuple[float, int]:

@@ -10,7 +10,6 @@ from simplerace_league.competition.records import Run, Team, TrialScore, finals_
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs, sparring
 from simplerace_league.play.connected_runs import ConnectedBot, play_connected
-from simplerace_league.play.pool import cores
 from simplerace_league.play.runner import JobRunner
 from simplerace_league.queries.schedule import Due
 from simplerace_league.sandbox.hosted_bot import HostFault
@@ -21,6 +20,7 @@ from simplerace_protocol import Fault
 from simplerace_protocol.messages import Waiting
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection
+from simplerace_server.launch import cores
 from simplerace_server.practice import welcome
 
 log = logging.getLogger(__name__)

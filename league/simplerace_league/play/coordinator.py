@@ -17,13 +17,14 @@ from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.fair_share import FairShare
-from simplerace_league.play.pool import LocalWorkers, cores
+from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.play.runner import JobRunner, job_key
 from simplerace_league.queries.schedule import Due
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
+from simplerace_server.launch import cores
 from simplerace_server.match import Leg
 
 log = logging.getLogger(__name__)

@@ -12,10 +12,6 @@ from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Pool(ProcessPoolExecutor):
     def __init__(self, workers: int, niceness: int = 0) -> None:
         super().__init__(workers, multiprocessing.get_context("spawn"), _start_worker, (niceness,))

@@ -18,9 +18,7 @@ def migrate(db: Database) -> None:
             if version_of(db) != version:  # another process was first
                 continue
             db.copy_to(copy_of(db.path, version))
-            for statement in _statements(version + 1):
-                db.rows(statement)
-            db.rows(f"PRAGMA user_version = {version + 1}")
+            _apply(db, version + 1)
     if version > VERSION:
         raise UserError(f"a newer simplerace made {db.path.parent}; update to open it")
 
@@ -28,9 +26,7 @@ def migrate(db: Database) -> None:
 def create(db: Database) -> None:
     with db.writing():
         for version in range(1, VERSION + 1):
-            for statement in _statements(version):
-                db.rows(statement)
-        db.rows(f"PRAGMA user_version = {VERSION}")
+            _apply(db, version)
 
 
 def copy_of(path: Path, version: int) -> Path:
@@ -39,6 +35,12 @@ def copy_of(path: Path, version: int) -> Path:
 
 def version_of(db: Database) -> int:
     return int(db.value("PRAGMA user_version"))
+
+
+def _apply(db: Database, version: int) -> None:
+    for statement in _statements(version):
+        db.rows(statement)
+    db.rows(f"PRAGMA user_version = {version}")
 
 
 def _statements(version: int) -> Iterator[str]:
