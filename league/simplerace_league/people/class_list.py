@@ -44,7 +44,18 @@ class ClassList(NamedTuple):
     skipped: list[int]  # lines below the header that are neither a student nor a team
 
 
-def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
+class Sheet(NamedTuple):
+    separator: str
+    header: list[str]
+    records: dict[int, list[str]]  # the cells of each line below the header
+    people: dict[int, list[str]]  # the records that no course system made up
+
+
+class NoHeaderError(UserError):
+    """No line of the file has a known heading."""
+
+
+def read_sheet(data: bytes, choices: Choices = ()) -> Sheet:
     text = _text(data)
     try:
         separator, header_line, header = _find_header(text, choices)
@@ -57,13 +68,25 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
         for line, cells in records.items()
         if not _is_made_up(dict(zip(keys, cells, strict=False)))
     }
-    columns = [Column(at, heading or f"column {at + 1}", []) for at, heading in enumerate(header)]
-    for cells in people.values():
+    return Sheet(separator, header, records, people)
+
+
+def columns_of(sheet: Sheet) -> list[Column]:
+    columns = [
+        Column(at, heading or f"column {at + 1}", []) for at, heading in enumerate(sheet.header)
+    ]
+    for cells in sheet.people.values():
         for column, cell in zip(columns, cells, strict=False):
             if cell:
                 column.values.append(cell)
+    return columns
+
+
+def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
+    sheet = read_sheet(data, choices)
+    columns = columns_of(sheet)
     taken = choose_columns(columns, choices)
-    rows = [_row(line, cells, taken) for line, cells in people.items()]
+    rows = [read_row(line, cells, taken) for line, cells in sheet.people.items()]
     rows = [row for row in rows if row.team or row.student]
     if not rows:
         raise UserError("the roster has a header but no rows; add a row for each team or student")
@@ -74,9 +97,9 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
         [
             each.heading
             for each in columns
-            if each.at not in used and (header[each.at] or each.values)
+            if each.at not in used and (sheet.header[each.at] or each.values)
         ],
-        sorted(records.keys() - {row.line for row in rows}),
+        sorted(sheet.records.keys() - {row.line for row in rows}),
     )
 
 
@@ -124,7 +147,7 @@ def _find_header(text: str, choices: Choices) -> tuple[str, int, list[str]]:
         if known(cells)
     ]
     if not candidates:
-        raise UserError(
+        raise NoHeaderError(
             "the roster has no header that names a team or a student; begin it with a line such "
             "as team, or student id,name,email,group, or name its columns with --column"
         )
@@ -164,7 +187,7 @@ def _is_made_up(cells: dict[str, str]) -> bool:
     )
 
 
-def _row(line: int, cells: list[str], taken: dict[str, list[Column]]) -> Row:
+def read_row(line: int, cells: list[str], taken: dict[str, list[Column]]) -> Row:
     values = [
         " ".join(cells[each.at] for each in taken.get(field, []) if each.at < len(cells)).strip()
         for field in ("team", "alias", "id", "name", "email")

@@ -12,6 +12,22 @@ def _each(headings: str) -> list[str]:
     return [plain(heading) for heading in headings.split(",")]
 
 
+ID_NUMBERS = _each(
+    "student id, student number, student no, SIS User ID, ID number, OrgDefinedId, "
+    "matriculation number, user id, id, SID, identifier, roster identifier, Matrikelnummer, "
+    "Matrikelnr, ID-Nummer, numéro d'identification, numéro d'étudiant, numéro étudiant, "
+    "número de ID, número de identificación, matrícula, codice identificativo, matricola, "
+    "número de identificação, número de identificação (ID), studentnummer, numer ID, "
+    "numer indeksu, numer albumu, индивидуальный номер, идентификационный номер, "
+    "IDナンバー, ID番号, 学籍番号, 学号, 學號, ID号, 编号"
+)
+USERNAMES = _each(
+    "username, login id, SIS Login ID, canvas user id, NetID, Anmeldename, Benutzername, "
+    "nom d'utilisateur, nombre de usuario, nome utente, identificação de usuário, "
+    "nome de usuário, nome de utilizador, gebruikersnaam, nazwa użytkownika, логин, "
+    "ユーザ名, 用户名"
+)
+
 # Of several headings for one field, the earliest here wins.
 HEADINGS = {
     "team": _each(
@@ -22,19 +38,7 @@ HEADINGS = {
         "группа, группы, チーム, グループ, 小组, 小組, 群組, 分組"
     ),
     "alias": _each("alias, team alias, public name"),
-    "id": _each(
-        "student id, student number, student no, SIS User ID, ID number, OrgDefinedId, "
-        "matriculation number, user id, id, SID, identifier, roster identifier, Matrikelnummer, "
-        "Matrikelnr, ID-Nummer, numéro d'identification, numéro d'étudiant, numéro étudiant, "
-        "número de ID, número de identificación, matrícula, codice identificativo, matricola, "
-        "número de identificação, número de identificação (ID), studentnummer, numer ID, "
-        "numer indeksu, numer albumu, индивидуальный номер, идентификационный номер, "
-        "IDナンバー, ID番号, 学籍番号, 学号, 學號, ID号, 编号, "
-        "username, login id, SIS Login ID, canvas user id, NetID, Anmeldename, Benutzername, "
-        "nom d'utilisateur, nombre de usuario, nome utente, identificação de usuário, "
-        "nome de usuário, nome de utilizador, gebruikersnaam, nazwa użytkownika, логин, "
-        "ユーザ名, 用户名, github username"
-    ),
+    "id": [*ID_NUMBERS, *USERNAMES, plain("github username")],
     # Beside a column of first or of last names, several of these mean the other part.
     "name": _each(
         "name, student name, full name, student, vollständiger Name, nom complet, nom, "

@@ -1,0 +1,279 @@
+"""How each course system exports its gradebook, and what its import needs."""
+
+import csv
+import io
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.people.class_list import Sheet
+from simplerace_league.people.headings import HEADINGS, ID_NUMBERS, USERNAMES, plain
+
+UNKNOWN = (
+    "the export is not a gradebook of Canvas, Moodle, Blackboard or Brightspace; export the marks "
+    "from the course's gradebook, and give that file unchanged"
+)
+NAMES = [*HEADINGS["first"], *HEADINGS["last"], *HEADINGS["name"]]
+
+Rows = list[list[str]]
+
+
+class Target(NamedTuple):
+    """The column that takes a milestone's marks."""
+
+    heading: str
+    at: int | None  # in the export; None if the column is new
+    worth: str  # its points, as the system spells them; empty if the export does not say
+
+
+def number(cell: str) -> float | None:
+    """With a decimal point or comma. Of several such signs, the last is the decimal one."""
+    if not re.fullmatch(r"-?\d+([.,]\d+)*", cell):
+        return None
+    return float(re.sub(r"[.,](?=.*[.,])", "", cell).replace(",", "."))
+
+
+class System(ABC):
+    """One system's export. Columns are known by their positions in it."""
+
+    name: str
+    how_to_import: str
+    title: re.Pattern[str]  # of a column of marks, with the groups `title` and perhaps `worth`
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.header = sheet.header
+        cells = (cell for cells in sheet.records.values() for cell in cells)
+        # Three digits after a comma may be thousands.
+        has_comma = any(re.fullmatch(r"\d+,(\d\d?|\d{4,})", cell) for cell in cells)
+        self.decimal_sign = "," if has_comma else "."
+
+    @abstractmethod
+    def made_this(self) -> bool: ...
+
+    @abstractmethod
+    def key_columns(self) -> list[int]:
+        """The columns by which the import can find a student, the best first."""
+
+    @abstractmethod
+    def leading(self, keys: Sequence[int]) -> list[int]:
+        """The columns to write before the marks, given the keys that every row has."""
+
+    @abstractmethod
+    def advice(self, name: str, most: str) -> str:
+        """What the teacher must know about a new column."""
+
+    def headed(self, headings: Iterable[str]) -> list[int]:
+        keys = list(map(plain, self.header))
+        return [keys.index(each) for each in headings if each in keys]
+
+    def titled(self, name: str) -> list[Target]:
+        """The teacher's own columns for a milestone."""
+        return [
+            Target(heading, at, found.groupdict().get("worth") or "")
+            for at, heading in enumerate(self.header)
+            if (found := self.title.fullmatch(heading))
+            and found["title"].casefold() == name.casefold()
+        ]
+
+    def target(self, name: str, most: str) -> Target:
+        own = self.titled(name)
+        if own[1:]:
+            raise UserError(
+                f"the export has both {own[0].heading!r} and {own[1].heading!r} for the milestone "
+                f"{name!r}; delete from the export the column that is not for its points"
+            )
+        return own[0] if own else Target(name, None, most)
+
+    def spelled(self, points: float) -> str:
+        return f"{points:.4f}".rstrip("0").rstrip(".").replace(".", self.decimal_sign)
+
+    def file(self, rows: Rows, targets: Sequence[Target]) -> tuple[bytes, str]:
+        """The file with these rows, of which the first is the header, and its usual suffix."""
+        return _csv(rows).encode(), ".csv"
+
+    def refusal(self, name: str, why: str) -> UserError:
+        return UserError(
+            f"{self.name} cannot import a column named {name!r}, as {why}; "
+            "give that milestone another name in league.toml"
+        )
+
+
+class Canvas(System):
+    name = "Canvas"
+    how_to_import = "In Canvas, choose Grades, then Import."
+    title = re.compile(r"(?P<title>.*?)( \(\d+\))?")
+    _TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
+
+    def made_this(self) -> bool:
+        begins = self.header[:2] == ["Student", "ID"]
+        begins |= self.header[:3] == ["LastName", "FirstName", "ID"]
+        return begins and "Section" in self.header
+
+    def key_columns(self) -> list[int]:
+        return [self.header.index("ID")]
+
+    def leading(self, keys: Sequence[int]) -> list[int]:
+        return list(range(self.header.index("Section") + 1))
+
+    def advice(self, name: str, most: str) -> str:
+        return f"Canvas will offer to make {name} a new assignment, worth {most}."
+
+    def target(self, name: str, most: str) -> Target:
+        target = super().target(name, most)
+        has_id = re.search(r" \(\d+\)$", target.heading)
+        if total := self._TOTAL.search(target.heading):
+            raise self.refusal(name, f"it silently drops any title with {total[0]!r} in it")
+        if target.at is None:
+            if has_id:
+                raise self.refusal(name, "it takes the number for the ID of another assignment")
+            return target
+        # The row of points has no student's ID, and its label may be translated.
+        above = [cells for cells in self.sheet.records.values() if not cells[self.key_columns()[0]]]
+        worths = [cells[target.at] for cells in above if number(cells[target.at]) is not None]
+        if not (has_id or worths):
+            raise self.refusal(name, "it has a column of that name which is not an assignment")
+        return target._replace(worth=worths[0] if worths else "")
+
+    def file(self, rows: Rows, targets: Sequence[Target]) -> tuple[bytes, str]:
+        gap = [""] * (len(rows[0]) - len(targets) - 1)
+        points = ["    Points Possible", *gap, *(each.worth for each in targets)]
+        separator = ";" if self.sheet.separator == ";" else ","
+        return _csv([rows[0], points, *rows[1:]], separator).encode(), ".csv"
+
+
+class Brightspace(System):
+    name = "Brightspace"
+    how_to_import = "In Brightspace, choose Grades, then Enter Grades, then Import."
+    title = re.compile(r"(?P<title>.*) Points Grade( <(.*?MaxPoints:(?P<worth>[\d.,]+))?.*>)?")
+    _END = "End-of-Line Indicator"
+
+    def made_this(self) -> bool:
+        return bool(self.headed([plain(self._END), "orgdefinedid"]))
+
+    def key_columns(self) -> list[int]:
+        return self.headed(["orgdefinedid", "username"])
+
+    def leading(self, keys: Sequence[int]) -> list[int]:
+        return list(keys)  # its manual says to import no names or emails
+
+    def advice(self, name: str, most: str) -> str:
+        return f"Let Brightspace create the numeric item {name}, with a maximum of {most}."
+
+    def target(self, name: str, most: str) -> Target:
+        target = super().target(name, most)
+        if target.at is not None:
+            return target
+        other_kind = rf"{re.escape(name)} ((Weighted|Text) Grade|(Scheme|Grade) Symbol)( <.*>)?"
+        if any(re.fullmatch(other_kind, each, re.IGNORECASE) for each in self.header):
+            raise UserError(
+                f"the export's column for {name!r} does not hold points; make that a numeric "
+                "item, and export it with Points grade ticked"
+            )
+        return target._replace(heading=f"{name} Points Grade")
+
+    def file(self, rows: Rows, targets: Sequence[Target]) -> tuple[bytes, str]:
+        return super().file([[*rows[0], self._END], *([*row, "#"] for row in rows[1:])], targets)
+
+
+class Blackboard(System):
+    name = "Blackboard"
+    how_to_import = "In Blackboard's Grade Center, choose Work Offline, then Upload."
+    title = re.compile(r"(?P<title>.*?)( \[[^\[\d]*(?P<worth>\d[\d.,]*)?[^\[]*\])? ?\|\d+")
+
+    def made_this(self) -> bool:
+        has_marks = any(map(self.title.fullmatch, self.header))
+        return has_marks or bool(self.key_columns() and self.headed(["lastaccess", "availability"]))
+
+    def key_columns(self) -> list[int]:
+        return self.headed(USERNAMES)[:1]
+
+    def leading(self, keys: Sequence[int]) -> list[int]:
+        return sorted({*self.headed([*NAMES, *ID_NUMBERS, "lastaccess", "availability"]), *keys})
+
+    def advice(self, name: str, most: str) -> str:
+        return (
+            f"Blackboard will make {name} a text column that is worth nothing. Edit that column "
+            f"afterwards, to show a score with {most} points possible."
+        )
+
+    def target(self, name: str, most: str) -> Target:
+        target = super().target(name, most)
+        if target.at is None and self.title.fullmatch(name):
+            raise self.refusal(name, "it takes the number for the ID of another column")
+        if "[Total Pts: up to" in target.heading:
+            raise self.refusal(name, "it calculates its column of that name")
+        return target
+
+    def file(self, rows: Rows, targets: Sequence[Target]) -> tuple[bytes, str]:
+        if self.sheet.separator == "\t":
+            return ("\ufeff" + _csv(rows, "\t", quote_all=True)).encode("utf-16-le"), ".xls"
+        return _csv(rows, quote_all=True).encode("utf-8-sig"), ".csv"
+
+
+class Moodle(System):
+    name = "Moodle"
+    # The kind of activity comes first, and the kind of value last. Both are translated.
+    title = re.compile(r"(?P<title>.*) \((?!(Percentage|Letter|Feedback)\))[^()]+\)")
+    how_to_import = (
+        "In Moodle, choose Grades, then Import, then CSV file. Identify users by {key}, "
+        "and map each column of marks to its grade item."
+    )
+
+    def made_this(self) -> bool:
+        last = [cells[-1] for cells in self.sheet.people.values()]
+        has_time = self.header[-1] == "Last downloaded from this course" or (
+            any(each.endswith(")") for each in self.header)
+            and all(re.fullmatch(r"\d{10}", each) for each in last)
+        )
+        has_marks = any(each.endswith(" (Real)") for each in self.header)
+        return has_time or has_marks or len(self.headed(["institution", "department"])) == 2
+
+    def key_columns(self) -> list[int]:
+        return self.headed([*HEADINGS["email"], *USERNAMES, *ID_NUMBERS])
+
+    def leading(self, keys: Sequence[int]) -> list[int]:
+        # Moodle gives the marks of a row with an empty key to the student above it, so a key with
+        # gaps is left out. So is the time of the export, which can stop an import.
+        return sorted({*self.headed(NAMES), *keys})
+
+    def advice(self, name: str, most: str) -> str:
+        return f"Map {name} to a new grade item, and then set that item's maximum to {most}."
+
+    def titled(self, name: str) -> list[Target]:
+        # Moodle marks a quiz itself, so one of the same name is other work.
+        ours = re.compile(rf"((?!Quiz:)[^:]+: ?)?{re.escape(name)} \([^()]+\)", re.IGNORECASE)
+        own = [Target(each, at, "") for at, each in enumerate(self.header) if ours.fullmatch(each)]
+        real = [each for each in own if self._holds_points(each)]
+        if own and not real:
+            raise UserError(
+                f"the export's column {own[0].heading!r} does not hold points; "
+                "export the grades with the display type Real"
+            )
+        return real
+
+    def _holds_points(self, column: Target) -> bool:
+        at = self.header.index(column.heading)
+        cells = {cells[at] for cells in self.sheet.people.values()} - {"", "-"}
+        return bool(self.title.fullmatch(column.heading)) and None not in map(number, cells)
+
+    def spelled(self, points: float) -> str:
+        return super().spelled(points).replace(",", ".")  # a new item takes no decimal comma
+
+
+def system_of(sheet: Sheet) -> System:
+    for kind in (Canvas, Brightspace, Blackboard, Moodle):
+        if (system := kind(sheet)).made_this():
+            return system
+    raise UserError(UNKNOWN)
+
+
+def _csv(rows: Rows, separator: str = ",", *, quote_all: bool = False) -> str:
+    text = io.StringIO()
+    writer = csv.writer(
+        text, delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    )
+    writer.writerows(rows)
+    return text.getvalue()

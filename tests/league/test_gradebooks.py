@@ -1,0 +1,227 @@
+"""A course system's export goes in, and a file that the system imports comes out."""
+
+import csv
+
+import pytest
+
+from simplerace_errors import UserError
+from simplerace_league.exports.course_import import course_import
+from simplerace_league.people.students import Student
+from tests.league import importers
+
+MILESTONES = {"Week 4": 5, "Week 8": 7.5}
+CLASS = [
+    ("0071", "Ann Åberg", "ann@example.org", 4.5, 7.5),
+    ("72", "Bo Berg", "bo@example.org", 0, None),
+    ("79", "Di Dahl", "di@example.org", 5, 1),
+]
+
+CANVAS = f"""\
+Student,ID,SIS User ID,SIS Login ID,Section,Notes,Essay (11),Week 4 (12),Current Score
+,,,,,,,Manual Posting,
+    Points Possible,,,,,,10.00,5.00,(read only)
+"Berg, Bo",501,0072,bo,Lab 1,Ill,8.00,,80.00
+"Åberg, Ann",502,71,ann,Lab 1,,9.25,,92.50
+"Cole, Cy",503,73,cy,Lab 2,,7.00,3.00,66.67
+"Student, Test",504,,{"3f" * 20},Lab 1,,,,
+"""
+MOODLE = """\
+First name,Last name,ID number,Institution,Department,Email address,Quiz: Week 8 (Real),\
+Assignment: Week 4 (Real),Assignment: Week 4 (Percentage),Last downloaded from this course
+Ann,Åberg,0071,,,ann@example.org,9.25,-,-,1798000000
+Bo,Berg,,,,BO@example.org,8.00,-,-,1798000000
+Cy,Cole,73,,,cy@example.org,7.00,3.00,60.00 %,1798000000
+"""
+BLACKBOARD = """\
+Last Name,First Name,Username,Student ID,Last Access,Availability,\
+Total [Total Pts: up to 15 Score] |10,Essay [Total Pts: 10 Score] |11,\
+Week 4 [Total Pts: 5 Score] |12
+Berg,Bo,bo,72,2027-01-05 10:00:00,Yes,8.00,8.00,Needs Grading
+Åberg,Ann,ann,71,,Yes,9.25,9.25,
+Cole,Cy,cy,73,,Yes,10.00,7.00,3.00
+"""
+BRIGHTSPACE = """\
+OrgDefinedId,Username,Last Name,First Name,Essay Points Grade <Numeric MaxPoints:10>,\
+Week 4 Points Grade <Numeric MaxPoints:5 Weight:20>,End-of-Line Indicator
+#0072,#bo,Berg,Bo,8,,#
+#0071,#ann,Åberg,Ann,9.25,,#
+#0073,#cy,Cole,Cy,7,3,#
+"""
+MOODLE_MARKS = {
+    "ann@example.org": {"Assignment: Week 4 (Real)": 4.5, "Week 8": 7.5},
+    "BO@example.org": {"Assignment: Week 4 (Real)": 0, "Week 8": None},
+}
+
+
+def fill(export, students=CLASS, milestones=MILESTONES):
+    marks = {
+        Student(at, 0, *each[:3]): dict(zip(milestones, each[3:], strict=False))
+        for at, each in enumerate(students)
+    }
+    return course_import(export.encode() if isinstance(export, str) else export, milestones, marks)
+
+
+def cells(text):
+    return list(csv.reader(text.splitlines()))
+
+
+def joined(text, separator, decimal="."):
+    return "".join(
+        separator.join(f'"{c.replace(".", decimal) if c[:1].isdigit() else c}"' for c in row)
+        + "\r\n"
+        for row in cells(text)
+    )
+
+
+CANVAS_MARKS = {
+    "worth": {12: 5, "Week 8": 7.5},
+    501: {12: 0, "Week 8": None},
+    502: {12: 4.5, "Week 8": 7.5},
+}
+BLACKBOARD_MARKS = {"bo": {"12": 0, "Week 8": None}, "ann": {"12": 4.5, "Week 8": 7.5}}
+ROUND_TRIPS = {
+    "canvas": (CANVAS, CANVAS_MARKS),
+    "canvas-semicolons": ("\ufeff" + joined(CANVAS, ";", ","), CANVAS_MARKS),
+    "canvas-two-names": (
+        "LastName,FirstName,ID,SIS User ID,SIS Login ID,Integration ID,Section,Week 4 (12)\n"
+        "    Mögliche Punkte,,,,,,,5\nBerg,Bo,501,72,bo,,A,\nÅberg,Ann,502,71,ann,,A,\n"
+        "Cole,Cy,503,73,cy,,A,\n",
+        CANVAS_MARKS,
+    ),
+    "moodle": (MOODLE, MOODLE_MARKS),
+    "moodle-decimal-commas": (joined(MOODLE, ";", ","), MOODLE_MARKS),
+    "blackboard": ("\ufeff" + joined(BLACKBOARD, ","), BLACKBOARD_MARKS),
+    "blackboard-xls": (joined(BLACKBOARD, "\t").encode("utf-16"), BLACKBOARD_MARKS),
+    "brightspace": (
+        BRIGHTSPACE,
+        {"0072": {"Week 4": 0, "Week 8": None}, "0071": {"Week 4": 4.5, "Week 8": 7.5}},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", ROUND_TRIPS)
+def test_the_import_sets_the_milestones_marks_and_no_others(case):
+    export, expected = ROUND_TRIPS[case]
+    system = case.split("-")[0]
+    done = fill(export)
+    assert done.system.lower() == system
+    assert getattr(importers, system)(done.data) == expected
+    assert done.suffix == (".xls" if case.endswith("xls") else ".csv")
+    warnings = dict(each.split(": ") for each in done.warnings)
+    assert len(warnings) == 3
+    assert "Cy" in warnings["Only in the export, and so left out"]
+    assert "Bo" in warnings["Week 8 is pending, and so blank"]
+    assert warnings["Only in the league, so their marks are not in the file"] == "Di Dahl (79)."
+
+
+def test_decimal_commas_go_back_as_they_came():
+    assert b";4,5;7,5\r\n" in fill(joined(CANVAS, ";", ",")).data
+    assert b'"4,5","7,5"' in fill(joined(BLACKBOARD, ",", ",")).data
+
+
+def test_a_translated_moodle_export_keeps_only_a_key_without_gaps():
+    done = fill(
+        "Vorname,Nachname,ID-Nummer,E-Mail-Adresse,Aufgabe: Week 4 (Punkte),Zuletzt geladen\n"
+        "Ann,Åberg,71,ann@example.org,-,1798000000\nBo,Berg,72,,-,1798000000\n"
+    )
+    assert cells(done.data.decode())[0][2:] == ["ID-Nummer", "Aufgabe: Week 4 (Punkte)", "Week 8"]
+    assert "Identify users by ID-Nummer" in done.steps[0]
+
+
+def test_a_row_with_no_key_is_left_out_and_named():
+    done = fill(MOODLE.replace("BO@example.org", ""))
+    assert list(importers.moodle(done.data)) == ["ann@example.org"]
+    assert "Left out, as their Email address is empty: Bo Berg." in done.warnings
+
+
+def test_an_excuse_or_a_mark_in_place_of_a_pending_one_stays_and_a_change_is_named():
+    export = (
+        "Student,ID,SIS Login ID,Section,week 4 (12),Week 8 (13)\nPoints Possible,,,,10,7.5\n"
+        "Ann Åberg,1,ann@example.org,A,EX,2.00\nBo Berg,2,bo@example.org,A,0.00,6.00\n"
+    )
+    done = fill(export, CLASS[:2])
+    assert importers.canvas(done.data) == {
+        "worth": {12: 10, 13: 7.5},
+        1: {12: "EX", 13: 7.5},
+        2: {12: 0, 13: 6},
+    }
+    assert done.warnings == [
+        "Excused from Week 4 in Canvas, and left so: Ann Åberg (1).",
+        "These marks for Week 8 will change: Ann Åberg (1) from 2.00 to 7.5.",
+        "Week 8 is pending, so the export's mark stays: Bo Berg (2).",
+        "Week 4 is worth 10 in Canvas, but 5 in the league. The marks are not scaled, "
+        "so change one of the two.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ann", "bo", "by_name"),
+    [
+        pytest.param(("ann", "", ""), ("BO", "", ""), False, id="usernames"),
+        pytest.param(("502", "", ""), ("501", "", ""), False, id="canvas-ids"),
+        pytest.param(("#071", "Annie Åberg", ""), ("72.0", "", ""), False, id="spellings"),
+        pytest.param(("", "Ann Åberg", ""), ("", "Bo Berg", ""), True, id="names"),
+    ],
+)
+def test_students_are_found_by_what_the_class_list_had(ann, bo, by_name):
+    done = fill(CANVAS, [(*ann, 4.5, 7.5), (*bo, 0, None)])
+    assert importers.canvas(done.data) == CANVAS_MARKS
+    assert any("by name alone" in each for each in done.warnings) == by_name
+
+
+def test_an_id_of_another_kind_takes_no_mark():
+    export = CANVAS.replace(",503,", ",79,")  # Cy's ID in Canvas is Di's student number
+    assert importers.canvas(fill(export).data) == CANVAS_MARKS
+
+
+def test_names_and_titles_are_not_formulas():
+    done = fill(MOODLE.replace("Ann,", "=Ann Ann,"), milestones={"=1+1": 5})
+    header, ann, _ = cells(done.data.decode())
+    assert (header[-1], ann[0]) == ("'=1+1", "'=Ann Ann")
+
+
+@pytest.mark.parametrize(
+    ("export", "students", "message"),
+    [
+        (CANVAS.replace("Cole, Cy", "Berg, Bo"), [("", "Bo Berg", "")], "lines 4 and 6"),
+        (CANVAS.replace("Cole, Cy", "Berg, Bo"), [CLASS[0], ("", "Bo Berg", "")], "line 4 or 6"),
+        (MOODLE.replace("cy@", "ann@"), [("", "", "ann@example.org")], "lines 2 and 4"),
+        (CANVAS.replace(",73,", ",071,"), CLASS, "in the export, lines 5 and 6"),
+        (CANVAS, [("", "Bo Berg", "a@x.org"), ("", "Bo Berg", "b@x.org")], "any of 2 students"),
+        (CANVAS.replace(",503,", ",71,"), [("71", "", "")], "could be line"),
+        (CANVAS, [("73", "Di Dahl", "")], "another name or email"),
+        (MOODLE, [("71", "", ""), ("5", "", "ann@example.org")], "another name or email"),
+        (CANVAS, CLASS[2:], "no student in the export is in the league"),
+        (CANVAS.replace(",71,", ",7.1E+11,"), CLASS, "rounded the ID"),
+        (BLACKBOARD.replace(",cy,", ",bo,"), CLASS, "several rows .* Username 'bo'"),
+        (BLACKBOARD.replace("Username", "Nick"), CLASS, "no column by which Blackboard"),
+        (CANVAS.replace("Essay", "Week 4"), CLASS, "both 'Week 4 .11.' and"),
+        (MOODLE.replace("4 (Real)", "4 (Letter)"), CLASS, "display type Real"),
+        (BRIGHTSPACE.replace("4 Points", "4 Weighted"), CLASS, "does not hold points"),
+        ("student id,name\n71,Ann\n", CLASS, "not a gradebook of Canvas"),
+        ("", CLASS, "not a gradebook of Canvas"),
+        (CANVAS.encode("latin-1"), CLASS, "the export is not UTF-8"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_doubt_is_a_message(export, students, message):
+    with pytest.raises(UserError, match=message):
+        fill(export, [(*each[:3], 1, 1) for each in students])
+
+
+@pytest.mark.parametrize(
+    ("export", "name", "why"),
+    [
+        (CANVAS, "The Final Score", "silently drops any title with 'Final Score'"),
+        (CANVAS, "Round (11)", "ID of another assignment"),
+        (CANVAS, "Notes", "not an assignment"),
+        (CANVAS, "Section", "not an assignment"),
+        (BLACKBOARD, "Total", "calculates"),
+        (BLACKBOARD, "Round |11", "ID of another column"),
+        (BLACKBOARD, "Username", "another column of that name"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_a_name_that_the_system_would_misread_is_refused(export, name, why):
+    with pytest.raises(UserError, match=why):
+        fill(export, milestones={name: 5})
