@@ -117,6 +117,7 @@ def test_the_import_sets_the_milestones_marks_and_no_others(case):
 def test_decimal_commas_go_back_as_they_came():
     assert b";4,5;7,5\r\n" in fill(joined(CANVAS, ";", ",")).data
     assert b'"4,5","7,5"' in fill(joined(BLACKBOARD, ",", ",")).data
+    assert b'"4.5","7.5"' in fill(BLACKBOARD.replace("Needs Grading", '"1,2"')).data
 
 
 def test_a_translated_moodle_export_keeps_only_a_key_without_gaps():

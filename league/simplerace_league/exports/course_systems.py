@@ -45,10 +45,11 @@ class System(ABC):
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
         self.header = sheet.header
-        cells = (cell for cells in sheet.records.values() for cell in cells)
-        # Three digits after a comma may be thousands.
-        has_comma = any(re.fullmatch(r"\d+,(\d\d?|\d{4,})", cell) for cell in cells)
-        self.decimal_sign = "," if has_comma else "."
+        marks = [at for at, each in enumerate(self.header) if self.title.fullmatch(each)]
+        cells = (cells[at] for cells in sheet.records.values() for at in marks)
+        # Three digits after the sign may be thousands.
+        found = (re.fullmatch(r"\d+([.,])(\d\d?|\d{4,})", cell) for cell in cells)
+        self.decimal_sign = "," if {each[1] for each in found if each} == {","} else "."
 
     @abstractmethod
     def made_this(self) -> bool: ...
