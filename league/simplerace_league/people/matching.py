@@ -8,7 +8,7 @@ from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row, Sheet, columns_of, read_row
 from simplerace_league.people.columns import Column, choose_columns
 from simplerace_league.people.headings import HEADINGS, plain
-from simplerace_league.people.students import Person, Student, plain_id, recognise
+from simplerace_league.people.students import Person, Student, ids_in_common, recognise
 
 _NAME_OR_EMAIL = {each for field in ("name", "first", "last", "email") for each in HEADINGS[field]}
 
@@ -35,9 +35,8 @@ def match_students(sheet: Sheet, students: Sequence[Student]) -> Matches:
     def rows_with(column: list[Column]) -> list[Row]:
         return [read_row(*record, taken | {"id": column}) for record in sheet.people.items()]
 
-    known = set(map(plain_id, students)) - {""}
     readings = [rows_with([column]) for column in (*ids, *emails)]
-    counts = [len(known & set(map(plain_id, rows))) for rows in readings]
+    counts = [ids_in_common(rows, students) for rows in readings]
     most = max(counts, default=0)
     best = [rows for rows, count in zip(readings, counts, strict=True) if count == most]
     if not most:
@@ -55,7 +54,7 @@ def match_students(sheet: Sheet, students: Sequence[Student]) -> Matches:
     addresses = {student.email.casefold() for student in students} - {""}
     for row in best[0]:
         if student := found.get(row.line):
-            has_id = plain_id(row) == plain_id(student) != ""
+            has_id = ids_in_common([row], [student])
             has_email = row.email.casefold() == student.email.casefold() != ""
             if not has_email and (row.email.casefold() in addresses or _differ(row, student)):
                 raise UserError(

@@ -27,7 +27,7 @@ class Student(NamedTuple):
 Person = Row | Student
 
 
-def plain_id(person: Person) -> str:
+def _id(person: Person) -> str:
     """The same for every spelling of an ID."""
     return re.sub(r"^0+(?=\d+$)", "", bare_id(person.student_id)).casefold()
 
@@ -41,6 +41,10 @@ def _name(person: Person) -> str:
     return " ".join(reversed(person.name.casefold().split(", ", 1)))
 
 
+def ids_in_common(rows: Sequence[Row], students: Sequence[Student]) -> int:
+    return len(set(map(_id, rows)).intersection(map(_id, students)) - {""})
+
+
 def without_repeats(rows: Sequence[Row]) -> list[Row]:
     """A row that is there twice counts once. Two different rows for one student are refused."""
     seen: dict[object, Row] = {}
@@ -49,7 +53,7 @@ def without_repeats(rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         if not row.student_id and _email(row) in with_id:
             clashes.append(_clash(with_id[_email(row)], row))
-        first = seen.setdefault(plain_id(row) or row.student or row.line, row)
+        first = seen.setdefault(_id(row) or row.student or row.line, row)
         # With only a name, two equal rows could be two people.
         differs = str(first[1:]).casefold() != str(row[1:]).casefold()
         if first is not row and (differs or not (row.student_id or row.email)):
@@ -63,7 +67,7 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
     found: dict[int, Student] = {}
     row_of: dict[Student, Row] = {}
     clashes = []
-    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, plain_id, _email, _name]
+    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
     for sign in signs:
         having = defaultdict(list)
         for student in students:
@@ -74,7 +78,7 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
             likely = [each for each in having[sign(row)] if _may_be(row, each, sign)]
             # A row with a surer sign, which found nobody, may be a namesake of one who was found.
             if row.student_id or (sign is _name and row.email):
-                likely = [each for each in likely if each not in row_of or sign is plain_id]
+                likely = [each for each in likely if each not in row_of or sign is _id]
             if len(likely) > 1:
                 raise UserError(
                     f"line {row.line} of the roster, {row.student!r}, could be any of "
@@ -93,14 +97,14 @@ def _may_be(row: Row, student: Student, sign: Callable[[Person], str]) -> bool:
         return bool(part(row) and part(student)) and part(row) != part(student)
 
     if sign is _email:  # the members of a team may share an address
-        return not (differ(plain_id) and differ(_name))
-    return sign is not _name or not (differ(plain_id) or differ(_email))
+        return not (differ(_id) and differ(_name))
+    return sign is not _name or not (differ(_id) or differ(_email))
 
 
 def updated(student: Student, row: Row, team: int) -> Student:
     """Keeps what the row lacks, and the zeros that a spreadsheet took from its ID."""
     student_id = row.student_id or student.student_id
-    if plain_id(row) == plain_id(student):
+    if _id(row) == _id(student):
         student_id = max(student.student_id, row.student_id, key=len)
     name = student.name if _name(row) in ("", _name(student)) else row.name
     return Student(student.number, team, student_id, name, row.email or student.email)
