@@ -10,6 +10,7 @@ from simplerace_league.commands.entries import (
     hand_in,
 )
 from simplerace_league.commands.ladder import add_matches, challenge
+from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
@@ -53,7 +54,7 @@ __all__ = [
     "issue_token",
     "merge_teams",
     "note_interruption",
-    "publish",
+    "publish", "override_mark", "release_marks",
     "reinstate",
     "rejudge",
     "remove_team",

@@ -46,6 +46,8 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     for each in (team, target):
         if each.disqualified is not None:
             raise UserError(f"{each.name} is disqualified; undo that first, or leave it as it is")
+    if team.is_benchmark != target.is_benchmark:
+        raise UserError("only one of the two is a benchmark, so they cannot be one team")
     what = f"{team.name} merged into {target.name}"
     # The seeds of the finals follow from the teams' numbers.
     runs = (run for each in league.read.teams().values() for run in each.runs if run.is_final)
@@ -57,6 +59,7 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     versions = sorted([*target.versions, *team.versions], key=lambda entry: entry.received)
     league.write.renumber_versions(target.id, versions)
     league.write.save_students(each._replace(team=target.id) for each in _students(league, team))
+    league.write.move_course_records(team, target)
     extension = max(filter(None, [team.extension, target.extension]), default=None)
     league.write.update_team(target.id, "extension", extension)
     if not target.versions:
@@ -74,6 +77,12 @@ def remove_team(league: League, caller: Caller, name: str) -> tuple[Team, list[S
         raise UserError(
             f"{team.name} has a part in the closing results; use `league disqualify`, "
             "which the export shows"
+        )
+    were_left = {left for each in league.read.memberships().values() for left, _ in each}
+    if team.id in were_left and any(run.milestone for run in team.runs):
+        raise UserError(
+            f"students who have left {team.name} have marks from it; "
+            "keep the team, and stop its uploads with `league token --revoke`"
         )
     students = _students(league, team)
     league.write.keep_receipts(team)

@@ -36,8 +36,8 @@ class Receipt(NamedTuple):
 
     @property
     def text(self) -> str:
-        lines = entries.receipt(self.team, self.entry, self.zone), entries.choice_note(self.team)
-        return "\n".join(filter(None, lines))
+        notes = filter(None, [entries.choice_note(self.team), entries.late_note(self.entry)])
+        return "\n".join([entries.receipt(self.team, self.entry, self.zone), *notes])
 
 
 @command("team")
@@ -52,10 +52,15 @@ def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receip
 
 @command("organiser")
 def add_entry(
-    league: League, caller: Caller, name: str, bot: Bot, received: float, *, new_team: bool = False
+    league: League, caller: Caller, name: str, bot: Bot, received: float, *, new_team: bool = False, benchmark: bool = False
 ) -> Receipt:
     is_builtin = bot.kind == "builtin"
-    team, is_new = find_or_add_team(league, name, surely_new=new_team, is_builtin=is_builtin)
+    team, is_new = find_or_add_team(league, name, surely_new=new_team or benchmark, is_builtin=is_builtin)
+    if benchmark and not team.is_benchmark:
+        if not is_new:
+            raise UserError(f"{team.name} is a team; give the benchmark a name of its own")
+        league.write.update_team(team.id, "benchmark", True)
+        team = league.team_with_id(team.id)
     return Receipt(
         team, _add_version(league, caller, team, bot, received), league.settings.zone, is_new
     )
@@ -93,10 +98,13 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         raise UserError(reason)
     if reason := entries.why_refused(status, team, received):
         raise NotAllowed(reason)
+    too_late = entries.why_too_late(status, team, received)
+    if too_late and bot.kind == "connected":  # no milestone could play it
+        raise NotAllowed(too_late)
     if bot.archive:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
     if not team.versions:
         league.write.set_metadata("game", league.game.name)
     version = len(team.versions) + 1
     record(league, caller, "hand_in", f"version {version} handed in", team.id)
-    return league.write.add_entry(team.id, version, received, bot.kind, bot.content, size)
+    return league.write.add_entry(team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late))

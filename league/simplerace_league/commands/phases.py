@@ -6,6 +6,8 @@ from pathlib import Path
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
 from simplerace_league.competition import schedule
+from simplerace_league.competition.course import Milestone
+from simplerace_league.competition.records import Team
 from simplerace_league.people.callers import Caller
 from simplerace_league.settings import Settings
 from simplerace_league.store import folder, locks
@@ -38,6 +40,9 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
     runs = [run for team in league.read.teams().values() for run in team.runs]
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
+    for team in league.read.teams().values():
+        if team.competing or not status.entries_close:
+            league.write.let_compete(team.id, league.now())
     league.write.void_runs((run for run in runs if run.kind == "closing" or run.is_final), what)
     record(league, caller, "reopen", what)
 
@@ -55,10 +60,15 @@ def publish(league: League, caller: Caller) -> None:
 
 
 @command("organiser")
-def rejudge(league: League, caller: Caller, name: str | None, reason: str) -> None:
-    """Have one team's runs played again, or everyone's under today's league.toml."""
+def rejudge(league: League, caller: Caller, name: str | None, reason: str, milestone: str | None = None) -> None:
+    """Have one team's runs played again, or everyone's under today's league.toml.
+
+    Everyone's runs for a milestone are played again only if that milestone is named.
+    """
     status, teams = league.status(), list(league.read.teams().values())
     only = league.team_named(name) if name else None
+    if milestone is not None:
+        return _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
     what = f"rejudged: {reason}"
     league.write.void_runs(schedule.runs_to_rejudge(status, teams, only), what)
     league.write.forget_failures(
@@ -67,6 +77,20 @@ def rejudge(league: League, caller: Caller, name: str | None, reason: str) -> No
     if status.closed and not only:
         _fix_settings(league, provisional_too=False)
     record(league, caller, "rejudge", what, only.id if only else None)
+
+
+def _rejudge_milestone(league: League, caller: Caller, only: Team | None, milestone: Milestone, reason: str) -> None:
+    if milestone.seed is None:
+        raise UserError(f"{milestone.name} has not been played yet, so there is nothing to rejudge")
+    what = f"{milestone.name} rejudged: {reason}"
+    teams = [only] if only else [*league.read.teams().values(), *league.read.landmarks().values()]
+    runs = [run for team in teams for run in team.runs if run.milestone == milestone.key]
+    league.write.void_runs(runs, what)
+    league.write.forget_failures(run.entries[0] for run in runs if run.entries[0].failed)
+    if not only:
+        settings = league.settings.milestone_settings[milestone.key]
+        league.update_milestone(milestone, settings=settings._asdict())
+    record(league, caller, "rejudge_milestone", what, only.id if only else None)
 
 
 def _fix_settings(league: League, *, provisional_too: bool) -> None:

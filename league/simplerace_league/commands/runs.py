@@ -5,6 +5,8 @@ import secrets
 from simplerace_league.commands.history import command, record
 from simplerace_league.commands.phases import close
 from simplerace_league.competition import schedule
+from simplerace_league.competition.course import Milestone
+from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import JobResult, Run
 from simplerace_league.people.callers import Caller
 from simplerace_league.store import locks
@@ -13,22 +15,39 @@ from simplerace_league.store.folder import League
 
 @command("league")
 def advance(league: League, caller: Caller) -> None:
-    """Close the league if it is time, and create the runs that it wants."""
+    """Close the league and its milestones when it is time, and create the runs that it wants."""
     status, now = league.status(), league.now()
     is_time = not status.closed and not status.is_open_at(now)
     if is_time and not locks.is_taken(league.folder, "uploads"):
         close(league, caller)
-    for bot in league.tables().ladder().missing_landmarks():
+    for milestone in status.milestones:
+        if milestone.seed is None and milestone.due < now:
+            _fix_milestone(league, caller, milestone)
+    for bot in Marking(league.tables(), now).missing_landmarks():
         league.write.add_landmark(bot, now)
     tables = league.tables()
-    for kind, entries, run in list(schedule.wanted(tables)):
+    for kind, entries, run, key in list(Marking(tables, now).wanted()):
         if run:
             continue
-        if outdated := tables.teams[entries[0].team].run_of(kind, *entries):
+        owner = league.team_with_id(entries[0].team)
+        if outdated := owner.run_of(kind, *entries, milestone=key):
             league.write.void_runs([outdated], "the rules, trials or cap were changed")
-        seed = schedule.common_seed(tables.status, kind, entries)
+        seed = schedule.common_seed(tables.status, kind, entries, key)
         seed = secrets.randbits(128) if seed is None else seed
-        league.write.add_run(kind, entries, seed, tables.status.run_settings[kind], now)
+        league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)
+
+
+def _fix_milestone(league: League, caller: Caller, milestone: Milestone) -> None:
+    """Its seed does not follow from the closing seed, which may be public while versions come."""
+    earlier = league.played_milestones().get(milestone.key, {})
+    league.update_milestone(
+        milestone,
+        seed=earlier.get("seed", hex(secrets.randbits(128))),
+        settings=league.settings.milestone_settings[milestone.key]._asdict(),
+        time=league.now(),
+        released=False,
+    )
+    record(league, caller, "fix_milestone", f"{milestone.name} fell due")
 
 
 @command("league")

@@ -2,7 +2,8 @@
 
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
-from simplerace_league.competition.records import Team
+from simplerace_league.commands.marks import require_reason
+from simplerace_league.competition.records import Decision, Team
 from simplerace_league.competition.times import show_time
 from simplerace_league.people import names, roster
 from simplerace_league.people.callers import Caller, new_token, token_hash
@@ -63,14 +64,27 @@ def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
 
 
 @command("organiser")
-def extend(league: League, caller: Caller, name: str, until: float) -> Team:
-    what = f"deadline extended to {show_time(until, league.settings.zone)}"
-    return _decide(league, caller, name, "extension", until, "extend", what)
+def extend(league: League, caller: Caller, name: str, until: float, milestone: str | None = None, reason: str = "") -> Team:
+    """Move the team's deadline for one milestone, or else for the competition."""
+    team, shown = league.team_named(name), show_time(until, league.settings.zone)
+    what = f"deadline extended to {shown}" + f": {reason}" * bool(reason)
+    if milestone is None:
+        league.write.let_compete(team.id, until)
+        return _decide(league, caller, name, "extension", until, "extend", what)
+    found = league.status().milestone_named(milestone)
+    require_reason(reason)
+    if until < found.due:
+        due = show_time(found.due, league.settings.zone)
+        raise UserError(f"{found.name} is due at {due}; an extension cannot end before that")
+    decision = Decision("extension", found.key, until, league.now(), reason)
+    league.write.add_decision(decision, team=team.id)
+    record(league, caller, "extend", f"{found.name}: {what}", team.id)
+    return league.team_with_id(team.id)
 
 
 @command("organiser")
-def choose_version(league: League, caller: Caller, name: str, version: int | None) -> Team:
-    """With None, the latest counts again."""
+def choose_version(league: League, caller: Caller, name: str, version: int | None, milestone: str | None = None, reason: str = "") -> Team:
+    """From now on, or for one milestone whenever it was received. With None, the latest counts."""
     team = league.team_named(name)
     entry = next((each for each in team.versions if each.version == version), None)
     if version is not None and not entry:
@@ -78,7 +92,21 @@ def choose_version(league: League, caller: Caller, name: str, version: int | Non
     if entry and entry.failed:
         raise UserError(f"version {version} did not start; `league rejudge` tries it again")
     what = "the latest version counts" if version is None else f"version {version} chosen"
-    return _decide(league, caller, name, "chosen", entry and entry.id, "choose_version", what)
+    what += f": {reason}" * bool(reason)
+    entry_id, key = entry.id if entry else None, ""
+    if milestone is None:
+        if entry and entry.marks_only:
+            raise UserError(f"version {version} came after the deadline; give an extension first")
+        league.write.update_team(team.id, "chosen", entry_id)
+    else:
+        found = league.status().milestone_named(milestone)
+        require_reason(reason)
+        if entry and entry.kind == "connected":
+            raise UserError(f"version {version} was a connected bot, which no milestone can play")
+        key, what = found.key, f"{found.name}: {what}"
+    league.write.add_decision(Decision("choice", key, entry_id, league.now(), reason), team=team.id)
+    record(league, caller, "choose_version", what, team.id)
+    return league.team_with_id(team.id)
 
 
 @command("organiser")

@@ -11,19 +11,26 @@ MAX_VERSIONS = 500
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
 NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for this
 
-VersionState = Literal["queued", "failed", "counts", "unused"]
+VersionState = Literal["queued", "failed", "counts", "late", "unused"]
 
 
 def why_refused(status: Status, team: Team, moment: float) -> str | None:
     """Why the team may not hand in at this moment."""
     if team.disqualified is not None:
         return f"{team.name} is disqualified"
-    if team.extension and moment <= team.extension:
+    if any(moment <= status.last_moment_for(team, each) for each in status.milestones):
+        return None
+    return why_too_late(status, team, moment)
+
+
+def why_too_late(status: Status, team: Team, moment: float) -> str | None:
+    """Why a version of this moment has no part in the standings, the ladder and the finals."""
+    if team.is_benchmark or (team.extension and moment <= team.extension):
         return None
     remedy = "only the organiser can give an extension (`simplerace league extend`)"
     if not status.is_open_at(moment):
         what, end = "the league closed", min(filter(None, [status.updates_close, status.closed]))
-    elif not team.versions and status.entries_close and moment > status.entries_close:
+    elif not team.competing and status.entries_close and moment > status.entries_close:
         what, end = "first entries closed", status.entries_close
     else:
         return None
@@ -70,14 +77,28 @@ def state_of(team: Team, entry: Entry, queued: Entry | None) -> VersionState:
         return "failed"
     if entry == queued:
         return "queued"
+    if entry.marks_only:
+        return "late"
     return "counts" if entry == team.counting_version() and team.disqualified is None else "unused"
 
 
 def summary(team: Team, queued: Entry | None) -> str:
     """Which version counts, in whole sentences."""
+    if not team.versions:
+        return "Nothing was handed in."
+    return " ".join(filter(None, [_which_counts(team, queued), late_note(team.versions[-1])]))
+
+
+def late_note(entry: Entry) -> str | None:
+    if not entry.marks_only:
+        return None
+    return f"Version {entry.version} came too late for the competition, and counts only for marks."
+
+
+def _which_counts(team: Team, queued: Entry | None) -> str | None:
     counting = team.counting_version()
     if counting is None:
-        return "Nothing was handed in."
+        return None
     if team.disqualified is not None:
         return "No version counts, because the team is disqualified."
     if note := choice_note(team):

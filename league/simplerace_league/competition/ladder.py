@@ -10,6 +10,7 @@ from simplerace_games.game import Game
 from simplerace_league.competition import matchmaking, ratings
 from simplerace_league.competition.ratings import Outcome, Strength
 from simplerace_league.competition.records import Entry, Run, Status, Team, Teams, TrialScore
+from simplerace_server.scoring import estimate
 
 ANCHOR_RATING = 1000
 POINTS = 400 / log(10)  # as in chess: a lead of 400 wins ten trials for each that it loses
@@ -20,6 +21,7 @@ class MatchScore(NamedTuple):
     means: tuple[float, float]
     trials: int
     typical_trial: int | None  # its margin is nearest the mean
+    ci95: float | None = None  # of the difference between the means
 
     @property
     def points(self) -> float:
@@ -29,7 +31,7 @@ class MatchScore(NamedTuple):
 
 @dataclass
 class LadderRow:
-    rank: int | None  # a built-in bot has none, and nor has a version before its first match
+    rank: int | None  # none for a built-in bot, a benchmark, or before the first match
     team: str
     version: int | None
     rating: float | None
@@ -49,7 +51,9 @@ def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore
         if "ok" in (a.verdict, b.verdict)
     ]
     wins = sum(a > b for a, b in merits), sum(b > a for a, b in merits)
-    return MatchScore(wins, (one, other), len(trials), min(watchable)[1] if watchable else None)
+    typical = min(watchable)[1] if watchable else None
+    width = estimate([a.score - b.score for a, b in trials]).ci95
+    return MatchScore(wins, (one, other), len(trials), typical, width)
 
 
 def rating_of(strength: Strength) -> tuple[float, float]:
@@ -153,7 +157,8 @@ class Ladder:
             rows.items(), key=lambda each: (each[1].rating is None, -(each[1].rating or 0))
         )
         places: dict[float | None, int] = {}
-        ranked = (row for _, row in order if not row.builtin and row.rating is not None)
+        rated = (each for each in order if not each[1].builtin and each[1].rating is not None)
+        ranked = (row for entry, row in rated if not self.players[entry][0].is_benchmark)
         for place, row in enumerate(ranked, 1):
             row.rank = places.setdefault(row.rating, place)
         return dict(order)

@@ -37,6 +37,7 @@ class Qualifier(Score):
     version: int
     fresh_seed: bool = False  # not the common one
     level_with_next: bool = False  # the difference is within its 95% interval
+    benchmark: bool = False  # a staff solution, which has no rank
 
 
 @dataclass
@@ -147,14 +148,16 @@ def heats_of(game: Game, finalists: Mapping[str, Sequence[TrialScore]], size: in
 
 
 def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
-    """Equal scores share a rank and keep their order. Teams without a rank come last."""
+    """Equal scores share a rank and keep their order. Teams without a score that counts come last."""
     sign = -1 if game.higher_wins else 1
     scored = [row for row in rows if row.score is not None and row.verdict != "disqualified"]
-    ranked = _rank(scored, lambda row: sign * (row.score or 0))
+    ranked = _rank([row for row in scored if not row.benchmark], lambda row: sign * (row.score or 0))
     for row, below in pairwise(ranked):
         gap = abs((row.score or 0) - (below.score or 0))
         row.level_with_next = gap <= hypot(row.ci95 or 0, below.ci95 or 0)
-    return ranked + [row for row in rows if row.rank is None]
+    listed = {row.team for row in scored}
+    unlisted = [row for row in rows if row.team not in listed]
+    return sorted(scored, key=lambda row: sign * (row.score or 0)) + unlisted
 
 
 def rank_finalists(

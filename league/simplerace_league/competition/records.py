@@ -1,18 +1,22 @@
 """What a league keeps about its teams, their entries and their runs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
+from math import inf
 from typing import Any, Literal, NamedTuple
 
+from simplerace_errors import UserError
 from simplerace_games.game import Game
+from simplerace_league.competition.course import LateRules, Milestone, days_after
 from simplerace_server.match import Leg
 from simplerace_server.practice import pairing_legs, score_legs
 
-RunKind = Literal["provisional", "closing", "pairing", "heats", "ladder", "challenge"]
+RunKind = Literal["provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"]
 EntryKind = Literal["code", "builtin", "connected"]
-QUALIFYING = ("provisional", "closing")
+DecisionKind = Literal["extension", "choice", "override"]
+QUALIFYING = ("provisional", "closing", "milestone")
 FINALS = ("pairing", "heats")
 MATCHES = ("ladder", "challenge")
 
@@ -31,6 +35,7 @@ class Entry(NamedTuple):
     problem: str | None
     receipt_team: str | None = None  # these two are set if the receipt may say otherwise
     receipt_version: int | None = None
+    marks_only: bool = False  # it came too late for the competition, but not for a milestone
 
     @property
     def failed(self) -> bool:
@@ -56,7 +61,7 @@ class RunSettings(NamedTuple):
 
 
 class Run(NamedTuple):
-    """The trials of a provisional or closing score, of a match of two, or of a team's heats."""
+    """The trials of a score, of a match of two, or of a team's heats."""
 
     id: int
     kind: RunKind
@@ -70,6 +75,7 @@ class Run(NamedTuple):
     created: float = 0
     updated: float = 0  # when its latest job was stored
     pruned: bool = False  # its replays were deleted
+    milestone: str = ""  # its key; a head-to-head run without one is for a forecast
 
     @property
     def left(self) -> int:
@@ -84,6 +90,25 @@ class Run(NamedTuple):
         return any(entry.kind == "connected" for entry in self.entries)
 
 
+class Wanted(NamedTuple):
+    kind: RunKind
+    entries: tuple[Entry, ...]
+    run: Run | None  # None until it is created
+    milestone: str = ""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.run is not None and not self.run.left
+
+
+class Decision(NamedTuple):
+    kind: DecisionKind
+    milestone: str  # its key; empty for the choice of a version from this time on
+    value: float | None  # a time, an entry's id or points; None undoes the decision before it
+    time: float
+    reason: str
+
+
 @dataclass(frozen=True)
 class Team:
     id: int
@@ -95,16 +120,44 @@ class Team:
     disqualified: str | None = None  # the reason
     versions: tuple[Entry, ...] = ()
     runs: tuple[Run, ...] = ()  # those in which it is the first side
-    is_landmark: bool = False  # a built-in bot on the ladder
+    is_landmark: bool = False  # a built-in bot that is on the ladder, or that a goal names
+    is_benchmark: bool = False  # a staff solution, which has no rank and no marks
+    decisions: tuple[Decision, ...] = ()
 
     def counting_version(self, until: float | None = None) -> Entry | None:
         """The organiser's pick, or else the latest version that did not fail to start."""
         if until is None or not self.versions or self._last_received <= until:
             return self._counting
-        return self._pick([each for each in self.versions if each.received <= until])
+        return _pick([each for each in self.competing if each.received <= until], self.chosen)
 
-    def run_of(self, kind: RunKind, *entries: Entry) -> Run | None:
-        return self._runs_not_voided.get((kind, *(entry.id for entry in entries)))
+    def version_for(self, milestone: str, moment: float) -> Entry | None:
+        """The hosted version that counted at that moment, or the one chosen for this milestone."""
+        hosted = [each for each in self.versions if each.kind != "connected"]
+        if milestone and (choice := self.decision("choice", milestone)):
+            return _pick(hosted, choice.value)
+        choice = self.decision("choice", "", until=moment)
+        return _pick([each for each in hosted if each.received <= moment], choice and choice.value)
+
+    def hosted_between(self, after: float, until: float) -> list[Entry]:
+        versions = (each for each in self.versions if after < each.received <= until)
+        return [each for each in versions if each.kind != "connected" and not each.failed]
+
+    def decision(self, kind: DecisionKind, milestone: str, until: float = inf) -> Decision | None:
+        for each in reversed(self.decisions):
+            if (each.kind, each.milestone) == (kind, milestone) and each.time <= until:
+                return None if each.value is None else each
+        return None
+
+    def deadline_for(self, milestone: Milestone) -> float:
+        extension = self.decision("extension", milestone.key)
+        return max(milestone.due, extension.value or 0) if extension else milestone.due
+
+    def run_of(self, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
+        return self._runs_not_voided.get((kind, milestone, *(entry.id for entry in entries)))
+
+    @cached_property
+    def competing(self) -> list[Entry]:
+        return [each for each in self.versions if not each.marks_only]
 
     @cached_property
     def ladder_matches(self) -> dict[int, list[Run]]:
@@ -121,14 +174,9 @@ class Team:
             run for run in self.runs if run.kind == "challenge" and run.voided is None and run.left
         ]
 
-    def _pick(self, versions: list[Entry]) -> Entry | None:
-        chosen = [each for each in versions if each.id == self.chosen]
-        working = [each for each in versions if not each.failed]
-        return (chosen or working or versions)[-1] if versions else None
-
     @cached_property
     def _counting(self) -> Entry | None:
-        return self._pick(list(self.versions))
+        return _pick(self.competing, self.chosen)
 
     @cached_property
     def _last_received(self) -> float:
@@ -137,7 +185,13 @@ class Team:
     @cached_property
     def _runs_not_voided(self) -> dict[tuple[object, ...], Run]:
         runs = (run for run in self.runs if run.voided is None)
-        return {(run.kind, *(entry.id for entry in run.entries)): run for run in runs}
+        return {(run.kind, run.milestone, *(each.id for each in run.entries)): run for run in runs}
+
+
+def _pick(versions: list[Entry], chosen_id: object) -> Entry | None:
+    chosen = [each for each in versions if each.id == chosen_id]
+    working = [each for each in versions if not each.failed]
+    return (chosen or working or versions)[-1] if versions else None
 
 
 Teams = Mapping[int, Team]  # by id
@@ -167,6 +221,10 @@ class Status:
     updates_close: float | None = None
     zone: tzinfo | None = None  # in which times are shown; None is the machine's
     ladder: LadderRules | None = None
+    milestones: Sequence[Milestone] = ()  # in the order of their dates
+    milestone_settings: Mapping[str, RunSettings] = field(default_factory=dict)  # fixed once due
+    late: LateRules = field(default_factory=LateRules)
+    builtin_bots: Collection[str] = ()
 
     @property
     def why_no_ladder(self) -> str:
@@ -181,14 +239,32 @@ class Status:
     def is_open_at(self, moment: float) -> bool:
         return all(moment <= end for end in (self.updates_close, self.closed) if end)
 
-    def run_of(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
-        """The run that counts. A provisional one stops counting when its settings change."""
-        run = team.run_of(kind, *entries)
-        is_outdated = run and kind == "provisional" and not self.has_current_settings(run)
-        return None if is_outdated else run
+    def milestone_named(self, name: str) -> Milestone:
+        for each in self.milestones:
+            if each.key == " ".join(name.split()).casefold():
+                return each
+        known = ", ".join(each.name for each in self.milestones)
+        remedy = f"choose from {known}" if known else "add [[milestones]] to league.toml"
+        raise UserError(f"there is no milestone {name!r:.80}; {remedy}")
+
+    def last_moment_for(self, team: Team, milestone: Milestone) -> float:
+        """After this, no version of the team can earn points for the milestone."""
+        return days_after(team.deadline_for(milestone), self.late.useful_days, self.zone)
+
+    def run_of(self, team: Team, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
+        """The run that counts. Outside the close, a run stops counting when its settings change."""
+        run = team.run_of(kind, *entries, milestone=milestone)
+        is_fixed = kind == "closing" or kind in FINALS
+        return run if run and (is_fixed or self.has_current_settings(run)) else None
+
+    def settings_of(self, kind: RunKind, milestone: str = "") -> RunSettings:
+        if kind == "head_to_head":  # half of its trials are in each seat
+            settings = self.settings_of("milestone" if milestone else "provisional", milestone)
+            return settings._replace(trials=settings.trials + settings.trials % 2)
+        return self.milestone_settings[milestone] if milestone else self.run_settings[kind]
 
     def has_current_settings(self, run: Run) -> bool:
-        current = self.run_settings[run.kind]
+        current = self.settings_of(run.kind, run.milestone)
         if run.settings == current or run.is_connected:
             return run.settings == current
         return run.settings == current._replace(network_ms=run.settings.network_ms)

@@ -4,7 +4,6 @@ Nothing is queued. What is due follows from what is stored, so a restart needs n
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from simplerace_games.game import Game
 from simplerace_league.competition.ladder import Ladder
@@ -15,25 +14,16 @@ from simplerace_league.competition.records import (
     RunKind,
     Status,
     Team,
+    Wanted,
     finals_kind,
     legs_of,
 )
-from simplerace_league.competition.seeds import finals_seed
+from simplerace_league.competition.seeds import derived_seed, finals_seed
 from simplerace_league.competition.standings import Tables
 from simplerace_server.match import Leg
 
 JOB_STEPS = 500_000
 JOB_TRIALS = 500
-
-
-class Wanted(NamedTuple):
-    kind: RunKind
-    entries: tuple[Entry, ...]
-    run: Run | None  # None until it is created
-
-    @property
-    def is_finished(self) -> bool:
-        return self.run is not None and not self.run.left
 
 
 def wanted(tables: Tables) -> Iterator[Wanted]:
@@ -53,7 +43,11 @@ def wanted_of(status: Status, team: Team) -> Iterator[Wanted]:
         return Wanted(kind, (entry,), status.run_of(team, kind, entry))
 
     entry = team.counting_version()
-    if entry is None or team.disqualified is not None:
+    if team.disqualified is not None:
+        return
+    if team.versions and team.versions[-1].marks_only:
+        yield want("provisional", team.versions[-1])
+    if entry is None:
         return
     # An upload has its run at once, so the close takes that score from no team that waits for it.
     is_awaited = not status.published and team.run_of("provisional", entry)
@@ -99,11 +93,14 @@ def queued_entry(status: Status, team: Team) -> Entry | None:
     return None
 
 
-def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...]) -> int | None:
-    """The seed that follows from the closing seed, or None if the run needs a fresh one."""
+def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...], milestone: str = "") -> int | None:
+    """The seed that the run shares with others, or None if it needs a fresh one."""
+    if milestone:
+        seed = status.milestone_named(milestone).seed or 0
+        return seed if kind == "milestone" else derived_seed(seed, kind)
     if kind in FINALS:
         return finals_seed(status.seed, [each.team for each in entries])
-    (entry,) = entries
+    entry = entries[0]
     could_know_it = status.published and entry.received > status.published
     if kind == "closing" and entry.kind != "connected" and not could_know_it:
         return status.seed
@@ -111,12 +108,13 @@ def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...]) -> in
 
 
 def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) -> list[Run]:
-    """Earlier versions keep their provisional scores, unless they failed."""
+    """Earlier versions keep their provisional scores, and a class its marks, unless they failed."""
     return [
         run
         for team in teams
         for run in team.runs
         if only is None or any(entry.team == only.id for entry in run.entries)
+        if only or not run.milestone or run.entries[0].failed
         if run.kind != "provisional"
         or run.entries[0].failed
         or (run.entries[0] == team.counting_version() and not (status.closed or run.is_connected))

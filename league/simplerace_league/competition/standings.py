@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from simplerace_league.competition import ranking
 from simplerace_league.competition.ladder import Ladder, MatchScore
-from simplerace_league.competition.ranking import Finalist, Heat, Pairing, Qualifier, Score
+from simplerace_league.competition.ranking import BriefScore, Finalist, Heat, Pairing, Qualifier, Score
 from simplerace_league.competition.records import (
     Entry,
     Run,
@@ -28,6 +28,9 @@ class Results(Protocol):
 
     def score(self, run: Run) -> Score:
         """The score of a qualifying run that is finished."""
+
+    def brief_score(self, run: Run) -> BriefScore:
+        """The same, without its conditions."""
 
     def match_score(self, run: Run) -> MatchScore:
         """The score of a ladder match or a challenge that is finished."""
@@ -123,6 +126,7 @@ class Tables:
             entry="connected" if entry.kind == "connected" else "hosted",
             version=entry.version,
             fresh_seed=bool(final and run and run.seed != self.status.seed),
+            benchmark=team.is_benchmark,
         )
         if team.disqualified is not None:
             row.verdict = "disqualified"

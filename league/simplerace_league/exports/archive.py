@@ -39,6 +39,7 @@ class ExportedEntry(Strict):
     kind: EntryKind
     failed: bool  # it never started, so it is no finalist
     after_publishing: bool
+    benchmark: bool = False
 
 
 class Disqualification(Strict):
@@ -125,6 +126,7 @@ def _export_entry(teams: Teams, entry: Entry, published: float | None) -> dict[s
         "kind": entry.kind,
         "failed": entry.failed,
         "after_publishing": bool(published and entry.received > published),
+        "benchmark": teams[entry.team].is_benchmark,
     }
 
 

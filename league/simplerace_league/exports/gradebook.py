@@ -29,7 +29,7 @@ def write_gradebook(league: League, file: TextIO) -> None:
         "extension",
     ]
     rows = []
-    for team in tables.teams.values():
+    for team in (each for each in tables.teams.values() if not each.is_benchmark):
         result: list[object] = ["no_entry"]
         if row := qualifiers.get(team.name):
             figures = [row.score, row.ci95]

@@ -16,7 +16,7 @@ from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_league.competition import ranking, schedule
 from simplerace_league.competition.ladder import MatchScore, match_score
-from simplerace_league.competition.ranking import Score
+from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import (
     Entry,
     LadderRules,
@@ -63,6 +63,9 @@ class _Replayed:
 
     def score(self, run: Run) -> Score:
         return self.taken_as_listed.get(run.id) or ranking.score_of(self._game, self.trials(run))
+
+    def brief_score(self, run: Run) -> BriefScore:
+        return ranking.brief_score_of(self._game, [each.score for each in self.trials(run)])
 
     def match_score(self, run: Run) -> MatchScore:
         return match_score(self._game, self._sides[run.id])
@@ -131,7 +134,8 @@ def _teams(
     teams: dict[str, Team] = {}
     for number, each in enumerate(decisions.entries, 1):
         reason = "disqualified" if each.team in out else None
-        team = teams.get(each.team, Team(each.team_number, each.team, each.team))
+        new = Team(each.team_number, each.team, each.team, is_benchmark=each.benchmark)
+        team = teams.get(each.team, new)
         received = number + PUBLISHED * each.after_publishing
         entry = Entry(
             number, team.id, each.version, received, each.kind, "", 0, not each.failed, None

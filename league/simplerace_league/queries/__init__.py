@@ -10,6 +10,7 @@ from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
 from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
 from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
+from simplerace_league.queries.marks import CourseView, MarkReport, Marks, StudentMarks, course, course_warnings, marks
 from simplerace_league.queries.organiser import (
     history,
     receipts_of_removed_teams,
@@ -43,7 +44,7 @@ __all__ = [
     "PUBLIC",
     "STAGE",
     "Caller",
-    "Entry",
+    "Entry", "CourseView", "MarkReport", "Marks", "StudentMarks", "course", "course_warnings", "marks",
     "Finals",
     "LadderView",
     "MatchReport",

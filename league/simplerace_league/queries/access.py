@@ -1,8 +1,8 @@
 """Who is asking, and what is secret from whom. Every query decides that by these functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from simplerace_league.competition.records import Run, Status
 from simplerace_league.people.callers import PUBLIC, STAGE, Caller, Role, token_hash
@@ -44,11 +44,21 @@ def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None
 
 
 def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
-    if run.kind == "challenge":
+    if run.milestone:  # a late version could be fitted to its seed
+        return caller.role == "organiser"
+    if run.kind in ("challenge", "head_to_head"):
         return caller.role == "organiser" or any(e.team == caller.team for e in run.entries)
     if run.kind == "ladder":
         return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
     return run.kind == "provisional" or sees_the_close(caller, status)
+
+
+def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
+    """The text of a map may be a secret."""
+    return {
+        key: "the organiser's own" if isinstance(value, str) and "{" in value else value
+        for key, value in rules.items()
+    }
 
 
 def sees_real_names(caller: Caller) -> bool:

@@ -10,7 +10,7 @@ from simplerace_league.competition.entries import VersionState, why_refused
 from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
 from simplerace_league.people.callers import Caller, NotAllowed
-from simplerace_league.queries.access import query, sees_the_close
+from simplerace_league.queries.access import query, sees_the_close, shown_rules
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_league.store.folder import League
@@ -19,6 +19,7 @@ BEFORE_ANY_FRAME = ("build_failed", "start_failed", "never_connected")
 SEALED = (
     "it gave no valid action in its closing run, which is sealed until the results are published"
 )
+NO_ACTION = "it gave no valid action when it was played for a milestone"
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Report:
     summary: str
     warning: str | None  # if the version that counts failed halfway
     update_problem: str | None
-    latest: RunReport | None  # of the version that counts
+    latest: RunReport | None  # of the version that counts, or of a later one for marks
     failed: RunReport | None  # of a later version that did not start
     earlier_scores: list[EarlierScore]
     zone: tzinfo | None
@@ -85,14 +86,10 @@ class PublicSettings(NamedTuple):
     python_packages: dict[str, str]
 
 
-@query("team")
+@query("team", "organiser")
 def public_settings(league: League, caller: Caller) -> PublicSettings:
     settings, status = league.settings, league.status()
     python = describe(settings.python)
-    rules = {
-        key: "the organiser's own" if isinstance(value, str) and "{" in value else value
-        for key, value in settings.rules.items()  # the text of a map may be a secret
-    }
     return PublicSettings(
         entry=settings.entry,
         entries_close=status.entries_close,
@@ -101,7 +98,7 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
         step_ms=settings.step_ms,
         reserve_ms=settings.reserve_ms,
         limits=settings.limits,
-        rules=rules,
+        rules=shown_rules(settings.rules),
         python_version=python.version,
         python_packages=python.packages,
     )
@@ -154,11 +151,14 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
 
     counting = team.counting_version()
     last = team.versions[-1] if team.versions else None
-    latest = newest_run(counting) if counting else None
+    shown = last if last and last.marks_only and not last.failed and not final else counting
+    latest = newest_run(shown) if shown else None
     failed = newest_run(last) if last and last.failed and last != counting else None
     # The cause that is stored with an entry may come from its closing run.
     of_last = latest if last == counting else failed
     cause = of_last.problem if of_last else SEALED if status.closed and not final else None
+    if not of_last and any(run.milestone and run.entries[0] == last for run in team.runs):
+        cause = NO_ACTION
     queued = schedule.queued_entry(status, team)
     scores = {
         entry.version: league.read.brief_score(run)

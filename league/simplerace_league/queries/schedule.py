@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from simplerace_league.competition import schedule
+from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import Entry, Run, Status, Teams
 from simplerace_league.people import names
 from simplerace_league.people.callers import Caller
@@ -16,7 +17,7 @@ class Due(NamedTuple):
     teams: Teams
     runs: list[Run]  # those that are wanted and unfinished, the ladder's last
     awaited: set[int]  # the ids of the matches that go before other matches
-    must_advance: bool  # it is time to close, or a run that is wanted does not exist yet
+    must_advance: bool  # a deadline has passed, or a run that is wanted does not exist yet
     awaits_uploads: bool  # some that may be on time are still in hand
     new_matches: list[tuple[Entry, Entry]]  # that the ladder wants
 
@@ -31,9 +32,12 @@ def due(league: League, caller: Caller) -> Due:
 @query("league", "organiser")
 def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
     tables = league.tables()
-    status, wanted = tables.status, [each.run for each in schedule.wanted(tables)]
+    marking = Marking(tables, now)
+    status, wanted = tables.status, [each.run for each in marking.wanted()]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
-    runs = sorted((run for run in wanted if run and run.left), key=lambda run: run.id)
+    must_close |= any(each.seed is None and each.due < now for each in status.milestones)
+    left = (run for run in wanted if run and run.left)
+    runs = sorted(left, key=lambda run: (bool(run.milestone), run.id))  # nobody waits for a mark
     ladder = tables.ladder()
     awaited, others = schedule.matches_left(ladder)
     return Due(
@@ -41,7 +45,7 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
         teams={**tables.teams, **tables.landmarks},
         runs=runs + awaited + others,
         awaited={run.id for run in awaited},
-        must_advance=bool(must_close or None in wanted or ladder.missing_landmarks()),
+        must_advance=bool(must_close or None in wanted or marking.missing_landmarks()),
         awaits_uploads=awaits_uploads,
         new_matches=ladder.next_matches(),
     )

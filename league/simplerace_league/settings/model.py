@@ -9,7 +9,9 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_league.competition.course import Milestone
 from simplerace_league.competition.records import LadderRules, RunKind, RunSettings, finals_kind
+from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.zones import find_zone
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
@@ -40,6 +42,11 @@ class LadderSettings(Strict):
     freeze: datetime | None = None
 
 
+def _check_steps(steps: int) -> None:
+    if steps > MAX_STEPS:
+        raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
+
+
 class Settings(Strict):
     format: Integer = Field(default=1, ge=1, le=FORMAT)
     name: str = Field(default="simplerace league", min_length=1, max_length=200)
@@ -67,6 +74,8 @@ class Settings(Strict):
     ladder: LadderSettings = Field(default_factory=LadderSettings)
     rules: dict[str, Any] = Field(default_factory=dict)
     finals_rules: dict[str, Any] = Field(default_factory=dict)
+    late: LateSettings = Field(default_factory=LateSettings)
+    milestones: list[MilestoneSettings] = Field(default_factory=list, max_length=50)
 
     @model_validator(mode="before")
     @classmethod
@@ -103,6 +112,53 @@ class Settings(Strict):
         name = info.data.get("timezone")
         return keys | {"freeze": parse_moment(keys["freeze"], ZoneInfo(name) if name else None)}
 
+    @field_validator("milestones", mode="before")
+    @classmethod
+    def _each_in_the_zone(cls, tables: Any, info: ValidationInfo) -> list[MilestoneSettings]:
+        if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
+            raise UserError("begin each milestone with a line [[milestones]], in double brackets")
+        zone = ZoneInfo(name) if (name := info.data.get("timezone")) else None
+        milestones = []
+        for number, keys in enumerate(tables, 1):
+            try:
+                due = {"due": parse_moment(keys["due"], zone)} if "due" in keys else {}
+                milestones.append(MilestoneSettings.parse(keys | due))
+            except UserError as error:
+                raise UserError(f"in the milestone {keys.get('name', number)!r:.40}, {error}") from None
+        return milestones
+
+    @model_validator(mode="after")
+    def _milestones_fit(self) -> Self:
+        if self.milestones and self.entry == "connected":
+            raise UserError('milestones play code that was handed in; use entry = "hosted"')
+        names = [each.name.casefold() for each in self.milestones]
+        for each in self.milestones:
+            try:
+                if names.count(each.name.casefold()) > 1:
+                    raise UserError("another one has the same name; give each its own")
+                self._check_milestone(each)
+            except UserError as error:
+                raise UserError(f"in the milestone {each.name!r}, {error}") from None
+        return self
+
+    def _check_milestone(self, milestone: MilestoneSettings) -> None:
+        game = find_game(self.game)
+        trials = (milestone.trials or self.trials) * len(game.conditions)
+        _check_steps(game.rules(self.rules | milestone.rules).steps * trials)
+        for goal in milestone.goals:
+            if goal.beats and game.seats < 2:
+                raise UserError(f"{game.name} has only one seat; use above in place of beats")
+            if goal.ladder_place and not self.ladder.on:
+                raise UserError("a goal asks for a ladder_place; write on = true under [ladder]")
+            if goal.finals_place and self.finalists < 2:
+                raise UserError("a goal asks for a finals_place; set finalists to 2 or more")
+            none, full = goal.between or (0, 0)
+            if goal.between and (none == full or (full > none) != game.higher_wins):
+                raise UserError(
+                    "between needs the score that earns nothing, and then the "
+                    f"{'higher' if game.higher_wins else 'lower'} one that earns all the points"
+                )
+
     @model_validator(mode="after")
     def _ladder_fits(self) -> Self:
         game = find_game(self.game)
@@ -131,8 +187,7 @@ class Settings(Strict):
                 steps = game.rules(changes).steps * trials
             except UserError as error:
                 raise UserError(f"under [{table}], {error}") from None
-            if steps > MAX_STEPS:
-                raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
+            _check_steps(steps)
         if self.finals_trials % 2 and game.seats > 1:
             raise UserError("finals_trials is odd; make it even, so that half are in each seat")
         if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
@@ -156,6 +211,32 @@ class Settings(Strict):
         bots = list(dict.fromkeys([anchor, *ladder.bots]))
         freeze, chooses = self.deadline(ladder.freeze), self.finalists_from == "ladder"
         return LadderRules(ladder.matches, bots, ladder.challenges, freeze, chooses)
+
+    @cached_property
+    def course(self) -> list[Milestone]:
+        """In the order of their dates."""
+        milestones = (
+            Milestone(
+                name=each.name,
+                due=to_timestamp(each.due, self.zone),
+                goals=[goal.goal for goal in each.goals],
+                own_rules=each.rules,
+                is_secret=each.secret,
+            )
+            for each in self.milestones
+        )
+        return sorted(milestones, key=lambda each: each.due)
+
+    @cached_property
+    def milestone_settings(self) -> dict[str, RunSettings]:
+        """What each would be played under, if it fell due now."""
+        game, closing = find_game(self.game), self.run_settings["closing"]
+        return {
+            each.name.casefold(): closing._replace(
+                trials=each.trials or self.trials, rules=game.rules(self.rules | each.rules)._asdict()
+            )
+            for each in self.milestones
+        }
 
     def deadline(self, moment: datetime | None) -> float | None:
         """The last timestamp that is on time."""

@@ -24,6 +24,20 @@ _COMMENTS = {
     "closing_seconds": "after the close, connected teams have this long to begin their run",
     "grace_seconds": "a connected finalist has this long to turn up, or to come back",
 }
+_LATE = [
+    ("grace_days", 2, "for each team, over the whole course"),
+    ("penalty_percent", 10, "of the points earned, for each further day"),
+    ("max_days", 7, "for one milestone, with the grace days"),
+]
+_MILESTONE = """
+# A date on which each team's version is marked. Repeat these lines for each one.
+# [[milestones]]
+# name = "Week 4"
+# due = 2027-02-12T17:00:00
+# goals = [{{score = 5, points = 2}}, {{above = "{bot}", points = 3}}]
+# rules = {{steps = {steps}}}       # its own changes to the game
+# secret = true                # teams learn of these changes only when it is due
+"""
 
 
 def commented(settings: Settings) -> str:
@@ -62,6 +76,9 @@ def commented(settings: Settings) -> str:
         + off
         + line("challenges", settings.ladder.challenges, "for each team in 24 hours")
         + "# freeze = 2027-03-05          # the public sees no change after this, until publish\n"
+        + "\n# What a version earns if it comes after a milestone is due.\n# [late]\n"
+        + "".join(f"# {line(key, value, comment)}" for key, value, comment in _LATE)
+        + _MILESTONE.format(bot=next(iter(game.house_bots)), steps=rules["steps"])
         + "\n# Changes to the game.\n# [rules]\n"
         + "".join(f"# {line(key, value)}" for key, value in rules.items())
         + "\n# Further changes for the finals, with the same keys.\n# [finals_rules]\n"

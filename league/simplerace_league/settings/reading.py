@@ -6,6 +6,7 @@ from typing import Any
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.model import FORMAT, LadderSettings, Limits, Settings
 from simplerace_protocol.typed_toml import read_toml
 from simplerace_protocol.validation import NEWER
@@ -14,7 +15,7 @@ from simplerace_server.maps import read_map
 FILE = "league.toml"
 
 _WITHOUT_SECONDS = re.compile(
-    rb"""(_close["']?[ \t]*=[ \t]*\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d)(?![:\d])"""
+    rb"""((?:_close|\bdue|\bfreeze)["']?[ \t]*=[ \t]*\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d)(?![:\d])"""
 )
 
 
@@ -23,14 +24,20 @@ def read_keys(data: bytes) -> dict[str, Any]:
     return read_toml(FILE, _WITHOUT_SECONDS.sub(rb"\1:59.999999", data))
 
 
-def map_files(keys: dict[str, Any]) -> dict[str, str]:
-    """The maps that league.toml names, by table."""
-    tables = {table: keys.get(table) for table in ("rules", "finals_rules")}
-    return {
-        table: rules["map"]
-        for table, rules in tables.items()
-        if isinstance(rules, dict) and isinstance(rules.get("map"), str)
-    }
+def map_files(keys: dict[str, Any]) -> list[str]:
+    """The maps that league.toml names."""
+    return [rules["map"] for rules in _rules_with_maps(keys)]
+
+
+def _rules_with_maps(keys: dict[str, Any]) -> list[dict[str, Any]]:
+    tables = [keys.get("rules"), keys.get("finals_rules")]
+    tables += [each.get("rules") for each in _milestones(keys)]
+    return [each for each in tables if isinstance(each, dict) and isinstance(each.get("map"), str)]
+
+
+def _milestones(keys: dict[str, Any]) -> list[dict[str, Any]]:
+    found = keys.get("milestones")
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
 def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
@@ -44,10 +51,10 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
         _check_places(keys)
         if version == FORMAT:  # an older file keeps the meaning that it had
             _check_doubtful_lines(data.decode("utf-8-sig"))
-        for table, name in map_files(keys).items():
-            if Path(name).name != name:
+        for rules in _rules_with_maps(keys):
+            if Path(name := rules["map"]).name != name:
                 raise UserError("a map's file must lie beside it; give just the file's name")
-            keys[table]["map"] = read_map(
+            rules["map"] = read_map(
                 find_game(str(keys.get("game", DEFAULT_GAME))), name, folder
             )
         return Settings.parse(keys)
@@ -59,6 +66,8 @@ def _check_places(keys: dict[str, Any]) -> None:
     """A key belongs to the last heading above it, which is easy to overlook."""
     rules = find_game(str(keys.get("game", DEFAULT_GAME))).rules({})._fields
     places = {
+        **dict.fromkeys(MilestoneSettings.model_fields, "under a line [[milestones]], with no # before that"),
+        **dict.fromkeys(LateSettings.model_fields, "under a line [late], with no # before that"),
         **dict.fromkeys(
             LadderSettings.model_fields, "under a line [ladder], with no # before that"
         ),
@@ -70,6 +79,8 @@ def _check_places(keys: dict[str, Any]) -> None:
         ("at the top level", keys, Settings.model_fields),
         ("under [limits]", keys.get("limits"), Limits.model_fields),
         ("under [ladder]", keys.get("ladder"), LadderSettings.model_fields),
+        ("under [late]", keys.get("late"), LateSettings.model_fields),
+        *(("under [[milestones]]", each, MilestoneSettings.model_fields) for each in _milestones(keys)),
         ("under [rules]", keys.get("rules"), rules),
         ("under [finals_rules]", keys.get("finals_rules"), rules),
     ):

@@ -7,12 +7,14 @@ import tempfile
 import time
 from collections.abc import Callable, Collection
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_league import settings
+from simplerace_league.competition.course import LateRules, Milestone
 from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team
 from simplerace_league.competition.standings import Tables
 from simplerace_league.people.names import find_name
@@ -97,7 +99,8 @@ class League:
                 f"in {settings.FILE}, game cannot change once there are entries; "
                 f"put back {played}, or make a new league"
             )
-        known = self._builtin_bots(new.game) if self._builtin_bots else new.ladder.bots
+        known = [*find_game(new.game).house_bots, *new.ladder.bots]
+        known = list(self._builtin_bots(new.game)) if self._builtin_bots else known
         if unknown := [bot for bot in new.ladder.bots if bot not in known]:
             raise UserError(
                 f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot; "
@@ -106,6 +109,7 @@ class League:
         if self._settings_text is None or new.game != self.settings.game:
             self.game = find_game(new.game)
             self.read = Reader(self.db, self.game)
+        self._known_bots = known
         self.settings = new
         self._settings_text = text
 
@@ -115,6 +119,13 @@ class League:
     def status(self) -> Status:
         metadata, chosen = self.metadata(), self.settings
         fixed = metadata if metadata.get("closed") else {}
+        # A milestone whose date was moved past the time at which it fell due is open again.
+        stored = metadata.get("milestones", {})
+        played = {
+            each.key: stored[each.key]
+            for each in chosen.course
+            if each.key in stored and stored[each.key]["time"] > each.due
+        }
         return Status(
             name=chosen.name,
             game=self.game,
@@ -131,7 +142,26 @@ class League:
             updates_close=chosen.deadline(chosen.updates_close),
             zone=chosen.zone,
             ladder=_ladder_rules(chosen, fixed),
+            milestones=[
+                replace(each, seed=int(found["seed"], 16), released=found["released"])
+                if (found := played.get(each.key))
+                else each
+                for each in chosen.course
+            ],
+            milestone_settings=chosen.milestone_settings
+            | {key: RunSettings(**each["settings"]) for key, each in played.items()},
+            late=LateRules(**dict(chosen.late)),
+            builtin_bots=self._known_bots,
         )
+
+    def played_milestones(self) -> dict[str, dict[str, Any]]:
+        """What was fixed for each one when it fell due, by its key."""
+        return dict(self.metadata().get("milestones", {}))
+
+    def update_milestone(self, milestone: Milestone, **changes: object) -> None:
+        played = self.played_milestones()
+        played[milestone.key] = played.get(milestone.key, {}) | changes | {"name": milestone.name}
+        self.write.set_metadata("milestones", played)
 
     def tables(self, *, aliases: bool = False) -> Tables:
         return Tables(self.status(), self.read.teams(), self.read, aliases, self.read.landmarks())
@@ -168,6 +198,6 @@ class League:
         for (content,) in contents:
             shutil.copy(self.archive_path(content), out / ENTRIES)
         keys = settings.read_keys((self.folder / settings.FILE).read_bytes())
-        for name in (settings.FILE, *settings.map_files(keys).values()):
+        for name in (settings.FILE, *settings.map_files(keys)):
             if (self.folder / name).is_file():  # not a built-in map
                 shutil.copy(self.folder / name, out)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 from simplerace_games.game import Game
 from simplerace_league.competition.ladder import MatchScore, match_score
 from simplerace_league.competition.ranking import BriefScore, Score, brief_score_of, score_of
-from simplerace_league.competition.records import Entry, Run, RunSettings, Team, Teams, TrialScore
+from simplerace_league.competition.records import Decision, Entry, Run, RunSettings, Team, Teams, TrialScore
 from simplerace_league.people.names import MAX_TEAMS, TeamName
 from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 
 Value = TypeVar("Value")
 Row = TypeVar("Row", Entry, Run)
+_DECISION = ", ".join(Decision._fields)
 
 
 class Event(NamedTuple):
@@ -102,7 +103,7 @@ class Reader:
         return teams
 
     def landmarks(self) -> Teams:
-        """The built-in bots that are or were on the ladder."""
+        """The built-in bots that the ladder or a goal has named."""
         rows = self._db.rows("SELECT id FROM teams WHERE landmark IS NOT NULL ORDER BY landmark")
         return {team.id: team for team in filter(None, (self.team(each) for (each,) in rows))}
 
@@ -126,8 +127,23 @@ class Reader:
         return TeamName(*rows[0]) if rows else None
 
     def students(self) -> list[Student]:
-        query = "SELECT rowid, team, student_id, name, email FROM students ORDER BY rowid"
+        query = "SELECT id, team, student_id, name, email FROM students ORDER BY id"
         return [Student(*row) for row in self._db.rows(query)]
+
+    def memberships(self) -> defaultdict[int | None, list[tuple[int, float]]]:
+        """For each student, the teams that they have left and when, earliest first."""
+        found = defaultdict(list)
+        query = "SELECT student, team, until FROM memberships ORDER BY rowid"
+        for student, team, until in self._db.rows(query):
+            found[student].append((team, until))
+        return found
+
+    def student_overrides(self) -> dict[tuple[int | None, str], Decision]:
+        """By student and milestone."""
+        query = f"SELECT student, {_DECISION} FROM decisions WHERE team IS NULL ORDER BY id"
+        rows = ((student, Decision(*row)) for student, *row in self._db.rows(query))
+        latest = {(student, each.milestone): each for student, each in rows}
+        return {key: each for key, each in latest.items() if each.value is not None}
 
     def run(self, run_id: int) -> Run | None:
         query = "SELECT team FROM runs JOIN entries ON entries.id = entry WHERE runs.id = ?"
@@ -206,13 +222,14 @@ class Reader:
         if known and known[0] == revision:
             return known[1]
         rows = self._db.rows(
-            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified "
+            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified, benchmark "
             "FROM teams WHERE id = ? AND removed IS NULL",
             team_id,
         )
         if not rows:
             return None
-        name, alias, landmark, token_hash, extension, chosen, disqualified = rows[0]
+        name, alias, landmark, token_hash, extension, chosen, disqualified, benchmark = rows[0]
+        query = f"SELECT {_DECISION} FROM decisions WHERE team = ? ORDER BY id"
         versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
         runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
         team = Team(
@@ -226,6 +243,8 @@ class Reader:
             versions=versions,
             runs=runs,
             is_landmark=bool(landmark),
+            is_benchmark=bool(benchmark),
+            decisions=tuple(map(Decision._make, self._db.rows(query, team_id))),
         )
         if not self._db.is_writing:
             self._teams[team_id] = revision, team
@@ -246,7 +265,7 @@ class Reader:
         entries, runs = {entry.id: entry for entry in versions}, []
         for run_id, kind, entry, rival, seed, text, attempts, voided, *rest in self._db.rows(
             "SELECT id, kind, entry, rival, seed, settings, attempts, voided, created, updated, "
-            f"pruned FROM runs WHERE {own} ORDER BY id",
+            f"pruned, milestone FROM runs WHERE {own} ORDER BY id",
             team_id,
         ):
             sides = (entries[entry], *(self._entries("id", rival) if rival else ()))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from simplerace_league.competition.records import (
+    Decision,
     Entry,
     EntryKind,
     JobResult,
@@ -17,7 +18,7 @@ from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
 
-TeamColumn = Literal["name", "alias", "token_hash", "extension", "chosen", "disqualified"]
+TeamColumn = Literal["name", "alias", "token_hash", "extension", "chosen", "disqualified", "benchmark"]
 
 
 class Writer:
@@ -66,20 +67,44 @@ class Writer:
 
     def save_students(self, students: Iterable[Student]) -> None:
         self._db.for_each(
-            "REPLACE INTO students (rowid, team, student_id, name, email) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO students VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) "
+            "DO UPDATE SET team = ?2, student_id = ?3, name = ?4, email = ?5",
             students,
         )
 
+    def note_leaving(self, students: Iterable[Student], now: float) -> None:
+        rows = [(each.number, each.team, now) for each in students]
+        self._db.for_each("INSERT INTO memberships VALUES (?, ?, ?)", rows)
+
+    def add_decision(self, decision: Decision, *, team: int | None = None, student: int | None = None) -> None:
+        self._db.rows(
+            f"INSERT INTO decisions (team, student, {', '.join(Decision._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(team, student, *decision),
+        )
+
+    def move_course_records(self, team: Team, into: Team) -> None:
+        """A team's choices of a version stay behind, unless the other team has no versions."""
+        self._db.rows("UPDATE memberships SET team = ? WHERE team = ?", into.id, team.id)
+        self._db.rows(
+            "UPDATE decisions SET team = ? WHERE team = ? AND (kind != 'choice' OR ?)",
+            *(into.id, team.id, not into.versions),
+        )
+
+    def let_compete(self, team_id: int, until: float) -> None:
+        """Versions of up to that time are no longer too late for the competition."""
+        query = "UPDATE entries SET marks_only = 0 WHERE marks_only AND team = ? AND received <= ?"
+        self._db.rows(query, team_id, until)
+
     def add_entry(
-        self, team_id: int, version: int, received: float, kind: EntryKind, content: str, size: int
+        self, team_id: int, version: int, received: float, kind: EntryKind, content: str, size: int, *, marks_only: bool = False
     ) -> Entry:
         values = team_id, version, received, kind, content, size
         entry_id = self._db.value(
-            "INSERT INTO entries (team, version, received, kind, content, size) "
-            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-            *values,
+            "INSERT INTO entries (team, version, received, kind, content, size, marks_only) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *values, marks_only,
         )
-        return Entry(entry_id, *values, None, None)
+        return Entry(entry_id, *values, None, None, marks_only=marks_only)
 
     def forget_failures(self, entries: Iterable[Entry]) -> None:
         query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ?"
@@ -99,16 +124,18 @@ class Writer:
         seed: int,
         settings: RunSettings,
         now: float,
+        milestone: str = "",
     ) -> int:
         run_id = self._db.value(
-            "INSERT INTO runs (kind, entry, rival, seed, settings, created) "
-            "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO runs (kind, entry, rival, seed, settings, created, milestone) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
             kind,
             entries[0].id,
             entries[1].id if entries[1:] else None,
             hex(seed),
             json.dumps(settings._asdict()),
             now,
+            milestone,
         )
         return int(run_id)
 

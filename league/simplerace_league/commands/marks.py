@@ -1,0 +1,58 @@
+"""Staff's decisions about milestones and marks."""
+
+from simplerace_errors import UserError
+from simplerace_league.commands.history import command, record
+from simplerace_league.competition.records import Decision, Team
+from simplerace_league.people.callers import Caller
+from simplerace_league.people.students import Student, find_student
+from simplerace_league.settings.course import MAX_POINTS
+from simplerace_league.store.folder import League
+
+
+@command("organiser")
+def override_mark(
+    league: League,
+    caller: Caller,
+    name: str,
+    milestone: str,
+    points: float | None,
+    reason: str,
+    *,
+    of_student: bool = False,
+) -> Team | Student:
+    """Set the mark of a team, or of one student. With None, the mark that was earned counts."""
+    found = league.status().milestone_named(milestone)
+    if points is not None and not 0 <= points <= MAX_POINTS:
+        raise UserError(f"a mark of {points:g} is not possible; give 0 to {MAX_POINTS:,} points")
+    require_reason(reason)
+    decision = Decision("override", found.key, points, league.now(), reason)
+    what = "override undone" if points is None else f"mark set to {points:g}"
+    if not of_student:
+        team = league.team_named(name)
+        league.write.add_decision(decision, team=team.id)
+        record(league, caller, "override_mark", f"{found.name}: {what}: {reason}", team.id)
+        return team
+    student = find_student(league.read.students(), name)
+    league.write.add_decision(decision, student=student.number)
+    what = f"{found.name}: {what} for student {student.key}: {reason}"
+    record(league, caller, "override_mark", what, student.team)
+    return student
+
+
+@command("organiser")
+def release_marks(league: League, caller: Caller, milestone: str, *, undo: bool = False) -> str:
+    """Let each team see its own mark. Returns the milestone's name."""
+    found = league.status().milestone_named(milestone)
+    if found.seed is None:
+        raise UserError(
+            f"{found.name} has not been played; once it is due, the server or `league run` plays it"
+        )
+    league.update_milestone(found, released=not undo)
+    what = f"marks for {found.name} {'hidden again' if undo else 'released'}"
+    record(league, caller, "release_marks", what)
+    return found.name
+
+
+def require_reason(reason: str) -> None:
+    if not reason.strip():
+        raise UserError("the reason is missing; give one, as it is kept for appeals")
