@@ -115,6 +115,7 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
         challenges=queries.challenges(league, caller) if league.settings.ladder.on else None,
         most_challenges=league.settings.ladder.challenges,
         me=_status(status),
+        course=queries.course(league, caller),
         team_id=status.report.id,
         extension=status.report.extension,
         settings=queries.public_settings(league, caller),

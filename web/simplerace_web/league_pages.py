@@ -11,6 +11,8 @@ from simplerace_league import queries
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
+from simplerace_web.addresses import origin_of, url
+from simplerace_web.handout import handout_page
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import heading_of, render
 from simplerace_web.shared_results import Shared
@@ -34,6 +36,7 @@ class LeaguePages:
             web.get("/league/finals", self._finals),
             web.get(r"/league/teams/{id:\d{1,9}}", self._team),
             web.get(f"/league/replays/{replay}", self._replay),
+            web.get("/league/handout", self._handout),
             web.get("/league/stage", self._stage),
             web.get(f"/parts/films/{replay}", self._animation_part),
             web.get("/api/standings", self._standings_json),
@@ -47,6 +50,9 @@ class LeaguePages:
 
     async def _finals(self, request: web.Request) -> web.Response:
         return html(await self._finals_page.get())
+
+    async def _handout(self, request: web.Request) -> web.Response:
+        return html(await self._service.read(handout_page, origin_of(request) + url("")))
 
     async def _team(self, request: web.Request) -> web.Response:
         team, ranks = int(request.match_info["id"]), await self._ranks.get()

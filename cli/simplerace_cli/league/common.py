@@ -18,6 +18,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
 NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
 TeamName = Annotated[str, Argument(metavar="TEAM", help="A team's name or alias.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept, for appeals.")]
+ForMilestone = Annotated[str | None, Option(metavar="NAME", help="Only for this milestone.")]
 AsJson = Annotated[bool, Option("--json", help="Print everything as JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print a row for each team.")]
 

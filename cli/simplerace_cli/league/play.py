@@ -5,7 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import Folder, Reason, TeamName, opened, with_service
+from simplerace_cli.league.common import (
+    Folder,
+    ForMilestone,
+    Reason,
+    TeamName,
+    opened,
+    with_service,
+)
 from simplerace_cli.league.ladder import print_ladder
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
@@ -41,6 +48,10 @@ def play_what_is_due(league: League) -> None:
     for team in queries.teams(league, ORGANISER):
         if team.update_problem:
             warn(f"{team.name}: {team.update_problem}.")
+    for warning in queries.course_warnings(league, ORGANISER):
+        warn(warning)
+    if due := [each.name for each in queries.course(league, ORGANISER).milestones if each.is_due]:
+        note(f"`simplerace league marks` shows the marks for {', '.join(due)}.")
 
 
 def _play(league: League) -> None:
@@ -110,11 +121,12 @@ def rejudge(
     team: Annotated[
         str | None, Argument(metavar="TEAM", help="With none, all, under today's league.toml.")
     ] = None,
+    milestone: ForMilestone = None,
 ) -> None:
     """Play a team's runs again. The earlier results are kept."""
     with opened(folder) as league:
         before = queries.standings(league, ORGANISER).champion
-        commands.rejudge(league, ORGANISER, team, reason)
+        commands.rejudge(league, ORGANISER, team, reason, milestone)
         play_what_is_due(league)
         if before and (after := queries.standings(league, ORGANISER).champion) != before:
             warn(f"the champion was {before}, and is now {after or 'undecided'}.")

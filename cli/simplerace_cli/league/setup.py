@@ -9,7 +9,14 @@ from typer import Argument, Option
 
 from simplerace_bots import builtin
 from simplerace_cli.launching import files_to_hand_in
-from simplerace_cli.league.common import Folder, TeamName, opened, with_service
+from simplerace_cli.league.common import (
+    Folder,
+    ForMilestone,
+    Reason,
+    TeamName,
+    opened,
+    with_service,
+)
 from simplerace_cli.terminal import GameName, note, print_table, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
@@ -54,14 +61,20 @@ def add(
         Argument(metavar="BOT", help="A .py file, weights, a folder, a zip or a built-in name."),
     ],
     new_team: NewTeam = False,
+    benchmark: Annotated[
+        bool,
+        Option("--benchmark", help="A staff solution: it gets no rank, and goals may name it."),
+    ] = False,
 ) -> None:
     """Hand in a version for a team. With no roster, a new name makes a new team."""
     with opened(folder) as league:
         received = league.now()
         found = _find_bot(league, bot)
-        receipt = commands.add_entry(league, ORGANISER, team, found, received, new_team=new_team)
+        receipt = commands.add_entry(
+            league, ORGANISER, team, found, received, new_team=new_team, benchmark=benchmark
+        )
         if receipt.team_is_new:
-            note(f"{receipt.team.name} is a new team.")
+            note(f"{receipt.team.name} is a new {'benchmark' if benchmark else 'team'}.")
         say(receipt.text)
         if receipt.team.chosen:
             warn("an earlier version was chosen, and still counts; `league choose` changes that.")
@@ -87,7 +100,7 @@ def teams(folder: Folder) -> None:
         rows = []
         for team in queries.teams(league, ORGANISER):
             remarks = [
-                "" if team.has_token else "no token",
+                "benchmark" if team.is_benchmark else "" if team.has_token else "no token",
                 "chosen" if team.has_chosen_version else "",
                 f"until {show_time(team.extension, league.settings.zone)}"
                 if team.extension
@@ -140,13 +153,18 @@ def extend(
         str,
         Argument(metavar="UNTIL", help="2027-03-10 or 2027-03-10T17:00, in the league's zone."),
     ],
+    milestone: ForMilestone = None,
+    reason: Reason = "",
 ) -> None:
-    """Give one team a later deadline."""
+    """Give one team a later deadline, for the competition or for one milestone."""
     with opened(folder) as league:
         moment = parse_deadline(until, league.settings.zone)
-        commands.extend(league, ORGANISER, team, moment)
-        say(f"{team} may hand in until {show_time(moment, league.settings.zone)}.")
-        if moment < league.now():
+        commands.extend(league, ORGANISER, team, moment, milestone, reason)
+        what = f" for {milestone}" if milestone else ""
+        say(f"{team} may hand in{what} until {show_time(moment, league.settings.zone)}.")
+        if league.settings.milestones and not milestone:
+            warn("this moves the deadline of no milestone; --milestone does that.")
+        if moment < league.now() and not milestone:
             warn("that time has passed, so the team has no extension now.")
 
 
@@ -156,8 +174,11 @@ def choose(
     version: Annotated[
         int | None, Argument(metavar="VERSION", help="With none, the latest counts again.")
     ] = None,
+    milestone: ForMilestone = None,
+    reason: Reason = "",
 ) -> None:
     """Pick the version of a team that counts."""
     with opened(folder) as league:
-        commands.choose_version(league, ORGANISER, team, version)
-        say(f"Version {version} counts." if version else "The latest version counts.")
+        commands.choose_version(league, ORGANISER, team, version, milestone, reason)
+        which = f"Version {version}" if version else "The latest version"
+        say(f"{which} counts for {milestone}." if milestone else f"{which} counts.")

@@ -80,7 +80,7 @@ def _qualifying_row(row: Qualifier) -> list[object]:
     return [
         f"{row.rank or '-'}{' ≈' if row.level_with_next else ''}",
         row.team,
-        f"{row.entry} v{row.version}",
+        f"{'benchmark' if row.benchmark else row.entry} v{row.version}",
         row.verdict,
         f"{'* ' if row.fresh_seed else ''}{score}",
         row.trials,

@@ -52,10 +52,19 @@ def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receip
 
 @command("organiser")
 def add_entry(
-    league: League, caller: Caller, name: str, bot: Bot, received: float, *, new_team: bool = False, benchmark: bool = False
+    league: League,
+    caller: Caller,
+    name: str,
+    bot: Bot,
+    received: float,
+    *,
+    new_team: bool = False,
+    benchmark: bool = False,
 ) -> Receipt:
     is_builtin = bot.kind == "builtin"
-    team, is_new = find_or_add_team(league, name, surely_new=new_team or benchmark, is_builtin=is_builtin)
+    team, is_new = find_or_add_team(
+        league, name, surely_new=new_team or benchmark, is_builtin=is_builtin
+    )
     if benchmark and not team.is_benchmark:
         if not is_new:
             raise UserError(f"{team.name} is a team; give the benchmark a name of its own")
@@ -107,4 +116,6 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         league.write.set_metadata("game", league.game.name)
     version = len(team.versions) + 1
     record(league, caller, "hand_in", f"version {version} handed in", team.id)
-    return league.write.add_entry(team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late))
+    return league.write.add_entry(
+        team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late)
+    )

@@ -1,25 +1,27 @@
 """Staff's decisions about milestones and marks."""
 
+from typing import NamedTuple
+
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
-from simplerace_league.competition.records import Decision, Team
+from simplerace_league.competition.records import Decision
 from simplerace_league.people.callers import Caller
-from simplerace_league.people.students import Student, find_student
+from simplerace_league.people.students import Student
 from simplerace_league.settings.course import MAX_POINTS
 from simplerace_league.store.folder import League
 
 
+class Override(NamedTuple):
+    who: str
+    milestone: str
+    most: float
+    exceptions: list[str]  # the team's students who have an override of their own
+
+
 @command("organiser")
 def override_mark(
-    league: League,
-    caller: Caller,
-    name: str,
-    milestone: str,
-    points: float | None,
-    reason: str,
-    *,
-    of_student: bool = False,
-) -> Team | Student:
+    league: League, caller: Caller, who: str, milestone: str, points: float | None, reason: str
+) -> Override:
     """Set the mark of a team, or of one student. With None, the mark that was earned counts."""
     found = league.status().milestone_named(milestone)
     if points is not None and not 0 <= points <= MAX_POINTS:
@@ -27,16 +29,18 @@ def override_mark(
     require_reason(reason)
     decision = Decision("override", found.key, points, league.now(), reason)
     what = "override undone" if points is None else f"mark set to {points:g}"
-    if not of_student:
-        team = league.team_named(name)
-        league.write.add_decision(decision, team=team.id)
-        record(league, caller, "override_mark", f"{found.name}: {what}: {reason}", team.id)
-        return team
-    student = find_student(league.read.students(), name)
-    league.write.add_decision(decision, student=student.number)
-    what = f"{found.name}: {what} for student {student.key}: {reason}"
-    record(league, caller, "override_mark", what, student.team)
-    return student
+    target = league.team_or_student(who)
+    if isinstance(target, Student):
+        league.write.add_decision(decision, student=target.number)
+        what = f"{found.name}: {what} for student {target.key}: {reason}"
+        record(league, caller, "override_mark", what, target.team)
+        return Override(target.name or target.key, found.name, found.most, [])
+    league.write.add_decision(decision, team=target.id)
+    record(league, caller, "override_mark", f"{found.name}: {what}: {reason}", target.id)
+    own = league.read.student_overrides()
+    members = (each for each in league.read.students() if each.team == target.id)
+    exceptions = [each.name or each.key for each in members if (each.number, found.key) in own]
+    return Override(f"the team {target.name}", found.name, found.most, exceptions)
 
 
 @command("organiser")

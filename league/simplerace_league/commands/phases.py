@@ -60,7 +60,9 @@ def publish(league: League, caller: Caller) -> None:
 
 
 @command("organiser")
-def rejudge(league: League, caller: Caller, name: str | None, reason: str, milestone: str | None = None) -> None:
+def rejudge(
+    league: League, caller: Caller, name: str | None, reason: str, milestone: str | None = None
+) -> None:
     """Have one team's runs played again, or everyone's under today's league.toml.
 
     Everyone's runs for a milestone are played again only if that milestone is named.
@@ -68,7 +70,8 @@ def rejudge(league: League, caller: Caller, name: str | None, reason: str, miles
     status, teams = league.status(), list(league.read.teams().values())
     only = league.team_named(name) if name else None
     if milestone is not None:
-        return _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
+        _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
+        return
     what = f"rejudged: {reason}"
     league.write.void_runs(schedule.runs_to_rejudge(status, teams, only), what)
     league.write.forget_failures(
@@ -79,7 +82,9 @@ def rejudge(league: League, caller: Caller, name: str | None, reason: str, miles
     record(league, caller, "rejudge", what, only.id if only else None)
 
 
-def _rejudge_milestone(league: League, caller: Caller, only: Team | None, milestone: Milestone, reason: str) -> None:
+def _rejudge_milestone(
+    league: League, caller: Caller, only: Team | None, milestone: Milestone, reason: str
+) -> None:
     if milestone.seed is None:
         raise UserError(f"{milestone.name} has not been played yet, so there is nothing to rejudge")
     what = f"{milestone.name} rejudged: {reason}"

@@ -52,7 +52,9 @@ def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
         tokens[team.name] = new_token()
         league.write.update_team(ids[team.id], "token_hash", token_hash(tokens[team.name]))
     now_in = {each.number: each.team for each in plan.students}
-    leaving = (each for each in league.read.students() if now_in.get(each.number, each.team) != each.team)
+    leaving = (
+        each for each in league.read.students() if now_in.get(each.number, each.team) != each.team
+    )
     league.write.note_leaving(leaving, league.now())
     league.write.save_students(
         student._replace(team=ids.get(student.team, student.team)) for student in plan.students

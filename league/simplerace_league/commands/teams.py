@@ -64,7 +64,14 @@ def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
 
 
 @command("organiser")
-def extend(league: League, caller: Caller, name: str, until: float, milestone: str | None = None, reason: str = "") -> Team:
+def extend(
+    league: League,
+    caller: Caller,
+    name: str,
+    until: float,
+    milestone: str | None = None,
+    reason: str = "",
+) -> Team:
     """Move the team's deadline for one milestone, or else for the competition."""
     team, shown = league.team_named(name), show_time(until, league.settings.zone)
     what = f"deadline extended to {shown}" + f": {reason}" * bool(reason)
@@ -83,7 +90,14 @@ def extend(league: League, caller: Caller, name: str, until: float, milestone: s
 
 
 @command("organiser")
-def choose_version(league: League, caller: Caller, name: str, version: int | None, milestone: str | None = None, reason: str = "") -> Team:
+def choose_version(
+    league: League,
+    caller: Caller,
+    name: str,
+    version: int | None,
+    milestone: str | None = None,
+    reason: str = "",
+) -> Team:
     """From now on, or for one milestone whenever it was received. With None, the latest counts."""
     team = league.team_named(name)
     entry = next((each for each in team.versions if each.version == version), None)

@@ -13,7 +13,7 @@ PLACES = ("finals_place", "ladder_place")
 class Goal(NamedTuple):
     kind: GoalKind
     points: float
-    figures: Sequence[float] = ()  # a score, two scores, or a place
+    figures: tuple[float, ...] = ()  # a score, two scores, or a place
     rival: str = ""  # a built-in bot or a benchmark
 
     def describe(self, *, higher_wins: bool) -> str:

@@ -156,8 +156,8 @@ class Marking:
             after = until
         if not mark.counting:  # a place needs no version that was on time
             places = [self._place(team, goal) for goal in milestone.goals if _is_place(goal)]
-            if places and (entry := team.counting_version()):
-                mark.counting = Attempt(entry, places, None, [])
+            if places and (latest := team.counting_version()):
+                mark.counting = Attempt(latest, places, None, [])
         return mark
 
     def _attempt(

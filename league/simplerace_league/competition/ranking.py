@@ -148,10 +148,12 @@ def heats_of(game: Game, finalists: Mapping[str, Sequence[TrialScore]], size: in
 
 
 def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
-    """Equal scores share a rank and keep their order. Teams without a score that counts come last."""
+    """Equal scores share a rank and keep their order. Those with no valid score come last."""
     sign = -1 if game.higher_wins else 1
     scored = [row for row in rows if row.score is not None and row.verdict != "disqualified"]
-    ranked = _rank([row for row in scored if not row.benchmark], lambda row: sign * (row.score or 0))
+    ranked = _rank(
+        [row for row in scored if not row.benchmark], lambda row: sign * (row.score or 0)
+    )
     for row, below in pairwise(ranked):
         gap = abs((row.score or 0) - (below.score or 0))
         row.level_with_next = gap <= hypot(row.ci95 or 0, below.ci95 or 0)

@@ -13,7 +13,9 @@ from simplerace_league.competition.course import LateRules, Milestone, days_afte
 from simplerace_server.match import Leg
 from simplerace_server.practice import pairing_legs, score_legs
 
-RunKind = Literal["provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"]
+RunKind = Literal[
+    "provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"
+]
 EntryKind = Literal["code", "builtin", "connected"]
 DecisionKind = Literal["extension", "choice", "override"]
 QUALIFYING = ("provisional", "closing", "milestone")

@@ -93,7 +93,9 @@ def queued_entry(status: Status, team: Team) -> Entry | None:
     return None
 
 
-def common_seed(status: Status, kind: RunKind, entries: tuple[Entry, ...], milestone: str = "") -> int | None:
+def common_seed(
+    status: Status, kind: RunKind, entries: tuple[Entry, ...], milestone: str = ""
+) -> int | None:
     """The seed that the run shares with others, or None if it needs a fresh one."""
     if milestone:
         seed = status.milestone_named(milestone).seed or 0

@@ -7,7 +7,14 @@ from typing import Literal, NamedTuple, Protocol
 
 from simplerace_league.competition import ranking
 from simplerace_league.competition.ladder import Ladder, MatchScore
-from simplerace_league.competition.ranking import BriefScore, Finalist, Heat, Pairing, Qualifier, Score
+from simplerace_league.competition.ranking import (
+    BriefScore,
+    Finalist,
+    Heat,
+    Pairing,
+    Qualifier,
+    Score,
+)
 from simplerace_league.competition.records import (
     Entry,
     Run,

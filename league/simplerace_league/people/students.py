@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row, bare_id
+from simplerace_league.people.names import much_like
 
 CLASHES_NAMED = 10
 
@@ -140,3 +141,20 @@ def _refuse(clashes: Sequence[str]) -> None:
             f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
             "remove one of each pair, or give each student an ID of their own"
         )
+
+
+def find_student(students: Sequence[Student], text: str) -> Student:
+    """By ID, email or name, the surest first."""
+    text = " ".join(text.split())
+    asked = Student(None, 0, text, text, text)
+    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
+    for sign in signs:
+        found = [each for each in students if sign(asked) and sign(each) == sign(asked)]
+        if len(found) > 1:
+            keys = ", ".join(each.key for each in found[:CLASHES_NAMED])
+            raise UserError(f"{text!r:.80} fits {len(found)} students; give one of {keys}")
+        if found:
+            return found[0]
+    close = much_like(text, (each.name for each in students), cutoff=0.7)
+    hint = f"did you mean {close}?" if close else "`league gradebook` lists them"
+    raise UserError(f"no student has the ID, email or name {text!r:.80}; {hint}")

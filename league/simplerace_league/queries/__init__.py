@@ -10,7 +10,15 @@ from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
 from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
 from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
-from simplerace_league.queries.marks import CourseView, MarkReport, Marks, StudentMarks, course, course_warnings, marks
+from simplerace_league.queries.marks import (
+    CourseView,
+    MarkReport,
+    Marks,
+    StudentMarks,
+    course,
+    course_warnings,
+    marks,
+)
 from simplerace_league.queries.organiser import (
     history,
     receipts_of_removed_teams,
@@ -44,15 +52,19 @@ __all__ = [
     "PUBLIC",
     "STAGE",
     "Caller",
-    "Entry", "CourseView", "MarkReport", "Marks", "StudentMarks", "course", "course_warnings", "marks",
+    "CourseView",
+    "Entry",
     "Finals",
     "LadderView",
+    "MarkReport",
+    "Marks",
     "MatchReport",
     "OwnStatus",
     "Qualifier",
     "Report",
     "RunReport",
     "Standings",
+    "StudentMarks",
     "Table",
     "TeamProfile",
     "as_text",
@@ -60,6 +72,8 @@ __all__ = [
     "caller_with_token",
     "challenges",
     "check_upload",
+    "course",
+    "course_warnings",
     "due",
     "export",
     "finals",
@@ -67,6 +81,7 @@ __all__ = [
     "history",
     "iso_time",
     "ladder",
+    "marks",
     "own_status",
     "phase",
     "public_settings",

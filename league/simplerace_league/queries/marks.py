@@ -9,7 +9,8 @@ from simplerace_league.competition import entries
 from simplerace_league.competition.course import PLACES, Milestone, days_text
 from simplerace_league.competition.marks import GoalResult, Mark, Marking
 from simplerace_league.competition.records import Decision, Status, Team
-from simplerace_league.competition.times import show_time
+from simplerace_league.competition.times import iso_time, show_time
+from simplerace_league.exports.spreadsheet import as_text
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.students import Student
 from simplerace_league.queries.access import query, sees_the_close, shown_rules
@@ -49,6 +50,21 @@ class MarkReport:
     earned: float | None = None  # before any override
     override_reason: str | None = None
 
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_due and self.points is None
+
+    @property
+    def remarks(self) -> str:
+        """A letter or sign for each thing that staff may want to look at."""
+        signs = {
+            "L": self.days_late,
+            "+": self.may_rise,
+            "*": self.override_reason is not None,
+            "≈": any(goal.is_close for goal in self.goals),
+        }
+        return "".join(f"{sign} " for sign, applies in signs.items() if applies)
+
     def sentences(self, zone: tzinfo | None) -> list[str]:
         """All but the goals."""
         lines = []
@@ -57,6 +73,8 @@ class MarkReport:
             lines.append(f"The team has an extension until {until}: {self.extension_reason}")
         if not self.is_due:
             lines.append(f"It is marked after {show_time(self.deadline, zone)}.")
+        elif self.is_waiting and self.version is None:
+            lines.append("It has not been played yet.")
         elif self.version is None:
             lines.append("No version that earns points was handed in for it.")
         else:
@@ -104,6 +122,30 @@ class Marks(NamedTuple):
     warnings: list[str]
     zone: tzinfo | None
 
+    def as_json(self) -> dict[str, Any]:
+        def explained(mark: MarkReport) -> dict[str, Any]:
+            goals = [goal._asdict() for goal in mark.goals]
+            return vars(mark) | {"deadline": iso_time(mark.deadline, self.zone), "goals": goals}
+
+        return {
+            "milestones": [
+                each._asdict() | {"due": iso_time(each.due, self.zone)} for each in self.milestones
+            ],
+            "marks": [
+                vars(each) | {"explanations": [*map(explained, each.explanations)]}
+                for each in self.students
+            ],
+            "warnings": self.warnings,
+        }
+
+    def as_table(self) -> tuple[list[str], list[list[object]]]:
+        names = [str(as_text(each.name)) for each in self.milestones]
+        rows: list[list[object]] = [
+            [each.student_id, each.name, each.email, each.team, *each.points.values(), each.total]
+            for each in self.students
+        ]
+        return ["student_id", "name", "email", "team", *names, "total"], rows
+
 
 class MilestoneView(NamedTuple):
     name: str
@@ -127,8 +169,9 @@ class CourseView(NamedTuple):
 
 
 @query("organiser")
-def marks(league: League, caller: Caller, team_id: int | None = None) -> Marks:
-    """Of every student, or of those who are now in one team."""
+def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
+    """Of every student, of one, or of those who are now in one team."""
+    only = None if who is None else league.team_or_student(who)
     marking = Marking(league.tables(), league.now())
     status, teams = marking.tables.status, marking.tables.teams
     of_team: dict[int, list[Mark]] = {}
@@ -152,7 +195,7 @@ def marks(league: League, caller: Caller, team_id: int | None = None) -> Marks:
         is_listed = not team.is_benchmark and team.id not in were_left
         nobody = [Student(None, team.id, "", "", "")] * is_listed
         for student in members.get(team.id, nobody if team.versions or not members else []):
-            if team_id in (None, team.id):
+            if only in (None, student) or (isinstance(only, Team) and only.id == team.id):
                 reports = [report(student, at) for at in range(len(status.milestones))]
                 points = {each.milestone: each.points for each in reports}
                 total = round(sum(each or 0 for each in points.values()), 2)
@@ -230,7 +273,7 @@ def _report(
         most=mark.milestone.most,
         deadline=mark.deadline,
         extension_reason=mark.extension.reason if mark.extension else None,
-        is_due=mark.is_due,
+        is_due=mark.deadline < league.now(),
         may_rise=mark.may_rise and not override,
         goals=[
             _goal_report(status, results.get(goal, GoalResult(goal, points)))

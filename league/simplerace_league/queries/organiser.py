@@ -19,6 +19,7 @@ class TeamSummary(NamedTuple):
     versions: int
     counts: int | None
     update_problem: str | None
+    is_benchmark: bool
 
 
 class HistoryLine(NamedTuple):
@@ -42,6 +43,7 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
             versions=len(team.versions),
             counts=entry.version if (entry := team.counting_version()) else None,
             update_problem=update_problem(team),
+            is_benchmark=team.is_benchmark,
         )
         for team in league.read.teams().values()
     ]

@@ -86,7 +86,7 @@ class PublicSettings(NamedTuple):
     python_packages: dict[str, str]
 
 
-@query("team", "organiser")
+@query()
 def public_settings(league: League, caller: Caller) -> PublicSettings:
     settings, status = league.settings, league.status()
     python = describe(settings.python)

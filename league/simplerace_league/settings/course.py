@@ -7,8 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from simplerace_errors import UserError
 from simplerace_league.competition.course import Goal, GoalKind
-from simplerace_league.people.names import clean_name
 from simplerace_protocol.messages import MAX_TRIALS
+from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import Integer, Strict
 
 MAX_POINTS = 1_000_000
@@ -41,7 +41,7 @@ class GoalSettings(Strict):
         value = getattr(self, kind)
         if isinstance(value, str):
             return Goal(kind, self.points, rival=value.strip())
-        return Goal(kind, self.points, value if isinstance(value, list) else [value])
+        return Goal(kind, self.points, tuple(value) if isinstance(value, list) else (value,))
 
     @property
     def _kinds(self) -> list[GoalKind]:
@@ -59,7 +59,10 @@ class MilestoneSettings(Strict):
     @field_validator("name")
     @classmethod
     def _clean(cls, name: str) -> str:
-        return clean_name(name)
+        name = " ".join(name.split())
+        if not (0 < len(name) <= 64 and is_printable(name)):
+            raise UserError("use 1 to 64 printable characters")
+        return name
 
 
 class LateSettings(Strict):

@@ -124,7 +124,9 @@ class Settings(Strict):
                 due = {"due": parse_moment(keys["due"], zone)} if "due" in keys else {}
                 milestones.append(MilestoneSettings.parse(keys | due))
             except UserError as error:
-                raise UserError(f"in the milestone {keys.get('name', number)!r:.40}, {error}") from None
+                raise UserError(
+                    f"in the milestone {keys.get('name', number)!r:.40}, {error}"
+                ) from None
         return milestones
 
     @model_validator(mode="after")
@@ -233,7 +235,8 @@ class Settings(Strict):
         game, closing = find_game(self.game), self.run_settings["closing"]
         return {
             each.name.casefold(): closing._replace(
-                trials=each.trials or self.trials, rules=game.rules(self.rules | each.rules)._asdict()
+                trials=each.trials or self.trials,
+                rules=game.rules(self.rules | each.rules)._asdict(),
             )
             for each in self.milestones
         }

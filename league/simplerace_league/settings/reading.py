@@ -54,9 +54,7 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
         for rules in _rules_with_maps(keys):
             if Path(name := rules["map"]).name != name:
                 raise UserError("a map's file must lie beside it; give just the file's name")
-            rules["map"] = read_map(
-                find_game(str(keys.get("game", DEFAULT_GAME))), name, folder
-            )
+            rules["map"] = read_map(find_game(str(keys.get("game", DEFAULT_GAME))), name, folder)
         return Settings.parse(keys)
     except UserError as error:
         raise UserError(f"in {FILE}, {error}") from None
@@ -66,7 +64,9 @@ def _check_places(keys: dict[str, Any]) -> None:
     """A key belongs to the last heading above it, which is easy to overlook."""
     rules = find_game(str(keys.get("game", DEFAULT_GAME))).rules({})._fields
     places = {
-        **dict.fromkeys(MilestoneSettings.model_fields, "under a line [[milestones]], with no # before that"),
+        **dict.fromkeys(
+            MilestoneSettings.model_fields, "under a line [[milestones]], with no # before that"
+        ),
         **dict.fromkeys(LateSettings.model_fields, "under a line [late], with no # before that"),
         **dict.fromkeys(
             LadderSettings.model_fields, "under a line [ladder], with no # before that"
@@ -80,7 +80,10 @@ def _check_places(keys: dict[str, Any]) -> None:
         ("under [limits]", keys.get("limits"), Limits.model_fields),
         ("under [ladder]", keys.get("ladder"), LadderSettings.model_fields),
         ("under [late]", keys.get("late"), LateSettings.model_fields),
-        *(("under [[milestones]]", each, MilestoneSettings.model_fields) for each in _milestones(keys)),
+        *(
+            ("under [[milestones]]", each, MilestoneSettings.model_fields)
+            for each in _milestones(keys)
+        ),
         ("under [rules]", keys.get("rules"), rules),
         ("under [finals_rules]", keys.get("finals_rules"), rules),
     ):

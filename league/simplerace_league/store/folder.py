@@ -17,7 +17,8 @@ from simplerace_league import settings
 from simplerace_league.competition.course import LateRules, Milestone
 from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team
 from simplerace_league.competition.standings import Tables
-from simplerace_league.people.names import find_name
+from simplerace_league.people.names import by_name, find_name
+from simplerace_league.people.students import Student, find_student
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.store import migrations
 from simplerace_league.store.database import Database
@@ -168,6 +169,16 @@ class League:
 
     def team_named(self, name: str) -> Team:
         return self.team_with_id(find_name(self.read.team_names(), name).id)
+
+    def team_or_student(self, text: str) -> Team | Student:
+        """A team's name or alias comes first."""
+        students = self.read.students()
+        if " ".join(text.split()).casefold() in by_name(self.read.team_names()) or not students:
+            return self.team_named(text)
+        try:
+            return find_student(students, text)
+        except UserError as error:
+            raise UserError(f"no team is called {text!r:.80}, and {error}") from None
 
     def team_with_id(self, team_id: int) -> Team:
         if team := self.read.team(team_id):

@@ -18,7 +18,9 @@ from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
 
-TeamColumn = Literal["name", "alias", "token_hash", "extension", "chosen", "disqualified", "benchmark"]
+TeamColumn = Literal[
+    "name", "alias", "token_hash", "extension", "chosen", "disqualified", "benchmark"
+]
 
 
 class Writer:
@@ -76,9 +78,12 @@ class Writer:
         rows = [(each.number, each.team, now) for each in students]
         self._db.for_each("INSERT INTO memberships VALUES (?, ?, ?)", rows)
 
-    def add_decision(self, decision: Decision, *, team: int | None = None, student: int | None = None) -> None:
+    def add_decision(
+        self, decision: Decision, *, team: int | None = None, student: int | None = None
+    ) -> None:
         self._db.rows(
-            f"INSERT INTO decisions (team, student, {', '.join(Decision._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO decisions (team, student, {', '.join(Decision._fields)}) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(team, student, *decision),
         )
 
@@ -96,13 +101,22 @@ class Writer:
         self._db.rows(query, team_id, until)
 
     def add_entry(
-        self, team_id: int, version: int, received: float, kind: EntryKind, content: str, size: int, *, marks_only: bool = False
+        self,
+        team_id: int,
+        version: int,
+        received: float,
+        kind: EntryKind,
+        content: str,
+        size: int,
+        *,
+        marks_only: bool = False,
     ) -> Entry:
         values = team_id, version, received, kind, content, size
         entry_id = self._db.value(
             "INSERT INTO entries (team, version, received, kind, content, size, marks_only) "
             "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            *values, marks_only,
+            *values,
+            marks_only,
         )
         return Entry(entry_id, *values, None, None, marks_only=marks_only)
 

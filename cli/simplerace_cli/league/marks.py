@@ -1,0 +1,143 @@
+"""Milestones and marks."""
+
+import json
+import sys
+from collections.abc import Iterator
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from simplerace_cli.extras import missing
+from simplerace_cli.league.common import AsJson, Folder, Reason, opened
+from simplerace_cli.terminal import note, print_table, require_one_format, say, warn
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.queries import ORGANISER, Marks, StudentMarks
+
+MilestoneName = Annotated[str, Argument(metavar="MILESTONE", help="Its name in league.toml.")]
+
+
+def marks(
+    folder: Folder,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print a row for each student.")] = False,
+    explain: Annotated[
+        str | None,
+        Option(metavar="WHO", help="Say how the marks of this team or student came about."),
+    ] = None,
+) -> None:
+    """Show every student's points for each milestone."""
+    require_one_format(as_json, as_csv)
+    with opened(folder) as league:
+        found = queries.marks(league, ORGANISER, explain)
+        if not found.milestones:
+            raise UserError("this league has no milestones; add [[milestones]] to league.toml")
+    if as_json:
+        print(json.dumps(found.as_json()))
+    elif as_csv:
+        queries.write_csv(sys.stdout, *found.as_table())
+    elif explain:
+        say("\n\n".join("\n".join(_explanation(each, found.zone)) for each in found.students))
+    else:
+        _print_marks(found)
+    for warning in found.warnings:
+        warn(warning)
+    reports = [each for student in found.students for each in student.explanations]
+    if waiting := {each.milestone for each in reports if each.is_waiting}:
+        warn(
+            f"some marks for {', '.join(sorted(waiting))} are not decided yet. The server or "
+            "`league run` plays what is due, and a goal for a place waits for the league's end."
+        )
+
+
+def _print_marks(found: Marks) -> None:
+    titles = [f"{each.name} /{each.most:g}" for each in found.milestones]
+    rows = [
+        [
+            *(each.student_id, each.name, each.team),
+            *(report.remarks + _points(report.points) for report in each.explanations),
+            f"{each.total:g}",
+        ]
+        for each in found.students
+    ]
+    print_table(["ID", "Name", "Team", *titles, "Total"], rows, left=3)
+    say(
+        "\n- is not due or not decided yet. L was late, + may still rise, * was set by staff, "
+        "and ≈ has a goal that was decided within the noise. --explain says more."
+    )
+    if hidden := [each.name for each in found.milestones if each.seed and not each.released]:
+        note(f"Teams see their marks for {', '.join(hidden)} after `simplerace league release`.")
+
+
+def _points(points: float | None) -> str:
+    return "-" if points is None else f"{points:g}"
+
+
+def _explanation(student: StudentMarks, zone: tzinfo | None) -> Iterator[str]:
+    who = ", ".join(filter(None, [student.name, student.student_id, f"team {student.team}"]))
+    yield f"{who}: {student.total:g} points in all"
+    for mark in student.explanations:
+        yield f"\n{mark.milestone}: {_points(mark.points)} of {mark.most:g}"
+        yield from (f"  {line}" for line in mark.sentences(zone))
+        for goal in mark.goals if mark.is_due else ():
+            result = f" ({goal.result}{', within the noise' * goal.is_close})" * bool(goal.result)
+            yield f"  {goal.goal}: {_points(goal.points)} of {goal.most:g}{result}"
+
+
+def override(
+    folder: Folder,
+    who: Annotated[str, Argument(metavar="WHO", help="A team, or a student's ID, email or name.")],
+    milestone: MilestoneName,
+    reason: Reason,
+    points: Annotated[
+        float | None,
+        Argument(metavar="POINTS", help="With none, the mark that was earned counts again."),
+    ] = None,
+) -> None:
+    """Set the mark of a team or of one student."""
+    with opened(folder) as league:
+        done = commands.override_mark(league, ORGANISER, who, milestone, points, reason)
+    if points is None:
+        say(f"The override of {done.milestone} for {done.who} is undone.")
+    else:
+        say(f"The mark of {done.who} for {done.milestone} is now {points:g} of {done.most:g}.")
+    if done.exceptions:
+        warn(f"these students keep a mark of their own: {', '.join(done.exceptions)}.")
+
+
+def release(
+    folder: Folder,
+    milestone: MilestoneName,
+    undo: Annotated[bool, Option("--undo", help="Hide the marks again.")] = False,
+) -> None:
+    """Let each team see its mark for a milestone."""
+    with opened(folder) as league:
+        name = commands.release_marks(league, ORGANISER, milestone, undo=undo)
+    say(f"The marks for {name} are {'hidden' if undo else 'now on the pages of the teams'}.")
+
+
+def handout(
+    folder: Folder,
+    out: Annotated[Path, Argument(metavar="OUT", help="The page to write, such as handout.html.")],
+    url: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Where students find the league's server.")
+    ] = None,
+) -> None:
+    """Write the assignment as a page, from the league's settings."""
+    if problem := missing("web"):
+        raise UserError(problem)
+    from simplerace_web.handout import MARKER, handout_page
+
+    out = out / "index.html" if out.is_dir() else out
+    if out.exists() and MARKER.encode() not in out.read_bytes():
+        raise UserError(f"{out} exists already and is no handout; choose a new name")
+    with opened(folder) as league:
+        page = handout_page(league, url.rstrip("/") if url else None, home="file")
+        warnings = queries.course_warnings(league, ORGANISER)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(page, encoding="utf-8")
+    say(f"Wrote {out}. The server shows the same page at /league/handout, always up to date.")
+    for warning in warnings:
+        warn(warning)
