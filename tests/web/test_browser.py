@@ -2,65 +2,31 @@
 
 import asyncio
 import re
-import shutil
 import subprocess
 from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from simplerace_games import GAMES
 from simplerace_games.simplerace.rows import Sensors
 from tests.league.harness import SENSIBLE, Season, needs_sandbox, standings
-from tests.support import SCRIPTS, needs, server_process, simplerace
+from tests.support import SCRIPTS, server_process, simplerace
+from tests.web.browsing import MARKUP, step_of, wait_for_a_step_after
 
-MARKUP = "<img src=x onerror=alert(1)></script>"
 COLOURS_BY_NAME = (
     "all => Object.fromEntries(all.map(each => [each.textContent, getComputedStyle(each).color]))"
 )
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def closed(tmp_path_factory):
-    """A league that is played out and not published. It comes first, as it runs a loop."""
+    """A league that is played out and not published."""
     with closing(Season(tmp_path_factory.mktemp("closed"), steps=300)) as league:
         for name, bot in ((MARKUP, "gp"), ("Second", "sensible"), ("Third", "greedy")):
             league.enter(name, bot)
         asyncio.run(league.finals())
         yield league
-
-
-@pytest.fixture(scope="module")
-def window(closed):
-    """One for all tests, since opening it costs more than most of them."""
-    needs("chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        window = browser.new_context()
-        window.new_page()  # keeps it open
-        yield window
-
-
-@pytest.fixture
-def new_page(window):
-    errors = []
-
-    def make(url, offline=False):
-        window.set_offline(offline)
-        page = window.new_page()
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", errors.append)
-        page.on("dialog", errors.append)
-        page.goto(url)
-        return page
-
-    yield make
-    for page in window.pages[1:]:
-        page.close()
-    window.clear_cookies()
-    assert not errors
 
 
 @pytest.fixture(scope="module")
@@ -70,16 +36,6 @@ def site(tmp_path_factory):
     with server_process("--league", league.folder, "--web-port", 0, compiled=True) as process:
         process.token = token
         yield process
-
-
-def step_of(page):
-    return int(page.locator(".screen").get_attribute("data-step"))
-
-
-def wait_for_a_step_after(page, step):
-    expect(page.locator(".screen")).to_have_attribute("data-step", re.compile(r"\d"))
-    while step_of(page) <= step:
-        page.wait_for_timeout(20)
 
 
 def colours_on_canvas(page):

@@ -2,10 +2,9 @@
 
 import asyncio
 import re
-import shutil
 
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from simplerace_cli import submit
 from simplerace_cli.league import teaching
@@ -16,7 +15,6 @@ from simplerace_league.commands import LEAGUE
 from simplerace_league.competition import schedule
 from simplerace_server import lockstep
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox
-from tests.support import needs
 from tests.web.test_routes import open_site
 
 AT_STEP = """from simplerace import run
@@ -56,21 +54,6 @@ CASES = {
     "chosen": (SENSIBLE, ["The organiser chose version 1"], ["2", "1 counts chosen"]),
     "last second": (SENSIBLE, ["Version 2 counts.", "Version 2, provisional run"], REPLACED),
 }
-
-
-@pytest.fixture
-async def browser():
-    needs("chromium")
-    async with async_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        chromium = await playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=quiet
-        )
-        window = await chromium.new_context()
-        errors = []
-        window.on("weberror", lambda error: errors.append(error.error))
-        yield window
-        assert not errors
 
 
 @pytest.fixture

@@ -11,12 +11,11 @@ from playwright.sync_api import expect
 from simplerace_league import commands
 from tests.league.harness import SENSIBLE, Season
 from tests.support import server_process, simplerace
-from tests.web.test_browser import MARKUP, new_page, window  # noqa: F401
+from tests.web.browsing import MARKUP
 
 
 @pytest.fixture(scope="module")
-def closed(tmp_path_factory):
-    """It takes the place of the league that the browser's window waits for."""
+def site(tmp_path_factory):
     ladder = {"on": True, "trials": 4, "matches": 2, "bots": ["gp"]}
     keys = {"steps": 60, "provisional_trials": 1, "sandbox": "none", "step_ms": 1000}
     with closing(Season(tmp_path_factory.mktemp("ladder"), ladder=ladder, **keys)) as league:
@@ -30,8 +29,8 @@ def closed(tmp_path_factory):
         yield server
 
 
-def test_from_the_ladder_to_a_match_and_its_replay(new_page, closed):  # noqa: F811
-    page = new_page(f"{closed.url}/league")
+def test_from_the_ladder_to_a_match_and_its_replay(new_page, site):
+    page = new_page(f"{site.url}/league")
     page.set_viewport_size({"width": 360, "height": 700})
     page.get_by_role("link", name="Ladder").click()
     expect(page.locator("tbody tr")).to_have_count(4)
@@ -40,25 +39,25 @@ def test_from_the_ladder_to_a_match_and_its_replay(new_page, closed):  # noqa: F
         assert "Real Name" not in page.content()
         page.get_by_role("link", name=link).first.click()
     expect(page.locator(".scoreboard")).to_contain_text(MARKUP)
-    with urlopen(f"{closed.url}/api/ladder") as answer:
+    with urlopen(f"{site.url}/api/ladder") as answer:
         rows = json.load(answer)["ladder"]
     assert {row["team"] for row in rows} == {"Falcon", MARKUP, "gp", "sensible"}
     assert rows[0].keys() >= {"rank", "team", "version", "rating", "ci95", "matches"}
 
 
-def test_the_corridor_screen_goes_on_to_another_match_by_itself(new_page, closed):  # noqa: F811
-    screen = new_page(f"{closed.url}/league/tv").locator(".screen[data-match]")
+def test_the_corridor_screen_goes_on_to_another_match_by_itself(new_page, site):
+    screen = new_page(f"{site.url}/league/tv").locator(".screen[data-match]")
     expect(screen).not_to_have_attribute("data-match", screen.get_attribute("data-match"))
 
 
-def test_a_challenge_from_the_page_and_from_the_command(new_page, closed):  # noqa: F811
-    page = new_page(f"{closed.url}/team")
-    page.get_by_label("Token").fill(closed.token)
+def test_a_challenge_from_the_page_and_from_the_command(new_page, site):
+    page = new_page(f"{site.url}/team")
+    page.get_by_label("Token").fill(site.token)
     page.keyboard.press("Enter")
     page.get_by_label("Its name on the ladder").fill("falcon")
     page.get_by_role("button", name="Challenge").click()
-    said = simplerace("challenge", "gp", "--url", closed.url, "--token", closed.token).stdout
-    assert f"Of 4 trials, {MARKUP} won" in said and f"{closed.url}/league/replays/" in said
+    said = simplerace("challenge", "gp", "--url", site.url, "--token", site.token).stdout
+    assert f"Of 4 trials, {MARKUP} won" in said and f"{site.url}/league/replays/" in said
     expect(page.locator("#challenges").get_by_role("link", name="Typical trial")).to_have_count(2)
     assert "private words" not in page.content()
     page.locator("#challenges").get_by_role("link").last.click()

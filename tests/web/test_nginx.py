@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import socket
 import ssl
 import subprocess
@@ -11,7 +10,7 @@ from http.client import HTTPSConnection
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from simplerace_league.commands import MAX_UPLOAD_BYTES
 from tests.league.harness import SENSIBLE, Season
@@ -122,12 +121,8 @@ def test_each_visitor_has_rate_limits_of_their_own(site):
 
 
 @pytest.fixture
-def page():
-    needs("chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        yield browser.new_page(ignore_https_errors=True)
+def page(chromium):
+    return chromium.new_page(ignore_https_errors=True)
 
 
 def hand_in(page, site):

@@ -1,7 +1,5 @@
 """Watching and driving in headless Chromium, as someone who has read nothing."""
 
-# ruff: noqa: F811
-
 import re
 
 import pytest
@@ -11,7 +9,7 @@ from simplerace_server.replay import RecordedTrial, Replay
 from simplerace_web.render import replay_file
 from simplerace_web.viewer_frames import animation_of
 from tests.support import server_process
-from tests.web.test_browser import closed, new_page, wait_for_a_step_after, window  # noqa: F401
+from tests.web.browsing import wait_for_a_step_after
 
 
 @pytest.fixture(scope="module")
