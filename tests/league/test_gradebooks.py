@@ -1,13 +1,18 @@
 """A course system's export goes in, and a file that the system imports comes out."""
 
 import csv
+from contextlib import closing
 
 import pytest
 
 from simplerace_errors import UserError
+from simplerace_league import commands, queries
 from simplerace_league.exports.course_import import course_import
 from simplerace_league.people.students import Student
 from tests.league import importers
+from tests.league.test_class_lists import load, ods, xlsx
+from tests.league.test_course import Course, milestone
+from tests.support import simplerace
 
 MILESTONES = {"Week 4": 5, "Week 8": 7.5}
 CLASS = [
@@ -226,3 +231,50 @@ def test_a_doubt_is_a_message(export, students, message):
 def test_a_name_that_the_system_would_misread_is_refused(export, name, why):
     with pytest.raises(UserError, match=why):
         fill(export, milestones={name: 5})
+
+
+@pytest.fixture
+def term(tmp_path):
+    """Week 4 is played, and Ann alone handed in. Week 8 is due in a hundred years."""
+    text = milestone("Week 4", 1, "{between = [0, 10], points = 5}")
+    text += milestone("Week 8", 36_500, "{score = 5, points = 7.5}")
+    with closing(Course(tmp_path / "league", text)) as league:
+        load(league, "team,id,name\nAces,71,Ann Åberg\nBolts,72,Bo Berg\nDots,79,Di Dahl\n")
+        league.hand_in(0, "Aces", 9)
+        league.go_to(2)
+        yield league
+
+
+def test_the_command_writes_a_leagues_marks_into_a_new_file(term, tmp_path):
+    export, out = tmp_path / "export.csv", tmp_path / "import.csv"
+    export.write_text(CANVAS, "utf-8")
+
+    def run(*file):
+        return simplerace("league", "gradebook", term.folder, *file, "--into", export, check=False)
+
+    done = run(out)
+    assert importers.canvas(out.read_bytes()) == CANVAS_MARKS | {502: {12: 4.5, "Week 8": None}}
+    assert "for Canvas" in done.stdout
+    for words in ("Cole, Cy (73)", "Di Dahl (79)", "Week 8 is pending, and so blank: every"):
+        assert words in done.stderr
+    assert "exists already" in run(export).stderr
+    assert export.read_text("utf-8") == CANVAS
+    assert "give its name" in run().stderr
+    assert "import.csv" in run(out.with_suffix(".xlsx")).stderr
+    assert not out.with_suffix(".xlsx").exists()
+
+
+@pytest.mark.parametrize("workbook", [xlsx, ods])
+def test_moodles_workbooks_give_a_csv(term, workbook):
+    done = term.do(queries.gradebook_into, workbook(cells(MOODLE.replace(",Berg,,", ",Berg,72,"))))
+    assert importers.moodle(done.data, "ID number") == {
+        "0071": {"Assignment: Week 4 (Real)": 4.5, "Week 8": None},
+        "72": {"Assignment: Week 4 (Real)": 0, "Week 8": None},
+    }
+
+
+def test_only_the_organiser_gets_marks_and_only_with_milestones(season):
+    with pytest.raises(commands.NotAllowed):
+        queries.gradebook_into(season, queries.PUBLIC, CANVAS.encode())
+    with pytest.raises(UserError, match=r"add a \[\[milestones\]\] table"):
+        season.do(queries.gradebook_into, CANVAS.encode())

@@ -67,12 +67,23 @@ def gradebook(
     file: Annotated[
         Path | None, Argument(metavar="FILE", help="A new file, ready for a spreadsheet.")
     ] = None,
+    into: Annotated[
+        Path | None,
+        Option(
+            metavar="EXPORT",
+            help="Your export from Canvas, Moodle, Blackboard or Brightspace. "
+            "FILE is then the milestones' marks, for that system to import.",
+        ),
+    ] = None,
 ) -> None:
     """Print a CSV with every student, also those who handed in nothing."""
     with opened(folder) as league:
+        if file and file.exists():  # it may hold marks by now
+            raise UserError(f"{file} exists already; choose a new name")
+        if into:
+            _write_for_import(league, into, file)
+            return
         if file:
-            if file.exists():  # it may hold marks by now
-                raise UserError(f"{file} exists already; choose a new name")
             with file.open("w", encoding="utf-8-sig", newline="") as stream:
                 queries.write_gradebook(league, ORGANISER, stream)
             say(f"Wrote {file}.")
@@ -80,6 +91,25 @@ def gradebook(
             queries.write_gradebook(league, ORGANISER, sys.stdout)
         if queries.phase(league, ORGANISER) == "open":
             warn("these scores are provisional; `simplerace league finals` closes the league.")
+
+
+def _write_for_import(league: League, export: Path, file: Path | None) -> None:
+    if not file:
+        raise UserError("--into writes a new file; give its name after DIR, such as import.csv")
+    with export.open("rb") as stream:
+        done = queries.gradebook_into(league, ORGANISER, stream.read(commands.MAX_ROSTER_BYTES + 1))
+    if file.suffix.lower() in {".xls", ".xlsx", ".ods"} - {done.suffix}:
+        raise UserError(
+            f"the file for {done.system} is text, and no workbook; "
+            f"name it {file.with_suffix(done.suffix)}"
+        )
+    with file.open("xb") as out:
+        out.write(done.data)
+    say(f"Wrote {file} for {done.system}. Students in it: {done.students}.")
+    for step in done.steps:
+        say(step)
+    for warning in done.warnings:
+        warn(warning)
 
 
 def sources(folder: Folder, out: NewFolder) -> None:

@@ -8,7 +8,13 @@ from simplerace_league.exports.gradebook import folder_names
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
-from simplerace_league.queries.files import backup, export, write_gradebook, write_sources
+from simplerace_league.queries.files import (
+    backup,
+    export,
+    gradebook_into,
+    write_gradebook,
+    write_sources,
+)
 from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
 from simplerace_league.queries.marks import (
     CourseView,
@@ -78,6 +84,7 @@ __all__ = [
     "export",
     "finals",
     "folder_names",
+    "gradebook_into",
     "history",
     "iso_time",
     "ladder",

@@ -4,9 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
+from simplerace_errors import UserError
 from simplerace_league.exports import archive, gradebook
+from simplerace_league.exports.course_import import CourseImport, about_the_export, course_import
 from simplerace_league.people.callers import Caller
+from simplerace_league.people.class_list import MAX_BYTES
+from simplerace_league.people.students import Student
 from simplerace_league.queries.access import query
+from simplerace_league.queries.marks import marks
+from simplerace_league.sandbox import workbook
 from simplerace_league.store.folder import League
 
 
@@ -28,6 +34,38 @@ def backup(league: League, caller: Caller, out: Path) -> None:
 @query("organiser")
 def write_gradebook(league: League, caller: Caller, file: TextIO) -> None:
     gradebook.write_gradebook(league, file)
+
+
+def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImport:
+    """The marks, as a file for the course system that made this export."""
+    found = marks(league, caller)  # which checks the caller, and is the only read of the league
+    if not found.milestones:
+        raise UserError(
+            "this league has no milestones, and so no marks; add a [[milestones]] table to "
+            "league.toml, with a name, a due date and goals"
+        )
+    points, teams = {}, []
+    for at, each in enumerate(found.students):
+        student = Student(at, 0, each.student_id, each.name, each.email)
+        if student.key:
+            points[student] = each.points
+        else:
+            teams.append(each.team)
+    if not points:
+        raise UserError(
+            "this league has no students; add them with `simplerace league roster`, "
+            "which also reads this export"
+        )
+    if workbook.is_workbook(export) and len(export) <= MAX_BYTES:
+        with about_the_export():
+            export, _ = workbook.first_sheet(export)
+    done = course_import(export, {each.name: each.most for each in found.milestones}, points)
+    if teams:
+        done.warnings.append(
+            f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."
+        )
+    done.warnings.extend(found.warnings)
+    return done
 
 
 @query("organiser")
