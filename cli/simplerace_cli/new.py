@@ -11,6 +11,7 @@ from typer import Argument
 from simplerace_cli.terminal import GameName, game_flag, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_server.kits import kits
 
 DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
 NPM_SECONDS = 120
@@ -26,18 +27,10 @@ class Language(StrEnum):
 _PROGRAMS = {"java": ["javac", "java"], "javascript": ["node"], "c": ["cc"]}
 
 
-def _kits() -> Path:
-    """A wheel has them beside this package; a checkout, where their SDKs are."""
-    checkout = Path(__file__).parents[2] / "clients"
-    return (
-        checkout if (checkout / "c/sdk").is_dir() else Path(__file__).parents[1] / "simplerace_kits"
-    )
-
-
 def copy_starter(language: str, folder: Path) -> None:
     for part in ("starter",) if language == "python" else ("sdk", "starter"):
         shutil.copytree(
-            _kits() / language / part,
+            kits() / language / part,
             folder,
             ignore=shutil.ignore_patterns("__pycache__"),
             copy_function=shutil.copyfile,
@@ -61,7 +54,7 @@ def new(
     copy_starter(language, folder)
     if game != DEFAULT_GAME:
         (folder / "model.txt").unlink()
-        shutil.copyfile(_kits() / "python/starters" / f"{game}.py", folder / "bot.py")
+        shutil.copyfile(kits() / "python/starters" / f"{game}.py", folder / "bot.py")
     if language == "java":
         _add_jar(folder / "lib")
     if language == "javascript":

@@ -10,10 +10,12 @@ from typing import IO
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot, Caller, Receipt
+from simplerace_league.competition.similarity import Similarities
 from simplerace_league.exports import verify as verifier
 from simplerace_league.exports.verify import Confirmation, Track
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.coordinator import Coordinator, Progress
+from simplerace_league.play.copies import find_copies
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
@@ -33,6 +35,7 @@ __all__ = [
     "NoSandbox",
     "Progress",
     "Service",
+    "Similarities",
     "StorageError",
     "running",
     "verify",
@@ -58,6 +61,7 @@ class Service(Threads):
         """Without `check_weights`, an upload cannot be a weights file."""
         super().__init__(league)
         self._check_weights = check_weights
+        self._builtin = builtin
         runner = JobRunner(self, builtin)
         self.connected_teams = ConnectedTeams(runner, clock)
         self._coordinator = Coordinator(runner, self.connected_teams)
@@ -81,6 +85,16 @@ class Service(Threads):
         teams = len(await self.read(queries.teams, queries.ORGANISER))
         async for finding in doctor.examine(settings, folder, teams, settings.workers or cores()):
             yield finding
+
+    async def similar(
+        self,
+        caller: Caller,
+        against: Path | None = None,
+        report: Callable[[int, int], None] = lambda done, total: None,
+    ) -> Similarities:
+        """Find the bots that drive alike. `report` is told how many have been asked so far."""
+        await self.require_sandbox()
+        return await find_copies(self, caller, self._builtin, against, report)
 
     async def upload(
         self, body: AsyncIterable[bytes], admit: Callable[[], Awaitable[Caller]]

@@ -8,6 +8,7 @@ from simplerace_cli.league import (
     marks,
     play,
     setup,
+    similar,
     standings,
     teaching,
 )
@@ -46,6 +47,7 @@ for command in (
     teaching.gradebook,
     teaching.report,
     teaching.sources,
+    similar.similar,
     play.disqualify,
     play.rejudge,
     play.reopen,

@@ -5,6 +5,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from simplerace_errors import UserError
+from simplerace_league.commands.builtin_entries import builtin_in
 from simplerace_league.commands.history import command, record
 from simplerace_league.commands.runs import advance
 from simplerace_league.commands.teams import find_or_add_team
@@ -110,6 +111,8 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     too_late = entries.why_too_late(status, team, received)
     if too_late and bot.kind == "connected":  # no milestone could play it
         raise NotAllowed(too_late)
+    if not (league.settings.builtin_entries or team.is_benchmark):
+        _refuse_builtin(bot)
     if bot.archive:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
     if not team.versions:
@@ -119,3 +122,14 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     return league.write.add_entry(
         team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late)
     )
+
+
+def _refuse_builtin(bot: Bot) -> None:
+    found = builtin_in(bot.archive) if bot.archive else None
+    if bot.kind == "builtin":
+        found = f"{bot.content} is a built-in bot"
+    if found:
+        raise UserError(
+            f"{found}, and this league takes none from teams (builtin_entries = false); "
+            "hand in a bot that you wrote or trained yourself"
+        )

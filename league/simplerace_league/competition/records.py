@@ -297,6 +297,7 @@ class SideResult(NamedTuple):
 class JobResult(NamedTuple):
     sides: list[SideResult]
     replay: bytes | None
+    answers: Sequence[bytes] = ()  # to a recording
 
 
 def side_name(side: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from simplerace_games import find_game
 from simplerace_league.competition.records import (
@@ -15,6 +15,7 @@ from simplerace_league.competition.records import (
     legs_of,
     side_name,
 )
+from simplerace_league.play.recording import Playback, Recording
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.store.folder import League
@@ -41,6 +42,7 @@ class Job:
     house: list[str]
     host: Host
     attempt: int = 0
+    recording: Recording | None = field(default=None, repr=False)  # shown in place of `leg`
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
@@ -62,7 +64,8 @@ def job_of(league: League, run: Run, leg: Leg, builtin: BuiltinCommand, attempt:
 
 def work(job: Job) -> JobResult:
     """What an executor runs."""
-    find_game(job.game).compile(job.settings.rules["steps"] * len(job.leg.trials))
+    if not job.recording:
+        find_game(job.game).compile(job.settings.rules["steps"] * len(job.leg.trials))
     return run_loop(play_job(job, {}, Clock()))
 
 
@@ -73,6 +76,10 @@ async def play_job(
     game, settings = find_game(job.game), job.settings
     cap = Cap(settings.step_ms, settings.reserve_ms, fails_slow_bots=True)
     match = Match(game, game.rules(settings.rules), job.seed, [job.leg], cap)
+    playback = None
+    if job.recording:
+        playback = Playback(game, job.recording)
+        match = replace(match, game=playback.game, legs=job.recording.legs)
     async with AsyncExitStack() as stack:
         hosted = {
             side: HostedBot(source, job.host, stack)
@@ -90,11 +97,13 @@ async def play_job(
             players.append(player)
         recorder = Recorder()
         everyone = players + [Player(name, name) for name in job.house]
-        results = await play(match, everyone, clock, [recorder])
+        results = await play(match, everyone, clock, [] if playback else [recorder])
         sides = [
             await _side_result(job, match, player, trials, hosted.get(side))
             for side, (player, trials) in enumerate(zip(players, results, strict=False))
         ]
+    if playback:
+        return JobResult(sides, None, playback.answers())
     return JobResult(sides, recorder.replay().to_bytes() if recorder.trials else None)
 
 

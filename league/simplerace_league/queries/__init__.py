@@ -8,6 +8,7 @@ from simplerace_league.exports.gradebook import folder_names
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
+from simplerace_league.queries.contenders import contenders
 from simplerace_league.queries.files import (
     backup,
     export,
@@ -78,6 +79,7 @@ __all__ = [
     "caller_with_token",
     "challenges",
     "check_upload",
+    "contenders",
     "course",
     "course_warnings",
     "due",

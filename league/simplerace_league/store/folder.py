@@ -114,6 +114,9 @@ class League:
         self.settings = new
         self._settings_text = text
 
+    def builtin_bots(self) -> Collection[str]:
+        return self._builtin_bots(self.game.name) if self._builtin_bots else self.game.house_bots
+
     def metadata(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self.db.rows("SELECT * FROM metadata")}
 

@@ -1,0 +1,126 @@
+"""The search for copies, and the refusal of built-in bots."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from simplerace_bots import builtin
+from simplerace_bots.catalogue import shipped_path
+from simplerace_errors import UserError
+from simplerace_games import GAMES
+from simplerace_league import commands
+from simplerace_league.commands import ORGANISER, Bot
+from simplerace_league.competition.similarity import Compared, compare
+from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
+from simplerace_league.play import recording
+from simplerace_league.service import running
+from simplerace_server.kits import starter_files
+from tests.league.harness import SENSIBLE, Season, files_of
+
+BOT = """
+import random
+from simplerace import Action, run
+def sign(value, dead):
+    return (value > dead) - (value < -dead)
+run(lambda s: Action({}))
+"""
+BRAKER = "sign(2.5 + 22 * s.distance_to_waypoint - s.speed, 0.5), -sign(s.angle_to_waypoint, 0.3)"
+DISGUISED = (
+    "-sign(s.speed - 21 * s.distance_to_waypoint - 2.6, .52), sign(-s.angle_to_waypoint, .31)"
+)
+STEADY = "int(s.speed < 4), -sign(s.angle_to_waypoint, 0.05)"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+async def test_copies_are_flagged_and_other_bots_are_not(season, tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "STEPS", 2250)
+    season.configure(sandbox="none", workers=1, entry="both")
+    with closing(Season(tmp_path / "2026", sandbox="none")) as earlier:
+        earlier.enter("Old", BOT.format(BRAKER))
+    before = contents(earlier.folder)
+    starter = starter_files("simplerace")
+    for name, bot in {
+        "Disguised": BOT.format(DISGUISED),
+        "Honest": BOT.format(STEADY),
+        "House": "gp",
+        "Starter": starter | {"notes.txt": "to do"},
+        "Dice": BOT.format("random.randint(-1, 1), random.randint(-1, 1)"),
+        "Broken": "import nothing_of_the_kind",
+        "Broken too": "import nothing_of_the_kind",
+    }.items():
+        season.enter(name, bot)
+    season.do(commands.add_entry, "Remote", Bot("connected", "x"), season.time, new_team=True)
+    progress = []
+    async with running(season, builtin.command) as service:
+        with pytest.raises(NotAllowed):
+            await service.similar(PUBLIC)
+        with pytest.raises(UserError, match="is not a league"):
+            await service.similar(ORGANISER, tmp_path)
+        found = await service.similar(ORGANISER, earlier.folder, lambda *now: progress.append(now))
+    report = json.loads(json.dumps(found.as_json()))
+    assert sorted(pair["teams"] for pair in report["pairs"] if pair["flagged"]) == [
+        ["Broken", "Broken too"],
+        ["Disguised", "Old (2026)"],
+        ["House", "gp"],
+    ]
+    assert report["unchanged_starters"] == ["Starter"]
+    reasons = dict(found.left_out)
+    assert sorted(reasons) == ["Broken", "Broken too", "Dice", "Remote"]
+    assert "nothing_of_the_kind" in reasons["Broken"]
+    assert "at random" in reasons["Dice"]
+    assert "connected" in reasons["Remote"]
+    assert progress[-1] == (12, 12)
+    assert contents(earlier.folder) == before
+
+
+@pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
+def test_a_recording_is_shown_alike_on_any_number_of_lanes(game, monkeypatch):
+    monkeypatch.setattr(recording, "STEPS", 200)
+    monkeypatch.setattr(recording, "STEPS_OF_A_SLOW_GAME", 36)
+    rules = game.rules({"steps": 12})
+    recorded = recording.record(game, rules, 1)._replace(legs=[])
+    clips, width = recorded.clips[:2], len(game.sensors)
+    for lanes in {1, game.lanes(2)}:
+        batch = recording.Playback(game, recorded).game.batch(rules, 1, range(lanes), [None])
+        for step in range(12):
+            for lane in range(lanes):
+                assert batch.sensors[0][lane * width :][:width] == clips[lane].rows[step]
+            batch.actions[0][0] = 0.1
+            assert batch.step() == (step < 11)
+
+
+def test_many_copies_of_one_bot_are_all_flagged_in_a_report_of_bounded_size():
+    answers = {"key": [bytes([0, 255, 127] * 50)] * 2}
+    bots = [Compared(f"team {n}", "team", 1, "key") for n in range(50)]
+    pairs = compare(GAMES["simplerace"], bots, answers, 30).pairs
+    assert {bot for pair in pairs if pair.flagged for bot in pair.bots} == set(bots)
+    assert len(pairs) <= 10 * len(bots)
+
+
+def weights_entry(change):
+    file = json.loads(shipped_path("champion").read_bytes())
+    file = {"weights": [change(each) for each in file["weights"]], "method": "champion"}
+    return Bot.of_files(files_of({"bot.py": SENSIBLE, "a/mine.txt": json.dumps(file, indent=1)}))
+
+
+def test_built_in_bots_and_their_weights_can_be_refused(season):
+    resaved = weights_entry(lambda weight: round(weight, 3))
+    wrapped = Bot.of_files({"bot.toml": b'run = "python -m simplerace_bots.house simplerace gp"'})
+    team = Caller("team", "team", season.team("Ada").id)
+    commands.hand_in(season, team, resaved, season.time)
+    season.configure(sandbox="none", builtin_entries=False)
+    with pytest.raises(
+        UserError, match=r"mine.txt' holds the weights of the built-in bot champion"
+    ):
+        commands.hand_in(season, team, resaved, season.time)
+    for bot in (Bot("builtin", "sensible"), resaved, wrapped):
+        with pytest.raises(UserError, match="builtin_entries = false"):
+            season.do(commands.add_entry, "Ada", bot, season.time)
+    season.do(commands.add_entry, "Staff", resaved, season.time, benchmark=True)
+    for own in (weights_entry(lambda weight: weight + 0.1), weights_entry(str)):
+        commands.hand_in(season, team, own, season.time)
+    assert len(season.team("Ada").versions) == 3
