@@ -15,6 +15,7 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE, Bot, Caller, NotAllowed
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import LateRules, days_after
+from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import JobResult, SideResult, TrialScore
 from simplerace_league.queries import PUBLIC
 from simplerace_league.settings import parse_settings
@@ -66,6 +67,9 @@ class Course(Season):
     def go_to(self, day):
         self.time = NOON + day * DAY
         while due := self.due():
+            marking = Marking(self.tables(), self.time)
+            uncached = {each.run.id for team in self.teams() for each in marking.runs_left(team)}
+            assert uncached <= {run.id for run in due}
             for run in due:
                 for leg in schedule.legs_left(self.game, run):
                     sides = [self._side(entry, leg) for entry in run.entries]

@@ -26,7 +26,7 @@ def advance(league: League, caller: Caller) -> None:
     for bot in Marking(league.tables(), now).missing_landmarks():
         league.write.add_landmark(bot, now)
     tables = league.tables()
-    for kind, entries, run, key in list(Marking(tables, now).wanted()):
+    for kind, entries, run, key in league.runs_left(Marking(tables, now)):
         if run:
             continue
         owner = league.team_with_id(entries[0].team)

@@ -1,9 +1,7 @@
 """From a team's versions and their runs to its mark for each milestone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from math import hypot
 
 from simplerace_league.competition import schedule
@@ -93,11 +91,22 @@ class Marking:
         entry = team.version_for(milestone.key, self.now)
         return self._attempt(team, entry, milestone, None) if entry else None
 
-    def wanted(self) -> Iterator[Wanted]:
-        """Every run that the competition, the marks and the forecasts need, each once."""
-        teams = (team for team in self.tables.teams.values() if not team.is_benchmark)
-        runs = chain(schedule.wanted(self.tables), *map(self._wanted_of, teams))
-        yield from {(run.kind, run.milestone, run.entries): run for run in runs}.values()
+    def runs_left(self, team: Team) -> list[Wanted]:
+        """The runs that its marks and forecasts still need, also those of its rivals."""
+        attempts = []
+        for mark in [] if team.is_benchmark else self.marks(team):
+            attempts += mark.attempts
+            if self.now <= self.tables.status.last_moment_for(team, mark.milestone):
+                attempts += filter(None, [self.forecast(team, mark.milestone)])
+        return [run for attempt in attempts for run in attempt.runs if not run.is_finished]
+
+    def shared_inputs(self) -> object:
+        """All that `runs_left` depends on, beside the team."""
+        status, teams = self.tables.status, self.tables.teams.values()
+        extensions = (each for team in teams for each in team.decisions if each.kind == "extension")
+        deadlines = {*(each.due for each in status.milestones), *(e.value or 0 for e in extensions)}
+        ends = [days_after(each, status.late.useful_days, status.zone) for each in deadlines]
+        return status, self._rivals, sum(moment < self.now for moment in [*deadlines, *ends])
 
     def missing_landmarks(self) -> list[str]:
         """The built-in bots that the ladder or a goal names, and that have no team yet."""
@@ -108,13 +117,6 @@ class Marking:
     def unknown_rivals(self) -> list[str]:
         known = {*self._rivals, *self.tables.status.builtin_bots}
         return [name for name in self._rival_names if name not in known]
-
-    def _wanted_of(self, team: Team) -> Iterator[Wanted]:
-        for mark in self.marks(team):
-            attempts = list(mark.attempts)
-            if self.now <= self.tables.status.last_moment_for(team, mark.milestone):
-                attempts += filter(None, [self.forecast(team, mark.milestone)])
-            yield from (run for attempt in attempts for run in attempt.runs)
 
     def _mark(self, team: Team, milestone: Milestone, grace_left: int) -> Mark:
         status, deadline = self.tables.status, team.deadline_for(milestone)

@@ -33,11 +33,11 @@ def due(league: League, caller: Caller) -> Due:
 def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
     tables = league.tables()
     marking = Marking(tables, now)
-    status, wanted = tables.status, [each.run for each in marking.wanted()]
+    status, wanted = tables.status, [each.run for each in league.runs_left(marking)]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     must_close |= any(each.seed is None and each.due < now for each in status.milestones)
-    left = (run for run in wanted if run and run.left)
-    runs = sorted(left, key=lambda run: (bool(run.milestone), run.id))  # nobody waits for a mark
+    # Teams are waiting for their other runs, and nobody is for a mark.
+    runs = sorted(filter(None, wanted), key=lambda run: (bool(run.milestone), run.id))
     ladder = tables.ladder()
     awaited, others = schedule.matches_left(ladder)
     return Due(

@@ -8,14 +8,17 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_league import settings
+from simplerace_league.competition import schedule
 from simplerace_league.competition.course import LateRules, Milestone
-from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team
+from simplerace_league.competition.marks import Marking
+from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team, Wanted
 from simplerace_league.competition.standings import Tables
 from simplerace_league.people.names import by_name, find_name
 from simplerace_league.people.students import Student, find_student
@@ -169,6 +172,13 @@ class League:
 
     def tables(self, *, aliases: bool = False) -> Tables:
         return Tables(self.status(), self.read.teams(), self.read, aliases, self.read.landmarks())
+
+    def runs_left(self, marking: Marking) -> list[Wanted]:
+        """Every run that is wanted and unfinished, once."""
+        found = [[each for each in schedule.wanted(marking.tables) if not each.is_finished]]
+        if marking.tables.status.milestones:
+            found += self.read.for_each_team("marks", marking.shared_inputs(), marking.runs_left)
+        return [*{(run.kind, run.milestone, run.entries): run for run in chain(*found)}.values()]
 
     def team_named(self, name: str) -> Team:
         return self.team_with_id(find_name(self.read.team_names(), name).id)
