@@ -148,7 +148,7 @@ def _version(entry: Entry, zone: tzinfo | None) -> dict[str, Any]:
         "version": entry.version,
         "received": queries.iso_time(entry.received, zone),
         "kind": entry.kind,
-        "sha256": entry.content if entry.kind == "code" else None,
+        "sha256": entry.content if entry.kind == "code" and not entry.erased else None,
         "failed": entry.failed,
     }
 

@@ -10,6 +10,7 @@ from simplerace_cli.league import (
     setup,
     similar,
     standings,
+    students,
     teaching,
 )
 from simplerace_cli.terminal import new_app
@@ -32,6 +33,8 @@ for command in (
     corrections.rename,
     corrections.merge,
     corrections.remove,
+    students.drop,
+    students.erase,
     setup.extend,
     setup.choose,
     play.run,

@@ -9,11 +9,18 @@ from simplerace_league.commands.entries import (
     begin_qualifying,
     hand_in,
 )
+from simplerace_league.commands.erasure import ErasureReport
 from simplerace_league.commands.ladder import add_matches, challenge
 from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
+from simplerace_league.commands.students import (
+    drop_student,
+    erase_everyone,
+    erase_student,
+    finish_erasing,
+)
 from simplerace_league.commands.teams import (
     choose_version,
     disqualify,
@@ -34,6 +41,7 @@ __all__ = [
     "ORGANISER",
     "Bot",
     "Caller",
+    "ErasureReport",
     "NotAllowed",
     "Receipt",
     "RosterImport",
@@ -47,7 +55,11 @@ __all__ = [
     "close",
     "create",
     "disqualify",
+    "drop_student",
+    "erase_everyone",
+    "erase_student",
     "extend",
+    "finish_erasing",
     "hand_in",
     "import_roster",
     "issue_stage_token",

@@ -9,6 +9,7 @@ from simplerace_league.competition.records import Entry
 from simplerace_league.people import names
 from simplerace_league.people.callers import Caller, NotAllowed
 from simplerace_league.people.names import TeamName
+from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 
 OLD_REPLAY_BYTES = 200 * 1024**2  # of challenges, and of matches that no longer count
@@ -20,7 +21,10 @@ def add_matches(league: League, caller: Caller, pairs: Sequence[tuple[Entry, Ent
     """The pairs are chosen beforehand, since the fit would hold up every other command."""
     ladder = league.tables().ladder()
     for pair in pairs:
-        if all(entry.id in ladder.players for entry in pair):
+        if all(
+            entry.id in ladder.players and not erasing.is_erased(league.db, entry.id)
+            for entry in pair
+        ):
             settings = ladder.status.run_settings["ladder"]
             league.write.add_run("ladder", pair, secrets.randbits(128), settings, league.now())
     _prune(league, {run.id for run in league.tables().ladder().matches})
@@ -45,6 +49,8 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
         raise UserError(
             f"{opponent!r:.80} is not the public name of another team on the ladder; {hint}"
         )
+    if players[team.id][1].erased or players[other.id][1].erased:
+        raise UserError("the code of one of the two teams was erased, so they cannot race")
     today = [
         run for run in team.runs if run.kind == "challenge" and run.created > now - DAY_SECONDS
     ]

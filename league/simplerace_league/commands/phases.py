@@ -7,7 +7,7 @@ from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import Milestone
-from simplerace_league.competition.records import Team
+from simplerace_league.competition.records import Run, Team
 from simplerace_league.people.callers import Caller
 from simplerace_league.settings import Settings
 from simplerace_league.store import folder, locks
@@ -38,6 +38,11 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
     if status.updates_close and status.updates_close < league.now():
         raise UserError("updates_close has passed; move it in league.toml first")
     runs = [run for team in league.read.teams().values() for run in team.runs]
+    if any(run.kind == "closing" and run.stored and run.entries[0].erased for run in runs):
+        raise UserError(
+            "erased code has closing scores, which could not be played again; "
+            "give teams extensions instead"
+        )
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
     for team in league.read.teams().values():
@@ -69,16 +74,18 @@ def rejudge(
     """
     status, teams = league.status(), list(league.read.teams().values())
     only = league.team_named(name) if name else None
+    if only and only.versions and all(entry.erased for entry in only.versions):
+        raise UserError(f"the code of {only.name} was erased, so it cannot be played again")
     if milestone is not None:
         _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
         return
     what = f"rejudged: {reason}"
-    league.write.void_runs(schedule.runs_to_rejudge(status, teams, only), what)
     league.write.forget_failures(
         entry for team in ([only] if only else teams) for entry in team.versions if entry.failed
     )
     if status.closed and not only:
         _fix_settings(league, provisional_too=False)
+    _play_again(league, schedule.runs_to_rejudge(status, teams, only), what)
     record(league, caller, "rejudge", what, only.id if only else None)
 
 
@@ -90,12 +97,25 @@ def _rejudge_milestone(
     what = f"{milestone.name} rejudged: {reason}"
     teams = [only] if only else [*league.read.teams().values(), *league.read.landmarks().values()]
     runs = [run for team in teams for run in team.runs if run.milestone == milestone.key]
-    league.write.void_runs(runs, what)
     league.write.forget_failures(run.entries[0] for run in runs if run.entries[0].failed)
     if not only:
         settings = league.settings.milestone_settings[milestone.key]
         league.update_milestone(milestone, settings=settings._asdict())
+    _play_again(league, runs, what)
     record(league, caller, "rejudge_milestone", what, only.id if only else None)
+
+
+def _play_again(league: League, runs: list[Run], why: str) -> None:
+    """Erased code could only forfeit, so its results stand as long as their settings do."""
+    status = league.status()
+
+    def stands(run: Run) -> bool:
+        if not any(entry.erased for entry in run.entries):
+            return False
+        is_unlisted = run.milestone and run.milestone not in status.milestone_settings
+        return bool(is_unlisted) or status.has_current_settings(run)
+
+    league.write.void_runs((run for run in runs if not stands(run)), why)
 
 
 def _fix_settings(league: League, *, provisional_too: bool) -> None:

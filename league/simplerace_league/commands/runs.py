@@ -7,9 +7,11 @@ from simplerace_league.commands.phases import close
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import Milestone
 from simplerace_league.competition.marks import Marking
-from simplerace_league.competition.records import JobResult, Run
+from simplerace_league.competition.ranking import ABSENT
+from simplerace_league.competition.records import JobResult, Run, SideResult
 from simplerace_league.people.callers import Caller
-from simplerace_league.store import locks
+from simplerace_league.people.mentions import ERASED
+from simplerace_league.store import erasing, locks
 from simplerace_league.store.folder import League
 
 
@@ -53,7 +55,18 @@ def _fix_milestone(league: League, caller: Caller, milestone: Milestone) -> None
 @command("league")
 def store_job(league: League, caller: Caller, run: Run, result: JobResult) -> None:
     if result.sides[0].trials:
-        league.write.add_job(run, result, league.now())
+        sides = [
+            _as_erased(side) if erasing.is_erased(league.db, entry.id) else side
+            for entry, side in zip(run.entries, result.sides, strict=True)
+        ]
+        league.write.add_job(run, result._replace(sides=sides), league.now())
+
+
+def _as_erased(side: SideResult) -> SideResult:
+    """A job that was under way during the erase must not bring its logs back."""
+    started = side.started and side.trials[0].verdict != ABSENT
+    problem = ERASED if any(each.verdict != "ok" for each in side.trials) else None
+    return SideResult(side.trials, started, side.ms_a_step, problem)
 
 
 @command("league")

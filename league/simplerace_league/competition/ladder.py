@@ -122,7 +122,7 @@ class Ladder:
         if not self.status.ladder or self._anchor is None:
             return []
         pairs = matchmaking.next_matches(
-            list(self.players),
+            [number for number, (_, entry) in self.players.items() if not entry.erased],
             self._anchor,
             [_ids(run) for run in self.matches if not run.left],
             [_ids(run) for run in self.matches if run.left],

@@ -38,6 +38,7 @@ class Entry(NamedTuple):
     receipt_team: str | None = None  # these two are set if the receipt may say otherwise
     receipt_version: int | None = None
     marks_only: bool = False  # it came too late for the competition, but not for a milestone
+    erased: bool = False  # its code is gone, so it forfeits what it has still to play
 
     @property
     def failed(self) -> bool:
@@ -89,7 +90,7 @@ class Run(NamedTuple):
 
     @property
     def is_connected(self) -> bool:
-        return any(entry.kind == "connected" for entry in self.entries)
+        return any(entry.kind == "connected" and not entry.erased for entry in self.entries)
 
 
 class Wanted(NamedTuple):

@@ -39,6 +39,7 @@ class ExportedEntry(Strict):
     kind: EntryKind
     failed: bool  # it never started, so it is no finalist
     after_publishing: bool
+    erased: bool = False  # the ladder gave it no more matches
     benchmark: bool = False
 
 
@@ -125,6 +126,7 @@ def _export_entry(teams: Teams, entry: Entry, published: float | None) -> dict[s
         "version": entry.version,
         "kind": entry.kind,
         "failed": entry.failed,
+        "erased": bool(entry.erased),
         "after_publishing": bool(published and entry.received > published),
         "benchmark": teams[entry.team].is_benchmark,
     }

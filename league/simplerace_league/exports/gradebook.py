@@ -80,7 +80,7 @@ def write_sources(league: League, out: Path) -> list[list[str]]:
     rows = []
     for team in teams:
         entry = team.counting_version()
-        if entry and entry.kind == "code":
+        if entry and entry.kind == "code" and not entry.erased:
             files = bundle.read_zip(league.archive_path(entry.content))
             bundle.write_files(files, out / names[team.id])
             # Renaming a file or changing its line ends does not make it another entry.

@@ -140,7 +140,7 @@ def _teams(
         entry = Entry(
             number, team.id, each.version, received, each.kind, "", 0, not each.failed, None
         )
-        versions = (*team.versions, entry)
+        versions = (*team.versions, entry._replace(erased=each.erased))
         teams[each.team] = replace(team, versions=versions, chosen=number, disqualified=reason)
     require(len({team.id for team in teams.values()}) == len(teams), "two teams have one number")
 

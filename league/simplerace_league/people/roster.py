@@ -59,7 +59,7 @@ def enrol(
         team = known.get(name.casefold())
         alias = clean_name(next(iter(given), team.alias if team else name))
         if not given and ((aliases and not team) or any(_reveals(alias, row) for row in group)):
-            alias = _made_up_alias(taken)
+            alias = made_up_alias(taken)
         if team is None:
             team = TeamName(-1 - len(plan.new_teams), name, alias)
             plan.new_teams.append(team)
@@ -179,7 +179,7 @@ def _reveals(alias: str, row: Row) -> bool:
     return alias.casefold() in (each.casefold() for each in private)
 
 
-def _made_up_alias(taken: set[str]) -> str:
+def made_up_alias(taken: set[str]) -> str:
     while True:
         words = (secrets.choice(each.split()) for each in (_COLOURS, _ANIMALS))
         alias = f"{'-'.join(words)}-{secrets.randbelow(900) + 100}"

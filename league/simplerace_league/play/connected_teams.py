@@ -144,7 +144,7 @@ class ConnectedTeams:
             await self._dismiss_if_done(team, bot, due)
 
     def _attend_to(self, run: Run, due: Due) -> None:
-        sides = enumerate(run.entries)
+        sides = ((side, entry) for side, entry in enumerate(run.entries) if not entry.erased)
         connected = {side: entry.team for side, entry in sides if entry.kind == "connected"}
         if not self._playing.isdisjoint(connected.values()):
             return

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
 from simplerace_games import find_game
+from simplerace_league.competition.ranking import ABSENT
 from simplerace_league.competition.records import (
     Entry,
     JobResult,
@@ -46,6 +47,8 @@ class Job:
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
+    if entry.erased:
+        return Source(erased=True)
     if entry.kind == "code":
         return Source(archive=league.archive_path(entry.content).read_bytes())
     if entry.kind == "connected":
@@ -91,6 +94,8 @@ async def play_job(
             player = Player("", source.house)
             if side in connected:
                 player = connected[side](match)
+            elif source.erased:
+                player.verdict = ABSENT
             elif side in hosted:
                 player = await hosted[side].seat(match)
             player.name, player.is_entrant = side_name(side), True

@@ -59,6 +59,6 @@ def sparring_partner(league: League, caller: Caller, alias: str) -> tuple[str, E
         return None
     team = league.team_with_id(found.id)
     entry = team.counting_version()
-    if entry is None or entry.kind == "connected" or team.disqualified is not None:
+    if entry is None or entry.kind == "connected" or entry.erased or team.disqualified is not None:
         return None
     return team.alias, entry

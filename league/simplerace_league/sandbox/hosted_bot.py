@@ -49,6 +49,7 @@ class Source(NamedTuple):
     house: str | None = None
     command: list[str] | None = None  # a built-in bot, which needs no sandbox
     archive: bytes | None = None
+    erased: bool = False
 
 
 class _Sandboxed(Process):

@@ -218,7 +218,9 @@ class League:
         self.db.copy_to(out / DATABASE)
         (out / ENTRIES).mkdir(mode=0o700)
         with closing(Database(out / DATABASE)) as copy:
-            contents = copy.rows("SELECT DISTINCT content FROM entries WHERE kind = 'code'")
+            contents = copy.rows(
+                "SELECT DISTINCT content FROM entries WHERE kind = 'code' AND NOT erased"
+            )
         for (content,) in contents:
             shutil.copy(self.archive_path(content), out / ENTRIES)
         keys = settings.read_keys((self.folder / settings.FILE).read_bytes())

@@ -121,7 +121,7 @@ class Writer:
         return Entry(entry_id, *values, None, None, marks_only=marks_only)
 
     def forget_failures(self, entries: Iterable[Entry]) -> None:
-        query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ?"
+        query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ? AND NOT erased"
         self._db.for_each(query, [[entry.id] for entry in entries])
 
     def add_landmark(self, bot: str, now: float) -> None:

@@ -49,3 +49,26 @@ ALTER TABLE runs ADD COLUMN milestone TEXT NOT NULL DEFAULT '';
 DROP INDEX one_run_counts;
 CREATE UNIQUE INDEX one_run_counts ON runs (kind, entry, ifnull(rival, 0), milestone)
 WHERE voided IS NULL AND kind NOT IN ('ladder', 'challenge');
+
+-- Its code and logs are gone, so it forfeits whatever it has still to play.
+ALTER TABLE entries ADD COLUMN erased INTEGER NOT NULL DEFAULT 0;
+
+-- Who has left the list, with a row for each of their teams, and details that were corrected.
+-- Team names, code and history may still hold these, so erasing needs them. It deletes them too.
+CREATE TABLE former_students (
+    student INTEGER NOT NULL,
+    team INTEGER NOT NULL REFERENCES teams,
+    student_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    email TEXT NOT NULL
+);
+CREATE INDEX former_students_by_number ON former_students (student);
+CREATE TRIGGER student_leaving BEFORE DELETE ON students BEGIN
+    INSERT INTO former_students
+    SELECT OLD.id, team, OLD.student_id, OLD.name, OLD.email
+    FROM (SELECT team FROM memberships WHERE student = OLD.id UNION ALL SELECT OLD.team);
+END;
+CREATE TRIGGER student_corrected AFTER UPDATE ON students
+WHEN (OLD.student_id, OLD.name, OLD.email) != (NEW.student_id, NEW.name, NEW.email) BEGIN
+    INSERT INTO former_students VALUES (OLD.id, OLD.team, OLD.student_id, OLD.name, OLD.email);
+END;

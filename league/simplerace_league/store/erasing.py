@@ -1,0 +1,134 @@
+"""Taking people out of the database, and out of the files beside it."""
+
+import shutil
+import time
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+
+from simplerace_league.people.mentions import ERASED
+from simplerace_league.people.students import Student
+from simplerace_league.store.database import Database, StorageError
+from simplerace_league.store.folder import DATABASE, ENTRIES, League
+
+READERS_SECONDS = 60  # how long a purge waits for those who still read the old pages
+
+_TEAM_OF_LOG = (
+    "(SELECT team FROM runs JOIN entries ON entries.id = iif(side, rival, entry) "
+    "WHERE runs.id = run)"
+)
+# Every column of free text, with the team that its row is about.
+_TEXTS = [
+    ("teams", "disqualified", "id"),
+    ("entries", "problem", "team"),
+    ("runs", "voided", "(SELECT team FROM entries WHERE entries.id = entry)"),
+    ("logs", "problem", _TEAM_OF_LOG),
+    ("logs", "build_log", _TEAM_OF_LOG),
+    ("logs", "run_log", _TEAM_OF_LOG),
+    ("events", "what", "team"),
+    ("decisions", "reason", "ifnull(team, (SELECT team FROM students WHERE id = student))"),
+]
+
+
+def former_students(db: Database) -> list[Student]:
+    """Those who left the list, and the earlier details of those on it. The latest come first."""
+    query = "SELECT student, team, student_id, name, email FROM former_students ORDER BY rowid DESC"
+    return [Student(*row) for row in db.rows(query)]
+
+
+def drop_student(db: Database, student: Student) -> None:
+    db.rows("DELETE FROM students WHERE id = ?", student.number)
+
+
+def forget_students(db: Database, students: Iterable[Student]) -> None:
+    numbers = [[each.number] for each in students]
+    db.for_each("DELETE FROM students WHERE id = ?", numbers)
+    db.for_each("DELETE FROM former_students WHERE student = ?", numbers)
+
+
+def rename_removed_team(db: Database, team_id: int, name: str) -> None:
+    db.rows("UPDATE teams SET removed = ? WHERE id = ?", name, team_id)
+
+
+def forget_receipt_names(db: Database, entry_ids: Iterable[int]) -> None:
+    query = "UPDATE entries SET receipt_team = NULL WHERE id = ?"
+    db.for_each(query, [[each] for each in entry_ids])
+
+
+def forget_bot_names(db: Database, entry_ids: Iterable[int]) -> None:
+    query = "UPDATE entries SET content = ? WHERE id = ?"
+    db.for_each(query, [[ERASED, each] for each in entry_ids])
+
+
+def erase_code(db: Database, team_ids: Collection[int]) -> None:
+    """The zips stay until `purge`. A built-in bot is nobody's code, and can still be played."""
+    db.for_each(
+        "UPDATE entries SET erased = 1, content = ? WHERE team = ? AND kind != 'builtin'",
+        [[ERASED, each] for each in team_ids],
+    )
+    db.rows(
+        "UPDATE logs SET build_log = '', run_log = '', problem = iif(problem IS NULL, NULL, ?) "
+        "WHERE (SELECT erased FROM runs JOIN entries ON entries.id = iif(side, rival, entry) "
+        "WHERE runs.id = run)",
+        ERASED,
+    )
+    db.rows("UPDATE entries SET problem = ? WHERE erased AND problem IS NOT NULL", ERASED)
+
+
+def is_erased(db: Database, entry_id: int) -> bool:
+    return bool(db.value("SELECT erased FROM entries WHERE id = ?", entry_id))
+
+
+def rewrite_texts(db: Database, rewrite: Callable[[str, int | None, str], str]) -> None:
+    """`rewrite` takes the table, the team and the text. Logs can be large, so it goes in steps."""
+    for table, column, team in _TEXTS:
+        last = 0
+        while rows := db.rows(
+            f"SELECT rowid, {team}, {column} FROM {table} "
+            f"WHERE rowid > ? AND {column} != '' ORDER BY rowid LIMIT 500",
+            last,
+        ):
+            last = rows[-1][0]
+            db.for_each(
+                f"UPDATE {table} SET {column} = ? WHERE rowid = ?",
+                [
+                    (new, row)
+                    for row, owner, text in rows
+                    if (new := rewrite(table, owner, text)) != text
+                ],
+            )
+
+
+def old_databases(folder: Path) -> list[Path]:
+    """The copies that upgrades left, with their drafts and journals."""
+    return sorted([*folder.glob("league.v[0-9]*.sqlite*"), *folder.glob(f"{DATABASE}.new*")])
+
+
+def other_files(folder: Path) -> list[Path]:
+    """All that is neither a database, an entry nor a lock."""
+    own = {*old_databases(folder), *folder.glob(".*.lock"), folder / ENTRIES}
+    own |= {folder / f"{DATABASE}{ending}" for ending in ("", "-wal", "-shm")}
+    return sorted({*folder.iterdir()} - own)
+
+
+def purge(league: League) -> None:
+    """Remove what no row needs: zips, old copies, free pages and the write-ahead log."""
+    db = league.db
+    with db.writing():  # an upload saves its zip inside its own transaction
+        rows = db.rows("SELECT DISTINCT content FROM entries WHERE kind = 'code' AND NOT erased")
+        needed = {league.archive_path(content) for (content,) in rows}
+        for path in {*(league.folder / ENTRIES).iterdir()} - needed:
+            if path.suffix == ".zip":
+                path.unlink()
+            elif path.is_dir() and path.name.startswith("tmp"):  # an upload that was cut short
+                shutil.rmtree(path)
+    for path in old_databases(league.folder):
+        path.unlink()
+    db.rows("VACUUM")
+    began = time.monotonic()
+    while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 while somebody is in the way
+        if time.monotonic() - began >= READERS_SECONDS:
+            raise StorageError(
+                "another program is still reading the database, so the erased text is still in "
+                "its file; stop that program, and run the same command again"
+            )
+        time.sleep(0.05)
