@@ -33,7 +33,7 @@ def contenders(league: League, caller: Caller, against: Path | None) -> Contende
     bots = [
         Contender(team.name, "team", entry, league.archive_path(entry.content))
         for team in league.read.teams().values()
-        if (entry := team.counting_version())
+        if (entry := team.counting_version()) and not entry.erased
     ]
     if against:
         bots += [
@@ -44,7 +44,7 @@ def contenders(league: League, caller: Caller, against: Path | None) -> Contende
                 against / ENTRIES / league.archive_path(entry.content).name,
             )
             for team in earlier.teams_in(against, league.game)
-            if (entry := team.counting_version())
+            if (entry := team.counting_version()) and not entry.erased
         ]
     status = league.status()
     bots.sort(key=lambda each: each.name)
