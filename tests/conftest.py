@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from simplerace_games import GAMES
+from simplerace_league.play import pool
+from tests.forks import Forks
 from tests.support import server_process
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
@@ -38,6 +40,12 @@ def pytest_xdist_setupnodes():
 def pytest_collection_modifyitems(items):
     """Start the long files first, so that no worker is left with one at the end."""
     items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
+
+
+@pytest.fixture(autouse=True)
+def forked_workers(monkeypatch):
+    """A league's workers start in the usual way only under the installed commands."""
+    monkeypatch.setattr(pool, "PROCESSES", Forks())
 
 
 @pytest.fixture(scope="session")

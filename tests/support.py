@@ -1,6 +1,5 @@
 """Shared by all tests: the two commands as real processes, and toolchains that may be missing."""
 
-import multiprocessing
 import os
 import secrets
 import shutil
@@ -9,64 +8,99 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from subprocess import CompletedProcess
 
 import pytest
 
-from simplerace_cli.main import MODULES, main
+from simplerace_cli import serve
+from simplerace_cli.main import main
+from tests.forks import Fork
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
 PLAIN = {"NUMBA_DISABLE_JIT": "1"}  # such a server also starts sooner
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["pytest", *(f"simplerace_cli.{name}" for name in MODULES.values())])
 
 
 def simplerace(*arguments, check=True, env=None, input=""):
-    """The command as a process of its own, forked from one that has done its imports."""
+    """The command as a process of its own."""
     words = ["simplerace", *map(str, arguments)]
     with tempfile.TemporaryDirectory() as name:
-        streams = [Path(name, stream) for stream in ("stdin", "stdout", "stderr")]
-        streams[0].write_text(input)
-        process = FORKS.Process(target=_run, args=(words, dict(env or os.environ), streams))
-        process.start()
+        files = [Path(name, stream) for stream in ("stdin", "stdout", "stderr")]
+        files[0].write_text(input)
+        process = _start(main, words, env, [os.open(f, os.O_RDWR | os.O_CREAT) for f in files])
         try:
             process.join(120)
             assert not process.is_alive(), f"{words} did not end"
         finally:
             process.terminate()
-        result = CompletedProcess(words, process.exitcode, *map(Path.read_text, streams[1:]))
+        result = CompletedProcess(words, process.exitcode, *map(Path.read_text, files[1:]))
     assert not check or result.returncode == 0, result.stderr
     return result
 
 
-def _run(words, variables, streams):
-    for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
-    sys.argv, sys.stdin = words, os.fdopen(0)
-    os.environ.clear()
-    os.environ.update(variables)
-    time.tzset()
-    main()
+def _start(command, words, variables, descriptors):
+    """The descriptors become its standard streams, and are closed here."""
+    with ExitStack() as stack:
+        streams = [stack.enter_context(Connection(each)) for each in descriptors]
+        process = Fork(target=_run, args=(command, words, streams))
+        process.variables = variables
+        process.start()
+    return process
+
+
+def _run(command, words, streams):
+    for number, stream in enumerate(streams):
+        with stream:
+            os.dup2(stream.fileno(), number)
+    sys.argv = words
+    sys.stdin = os.fdopen(0)
+    sys.stdout = os.fdopen(1, "w")
+    sys.stderr = os.fdopen(2, "w", buffering=1)
+    command()
 
 
 @contextmanager
 def server_process(*flags, compiled=False, **options):
-    """Yields the process, with its `port` and `address`, and with --web-port its `url`."""
+    """Yields the process, with its `port` and `address`, and with --web-port its `url`.
+
+    With any of Popen's `options` it is a Popen of the installed command, which starts more slowly.
+    """
     pages = [] if "--web-port" in flags else ["--no-web"]
-    command = [SCRIPTS / "simplerace-server", "--port", "0", *pages, *map(str, flags)]
-    options["env"] = os.environ | ({} if compiled else PLAIN)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+    words = [str(SCRIPTS / "simplerace-server"), "--port", "0", *pages, *map(str, flags)]
+    start = _installed_server if options else _forked_server
+    with start(words, os.environ | ({} if compiled else PLAIN), **options) as process:
+        process.port = int(process.stdout.readline().rpartition(":")[2])
+        process.address = f"127.0.0.1:{process.port}"
+        process.url = None if pages else process.stdout.readline().split()[-1]
+        yield process
+
+
+@contextmanager
+def _installed_server(words, env, **options):
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=env, **options) as process:
         try:
-            process.port = int(process.stdout.readline().rpartition(":")[2])
-            process.address = f"127.0.0.1:{process.port}"
-            process.url = None if pages else process.stdout.readline().split()[-1]
             yield process
         finally:
             process.terminate()
             process.wait(20)
+
+
+@contextmanager
+def _forked_server(words, env):
+    ours, theirs = os.pipe()
+    process = _start(serve.main, words, env, [os.open(os.devnull, os.O_RDONLY), theirs, os.dup(2)])
+    with os.fdopen(ours) as process.stdout:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.join(20)
+            process.returncode = process.exitcode
+            process.kill()
+            assert process.returncode is not None, "the server did not stop"
 
 
 def free_port(kind=socket.SOCK_STREAM):

@@ -89,8 +89,9 @@ async def test_a_bot_reaches_nothing_but_its_own_folder_and_match(tmp_path, monk
     assert "swordfish" not in side.run_log
 
 
-async def test_a_bot_inherits_nothing_that_its_worker_has_open(tmp_path):
+async def test_a_bot_inherits_nothing_that_its_worker_has_open(tmp_path, monkeypatch):
     """uvloop closes no descriptor for a child, and a worker's pipes to the league are inherited."""
+    monkeypatch.undo()  # so that the worker is started as a league starts it
     listing = "import os; print(*sorted(os.listdir('/proc/self/fd')))" + SENSIBLE
     with closing(LocalWorkers(1)) as workers:
         (side,) = (await workers.play(job_for(tmp_path, listing))).sides

@@ -11,10 +11,12 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
 
+PROCESSES = multiprocessing.get_context("spawn")  # a fork would copy threads' locks and a database
+
 
 class Pool(ProcessPoolExecutor):
     def __init__(self, workers: int, niceness: int = 0) -> None:
-        super().__init__(workers, multiprocessing.get_context("spawn"), _start_worker, (niceness,))
+        super().__init__(workers, PROCESSES, _start_worker, (niceness,))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Without `wait`, jobs under way are lost. They are pure, so they can be played again."""
