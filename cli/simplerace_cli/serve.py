@@ -21,7 +21,7 @@ from simplerace_cli import extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import new_app, note, run_app, say, warn
 from simplerace_errors import UserError
-from simplerace_league import queries
+from simplerace_league import commands, queries
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_server import compiler
@@ -167,6 +167,7 @@ async def _serve(
         with _listening(host, port, "--port"):
             port = await server.listen(host, port, tls)
         scheme = "tls://" if tls else ""
+        setup = None
         lines = [f"Listening for bots on {scheme}{host}:{port}"]
         if web_port is not None and proxy:
             from simplerace_web.app import serving
@@ -178,6 +179,9 @@ async def _serve(
                 web_port = await pages.enter_async_context(site)
             name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
             where = f"{'https' if tls else 'http'}://{name}:{web_port}"
+            if service and (key := await service.change(commands.issue_setup_key, commands.LEAGUE)):
+                address = str(proxy.public_url or where).rstrip("/")
+                setup = f"To become its organiser, open this link once: {address}/staff/setup?key={key}"
             if proxy.public_url:
                 where = f"{proxy.public_url}, which the proxy must pass on to {where}"
             lines.append(f"Watch and drive at {where}")
@@ -191,7 +195,7 @@ async def _serve(
         say("\n".join(lines))
         work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
         if service:
-            await _announce(service)
+            await _announce(service, setup)
             work.append(asyncio.create_task(service.play_until_cancelled()))
         finished, unfinished = await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED)
         for task in unfinished:
@@ -211,9 +215,11 @@ def _listening(host: str, port: int, flag: str) -> Iterator[None]:
         raise UserError(f"cannot listen on {host}:{port} ({error.strerror})") from None
 
 
-async def _announce(service: Service) -> None:
+async def _announce(service: Service, setup: str | None) -> None:
     league = service.league
     say(f"Running the league {league.settings.name!r} in {league.folder}")
+    if setup:
+        say(setup)
     try:
         if league.settings.entry != "connected":
             await service.require_sandbox()

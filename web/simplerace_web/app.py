@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.server import Server, listen
-from simplerace_web import middleware
+from simplerace_web import middleware, staff
 from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.ladder_pages import LadderPages
@@ -51,6 +51,7 @@ async def serving(
             *LeaguePages(service).routes(),
             *LadderPages(service).routes(),
             *handing_in.routes(),
+            *staff.routes(service),
         ]
         app.on_shutdown.append(handing_in.close)
     for prefix in proxy.prefixes:

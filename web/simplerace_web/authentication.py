@@ -34,6 +34,14 @@ async def required_team(service: Service, request: web.Request) -> Caller:
     raise Refusal(401, "this needs your team's token; sign in with it")
 
 
+async def required_staff(service: Service, request: web.Request) -> Caller:
+    if (caller := await caller_of(service, request)).is_staff:
+        return caller
+    if caller.role == "public":
+        raise Refusal(401, "this needs a staff token; sign in with yours, or ask for a new one")
+    raise Refusal(403, "this is for staff; sign in with a staff token")
+
+
 def require_shown_team(request: web.Request, caller: Caller) -> None:
     """All tabs share one sign-in, so a page says which team it shows."""
     if request.query.get("team", str(caller.team)) != str(caller.team):
@@ -41,8 +49,11 @@ def require_shown_team(request: web.Request, caller: Caller) -> None:
 
 
 def redirect(request: web.Request, to: str, token: str) -> web.Response:
-    """Signs in, or with no token, out."""
-    response = web.Response(status=303, headers={"Location": url(to)})
+    return signed_in(request, web.Response(status=303, headers={"Location": url(to)}), token)
+
+
+def signed_in(request: web.Request, response: web.Response, token: str) -> web.Response:
+    """With no token, it signs out."""
     response.set_cookie(
         _cookie_name(),
         token,

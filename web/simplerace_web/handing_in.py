@@ -43,7 +43,7 @@ class HandingIn:
             await asyncio.wait_for(self._service.finish_uploads(), STOPPING_SECONDS)
 
     def _sign_in_page(self, *, wrong: bool) -> web.Response:
-        page = render("sign_in", league=league_heading(self._service), stage=False, wrong=wrong)
+        page = render("sign_in", league=league_heading(self._service), to="team", wrong=wrong)
         return html(page, 401 if wrong else 200)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -52,7 +52,7 @@ class HandingIn:
         caller = await self._service.read(queries.caller_with_token, token)
         if caller.role == "public":
             return self._sign_in_page(wrong=True)
-        page = "/team" if caller.role == "team" else "/league/stage"
+        page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, "/staff")
         return authentication.redirect(request, page, token)
 
     async def _sign_out(self, request: web.Request) -> web.Response:
@@ -115,6 +115,7 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
         challenges=queries.challenges(league, caller) if league.settings.ladder.on else None,
         most_challenges=league.settings.ladder.challenges,
         me=_status(status),
+        announcement=queries.announcement(league, caller),
         course=queries.course(league, caller),
         team_id=status.report.id,
         extension=status.report.extension,
@@ -124,12 +125,13 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
 
 
 def _status(status: OwnStatus) -> dict[str, Any]:
-    report = status.report
+    return report_json(status.report) | {"refused": status.refused, "queue": status.queue}
+
+
+def report_json(report: Report) -> dict[str, Any]:
     return {
         "team": report.team,
         "alias": report.alias,
-        "refused": status.refused,
-        "queue": status.queue,
         "versions": [
             _version(entry, report.zone) | _outcome(report, entry) for entry in report.versions
         ],

@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from simplerace_league import queries
-from simplerace_league.queries import PUBLIC, Caller
+from simplerace_league.queries import PUBLIC, STAGE, Caller
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
 from simplerace_web.addresses import origin_of, url
@@ -112,6 +112,7 @@ def _animation(league: League, caller: Caller, run: int, trial: int) -> Animatio
 
 
 def _stage_page(league: League, caller: Caller) -> tuple[str, int]:
+    caller = STAGE if caller.is_staff else caller  # a show has only public names
     if caller.role != "stage" and queries.phase(league, caller) != "published":
-        return _render(league, "sign_in", stage=True, wrong=False), 401
+        return _render(league, "sign_in", to="stage", wrong=False), 401
     return _render(league, "stage", page=queries.finals(league, caller)), 200

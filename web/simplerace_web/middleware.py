@@ -1,9 +1,11 @@
 """What every request passes: limits, the check against other sites, and errors as sentences."""
 
+import json
 import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -11,6 +13,7 @@ from aiohttp.typedefs import Handler, Middleware
 from simplerace_errors import UserError
 from simplerace_league.commands import NotAllowed
 from simplerace_league.service import NoSandbox, Service, StorageError
+from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_web.addresses import PUBLIC_URL, url
 from simplerace_web.render import Heading, heading_of, render
 
@@ -49,6 +52,21 @@ class RateLimit:
 def html(page: str | bytes, status: int = 200) -> web.Response:
     body = page.encode() if isinstance(page, str) else page
     return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
+
+
+def download(path: Path, name: str) -> web.FileResponse:
+    """Whatever the file holds, no browser shows it as a page. `name` is ours, not a user's."""
+    disposition = f'attachment; filename="{name}"'
+    headers = {"Content-Disposition": disposition, "Content-Type": "application/octet-stream"}
+    return web.FileResponse(path, headers=headers)
+
+
+async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> object:
+    """An empty body is an empty map."""
+    try:
+        return json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
+    except (ValueError, RecursionError):
+        raise UserError('the body is not JSON; send a map, such as {"team": "Red"}') from None
 
 
 def _check_origin(request: web.Request) -> None:

@@ -99,12 +99,7 @@ def override(
     """Set the mark of a team or of one student."""
     with opened(folder) as league:
         done = commands.override_mark(league, ORGANISER, who, milestone, points, reason)
-    if points is None:
-        say(f"The override of {done.milestone} for {done.who} is undone.")
-    else:
-        say(f"The mark of {done.who} for {done.milestone} is now {points:g} of {done.most:g}.")
-    if done.exceptions:
-        warn(f"these students keep a mark of their own: {', '.join(done.exceptions)}.")
+    say(" ".join(done.sentences))
 
 
 def release(

@@ -21,6 +21,7 @@ from simplerace_league.commands.students import (
     erase_student,
     finish_erasing,
 )
+from simplerace_league.commands.staff import add_staff, announce, create_first_organiser, issue_setup_key, revoke_staff
 from simplerace_league.commands.teams import (
     choose_version,
     disqualify,
@@ -67,7 +68,7 @@ __all__ = [
     "merge_teams",
     "note_interruption",
     "override_mark",
-    "publish",
+    "publish", "add_staff", "announce", "create_first_organiser", "issue_setup_key", "revoke_staff",
     "reinstate",
     "rejudge",
     "release_marks",

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
+from simplerace_league.competition.course import Milestone
 from simplerace_league.competition.records import Decision
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.students import Student
@@ -13,9 +14,16 @@ from simplerace_league.store.folder import League
 
 class Override(NamedTuple):
     who: str
-    milestone: str
-    most: float
+    milestone: Milestone
+    points: float | None
     exceptions: list[str]  # the team's students who have an override of their own
+
+    @property
+    def sentences(self) -> list[str]:
+        mark = f"The mark of {self.who} for {self.milestone.name} is"
+        done = "the one that was earned" if self.points is None else f"{self.points:g}"
+        kept = f"These students keep a mark of their own: {', '.join(self.exceptions)}."
+        return [f"{mark} now {done}, out of {self.milestone.most:g}.", *[kept] * bool(self.exceptions)]
 
 
 @command("organiser")
@@ -34,13 +42,13 @@ def override_mark(
         league.write.add_decision(decision, student=target.number)
         what = f"{found.name}: {what} for student {target.key}: {reason}"
         record(league, caller, "override_mark", what, target.team)
-        return Override(target.name or target.key, found.name, found.most, [])
+        return Override(target.name or target.key, found, points, [])
     league.write.add_decision(decision, team=target.id)
     record(league, caller, "override_mark", f"{found.name}: {what}: {reason}", target.id)
     own = league.read.student_overrides()
     members = (each for each in league.read.students() if each.team == target.id)
     exceptions = [each.name or each.key for each in members if (each.number, found.key) in own]
-    return Override(f"the team {target.name}", found.name, found.most, exceptions)
+    return Override(f"the team {target.name}", found, points, exceptions)
 
 
 @command("organiser")

@@ -6,7 +6,7 @@ from simplerace_league.commands.marks import require_reason
 from simplerace_league.competition.records import Decision, Team
 from simplerace_league.competition.times import show_time
 from simplerace_league.people import names, roster
-from simplerace_league.people.callers import Caller, new_token, token_hash
+from simplerace_league.people.callers import STAFF, Caller, new_token, token_hash
 from simplerace_league.people.names import TeamName
 from simplerace_league.store.folder import League
 from simplerace_league.store.writing import TeamColumn
@@ -31,12 +31,14 @@ def find_or_add_team(
     return league.team_with_id(league.write.add_team(name, name)), True
 
 
-@command("organiser")
+@command(*STAFF)
 def issue_token(
     league: League, caller: Caller, name: str, *, new_team: bool = False
 ) -> tuple[Team, bool, str]:
     """Returns the team, whether it is new, and its token. Its earlier token stops working."""
     team, is_new = find_or_add_team(league, name, surely_new=new_team)
+    if is_new or team.is_benchmark:
+        caller.require("organiser")
     token = new_token()
     league.write.update_team(team.id, "token_hash", token_hash(token))
     record(league, caller, "issue_token", "token issued", team.id)
@@ -63,7 +65,7 @@ def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
     return _decide(league, caller, name, "alias", alias, "set_alias", f"alias set to {alias}")
 
 
-@command("organiser")
+@command(*STAFF)
 def extend(
     league: League,
     caller: Caller,

@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple
 from simplerace_errors import UserError
 
 # The stage shows the finals before they are published. The league acts by its own schedule.
-Role = Literal["public", "team", "stage", "organiser", "league"]
+Role = Literal["public", "team", "stage", "assistant", "organiser", "league"]
+StaffRole = Literal["organiser", "assistant"]
+STAFF: tuple[StaffRole, ...] = ("organiser", "assistant")
+BUILT_IN_NAMES = ("public", "team", "stage", "organiser", "league", "setup link")
 
 
 class NotAllowed(UserError):
@@ -18,6 +21,10 @@ class Caller(NamedTuple):
     role: Role
     name: str  # as the history shows it
     team: int | None = None
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in STAFF
 
     def require(self, *roles: Role) -> None:
         if self.role not in roles:

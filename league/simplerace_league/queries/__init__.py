@@ -53,6 +53,7 @@ from simplerace_league.queries.results import (
     team_profile,
 )
 from simplerace_league.queries.schedule import due, sparring_partner
+from simplerace_league.queries.staff import announcement, entry_archive, source, staff, students
 
 __all__ = [
     "ORGANISER",
@@ -60,7 +61,7 @@ __all__ = [
     "STAGE",
     "Caller",
     "CourseView",
-    "Entry",
+    "Entry", "announcement", "entry_archive", "source", "staff", "students",
     "Finals",
     "LadderView",
     "MarkReport",

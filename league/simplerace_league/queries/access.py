@@ -33,7 +33,7 @@ def query(*roles: Role) -> Callable[[Query[Arguments, Result]], Query[Arguments,
 
 def sees_the_close(caller: Caller, status: Status) -> bool:
     """That is the closing seed and scores, the finals, and their replays."""
-    return bool(status.closed if caller.role in ("stage", "organiser") else status.published)
+    return bool(status.closed if caller.is_staff or caller.role == "stage" else status.published)
 
 
 def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None:
@@ -45,9 +45,9 @@ def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None
 
 def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
     if run.milestone:  # a late version could be fitted to its seed
-        return caller.role == "organiser"
+        return caller.is_staff
     if run.kind in ("challenge", "head_to_head"):
-        return caller.role == "organiser" or any(e.team == caller.team for e in run.entries)
+        return caller.is_staff or any(e.team == caller.team for e in run.entries)
     if run.kind == "ladder":
         return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
     return run.kind == "provisional" or sees_the_close(caller, status)
@@ -62,13 +62,15 @@ def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def sees_real_names(caller: Caller) -> bool:
-    return caller.role == "organiser"
+    return caller.is_staff
 
 
 def caller_with_token(league: League, token: str) -> Caller:
     """An unknown token is one of the public."""
     if team := league.read.team_with_token(token_hash(token)):
         return Caller("team", "team", team.id)
+    if member := league.read.staff_with_token(token_hash(token)):
+        return member
     return STAGE if league.metadata().get("stage_token_hash") == token_hash(token) else PUBLIC
 
 

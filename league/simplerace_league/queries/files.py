@@ -38,7 +38,8 @@ def write_gradebook(league: League, caller: Caller, file: TextIO) -> None:
 
 def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImport:
     """The marks, as a file for the course system that made this export."""
-    found = marks(league, caller)  # which checks the caller, and is the only read of the league
+    caller.require("organiser")
+    found = marks(league, caller)
     if not found.milestones:
         raise UserError(
             "this league has no milestones, and so no marks; add a [[milestones]] table to "

@@ -11,7 +11,7 @@ from simplerace_league.competition.marks import GoalResult, Mark, Marking
 from simplerace_league.competition.records import Decision, Status, Team
 from simplerace_league.competition.times import iso_time, show_time
 from simplerace_league.exports.spreadsheet import as_text
-from simplerace_league.people.callers import Caller
+from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.people.students import Student
 from simplerace_league.queries.access import query, sees_the_close, shown_rules
 from simplerace_league.store.folder import League
@@ -168,7 +168,7 @@ class CourseView(NamedTuple):
     zone: tzinfo | None
 
 
-@query("organiser")
+@query(*STAFF)
 def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
     """Of every student, of one, or of those who are now in one team."""
     only = None if who is None else league.team_or_student(who)
@@ -209,7 +209,7 @@ def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
     return Marks(summaries, rows, _warnings(league, marking), status.zone)
 
 
-@query("organiser")
+@query(*STAFF)
 def course_warnings(league: League, caller: Caller) -> list[str]:
     return _warnings(league, Marking(league.tables(), league.now()))
 

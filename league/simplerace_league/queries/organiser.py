@@ -1,9 +1,9 @@
-"""What only the organiser's commands show."""
+"""What only staff see."""
 
 from typing import NamedTuple
 
 from simplerace_league.competition.entries import receipt, update_problem
-from simplerace_league.people.callers import Caller
+from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.queries.access import query
 from simplerace_league.store.folder import League
 
@@ -29,7 +29,7 @@ class HistoryLine(NamedTuple):
     what: str
 
 
-@query("organiser")
+@query(*STAFF)
 def teams(league: League, caller: Caller) -> list[TeamSummary]:
     return [
         TeamSummary(
@@ -49,7 +49,7 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
     ]
 
 
-@query("organiser")
+@query(*STAFF)
 def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str, list[str]]]:
     teams = (team for team in league.read.removed_teams() if team.versions)
     return [
@@ -58,17 +58,17 @@ def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str,
     ]
 
 
-@query("organiser")
-def history(league: League, caller: Caller) -> list[HistoryLine]:
+@query(*STAFF)
+def history(league: League, caller: Caller, team_id: int | None = None) -> list[HistoryLine]:
     names = {team.id: team.name for team in league.read.team_names()}
     names |= {team.id: team.name for team in league.read.removed_teams()}
     return [
         HistoryLine(event.time, event.who, names.get(event.team or 0), event.what)
-        for event in league.read.history()
+        for event in league.read.history(team_id)
     ]
 
 
-@query("organiser")
+@query(*STAFF)
 def settings_edited_since_the_close(league: League, caller: Caller) -> list[str]:
     fixed = league.status().run_settings
     edited = {

@@ -9,7 +9,7 @@ from simplerace_league.competition import entries, schedule
 from simplerace_league.competition.entries import VersionState, why_refused
 from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
-from simplerace_league.people.callers import Caller, NotAllowed
+from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.queries.access import query, sees_the_close, shown_rules
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
@@ -125,7 +125,7 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
     return OwnStatus(_report(league, caller, status, team), why_refused(status, team, now), place)
 
 
-@query("organiser")
+@query(*STAFF)
 def report(league: League, caller: Caller, team: str | int) -> Report:
     """`team` is a name, an alias or an id."""
     found = league.team_named(team) if isinstance(team, str) else league.team_with_id(team)

@@ -6,7 +6,7 @@ from simplerace_league.competition import schedule
 from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import Entry, Run, Status, Teams
 from simplerace_league.people import names
-from simplerace_league.people.callers import Caller
+from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.queries.access import query
 from simplerace_league.store import locks
 from simplerace_league.store.folder import League
@@ -29,7 +29,7 @@ def due(league: League, caller: Caller) -> Due:
     return _due(league, caller, now, is_over and locks.is_taken(league.folder, "uploads"))
 
 
-@query("league", "organiser")
+@query("league", *STAFF)
 def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
     tables = league.tables()
     marking = Marking(tables, now)

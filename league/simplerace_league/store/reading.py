@@ -18,6 +18,7 @@ from simplerace_league.competition.records import (
     Teams,
     TrialScore,
 )
+from simplerace_league.people.callers import Caller
 from simplerace_league.people.names import MAX_TEAMS, TeamName
 from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
@@ -134,6 +135,13 @@ class Reader:
         rows = self._db.rows("SELECT id, name, alias FROM teams WHERE token_hash = ?", token_hash)
         return TeamName(*rows[0]) if rows else None
 
+    def staff(self) -> list[Caller]:
+        return [Caller(*row) for row in self._db.rows("SELECT role, name FROM staff ORDER BY name")]
+
+    def staff_with_token(self, token_hash: str) -> Caller | None:
+        rows = self._db.rows("SELECT role, name FROM staff WHERE token_hash = ?", token_hash)
+        return Caller(*rows[0]) if rows else None
+
     def students(self) -> list[Student]:
         query = "SELECT id, team, student_id, name, email FROM students ORDER BY id"
         return [Student(*row) for row in self._db.rows(query)]
@@ -207,9 +215,10 @@ class Reader:
             if is_wanted and (replay := self._db.value(query, run.id, trials.start)):
                 yield replay
 
-    def history(self) -> list[Event]:
-        query = "SELECT time, team, what, who, command FROM events ORDER BY rowid"
-        return [Event(*row) for row in self._db.rows(query)]
+    def history(self, team_id: int | None = None) -> list[Event]:
+        which = "team = ?" if team_id else "? IS NULL"
+        query = f"SELECT time, team, what, who, command FROM events WHERE {which} ORDER BY rowid"
+        return [Event(*row) for row in self._db.rows(query, team_id)]
 
     def _trials(self, run_id: int, side: int) -> list[TrialScore]:
         query = "SELECT trial, score, late_steps, verdict FROM trials WHERE run = ? AND side = ?"

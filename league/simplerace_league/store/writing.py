@@ -14,6 +14,7 @@ from simplerace_league.competition.records import (
     RunSettings,
     Team,
 )
+from simplerace_league.people.callers import Caller
 from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
@@ -32,6 +33,12 @@ class Writer:
 
     def add_event(self, event: Event) -> None:
         self._db.rows(f"INSERT INTO events ({', '.join(Event._fields)}) VALUES (?,?,?,?,?)", *event)
+
+    def save_staff(self, member: Caller, token_hash: str) -> None:
+        self._db.rows("REPLACE INTO staff VALUES (?, ?, ?)", member.name, member.role, token_hash)
+
+    def remove_staff(self, member: Caller) -> None:
+        self._db.rows("DELETE FROM staff WHERE name = ?", member.name)
 
     def add_team(self, name: str, alias: str) -> int:
         query = "INSERT INTO teams (name, alias) VALUES (?, ?) RETURNING id"

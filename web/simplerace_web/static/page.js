@@ -46,7 +46,7 @@ async function copy(button, text) {
 
 /** Resolves to the answer, or shows the refusal in the form and resolves to null. */
 async function post(form, path, body) {
-  const [button, problem] = [$(".primary", form), $(".problem", form)];
+  const [button, problem] = [$("button:not([data-copy])", form), $(".problem", form)];
   button.disabled = true;
   problem.textContent = "";
   try {
@@ -57,7 +57,7 @@ async function post(form, path, body) {
       return null;
     }
     const answer = await response.json();
-    if (response.ok) return answer;
+    if (response.ok || answer.will) return answer;
     problem.textContent = `Refused: ${answer.error}.`;
   } catch {
     problem.textContent = "The server did not answer. Try again.";

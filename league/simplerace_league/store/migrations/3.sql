@@ -72,3 +72,9 @@ CREATE TRIGGER student_corrected AFTER UPDATE ON students
 WHEN (OLD.student_id, OLD.name, OLD.email) != (NEW.student_id, NEW.name, NEW.email) BEGIN
     INSERT INTO former_students VALUES (OLD.id, OLD.team, OLD.student_id, OLD.name, OLD.email);
 END;
+CREATE TABLE staff (
+    name TEXT PRIMARY KEY,
+    role TEXT NOT NULL,              -- organiser or assistant
+    token_hash TEXT NOT NULL UNIQUE
+);
+CREATE INDEX events_of_team ON events (team);

@@ -1,0 +1,53 @@
+"""The people who run a league from its pages."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+from simplerace_cli.league.common import Folder, opened
+from simplerace_cli.terminal import note, print_table, say
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.queries import ORGANISER
+
+
+class Role(StrEnum):
+    organiser = "organiser"
+    assistant = "assistant"
+
+
+def staff(
+    folder: Folder,
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="A person. With none, the staff are listed.")
+    ] = None,
+    role: Annotated[
+        Role | None, Option(help="An assistant can look, extend deadlines and issue tokens.")
+    ] = None,
+    revoke: Annotated[bool, Option("--revoke", help="Take the person's token away.")] = False,
+) -> None:
+    """Give someone a token for the staff pages. An earlier one stops working."""
+    with opened(folder) as league:
+        if name is None and not (role or revoke):
+            rows = [[each.name, each.role] for each in queries.staff(league, ORGANISER)]
+            print_table(["Name", "Role"], rows, left=2)
+        elif name is None:
+            raise UserError("the person's name is missing; give it after the league's folder")
+        elif revoke:
+            say(f"{commands.revoke_staff(league, ORGANISER, name).name} is no longer on the staff.")
+        elif role:
+            say(commands.add_staff(league, ORGANISER, name, role.value))
+            note("The token is shown just this once. Sign in with it at /staff on the server.")
+        else:
+            raise UserError("add --role organiser or --role assistant, or else --revoke")
+
+
+def announce(
+    folder: Folder,
+    text: Annotated[str, Argument(metavar="TEXT", help="With none, it is taken away.")] = "",
+) -> None:
+    """Show a message on every team's page."""
+    with opened(folder) as league:
+        commands.announce(league, ORGANISER, text)
+    say("Every team's page now shows it." if text.strip() else "There is no announcement now.")

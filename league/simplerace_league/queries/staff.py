@@ -1,0 +1,72 @@
+"""The staff, and what they see of one team."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.competition.records import Entry
+from simplerace_league.people.callers import STAFF, Caller, NotAllowed
+from simplerace_league.people.students import Student
+from simplerace_league.queries.access import query
+from simplerace_league.store.folder import League
+from simplerace_server import bundle
+
+SHOWN_BYTES = 200 * 1024  # of one version's source
+
+
+class Announcement(NamedTuple):
+    time: float
+    text: str
+
+
+class SourceFile(NamedTuple):
+    name: str
+    size: int
+    text: str | None  # None if it is no text, or too long to show
+
+
+@query(*STAFF)
+def staff(league: League, caller: Caller) -> list[Caller]:
+    return league.read.staff()
+
+
+@query(*STAFF)
+def students(league: League, caller: Caller, team_id: int | None = None) -> list[Student]:
+    return [each for each in league.read.students() if team_id in (None, each.team)]
+
+
+@query("team", *STAFF)
+def announcement(league: League, caller: Caller) -> Announcement | None:
+    found = league.metadata().get("announcement")
+    return Announcement(*found) if found else None
+
+
+@query("team", *STAFF)
+def entry_archive(league: League, caller: Caller, team_id: int, version: int) -> Path:
+    """The zip of what was handed in, which never changes."""
+    if caller.role == "team" and caller.team != team_id:
+        raise NotAllowed("that is another team's code")
+    entry = _version(league, team_id, version)
+    path = league.archive_path(entry.content)
+    if entry.kind != "code" or not path.is_file():
+        raise UserError(f"the league holds no files of version {version}; choose another version")
+    return path
+
+
+def source(league: League, caller: Caller, team_id: int, version: int) -> list[SourceFile]:
+    """The smallest files get their text first, so that a large table of weights hides no code."""
+    with entry_archive(league, caller, team_id, version).open("rb") as file:
+        members, left, found = bundle.list_zip(file), SHOWN_BYTES, []
+        for name, member in sorted(members.items(), key=lambda each: each[1].size):
+            data = member.read(member.size) if member.size <= left else b"\0"
+            left -= len(data)
+            text = None if b"\0" in data else data.decode(errors="replace")
+            found.append(SourceFile(name, member.size, text))
+    return sorted(found)
+
+
+def _version(league: League, team_id: int, version: int) -> Entry:
+    versions = league.team_with_id(team_id).versions
+    if not 1 <= version <= len(versions):
+        raise UserError(f"the team has {len(versions)} versions, and no version {version}")
+    return versions[version - 1]

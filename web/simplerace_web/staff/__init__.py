@@ -1,0 +1,14 @@
+"""The staff's pages, and the same for scripts under /api/staff."""
+
+from aiohttp import web
+
+from simplerace_league.service import Service
+from simplerace_web.staff import actions, first_organiser, pages
+
+
+def routes(service: Service) -> list[web.RouteDef]:
+    return [
+        *first_organiser.routes(service),
+        *pages.routes(service),
+        *actions.routes(service),
+    ]

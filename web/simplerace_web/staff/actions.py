@@ -1,0 +1,176 @@
+"""What staff can change. Each calls the function that the command of that name calls."""
+
+from typing import Annotated, Any, Literal
+
+from aiohttp import web
+from pydantic import Field
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.queries import Caller, show_time
+from simplerace_league.service import League, Service
+from simplerace_league.settings import parse_deadline
+from simplerace_protocol.validation import Integer
+from simplerace_web.staff.routing import Unconfirmed, action_route
+
+Reason = Annotated[str, Field(max_length=1000)]
+SHOWN_ONCE = "Copy it now, as it is shown just this once. Any earlier one has stopped working."
+
+
+def _ask_first(caller: Caller, confirm: bool, *will: str) -> None:
+    caller.require("organiser")
+    if not confirm:
+        raise Unconfirmed(*will)
+
+
+def extend(league: League, caller: Caller, team: str, until: str, milestone: str | None = None, reason: Reason = "") -> str:
+    moment = parse_deadline(until, league.settings.zone)
+    found = commands.extend(league, caller, team, moment, milestone, reason)
+    what = milestone or "the competition"
+    return f"{found.name} may hand in for {what} until {show_time(moment, league.settings.zone)}."
+
+
+def token(league: League, caller: Caller, team: str, new_team: bool = False) -> dict[str, Any]:
+    found, _, issued = commands.issue_token(league, caller, team, new_team=new_team)
+    return {"message": f"This is the token of {found.name}. {SHOWN_ONCE}", "token": issued}
+
+
+def revoke_token(league: League, caller: Caller, team: str) -> str:
+    return f"{commands.revoke_token(league, caller, team).name} has no token now."
+
+
+def alias(league: League, caller: Caller, team: str, alias: str) -> str:
+    found = commands.set_alias(league, caller, team, alias)
+    return f"The public sees {found.name} as {found.alias}."
+
+
+def rename(league: League, caller: Caller, team: str, name: str) -> str:
+    return f"The team is now called {commands.rename_team(league, caller, team, name).name}."
+
+
+def merge(league: League, caller: Caller, team: str, into: str, confirm: bool = False) -> str:
+    _ask_first(
+        caller,
+        confirm,
+        f"The students and versions of {team} move to {into}, and {team} is gone.",
+        "The versions are numbered again by their times. Scores and marks follow the joined list.",
+    )
+    return f"{team} is now a part of {commands.merge_teams(league, caller, team, into).name}."
+
+
+def remove(league: League, caller: Caller, team: str, confirm: bool = False) -> str:
+    will = f"{team} and its students are taken off every list, and its token stops working."
+    _ask_first(caller, confirm, will)
+    return f"{commands.remove_team(league, caller, team)[0].name} is removed."
+
+
+def choose(league: League, caller: Caller, team: str, version: Integer | None = None, milestone: str | None = None, reason: Reason = "") -> str:
+    commands.choose_version(league, caller, team, version, milestone, reason)
+    which = f"Version {version}" if version else "The latest version"
+    return f"{which} counts for {milestone}." if milestone else f"{which} counts."
+
+
+def disqualify(league: League, caller: Caller, team: str, reason: Reason, undo: bool = False) -> str:
+    found = (commands.reinstate if undo else commands.disqualify)(league, caller, team, reason)
+    return f"{found.name} is {'reinstated' if undo else 'disqualified'}."
+
+
+def rejudge(league: League, caller: Caller, reason: Reason, team: str | None = None, milestone: str | None = None, confirm: bool = False) -> str:
+    whose = f"The runs of {team}" if team else "The runs of all teams"
+    _ask_first(
+        caller,
+        confirm,
+        f"{whose}{f' for {milestone}' if milestone else ''} are played again"
+        + ("." if team else ", under today's settings."),
+        "The earlier results stay on record and no longer count. Ranks and marks may change.",
+    )
+    commands.rejudge(league, caller, team, reason, milestone)
+    return "The runs are being played again. The overview shows how long that takes."
+
+
+def override(league: League, caller: Caller, who: str, milestone: str, reason: Reason, points: float | None = None) -> str:
+    return " ".join(commands.override_mark(league, caller, who, milestone, points, reason).sentences)
+
+
+def release(league: League, caller: Caller, milestone: str, undo: bool = False) -> str:
+    name = commands.release_marks(league, caller, milestone, undo=undo)
+    return f"The marks for {name} are {'hidden' if undo else 'now on the pages of the teams'}."
+
+
+def close(league: League, caller: Caller, confirm: bool = False) -> str:
+    _ask_first(
+        caller,
+        confirm,
+        "The competition takes no more versions, and the closing runs and the finals are played.",
+        "You can reopen it until you publish, which discards those results.",
+    )
+    commands.close(league, caller)
+    return "The league is closed. The overview shows how long its runs take."
+
+
+def reopen(league: League, caller: Caller, reason: Reason, confirm: bool = False) -> str:
+    _ask_first(caller, confirm, "The closing runs and the finals no longer count.")
+    commands.reopen(league, caller, reason)
+    return "The league is open again."
+
+
+def publish(league: League, caller: Caller, confirm: bool = False) -> str:
+    _ask_first(
+        caller,
+        confirm,
+        "Everyone can see the closing scores, the finals, their replays and the closing seed.",
+        "The league can then never be reopened.",
+    )
+    commands.publish(league, caller)
+    return "The results are public."
+
+
+def stage(league: League, caller: Caller) -> dict[str, Any]:
+    issued = commands.issue_stage_token(league, caller)
+    return {"message": f"This token opens the stage. {SHOWN_ONCE}", "token": issued}
+
+
+def drop(league: League, caller: Caller, student: str, confirm: bool = False) -> str:
+    _ask_first(caller, confirm, f"The student {student} leaves the list, and gets no marks.")
+    dropped = commands.drop_student(league, caller, student).student
+    return f"{dropped.name or dropped.key} is no longer on the list."
+
+
+def erase(league: League, caller: Caller, student: str | None = None, everyone: bool = False, team_code: bool = False, confirm: bool = False) -> str:
+    def run(*, preview: bool) -> commands.ErasureReport:
+        if student is None:
+            return commands.erase_everyone(league, caller, preview=preview)
+        return commands.erase_student(league, caller, student, team_code=team_code, preview=preview)
+
+    if everyone == (student is not None):
+        raise UserError("name one student, or ask for everyone, but not both")
+    if not confirm:
+        raise Unconfirmed(*run(preview=True).sentences())
+    run(preview=False)
+    return "The data is erased."
+
+
+def add_staff(league: League, caller: Caller, name: str, role: Literal["organiser", "assistant"]) -> dict[str, Any]:
+    issued = commands.add_staff(league, caller, name, role)
+    return {"message": f"This is the token of {name}. {SHOWN_ONCE}", "token": issued}
+
+
+def revoke_staff(league: League, caller: Caller, name: str) -> str:
+    return f"{commands.revoke_staff(league, caller, name).name} is no longer on the staff."
+
+
+def announce(league: League, caller: Caller, text: str = "") -> str:
+    commands.announce(league, caller, text)
+    is_shown = queries.announcement(league, caller)
+    return "Every team's page now shows it." if is_shown else "There is no announcement now."
+
+
+_ACTIONS: list[Any] = [
+    *(extend, token, revoke_token, alias, rename, merge, remove, choose, disqualify, rejudge),
+    *(override, release, close, reopen, publish, stage, drop, erase),
+    *(add_staff, revoke_staff, announce),
+]
+
+
+def routes(service: Service) -> list[web.RouteDef]:
+    return [action_route(service, each) for each in _ACTIONS]

@@ -1,0 +1,172 @@
+"""What staff look at: the teams, one team, its source, the marks, the results and the history."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from math import ceil
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from aiohttp import web
+
+from simplerace_league import queries
+from simplerace_league.queries import Caller, iso_time
+from simplerace_league.service import League, Service
+from simplerace_web import authentication
+from simplerace_web.handing_in import report_json
+from simplerace_web.middleware import Refusal, download
+from simplerace_web.staff.routing import Asked, json_route, page_route, staff_page
+
+ROWS_ON_A_PAGE = 100
+TEAM = r"/teams/{team:\d{1,9}}"
+VERSION = TEAM + r"/versions/{version:\d{1,4}}"
+Row = TypeVar("Row")
+
+
+class Paged(NamedTuple, Generic[Row]):
+    rows: Sequence[Row]
+    number: int
+    pages: int
+    found: int
+    search: str
+
+
+def routes(service: Service) -> list[web.RouteDef]:
+    async def archive(request: web.Request) -> web.StreamResponse:
+        caller = await authentication.required_staff(service, request)
+        team, version = (int(request.match_info[key]) for key in ("team", "version"))
+        path = await service.read(queries.entry_archive, caller, team, version)
+        return download(path, f"team-{team}-version-{version}.zip")
+
+    return [
+        page_route(service, "/teams", _teams_page),
+        page_route(service, TEAM, _team_page),
+        page_route(service, VERSION, _source_page),
+        page_route(service, "/marks", _marks_page),
+        page_route(service, "/results", _results_page),
+        page_route(service, "/history", _history_page),
+        page_route(service, "/people", _people_page),
+        json_route(service, "/teams", lambda league, caller, _: {"teams": _teams(league, caller)}),
+        json_route(service, TEAM, _team),
+        json_route(service, "/marks", lambda league, by, _: queries.marks(league, by).as_json()),
+        json_route(service, "/standings", lambda league, by, _: asdict(queries.standings(league, by))),
+        json_route(service, "/history", lambda league, by, _: {"history": _history(league, by)}),
+        web.get(f"/api/staff{VERSION}", archive),
+    ]
+
+
+def _paged(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
+    search, number = asked.search.get("q", "").strip()[:100], asked.search.get("page", "1")
+    if search:
+        rows = [row for row in rows if search.casefold() in str(text_of(row)).casefold()]
+    pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
+    at = min(max(1, int(number[:9]) if number.isdecimal() else 1), pages)
+    return Paged(rows[(at - 1) * ROWS_ON_A_PAGE : at * ROWS_ON_A_PAGE], at, pages, len(rows), search)
+
+
+def _students(league: League, caller: Caller, team: int | None = None) -> dict[int, list[Any]]:
+    found = defaultdict(list)
+    for each in queries.students(league, caller, team):
+        found[each.team].append({key: getattr(each, key) for key in ("student_id", "name", "email")})
+    return found
+
+
+def _teams(league: League, caller: Caller) -> list[dict[str, Any]]:
+    students, zone = _students(league, caller), league.settings.zone
+    scores = {row.team: row for row in queries.standings(league, caller).qualifying}
+    return [
+        team._asdict()
+        | {
+            "extension": iso_time(team.extension, zone) if team.extension else None,
+            "students": students[team.id],
+            **{key: getattr(scores.get(team.name), key, None) for key in ("rank", "score", "ci95")},
+        }
+        for team in queries.teams(league, caller)
+    ]
+
+
+def _history(league: League, caller: Caller, team: int | None = None) -> list[dict[str, Any]]:
+    lines = queries.history(league, caller, team)
+    return [each._asdict() | {"time": iso_time(each.time, league.settings.zone)} for each in lines]
+
+
+def _report(league: League, caller: Caller, asked: Asked) -> queries.Report:
+    if not queries.team_profile(league, caller, asked.numbers["team"]):
+        raise Refusal(404, "there is no such team; it may have been merged or removed")
+    return queries.report(league, caller, asked.numbers["team"])
+
+
+def _team(league: League, caller: Caller, asked: Asked) -> dict[str, Any]:
+    report = _report(league, caller, asked)
+    return report_json(report) | {
+        "id": report.id,
+        "receipts": report.receipts,
+        "disqualified": report.disqualified,
+        "students": _students(league, caller, report.id)[report.id],
+        "marks": queries.marks(league, caller, report.team).as_json()["marks"],
+        "history": _history(league, caller, report.id),
+    }
+
+
+def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
+    def text_of(team: dict[str, Any]) -> str:
+        students = (text for each in team["students"] for text in each.values())
+        return "\n".join([team["name"], team["alias"], *students])
+
+    shows: dict[str, Callable[[dict[str, Any]], object]] = {
+        "nothing": lambda team: not team["versions"],
+        "broken": lambda team: team["update_problem"],
+    }
+    show = asked.search.get("show", "")
+    teams = [*filter(shows.get(show), _teams(league, caller))]
+    return staff_page(league, caller, "teams", paged=_paged(teams, asked, text_of), show=show)
+
+
+def _team_page(league: League, caller: Caller, asked: Asked) -> str:
+    report = _report(league, caller, asked)
+    return staff_page(
+        league,
+        caller,
+        "team",
+        report=report,
+        me=report_json(report),
+        students=queries.students(league, caller, report.id),
+        marks=queries.marks(league, caller, report.team),
+        history=queries.history(league, caller, report.id)[::-1],
+    )
+
+
+def _source_page(league: League, caller: Caller, asked: Asked) -> str:
+    report, version = _report(league, caller, asked), asked.numbers["version"]
+    files = queries.source(league, caller, report.id, version)
+    return staff_page(league, caller, "source", report=report, version=version, files=files)
+
+
+def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
+    marks = queries.marks(league, caller)
+    paged = _paged(marks.students, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team]))
+    ids = {team.name: team.id for team in queries.teams(league, caller)}
+    return staff_page(league, caller, "marks", marks=marks, paged=paged, ids=ids)
+
+
+def _results_page(league: League, caller: Caller, asked: Asked) -> str:
+    table = queries.table(league, caller)
+    return staff_page(
+        league,
+        caller,
+        "results",
+        table=table.standings,
+        ids=table.ids,
+        paged=_paged(table.standings.qualifying, asked, lambda row: row.team),
+        milestones=queries.course(league, caller).milestones,
+    )
+
+
+def _history_page(league: League, caller: Caller, asked: Asked) -> str:
+    lines = queries.history(league, caller)[::-1]
+    paged = _paged(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
+    return staff_page(league, caller, "history", paged=paged)
+
+
+def _people_page(league: League, caller: Caller, asked: Asked) -> str:
+    staff, announcement = queries.staff(league, caller), queries.announcement(league, caller)
+    return staff_page(league, caller, "people", staff=staff, announcement=announcement)

@@ -1,0 +1,97 @@
+"""How a function of the league becomes a staff page, a JSON answer or an action.
+
+Each only checks that the caller is staff. The commands and queries decide what a role may do.
+"""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Any, NamedTuple
+
+from aiohttp import web
+from pydantic import create_model
+
+from simplerace_league.queries import Caller
+from simplerace_league.service import League, Service
+from simplerace_protocol.validation import Strict
+from simplerace_web import authentication
+from simplerace_web.middleware import html, read_json
+from simplerace_web.render import heading_of, render
+
+MAX_JSON_BYTES = 64 * 1024
+
+
+class Asked(NamedTuple):
+    """What a page's address says."""
+
+    numbers: dict[str, int]  # from its path
+    search: dict[str, str]
+
+
+Read = Callable[[League, Caller, Asked], Any]
+
+
+class Unconfirmed(Exception):
+    """Says what an action would do, as it cannot be undone."""
+
+    def __init__(self, *lines: str) -> None:
+        super().__init__(*lines)
+        self.lines = lines
+
+
+def staff_page(league: League, caller: Caller, template: str, /, **values: Any) -> str:
+    return render(
+        f"staff/{template}",
+        league=heading_of(league),
+        caller=caller,
+        is_organiser=caller.role == "organiser",
+        zone=league.settings.zone,
+        **values,
+    )
+
+
+def _asked(request: web.Request) -> Asked:
+    return Asked({key: int(text) for key, text in request.match_info.items()}, dict(request.query))
+
+
+def page_route(service: Service, path: str, make: Read) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        caller = await authentication.caller_of(service, request)
+        if not caller.is_staff:
+            page = render("sign_in", league=heading_of(service.league), to="staff", wrong=False)
+            return html(page, 403 if caller.role == "team" else 401)
+        return html(await service.read(make, caller, _asked(request)))
+
+    return web.get(f"/staff{path}", handle)
+
+
+def json_route(service: Service, path: str, make: Read) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        caller = await authentication.required_staff(service, request)
+        asked = _asked(request)
+        return await service.read(lambda league: web.json_response(make(league, caller, asked)))
+
+    return web.get(f"/api/staff{path}", handle)
+
+
+def action_route(service: Service, act: Callable[..., str | dict[str, Any]]) -> web.RouteDef:
+    """The function's name is the route's, and its arguments after the caller are the JSON's keys.
+
+    It returns a sentence for people, or a map that has one as its `message`.
+    """
+    fields: dict[str, Any] = {
+        name: (each.annotation, ... if each.default is Parameter.empty else each.default)
+        for name, each in list(signature(act).parameters.items())[2:]
+    }
+    model = create_model(act.__name__, __base__=Strict, **fields)
+
+    async def handle(request: web.Request) -> web.Response:
+        caller = await authentication.required_staff(service, request)
+        arguments = dict(model.parse(await read_json(request, MAX_JSON_BYTES)))
+        try:
+            done = await service.change(act, caller, **arguments)
+        except Unconfirmed as question:
+            error = 'this cannot be undone; send it again with "confirm": true'
+            return web.json_response({"error": error, "will": question.lines}, status=409)
+        return web.json_response(done if isinstance(done, dict) else {"message": done})
+
+    return web.post(f"/api/staff/{act.__name__.replace('_', '-')}", handle)

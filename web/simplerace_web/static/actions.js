@@ -1,0 +1,67 @@
+// Forms with `data-action` are sent as JSON to that route. Parts with `data-changes` are then renewed.
+"use strict";
+
+function valuesOf(form) {
+  const values = JSON.parse(form.dataset.fixed ?? "{}");
+  for (const field of form.elements) {
+    if (field.type === "checkbox") values[field.name] = field.checked;
+    else if (field.name && field.value) values[field.name] = field.type === "number" ? field.valueAsNumber : field.value;
+  }
+  return values;
+}
+
+/** Resolves to whether the reader goes ahead. */
+function confirmed(lines, verb) {
+  const [dialog, form, buttons] = [element("dialog"), element("form", "", "stack"), element("div", "", "row")];
+  form.method = "dialog";
+  dialog.ariaLabel = "This cannot be undone";
+  buttons.append(element("button", "Cancel"), Object.assign(element("button", verb, "primary"), { value: "yes" }));
+  form.append(element("h2", dialog.ariaLabel), ...lines.map((line) => element("p", line)), buttons);
+  document.body.append(dialog);
+  dialog.append(form);
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"))).finally(() => dialog.remove());
+}
+
+/** Resolves to the form that has taken this one's place, if there is one. */
+async function renewParts(form) {
+  const response = await fetch(location.href);
+  if (!response.ok) return form;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const alike = (within) => [...within.querySelectorAll(`[data-action="${form.dataset.action}"]`)];
+  const place = alike(document).indexOf(form);
+  for (const part of document.querySelectorAll("[data-changes]")) {
+    const opened = [...part.querySelectorAll("details[id][open]")].map((each) => each.id);
+    part.replaceChildren(...(page.getElementById(part.id) ?? part).childNodes);
+    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  }
+  return form.isConnected ? form : alike(document)[place];
+}
+
+async function act(form) {
+  const values = valuesOf(form);
+  $(".receipt", form).replaceChildren();
+  let answer = await post(form, form.dataset.action, JSON.stringify(values));
+  if (answer?.will) {
+    if (!(await confirmed(answer.will, "Go ahead"))) return $("button", form).focus();
+    answer = await post(form, form.dataset.action, JSON.stringify({ ...values, confirm: true }));
+  }
+  if (!answer) return;
+  if (form.dataset.then) return location.assign(url(form.dataset.then));
+  const shown = await renewParts(form).catch(() => form);
+  if (!shown) return $("main").focus();
+  $(".receipt", shown).append(element("p", answer.message));
+  if (answer.token) {
+    const [line, button] = [element("div", "", "command"), element("button", "Copy")];
+    Object.assign(button, { type: "button" }).dataset.copy = "";
+    line.append(element("code", answer.token), button);
+    $(".receipt", shown).append(line);
+  }
+  $("button", shown).focus();
+}
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.dataset.action) return;
+  event.preventDefault();
+  act(event.target);
+});
