@@ -181,7 +181,9 @@ async def _serve(
             where = f"{'https' if tls else 'http'}://{name}:{web_port}"
             if service and (key := await service.change(commands.issue_setup_key, commands.LEAGUE)):
                 address = str(proxy.public_url or where).rstrip("/")
-                setup = f"To become its organiser, open this link once: {address}/staff/setup?key={key}"
+                setup = (
+                    f"To become its organiser, open this link once: {address}/staff/setup?key={key}"
+                )
             if proxy.public_url:
                 where = f"{proxy.public_url}, which the proxy must pass on to {where}"
             lines.append(f"Watch and drive at {where}")

@@ -19,7 +19,7 @@ from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import JobResult, SideResult, TrialScore
 from simplerace_league.queries import PUBLIC
 from simplerace_league.settings import parse_settings
-from tests.league.harness import NOON, SENSIBLE, Season, files_of, write_settings
+from tests.league.harness import CHASER, NOON, SENSIBLE, Season, files_of, write_settings
 
 DAY, HOUR = 86_400, 3600
 ROSTER = (
@@ -169,12 +169,14 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     assert len({run.seed for run in runs} - {term.status().seed}) == 3
 
 
-def test_real_bots_are_marked_against_a_built_in_one_on_the_same_trials(course):
-    goals = '{above = "sensible", points = 1}, {above = "greedy", points = 2}, '
-    term = course(milestone("One", 1, goals + '{beats = "greedy", points = 4}'), steps=400)
+def test_real_bots_are_marked_against_other_bots_on_the_same_trials(course):
+    goals = '{above = "sensible", points = 1}, {above = "Idle", points = 2}, '
+    term = course(milestone("One", 1, goals + '{beats = "idle", points = 4}'), steps=400)
 
     async def play():
         term.enter("copy", SENSIBLE)
+        idle = Bot.of_files(files_of(CHASER + "run(lambda s: Action(0, 0))\n"))
+        term.do(commands.add_entry, "Idle", idle, term.time, benchmark=True)
         term.time += 2 * DAY
         await term.play()
 

@@ -15,13 +15,19 @@ from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
+from simplerace_league.commands.staff import (
+    add_staff,
+    announce,
+    create_first_organiser,
+    issue_setup_key,
+    revoke_staff,
+)
 from simplerace_league.commands.students import (
     drop_student,
     erase_everyone,
     erase_student,
     finish_erasing,
 )
-from simplerace_league.commands.staff import add_staff, announce, create_first_organiser, issue_setup_key, revoke_staff
 from simplerace_league.commands.teams import (
     choose_version,
     disqualify,
@@ -48,13 +54,16 @@ __all__ = [
     "RosterImport",
     "add_entry",
     "add_matches",
+    "add_staff",
     "advance",
+    "announce",
     "begin_attempt",
     "begin_qualifying",
     "challenge",
     "choose_version",
     "close",
     "create",
+    "create_first_organiser",
     "disqualify",
     "drop_student",
     "erase_everyone",
@@ -63,18 +72,20 @@ __all__ = [
     "finish_erasing",
     "hand_in",
     "import_roster",
+    "issue_setup_key",
     "issue_stage_token",
     "issue_token",
     "merge_teams",
     "note_interruption",
     "override_mark",
-    "publish", "add_staff", "announce", "create_first_organiser", "issue_setup_key", "revoke_staff",
+    "publish",
     "reinstate",
     "rejudge",
     "release_marks",
     "remove_team",
     "rename_team",
     "reopen",
+    "revoke_staff",
     "revoke_token",
     "set_alias",
     "store_job",

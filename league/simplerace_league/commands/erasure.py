@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from simplerace_server import bundle
 
 TOKENS_HEADING = "team,token"
 
+MOST_LISTED = 10
+
 
 class ErasureReport(NamedTuple):
     """Teams are under the names that they had before."""
@@ -38,6 +41,39 @@ class ErasureReport(NamedTuple):
     token_files: list[str]
     old_databases: list[str]
     unchanged_files: list[str]  # in the folder, but not the league's to change
+
+    def sentences(self) -> Iterator[str]:
+        who = f"all students ({self.students})"
+        if one := self.student:
+            who = ", ".join(filter(None, [one.name, one.student_id, one.email]))
+        yield f"This erases {who} from the list, the history and the logs."
+        yield "Scores, ranks and replays stay. Marks go with the student, so save them first."
+        for what, items in (
+            (f"Teams whose code and logs are erased (versions: {self.versions})", self.code_erased),
+            ("Teams whose token stops working", self.tokens_revoked),
+            ("Teams that get an anonymous name", self.renamed),
+            (f"Files of tokens that are {'rewritten' if one else 'deleted'}", self.token_files),
+            ("Old copies of the database that are deleted", self.old_databases),
+            (
+                "Teams whose code stays for the teammates, unless you add --team-code",
+                self.code_kept,
+            ),
+            ("Teams whose code stays although it names the student", self.code_that_names_them),
+            ("Other teams that handed in the same files, and keep them", self.same_code),
+            ("Files in the folder that stay as they are, for you to check", self.unchanged_files),
+        ):
+            if items:
+                yield f"{what}: {_listed(items)}"
+        yield (
+            "It cannot reach backups, exports, gradebooks, reports, sources, class lists or a "
+            "server's log outside the folder; delete those yourself. It does not recognise "
+            "nicknames, so look through the list of teams afterwards."
+        )
+
+
+def _listed(items: Sequence[str]) -> str:
+    more = len(items) - MOST_LISTED
+    return ", ".join(items[:MOST_LISTED]) + f" and {more} more" * (more > 0)
 
 
 def _identity(student: Student) -> object:

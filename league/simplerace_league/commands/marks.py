@@ -23,7 +23,10 @@ class Override(NamedTuple):
         mark = f"The mark of {self.who} for {self.milestone.name} is"
         done = "the one that was earned" if self.points is None else f"{self.points:g}"
         kept = f"These students keep a mark of their own: {', '.join(self.exceptions)}."
-        return [f"{mark} now {done}, out of {self.milestone.most:g}.", *[kept] * bool(self.exceptions)]
+        return [
+            f"{mark} now {done}, out of {self.milestone.most:g}.",
+            *[kept] * bool(self.exceptions),
+        ]
 
 
 @command("organiser")

@@ -2,7 +2,7 @@
 
 from simplerace_server.bundle.finding import CheckWeights, Found, find_bot, read_bot
 from simplerace_server.bundle.formats import CURL_HINT
-from simplerace_server.bundle.listing import MAX_FILES, Files, read_zip
+from simplerace_server.bundle.listing import MAX_FILES, Files, list_zip, read_zip
 from simplerace_server.bundle.manifest import MANIFEST, Manifest, parse_manifest, stored_manifest
 from simplerace_server.bundle.packing import pack, write_files
 
@@ -15,6 +15,7 @@ __all__ = [
     "Found",
     "Manifest",
     "find_bot",
+    "list_zip",
     "pack",
     "parse_manifest",
     "read_bot",

@@ -23,7 +23,14 @@ def _ask_first(caller: Caller, confirm: bool, *will: str) -> None:
         raise Unconfirmed(*will)
 
 
-def extend(league: League, caller: Caller, team: str, until: str, milestone: str | None = None, reason: Reason = "") -> str:
+def extend(
+    league: League,
+    caller: Caller,
+    team: str,
+    until: str,
+    milestone: str | None = None,
+    reason: Reason = "",
+) -> str:
     moment = parse_deadline(until, league.settings.zone)
     found = commands.extend(league, caller, team, moment, milestone, reason)
     what = milestone or "the competition"
@@ -64,18 +71,34 @@ def remove(league: League, caller: Caller, team: str, confirm: bool = False) -> 
     return f"{commands.remove_team(league, caller, team)[0].name} is removed."
 
 
-def choose(league: League, caller: Caller, team: str, version: Integer | None = None, milestone: str | None = None, reason: Reason = "") -> str:
+def choose(
+    league: League,
+    caller: Caller,
+    team: str,
+    version: Integer | None = None,
+    milestone: str | None = None,
+    reason: Reason = "",
+) -> str:
     commands.choose_version(league, caller, team, version, milestone, reason)
     which = f"Version {version}" if version else "The latest version"
     return f"{which} counts for {milestone}." if milestone else f"{which} counts."
 
 
-def disqualify(league: League, caller: Caller, team: str, reason: Reason, undo: bool = False) -> str:
+def disqualify(
+    league: League, caller: Caller, team: str, reason: Reason, undo: bool = False
+) -> str:
     found = (commands.reinstate if undo else commands.disqualify)(league, caller, team, reason)
     return f"{found.name} is {'reinstated' if undo else 'disqualified'}."
 
 
-def rejudge(league: League, caller: Caller, reason: Reason, team: str | None = None, milestone: str | None = None, confirm: bool = False) -> str:
+def rejudge(
+    league: League,
+    caller: Caller,
+    reason: Reason,
+    team: str | None = None,
+    milestone: str | None = None,
+    confirm: bool = False,
+) -> str:
     whose = f"The runs of {team}" if team else "The runs of all teams"
     _ask_first(
         caller,
@@ -88,8 +111,17 @@ def rejudge(league: League, caller: Caller, reason: Reason, team: str | None = N
     return "The runs are being played again. The overview shows how long that takes."
 
 
-def override(league: League, caller: Caller, who: str, milestone: str, reason: Reason, points: float | None = None) -> str:
-    return " ".join(commands.override_mark(league, caller, who, milestone, points, reason).sentences)
+def override(
+    league: League,
+    caller: Caller,
+    who: str,
+    milestone: str,
+    reason: Reason,
+    points: float | None = None,
+) -> str:
+    return " ".join(
+        commands.override_mark(league, caller, who, milestone, points, reason).sentences
+    )
 
 
 def release(league: League, caller: Caller, milestone: str, undo: bool = False) -> str:
@@ -136,7 +168,14 @@ def drop(league: League, caller: Caller, student: str, confirm: bool = False) ->
     return f"{dropped.name or dropped.key} is no longer on the list."
 
 
-def erase(league: League, caller: Caller, student: str | None = None, everyone: bool = False, team_code: bool = False, confirm: bool = False) -> str:
+def erase(
+    league: League,
+    caller: Caller,
+    student: str | None = None,
+    everyone: bool = False,
+    team_code: bool = False,
+    confirm: bool = False,
+) -> str:
     def run(*, preview: bool) -> commands.ErasureReport:
         if student is None:
             return commands.erase_everyone(league, caller, preview=preview)
@@ -150,7 +189,9 @@ def erase(league: League, caller: Caller, student: str | None = None, everyone: 
     return "The data is erased."
 
 
-def add_staff(league: League, caller: Caller, name: str, role: Literal["organiser", "assistant"]) -> dict[str, Any]:
+def add_staff(
+    league: League, caller: Caller, name: str, role: Literal["organiser", "assistant"]
+) -> dict[str, Any]:
     issued = commands.add_staff(league, caller, name, role)
     return {"message": f"This is the token of {name}. {SHOWN_ONCE}", "token": issued}
 

@@ -48,7 +48,9 @@ def routes(service: Service) -> list[web.RouteDef]:
         json_route(service, "/teams", lambda league, caller, _: {"teams": _teams(league, caller)}),
         json_route(service, TEAM, _team),
         json_route(service, "/marks", lambda league, by, _: queries.marks(league, by).as_json()),
-        json_route(service, "/standings", lambda league, by, _: asdict(queries.standings(league, by))),
+        json_route(
+            service, "/standings", lambda league, by, _: asdict(queries.standings(league, by))
+        ),
         json_route(service, "/history", lambda league, by, _: {"history": _history(league, by)}),
         web.get(f"/api/staff{VERSION}", archive),
     ]
@@ -60,13 +62,17 @@ def _paged(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) 
         rows = [row for row in rows if search.casefold() in str(text_of(row)).casefold()]
     pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
     at = min(max(1, int(number[:9]) if number.isdecimal() else 1), pages)
-    return Paged(rows[(at - 1) * ROWS_ON_A_PAGE : at * ROWS_ON_A_PAGE], at, pages, len(rows), search)
+    return Paged(
+        rows[(at - 1) * ROWS_ON_A_PAGE : at * ROWS_ON_A_PAGE], at, pages, len(rows), search
+    )
 
 
 def _students(league: League, caller: Caller, team: int | None = None) -> dict[int, list[Any]]:
     found = defaultdict(list)
     for each in queries.students(league, caller, team):
-        found[each.team].append({key: getattr(each, key) for key in ("student_id", "name", "email")})
+        found[each.team].append(
+            {key: getattr(each, key) for key in ("student_id", "name", "email")}
+        )
     return found
 
 
@@ -143,7 +149,9 @@ def _source_page(league: League, caller: Caller, asked: Asked) -> str:
 
 def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
     marks = queries.marks(league, caller)
-    paged = _paged(marks.students, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team]))
+    paged = _paged(
+        marks.students, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
+    )
     ids = {team.name: team.id for team in queries.teams(league, caller)}
     return staff_page(league, caller, "marks", marks=marks, paged=paged, ids=ids)
 

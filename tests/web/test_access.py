@@ -1,0 +1,212 @@
+"""Every route, asked by every kind of reader."""
+
+import asyncio
+import re
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+from aiohttp import web
+
+from simplerace_league import commands
+from simplerace_league.commands import Caller
+from tests.league.harness import NOON, SENSIBLE, Season
+from tests.web.test_routes import open_site
+
+READERS = ALL = ("public", "team", "other team", "assistant", "organiser", "revoked")
+ORGANISER = ("organiser",)
+STAFF = ("assistant", "organiser")
+TEAMS = ("team", "other team")
+MARKUP = "<img src=x onerror=alert(1)>"
+
+# Who may read each text. Team 1 is `team`.
+SECRETS = {
+    "Ann Private": STAFF,
+    "ann@example.edu": STAFF,
+    "Realname": ("team", *STAFF),
+    "line-of-source": ("team", *STAFF),
+    "line-of-log": ("team", *STAFF),
+    "news-for-teams": (*TEAMS, *STAFF),
+    "reason-for-extension": STAFF,
+    "Hidden Helper": STAFF,
+    "0x5ec2e75ec2e7": STAFF,  # the closing seed
+}
+SPARE = {"team": "Spare"}
+WHY = {"reason": "testing"}
+
+# Who gets past each route's door, and a body for it. Everyone else must get 401 or 403.
+ROUTES = {
+    "GET /": (ALL, None),
+    "GET /health": (ALL, None),
+    "GET /drive": (ALL, None),
+    "GET /static": (ALL, None),
+    "GET /watch/{id}": (ALL, None),
+    "GET /sockets/drive": (ALL, None),
+    "GET /sockets/watch/{id}": (ALL, None),
+    "GET /parts/matches": (ALL, None),
+    "GET /parts/sample": (ALL, None),
+    "GET /parts/tv": (ALL, None),
+    "GET /league": (ALL, None),
+    "GET /league/finals": (ALL, None),
+    "GET /league/handout": (ALL, None),
+    "GET /league/ladder": (ALL, None),
+    "GET /league/ladder/{id}": (ALL, None),
+    "GET /league/teams/{id}": (ALL, None),
+    "GET /league/tv": (ALL, None),
+    "GET /league/stage": (STAFF, None),
+    "GET /api/standings": (ALL, None),
+    "GET /api/ladder": (ALL, None),
+    "GET /team": (ALL, None),
+    "POST /sign-out": (ALL, None),
+    "POST /sign-in": ((), None),
+    "POST /api/races": (ALL, {}),
+    "GET /api/team": (TEAMS, None),
+    "POST /api/entries": (TEAMS, {}),
+    "GET /api/challenges": (TEAMS, None),
+    "POST /api/challenges": (TEAMS, {"team": "nobody"}),
+    "GET /staff/setup": (ALL, None),
+    "POST /staff/setup": ((), None),
+    "GET /staff/teams": (STAFF, None),
+    "GET /staff/teams/{team}": (STAFF, None),
+    "GET /staff/teams/{team}/versions/{version}": (STAFF, None),
+    "GET /staff/marks": (STAFF, None),
+    "GET /staff/results": (STAFF, None),
+    "GET /staff/history": (STAFF, None),
+    "GET /staff/people": (STAFF, None),
+    "GET /api/staff/teams": (STAFF, None),
+    "GET /api/staff/teams/{team}": (STAFF, None),
+    "GET /api/staff/teams/{team}/versions/{version}": (STAFF, None),
+    "GET /api/staff/marks": (STAFF, None),
+    "GET /api/staff/standings": (STAFF, None),
+    "GET /api/staff/history": (STAFF, None),
+    "POST /api/staff/extend": (STAFF, SPARE | {"until": "2023-01-01"}),
+    "POST /api/staff/token": (STAFF, SPARE),
+    "POST /api/staff/announce": (STAFF, {"text": f"news-for-teams {MARKUP}"}),
+    "POST /api/staff/revoke-token": (ORGANISER, SPARE),
+    "POST /api/staff/alias": (ORGANISER, SPARE | {"alias": "Spare"}),
+    "POST /api/staff/rename": (ORGANISER, SPARE | {"name": "Spare"}),
+    "POST /api/staff/merge": (ORGANISER, SPARE | {"into": "Spare", "confirm": True}),
+    "POST /api/staff/remove": (ORGANISER, SPARE),
+    "POST /api/staff/choose": (ORGANISER, SPARE),
+    "POST /api/staff/disqualify": (ORGANISER, SPARE | WHY | {"undo": True}),
+    "POST /api/staff/rejudge": (ORGANISER, SPARE | WHY | {"confirm": True}),
+    "POST /api/staff/override": (ORGANISER, WHY | {"who": "Spare", "milestone": "One"}),
+    "POST /api/staff/release": (ORGANISER, {"milestone": "One", "undo": True}),
+    "POST /api/staff/close": (ORGANISER, {"confirm": True}),
+    "POST /api/staff/reopen": (ORGANISER, WHY),
+    "POST /api/staff/publish": (ORGANISER, {}),
+    "POST /api/staff/stage": (ORGANISER, {}),
+    "POST /api/staff/drop": (ORGANISER, {"student": "1001"}),
+    "POST /api/staff/erase": (ORGANISER, {"student": "1001"}),
+    "POST /api/staff/add-staff": (ORGANISER, {"name": "Another", "role": "assistant"}),
+    "POST /api/staff/revoke-staff": (ORGANISER, {"name": "Another"}),
+}
+REPLAYS = ("GET /league/replays/{run}/{trial}", "GET /parts/films/{run}/{trial}")
+ROUTES |= dict.fromkeys(REPLAYS, (ALL, None))
+
+
+@pytest.fixture(scope="module")
+def sealed(tmp_path_factory):
+    """A league that is closed and not published, and the token of each reader."""
+    folder = tmp_path_factory.mktemp("access") / "league"
+    ladder = {"on": True, "trials": 2, "matches": 1}
+    with closing(Season(folder, sandbox="none", steps=20, ladder=ladder)) as league:
+        due = datetime.fromtimestamp(NOON + 100, UTC).isoformat()
+        with (folder / "league.toml").open("a") as file:
+            file.write(f'[[milestones]]\nname = "One"\ndue = {due}\n')
+            file.write("goals = [{score = 0, points = 1}]\n")
+        league.reload_settings()
+        with league.db.writing():
+            league.write.set_metadata("seed", "0x5ec2e75ec2e7")
+        name = f"Realname {MARKUP}"
+        roster = (
+            "team,alias,id,name,email\n"
+            f"{name},Alias {MARKUP},1001,Ann Private {MARKUP},ann@example.edu\n"
+            "Other,Other,1002,Bo,\nSpare,Spare,1003,Cy,\n"
+        )
+        league.do(commands.import_roster, roster.encode(), lambda _: None)
+        tokens = {"public": "", "team": league.token(name), "other team": league.token("Other")}
+        for reader, role in (("assistant",) * 2, ("organiser",) * 2, ("revoked", "organiser")):
+            tokens[reader] = league.do(commands.add_staff, f"Hidden Helper {reader} {MARKUP}", role)
+        league.do(commands.revoke_staff, f"Hidden Helper revoked {MARKUP}")
+        code = f"# line-of-source {MARKUP}\nprint('line-of-log {MARKUP}')\n{SENSIBLE}"
+        league.enter(name, code)
+        league.enter("Other", "gp")
+        league.do(commands.announce, f"news-for-teams {MARKUP}")
+        helper = Caller("assistant", f"Hidden Helper {MARKUP}")
+        commands.extend(league, helper, name, NOON + 50, reason=f"reason-for-extension {MARKUP}")
+        league.time += 200
+        asyncio.run(league.play())
+        asyncio.run(league.finals())
+        yield league, tokens
+
+
+def headers_of(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, monkeypatch):
+    league, tokens = sealed
+    apps, runner = [], web.AppRunner
+    monkeypatch.setattr(
+        web, "AppRunner", lambda app, **keys: apps.append(app) or runner(app, **keys)
+    )
+    told = set()
+    async with open_site(league) as (http, _, _):
+        routes = (each for each in apps[0].router.routes() if each.method != "HEAD")
+        assert {f"{each.method} {each.resource.canonical}" for each in routes} == set(ROUTES)
+        for route, (admitted, body) in ROUTES.items():
+            method, path = re.sub(r"\{\w+\}", "1", route).split()
+            for reader in READERS:
+                answer = await http.request(
+                    method,
+                    path,
+                    json=body,
+                    headers=headers_of(tokens[reader]),
+                    allow_redirects=False,
+                )
+                text = (await answer.read()).decode(errors="replace")
+                assert answer.status < 500, (route, reader, text)
+                is_refused = answer.status in (401, 403)
+                # The league is closed, so an upload is refused for another reason.
+                is_refused &= "the league closed" not in text
+                assert is_refused == (reader not in admitted) or path == "/static", (
+                    route,
+                    reader,
+                    answer.status,
+                    text[-600:],
+                )
+                for secret in (each for each in SECRETS if each in text):
+                    assert reader in SECRETS[secret], (route, reader, secret)
+                    told.add(secret)
+                if answer.content_type == "text/html":
+                    assert MARKUP not in text, (route, reader)
+                elif "/versions/" in route and answer.status == 200:
+                    assert answer.headers["Content-Disposition"].startswith("attachment")
+                    assert answer.content_type == "application/octet-stream"
+    assert told == set(SECRETS)  # so each could have leaked
+
+
+async def test_no_route_takes_a_form_from_another_site(sealed):
+    league, tokens = sealed
+    revision = league.read.revision(), len(league.read.history())
+    async with open_site(league) as (http, _, _):
+        for route, (_, body) in ROUTES.items():
+            method, path = re.sub(r"\{\w+\}", "1", route).split()
+            for origin in ("https://elsewhere.example", "null") if method == "POST" else ():
+                headers = {"Cookie": f"simplerace={tokens['organiser']}", "Origin": origin}
+                answer = await http.post(path, json=body, headers=headers)
+                assert answer.status == 403 and "another site" in await answer.text(), route
+    assert (league.read.revision(), len(league.read.history())) == revision
+
+
+async def test_only_staff_get_a_replay_of_the_close_or_of_a_milestone(sealed):
+    league, tokens = sealed
+    runs = {run.kind: run.id for run in league.runs()}
+    async with open_site(league) as (http, _, _):
+        for kind in ("closing", "pairing", "milestone", "provisional"):
+            for route, reader in ((route, reader) for route in REPLAYS for reader in READERS):
+                path = route.split()[1].format(run=runs[kind], trial=0)
+                answer = await http.get(path, headers=headers_of(tokens[reader]))
+                is_shown = kind == "provisional" or reader in STAFF
+                assert answer.status == (200 if is_shown else 404), (kind, reader)

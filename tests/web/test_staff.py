@@ -1,0 +1,97 @@
+"""Staff, their tokens and their actions, over real HTTP."""
+
+import re
+
+import pytest
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.commands import LEAGUE
+from tests.web.test_routes import open_site
+
+
+@pytest.fixture
+async def http(season):
+    async with open_site(season) as (session, _, _):
+        yield session
+
+
+def staff(season, name, role="organiser"):
+    return {"Authorization": f"Bearer {season.do(commands.add_staff, name, role)}"}
+
+
+async def test_the_setup_link_creates_one_organiser(season, http):
+    stale = commands.issue_setup_key(season, LEAGUE)
+    key = commands.issue_setup_key(season, LEAGUE)
+    for wrong in (stale, ""):
+        assert (await http.post("/staff/setup", data={"key": wrong, "name": "A"})).status == 403
+    assert (await http.post("/staff/setup", data={"key": key, "name": " "})).status == 400
+    made = await http.post("/staff/setup", data={"key": key, "name": "Teacher"})
+    token = re.search(r"sr_\w{32}", await made.text())[0]
+    assert queries.caller_with_token(season, token) == ("organiser", "Teacher", None)
+    assert made.cookies["simplerace"].value == token
+    assert (await http.post("/staff/setup", data={"key": key, "name": "B"})).status == 403
+    assert commands.issue_setup_key(season, LEAGUE) is None
+
+
+async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):
+    season.team("Red")
+    cookie = {"Cookie": f"simplerace={season.do(commands.add_staff, 'Helper', 'assistant')}"}
+    body = {"team": "red", "until": "2027-03-10", "reason": "was ill"}
+    assert (await http.post("/api/staff/extend", json=body, headers=cookie)).status == 200
+    last = season.do(queries.history)[-1]
+    assert (last.who, last.team, last.what[-7:]) == ("Helper", "Red", "was ill")
+    new = await http.post("/api/staff/token", json={"team": "Blue"}, headers=cookie)
+    assert new.status == 403 and len(season.teams()) == 1
+    season.do(commands.revoke_staff, "helper")
+    assert (await http.get("/staff/teams", headers=cookie)).status == 401
+
+
+async def test_what_cannot_be_undone_first_says_what_it_will_do(season, http):
+    season.team("Red")
+    boss = staff(season, "Teacher")
+    asked = await http.post("/api/staff/remove", json={"team": "Red"}, headers=boss)
+    assert asked.status == 409 and "taken off every list" in (await asked.json())["will"][0]
+    assert len(season.teams()) == 1
+    await http.post("/api/staff/remove", json={"team": "Red", "confirm": True}, headers=boss)
+    assert season.teams() == []
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        (b"{", 400, "not JSON"),
+        (b"[]", 400, "should be a map"),
+        (b'{"team": "Red"}', 400, "until is missing"),
+        (b'{"teem": "Red"}', 400, "did you mean team"),
+        (b'{"team": "Red", "until": "Friday"}', 400, "no date and time"),
+        (b'{"team": "\\ud800", "until": "2027-01-01"}', 400, ""),
+        (b" " * 70_000, 413, "too large"),
+    ],
+    ids=range(7),
+)
+async def test_a_wrong_request_is_refused_with_its_cause(season, http, body, status, cause):
+    answer = await http.post("/api/staff/extend", data=body, headers=staff(season, "Teacher"))
+    assert answer.status == status and cause in (await answer.json())["error"]
+
+
+def test_organisers_cannot_lock_themselves_out(season):
+    me = queries.caller_with_token(season, season.do(commands.add_staff, "Teacher", "organiser"))
+    with pytest.raises(UserError, match="your own token"):
+        commands.revoke_staff(season, me, "teacher")
+    with pytest.raises(UserError, match="your own role"):
+        commands.add_staff(season, me, "TEACHER", "assistant")
+
+
+async def test_a_long_list_comes_in_pages_and_can_be_searched(season, http):
+    roster = "team,id,name\n" + "".join(f"T{n},{n},Student {n}\n" for n in range(1, 251))
+    season.do(commands.import_roster, roster.encode(), lambda _: None)
+    boss = staff(season, "Teacher")
+
+    async def teams(search):
+        page = await (await http.get(f"/staff/teams?{search}", headers=boss)).text()
+        return re.findall(r">T(\d+)</a>", page)
+
+    assert len(await teams("")) == 100 and (await teams("page=99"))[0] == "201"
+    assert await teams("q=student+250") == ["250"] and await teams("show=broken") == []
+    assert len((await (await http.get("/api/staff/teams", headers=boss)).json())["teams"]) == 250
