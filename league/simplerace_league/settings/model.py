@@ -11,6 +11,7 @@ from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.competition.course import Milestone
 from simplerace_league.competition.records import LadderRules, RunKind, RunSettings, finals_kind
+from simplerace_league.people.names import MAX_TEAMS
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.zones import find_zone
@@ -52,6 +53,9 @@ class Settings(Strict):
     name: str = Field(default="simplerace league", min_length=1, max_length=200)
     game: str = DEFAULT_GAME
     entry: Literal["hosted", "connected", "both"] = "hosted"
+    registration: Literal["closed", "code", "approval", "open"] = "closed"
+    registration_code: str = Field(default="", max_length=200)
+    max_teams: Integer = Field(default=500, ge=1, le=MAX_TEAMS)  # signing up stops there
     trials: Trials = 500
     provisional_trials: Trials = 50
     step_ms: Annotated[Milliseconds, Field(ge=0.01)] = 1
@@ -173,6 +177,12 @@ class Settings(Strict):
             raise UserError('finalists_from is "ladder"; write on = true under [ladder]')
         if self.finalists_from == "ladder" and self.entry != "hosted":
             raise UserError('connected teams are not on the ladder; use finalists_from = "scores"')
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_code(self) -> Self:
+        if self.registration == "code" and not self.registration_code.strip():
+            raise UserError('registration is "code"; give a registration_code for teams to type')
         return self
 
     @model_validator(mode="after")
