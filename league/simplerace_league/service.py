@@ -94,7 +94,8 @@ class Service(Threads):
     ) -> Similarities:
         """Find the bots that drive alike. `report` is told how many have been asked so far."""
         await self.require_sandbox()
-        return await find_copies(self, caller, self._builtin, against, report)
+        niceness = self._coordinator.niceness
+        return await find_copies(self, caller, self._builtin, niceness, against, report)
 
     async def upload(
         self, body: AsyncIterable[bytes], admit: Callable[[], Awaitable[Caller]]

@@ -18,6 +18,7 @@ Kind = Literal["team", "builtin", "starter", "earlier"]
 Answers = Sequence[bytes]  # for each action, its value at every step, from 0 to 255
 
 FLAGGED = 0.8  # the least similarity of a pair that is flagged
+LEAST_AGREEMENT = 0.93  # of such a pair; bots that merely both drive backward stay below it
 LEAST_SHARED = 0.02  # unusual answers for each step; fewer are no evidence
 CLOSER = 5  # times, to each other than to the starter, which is there for all to build on
 SAME = 0.999  # this much agreement is the same bot, but for rounding
@@ -226,7 +227,9 @@ def _pair(a: Compared, b: Compared, profiles: Mapping[str, _Profile], steps: int
     similarity = shared / either if has_evidence else agreement
     with_starter = max(ours.with_starter, theirs.with_starter)
     is_closer = CLOSER * (1 - agreement) <= 1 - with_starter
-    flagged = agreement >= SAME or (similarity >= FLAGGED and is_closer)
+    flagged = agreement >= SAME or (
+        similarity >= FLAGGED and agreement >= LEAST_AGREEMENT and is_closer
+    )
     unusual = ours.unusual.ones, theirs.unusual.ones
     evidence = Evidence(same_entry, round(agreement, 4), round(with_starter, 4), shared, unusual)
     return Pair((a, b), round(similarity, 3), flagged, evidence)

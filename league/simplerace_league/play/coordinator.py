@@ -61,7 +61,7 @@ class Coordinator:
         self._lock = Lock(runner.threads.league.folder, "jobs")
         self._workers: LocalWorkers | Cluster = LocalWorkers(0)
         self._workers_settings: object = None
-        self._niceness = 0
+        self.niceness = 0
         self._share = FairShare()
         self._due: Due
         self._waiting: dict[int, deque[tuple[Run, Leg]]] = {}  # by team
@@ -78,7 +78,7 @@ class Coordinator:
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
-        self._niceness = SERVERS_NICENESS
+        self.niceness = SERVERS_NICENESS
         with closing(self):
             while True:
                 with self._logged("The earlier settings stay"):
@@ -149,7 +149,7 @@ class Coordinator:
         if wanted != self._workers_settings:
             self._drop_workers()
             self._workers = (
-                Cluster(cluster) if cluster else LocalWorkers(most or cores(), self._niceness)
+                Cluster(cluster) if cluster else LocalWorkers(most or cores(), self.niceness)
             )
             self._workers_settings = wanted
         count = await self._workers.count()

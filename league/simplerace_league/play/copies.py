@@ -14,7 +14,7 @@ from simplerace_league.competition import similarity
 from simplerace_league.competition.similarity import Answers, Compared, Similarities
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.cluster import Cluster
-from simplerace_league.play.coordinator import SERVERS_NICENESS, TRIES, HostTrouble
+from simplerace_league.play.coordinator import TRIES, HostTrouble
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.play.recording import record
@@ -36,6 +36,7 @@ async def find_copies(
     threads: Threads,
     caller: Caller,
     builtin: BuiltinCommand,
+    niceness: int,
     against: Path | None,
     report: Callable[[int, int], None],
 ) -> Similarities:
@@ -54,7 +55,7 @@ async def find_copies(
     workers = (
         Cluster(settings.cluster)
         if settings.cluster
-        else LocalWorkers(settings.workers or cores(), SERVERS_NICENESS)
+        else LocalWorkers(settings.workers or cores(), niceness)
     )
     answers: dict[str, Answers | str] = {}
     waiting = iter(sources.items())
