@@ -31,6 +31,7 @@ from simplerace_server.launch import (
 from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Match, Player
 from simplerace_server.metered import MeteredBot
+from simplerace_server.pace import verdict_of
 from simplerace_server.practice import welcome
 from simplerace_server.realtime import RealtimeBot
 
@@ -125,7 +126,8 @@ class HostedBot:
 
     async def diagnose(self) -> Failure:
         """Why the bot failed, once it has had a moment to say so itself."""
-        await asyncio.wait([self._process.output_ended], timeout=1)
+        if not self._is_stuck():
+            await asyncio.wait([self._process.output_ended], timeout=1)
         if self._tree:
             self._tree.scan()
         self._check_limits()
@@ -140,6 +142,12 @@ class HostedBot:
         if places and failure.verdict in verdicts.STUCK:
             return verdicts.stuck_at(failure, places[0])
         return verdicts.explained(failure, log, exit_code, self._folder, self._host)
+
+    def _is_stuck(self) -> bool:
+        """Such a bot has had its time already, and would only burn more of it."""
+        ended = self.connection.ended if self.connection else None
+        fault = ended.result() if ended and ended.done() else None
+        return fault is not None and verdict_of(fault) in verdicts.STUCK
 
     def _absent(self, failure: Failure) -> Player:
         self._failure = self._failure or failure
