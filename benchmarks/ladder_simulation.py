@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from statistics import fmean
 
 from simplerace_league.competition.matchmaking import next_matches
@@ -31,6 +31,11 @@ def simulate(
     seed: int, teams: int = 120, play: Play = independent
 ) -> tuple[list[float], list[Outcome]]:
     """The true strengths, and ten matches for each team. Player 0 is the anchor."""
+    return _simulated(seed, teams, play)
+
+
+@cache
+def _simulated(seed: int, teams: int, play: Play) -> tuple[list[float], list[Outcome]]:
     dice = random.Random(seed)
     truth = [0, *(dice.gauss(0.5, 1.2) for _ in range(teams))]
     outcomes: list[Outcome] = []

@@ -1,5 +1,6 @@
 """The four SDKs and their starters."""
 
+import asyncio
 import json
 import os
 import re
@@ -213,13 +214,24 @@ def test_tls_is_used_only_with_a_trusted_certificate(language, bot, tls_server):
         assert "Mean score" in process.communicate()[1]
 
 
-async def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(starter, tmp_path):
+def hosted(starter, folder):
     options = {"trials": 5, "steps": 1000, "step_ms": 1}
-    (own,) = await play_hosted(tmp_path, bundle.read_bot(starter), **options)
+    (side,) = asyncio.run(play_hosted(folder, bundle.read_bot(starter), **options))
+    return side
+
+
+@pytest.fixture(scope="module")
+def pythons_trials(tmp_path_factory):
+    return hosted(ROOT / "clients/python/starter", tmp_path_factory.mktemp("league")).trials
+
+
+def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(
+    starter, pythons_trials, tmp_path
+):
+    own = hosted(starter, tmp_path)
     assert verdicts(own) == {"ok"}, own.build_log + own.run_log
     assert [trial.late_steps for trial in own.trials] == [0] * 5
-    python = bundle.read_bot(ROOT / "clients/python/starter")
-    assert own.trials == (await play_hosted(tmp_path, python, **options))[0].trials
+    assert own.trials == pythons_trials
 
 
 def test_check_passes_the_starter(starter):

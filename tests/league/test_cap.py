@@ -1,5 +1,6 @@
 """The cap counts CPU time, so these bots burn a set amount while the cores are loaded."""
 
+import asyncio
 import subprocess
 import sys
 
@@ -49,6 +50,12 @@ def loaded_cores():
         spinner.wait()
 
 
+@pytest.fixture(scope="module")
+def prompt(tmp_path_factory):
+    (side,) = asyncio.run(play_hosted(tmp_path_factory.mktemp("cap"), BURN + "run(chase)", **CAP))
+    return side
+
+
 def total(side, field):
     return sum(getattr(trial, field) for trial in side.trials)
 
@@ -80,9 +87,8 @@ async def test_a_third_of_the_cap_is_never_late(tmp_path, lanes):
         ),
     ],
 )
-async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, ending):
+async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, prompt, ending):
     (slow,) = await play_hosted(tmp_path, BURN + PROMPT_AT_FIRST + ending, **CAP)
-    (prompt,) = await play_hosted(tmp_path, BURN + "run(chase)", **CAP)
     assert verdicts(slow) == {"ok"}
     assert all(trial.late_steps > 50 for trial in slow.trials)
     assert total(slow, "score") < total(prompt, "score")
