@@ -42,6 +42,14 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_rules(request):
+    """In a run of all tests the cache is full, and loading from it is soon repaid."""
+    if hasattr(request.config, "workerinput"):
+        for game in GAMES.values():
+            game.compile()
+
+
 @pytest.fixture(autouse=True)
 def forked_workers(monkeypatch):
     """A league's workers start in the usual way only under the installed commands."""

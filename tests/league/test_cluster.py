@@ -28,8 +28,13 @@ def league_of_three(folder, **keys):
     return league
 
 
-def test_a_cluster_gives_the_local_standings_though_a_worker_is_killed_halfway(tmp_path):
+def test_a_cluster_gives_the_local_standings_though_a_worker_is_killed_halfway(
+    tmp_path, monkeypatch
+):
     needs_sandbox()
+    # Dask would watch itself a hundred times a second, for a dashboard that is off.
+    monkeypatch.setenv("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")
+    monkeypatch.setenv("DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL", "500ms")
     with ExitStack() as stack:
 
         def start(*command):

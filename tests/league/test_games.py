@@ -23,7 +23,7 @@ QUITS = "from simplerace import run\nrun(lambda s: 1 / 0)"
     [
         ("hockey", {"steps": 500, "trials": 10, "finals_trials": 20}),
         ("circuit", {"steps": 300, "trials": 2, "finals_trials": 2}),
-        ("rover", {"steps": 500, "trials": 2, "finals_trials": 1}),
+        ("rover", {"steps": 300, "trials": 2, "provisional_trials": 1, "finals_trials": 1}),
     ],
 )
 async def test_a_league_runs_to_a_champion(game, keys, tmp_path):

@@ -101,6 +101,7 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
     season, site, browser, monkeypatch, trials
 ):
     needs_sandbox()
+    season.game.compile()
     monkeypatch.setattr(lockstep, "SILENCE_SECONDS", 0.5)
     season.configure(
         steps=400, provisional_trials=trials, step_ms=1, reserve_ms=5 if trials > 4 else 50
