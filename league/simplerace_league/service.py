@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
@@ -14,7 +15,7 @@ from simplerace_league.competition.similarity import Similarities
 from simplerace_league.exports import verify as verifier
 from simplerace_league.exports.verify import Confirmation, Track
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.coordinator import Coordinator, Progress
+from simplerace_league.play.coordinator import Activity, Coordinator, Progress
 from simplerace_league.play.copies import find_copies
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
@@ -30,6 +31,7 @@ from simplerace_server.clock import Clock
 from simplerace_server.launch import cores
 
 __all__ = [
+    "Activity",
     "Confirmation",
     "League",
     "NoSandbox",
@@ -42,6 +44,7 @@ __all__ = [
 ]
 
 UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
+PROBE_SECONDS = 30  # between tries of a sandbox that does not work, for the staff's page
 
 
 class NoSandbox(UserError):
@@ -67,6 +70,8 @@ class Service(Threads):
         self._coordinator = Coordinator(runner, self.connected_teams)
         self._one_upload_at_a_time = asyncio.Lock()  # as unpacking one can take 200 MB
         self._working_host: Host | None = None
+        self._sandbox_problem: str | None = None
+        self._next_probe = 0.0
 
     async def play_what_is_due(self, report: Callable[[Progress], None] = lambda _: None) -> None:
         await self._coordinator.play_what_is_due(report)
@@ -79,6 +84,22 @@ class Service(Threads):
         if host != self._working_host and (problem := await probe.sandbox_problem(host)):
             raise NoSandbox(problem)
         self._working_host = host
+
+    def activity(self) -> Activity:
+        return self._coordinator.activity()
+
+    async def sandbox_problem(self) -> str | None:
+        """It may be asked often, so its answer can be a little old."""
+        if self.league.settings.entry == "connected":
+            return None
+        if time.monotonic() >= self._next_probe:
+            self._next_probe = time.monotonic() + PROBE_SECONDS
+            try:
+                await self.require_sandbox()
+                self._sandbox_problem = None
+            except UserError as problem:
+                self._sandbox_problem = str(problem)
+        return self._sandbox_problem
 
     async def examine_host(self) -> AsyncIterator[doctor.Finding]:
         settings, folder = self.league.settings, self.league.folder

@@ -66,6 +66,8 @@ ROUTES = {
     "POST /api/challenges": (TEAMS, {"team": "nobody"}),
     "GET /staff/setup": (ALL, None),
     "POST /staff/setup": ((), None),
+    "GET /staff": (STAFF, None),
+    "GET /api/staff/overview": (STAFF, None),
     "GET /staff/teams": (STAFF, None),
     "GET /staff/teams/{team}": (STAFF, None),
     "GET /staff/teams/{team}/versions/{version}": (STAFF, None),

@@ -33,11 +33,22 @@ TRIES = 5
 REST_SECONDS = 60  # of a server, after a job has failed that often
 SERVERS_NICENESS = 5  # of its workers, so that real-time matches and pages go first
 PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than a few
+PACE_JOBS = 200  # the latest, from which the time left is estimated
 
 
 class Progress(NamedTuple):
     trials_left: int
     waiting_for: list[str]  # connected teams
+
+
+class Activity(NamedTuple):
+    trials_left: int  # of the runs that exist; a ladder adds matches as it goes
+    seconds_left: float | None  # None until a job has been timed
+    workers: int | None  # None until a cluster has been asked
+    busy_workers: int
+    plays_elsewhere: bool  # another process is in charge
+    waiting_for: list[str]
+    troubles: list[str]
 
 
 class _Running(NamedTuple):
@@ -69,7 +80,12 @@ class Coordinator:
         self._rest_until: dict[tuple[int, int], float] = {}
         self._quiet_until: dict[str, float] = {}
         self._trials_left = 0
+        self._is_anything_due = False  # only a plan says when nothing is
         self._next_plan = 0.0
+        self._worker_count: int | None = None
+        self._plays_elsewhere = False
+        self._timed_jobs: deque[tuple[int, float]] = deque(maxlen=PACE_JOBS)  # trials, seconds
+        self._troubles: dict[str, tuple[str, float]] = {}  # the cause, and until when it is shown
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
         with closing(self):
@@ -83,30 +99,57 @@ class Coordinator:
             while True:
                 with self._logged("The earlier settings stay"):
                     await self._threads.read(League.reload_settings)
-                with self._logged("The league is held up"):
+                # A job that keeps failing does so only after each rest.
+                with self._logged("The league is held up", lasts=2 * REST_SECONDS):
                     if await self._turn():
                         continue
                 await asyncio.sleep(POLL_SECONDS)
+
+    def activity(self) -> Activity:
+        settings = self._threads.league.settings
+        workers = self._worker_count if settings.cluster else settings.workers or cores()
+        seconds_left = None
+        if self._timed_jobs and workers:
+            trials, seconds = map(sum, zip(*self._timed_jobs, strict=True))
+            jobs = len(self._running) + sum(map(len, self._waiting.values()))
+            seconds_left = self._trials_left * seconds / trials / max(1, min(workers, jobs))
+        return Activity(
+            trials_left=self._trials_left,
+            seconds_left=seconds_left,
+            workers=workers,
+            busy_workers=len(self._running),
+            plays_elsewhere=self._plays_elsewhere and bool(self._waiting),
+            waiting_for=self._connected.waiting_for,
+            troubles=[f"{what}: {cause}" for what, (cause, _) in self._troubles.items()],
+        )
 
     def close(self) -> None:
         self._drop_workers()
         self._lock.close()
 
     @contextmanager
-    def _logged(self, what: str) -> Iterator[None]:
-        """A trouble that lasts is logged once in a while, not at every turn."""
+    def _logged(self, what: str, lasts: float = 0) -> Iterator[None]:
+        """A trouble that lasts is logged once in a while, not at every turn.
+
+        Staff see it until the work has gone well for `lasts` seconds.
+        """
         try:
             yield
         except Exception as error:
+            cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
+            self._troubles[what] = cause, time.monotonic() + lasts
             if time.monotonic() >= self._quiet_until.get(what, 0):
                 self._quiet_until[what] = time.monotonic() + REST_SECONDS
                 log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
+        else:
+            if what in self._troubles and self._troubles[what][1] <= time.monotonic():
+                del self._troubles[what]
 
     async def _turn(self) -> bool:
         """Returns whether anything was due."""
         if time.monotonic() >= self._next_plan:
             await self._plan()
-        if not (self._trials_left or self._running or self._due.awaits_uploads):
+        if not (self._is_anything_due or self._running or self._due.awaits_uploads):
             return False
         if self._waiting and await self._is_in_charge():
             await self._hand_out()
@@ -121,7 +164,9 @@ class Coordinator:
         return True
 
     async def _is_in_charge(self) -> bool:
-        return self._lock.is_held or await asyncio.to_thread(self._lock.acquire)
+        is_held = self._lock.is_held or await asyncio.to_thread(self._lock.acquire)
+        self._plays_elsewhere = not is_held
+        return is_held
 
     async def _plan(self) -> None:
         under_way = {job_key(each.run, each.leg) for each in self._running.values()}
@@ -136,9 +181,8 @@ class Coordinator:
         self._due, self._waiting = due, waiting
         # A connected team's provisional run is played as it asks, or not at all.
         runs = [run for run in due.runs if not (run.is_connected and run.kind == "provisional")]
-        self._trials_left = sum(run.left for run in runs) + (
-            due.must_advance or bool(due.new_matches)
-        )
+        self._trials_left = sum(run.left for run in runs)
+        self._is_anything_due = bool(self._trials_left or due.must_advance or due.new_matches)
         self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
         await self._connected.attend(due)
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
@@ -153,7 +197,8 @@ class Coordinator:
             )
             self._workers_settings = wanted
         count = await self._workers.count()
-        while self._waiting and len(self._running) < min(count, most or count):
+        self._worker_count = min(count, most or count)
+        while self._waiting and len(self._running) < self._worker_count:
             team = self._share.begin(self._next_teams())
             run, leg = self._waiting[team].popleft()
             if not self._waiting[team]:
@@ -174,7 +219,8 @@ class Coordinator:
         if not self._waiting and (not self._running or run.kind in MATCHES):
             self._next_plan = 0
         if (error := future.exception()) is None:
-            self._trials_left = max(1, self._trials_left - len(leg.trials))  # a plan says when none
+            self._trials_left = max(0, self._trials_left - len(leg.trials))
+            self._timed_jobs.append((len(leg.trials), time.monotonic() - began))
             return
         if isinstance(error, StorageError):
             raise error
@@ -182,7 +228,7 @@ class Coordinator:
             self._rest_until[job_key(run, leg)] = time.monotonic() + REST_SECONDS
             raise HostTrouble(
                 f"a job of {team} keeps failing, through no fault of the team: {error}. "
-                "`simplerace league doctor` checks this host"
+                "`simplerace league doctor` or the staff page Downloads checks this host"
             )
         trace = error if _is_a_bug(error) else None
         log.warning("A job of %s will be played again: %s", team, error, exc_info=trace)

@@ -32,6 +32,7 @@ from simplerace_league.queries.organiser import (
     settings_edited_since_the_close,
     teams,
 )
+from simplerace_league.queries.overview import overview
 from simplerace_league.queries.reports import (
     OwnStatus,
     Report,
@@ -94,6 +95,7 @@ __all__ = [
     "iso_time",
     "ladder",
     "marks",
+    "overview",
     "own_status",
     "phase",
     "public_settings",

@@ -3,12 +3,13 @@
 from aiohttp import web
 
 from simplerace_league.service import Service
-from simplerace_web.staff import actions, first_organiser, pages
+from simplerace_web.staff import actions, first_organiser, overview, pages
 
 
 def routes(service: Service) -> list[web.RouteDef]:
     return [
         *first_organiser.routes(service),
+        *overview.routes(service),
         *pages.routes(service),
         *actions.routes(service),
     ]

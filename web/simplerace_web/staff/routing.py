@@ -49,6 +49,11 @@ def staff_page(league: League, caller: Caller, template: str, /, **values: Any) 
     )
 
 
+def sign_in_page(service: Service, caller: Caller) -> web.Response:
+    page = render("sign_in", league=heading_of(service.league), to="staff", wrong=False)
+    return html(page, 403 if caller.role == "team" else 401)
+
+
 def _asked(request: web.Request) -> Asked:
     return Asked({key: int(text) for key, text in request.match_info.items()}, dict(request.query))
 
@@ -57,8 +62,7 @@ def page_route(service: Service, path: str, make: Read) -> web.RouteDef:
     async def handle(request: web.Request) -> web.Response:
         caller = await authentication.caller_of(service, request)
         if not caller.is_staff:
-            page = render("sign_in", league=heading_of(service.league), to="staff", wrong=False)
-            return html(page, 403 if caller.role == "team" else 401)
+            return sign_in_page(service, caller)
         return html(await service.read(make, caller, _asked(request)))
 
     return web.get(f"/staff{path}", handle)
