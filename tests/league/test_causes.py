@@ -79,7 +79,7 @@ async def test_the_way_back_from_a_crash_works(season):
     await season.play()
     season.enter("a", CHASER + "run(lambda s: 1 / 0 if s.speed > 2 else chase(s))")
     await season.play()
-    assert "hand in the file of version 1 again" in season.do(queries.report, "a").warning
+    assert "pick version 1 on the team's page" in season.do(queries.report, "a").warning
     season.enter("a", SENSIBLE)
     await season.play()
     report = season.do(queries.report, "a")

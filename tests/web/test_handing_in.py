@@ -30,7 +30,7 @@ run(Bot)
 """
 HANDLED = "import traceback\ntry: import torch\nexcept ImportError: traceback.print_exc()\n"
 STANDS = "Version 2 failed, so version 1 still stands"
-WAY_BACK = "To go back, hand in the file of version 1 again, or ask the organiser"
+WAY_BACK = "To go back, pick version 1 on the team's page"
 FAILED, REPLACED = ["2 failed", "1 counts"], ["2 counts", "1"]
 # The second version, the words on the page, and the first column of the table of versions.
 CASES = {

@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.server import Server, listen
-from simplerace_web import middleware, staff
+from simplerace_web import middleware, own_team, staff
 from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.ladder_pages import LadderPages
@@ -20,6 +20,7 @@ from simplerace_web.league_pages import LeaguePages
 from simplerace_web.lobby import Lobby
 from simplerace_web.proxy import NO_PROXY, Proxy
 from simplerace_web.render import STATIC
+from simplerace_web.signing_up import SigningUp
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -51,6 +52,8 @@ async def serving(
             *LeaguePages(service).routes(),
             *LadderPages(service).routes(),
             *handing_in.routes(),
+            *SigningUp(service).routes(),
+            *own_team.routes(service),
             *staff.routes(service),
         ]
         app.on_shutdown.append(handing_in.close)

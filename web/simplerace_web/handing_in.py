@@ -42,8 +42,14 @@ class HandingIn:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._service.finish_uploads(), STOPPING_SECONDS)
 
-    def _sign_in_page(self, *, wrong: bool) -> web.Response:
-        page = render("sign_in", league=league_heading(self._service), to="team", wrong=wrong)
+    async def _sign_in_page(self, *, wrong: bool) -> web.Response:
+        page = render(
+            "sign_in",
+            league=league_heading(self._service),
+            to="team",
+            wrong=wrong,
+            can_sign_up=not await self._service.read(queries.why_no_sign_up, queries.PUBLIC),
+        )
         return html(page, 401 if wrong else 200)
 
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -51,7 +57,7 @@ class HandingIn:
         token = str((await request.post()).get("token", "")).strip()
         caller = await self._service.read(queries.caller_with_token, token)
         if caller.role == "public":
-            return self._sign_in_page(wrong=True)
+            return await self._sign_in_page(wrong=True)
         page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, "/staff")
         return authentication.redirect(request, page, token)
 
@@ -61,12 +67,12 @@ class HandingIn:
     async def _page(self, request: web.Request) -> web.Response:
         caller = await authentication.caller_of(self._service, request)
         if caller.role != "team":
-            return self._sign_in_page(wrong=False)
+            return await self._sign_in_page(wrong=False)
         return html(await self._service.read(_own_page, caller, origin_of(request) + url("")))
 
     async def _status_json(self, request: web.Request) -> web.Response:
         caller = await authentication.required_team(self._service, request)
-        return web.json_response(_status(await self._service.read(queries.own_status, caller)))
+        return web.json_response(await self._service.read(_own_json, caller))
 
     async def _upload(self, request: web.Request) -> web.Response:
         async def admit() -> Caller:
@@ -118,6 +124,7 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
         announcement=queries.announcement(league, caller),
         course=queries.course(league, caller),
         team_id=status.report.id,
+        may_pick=status.may_pick,
         extension=status.report.extension,
         settings=queries.public_settings(league, caller),
         origin=origin,
@@ -125,7 +132,20 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
 
 
 def _status(status: OwnStatus) -> dict[str, Any]:
-    return report_json(status.report) | {"refused": status.refused, "queue": status.queue}
+    return report_json(status.report) | {
+        "refused": status.refused,
+        "queue": status.queue,
+        "awaits_approval": status.awaits_approval,
+    }
+
+
+def _own_json(league: League, caller: Caller) -> dict[str, Any]:
+    news, course = queries.announcement(league, caller), queries.course(league, caller)
+    return _status(queries.own_status(league, caller)) | {
+        "announcement": news
+        and {"time": queries.iso_time(news.time, course.zone), "text": news.text},
+        "course": course.as_json(),
+    }
 
 
 def report_json(report: Report) -> dict[str, Any]:
@@ -137,6 +157,7 @@ def report_json(report: Report) -> dict[str, Any]:
         ],
         "counts": report.counts,
         "chosen": report.chosen,
+        "picked": report.picked,
         "summary": report.summary,
         "warning": report.warning,
         "problem": report.update_problem,

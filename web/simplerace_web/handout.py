@@ -19,5 +19,6 @@ def handout_page(league: League, address: str | None, home: str = "server") -> s
         course=queries.course(league, PUBLIC),
         settings=queries.public_settings(league, PUBLIC),
         address=address,
+        can_sign_up=not queries.why_no_sign_up(league, PUBLIC),
         upload_mb=commands.MAX_UPLOAD_BYTES >> 20,
     )

@@ -14,6 +14,7 @@ from aiohttp import web
 from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
+from simplerace_league import queries
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
 from simplerace_server.match import Leg, Match, Player, play
@@ -90,7 +91,9 @@ class Lobby:
         return html(render(template, league=league_heading(self._service), **shared | values))
 
     async def _front_page(self, request: web.Request) -> web.Response:
-        return self._page(request, "front", **self._under_way())
+        service = self._service
+        can_sign_up = service and not await service.read(queries.why_no_sign_up, queries.PUBLIC)
+        return self._page(request, "front", can_sign_up=can_sign_up, **self._under_way())
 
     async def _matches(self, request: web.Request) -> web.Response:
         return self._page(request, "_matches", **self._under_way())
@@ -138,7 +141,9 @@ class Lobby:
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)
         if self._service and self._server.limits.require_token:
-            await authentication.required_team(self._service, request)
+            caller = await authentication.required_team(self._service, request)
+            if (status := await self._service.read(queries.own_status, caller)).awaits_approval:
+                raise Refusal(403, str(status.refused))
         try:
             wish = RaceRequest.parse(json.loads(await request.read()))
         except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):

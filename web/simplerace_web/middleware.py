@@ -11,14 +11,14 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from simplerace_errors import UserError
-from simplerace_league.commands import NotAllowed
+from simplerace_league.commands import NameTaken, NotAllowed
 from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_web.addresses import PUBLIC_URL, url
 from simplerace_web.render import Heading, heading_of, render
 
 log = logging.getLogger(__name__)
-_STATUS_OF_ERROR = {NotAllowed: 403, NoSandbox: 503}
+_STATUS_OF_ERROR = {NotAllowed: 403, NameTaken: 409, NoSandbox: 503}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
@@ -40,13 +40,20 @@ class RateLimit:
         self._since = now()
 
     def count(self, who: object) -> None:
+        self.require_room(who)
+        self._counts[who] += 1
+
+    def require_room(self, who: object) -> None:
         if self._now() - self._since >= 60:
             self._counts, self._since = Counter(), self._now()
-        self._counts[who] += 1
-        if self._counts[who] > self._most:
+        if self._counts[who] >= self._most:
             raise Refusal(
                 429, f"that is more than {self._most} {self._what} a minute; wait a little"
             )
+
+
+def status_of(error: UserError) -> int:
+    return next((code for kind, code in _STATUS_OF_ERROR.items() if isinstance(error, kind)), 400)
 
 
 def html(page: str | bytes, status: int = 200) -> web.Response:
@@ -104,7 +111,7 @@ def guard(service: Service | None) -> Middleware:
             log.error("A request failed: %s", error)
             status, message = 503, "the server cannot store or read that now; tell the organiser"
         except UserError as error:
-            status, message = _STATUS_OF_ERROR.get(type(error), 400), str(error)
+            status, message = status_of(error), str(error)
         except web.HTTPException:
             raise
         except Exception:

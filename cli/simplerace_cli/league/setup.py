@@ -101,6 +101,7 @@ def teams(folder: Folder) -> None:
         for team in queries.teams(league, ORGANISER):
             remarks = [
                 "benchmark" if team.is_benchmark else "" if team.has_token else "no token",
+                "waits for approval" if team.awaits_approval else "",
                 "chosen" if team.has_chosen_version else "",
                 f"until {show_time(team.extension, league.settings.zone)}"
                 if team.extension

@@ -13,6 +13,7 @@ from simplerace_league.commands.erasure import ErasureReport
 from simplerace_league.commands.ladder import add_matches, challenge
 from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
+from simplerace_league.commands.registration import WrongCode, approve_team, reject_team, sign_up
 from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
 from simplerace_league.commands.staff import (
@@ -40,23 +41,30 @@ from simplerace_league.commands.teams import (
 )
 from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller, NotAllowed
 from simplerace_league.people.class_list import MAX_BYTES as MAX_ROSTER_BYTES
+from simplerace_league.people.names import NameTaken
+from simplerace_league.people.registration import MAX_MEMBERS, SignUp
 
 __all__ = [
     "LEAGUE",
+    "MAX_MEMBERS",
     "MAX_ROSTER_BYTES",
     "MAX_UPLOAD_BYTES",
     "ORGANISER",
     "Bot",
     "Caller",
     "ErasureReport",
+    "NameTaken",
     "NotAllowed",
     "Receipt",
     "RosterImport",
+    "SignUp",
+    "WrongCode",
     "add_entry",
     "add_matches",
     "add_staff",
     "advance",
     "announce",
+    "approve_team",
     "begin_attempt",
     "begin_qualifying",
     "challenge",
@@ -80,6 +88,7 @@ __all__ = [
     "override_mark",
     "publish",
     "reinstate",
+    "reject_team",
     "rejudge",
     "release_marks",
     "remove_team",
@@ -88,5 +97,6 @@ __all__ = [
     "revoke_staff",
     "revoke_token",
     "set_alias",
+    "sign_up",
     "store_job",
 ]

@@ -46,6 +46,8 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     for each in (team, target):
         if each.disqualified is not None:
             raise UserError(f"{each.name} is disqualified; undo that first, or leave it as it is")
+    if target.awaits_approval:
+        raise UserError(f"{target.name} is waiting for approval; approve it first")
     if team.is_benchmark != target.is_benchmark:
         raise UserError("only one of the two is a benchmark, so they cannot be one team")
     what = f"{team.name} merged into {target.name}"

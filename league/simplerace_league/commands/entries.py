@@ -99,7 +99,7 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
     advance(league, LEAGUE)
     if run := status.run_of(league.team_with_id(team.id), kind, entry):
         return run
-    raise UserError(f"the organiser has chosen another of {team.name}'s versions")
+    raise UserError(f"the organiser or the team has chosen another of {team.name}'s versions")
 
 
 def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:

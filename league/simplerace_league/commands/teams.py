@@ -1,15 +1,19 @@
-"""Teams, their tokens, and the organiser's decisions about them."""
+"""Teams, their tokens, and the decisions about them."""
 
 from simplerace_errors import UserError
 from simplerace_league.commands.history import command, record
 from simplerace_league.commands.marks import require_reason
+from simplerace_league.competition import entries
 from simplerace_league.competition.records import Decision, Team
 from simplerace_league.competition.times import show_time
 from simplerace_league.people import names, roster
-from simplerace_league.people.callers import STAFF, Caller, new_token, token_hash
+from simplerace_league.people.callers import STAFF, Caller, NotAllowed, new_token, token_hash
 from simplerace_league.people.names import TeamName
+from simplerace_league.people.students import is_named_in
 from simplerace_league.store.folder import League
 from simplerace_league.store.writing import TeamColumn
+
+ALIASES_A_DAY = 3  # that a team may give itself
 
 
 def find_or_add_team(
@@ -58,11 +62,39 @@ def revoke_token(league: League, caller: Caller, name: str) -> Team:
     return _decide(league, caller, name, "token_hash", None, "revoke_token", "token revoked")
 
 
-@command("organiser")
-def set_alias(league: League, caller: Caller, name: str, alias: str) -> Team:
-    team, alias = league.team_named(name), names.clean_name(alias)
+def _team_for(league: League, caller: Caller, name: str | None) -> Team:
+    """A team names no team, and so can learn nothing of the others."""
+    if name is None:
+        return league.team_with_id(caller.team or 0)
+    caller.require("organiser")
+    return league.team_named(name)
+
+
+@command("organiser", "team")
+def set_alias(league: League, caller: Caller, name: str | None, alias: str) -> Team:
+    """Once an organiser has set it, the team cannot."""
+    team, alias = _team_for(league, caller, name), names.clean_name(alias)
+    if caller.role == "team":
+        _check_own_alias(league, caller, team, alias)
     names.check_unique([*league.read.team_names(), TeamName(team.id, team.name, alias)])
-    return _decide(league, caller, name, "alias", alias, "set_alias", f"alias set to {alias}")
+    return _decide(league, caller, team.name, "alias", alias, "set_alias", f"alias set to {alias}")
+
+
+def _check_own_alias(league: League, caller: Caller, team: Team, alias: str) -> None:
+    if reason := entries.why_barred(team):
+        raise NotAllowed(reason)
+    if not league.status().is_open_at(league.now()):
+        raise NotAllowed("the league has closed; ask the organiser to change your public name")
+    changes = [each for each in league.read.history(team.id) if each.command == "set_alias"]
+    if any(each.who != caller.name for each in changes):
+        raise NotAllowed("the organiser has set your public name; ask them to change it")
+    if sum(each.time > league.now() - 24 * 3600 for each in changes) >= ALIASES_A_DAY:
+        raise NotAllowed(
+            f"a team may change its public name {ALIASES_A_DAY} times in 24 hours; try tomorrow"
+        )
+    # Only its own members, or a refusal would tell who else is in the league.
+    if is_named_in(alias, [each for each in league.read.students() if each.team == team.id]):
+        raise UserError("everyone can see that name, so leave out members' names, IDs and emails")
 
 
 @command(*STAFF)
@@ -91,36 +123,49 @@ def extend(
     return league.team_with_id(team.id)
 
 
-@command("organiser")
+@command("organiser", "team")
 def choose_version(
     league: League,
     caller: Caller,
-    name: str,
+    name: str | None,
     version: int | None,
     milestone: str | None = None,
     reason: str = "",
 ) -> Team:
-    """From now on, or for one milestone whenever it was received. With None, the latest counts."""
-    team = league.team_named(name)
+    """From now on, or for one milestone whenever it was received. With None, the latest counts.
+
+    A team's own pick is only from now on, and lasts until a later version starts.
+    """
+    team = _team_for(league, caller, name)
+    if milestone is not None:
+        caller.require("organiser")
+    is_own = caller.role == "team"
+    if is_own and (refusal := entries.why_no_pick(league.status(), team, league.now())):
+        raise NotAllowed(refusal)
     entry = next((each for each in team.versions if each.version == version), None)
     if version is not None and not entry:
         raise UserError(f"{team.name} has {len(team.versions)} versions, and no version {version}")
     if entry and entry.failed:
-        raise UserError(f"version {version} did not start; `league rejudge` tries it again")
+        remedy = "pick another" if is_own else "`league rejudge` tries it again"
+        raise UserError(f"version {version} did not start; {remedy}")
     what = "the latest version counts" if version is None else f"version {version} chosen"
     what += f": {reason}" * bool(reason)
     entry_id, key = entry.id if entry else None, ""
     if milestone is None:
         if entry and entry.marks_only:
             raise UserError(f"version {version} came after the deadline; give an extension first")
-        league.write.update_team(team.id, "chosen", entry_id)
+        if not is_own:
+            league.write.update_team(team.id, "chosen", entry_id)
+        if not is_own and team.decision("pick", ""):
+            league.write.add_decision(Decision("pick", "", None, league.now(), ""), team=team.id)
     else:
         found = league.status().milestone_named(milestone)
         require_reason(reason)
         if entry and entry.kind == "connected":
             raise UserError(f"version {version} was a connected bot, which no milestone can play")
         key, what = found.key, f"{found.name}: {what}"
-    league.write.add_decision(Decision("choice", key, entry_id, league.now(), reason), team=team.id)
+    decision = Decision("pick" if is_own else "choice", key, entry_id, league.now(), reason)
+    league.write.add_decision(decision, team=team.id)
     record(league, caller, "choose_version", what, team.id)
     return league.team_with_id(team.id)
 

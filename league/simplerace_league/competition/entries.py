@@ -1,6 +1,7 @@
 """Who may hand in, until when, and what they are told."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from typing import Literal
 
@@ -9,15 +10,44 @@ from simplerace_league.competition.times import show_time
 
 MAX_VERSIONS = 500
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
+MAX_PICKS = 500
 NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for this
 
 VersionState = Literal["queued", "failed", "counts", "late", "unused"]
 
 
+def why_barred(team: Team) -> str | None:
+    """Why the team may take no part, whatever the time."""
+    if team.awaits_approval:
+        return f"{team.name} is waiting for an organiser to approve it"
+    return None if team.disqualified is None else f"{team.name} is disqualified"
+
+
+def why_no_new_team(status: Status, moment: float) -> str | None:
+    ends = (status.entries_close, status.updates_close, status.closed)
+    end = min(filter(None, ends), default=None)
+    if end and (moment > end or status.closed):
+        return f"signing up ended at {show_time(end, status.zone)}; ask the organiser for a token"
+    return None
+
+
+def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
+    """Why the team may not pick the version that counts."""
+    if reason := why_barred(team) or why_too_late(status, team, moment):
+        return reason
+    if team.chosen:
+        return "the organiser has chosen the version that counts; ask them to change it"
+    if status.published:  # the team could try each version on the closing seed
+        return "the results are public; ask the organiser to choose a version"
+    if sum(each.kind == "pick" for each in team.decisions) >= MAX_PICKS:
+        return f"a team may pick a version {MAX_PICKS} times; ask the organiser to choose one"
+    return None
+
+
 def why_refused(status: Status, team: Team, moment: float) -> str | None:
     """Why the team may not hand in at this moment."""
-    if team.disqualified is not None:
-        return f"{team.name} is disqualified"
+    if reason := why_barred(team):
+        return reason
     if any(moment <= status.last_moment_for(team, each) for each in status.milestones):
         return None
     return why_too_late(status, team, moment)
@@ -49,7 +79,7 @@ def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> st
     if len(team.versions) >= MAX_VERSIONS or total > MAX_TEAM_BYTES:
         return (
             f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all; "
-            "the organiser can choose which of yours counts"
+            "pick the one that counts on your team's page"
         )
     return None
 
@@ -106,9 +136,11 @@ def _which_counts(team: Team, queued: Entry | None) -> str | None:
     if counting.failed:
         return "No version works yet."
     if counting != queued or counting.started:
-        return f"Version {counting.version} counts."
-    earlier = [each for each in team.versions[: counting.version - 1] if not each.failed]
-    otherwise = f" If it does not, version {earlier[-1].version} counts." if earlier else ""
+        why = ", because the team picked it. The next version that starts will count in its place"
+        return f"Version {counting.version} counts{why if team.picked else ''}."
+    others = tuple(each for each in team.versions if each != counting and not each.failed)
+    other = replace(team, versions=others).counting_version()
+    otherwise = f" If it does not, version {other.version} counts." if other else ""
     return f"Version {counting.version} will count if it starts.{otherwise}"
 
 
@@ -125,7 +157,7 @@ def update_problem(team: Team, cause: str | None = None) -> str | None:
 
 
 def crash_warning(
-    team: Team, version: int, scores: Mapping[int, float], *, higher_wins: bool, may_hand_in: bool
+    version: int, scores: Mapping[int, float], *, higher_wins: bool, may_pick: bool
 ) -> str:
     """For a version that counts though it failed halfway. `scores` are provisional, by version."""
     text = (
@@ -135,8 +167,8 @@ def crash_warning(
     if version not in scores or scores[best] == scores[version]:
         return text
     way_back = f"ask the organiser to choose version {best}"
-    if may_hand_in and not team.chosen:
-        way_back = f"hand in the file of version {best} again, or ask the organiser to choose it"
+    if may_pick:
+        way_back = f"pick version {best} on the team's page"
     return (
         f"{text} Its provisional score is {scores[version]:.2f}, and version {best} had "
         f"{scores[best]:.2f}. To go back, {way_back}."

@@ -17,7 +17,7 @@ RunKind = Literal[
     "provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"
 ]
 EntryKind = Literal["code", "builtin", "connected"]
-DecisionKind = Literal["extension", "choice", "override"]
+DecisionKind = Literal["extension", "choice", "pick", "override"]  # a pick is a team's own choice
 QUALIFYING = ("provisional", "closing", "milestone")
 FINALS = ("pairing", "heats")
 MATCHES = ("ladder", "challenge")
@@ -126,12 +126,28 @@ class Team:
     is_landmark: bool = False  # a built-in bot that is on the ladder, or that a goal names
     is_benchmark: bool = False  # a staff solution, which has no rank and no marks
     decisions: tuple[Decision, ...] = ()
+    awaits_approval: bool = False  # it signed up, and is not public yet
 
     def counting_version(self, until: float | None = None) -> Entry | None:
-        """The organiser's pick, or else the latest version that did not fail to start."""
-        if until is None or not self.versions or self._last_received <= until:
+        """The organiser's choice, or the team's own pick, or the latest that did not fail."""
+        if until is None or not self.versions or self._last_change <= until:
             return self._counting
-        return _pick([each for each in self.competing if each.received <= until], self.chosen)
+        versions = [each for each in self.competing if each.received <= until]
+        return _pick(versions, self.chosen or self._own_pick(versions, until))
+
+    @property
+    def picked(self) -> Entry | None:
+        """The version that counts, if that is because the team picked it."""
+        return self._counting if not self.chosen and self._own_pick(self.competing) else None
+
+    def _own_pick(self, versions: list[Entry], until: float = inf) -> float | None:
+        """It holds until a version that comes after it starts, as if it had been handed in again."""
+        pick = self.decision("pick", "", until)
+        if pick is None:
+            return None
+        working = [each for each in versions if not each.failed]
+        is_replaced = any(each.received > pick.time for each in working)
+        return None if is_replaced or all(each.id != pick.value for each in working) else pick.value
 
     def version_for(self, milestone: str, moment: float) -> Entry | None:
         """The hosted version that counted at that moment, or the one chosen for this milestone."""
@@ -139,7 +155,8 @@ class Team:
         if milestone and (choice := self.decision("choice", milestone)):
             return _pick(hosted, choice.value)
         choice = self.decision("choice", "", until=moment)
-        return _pick([each for each in hosted if each.received <= moment], choice and choice.value)
+        hosted = [each for each in hosted if each.received <= moment]
+        return _pick(hosted, choice.value if choice else self._own_pick(hosted, moment))
 
     def hosted_between(self, after: float, until: float) -> list[Entry]:
         versions = (each for each in self.versions if after < each.received <= until)
@@ -179,11 +196,11 @@ class Team:
 
     @cached_property
     def _counting(self) -> Entry | None:
-        return _pick(self.competing, self.chosen)
+        return _pick(self.competing, self.chosen or self._own_pick(self.competing))
 
     @cached_property
-    def _last_received(self) -> float:
-        return max(each.received for each in self.versions)
+    def _last_change(self) -> float:
+        return max([each.received for each in self.versions] + [d.time for d in self.decisions])
 
     @cached_property
     def _runs_not_voided(self) -> dict[tuple[object, ...], Run]:

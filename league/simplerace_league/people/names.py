@@ -13,6 +13,10 @@ MAX_TEAMS = 20_000
 MAX_NAME = 64
 
 
+class NameTaken(UserError):
+    """It does not say by which team, since that team's name may be private."""
+
+
 class TeamName(NamedTuple):
     id: int
     name: str
@@ -50,7 +54,7 @@ def check_unique(teams: list[TeamName]) -> None:
     for team in teams:
         for name in (team.name, team.alias):
             if owners.setdefault(name.casefold(), team.id) != team.id:
-                raise UserError(f"{name!r} is another team's name or alias; choose another")
+                raise NameTaken(f"{name!r} is another team's name or alias; choose another")
 
 
 def much_like(name: str, others: Iterable[str], cutoff: float) -> str | None:

@@ -158,3 +158,28 @@ def find_student(students: Sequence[Student], text: str) -> Student:
     close = much_like(text, (each.name for each in students), cutoff=0.7)
     hint = f"did you mean {close}?" if close else "`league gradebook` lists them"
     raise UserError(f"no student has the ID, email or name {text!r:.80}; {hint}")
+
+
+def may_be_listed(person: Student, students: Sequence[Student]) -> bool:
+    """Whether a later class list or gradebook could take this person for one of the students."""
+    row = Row(0, "", "", *person[2:])
+    return any(
+        sign(row) == sign(each) and (sign is not _name or _may_be(row, each, sign))
+        for sign in (_id, _email, _name)
+        if sign(row)
+        for each in students
+    )
+
+
+def is_named_in(text: str, students: Sequence[Student]) -> bool:
+    """Whether the text holds the whole name, ID or email of one of them, however it is spaced."""
+
+    def words(text: str) -> str:
+        return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+
+    details = (
+        words(detail)
+        for each in students
+        for detail in (each.name, _name(each), each.student_id, each.email)
+    )
+    return any(each and f" {each} " in f" {words(text)} " for each in details)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
+from simplerace_league.competition.entries import why_barred
 from simplerace_league.competition.records import Run, Team, TrialScore, finals_kind, legs_of
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs, sparring
@@ -58,7 +59,11 @@ class ConnectedTeams:
         self._lock.close()
 
     async def knows(self, token: str) -> bool:
-        return (await self._threads.read(queries.caller_with_token, token)).role == "team"
+        """The token of a team that waits for approval is refused, with that reason."""
+        caller = await self._threads.read(queries.caller_with_token, token)
+        if caller.team and (team := await self._threads.read(_team, caller.team)).awaits_approval:
+            raise Fault("unauthorized", str(why_barred(team)))
+        return caller.role == "team"
 
     async def serve(self, connection: Connection) -> bool:
         """Returns False if the connection is no business of the league's."""
@@ -70,8 +75,8 @@ class ConnectedTeams:
         if caller.team is None:
             raise Fault("unauthorized", f"{hello.play.mode} needs your team's token in hello")
         team = await self._threads.read(_team, caller.team)
-        if team.disqualified is not None:
-            raise Fault("unauthorized", f"{team.name} is disqualified")
+        if reason := why_barred(team):
+            raise Fault("unauthorized", reason)
         if league.settings.entry == "hosted":
             raise Fault("unauthorized", "this league takes no connected bots; hand yours in")
         if "game" in hello.model_fields_set and hello.game != league.game.name:

@@ -33,6 +33,7 @@ from simplerace_league.queries.organiser import (
     teams,
 )
 from simplerace_league.queries.overview import overview
+from simplerace_league.queries.registration import count_sign_ups, sign_ups, why_no_sign_up
 from simplerace_league.queries.reports import (
     OwnStatus,
     Report,
@@ -83,6 +84,7 @@ __all__ = [
     "challenges",
     "check_upload",
     "contenders",
+    "count_sign_ups",
     "course",
     "course_warnings",
     "due",
@@ -105,6 +107,7 @@ __all__ = [
     "revision",
     "settings_edited_since_the_close",
     "show_time",
+    "sign_ups",
     "source",
     "sparring_partner",
     "staff",
@@ -113,6 +116,7 @@ __all__ = [
     "table",
     "team_profile",
     "teams",
+    "why_no_sign_up",
     "write_csv",
     "write_gradebook",
     "write_sources",

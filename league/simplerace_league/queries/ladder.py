@@ -66,7 +66,7 @@ class LadderView:
 
     def team(self, team_id: int) -> TeamOnLadder | None:
         ladder = self._ladder
-        if (team := ladder.teams.get(team_id)) is None:
+        if (team := ladder.teams.get(team_id)) is None or team.awaits_approval:
             return None
         row, history, matches = None, [], []
         won, lost = defaultdict[str, int](int), defaultdict[str, int](int)

@@ -65,6 +65,10 @@ class MarkReport:
         }
         return "".join(f"{sign} " for sign, applies in signs.items() if applies)
 
+    def as_json(self, zone: tzinfo | None) -> dict[str, Any]:
+        goals = [goal._asdict() for goal in self.goals]
+        return vars(self) | {"deadline": iso_time(self.deadline, zone), "goals": goals}
+
     def sentences(self, zone: tzinfo | None) -> list[str]:
         """All but the goals."""
         lines = []
@@ -123,16 +127,13 @@ class Marks(NamedTuple):
     zone: tzinfo | None
 
     def as_json(self) -> dict[str, Any]:
-        def explained(mark: MarkReport) -> dict[str, Any]:
-            goals = [goal._asdict() for goal in mark.goals]
-            return vars(mark) | {"deadline": iso_time(mark.deadline, self.zone), "goals": goals}
-
         return {
             "milestones": [
                 each._asdict() | {"due": iso_time(each.due, self.zone)} for each in self.milestones
             ],
             "marks": [
-                vars(each) | {"explanations": [*map(explained, each.explanations)]}
+                vars(each)
+                | {"explanations": [mark.as_json(self.zone) for mark in each.explanations]}
                 for each in self.students
             ],
             "warnings": self.warnings,
@@ -166,6 +167,20 @@ class CourseView(NamedTuple):
     grace_days: int
     grace_days_used: int
     zone: tzinfo | None
+
+    def as_json(self) -> dict[str, Any]:
+        milestones = [
+            each._asdict()
+            | {
+                "due": iso_time(each.due, self.zone),
+                "deadline": iso_time(each.deadline, self.zone),
+                "goals": [goal._asdict() for goal in each.goals],
+                "mark": each.mark and each.mark.as_json(self.zone),
+            }
+            for each in self.milestones
+        ]
+        keys = ("late_rules", "grace_days", "grace_days_used")
+        return {"milestones": milestones} | {key: getattr(self, key) for key in keys}
 
 
 @query(*STAFF)

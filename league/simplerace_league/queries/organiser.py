@@ -20,6 +20,7 @@ class TeamSummary(NamedTuple):
     counts: int | None
     update_problem: str | None
     is_benchmark: bool
+    awaits_approval: bool
 
 
 class HistoryLine(NamedTuple):
@@ -44,6 +45,7 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
             counts=entry.version if (entry := team.counting_version()) else None,
             update_problem=update_problem(team),
             is_benchmark=team.is_benchmark,
+            awaits_approval=team.awaits_approval,
         )
         for team in league.read.teams().values()
     ]

@@ -56,6 +56,7 @@ class Report:
     receipts: list[str]
     counts: int | None  # the version
     chosen: int | None  # the version that the organiser picked
+    picked: int | None  # the version that counts because the team picked it
     states: dict[int, VersionState]  # by version
     scores: dict[int, BriefScore]  # provisional, by version
     summary: str
@@ -71,6 +72,8 @@ class OwnStatus(NamedTuple):
     report: Report
     refused: str | None  # why no upload is taken now
     queue: int | None  # its place
+    awaits_approval: bool
+    may_pick: bool
 
 
 class PublicSettings(NamedTuple):
@@ -122,7 +125,13 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
             "queue", status, lambda each: schedule.queued_entry(status, each)
         )
         place = sum(entry.id <= own.id for entry in filter(None, queued))
-    return OwnStatus(_report(league, caller, status, team), why_refused(status, team, now), place)
+    return OwnStatus(
+        report=_report(league, caller, status, team),
+        refused=why_refused(status, team, now),
+        queue=place,
+        awaits_approval=team.awaits_approval,
+        may_pick=not entries.why_no_pick(status, team, now),
+    )
 
 
 @query(*STAFF)
@@ -169,13 +178,12 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
     is_in_play = counting and not counting.failed and team.disqualified is None
     if is_in_play and latest and latest.score.verdict != "ok":
         warning = entries.crash_warning(
-            team,
             latest.version,
             {version: each.score for version, each in scores.items()}
             if latest.kind == "provisional"
             else {},
             higher_wins=status.game.higher_wins,
-            may_hand_in=not why_refused(status, team, league.now()),
+            may_pick=not entries.why_no_pick(status, team, league.now()),
         )
     return Report(
         id=team.id,
@@ -188,6 +196,7 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         receipts=[entries.receipt(team, entry, status.zone) for entry in team.versions],
         counts=counting.version if counting else None,
         chosen=counting.version if counting and counting.id == team.chosen else None,
+        picked=team.picked.version if team.picked else None,
         states={each.version: entries.state_of(team, each, queued) for each in team.versions},
         scores=scores,
         summary=entries.summary(team, queued),

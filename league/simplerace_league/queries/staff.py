@@ -37,6 +37,8 @@ def students(league: League, caller: Caller, team_id: int | None = None) -> list
 
 @query("team", *STAFF)
 def announcement(league: League, caller: Caller) -> Announcement | None:
+    if caller.team and league.team_with_id(caller.team).awaits_approval:
+        return None
     found = league.metadata().get("announcement")
     return Announcement(*found) if found else None
 

@@ -17,6 +17,7 @@ from simplerace_games import find_game
 from simplerace_league import settings
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import LateRules, Milestone
+from simplerace_league.competition.entries import why_no_new_team
 from simplerace_league.competition.marks import Marking
 from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team, Wanted
 from simplerace_league.competition.standings import Tables
@@ -160,6 +161,15 @@ class League:
             late=LateRules(**dict(chosen.late)),
             builtin_bots=self._known_bots,
         )
+
+    def why_no_sign_up(self) -> str | None:
+        if self.settings.registration == "closed":
+            return "this league takes no sign-ups; ask the organiser for a token"
+        if reason := why_no_new_team(self.status(), self.now()):
+            return reason
+        if len(self.read.teams()) >= self.settings.max_teams:
+            return "this league is full; ask the organiser to make room for more teams"
+        return None
 
     def played_milestones(self) -> dict[str, dict[str, Any]]:
         """What was fixed for each one when it fell due, by its key."""

@@ -239,13 +239,14 @@ class Reader:
         if known and known[0] == revision:
             return known[1]
         rows = self._db.rows(
-            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified, benchmark "
-            "FROM teams WHERE id = ? AND removed IS NULL",
+            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified, "
+            "benchmark, awaits_approval FROM teams WHERE id = ? AND removed IS NULL",
             team_id,
         )
         if not rows:
             return None
-        name, alias, landmark, token_hash, extension, chosen, disqualified, benchmark = rows[0]
+        name, alias, landmark, token_hash, extension, chosen, disqualified, *flags = rows[0]
+        is_benchmark, awaits_approval = map(bool, flags)
         query = f"SELECT {_DECISION} FROM decisions WHERE team = ? ORDER BY id"
         versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
         runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
@@ -260,7 +261,8 @@ class Reader:
             versions=versions,
             runs=runs,
             is_landmark=bool(landmark),
-            is_benchmark=bool(benchmark),
+            is_benchmark=is_benchmark,
+            awaits_approval=awaits_approval,
             decisions=tuple(map(Decision._make, self._db.rows(query, team_id))),
         )
         if not self._db.is_writing:

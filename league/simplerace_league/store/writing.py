@@ -20,7 +20,14 @@ from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
 
 TeamColumn = Literal[
-    "name", "alias", "token_hash", "extension", "chosen", "disqualified", "benchmark"
+    "name",
+    "alias",
+    "token_hash",
+    "extension",
+    "chosen",
+    "disqualified",
+    "benchmark",
+    "awaits_approval",
 ]
 
 
@@ -98,7 +105,8 @@ class Writer:
         """A team's choices of a version stay behind, unless the other team has no versions."""
         self._db.rows("UPDATE memberships SET team = ? WHERE team = ?", into.id, team.id)
         self._db.rows(
-            "UPDATE decisions SET team = ? WHERE team = ? AND (kind != 'choice' OR ?)",
+            "UPDATE decisions SET team = ? WHERE team = ? "
+            "AND (kind NOT IN ('choice', 'pick') OR ?)",
             *(into.id, team.id, not into.versions),
         )
 

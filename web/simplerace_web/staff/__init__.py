@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from simplerace_league.service import Service
-from simplerace_web.staff import actions, first_organiser, overview, pages
+from simplerace_web.staff import actions, first_organiser, overview, pages, sign_ups
 
 
 def routes(service: Service) -> list[web.RouteDef]:
@@ -12,4 +12,5 @@ def routes(service: Service) -> list[web.RouteDef]:
         *overview.routes(service),
         *pages.routes(service),
         *actions.routes(service),
+        *sign_ups.routes(service),
     ]

@@ -56,7 +56,7 @@ def routes(service: Service) -> list[web.RouteDef]:
     ]
 
 
-def _paged(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
+def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
     search, number = asked.search.get("q", "").strip()[:100], asked.search.get("page", "1")
     if search:
         rows = [row for row in rows if search.casefold() in str(text_of(row)).casefold()]
@@ -124,7 +124,7 @@ def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
     }
     show = asked.search.get("show", "")
     teams = [*filter(shows.get(show), _teams(league, caller))]
-    return staff_page(league, caller, "teams", paged=_paged(teams, asked, text_of), show=show)
+    return staff_page(league, caller, "teams", paged=page_of(teams, asked, text_of), show=show)
 
 
 def _team_page(league: League, caller: Caller, asked: Asked) -> str:
@@ -149,7 +149,7 @@ def _source_page(league: League, caller: Caller, asked: Asked) -> str:
 
 def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
     marks = queries.marks(league, caller)
-    paged = _paged(
+    paged = page_of(
         marks.students, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
     )
     ids = {team.name: team.id for team in queries.teams(league, caller)}
@@ -164,14 +164,14 @@ def _results_page(league: League, caller: Caller, asked: Asked) -> str:
         "results",
         table=table.standings,
         ids=table.ids,
-        paged=_paged(table.standings.qualifying, asked, lambda row: row.team),
+        paged=page_of(table.standings.qualifying, asked, lambda row: row.team),
         milestones=queries.course(league, caller).milestones,
     )
 
 
 def _history_page(league: League, caller: Caller, asked: Asked) -> str:
     lines = queries.history(league, caller)[::-1]
-    paged = _paged(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
+    paged = page_of(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
     return staff_page(league, caller, "history", paged=paged)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from pydantic import create_model
 
-from simplerace_league.queries import Caller
+from simplerace_league.queries import Caller, count_sign_ups
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
@@ -45,6 +45,7 @@ def staff_page(league: League, caller: Caller, template: str, /, **values: Any) 
         caller=caller,
         is_organiser=caller.role == "organiser",
         zone=league.settings.zone,
+        has_sign_ups=league.settings.registration == "approval" or count_sign_ups(league, caller),
         **values,
     )
 

@@ -24,7 +24,7 @@ CREATE TABLE decisions (
     id INTEGER PRIMARY KEY,
     team INTEGER REFERENCES teams,
     student INTEGER REFERENCES students ON DELETE CASCADE,
-    kind TEXT NOT NULL,              -- extension, choice or override
+    kind TEXT NOT NULL,              -- extension, choice, a team's own pick, or override
     milestone TEXT NOT NULL,         -- its name in lower case; empty for a choice from now on
     value NUMERIC,                   -- a time, an entry's id or points; null undoes the decision
     time REAL NOT NULL,
@@ -78,3 +78,6 @@ CREATE TABLE staff (
     token_hash TEXT NOT NULL UNIQUE
 );
 CREATE INDEX events_of_team ON events (team);
+
+-- The team signed up, and no organiser has approved it yet.
+ALTER TABLE teams ADD COLUMN awaits_approval INTEGER NOT NULL DEFAULT 0;

@@ -1,0 +1,88 @@
+"""The page and the route by which anyone makes a team."""
+
+import asyncio
+from typing import Any
+
+from aiohttp import web
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.commands import MAX_MEMBERS, SignUp
+from simplerace_league.queries import PUBLIC
+from simplerace_league.service import League, Service
+from simplerace_web import authentication
+from simplerace_web.middleware import RateLimit, Refusal, html, read_json, status_of
+from simplerace_web.render import heading_of, render
+
+MAX_BODY_BYTES = 64 * 1024
+MEMBER_FIELDS = ("name", "email", "student_id")
+
+
+class SigningUp:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._attempts = RateLimit("sign-ups", 300)  # a class shares one address
+        self._wrong_codes = RateLimit("wrong codes", 30)
+        self._one_at_a_time = asyncio.Lock()  # or many guesses could pass before one is counted
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/sign-up", self._form),
+            web.post("/sign-up", self._from_form),
+            web.post("/api/teams", self._from_json),
+        ]
+
+    async def _sign_up(self, request: web.Request, keys: object) -> dict[str, Any]:
+        self._attempts.count(request.remote)
+        asked = SignUp.parse(keys)
+        async with self._one_at_a_time:
+            # The right code must wait too, or the limit would still tell it from the wrong ones.
+            self._wrong_codes.require_room(request.remote)
+            try:
+                team, token = await self._service.change(commands.sign_up, PUBLIC, asked)
+            except commands.WrongCode:
+                self._wrong_codes.count(request.remote)
+                raise
+        return {
+            "team": team.name,
+            "alias": team.alias,
+            "token": token,
+            "awaits_approval": team.awaits_approval,
+        }
+
+    async def _from_json(self, request: web.Request) -> web.Response:
+        keys = await read_json(request, MAX_BODY_BYTES)
+        return web.json_response(await self._sign_up(request, keys), status=201)
+
+    async def _form(self, request: web.Request) -> web.Response:
+        return html(await self._service.read(_form_page, {}, None))
+
+    async def _from_form(self, request: web.Request) -> web.Response:
+        fields = await request.clone(client_max_size=MAX_BODY_BYTES).post()
+        typed = {key: str(value) for key, value in fields.items()}
+        members = [
+            {key: typed.get(f"{key}-{number}") for key in MEMBER_FIELDS}
+            for number in range(1, MAX_MEMBERS + 1)
+        ]
+        keys = {"name": typed.get("name"), "code": typed.get("code"), "members": members}
+        try:
+            made = await self._sign_up(request, keys)
+        except (UserError, Refusal) as error:
+            status, problem = (
+                error.args if isinstance(error, Refusal) else (status_of(error), str(error))
+            )
+            return html(await self._service.read(_form_page, typed, problem), status)
+        page = render("signed_up", league=heading_of(self._service.league), made=made)
+        return authentication.signed_in(request, html(page, 201), made["token"])
+
+
+def _form_page(league: League, typed: dict[str, str], problem: str | None) -> str:
+    return render(
+        "sign_up",
+        league=heading_of(league),
+        refused=queries.why_no_sign_up(league, PUBLIC),
+        registration=league.settings.registration,
+        most_members=MAX_MEMBERS,
+        typed=typed,
+        problem=problem,
+    )
