@@ -277,3 +277,12 @@ async def test_sparring_leaves_practice_in_other_games_alone(venue, season, game
     await client.send(hello(game=game, play={"opponent": opponent}))
     assert (await client.receive())["game"] == game
     assert (await client.receive())["type"] == "start"
+
+
+@pytest.mark.parametrize("mode", ["qualify", "standby", "score"])
+async def test_a_team_that_waits_for_approval_cannot_connect(venue, season, mode):
+    season.configure(registration="approval", **SETTINGS)
+    asked = commands.SignUp(name="a")
+    venue.tokens["a"] = commands.sign_up(season, queries.PUBLIC, asked)[1]
+    refusal = await (await venue.join("a", mode=mode)).receive()
+    assert refusal["code"] == "unauthorized" and "approve" in refusal["message"]

@@ -141,7 +141,7 @@ class Team:
         return self._counting if not self.chosen and self._own_pick(self.competing) else None
 
     def _own_pick(self, versions: list[Entry], until: float = inf) -> float | None:
-        """It holds until a version that comes after it starts, as if it had been handed in again."""
+        """It holds until a later upload starts, as if that version had been handed in again."""
         pick = self.decision("pick", "", until)
         if pick is None:
             return None

@@ -11,7 +11,6 @@ from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.competition.course import Milestone
 from simplerace_league.competition.records import LadderRules, RunKind, RunSettings, finals_kind
-from simplerace_league.people.names import MAX_TEAMS
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.zones import find_zone
@@ -55,7 +54,7 @@ class Settings(Strict):
     entry: Literal["hosted", "connected", "both"] = "hosted"
     registration: Literal["closed", "code", "approval", "open"] = "closed"
     registration_code: str = Field(default="", max_length=200)
-    max_teams: Integer = Field(default=500, ge=1, le=MAX_TEAMS)  # signing up stops there
+    max_teams: Integer = Field(default=500, ge=1, le=20_000)  # signing up stops there
     trials: Trials = 500
     provisional_trials: Trials = 50
     step_ms: Annotated[Milliseconds, Field(ge=0.01)] = 1
