@@ -28,6 +28,7 @@ def league() -> None:
 for command in (
     setup.init,
     teaching.roster,
+    teaching.links,
     setup.add,
     setup.teams,
     setup.token,

@@ -43,23 +43,22 @@ def roster(
         done = commands.import_roster(
             league, ORGANISER, data, print_tokens, aliases=aliases, columns=columns, dry_run=dry_run
         )
-    note("\n".join(_import_lines(done)))
+    note("\n".join(done.sentences()))
     if dry_run:
         note("This was a dry run, so nothing has changed.")
 
 
-def _import_lines(done: commands.RosterImport) -> Iterator[str]:
-    found, plan = done.class_list, done.enrolment
-    if done.sheets[1:]:
-        yield f"Read the sheet {done.sheets[0]}, and left out {', '.join(done.sheets[1:])}."
-    for field, headings in found.taken.items():
-        yield f"Column for {field}: {' + '.join(headings)}"
-    if found.left_out:
-        yield f"Columns left out: {', '.join(found.left_out)}"
-    if found.skipped:
-        yield f"Lines left out, as they hold no real student: {', '.join(map(str, found.skipped))}"
-    yield f"Students on this list: {len(plan.students)}. Teams on this list: {len(plan.teams)}."
-    yield from plan.notes
+def links(
+    folder: Folder,
+    url: Annotated[str, Option(metavar="ADDRESS", help="Where students find the league's pages.")],
+    anew: Annotated[
+        bool, Option("--anew", help="Give every student a new link, and end the earlier ones.")
+    ] = False,
+) -> None:
+    """Print a CSV with a sign-in link for each student who has none, for a mail merge."""
+    with opened(folder) as league:
+        count = commands.issue_links(league, ORGANISER, url, sys.stdout, anew=anew)
+    note(f"Links made: {count}. They are shown just this once.")
 
 
 def gradebook(

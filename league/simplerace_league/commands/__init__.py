@@ -11,11 +11,14 @@ from simplerace_league.commands.entries import (
 )
 from simplerace_league.commands.erasure import ErasureReport
 from simplerace_league.commands.ladder import add_matches, challenge
+from simplerace_league.commands.links import issue_links
 from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.registration import WrongCode, approve_team, reject_team, sign_up
 from simplerace_league.commands.roster import RosterImport, import_roster
+from simplerace_league.commands.roster import RosterImport, apply_roster, import_roster, plan_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
+from simplerace_league.commands.settings import NewerEdit, edit_settings
 from simplerace_league.commands.staff import (
     add_staff,
     announce,
@@ -54,6 +57,7 @@ __all__ = [
     "Caller",
     "ErasureReport",
     "NameTaken",
+    "NewerEdit",
     "NotAllowed",
     "Receipt",
     "RosterImport",
@@ -65,6 +69,7 @@ __all__ = [
     "advance",
     "announce",
     "approve_team",
+    "apply_roster",
     "begin_attempt",
     "begin_qualifying",
     "challenge",
@@ -74,18 +79,21 @@ __all__ = [
     "create_first_organiser",
     "disqualify",
     "drop_student",
+    "edit_settings",
     "erase_everyone",
     "erase_student",
     "extend",
     "finish_erasing",
     "hand_in",
     "import_roster",
+    "issue_links",
     "issue_setup_key",
     "issue_stage_token",
     "issue_token",
     "merge_teams",
     "note_interruption",
     "override_mark",
+    "plan_roster",
     "publish",
     "reinstate",
     "reject_team",

@@ -59,6 +59,8 @@ def issue_stage_token(league: League, caller: Caller) -> str:
 
 @command("organiser")
 def revoke_token(league: League, caller: Caller, name: str) -> Team:
+    """The sign-in links of its students end too."""
+    league.write.remove_student_tokens(league.team_named(name).id)
     return _decide(league, caller, name, "token_hash", None, "revoke_token", "token revoked")
 
 

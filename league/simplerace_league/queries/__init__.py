@@ -17,6 +17,7 @@ from simplerace_league.queries.files import (
     write_sources,
 )
 from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
+from simplerace_league.queries.links import count_links
 from simplerace_league.queries.marks import (
     CourseView,
     MarkReport,
@@ -55,6 +56,7 @@ from simplerace_league.queries.results import (
     team_profile,
 )
 from simplerace_league.queries.schedule import due, sparring_partner
+from simplerace_league.queries.settings import editable_settings
 from simplerace_league.queries.staff import announcement, entry_archive, source, staff, students
 
 __all__ = [
@@ -85,9 +87,11 @@ __all__ = [
     "check_upload",
     "contenders",
     "count_sign_ups",
+    "count_links",
     "course",
     "course_warnings",
     "due",
+    "editable_settings",
     "entry_archive",
     "export",
     "finals",

@@ -96,7 +96,7 @@ def _check_doubtful_lines(text: str) -> None:
     """Refuses valid TOML that may not say what its writer meant."""
     heading = hidden = ""
     for number, line in enumerate(text.splitlines(), 1):
-        if found := re.match(r"\s*(#\s*)?(\[\w+\])\s*(#|$)", line):
+        if found := re.match(r"\s*(#\s*)?(\[\[?[\w.]+\]\]?)\s*(#|$)", line):
             heading, hidden = (heading, found[2]) if found[1] else (found[2], "")
         elif found := re.match(r"\s*(\w+)\s*=\s*([1-9]\d{0,2})\.000\s*(#|$)", line):
             raise UserError(

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import closing
@@ -78,6 +79,7 @@ class League:
         self.db = Database(self.folder / DATABASE)
         self.write = Writer(self.db)
         self._settings_text: bytes | None = None
+        self._reloading = threading.Lock()
         try:
             file = self.folder / settings.FILE
             if migrations.version_of(self.db) == 1 and not file.read_bytes().strip():
@@ -94,9 +96,31 @@ class League:
 
     def reload_settings(self) -> None:
         """If the file is wrong this raises, and the last good settings stay."""
-        text = (self.folder / settings.FILE).read_bytes()
-        if text == self._settings_text:
-            return
+        with self._reloading:  # or a slow thread could put back what it read before an edit
+            text = (self.folder / settings.FILE).read_bytes()
+            if text == self._settings_text:
+                return
+            new, known = self.check_settings(text)
+            if self._settings_text is None or new.game != self.settings.game:
+                self.game = find_game(new.game)
+                self.read = Reader(self.db, self.game)
+            self._known_bots = known
+            self.settings = new
+            self._settings_text = text
+
+    def replace_settings(self, text: bytes) -> None:
+        """Whatever happens, the file is the old one or the whole new one."""
+        path = (self.folder / settings.FILE).resolve()
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            with Path(scratch, path.name).open("wb") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(path, file.name)
+            Path(file.name).replace(path)
+
+    def check_settings(self, text: bytes) -> tuple[Settings, list[str]]:
+        """What this text would set, and the built-in bots of its game."""
         new = parse_settings(text, self.folder)
         played = self.metadata().get("game", new.game)
         if played != new.game:
@@ -111,12 +135,7 @@ class League:
                 f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot; "
                 f"choose from {', '.join(known)}"
             )
-        if self._settings_text is None or new.game != self.settings.game:
-            self.game = find_game(new.game)
-            self.read = Reader(self.db, self.game)
-        self._known_bots = known
-        self.settings = new
-        self._settings_text = text
+        return new, known
 
     def builtin_bots(self) -> Collection[str]:
         return self._builtin_bots(self.game.name) if self._builtin_bots else self.game.house_bots
@@ -124,8 +143,9 @@ class League:
     def metadata(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self.db.rows("SELECT * FROM metadata")}
 
-    def status(self) -> Status:
-        metadata, chosen = self.metadata(), self.settings
+    def status(self, under: Settings | None = None) -> Status:
+        """`under` gives what it would be with other settings."""
+        metadata, chosen = self.metadata(), under or self.settings
         fixed = metadata if metadata.get("closed") else {}
         # A milestone whose date was moved past the time at which it fell due is open again.
         stored = metadata.get("milestones", {})

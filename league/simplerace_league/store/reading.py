@@ -132,8 +132,16 @@ class Reader:
         ]
 
     def team_with_token(self, token_hash: str) -> TeamName | None:
-        rows = self._db.rows("SELECT id, name, alias FROM teams WHERE token_hash = ?", token_hash)
+        """The token is the team's, or that of one of its students."""
+        rows = self._db.rows(
+            "SELECT id, name, alias FROM teams WHERE token_hash = ? OR id = "
+            "(SELECT team FROM students JOIN student_tokens ON student = id WHERE token_hash = ?)",
+            *(token_hash, token_hash),
+        )
         return TeamName(*rows[0]) if rows else None
+
+    def students_with_tokens(self) -> set[int]:
+        return {student for (student,) in self._db.rows("SELECT student FROM student_tokens")}
 
     def staff(self) -> list[Caller]:
         return [Caller(*row) for row in self._db.rows("SELECT role, name FROM staff ORDER BY name")]

@@ -88,6 +88,16 @@ class Writer:
             students,
         )
 
+    def save_student_tokens(self, hashes: Iterable[tuple[Student, str]]) -> None:
+        rows = [(student.number, token_hash) for student, token_hash in hashes]
+        self._db.for_each("REPLACE INTO student_tokens VALUES (?, ?)", rows)
+
+    def remove_student_tokens(self, team_id: int) -> None:
+        self._db.rows(
+            "DELETE FROM student_tokens WHERE student IN (SELECT id FROM students WHERE team = ?)",
+            team_id,
+        )
+
     def note_leaving(self, students: Iterable[Student], now: float) -> None:
         rows = [(each.number, each.team, now) for each in students]
         self._db.for_each("INSERT INTO memberships VALUES (?, ?, ?)", rows)

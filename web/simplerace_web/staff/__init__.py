@@ -3,7 +3,15 @@
 from aiohttp import web
 
 from simplerace_league.service import Service
-from simplerace_web.staff import actions, first_organiser, overview, pages, sign_ups
+from simplerace_web.staff import (
+    actions,
+    first_organiser,
+    overview,
+    pages,
+    roster,
+    settings,
+    sign_ups,
+)
 
 
 def routes(service: Service) -> list[web.RouteDef]:
@@ -13,4 +21,6 @@ def routes(service: Service) -> list[web.RouteDef]:
         *pages.routes(service),
         *actions.routes(service),
         *sign_ups.routes(service),
+        *roster.routes(service),
+        *settings.routes(service),
     ]

@@ -81,3 +81,8 @@ CREATE INDEX events_of_team ON events (team);
 
 -- The team signed up, and no organiser has approved it yet.
 ALTER TABLE teams ADD COLUMN awaits_approval INTEGER NOT NULL DEFAULT 0;
+-- A student's own token, which signs in as the team that they are in now.
+CREATE TABLE student_tokens (
+    student INTEGER PRIMARY KEY REFERENCES students ON DELETE CASCADE,
+    token_hash TEXT NOT NULL UNIQUE
+);

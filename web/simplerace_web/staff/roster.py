@@ -1,0 +1,111 @@
+"""Importing a class list, and the students' sign-in links."""
+
+import asyncio
+import csv
+import io
+import re
+from typing import Any
+
+from aiohttp import web
+
+from simplerace_errors import UserError
+from simplerace_league import commands, queries
+from simplerace_league.queries import Caller, as_text
+from simplerace_league.service import League, Service
+from simplerace_protocol.validation import Strict
+from simplerace_web import authentication
+from simplerace_web.addresses import origin_of, url
+from simplerace_web.middleware import Refusal, read_json
+from simplerace_web.staff.routing import Asked, page_route, staff_page
+
+COLUMNS = ("team", "id", "name", "email", "alias", "skip")
+# The command's advice, and the same for the page.
+_ADVICE = {
+    r"add --column .*": 'type that heading under "Choose the columns", to use it or leave it out',
+    r"name its columns with --column": 'type its headings under "Choose the columns"',
+    r"`league token --revoke` stops": "revoking its token on its page stops",
+}
+
+
+class Links(Strict):
+    anew: bool = False
+    confirm: bool = False
+
+
+def routes(service: Service) -> list[web.RouteDef]:
+    one_at_a_time = asyncio.Lock()  # so that a thread stays free for the other pages
+
+    async def roster(request: web.Request) -> web.Response:
+        caller = await authentication.required_staff(service, request)
+        caller.require("organiser")
+        aliases, dry_run, columns = _options(request)
+        try:
+            data = await request.clone(client_max_size=commands.MAX_ROSTER_BYTES).read()
+        except web.HTTPRequestEntityTooLarge:
+            most = commands.MAX_ROSTER_BYTES >> 20
+            raise Refusal(413, f"the class list is over {most} MB; export fewer columns") from None
+        tokens: dict[str, str] = {}
+        async with one_at_a_time:
+            try:
+                done = await service.read(
+                    commands.plan_roster, caller, data, aliases=aliases, columns=columns
+                )
+            except UserError as error:
+                raise type(error)(_for_the_page(str(error))) from None
+            if not dry_run:
+                done = await service.change(commands.apply_roster, caller, done, tokens.update)
+        return await asyncio.to_thread(_imported, done, tokens)
+
+    async def links(request: web.Request) -> web.Response:
+        caller = await authentication.required_staff(service, request)
+        caller.require("organiser")
+        asked = Links.parse(await read_json(request))
+        if asked.anew and not asked.confirm:
+            error = 'this cannot be undone; send it again with "confirm": true'
+            will = ["Every link that was sent stops working, and its student is signed out."]
+            return web.json_response({"error": error, "will": will}, status=409)
+        file, address = io.StringIO(), origin_of(request) + url("")
+        count = await service.change(commands.issue_links, caller, address, file, anew=asked.anew)
+        return web.json_response({"message": f"Links made: {count:,}.", "csv": file.getvalue()})
+
+    return [
+        page_route(service, "/roster", _page),
+        web.post("/api/staff/roster", roster),
+        web.post("/api/staff/links", links),
+    ]
+
+
+def _options(request: web.Request) -> tuple[bool, bool, list[tuple[str, str]]]:
+    """A slip in `dry_run` must not import the list."""
+    for key, value in request.query.items():
+        if key not in COLUMNS and (key not in ("aliases", "dry_run") or value != "true"):
+            raise UserError(
+                f"{key!r:.40} cannot be {value!r:.40}; use aliases=true, dry_run=true, "
+                f"or a column's heading for one of {', '.join(COLUMNS)}"
+            )
+    columns = [(key, value.strip()) for key, value in request.query.items() if key in COLUMNS]
+    return "aliases" in request.query, "dry_run" in request.query, [c for c in columns if c[1]]
+
+
+def _for_the_page(sentence: str) -> str:
+    for command, page in _ADVICE.items():
+        sentence = re.sub(command, page, sentence)
+    return sentence
+
+
+def _imported(done: commands.RosterImport, tokens: dict[str, str]) -> web.Response:
+    file = io.StringIO()
+    rows = ((as_text(name), token) for name, token in tokens.items())
+    csv.writer(file, lineterminator="\n").writerows([("team", "token"), *rows])
+    answer: dict[str, Any] = {
+        "notes": [*map(_for_the_page, done.sentences())],
+        "new_teams": [team.name for team in done.enrolment.new_teams],
+        "new_aliases": {team.name: team.alias for team in done.enrolment.new_aliases},
+        "csv": file.getvalue() if tokens else None,
+    }
+    return web.json_response(answer)
+
+
+def _page(league: League, caller: Caller, _: Asked) -> str:
+    linked, students = queries.count_links(league, caller)
+    return staff_page(league, caller, "roster", linked=linked, students=students)
