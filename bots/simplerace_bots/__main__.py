@@ -9,7 +9,7 @@ import numpy
 
 from simplerace import Trial, run
 from simplerace_bots.methods import find_method
-from simplerace_bots.policy import Array, drive
+from simplerace_bots.policy import Array, drive, rule_values
 from simplerace_bots.weights import read_weights
 
 
@@ -21,7 +21,7 @@ def main(path: Path) -> None:
 
     class Driver:
         def start(self, trial: Trial) -> None:
-            self.rules = tuple(game.rules(trial.rules))
+            self.rules = rule_values(game.rules(trial.rules))
             self.memory: Array | None = None
 
         def act(self, s: Any) -> Array:

@@ -36,6 +36,11 @@ def drive(policy: Policy) -> Callable[..., None]:
     return compiled(kernel)
 
 
+def rule_values(rules: Any) -> tuple[float, ...]:
+    """For `drive`'s kernel. A map's text is left out: with it, each call takes far longer."""
+    return tuple(0 if isinstance(value, str) else value for value in rules)
+
+
 def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -> Array:
     """Seat 0's scores, with a line for each of its rows of weights."""
     kernel, lanes = drive(policy), len(batch.actions[0]) // len(policy.game.actions)
@@ -43,7 +48,7 @@ def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -
         (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _memory(policy, lanes))
         for sensors, actions, weights in zip(batch.sensors, batch.actions, seats, strict=False)
     ]
-    values, playing = tuple(rules), True
+    values, playing = rule_values(rules), True
     while playing:
         for arguments in calls:
             kernel(values, *arguments)
