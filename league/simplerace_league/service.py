@@ -4,9 +4,10 @@ import asyncio
 import tempfile
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
@@ -15,7 +16,7 @@ from simplerace_league.competition.similarity import Similarities
 from simplerace_league.exports import verify as verifier
 from simplerace_league.exports.verify import Confirmation, Track
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.coordinator import Activity, Coordinator, Progress
+from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, Progress
 from simplerace_league.play.copies import find_copies
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
@@ -23,14 +24,15 @@ from simplerace_league.play.runner import JobRunner
 from simplerace_league.sandbox import doctor, probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.store.database import StorageError
-from simplerace_league.store.folder import ENTRIES, League
+from simplerace_league.store.folder import DOWNLOADS, ENTRIES, League
 from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_server import bundle
-from simplerace_server.clock import Clock
+from simplerace_server.clock import Clock, run_loop
 from simplerace_server.launch import cores
 
 __all__ = [
+    "DOWNLOADS",
     "Activity",
     "Confirmation",
     "League",
@@ -118,10 +120,38 @@ class Service(Threads):
         niceness = self._coordinator.niceness
         return await find_copies(self, caller, self._builtin, niceness, against, report)
 
+    async def in_own_process(self, work: Callable[..., Awaitable[None]], *args: Any) -> None:
+        """Run `work(service, *args)` where it takes no turns and no memory from the server.
+
+        Cancelling this kills the process.
+        """
+        pool, league = Pool(1, SERVERS_NICENESS), self.league
+        job = (league.folder, [*league.builtin_bots()], self._builtin, work, args)
+        # Starting and stopping both block, and one thread keeps them in that order.
+        thread = ThreadPoolExecutor(1)
+        try:
+            started = await asyncio.wrap_future(
+                thread.submit(lambda: pool.submit(_work_apart, *job))
+            )
+            await asyncio.wrap_future(started)
+        finally:
+            stopped = thread.submit(pool.shutdown, wait=False, cancel_futures=True)
+            thread.shutdown(wait=False)
+            await asyncio.shield(asyncio.wrap_future(stopped))
+
+    def builtin_bot(self, name: str) -> Bot:
+        if name not in (known := self.league.builtin_bots()):
+            raise UserError(f"{name!r:.40} is no built-in bot; those are {', '.join(known)}")
+        self._builtin(self.league.game.name, name)  # refuses one that cannot play here
+        return Bot("builtin", name)
+
     async def upload(
-        self, body: AsyncIterable[bytes], admit: Callable[[], Awaitable[Caller]]
+        self,
+        body: AsyncIterable[bytes],
+        admit: Callable[[], Awaitable[Caller]],
+        hand_in: Callable[[League, Caller, Bot, float], Receipt] = commands.hand_in,
     ) -> Receipt:
-        """Take a bot from the team that `admit` returns.
+        """Take a bot from the caller that `admit` returns, and give it to the command `hand_in`.
 
         The body is read from the start, while all else may have to wait for the disk. So an upload
         is on time if its last byte was.
@@ -146,7 +176,7 @@ class Service(Threads):
             async with self._one_upload_at_a_time:
                 await self.require_sandbox()
                 bot = await asyncio.to_thread(_unpack, file, self._check_weights)
-                return await self.change(commands.hand_in, caller, bot, received)
+                return await self.change(hand_in, caller, bot, received)
 
     async def finish_uploads(self) -> None:
         """Wait for those that have arrived whole."""
@@ -183,6 +213,21 @@ async def running(
             yield service
         finally:
             await service.connected_teams.close()
+
+
+def _work_apart(
+    folder: Path,
+    builtin_bots: list[str],
+    builtin: BuiltinCommand,
+    work: Callable[..., Awaitable[None]],
+    args: tuple[Any, ...],
+) -> None:
+    async def run() -> None:
+        with closing(League(folder, builtin_bots=lambda _: builtin_bots)) as league:
+            async with running(league, builtin) as service:
+                await work(service, *args)
+
+    run_loop(run())
 
 
 def verify(export: Path, announced_hash: str | None, track: Track) -> Confirmation:

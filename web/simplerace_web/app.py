@@ -21,6 +21,7 @@ from simplerace_web.lobby import Lobby
 from simplerace_web.proxy import NO_PROXY, Proxy
 from simplerace_web.render import STATIC
 from simplerace_web.signing_up import SigningUp
+from simplerace_web.staff.downloads import Downloads
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -48,6 +49,7 @@ async def serving(
     routes = lobby.routes()
     if service:
         handing_in = HandingIn(service)
+        downloads = Downloads(service)
         routes += [
             *LeaguePages(service).routes(),
             *LadderPages(service).routes(),
@@ -55,8 +57,11 @@ async def serving(
             *SigningUp(service).routes(),
             *own_team.routes(service),
             *staff.routes(service),
+            *downloads.routes(),
         ]
+        app.on_startup.append(downloads.clear)
         app.on_shutdown.append(handing_in.close)
+        app.on_cleanup.append(downloads.clear)
     for prefix in proxy.prefixes:
         app.add_routes(web.route(each.method, prefix + each.path, each.handler) for each in routes)
         app.router.add_static(f"{prefix}/static", STATIC)

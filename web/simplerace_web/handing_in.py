@@ -88,13 +88,13 @@ class HandingIn:
             return caller
 
         with ExitStack() as cleanup:
-            receipt = await self._service.upload(_body(request), admit)
+            receipt = await self._service.upload(body_of(request), admit)
         return web.json_response(
             _version(receipt.entry, receipt.zone) | {"receipt": receipt.text}, status=201
         )
 
 
-async def _body(request: web.Request) -> AsyncIterator[bytes]:
+async def body_of(request: web.Request) -> AsyncIterator[bytes]:
     most = commands.MAX_UPLOAD_BYTES
     too_large = Refusal(413, f"an upload may have {most >> 20} MB; leave out what it does not need")
     if (request.content_length or 0) > most:

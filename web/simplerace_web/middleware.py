@@ -61,11 +61,13 @@ def html(page: str | bytes, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
 
 
-def download(path: Path, name: str) -> web.FileResponse:
+def download(file: Path | bytes, name: str) -> web.StreamResponse:
     """Whatever the file holds, no browser shows it as a page. `name` is ours, not a user's."""
     disposition = f'attachment; filename="{name}"'
     headers = {"Content-Disposition": disposition, "Content-Type": "application/octet-stream"}
-    return web.FileResponse(path, headers=headers)
+    if isinstance(file, bytes):
+        return web.Response(body=file, headers=headers)
+    return web.FileResponse(file, headers=headers)
 
 
 async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> object:

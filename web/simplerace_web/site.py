@@ -6,11 +6,20 @@ from pathlib import Path
 
 from simplerace_games import find_game
 from simplerace_league import queries
-from simplerace_league.queries import STAGE
+from simplerace_league.queries import STAGE, Caller
 from simplerace_league.service import League
 from simplerace_server.replay import Replay
 from simplerace_web.render import STATIC, Heading, heading_of, render
 from simplerace_web.viewer_frames import animation_of
+
+
+def export_with_pages(league: League, caller: Caller, out: Path) -> None:
+    """It closes the league, once it has read all that it needs."""
+    site = Site(out)
+    queries.export(league, caller, out, lambda: site.write_tables(league))
+    league.close()
+    gc.collect()
+    site.write_replays()
 
 
 class Site:

@@ -1,6 +1,5 @@
 """Exporting, verifying, backing up and checking a league."""
 
-import gc
 import re
 import shutil
 import tempfile
@@ -49,13 +48,10 @@ def _export(folder: Path, out: Path) -> None:
             queries.export(league, ORGANISER, out)
         warn(f"the export has no pages, because {reason}")
         return
-    from simplerace_web.site import Site
+    from simplerace_web.site import export_with_pages
 
-    site = Site(out)
     with opened(folder) as league:
-        queries.export(league, ORGANISER, out, lambda: site.write_tables(league))
-    gc.collect()
-    site.write_replays()
+        export_with_pages(league, ORGANISER, out)
 
 
 def verify(

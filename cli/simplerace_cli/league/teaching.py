@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
 from simplerace_cli.league.setup import print_tokens
-from simplerace_cli.terminal import note, say, warn, with_interval
+from simplerace_cli.terminal import note, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.queries import ORGANISER, Report, RunReport
+from simplerace_league.queries import ORGANISER
 from simplerace_league.service import League
 
 
@@ -136,65 +136,13 @@ def report(
                 say("\n".join([f"{name} was removed.", *receipts, ""]))
                 if team and name.casefold() not in (each.name.casefold() for each in teams):
                     ids = []
-        reports = (queries.report(league, ORGANISER, each) for each in ids)
         if not out:
+            reports = (queries.report(league, ORGANISER, each) for each in ids)
             for number, each in enumerate(reports):
-                say("\n" * bool(number) + _text(league, each))
+                say("\n" * bool(number) + queries.report_text(league, each))
             return
-        names = queries.folder_names({each.id: each.name for each in teams})
         with new_folder(out) as draft:
-            for each in reports:
-                _write_report(league, each, draft / names[each.id])
+            queries.write_reports(league, ORGANISER, draft, team)
         say(f"Wrote {out}, with a folder for {team or 'each team'}.")
         if queries.phase(league, ORGANISER) == "closed":
             warn("its replays hold the closing seed; hand them out after `league publish`.")
-
-
-def _write_report(league: League, found: Report, folder: Path) -> None:
-    folder.mkdir()
-    (folder / "report.txt").write_text(_text(league, found) + "\n", encoding="utf-8")
-    if latest := found.latest:
-        for name, trial in (("best", latest.best), ("worst", latest.worst)):
-            if replay := queries.replay(league, ORGANISER, latest.run, trial.trial):
-                (folder / f"{name}.replay").write_bytes(replay.to_bytes())
-
-
-def _text(league: League, found: Report) -> str:
-    return "\n".join([f"{found.team} in {league.settings.name}", *_lines(found)])
-
-
-def _lines(found: Report) -> Iterator[str]:
-    if found.disqualified is not None:
-        yield f"Disqualified: {found.disqualified}"
-    yield from found.receipts
-    yield found.summary
-    if found.warning:
-        yield f"Warning: {found.warning}"
-        for version, brief in found.scores.items():
-            yield f"Provisional score of version {version}: {with_interval(*brief)}"
-    if found.update_problem:
-        yield f"Note: {found.update_problem}."
-    for version, kind, score, reason in found.earlier_scores:
-        yield f"Earlier {kind} score of version {version}: {score:.2f} ({reason})"
-    for run in filter(None, [found.latest, found.failed]):
-        yield from _run_lines(run)
-
-
-def _run_lines(run: RunReport) -> Iterator[str]:
-    score = run.score
-    yield f"\nThe {run.kind} run of version {run.version}: {score.verdict}"
-    if run.problem:
-        yield f"  Problem: {run.problem}"
-    if score.score is not None:
-        yield f"  Score: {with_interval(score.score, score.ci95)} over {score.trials} trials"
-        for name, each in score.conditions.items():
-            yield f"    {name}: {with_interval(each['mean'], each['ci95'])}"
-        yield f"  Best trial: {run.best.trial}, with {run.best.score:g}"
-        yield f"  Worst trial: {run.worst.trial}, with {run.worst.score:g}"
-        yield f"  Late steps: {score.late_steps}"
-    if run.ms_a_step is not None:
-        yield f"  Time a step: {run.ms_a_step:.4f} ms, of a cap of {run.cap_ms:g} ms"
-    for name, log in (("Build log", run.build_log), ("Run log", run.run_log)):
-        if log:
-            yield f"  {name}:"
-            yield from (f"  | {line}" for line in log.splitlines())

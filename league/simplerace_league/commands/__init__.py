@@ -24,6 +24,7 @@ from simplerace_league.commands.staff import (
     announce,
     create_first_organiser,
     issue_setup_key,
+    note_download,
     revoke_staff,
 )
 from simplerace_league.commands.students import (
@@ -91,6 +92,7 @@ __all__ = [
     "issue_stage_token",
     "issue_token",
     "merge_teams",
+    "note_download",
     "note_interruption",
     "override_mark",
     "plan_roster",

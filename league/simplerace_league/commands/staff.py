@@ -79,3 +79,8 @@ def announce(league: League, caller: Caller, text: str) -> None:
         raise UserError(f"an announcement may have {MAX_ANNOUNCEMENT} characters; shorten it")
     league.write.set_metadata("announcement", [league.now(), text] if text else None)
     record(league, caller, "announce", f"announced: {text}" if text else "announcement removed")
+
+
+@command("organiser")
+def note_download(league: League, caller: Caller, what: str) -> None:
+    record(league, caller, "download", f"downloaded {what}")

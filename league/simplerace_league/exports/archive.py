@@ -79,7 +79,10 @@ def export(league: League, out: Path) -> None:
     tables = league.tables(aliases=True)
     status, teams = tables.status, tables.teams
     if not schedule.is_played_out(tables) or tables.ladder().missing_landmarks():
-        raise UserError("the league is not played out; run `simplerace league finals` first")
+        raise UserError(
+            "the league is not played out; close it and wait for its runs, "
+            "or run `simplerace league finals` first"
+        )
     (out / "replays").mkdir()
     placings = tables.qualifying(final=True)
     runs = [*(each.run for each in placings), *tables.finals_runs(tables.finalists())]

@@ -4,7 +4,6 @@ from simplerace_league.competition.ranking import Qualifier
 from simplerace_league.competition.records import Entry
 from simplerace_league.competition.standings import Standings
 from simplerace_league.competition.times import iso_time, show_time
-from simplerace_league.exports.gradebook import folder_names
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
@@ -35,6 +34,7 @@ from simplerace_league.queries.organiser import (
 )
 from simplerace_league.queries.overview import overview
 from simplerace_league.queries.registration import count_sign_ups, sign_ups, why_no_sign_up
+from simplerace_league.queries.report_files import report_text, write_reports
 from simplerace_league.queries.reports import (
     OwnStatus,
     Report,
@@ -95,7 +95,6 @@ __all__ = [
     "entry_archive",
     "export",
     "finals",
-    "folder_names",
     "gradebook_into",
     "history",
     "iso_time",
@@ -108,6 +107,7 @@ __all__ = [
     "receipts_of_removed_teams",
     "replay",
     "report",
+    "report_text",
     "revision",
     "settings_edited_since_the_close",
     "show_time",
@@ -123,5 +123,6 @@ __all__ = [
     "why_no_sign_up",
     "write_csv",
     "write_gradebook",
+    "write_reports",
     "write_sources",
 ]

@@ -6,6 +6,7 @@ from simplerace_league.competition.entries import update_problem
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.queries.access import query
 from simplerace_league.queries.marks import course_warnings
+from simplerace_league.queries.registration import count_sign_ups
 from simplerace_league.queries.results import phase
 from simplerace_league.store.folder import League
 
@@ -20,6 +21,7 @@ class Overview(NamedTuple):
     teams: int  # without the benchmarks
     benchmarks: int
     milestones: int
+    sign_ups: int  # that wait for approval
     nothing_in: int
     broken: int  # teams and benchmarks whose latest version failed
     next_deadline: Deadline | None
@@ -43,6 +45,7 @@ def overview(league: League, caller: Caller) -> Overview:
         teams=len(teams) - benchmarks,
         benchmarks=benchmarks,
         milestones=len(status.milestones),
+        sign_ups=count_sign_ups(league, caller),
         nothing_in=sum(not team.versions for team in teams),
         broken=sum(bool(update_problem(team)) for team in teams),
         next_deadline=min((Deadline(*each) for each in deadlines if each[0] >= now), default=None),

@@ -107,11 +107,11 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
     )
 
 
-@query("team")
+@query("team", "organiser")
 def check_upload(league: League, caller: Caller, began: float) -> bool:
     """Refuses an upload that began too late. Returns whether the close must wait for it."""
     status = league.status()
-    if reason := why_refused(status, league.team_with_id(caller.team or 0), began):
+    if caller.team and (reason := why_refused(status, league.team_with_id(caller.team), began)):
         raise NotAllowed(reason)
     return status.is_open_at(began)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from simplerace_league.people.mentions import ERASED
 from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database, StorageError
-from simplerace_league.store.folder import DATABASE, ENTRIES, League
+from simplerace_league.store.folder import DATABASE, DOWNLOADS, ENTRIES, League
 
 READERS_SECONDS = 60  # how long a purge waits for those who still read the old pages
 
@@ -104,15 +104,17 @@ def old_databases(folder: Path) -> list[Path]:
 
 
 def other_files(folder: Path) -> list[Path]:
-    """All that is neither a database, an entry nor a lock."""
-    own = {*old_databases(folder), *folder.glob(".*.lock"), folder / ENTRIES}
+    """All that is neither a database, an entry, a download nor a lock."""
+    own = {*old_databases(folder), *folder.glob(".*.lock"), folder / ENTRIES, folder / DOWNLOADS}
     own |= {folder / f"{DATABASE}{ending}" for ending in ("", "-wal", "-shm")}
     return sorted({*folder.iterdir()} - own)
 
 
 def purge(league: League) -> None:
-    """Remove what no row needs: zips, old copies, free pages and the write-ahead log."""
+    """Remove what no row needs: zips, downloads, old copies, free pages and the write-ahead log."""
     db = league.db
+    # First, as that ends a download in the making, which would be in the way as a reader.
+    shutil.rmtree(league.folder / DOWNLOADS, ignore_errors=True)
     with db.writing():  # an upload saves its zip inside its own transaction
         rows = db.rows("SELECT DISTINCT content FROM entries WHERE kind = 'code' AND NOT erased")
         needed = {league.archive_path(content) for (content,) in rows}

@@ -32,6 +32,7 @@ from simplerace_league.store.writing import Writer
 
 DATABASE = "league.sqlite"
 ENTRIES = "entries"
+DOWNLOADS = ".downloads"  # what the server has made for an organiser, and keeps for a while
 
 
 def create(folder: Path, chosen: Settings, seed: int) -> None:

@@ -5,6 +5,7 @@ from aiohttp import web
 from simplerace_league.service import Service
 from simplerace_web.staff import (
     actions,
+    entries,
     first_organiser,
     overview,
     pages,
@@ -19,6 +20,7 @@ def routes(service: Service) -> list[web.RouteDef]:
         *first_organiser.routes(service),
         *overview.routes(service),
         *pages.routes(service),
+        *entries.routes(service),
         *actions.routes(service),
         *sign_ups.routes(service),
         *roster.routes(service),

@@ -46,6 +46,7 @@ def staff_page(league: League, caller: Caller, template: str, /, **values: Any) 
         is_organiser=caller.role == "organiser",
         zone=league.settings.zone,
         has_sign_ups=league.settings.registration == "approval" or count_sign_ups(league, caller),
+        builtin_bots=league.builtin_bots,
         **values,
     )
 

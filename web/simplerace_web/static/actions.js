@@ -38,13 +38,20 @@ async function renewParts(form) {
   return form.isConnected ? form : alike(document)[place];
 }
 
+/** A form's `data-body` field holds a file, which is the whole body. The other values then go in the address. */
+function send(form, values) {
+  const field = $("[data-body]", form);
+  if (!field) return post(form, form.dataset.action, JSON.stringify(values));
+  return post(form, `${form.dataset.action}?${new URLSearchParams(values)}`, field.files[0]);
+}
+
 async function act(form) {
   const values = valuesOf(form);
   $(".receipt", form).replaceChildren();
-  let answer = await post(form, form.dataset.action, JSON.stringify(values));
+  let answer = await send(form, values);
   if (answer?.will) {
     if (!(await confirmed(answer.will, "Go ahead"))) return $("button", form).focus();
-    answer = await post(form, form.dataset.action, JSON.stringify({ ...values, confirm: true }));
+    answer = await send(form, { ...values, confirm: true });
   }
   if (!answer) return;
   if (form.dataset.then) return location.assign(url(form.dataset.then));

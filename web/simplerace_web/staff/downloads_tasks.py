@@ -1,0 +1,169 @@
+"""Long work that goes on without its page. One task runs at a time, and its result is kept a while.
+
+A task has a folder, with its outcome in it from the start. Erasing a student removes that folder,
+from whichever process, and so ends the task.
+"""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from simplerace_errors import UserError
+from simplerace_league.queries import Caller
+from simplerace_league.service import DOWNLOADS, Service
+from simplerace_web.middleware import Refusal
+from simplerace_web.staff.downloads_files import OUTCOME, Outcome, make
+
+log = logging.getLogger(__name__)
+KEPT_SECONDS = 3600
+MAX_SECONDS = 6 * 3600
+MAX_BYTES = 10 * 1000**3  # of all tasks together
+SPARE_BYTES = 500 * 1000**2  # of the disk, which are left for the league
+LOOK_SECONDS = 1.0
+MARKER = "wanted"  # only the server writes it, so a process at work cannot bring it back
+
+
+@dataclass
+class Task:
+    kind: str
+    who: str
+    folder: Path
+    began: float
+    ended: float | None = None
+    size: int = 0  # in bytes
+    life: asyncio.Task[None] = field(init=False)
+
+    def outcome(self) -> Outcome | None:
+        """None if it was erased."""
+        if not (self.folder / MARKER).exists():
+            return None
+        with suppress(FileNotFoundError):
+            return Outcome(**json.loads((self.folder / OUTCOME).read_bytes()))
+        return None
+
+
+class Tasks:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._folder = service.league.folder / DOWNLOADS
+        self._changing = asyncio.Lock()
+        self.by_kind: dict[str, Task] = {}
+
+    async def clear(self) -> None:
+        """End all tasks, and remove what they or an earlier server left."""
+        for kind in list(self.by_kind):
+            await self.discard(kind)
+        await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
+
+    async def start(self, kind: str, caller: Caller, upload: bytes) -> None:
+        async with self._changing:
+            for each in self.by_kind.values():
+                if each.ended is None:
+                    raise Refusal(
+                        409,
+                        f"the task {each.kind}, which {each.who} started, is still running; "
+                        "wait for it, or stop it",
+                    )
+            await self._discard(kind)
+            task = Task(kind, caller.name, self._folder / kind, self._service.league.now())
+            await asyncio.to_thread(self._prepare, task)
+            task.life = asyncio.create_task(self._live(task, caller, upload))
+            self.by_kind[kind] = task
+
+    async def discard(self, kind: str) -> None:
+        async with self._changing:
+            await self._discard(kind)
+
+    async def _discard(self, kind: str) -> None:
+        if task := self.by_kind.pop(kind, None):
+            task.life.cancel()
+            await asyncio.wait([task.life])
+            await asyncio.to_thread(shutil.rmtree, task.folder, ignore_errors=True)
+
+    def _prepare(self, task: Task) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        task.folder.mkdir(exist_ok=True)
+        (task.folder / MARKER).touch()
+        Outcome().save(task.folder)
+
+    async def _live(self, task: Task, caller: Caller, upload: bytes) -> None:
+        error = None
+        try:
+            await self._run(task, caller, upload)
+        except UserError as problem:
+            error = str(problem)
+        except OSError as problem:
+            error = f"the server could not read or write a file ({problem.strerror})"
+        except BrokenExecutor:
+            error = "its process was ended from outside, perhaps for lack of memory; try again"
+        except Exception:
+            log.exception("The task %s failed", task.kind)
+            error = "the server has a bug, which its log shows"
+        try:
+            await asyncio.to_thread(_finish, task, error)
+        except OSError as problem:
+            log.error("The task %s could not be stored: %s", task.kind, problem)
+        task.ended = self._service.league.now()
+        while self._service.league.now() < task.ended + KEPT_SECONDS:
+            await asyncio.sleep(LOOK_SECONDS)
+        async with self._changing:
+            del self.by_kind[task.kind]
+            await asyncio.to_thread(shutil.rmtree, task.folder, ignore_errors=True)
+
+    async def _run(self, task: Task, caller: Caller, upload: bytes) -> None:
+        work = asyncio.create_task(
+            self._service.in_own_process(make, task.kind, caller, task.folder, upload)
+        )
+        try:
+            while not work.done():
+                await asyncio.wait([work], timeout=LOOK_SECONDS)
+                others = sum(each.size for each in self.by_kind.values() if each is not task)
+                await asyncio.to_thread(self._check, task, others)
+            work.result()
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+
+    def _check(self, task: Task, bytes_of_others: int) -> None:
+        if not (task.folder / MARKER).exists():
+            raise UserError("a student was erased meanwhile")
+        task.size = _size_of(task.folder)
+        if task.size + bytes_of_others > MAX_BYTES:
+            raise UserError(
+                f"the downloads may take {MAX_BYTES / 1e9:g} GB together; delete the others, "
+                "or use the command on the server"
+            )
+        if task.size > 1000**2 and shutil.disk_usage(task.folder).free < SPARE_BYTES:
+            raise UserError("the disk is too full for that; delete other downloads, or make room")
+        if self._service.league.now() - task.began > MAX_SECONDS:
+            raise UserError(
+                f"it took over {MAX_SECONDS // 3600} hours; use the command on the server"
+            )
+
+
+def _finish(task: Task, error: str | None) -> None:
+    if not (task.folder / MARKER).exists():
+        shutil.rmtree(task.folder, ignore_errors=True)
+    elif error:
+        for path in task.folder.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name not in (MARKER, OUTCOME):
+                path.unlink()
+        Outcome(error=error).save(task.folder)
+    task.size = _size_of(task.folder)
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # its process is at work
+                size += Path(parent, name).stat().st_size
+    return size
