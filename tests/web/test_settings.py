@@ -212,7 +212,7 @@ async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, b
         await page.get_by_role("button", name="Remove the milestone").first.click()
         await page.get_by_label("Points", exact=True).fill("4")
         await page.get_by_role("button", name="Add a milestone").press("Enter")
-        for text in ("Three", "2099-02-20", "", "Scores between", "1", "9", "2"):
+        for text in ("Three", "2099-02-20", "", "Scores in", "1", "9", "2"):
             await page.keyboard.type(text)
             await page.keyboard.press("Tab")
         write(league, BY_HAND.replace('"Old"', '"Theirs"').replace("steps = 20", "steps = 25"))

@@ -1,7 +1,6 @@
 """For teachers: the roster, the gradebook, reports and sources."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 

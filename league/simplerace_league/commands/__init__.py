@@ -15,7 +15,6 @@ from simplerace_league.commands.links import issue_links
 from simplerace_league.commands.marks import override_mark, release_marks
 from simplerace_league.commands.phases import close, create, publish, rejudge, reopen
 from simplerace_league.commands.registration import WrongCode, approve_team, reject_team, sign_up
-from simplerace_league.commands.roster import RosterImport, import_roster
 from simplerace_league.commands.roster import RosterImport, apply_roster, import_roster, plan_roster
 from simplerace_league.commands.runs import advance, begin_attempt, note_interruption, store_job
 from simplerace_league.commands.settings import NewerEdit, edit_settings
@@ -69,8 +68,8 @@ __all__ = [
     "add_staff",
     "advance",
     "announce",
-    "approve_team",
     "apply_roster",
+    "approve_team",
     "begin_attempt",
     "begin_qualifying",
     "challenge",

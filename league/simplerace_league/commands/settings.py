@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from simplerace_errors import UserError
@@ -28,10 +29,11 @@ class Edit(NamedTuple):
 def edit_settings(
     league: League, caller: Caller, revision: str, changes: Keys, *, confirm: bool = False
 ) -> Edit:
-    # Only the web extra brings tomlkit.
+    caller.require("organiser")
+    if not find_spec("tomlkit"):
+        raise UserError("editing the settings needs an extra; run `pip install 'simplerace[web]'`")
     from simplerace_league.settings.rewriting import rewritten
 
-    caller.require("organiser")
     with league.db.writing():
         old_text = _read_unchanged(league, revision)
         old, _ = league.check_settings(old_text)
