@@ -163,7 +163,7 @@ def _finish(task: Task, error: str | None) -> None:
 def _size_of(folder: Path) -> int:
     size = 0
     for parent, _, names in os.walk(folder):
-        for name in names:
+        for name in {*names} - {OUTCOME}:
             with suppress(FileNotFoundError):  # its process is at work
                 size += Path(parent, name).stat().st_size
     return size
