@@ -115,7 +115,9 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
     for name, (code, _, _) in CASES.items():
         await sign_in(page, site, tokens[name])
         await hand_in(page, code)
-        await shows(page, ".receipt", "chose version 1" if name == "chosen" else "version 2")
+        await shows(
+            page, "#upload .receipt", "chose version 1" if name == "chosen" else "version 2"
+        )
     await page.reload()
     assert await tags(page) == ["2 in the queue", "1"]
     await shows(page, "#summary", "If it does not, version 1 counts.")
@@ -152,11 +154,11 @@ async def test_an_open_page_follows_an_extension(season, site, browser):
     await shows(page, "#terms", "Your extension")
     until = await page.locator("dt:text('Your extension') + dd").inner_text()
     await hand_in(page, SENSIBLE)
-    await shows(page, ".receipt", "version 2")
+    await shows(page, "#upload .receipt", "version 2")
     season.time += 3601
     await shows(page, "#fields", "the extension for a ended at")
     assert until in (await page.locator("#fields").inner_text()).replace("T", " ", 1)
-    await shows(page, ".receipt", "version 2")
+    await shows(page, "#upload .receipt", "version 2")
 
 
 async def test_a_tab_hands_in_only_for_the_team_that_it_shows(season, site, browser):
