@@ -188,7 +188,7 @@ class League:
             return "this league takes no sign-ups; ask the organiser for a token"
         if reason := why_no_new_team(self.status(), self.now()):
             return reason
-        if len(self.read.teams()) >= self.settings.max_teams:
+        if len(self.read.team_names()) >= self.settings.max_teams:
             return "this league is full; ask the organiser to make room for more teams"
         return None
 
