@@ -11,7 +11,8 @@ from typer import Argument, Option
 from simplerace_cli import conformance, launching, practice_runs
 from simplerace_cli.conformance import Actions, Case, Mistake, ScriptedServer
 from simplerace_cli.launching import BotFailed
-from simplerace_cli.practice import BOT, NO_DEADLINE
+from simplerace_cli.practice_options import BOT
+from simplerace_cli.practising import NO_DEADLINE
 from simplerace_cli.terminal import GameName, note, say
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game

@@ -131,7 +131,7 @@ async def last_words(process: Process) -> None:
     await asyncio.wait([process.output_ended], timeout=2)
 
 
-async def until_terminated(work: Coroutine[Any, Any, None]) -> None:
+async def until_terminated(work: Coroutine[Any, Any, Result]) -> Result:
     """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
     loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
     with ExitStack() as handlers:
@@ -140,6 +140,6 @@ async def until_terminated(work: Coroutine[Any, Any, None]) -> None:
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
                 handlers.callback(signal.signal, number, signal.SIG_DFL)
         try:
-            await task
+            return await task
         except asyncio.CancelledError:
             raise Exit(130) from None

@@ -13,6 +13,7 @@ MODULES = {
     "new": "new",
     "score": "practice",
     "race": "practice",
+    "compare": "compare",
     "check": "check",
     "bots": "bots",
     "replay": "replays",

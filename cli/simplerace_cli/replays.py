@@ -3,6 +3,7 @@
 import tempfile
 import webbrowser
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -21,6 +22,10 @@ def replay(
     file: Annotated[
         Path, Argument(metavar="FILE", help="A file from --replay, a report or an export.")
     ],
+    other: Annotated[
+        Path | None,
+        Argument(metavar="OTHER", help="Another bot's replay of the same trials, to draw with it."),
+    ] = None,
     html: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write the viewer as one page, and do not open it."),
@@ -31,6 +36,14 @@ def replay(
     ] = None,
 ) -> None:
     """Recompute a replay from its seed and actions, confirm its scores, and show it."""
+    files = [file, other] if other else [file]
+    found = [_read(each, trial) for each in files]
+    names = [each.name if other is None or file.name != other.name else str(each) for each in files]
+    show(" and ".join(names), found, names, html, view)
+
+
+def _read(file: Path, trial: int | None) -> Replay:
+    """Confirms all its trials, and returns those that are asked for."""
     try:
         if file.stat().st_size > MAX_BYTES:
             raise UserError(f"it is over {MAX_BYTES >> 20} MB, which no replay is")
@@ -41,33 +54,58 @@ def replay(
         _confirm(recorded)
     except UserError as error:
         raise UserError(f"{file}: {error}") from None
+    return recorded.model_copy(update={"trials": shown})
+
+
+def show(
+    title: str,
+    runs: Sequence[Replay],
+    names: Sequence[str],
+    html: Path | None = None,
+    view: bool | None = None,
+) -> None:
+    """One replay, or two drawn together. Two get a page even if it is not opened."""
+    trials = _common_trials(runs)
     opens = out.is_terminal and not html if view is None else view
-    if not (html or opens):
+    if not (html or opens or len(runs) > 1):
         return
     if reason := extras.missing("web"):
         if html or view:
             raise UserError(f"there is no viewer, because {reason}")
         note(f"There is no viewer, because {reason}")
         return
-    page = _write_page(file.name, recorded, shown, html)
-    if opens:
-        webbrowser.open(page.resolve().as_uri())
-
-
-def _write_page(
-    title: str, recorded: Replay, trials: list[RecordedTrial], path: Path | None
-) -> Path:
     from simplerace_web.render import replay_file
     from simplerace_web.viewer_frames import animation_of
 
-    animations = [animation_of(recorded, each) for each in trials[:MOST_TRIALS_SHOWN]]
-    path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")
+    animations = []
+    for first, *second in trials[:MOST_TRIALS_SHOWN]:
+        animations.append(animation_of(runs[0], first))
+        if second:
+            animations[-1] |= {"other": animation_of(runs[1], second[0]), "labels": list(names)}
+    path = html or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")
     path.write_text(replay_file(title, animations), encoding="utf-8")
-    more = f", with the first {len(animations)} trials; --trial N picks another" * (
-        len(trials) > len(animations)
-    )
-    say(f"The viewer is in {path}{more}")
-    return path
+    more = f", with the first {len(animations)} trials; --trial N picks another"
+    say(f"The viewer is in {path}{more * (len(trials) > len(animations))}")
+    if opens:
+        webbrowser.open(path.resolve().as_uri())
+
+
+def _common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
+    first, *others = runs
+    for key in ("game", "seed", "rules"):
+        if any(getattr(each, key) != getattr(first, key) for each in others):
+            raise UserError(
+                f"the two replays differ in their {key}; record both with the same --seed and rules"
+            )
+    by_number = [{each.trial: each for each in run.trials} for run in others]
+    common = [
+        [each, *(other[each.trial] for other in by_number)]
+        for each in first.trials
+        if all(each.trial in other for other in by_number)
+    ]
+    if not common:
+        raise UserError("the two replays have no trial in common; record the same trials")
+    return common
 
 
 def _confirm(recorded: Replay) -> None:

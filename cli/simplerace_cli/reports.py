@@ -45,7 +45,7 @@ def print_score(name: str, outcome: Outcome, match: Match) -> None:
         say(f"CompetitionScore {with_interval(done.mean, done.ci95)} (95% interval){caveat}")
     if (milliseconds := outcome.ms_a_step) is not None:
         say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {match.game.cap_ms} ms)")
-    _print_seed(done)
+    print_seed(done)
 
 
 def print_race(names: Sequence[str], outcome: Outcome) -> None:
@@ -67,7 +67,7 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
         say(f"Difference {with_interval(lead.mean, lead.ci95)} (95% interval){unclear}")
     if faults := {each.opponent_verdict for each in trials} - {"ok", None}:
         say(f"The opponent failed ({faults.pop()}), and lost its unfinished trials")
-    _print_seed(outcome.done)
+    print_seed(outcome.done)
 
 
 def print_field(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
@@ -77,7 +77,7 @@ def print_field(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
     ]
     print_table(["Bot", "Mean score", "Late steps"], rows)
     say("")
-    _print_seed(outcomes[0].done)
+    print_seed(outcomes[0].done)
 
 
 def warn_if_slow(outcome: Outcome, cap_ms: float, *, is_score: bool) -> None:
@@ -97,6 +97,6 @@ def _mean(scores: Sequence[float]) -> str:
     return with_interval(summary.mean, summary.ci95)
 
 
-def _print_seed(done: Done) -> None:
+def print_seed(done: Done) -> None:
     if done.seed:
         say(f"Seed {done.seed}, rules version {done.rules_version}, simplerace {VERSION}")

@@ -3,8 +3,8 @@
 
 const GAMES = {};
 const LIVE_FRAMES_KEPT = 200;
-const LIGHT = { floor: "#f3f1ea", grid: "#e2dfd4", ink: "#171a20", gold: "#dd9a00", seats: ["#d2303a", "#1f62d6"] };
-const DARK = { floor: "#202732", grid: "#2e3745", ink: "#e8ebf0", gold: "#f5b92e", seats: ["#ff6b70", "#62a5ff"] };
+const LIGHT = { floor: "#f3f1ea", grid: "#e2dfd4", ink: "#171a20", gold: "#dd9a00", seats: ["#d2303a", "#1f62d6"], others: ["#17743f", "#8a8f99"] };
+const DARK = { floor: "#202732", grid: "#2e3745", ink: "#e8ebf0", gold: "#f5b92e", seats: ["#ff6b70", "#62a5ff"], others: ["#5bd48c", "#7a8494"] };
 
 /** What the games draw with. `paint` strokes a path, or fills it if the width is 0. */
 function brushes(context) {
@@ -23,6 +23,7 @@ function brushes(context) {
     box: (...shape) => () => context.roundRect(...shape),
     /** Brings these points into view. `down` is -1 where y grows upward. Returns pixels a unit. */
     fit(points, down = 1) {
+      if (context.shared) points = context.shared.points = [...context.shared.points, ...points]; // with another run
       const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
       const [left, right, low, high] = [xs, ys].flatMap((all) => [Math.min(...all), Math.max(...all)]);
       const { width, height } = context.canvas;
@@ -63,6 +64,7 @@ class Viewer {
   #last = 0;
   #drawn = "";
   #ending = null;
+  #layer = null;
 
   constructor() {
     this.screen = $(".screen");
@@ -74,6 +76,7 @@ class Viewer {
 
   load(animation) {
     this.animation = { stride: 1, ...animation, frames: animation.frames ? unpackFrames(animation) : [] };
+    if (animation.other) this.animation.other = { ...animation.other, frames: unpackFrames(animation.other) };
     this.live = !animation.frames;
     this.position = 0;
     this.#drawn = "";
@@ -131,12 +134,12 @@ class Viewer {
   }
 
   get end() {
-    return this.animation.frames.length - 1;
+    return Math.max(this.animation.frames.length, this.animation.other?.frames.length ?? 0) - 1;
   }
 
   /** A frame's step, and for each seat that it has, the sensors and actions by name. A sensor keeps a shared name. */
-  at(index) {
-    const frame = this.animation.frames[Math.max(0, Math.min(index, this.end))];
+  at(index, { frames } = this.animation) {
+    const frame = frames[Math.max(0, Math.min(index, frames.length - 1))];
     const named = (row) => row && Object.fromEntries(this.animation.columns.map((n, i) => [n, row[i]]).reverse());
     return (frame.named ??= { ...frame, seats: frame.seats.map(named) });
   }
@@ -165,22 +168,12 @@ class Viewer {
     if (canvas.width !== pixels[0] || canvas.height !== pixels[1]) {
       [canvas.width, canvas.height] = pixels;
     }
-    const context = canvas.getContext("2d");
-    context.resetTransform();
-    context.clearRect(0, 0, ...pixels);
     const index = Math.floor(this.position);
     const game = GAMES[animation.game];
     const theme = isDark() ? DARK : LIGHT;
-    game.draw(context, {
-      frame: (ago = 0) => this.at(index - ago),
-      between: this.position - index,
-      rules: animation.rules,
-      map: animation.map,
-      frames: animation.frames,
-      inspected: this.inspected,
-      dark: isDark(),
-      colours: { ...theme, seats: animation.colours.map((colour) => theme.seats[colour]) },
-    });
+    const seats = animation.colours.map((colour) => theme.seats[colour]);
+    if (animation.other) this.#drawBoth(theme, seats);
+    else this.#drawRun(canvas, animation, { ...theme, seats });
 
     const frame = this.at(index);
     const scores = game.scores(frame);
@@ -191,8 +184,42 @@ class Viewer {
     });
     const seconds = game.secondsLeft?.(frame) ?? (animation.rules.steps - frame.step) / animation.rate;
     $("time", this.screen).textContent = `${seconds.toFixed(1)} s left`;
-    this.#showReadings(animation.frames[index].seats[this.inspected]);
+    this.#showReadings((animation.frames[index] ?? animation.frames.at(-1)).seats[this.inspected]);
     this.#showEnding((index === this.end && animation.ending) || null);
+  }
+
+  #drawRun(canvas, run, colours, shared = null) {
+    const [context, index] = [canvas.getContext("2d"), Math.floor(this.position)];
+    context.resetTransform();
+    context.clearRect(0, 0, canvas.width, canvas.height);
+    context.shared = shared;
+    GAMES[run.game].draw(context, {
+      frame: (ago = 0) => this.at(index - ago, run),
+      between: this.position - index,
+      rules: run.rules,
+      map: run.map,
+      frames: run.frames,
+      inspected: run === this.animation ? this.inspected : null,
+      dark: isDark(),
+      colours,
+    });
+  }
+
+  /** Two runs of one trial, in a view that holds both. Where they agree, the two pictures blend into one. */
+  #drawBoth(theme, seats) {
+    const { canvas, animation } = this;
+    const layer = Object.assign((this.#layer ??= document.createElement("canvas")), { width: canvas.width, height: canvas.height });
+    const [shared, colours] = [{ points: [] }, { ...theme, gold: theme.others[0], seats: theme.others }];
+    this.#drawRun(layer, animation.other, colours, shared); // only to learn what its view must hold
+    this.#drawRun(canvas, animation, { ...theme, seats }, shared);
+    this.#drawRun(layer, animation.other, colours, shared);
+    const context = canvas.getContext("2d");
+    context.resetTransform();
+    Object.assign(context, { globalAlpha: 0.9, globalCompositeOperation: isDark() ? "lighten" : "darken" });
+    context.drawImage(layer, 0, 0);
+    context.globalCompositeOperation = "source-over";
+    const scores = GAMES[animation.game].scores(this.at(Math.floor(this.position), animation.other));
+    $(".other-run output").value = animation.other.names.map((name, seat) => `${name} ${scores[seat] ?? ""}`).join(", ");
   }
 
   #showReadings(row) {
