@@ -14,6 +14,7 @@ MODULES = {
     "score": "practice",
     "race": "practice",
     "compare": "compare",
+    "explain": "explain",
     "check": "check",
     "bots": "bots",
     "replay": "replays",

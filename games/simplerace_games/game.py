@@ -106,6 +106,20 @@ class Words(NamedTuple):
     front_bots: Sequence[str]  # the house bots of the match that the front page offers
 
 
+class Fault(NamedTuple):
+    title: str
+    advice: str
+
+
+class Faults(NamedTuple):
+    """For `explain`, in a game whose score is a count of points that take time to get."""
+
+    kinds: Mapping[str, Fault]
+    classify: Callable[[Rows], list[str | None]]  # a trial's sensors to a kind for each step
+    house_rival: str  # the bots beside which the costs are measured
+    strong_rival: str
+
+
 def first_lane(batch: Batch, sensor_type: Any) -> list[Any]:
     """Each seat's sensors."""
     return [sensor_type._make(rows[: len(sensor_type._fields)]) for rows in batch.sensors]
@@ -136,6 +150,7 @@ class Game:
     maps: Maps | None = None
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
     cap_ms: float = 1  # a league's default for a step
+    faults: Faults | None = None
 
     def __post_init__(self) -> None:
         if lost := [name for name, each in self.sensors.items() if not each.group]:

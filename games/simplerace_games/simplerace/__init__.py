@@ -2,6 +2,7 @@
 
 from simplerace_games.game import Game
 from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
+from simplerace_games.simplerace.faults import FAULTS
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.words import WORDS
@@ -22,4 +23,5 @@ GAME = Game(
     standard_trials=500,
     batch=Races,
     kernels=[spread, start_lanes, step_lanes],
+    faults=FAULTS,
 )

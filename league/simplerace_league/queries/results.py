@@ -154,6 +154,20 @@ def _halves(league: League, run: Run) -> list[dict[str, Any]]:
 
 
 @query()
+def sample_of_run(league: League, caller: Caller, run_id: int, steps: int) -> tuple[Replay, dict[int, int]] | None:
+    """The first trials of each condition in which the bot did not fail, and their late steps."""
+    run = league.read.run(run_id)
+    if run is None or run.left or not sees_run(caller, league.status(), run, league.now()):
+        return None
+    each = max(1, steps // run.settings.rules["steps"] // len(league.game.conditions))
+    played = (trial for trial in league.read.trials(run) if trial.verdict == "ok")
+    late = {t.trial: t.late_steps for t in played if t.trial % run.settings.trials < each}
+    replays = [Replay.from_bytes(file.data) for file in replays_of(league, run)]
+    trials = [trial for replay in replays for trial in replay.trials if trial.trial in late]
+    return (replays[0].model_copy(update={"trials": trials}), late) if trials else None
+
+
+@query()
 def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | None:
     """A replay holds its run's seed, so nobody gets one until the run is over."""
     run = league.read.run(run_id)

@@ -29,6 +29,8 @@ function followLink() {
   show(link.get("trial") ?? animations[0].trial);
   viewer.inspect(link.get("car"));
   if (link.has("step")) goTo(Math.ceil(Number(link.get("step")) / viewer.animation.stride) || 0);
+  if (link.has("play")) play(true);
+  if (location.hash) viewer.screen.scrollIntoView({ block: "nearest" });
 }
 
 const move = (steps) => goTo(Math.floor(viewer.position) + steps);

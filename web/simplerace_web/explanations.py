@@ -1,0 +1,67 @@
+"""The page of `simplerace explain`, and the same findings for a team's provisional run."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from typing import Any
+
+from simplerace_league import queries
+from simplerace_league.queries import Caller
+from simplerace_league.service import League, Service
+from simplerace_server.explanation import Explanation, explain
+from simplerace_server.replay import Replay
+from simplerace_web.render import render
+from simplerace_web.viewer_frames import animation_of
+
+log = logging.getLogger(__name__)
+TEAMS_STEPS = 45_000  # of a provisional run are looked at
+KEPT = 5000
+
+
+def explanation_file(name: str, found: Explanation, replay: Replay) -> str:
+    """A page that needs no other file. Its viewer has the trials that the findings name."""
+    by_number = {each.trial: each for each in replay.trials}
+    moments = [each.moment.trial for each in found.costly if each.moment]
+    shown = dict.fromkeys([*moments, *(each.trial for each in found.worst)])
+    return render(
+        "explanation",
+        home="file",
+        script_of="replay",
+        title=name,
+        found=found,
+        animations=[animation_of(replay, by_number[trial]) for trial in shown],
+    )
+
+
+class TeamExplanations:
+    """Each is made once, when its team first looks, and only one at a time."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._made: OrderedDict[int, asyncio.Task[Explanation | None]] = OrderedDict()
+        self._one_at_a_time = asyncio.Lock()
+
+    def of(self, caller: Caller, run: int) -> Explanation | None:
+        """None until it is ready. The team's page asks again every few seconds."""
+        if run not in self._made:
+            self._made[run] = asyncio.create_task(self._make(caller, run))
+            if len(self._made) > KEPT:
+                self._made.popitem(last=False)[1].cancel()
+        return self._made[run].result() if self._made[run].done() else None
+
+    async def close(self, _: Any) -> None:
+        for task in self._made.values():
+            task.cancel()
+
+    async def _make(self, caller: Caller, run: int) -> Explanation | None:
+        async with self._one_at_a_time:
+            try:
+                return await self._service.read(_explain_run, caller, run)
+            except Exception:
+                log.exception("Run %d could not be explained", run)
+                return None
+
+
+def _explain_run(league: League, caller: Caller, run: int) -> Explanation | None:
+    sample = queries.sample_of_run(league, caller, run, TEAMS_STEPS)
+    return explain(*sample) if sample else None
