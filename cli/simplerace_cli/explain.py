@@ -109,7 +109,9 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
     say(found.summary)
     for number, each in enumerate(found.costly, 1):
         say(f"\n{number}. {each.title} costs {game.words.amount(round(each.cost, 1))} a trial.")
-        say(f"   It takes {each.share:.0%} of the time, and {each.rival_share:.0%} for {found.rival}.")
+        say(
+            f"   It takes {each.share:.0%} of the time, and {each.rival_share:.0%} for {found.rival}."
+        )
         say(f"   {each.advice}")
         if each.moment:
             say(f"   Watch it in trial {each.moment.trial}{watch(*each.moment[:2])}")
@@ -118,5 +120,7 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         say(f"\nAnother {rest} go in ordinary driving, such as the way that it takes turns.")
     say("\nThese were its worst trials.")
     for trial in found.worst:
-        say(f"  In trial {trial.trial} it scored {game.words.amount(trial.score)}. {' '.join(trial.ending)}")
+        say(
+            f"  In trial {trial.trial} it scored {game.words.amount(trial.score)}. {' '.join(trial.ending)}"
+        )
     say(f"\nThe plots and these moments are in {page}" if page else "")

@@ -67,7 +67,9 @@ class Explanation:
         text = f"It scored {self.score:.1f} in {self.trials} trials"
         if self.rival is None:
             return f"{text}."
-        text += f", and the built-in bot {self.rival} scored {self.rival_score:.1f} in the same ones."
+        text += (
+            f", and the built-in bot {self.rival} scored {self.rival_score:.1f} in the same ones."
+        )
         return text + " It loses next to nothing to any fault that we look for." * (not self.costly)
 
 
@@ -77,9 +79,7 @@ class _Profile(NamedTuple):
     moments: dict[str, Moment]
 
 
-def explain(
-    own: Replay, late_steps: Mapping[int, int], rival: Replay | None = None
-) -> Explanation:
+def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = None) -> Explanation:
     """Of the first seat, on trials that `rival` played too. By default that is a house bot."""
     game = find_game(own.game)
     score = fmean(each.seats[0].score for each in own.trials)
@@ -87,7 +87,10 @@ def explain(
     if game.faults is None:
         return found
     rival = rival or _with_house_bot(own, game.faults.house_rival)
-    ours, theirs = _profile(game, game.faults, own, late_steps), _profile(game, game.faults, rival, {})
+    ours, theirs = (
+        _profile(game, game.faults, own, late_steps),
+        _profile(game, game.faults, rival, {}),
+    )
     found.rival, found.rival_score = rival.trials[0].seats[0].name, theirs.score
     for name, fault in {**game.faults.kinds, "late": LATE}.items():
         share, rival_share = ours.shares[name], theirs.shares[name]
@@ -104,12 +107,16 @@ def explain(
 def _with_house_bot(replay: Replay, name: str) -> Replay:
     """Its scores are not filled in, since playing it gives them."""
     seat = Seat(name=name, house=name, score=0, verdict="ok")
-    trials = [RecordedTrial(trial=each.trial, seats=[seat, *each.seats[1:]]) for each in replay.trials]
+    trials = [
+        RecordedTrial(trial=each.trial, seats=[seat, *each.seats[1:]]) for each in replay.trials
+    ]
     return replay.model_copy(update={"trials": trials})
 
 
 def _worst_trials(game: Game, replay: Replay) -> list[WorstTrial]:
-    in_order = sorted(replay.trials, key=lambda each: each.seats[0].score, reverse=not game.higher_wins)
+    in_order = sorted(
+        replay.trials, key=lambda each: each.seats[0].score, reverse=not game.higher_wins
+    )
     worst = []
     for trial in in_order[:WORST_TRIALS]:
         *_, batch = playback(replay, [trial])
@@ -148,7 +155,9 @@ def _tracks(game: Game, replay: Replay) -> Iterator[tuple[int, float, Rows, list
             for lane, (sensors, is_neutral) in enumerate(tracks):
                 sensors += seen[lane * width : (lane + 1) * width]
                 is_neutral.append(not any(chosen[lane * actions : (lane + 1) * actions]))
-        for trial, score, (sensors, is_neutral) in zip(trials, batch.scores(0), tracks, strict=True):
+        for trial, score, (sensors, is_neutral) in zip(
+            trials, batch.scores(0), tracks, strict=True
+        ):
             yield trial.trial, score, sensors, is_neutral[1:]
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections import OrderedDict
-from typing import Any
 
 from simplerace_league import queries
 from simplerace_league.queries import Caller
@@ -49,7 +48,7 @@ class TeamExplanations:
                 self._made.popitem(last=False)[1].cancel()
         return self._made[run].result() if self._made[run].done() else None
 
-    async def close(self, _: Any) -> None:
+    def close(self) -> None:
         for task in self._made.values():
             task.cancel()
 

@@ -13,8 +13,10 @@ from simplerace_league import commands, queries
 from simplerace_league.queries import Caller, Entry, OwnStatus, Report, RunReport
 from simplerace_league.service import League, Service
 from simplerace_server import bundle
+from simplerace_server.explanation import Explanation
 from simplerace_web import authentication
 from simplerace_web.addresses import origin_of, url
+from simplerace_web.explanations import TeamExplanations
 from simplerace_web.middleware import RateLimit, Refusal, html, league_heading
 from simplerace_web.render import heading_of, render
 
@@ -28,6 +30,7 @@ class HandingIn:
         self._sign_ins = RateLimit("sign-ins", 300)  # a class shares one address
         self._uploads = RateLimit("uploads", 10)
         self._uploading: set[Caller] = set()
+        self._explanations = TeamExplanations(service)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -39,6 +42,7 @@ class HandingIn:
         ]
 
     async def close(self, _: web.Application) -> None:
+        self._explanations.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._service.finish_uploads(), STOPPING_SECONDS)
 
@@ -68,7 +72,13 @@ class HandingIn:
         caller = await authentication.caller_of(self._service, request)
         if caller.role != "team":
             return await self._sign_in_page(wrong=False)
-        return html(await self._service.read(_own_page, caller, origin_of(request) + url("")))
+        status, origin = await self._service.read(queries.own_status, caller), origin_of(request)
+        run = status.report.latest
+        is_scored = run and run.kind == "provisional" and run.has_replays
+        explained = (run.run, self._explanations.of(caller, run.run)) if run and is_scored else None
+        return html(
+            await self._service.read(_own_page, caller, status, explained, origin + url(""))
+        )
 
     async def _status_json(self, request: web.Request) -> web.Response:
         caller = await authentication.required_team(self._service, request)
@@ -113,8 +123,13 @@ async def body_of(request: web.Request) -> AsyncIterator[bytes]:
         yield chunk
 
 
-def _own_page(league: League, caller: Caller, origin: str) -> str:
-    status = queries.own_status(league, caller)
+def _own_page(
+    league: League,
+    caller: Caller,
+    status: OwnStatus,
+    explained: tuple[int, Explanation | None] | None,
+    origin: str,
+) -> str:
     return render(
         "own",
         league=heading_of(league),
@@ -124,6 +139,8 @@ def _own_page(league: League, caller: Caller, origin: str) -> str:
         announcement=queries.announcement(league, caller),
         course=queries.course(league, caller),
         team_id=status.report.id,
+        game=league.game,
+        explained=explained,
         may_pick=status.may_pick,
         extension=status.report.extension,
         settings=queries.public_settings(league, caller),

@@ -70,11 +70,17 @@ def classify(rows: Rows) -> list[str | None]:
 
 def _step(has_opponent: bool, *values: float) -> _Step:
     x, y, vx, vy, to_x, to_y, next_x, next_y, other_x, other_y = values
-    speed, distance, to_next = hypot(vx, vy), hypot(to_x - x, to_y - y), hypot(next_x - x, next_y - y)
+    speed, distance, to_next = (
+        hypot(vx, vy),
+        hypot(to_x - x, to_y - y),
+        hypot(next_x - x, next_y - y),
+    )
     is_approaching = vx * (to_x - x) + vy * (to_y - y) > STRAIGHT_AT * speed * distance
     is_behind = has_opponent and hypot(to_x - other_x, to_y - other_y) < distance
     towards_next = vx * (next_x - x) + vy * (next_y - y) > STRAIGHT_AT * speed * to_next
-    is_for_next = is_behind and (to_next < WAITING_DISTANCE or (towards_next and not is_approaching))
+    is_for_next = is_behind and (
+        to_next < WAITING_DISTANCE or (towards_next and not is_approaching)
+    )
     return _Step(speed, distance, atan2(y - to_y, x - to_x), is_approaching, is_behind, is_for_next)
 
 

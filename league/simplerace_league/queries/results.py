@@ -154,7 +154,9 @@ def _halves(league: League, run: Run) -> list[dict[str, Any]]:
 
 
 @query()
-def sample_of_run(league: League, caller: Caller, run_id: int, steps: int) -> tuple[Replay, dict[int, int]] | None:
+def sample_of_run(
+    league: League, caller: Caller, run_id: int, steps: int
+) -> tuple[Replay, dict[int, int]] | None:
     """The first trials of each condition in which the bot did not fail, and their late steps."""
     run = league.read.run(run_id)
     if run is None or run.left or not sees_run(caller, league.status(), run, league.now()):
