@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
-from math import atan2, hypot, tau
+from math import atan2, hypot, sqrt, tau
 from typing import NamedTuple
 
 from simplerace_games.game import Fault, Faults, Rows, column, wrap
 from simplerace_games.simplerace.rows import Sensors
 
 STANDING_SPEED = 0.5  # px/step
-CRAWLING_SPEED = 5.5
-LONG_LEG = 100  # px to the waypoint
+LONG_LEG = 60  # px to the waypoint
+GOOD_SPEED = 0.9  # times the root of the distance; from that the car can still brake in time
+SPEEDING_UP = 0.4  # px/step gained in the last few steps
+FEW_STEPS = 4
 WIDEST_CIRCLE = 220  # px from the waypoint
 OVERSHOOT = 50  # px beyond the nearest that the car has been
 WAITING_DISTANCE = 60  # px from the next waypoint
@@ -25,7 +27,7 @@ KINDS = {
     "overshooting": Fault(
         "Overshooting",
         "The car flies past a waypoint, and takes a long way back. "
-        "Brake before you arrive, and do not accelerate away from the waypoint.",
+        "Brake before you arrive, and back up when the waypoint is behind you.",
     ),
     "slow": Fault(
         "Too slow on long legs",
@@ -88,21 +90,40 @@ def _of_leg(steps: Sequence[_Step], *, is_lost: bool) -> list[str | None]:
     """A leg lasts from one waypoint's appearing until it is taken."""
     faults: list[str | None] = []
     for before, step in pairwise([steps[0], *steps]):
-        is_far = step.is_approaching and step.distance > LONG_LEG
-        is_crawling = step.speed < CRAWLING_SPEED and step.speed - before.speed < 0.3
-        if is_lost and step.is_for_next:
-            faults.append(None)
-        elif max(before.speed, step.speed) < STANDING_SPEED:
-            faults.append("idle")
-        elif is_far and (is_crawling or not (is_lost and step.is_behind)):
-            faults.append("slow")
+        if max(before.speed, step.speed) < STANDING_SPEED:
+            faults.append(None if is_lost and step.is_for_next else "idle")
         else:
-            faults.append("chasing" if is_lost and step.is_behind else None)
-    for fault, stretches in (("overshooting", _excursions(steps)), ("circling", _circles(steps))):
+            faults.append(
+                "chasing" if is_lost and step.is_behind and not step.is_for_next else None
+            )
+    for fault, stretches in (
+        ("slow", _holding_back(steps)),
+        ("overshooting", _excursions(steps)),
+        ("circling", _circles(steps)),
+    ):
         for at in (at for stretch in stretches for at in stretch):
             if faults[at] != "idle" and not (is_lost and steps[at].is_for_next):
                 faults[at] = fault
     return faults
+
+
+def _holding_back(steps: Sequence[_Step]) -> list[range]:
+    """Of each stretch that is driven too slowly, as many steps as a good speed would save."""
+
+    def wasted(at: int) -> float:
+        step, earlier = steps[at], steps[max(0, at - FEW_STEPS)]
+        is_far = step.is_approaching and step.distance > LONG_LEG
+        if not is_far or step.speed - earlier.speed > SPEEDING_UP:
+            return 0
+        return max(0, 1 - step.speed / (GOOD_SPEED * sqrt(step.distance)))
+
+    found = []
+    for is_slow, group in groupby(
+        enumerate(map(wasted, range(len(steps)))), lambda each: each[1] > 0
+    ):
+        places, shares = zip(*group, strict=True)
+        found += [range(places[0], places[0] + round(sum(shares)))] * is_slow
+    return found
 
 
 def _excursions(steps: Sequence[_Step]) -> list[range]:
