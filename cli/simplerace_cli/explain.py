@@ -22,7 +22,7 @@ from simplerace_server.explanation import Explanation
 from simplerace_server.explanation import explain as explain_trials
 from simplerace_server.replay import Replay
 
-TRIALS = 50
+TRIALS = 30
 MAX_TRIALS = 1000
 
 
@@ -33,8 +33,9 @@ def explain(
         Option(metavar="BOT", help="Measure the costs beside this bot, not the strongest one."),
     ] = None,
     trials: Annotated[
-        int, Option(min=1, max=MAX_TRIALS, metavar="N", help="For each condition.")
-    ] = TRIALS,
+        int | None,
+        Option(min=1, max=MAX_TRIALS, metavar="N", help="For each condition; 30 unless given."),
+    ] = None,
     game: GameName = DEFAULT_GAME,
     seed: flags.Seed = None,
     lanes: flags.Lanes = MAX_LANES,
@@ -55,7 +56,7 @@ def explain(
     options = flags.Options(found_game, lanes, job_count, None, False, False, False, None, True)
     wishes = {
         "mode": "score",
-        "trials": min(trials, found_game.standard_trials) if trials == TRIALS else trials,
+        "trials": trials or min(TRIALS, found_game.standard_trials),
         "seed": secrets.randbits(128) if seed is None else seed,
         "trial": None,
         "rules": flags.parse_rules(found_game, rule, map_file),
@@ -109,9 +110,8 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
     say(found.summary)
     for number, each in enumerate(found.costly, 1):
         say(f"\n{number}. {each.title} costs {game.words.amount(round(each.cost, 1))} a trial.")
-        say(
-            f"   It takes {each.share:.0%} of the time, and {each.rival_share:.0%} for {found.rival}."
-        )
+        steps = f"{each.steps:.0f} steps on this for each point, and {found.rival}"
+        say(f"   Your bot spends {steps} spends {each.rival_steps:.0f}.")
         say(f"   {each.advice}")
         if each.moment:
             say(f"   Watch it in trial {each.moment.trial}{watch(*each.moment[:2])}")
@@ -120,7 +120,6 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         say(f"\nAnother {rest} go in ordinary driving, such as the way that it takes turns.")
     say("\nThese were its worst trials.")
     for trial in found.worst:
-        say(
-            f"  In trial {trial.trial} it scored {game.words.amount(trial.score)}. {' '.join(trial.ending)}"
-        )
+        scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."
+        say(" ".join([f"  {scored}", *trial.ending]))
     say(f"\nThe plots and these moments are in {page}" if page else "")

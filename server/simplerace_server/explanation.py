@@ -14,7 +14,7 @@ from simplerace_server.replay import RecordedTrial, Replay, Seat, playback
 
 WORST_TRIALS = 3
 LANES = 20  # whose sensors are kept at once
-LEAST_COST = 0.15  # of a fault that is worth a sentence
+LEAST_COST = 0.25  # of a fault that is worth a sentence
 LEAD_IN_STEPS = 10  # before a moment
 LATE = Fault(
     "Answering late",
@@ -33,8 +33,8 @@ class Finding(NamedTuple):
     title: str
     advice: str
     cost: float  # in points a trial, beside the rival
-    share: float  # of the bot's steps
-    rival_share: float
+    steps: float  # that the bot spends on it for each point that it scores
+    rival_steps: float
     moment: Moment | None  # the longest stretch of it
 
 
@@ -67,9 +67,7 @@ class Explanation:
         text = f"It scored {self.score:.1f} in {self.trials} trials"
         if self.rival is None:
             return f"{text}."
-        text += (
-            f", and the built-in bot {self.rival} scored {self.rival_score:.1f} in the same ones."
-        )
+        text += f", and {self.rival} scored {self.rival_score:.1f} in the same ones."
         return text + " It loses next to nothing to any fault that we look for." * (not self.costly)
 
 
@@ -92,13 +90,15 @@ def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = N
         _profile(game, game.faults, rival, {}),
     )
     found.rival, found.rival_score = rival.trials[0].seats[0].name, theirs.score
+    length = game.rules(own.rules).steps
     for name, fault in {**game.faults.kinds, "late": LATE}.items():
         share, rival_share = ours.shares[name], theirs.shares[name]
         # The extra time that this takes for each point, as points. With the steps that have no
         # fault, these add up to the gap between the two scores.
         cost = share * theirs.score - rival_share * ours.score
+        steps = [each.shares[name] * length / max(1, each.score) for each in (ours, theirs)]
         found.findings.append(
-            Finding(name, *fault, cost, share, rival_share, ours.moments.get(name))
+            Finding(name, *fault, cost, steps[0], steps[1], ours.moments.get(name))
         )
     found.findings.sort(key=lambda each: -each.cost)
     return found
