@@ -23,6 +23,7 @@ LONG_FILES = (
     "tests/clients/test_kits.py",
     "tests/docs/test_commands.py",
     "tests/games/test_published_scores.py",
+    "tests/league/test_recovery.py",
     "tests/test_install.py",
     "tests/web/",
 )

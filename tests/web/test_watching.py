@@ -30,9 +30,13 @@ def test_a_shutdown_is_not_shown_as_a_result_or_as_live(new_page):
 
 def test_a_slow_start_is_explained(new_page, server):
     page = new_page(server.url)
-    page.route("**/api/races", lambda route: None)
+    held = []
+    page.route("**/api/races", lambda route: held.append(route))
     page.get_by_role("button", name="Start a race").click()
     expect(page.get_by_text("The bots are starting")).to_be_visible()
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()  # or Playwright logs it as forgotten, during some later test
 
 
 def test_lose_hockey_on_a_phone_held_sideways(new_page, server):
