@@ -60,7 +60,7 @@ def check(
 async def _check(program: Program, game: Game, cap_ms: float) -> None:
     await launching.build(program)
     usual: Actions | None = None
-    for case in conformance.CASES:
+    for case in conformance.CASES_FOR_LINES if program.protocol else conformance.CASES:
         name = case.__name__.replace("_", " ")
         try:
             actions = await _try_case(program, game, case)
@@ -69,7 +69,8 @@ async def _check(program: Program, game: Game, cap_ms: float) -> None:
             if usual and actions != usual[: len(actions)]:
                 raise Mistake("it drove the same trial differently")
         except Mistake as mistake:
-            say(f"NO  {name}: {mistake}.\n    {case.__doc__}")
+            is_told = program.protocol and case is conformance.plain
+            say(f"NO  {name}: {mistake}." + ("" if is_told else f"\n    {case.__doc__}"))
             raise UserError(f"{program.name} failed the case '{name}'") from None
         say(f"ok  {name}")
     if usual is None:
@@ -87,7 +88,12 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
                 actions = await conformance.run_case(case, server, bot.token)
             await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
             if not process.exit.done():
-                raise Mistake("it ran on after done and the end of its connection; exit then")
+                end = (
+                    "the end of its input"
+                    if program.protocol
+                    else "done and the end of its connection"
+                )
+                raise Mistake(f"it ran on after {end}; exit then")
             if code := process.exit.result():
                 raise Mistake(f"it exited with code {code} at end or done")
         except Mistake:

@@ -234,6 +234,15 @@ CASES: list[Case] = [
 ]  # fmt: skip
 
 
+async def lines_of_many_trials(server: ScriptedServer) -> Actions:
+    """Keep one state for each trial's number, or say lanes = 1 in bot.toml."""
+    return await server.play(range(3)[-server.lanes :])
+
+
+# The other cases would try only our translator. These play no trial twice.
+CASES_FOR_LINES: list[Case] = [plain, several_trials, lines_of_many_trials, a_late_reply]
+
+
 async def run_case(case: Case, server: ScriptedServer, token: str) -> Actions:
     try:
         await server.greet(token)

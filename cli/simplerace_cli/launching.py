@@ -20,7 +20,7 @@ from simplerace_bots.weights import checked_weights
 from simplerace_cli import gateways
 from simplerace_cli.terminal import note
 from simplerace_errors import UserError
-from simplerace_games import GAMES
+from simplerace_games import GAMES, find_game
 from simplerace_server import bundle, launch
 from simplerace_server.launch import Launched, LaunchFailed, Process, Program
 
@@ -73,14 +73,15 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         raise UserError(f"{bot!r} is no file, folder or built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     found = _find_bot(path, game)
-    folder = found.place
+    manifest, folder = found.manifest, found.place
+    manifest.check_fit(find_game(game))
     if folder and folder.is_file():
         return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
     if folder is None:
         scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         folder = Path(cleanup.enter_context(scratch))
         bundle.write_files(found.files(), folder)
-    return Program(name, found.manifest.run, found.manifest.build, folder)
+    return Program.of(name, manifest, game, folder)
 
 
 def _find_bot(path: Path, game: str | None) -> bundle.Found:
@@ -113,8 +114,11 @@ async def arrived(
     process, seconds = launched.process, math.inf if debug or program.awaits else CONNECT_SECONDS
     try:
         return await launch.before_exit(process, arrival, seconds)
-    except LaunchFailed:
+    except LaunchFailed as failed:
         await last_words(process)
+        if program.protocol:
+            cause = launch.why_it_never_began(program, failed)
+            raise BotFailed(f"{program.name} {cause}", process) from None
     if not process.exit.done():
         cause = f"did not say hello within {CONNECT_SECONDS} s"
     elif (code := process.exit.result()) and not launched.lacked_token:

@@ -67,11 +67,15 @@ class Relay:
                     to_bot.write(codec.encode(message))
                 if message["type"] == "done":
                     return message
+                if isinstance(fault := from_bot.exception(), Fault):
+                    raise fault  # our translator's, of which the server knows nothing
                 if message["type"] == "error":
                     raise Fault(message["code"], message["message"])
         finally:
             copying.cancel()
             to_server.close()
+        if isinstance(fault := from_bot.exception(), Fault):
+            raise fault
         raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
 
     async def _hear(
@@ -87,6 +91,6 @@ class Relay:
 
 
 async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with closing(writer):
+    with closing(writer), suppress(Fault):
         while (data := await read(reader)) and not writer.is_closing():
             writer.write(data)

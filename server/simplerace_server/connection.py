@@ -42,6 +42,11 @@ class Connection(asyncio.Protocol):
     def lanes(self) -> int:
         return self.hello.lanes if self.speaks_msgpack else 1
 
+    @property
+    def translating_seconds(self) -> float:
+        """What our own end has spent on a bot that reads lines, which is not the bot's time."""
+        return float(self._transport.get_extra_info("translating_seconds") or 0)
+
     def allow_rows(self, size: int) -> None:
         if isinstance(self._codec, Msgpack):
             self._codec.rows_limit = max(size, self._codec.rows_limit)
@@ -134,7 +139,8 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self.ended.done():
-            self._end(Fault("closed", "the bot's connection was lost"))
+            lost = Fault("closed", "the bot's connection was lost")
+            self._end(exc if isinstance(exc, Fault) else lost)
         self.closed.set_result(None)
 
     def _end(self, fault: Fault | None) -> None:

@@ -11,13 +11,19 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from simplerace_games import find_game
 from simplerace_protocol import Fault
 from simplerace_protocol.text import printable
+from simplerace_server.bundle import Manifest
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
+from simplerace_server.lines import watching
+from simplerace_server.lines.pipes import Pipes
+from simplerace_server.lines.translator import Translator
 
 Result = TypeVar("Result")
 Phase = Literal["build", "start"]
@@ -36,6 +42,16 @@ class Program(NamedTuple):
     build: str | None = None
     folder: Path | None = None
     awaits: str | None = None  # whom it waits for, without a limit, before it says hello
+    manifest: Manifest | None = None
+    game: str = ""  # needed with a manifest that names a protocol
+
+    @classmethod
+    def of(cls, name: str, manifest: Manifest, game: str, folder: Path | None = None) -> "Program":
+        return cls(name, manifest.run, manifest.build, folder, manifest=manifest, game=game)
+
+    @property
+    def protocol(self) -> str | None:
+        return self.manifest.protocol if self.manifest else None
 
 
 def how_to_connect(run: str | Sequence[str]) -> str:
@@ -97,29 +113,36 @@ class LaunchFailed(Exception):
         self.exit_code = process.exit.result() if process.exit.done() else None
 
 
-class Launched:
-    """A running bot, and the listener that it is to connect to. A sandbox makes its own of each."""
+def why_it_never_began(program: Program, failed: LaunchFailed) -> str:
+    """Of a bot whose bot.toml names a protocol, to follow its name."""
+    duty = "read its standard input"
+    if failed.exit_code is None:
+        return f"did not {duty} in {failed.seconds:g} s"
+    return f"exited with code {failed.exit_code}, and did not {duty}"
 
-    def __init__(self, process: Process, listener: socket.socket, token: str) -> None:
-        self.process, self.token, self._listener = process, token, listener
+
+class Launched:
+    """A running bot, and the way to reach it. A sandbox makes its own of each."""
+
+    def __init__(self, process: Process, token: str) -> None:
+        self.process, self.token = process, token
         self.lacked_token = False
         self._connection: Connection | None = None
-        listener.setblocking(False)
 
     async def streams(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """Its next connection, for a caller that reads the hello itself."""
-        return await asyncio.open_connection(sock=await self._accept())
+        reader = asyncio.StreamReader()
+        transport = await self._connect(protocol := asyncio.StreamReaderProtocol(reader))
+        return reader, asyncio.StreamWriter(transport, protocol, reader, asyncio.get_running_loop())
 
     async def hello(self, clock: Clock, *, may_retry: bool = True) -> Connection:
         """Its connection, once it has said hello. The bot is told what is wrong with a hello."""
         while True:
-            _, connection = await asyncio.get_running_loop().connect_accepted_socket(
-                lambda: Connection(clock, lambda _: None), await self._accept()
-            )
+            await self._connect(connection := Connection(clock, lambda _: None))
             self._connection = connection
             try:
                 if (await connection.greet()).token == self.token:
-                    self._listener.close()
+                    self._stop_listening()
                     return connection
                 self.lacked_token = not connection.hello.token
                 raise Fault("unauthorized", "send SIMPLERACE_TOKEN's value as the token in hello")
@@ -129,14 +152,64 @@ class Launched:
                     raise
 
     def close(self) -> None:
-        self._listener.close()
+        self._stop_listening()
         if self._connection:
             self._connection.abort()
 
-    async def _accept(self) -> socket.socket:
-        accepted, _ = await asyncio.get_running_loop().sock_accept(self._listener)
+    async def _connect(self, protocol: asyncio.Protocol) -> asyncio.Transport:
+        raise NotImplementedError
+
+    def _stop_listening(self) -> None:
+        pass
+
+
+class OnSocket(Launched):
+    def __init__(self, process: Process, listener: socket.socket, token: str) -> None:
+        super().__init__(process, token)
+        self._listener = listener
+        listener.setblocking(False)
+
+    async def _connect(self, protocol: asyncio.Protocol) -> asyncio.Transport:
+        loop = asyncio.get_running_loop()
+        accepted, _ = await loop.sock_accept(self._listener)
         accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return accepted
+        transport, _ = await loop.connect_accepted_socket(lambda: protocol, accepted)
+        return transport
+
+    def _stop_listening(self) -> None:
+        self._listener.close()
+
+
+class OnPipes(Launched):
+    """A bot that reads and prints lines."""
+
+    def __init__(
+        self, process: Process, pipes: Pipes, program: Program, *, may_sleep: bool = False
+    ) -> None:
+        super().__init__(process, new_token())
+        assert program.manifest
+        self._pipes, self._name, self._may_sleep = pipes, program.name or "bot", may_sleep
+        self._clock = Clock()
+        self._translator = Translator(
+            find_game(program.game), program.manifest, self._clock, process.log.add
+        )
+        self._watch: asyncio.Task[None] | None = None
+
+    async def _connect(self, protocol: asyncio.Protocol) -> asyncio.Transport:
+        translator, process, clock = self._translator, self.process, self._clock
+        translator.begin(await self._pipes.connect(translator))
+        await watching.until_it_reads(translator, self._pipes, clock)
+        pid = process.transport.get_pid()
+        self._watch = asyncio.create_task(
+            watching.watch(translator, pid, process.exit, clock, may_sleep=self._may_sleep)
+        )
+        translator.introduce(protocol, self._name, self.token)
+        return translator
+
+    def close(self) -> None:
+        super().close()
+        if self._watch:
+            self._watch.cancel()
 
 
 def new_token() -> str:
@@ -168,14 +241,19 @@ async def start(
     python: str = sys.executable,
 ) -> AsyncIterator[Launched]:
     """Run a bot with no sandbox. Leaving ends its processes and its connection."""
-    with ExitStack() as sockets:
-        listener = sockets.enter_context(socket.create_server(("127.0.0.1", 0)))
+    running = partial(_running, program.run, program.folder, interactive=interactive, python=python)
+    with ExitStack() as ends:
+        if program.protocol == "lines":
+            pipes = Pipes(ends)
+            async with running(variables or {}, pipes=pipes) as process:
+                bot = OnPipes(process, pipes, program, may_sleep=interactive)
+                yield ends.enter_context(closing(bot))
+            return
+        listener = ends.enter_context(socket.create_server(("127.0.0.1", 0)))
         address, token = f"127.0.0.1:{listener.getsockname()[1]}", new_token()
         variables = {**(variables or {}), "SIMPLERACE_SERVER": address, "SIMPLERACE_TOKEN": token}
-        async with _running(
-            program.run, program.folder, variables, interactive=interactive, python=python
-        ) as process:
-            yield sockets.enter_context(closing(Launched(process, listener, token)))
+        async with running(variables) as process:
+            yield ends.enter_context(closing(OnSocket(process, listener, token)))
 
 
 async def before_exit(
@@ -209,6 +287,7 @@ async def _running(
     *,
     interactive: bool = False,
     python: str = sys.executable,
+    pipes: Pipes | None = None,
 ) -> AsyncIterator[Process]:
     """Run a command, and on leaving end it with its children."""
     path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", "")])
@@ -221,6 +300,9 @@ async def _running(
         "stderr": None if interactive else subprocess.STDOUT,
         "start_new_session": True,
     }
+    if pipes:
+        log = None if interactive else subprocess.PIPE
+        options |= {"stdin": pipes.stdin, "stdout": pipes.stdout, "stderr": log}
     loop = asyncio.get_running_loop()
     if isinstance(command, str):
         if command.startswith("python "):

@@ -157,7 +157,7 @@ class LockstepBot(Remote):
         self._frame_seconds += seconds
 
     def _seconds_used(self) -> float:
-        return self._seconds_waited
+        return max(0, self._seconds_waited - self.connection.translating_seconds)
 
     def _charge(self, wall_seconds: float) -> None:
         self._budget.spent += wall_seconds

@@ -111,6 +111,8 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     too_late = entries.why_too_late(status, team, received)
     if too_late and bot.kind == "connected":  # no milestone could play it
         raise NotAllowed(too_late)
+    if bot.archive:
+        bundle.stored_manifest(bot.archive).check_fit(league.game)
     if not (league.settings.builtin_entries or team.is_benchmark):
         _refuse_builtin(bot)
     if bot.archive:

@@ -60,12 +60,16 @@ class Descriptors(NamedTuple):
     seccomp: int
 
 
-def command(host: Host, manifest: Manifest, descriptors: Descriptors) -> list[str]:
+def command(
+    host: Host, manifest: Manifest, descriptors: Descriptors, lines: tuple[int, ...] = ()
+) -> list[str]:
+    """`lines` are to become the standard input and output of a bot that reads lines."""
     python, limits = describe(host.python), host.limits
     as_root = os.geteuid() == 0
     orders = {
         **manifest.model_dump(),
         **descriptors._asdict(),
+        "lines": lines,
         # The process limit exempts root, and counts by user: so each bot is a user of its own.
         "uid": 2**30 + secrets.randbelow(2**29) if as_root else None,
         # These stop a sudden excess. The league watches the real limits, for the whole tree.

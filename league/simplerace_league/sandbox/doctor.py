@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from simplerace_games import find_game
 from simplerace_league.competition.records import finals_kind
-from simplerace_league.sandbox import probe, process_tree
+from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, Source
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import FILE, Limits, Settings
-from simplerace_server import bundle
+from simplerace_server import bundle, process_tree
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
 from simplerace_server.lockstep import LockstepBot

@@ -10,14 +10,13 @@ from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.sandbox import bubblewrap, process_tree, seccomp, tracebacks, verdicts
+from simplerace_league.sandbox import bubblewrap, seccomp, tracebacks, verdicts
 from simplerace_league.sandbox.bubblewrap import Descriptors, Host
 from simplerace_league.sandbox.interpreter import describe
-from simplerace_league.sandbox.process_tree import ProcessTree
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
-from simplerace_server import bundle, launch
+from simplerace_server import bundle, launch, process_tree
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.launch import (
@@ -28,11 +27,13 @@ from simplerace_server.launch import (
     Program,
     before_exit,
 )
+from simplerace_server.lines.pipes import Pipes
 from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Match, Player
 from simplerace_server.metered import MeteredBot
 from simplerace_server.pace import verdict_of
 from simplerace_server.practice import welcome
+from simplerace_server.process_tree import ProcessTree
 from simplerace_server.realtime import RealtimeBot
 
 WATCH_SECONDS = 0.05
@@ -94,17 +95,19 @@ class HostedBot:
     async def seat(self, match: Match) -> Player:
         """A bot that does not start is a player with a verdict already."""
         confined = self._source.archive and self._host.sandboxed
+        program = Program("", self._source.command or [])
+        if self._source.archive:
+            manifest = bundle.stored_manifest(self._source.archive)
+            program = Program.of("", manifest, match.game.name)
         try:
-            bot = await (self._start_in_sandbox() if confined else self._start_unconfined())
+            bot = await (self._start_in_sandbox if confined else self._start_unconfined)(program)
             hello = bot.hello(Clock(), may_retry=False)
             connection = await before_exit(bot.process, hello, self._host.limits.start_seconds)
         except LaunchFailed as failed:
             self._process = failed.process
             if failed.phase == "build" and not confined:
                 self.build_log = failed.process.log
-            archive = self._source.archive
-            run = bundle.stored_manifest(archive).run if archive else self._source.command or []
-            return self._absent(verdicts.of_launch(failed, run))
+            return self._absent(verdicts.of_launch(failed, program))
         except Fault as fault:
             return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
         except OSError as error:
@@ -155,15 +158,13 @@ class HostedBot:
         absent.verdict = failure.verdict
         return absent
 
-    async def _start_unconfined(self) -> Launched:
+    async def _start_unconfined(self, program: Program) -> Launched:
         python = describe(self._host.python).executable
-        program = Program("", self._source.command or [])
         if self._source.archive:
             scratch = tempfile.TemporaryDirectory(prefix="simplerace-", ignore_cleanup_errors=True)
             folder = self._folder = Path(self._stack.enter_context(scratch)).resolve()
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
-            manifest = bundle.stored_manifest(self._source.archive)
-            program = Program("", manifest.run, manifest.build, folder)
+            program = program._replace(folder=folder)
         self.build_log = await launch.build(program, self._host.limits.build_seconds, python)
         bot = await self._stack.enter_async_context(
             launch.start(program, bubblewrap.HOSTED_VARIABLES, python=python)
@@ -173,8 +174,12 @@ class HostedBot:
             self._tree = ProcessTree(bot.process.transport.get_pid())
         return bot
 
-    async def _start_in_sandbox(self) -> Launched:
-        assert self._source.archive
+    async def _start_in_sandbox(self, program: Program) -> Launched:
+        assert self._source.archive and program.manifest
+        pipes = None
+        if program.protocol == "lines":
+            pipes = Pipes(self._stack.enter_context(ExitStack()))
+        lines = (pipes.stdin, pipes.stdout) if pipes else ()
         token = launch.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
@@ -186,12 +191,10 @@ class HostedBot:
             descriptors = Descriptors(theirs.fileno(), *files)
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
-                *bubblewrap.command(
-                    self._host, bundle.stored_manifest(self._source.archive), descriptors
-                ),
+                *bubblewrap.command(self._host, program.manifest, descriptors, lines),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
-                pass_fds=descriptors,
+                pass_fds=(*descriptors, *lines),
                 start_new_session=True,
             )
         self._stack.push_async_callback(self._end_sandbox)
@@ -203,7 +206,11 @@ class HostedBot:
             await asyncio.wait([self._process.output_ended], timeout=1)
             reason = self.run_log.text().strip()[-300:] or "it gave no reason"
             raise HostFault(f"the sandbox did not start: {reason}") from None
-        bot = Launched(self._process, socket.socket(fileno=socket_fd), token)
+        listener = self._stack.enter_context(socket.socket(fileno=socket_fd))
+        bot: Launched = launch.OnSocket(self._process, listener, token)
+        if pipes:
+            listener.close()
+            bot = launch.OnPipes(self._process, pipes, program)
         self._stack.enter_context(closing(bot))
         self._tree = ProcessTree(transport.get_pid())
         self._stack.callback(asyncio.create_task(self._watch()).cancel)

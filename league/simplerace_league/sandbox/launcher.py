@@ -1,7 +1,8 @@
 """The first program inside a sandbox. It needs only the standard library.
 
 It gives up its rights, hands the league a socket on the private loopback, unpacks and builds the
-entry, and becomes the bot. The build writes to stdout, and the bot to stderr.
+entry, and becomes the bot. The build writes to stdout, and the bot to stderr. A bot that reads
+lines gets pipes of its own as stdin and stdout.
 """
 
 import json
@@ -18,7 +19,7 @@ from typing import Any
 def main(orders: dict[str, Any]) -> None:
     # uvloop hands on every inheritable descriptor, such as a worker's pipes to the league.
     inherited = {int(each.name) for each in Path("/proc/self/fd").iterdir()}
-    for descriptor in inherited - {0, 1, 2, orders["control"], orders["entry"]}:
+    for descriptor in inherited - {0, 1, 2, orders["control"], orders["entry"], *orders["lines"]}:
         os.closerange(descriptor, descriptor + 1)  # the listing's own is closed already
     Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the host ends bots first
     if orders["uid"]:
@@ -54,6 +55,9 @@ def main(orders: dict[str, Any]) -> None:
                 sys.exit(code if code > 0 else 128 - code)
         league.send(b"built")
     os.dup2(2, 1)
+    for standard, pipe in enumerate(orders["lines"]):
+        os.dup2(pipe, standard)
+        os.close(pipe)
     os.execv("/bin/sh", ["sh", "-c", orders["run"]])
 
 

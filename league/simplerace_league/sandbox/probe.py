@@ -9,11 +9,10 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.sandbox import process_tree
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
-from simplerace_server import bundle
+from simplerace_server import bundle, process_tree
 from simplerace_server.match import Match
 
 OLDEST_BUBBLEWRAP = (0, 7)  # the first with --size, which limits a bot's disk

@@ -9,7 +9,13 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
-from simplerace_server.launch import LaunchFailed, Process, how_to_connect
+from simplerace_server.launch import (
+    LaunchFailed,
+    Process,
+    Program,
+    how_to_connect,
+    why_it_never_began,
+)
 from simplerace_server.pace import verdict_of
 
 # A bot often dies of a refused request before the league's watch sees the excess.
@@ -37,10 +43,15 @@ def of_limit(verdict: str, limits: Limits) -> Failure:
     return Failure(verdict, f"it used more than {amount[verdict]}")
 
 
-def of_launch(failed: LaunchFailed, run: str | list[str]) -> Failure:
+def of_launch(failed: LaunchFailed, program: Program) -> Failure:
     phase, seconds = failed.phase, failed.seconds
+    if phase == "start" and program.protocol:
+        verdict = "never_connected" if failed.exit_code is None else "start_failed"
+        return Failure(verdict, f"it {why_it_never_began(program, failed)}")
     if phase == "start" and failed.exit_code == 0:
-        return Failure("start_failed", f"it ended without connecting; {how_to_connect(run)}")
+        return Failure(
+            "start_failed", f"it ended without connecting; {how_to_connect(program.run)}"
+        )
     if failed.exit_code is not None:
         subject = "its build failed" if phase == "build" else "it ended before it said hello"
         return Failure(f"{phase}_failed", f"{subject}, with exit code {failed.exit_code}")

@@ -5,10 +5,14 @@ import re
 import shlex
 import tomllib
 import zipfile
+from difflib import get_close_matches
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from simplerace_errors import UserError
+from simplerace_games.game import Game
+from simplerace_protocol import MAX_LANES
 from simplerace_protocol.validation import Strict, parse_toml
 
 MANIFEST = "bot.toml"
@@ -17,6 +21,33 @@ MANIFEST = "bot.toml"
 class Manifest(Strict):
     build: str | None = None
     run: str = Field(min_length=1)
+    protocol: Literal["lines"] | None = None
+    sensors: list[str] | None = Field(default=None, min_length=1)
+    lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
+
+    @model_validator(mode="after")
+    def _keys_fit_the_protocol(self) -> Self:
+        if self.protocol != "lines" and (self.sensors or self.lanes):
+            key = "sensors" if self.sensors else "lanes"
+            raise UserError(f'{key} needs protocol = "lines"; add that, or delete {key}')
+        return self
+
+    def check_fit(self, game: Game) -> None:
+        """Refuses a bot that cannot play this game."""
+        if self.protocol == "lines" and game.object_type:
+            raise UserError(
+                f'{game.name} has no protocol = "lines", as its bots see a list of objects that '
+                "fits no fixed columns; use an SDK, or JSON over a socket"
+            )
+        for at, name in enumerate(names := self.sensors or []):
+            if name not in game.sensors:
+                close = get_close_matches(name[:40], list(game.sensors), n=1)
+                hint = f"did you mean {close[0]}?" if close else f"use {', '.join(game.sensors)}"
+                if name in ("trial", "step"):
+                    hint = "every line begins with trial and step, so leave them out"
+                raise UserError(f"in {MANIFEST}, {name!r:.40} is no sensor of {game.name}; {hint}")
+            if name in names[:at]:
+                raise UserError(f"in {MANIFEST}, sensors has {name} twice; name it once")
 
     @property
     def script(self) -> str | None:
@@ -30,7 +61,7 @@ class Manifest(Strict):
 
 def parse_manifest(data: bytes) -> Manifest:
     manifest = parse_toml(MANIFEST, data, Manifest.parse)
-    for key, command in manifest:
+    for key, command in (("build", manifest.build), ("run", manifest.run)):
         unquoted = re.sub(r"([\"']).*?\1", "", command or "")
         if re.search(r"[\xa0\u2000-\u200b\u202f\u3000]", unquoted):
             raise UserError(

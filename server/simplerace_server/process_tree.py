@@ -42,6 +42,15 @@ class ProcessTree:
                         return False
         return True
 
+    def waits_for_input(self) -> bool:
+        """Whether a thread is blocked in reading a pipe, or in an event loop such as Node's."""
+        for pid in self._living:
+            with suppress(OSError):
+                for task in _tasks(pid):
+                    if re.search(rb"pipe_(read|wait)|ep_?poll", _read(f"{task}/wchan")):
+                        return True
+        return False
+
     def ask_for_stacks(self) -> None:
         """The Python SDK answers this signal, and other programs ignore it."""
         self.scan()
