@@ -14,7 +14,10 @@ from tests.docs.test_pages import PAGES
 from tests.support import ROOT
 
 # These need a server, a client, a toolchain or minutes. They are parsed here, and run elsewhere.
-RUN_ELSEWHERE = r"^simplerace-server|legacy:|submit|challenge|mybot|cec2007|course|finals|--debug|explain|compare"
+RUN_ELSEWHERE = (
+    "^simplerace-server|legacy:|submit|challenge|mybot|cec2007|course|finals|--debug"
+    "|explain|compare"
+)
 SHORTER = {
     "score": "--trials 1 --rule steps=20",
     "race": "--trials 1 --rule steps=12",
