@@ -60,7 +60,7 @@ def check(
 async def _check(program: Program, game: Game, cap_ms: float) -> None:
     await launching.build(program)
     usual: Actions | None = None
-    for case in conformance.CASES_FOR_LINES if program.protocol else conformance.CASES:
+    for case in conformance.CASES_FOR[program.protocol]:
         name = case.__name__.replace("_", " ")
         try:
             actions = await _try_case(program, game, case)
@@ -86,6 +86,8 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
             with closing(writer):
                 server = ScriptedServer(game, reader, writer, PATIENCE_SECONDS)
                 actions = await conformance.run_case(case, server, bot.token)
+            if program.protocol == "legacy":  # those protocols do not say how a client ends
+                return actions
             await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
             if not process.exit.done():
                 end = (
@@ -100,6 +102,8 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
             await launching.last_words(process)
             if process.log.size:
                 note(process.log.text().rstrip()[-2000:])
+            if complaint := process.gateways_complaint:
+                raise Mistake(complaint.message) from None
             raise
     return actions
 

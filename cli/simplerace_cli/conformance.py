@@ -239,8 +239,12 @@ async def lines_of_many_trials(server: ScriptedServer) -> Actions:
     return await server.play(range(3)[-server.lanes :])
 
 
-# The other cases would try only our translator. These play no trial twice.
-CASES_FOR_LINES: list[Case] = [plain, several_trials, lines_of_many_trials, a_late_reply]
+# By bot.toml's protocol. The cases that are left out would try only our own translation.
+CASES_FOR: dict[str | None, list[Case]] = {
+    None: CASES,
+    "lines": [plain, several_trials, lines_of_many_trials, a_late_reply],
+    "legacy": [plain],
+}
 
 
 async def run_case(case: Case, server: ScriptedServer, token: str) -> Actions:

@@ -17,11 +17,11 @@ from typer import Exit
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli import gateways
 from simplerace_cli.terminal import note
 from simplerace_errors import UserError
 from simplerace_games import GAMES, find_game
-from simplerace_server import bundle, launch
+from simplerace_protocol.address import Address, parse_address
+from simplerace_server import bundle, launch, legacy
 from simplerace_server.launch import Launched, LaunchFailed, Process, Program
 
 CONNECT_SECONDS = 60
@@ -55,13 +55,10 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     if bot in names:
         return Program(bot, builtin.command(game, bot))
     if bot.startswith("legacy:"):
-        if game not in gateways.CLIENTS:
-            raise UserError(f"{game} has no older protocol; use a bot of ours")
-        host, port, _ = gateways.address_of(bot)
-        command = [sys.executable, "-P", "-m", gateways.__name__, game, bot]
-        return Program(
-            bot, command, awaits=f"a client of {gateways.CLIENTS[game]} on {host}:{port}"
-        )
+        older = legacy.protocol_of(game)
+        host, port, _ = _legacy_address(bot)
+        command = [*legacy.gateway_command(game, bot), host, str(port)]
+        return Program(bot, command, awaits=f"a client of {older.name} on {host}:{port}")
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
@@ -82,6 +79,16 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         folder = Path(cleanup.enter_context(scratch))
         bundle.write_files(found.files(), folder)
     return Program.of(name, manifest, game, folder)
+
+
+def _legacy_address(bot: str) -> Address:
+    where = bot.removeprefix("legacy:")
+    try:
+        if 0 < int(where.rpartition(":")[2]) < 65536:
+            return parse_address(where if ":" in where else f"127.0.0.1:{where}")
+    except ValueError:
+        pass
+    raise UserError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")
 
 
 def _find_bot(path: Path, game: str | None) -> bundle.Found:
@@ -131,8 +138,7 @@ async def arrived(
 
 
 async def last_words(process: Process) -> None:
-    """A crashing bot closes its socket before it prints why."""
-    await asyncio.wait([process.output_ended], timeout=2)
+    await process.last_words(2)
 
 
 async def until_terminated(work: Coroutine[Any, Any, Result]) -> Result:

@@ -136,6 +136,7 @@ class _Follower:
 
 
 def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) -> BotFailed:
+    fault = process.gateways_complaint or fault
     if fault.code == "closed" and process.exit.done() and "(closed)" not in process.log.text():
         cause = f"exited with code {process.exit.result()} before its trials were over"
     else:

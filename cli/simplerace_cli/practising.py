@@ -125,7 +125,7 @@ async def _play(
         return result
     if match.steps >= LONG_RUN_STEPS and not find_spec("numba"):
         note("This is several times faster with compiled rules: pip install numba")
-    one_job = debug or match.realtime or any(bot.awaits for bot in bots)
+    one_job = debug or match.realtime or any(bot.awaits or bot.needs_usual_port for bot in bots)
     count = 1 if one_job else options.jobs or jobs.worthwhile(match)
     has_lanes = match.lanes > 1 and any(len(leg.trials) > 1 for leg in match.legs)
     repeat = request.mode == "score" and has_lanes and bool(first.folder)
@@ -154,10 +154,13 @@ async def _check_lanes(bot: Program, earlier: jobs.Played, on_one_lane: jobs.Rep
         warn(f"when a few trials were repeated on one lane, {failure}.")
         return
     if differing := [trial.trial for trial in again.recorded if trial not in earlier.recorded]:
+        remedy = "keep it on self, or use --lanes 1"
+        if bot.protocol == "lines":
+            remedy = "keep it by the trial's number, or say lanes = 1 in bot.toml"
         warn(
             f"{bot.name} drove trial {differing[0]} differently on one lane. Many trials are "
-            "played at once, so state in a global or class variable mixes them up: keep it on "
-            "self, or use --lanes 1. A bot that acts at random differs too, which is harmless."
+            f"played at once, so state in a global or class variable mixes them up: {remedy}. "
+            "A bot that acts at random differs too, which is harmless."
         )
 
 

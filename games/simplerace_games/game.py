@@ -91,6 +91,15 @@ class Maps(NamedTuple):
     from_xml: Callable[[bytes], str] | None = None  # turns another program's file into a map's text
 
 
+class OlderProtocol(NamedTuple):
+    """What the clients of an earlier competition speak."""
+
+    name: str  # to follow "a client of"
+    gateway: str  # the module of a bot that asks such a client; see `simplerace_bots.gateways`
+    port: int  # where those clients expect their server
+    is_udp: bool = False
+
+
 class Words(NamedTuple):
     """What the pages say of a game, to someone who has read nothing."""
 
@@ -149,6 +158,7 @@ class Game:
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
     maps: Maps | None = None
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
+    older_protocol: OlderProtocol | None = None
     cap_ms: float = 1  # a league's default for a step
     faults: Faults | None = None
 

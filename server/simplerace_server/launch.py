@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from simplerace_games import find_game
 from simplerace_protocol import Fault
 from simplerace_protocol.text import printable
+from simplerace_server import legacy
 from simplerace_server.bundle import Manifest
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
@@ -52,6 +53,11 @@ class Program(NamedTuple):
     @property
     def protocol(self) -> str | None:
         return self.manifest.protocol if self.manifest else None
+
+    @property
+    def needs_usual_port(self) -> bool:
+        """Outside a sandbox, only one such program can run at a time."""
+        return self.protocol == "legacy" and legacy.PORT_VARIABLE not in self.run
 
 
 def how_to_connect(run: str | Sequence[str]) -> str:
@@ -90,6 +96,20 @@ class Process(asyncio.SubprocessProtocol):
         self.exit: asyncio.Future[int] = loop.create_future()
         self.output_ended: asyncio.Future[None] = loop.create_future()
         self.transport: asyncio.SubprocessTransport
+        self.gateway: Process | None = None  # through which it plays
+
+    async def last_words(self, seconds: float) -> None:
+        """A crashing bot closes its socket before it prints why."""
+        both = [each.output_ended for each in (self, self.gateway) if each]
+        await asyncio.wait(both, timeout=seconds)
+
+    @property
+    def gateways_complaint(self) -> Fault | None:
+        gateway = self.gateway
+        code = gateway.exit.result() if gateway and gateway.exit.done() else None
+        if gateway and code == legacy.CLIENT_BROKE_THE_PROTOCOL:
+            return Fault("bad_message", gateway.log.text().strip().rpartition("\n")[2])
+        return None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = transport  # type: ignore[assignment]
@@ -116,6 +136,10 @@ class LaunchFailed(Exception):
 def why_it_never_began(program: Program, failed: LaunchFailed) -> str:
     """Of a bot whose bot.toml names a protocol, to follow its name."""
     duty = "read its standard input"
+    if program.protocol == "legacy":
+        older = legacy.protocol_of(program.game)
+        port = older.port if program.needs_usual_port else f"${legacy.PORT_VARIABLE}"
+        duty = f"come to port {port} of 127.0.0.1 as a client of {older.name}"
     if failed.exit_code is None:
         return f"did not {duty} in {failed.seconds:g} s"
     return f"exited with code {failed.exit_code}, and did not {duty}"
@@ -239,21 +263,51 @@ async def start(
     *,
     interactive: bool = False,
     python: str = sys.executable,
+    stdin: int | None = None,
 ) -> AsyncIterator[Launched]:
     """Run a bot with no sandbox. Leaving ends its processes and its connection."""
     running = partial(_running, program.run, program.folder, interactive=interactive, python=python)
     with ExitStack() as ends:
         if program.protocol == "lines":
             pipes = Pipes(ends)
-            async with running(variables or {}, pipes=pipes) as process:
+            async with running(variables or {}, stdin=pipes.stdin, stdout=pipes.stdout) as process:
                 bot = OnPipes(process, pipes, program, may_sleep=interactive)
                 yield ends.enter_context(closing(bot))
+            return
+        if program.protocol == "legacy":
+            port = ends.enter_context(
+                legacy.open_port(program.game, usual=program.needs_usual_port)
+            )
+            variables = {**(variables or {}), legacy.PORT_VARIABLE: str(port.getsockname()[1])}
+            async with running(variables) as process, with_gateway(process, port, program) as old:
+                yield old
             return
         listener = ends.enter_context(socket.create_server(("127.0.0.1", 0)))
         address, token = f"127.0.0.1:{listener.getsockname()[1]}", new_token()
         variables = {**(variables or {}), "SIMPLERACE_SERVER": address, "SIMPLERACE_TOKEN": token}
-        async with running(variables) as process:
+        async with running(variables, stdin=stdin) as process:
             yield ends.enter_context(closing(OnSocket(process, listener, token)))
+
+
+@asynccontextmanager
+async def with_gateway(
+    client: Process, port: socket.socket, program: Program
+) -> AsyncIterator[Launched]:
+    """The gateway is no child of the client, so no meter of the client's CPU time sees it."""
+    gateway = Program("", legacy.gateway_command(program.game, program.name or "bot"))
+    async with start(gateway, stdin=port.fileno()) as launched:
+        port.close()
+        own = client.gateway = launched.process
+        launched.process = client
+
+        def show_our_bug(_: object) -> None:
+            if "Traceback" in own.log.text():
+                client.log.add(own.log.text().encode())
+
+        own.output_ended.add_done_callback(show_our_bug)
+        if legacy.protocol_of(program.game).is_udp:  # no socket would tell the gateway
+            client.exit.add_done_callback(lambda _: Clock().call_later(1, launched.close))
+        yield launched
 
 
 async def before_exit(
@@ -287,7 +341,8 @@ async def _running(
     *,
     interactive: bool = False,
     python: str = sys.executable,
-    pipes: Pipes | None = None,
+    stdin: int | None = None,
+    stdout: int | None = None,
 ) -> AsyncIterator[Process]:
     """Run a command, and on leaving end it with its children."""
     path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", "")])
@@ -300,9 +355,10 @@ async def _running(
         "stderr": None if interactive else subprocess.STDOUT,
         "start_new_session": True,
     }
-    if pipes:
-        log = None if interactive else subprocess.PIPE
-        options |= {"stdin": pipes.stdin, "stdout": pipes.stdout, "stderr": log}
+    if stdin is not None:
+        options["stdin"] = stdin
+    if stdout is not None:
+        options |= {"stdout": stdout, "stderr": None if interactive else subprocess.PIPE}
     loop = asyncio.get_running_loop()
     if isinstance(command, str):
         if command.startswith("python "):

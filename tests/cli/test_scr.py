@@ -8,7 +8,7 @@ from math import cos, radians, sin
 
 import pytest
 
-from simplerace_cli.gateways import circuit
+from simplerace_bots.gateways import circuit
 from simplerace_errors import UserError
 from simplerace_games.game import STEPS_WORTH_COMPILING
 from tests.support import SCRIPTS, free_port

@@ -150,13 +150,23 @@ def files_of(bot):
     return {name: data.encode() if type(data) is str else data for name, data in files.items()}
 
 
-def job_for(folder, *bots, trials=2, steps=20, step_ms=50, reserve_ms=200, attempt=0, **limits):
+def job_for(
+    folder,
+    *bots,
+    trials=2,
+    steps=20,
+    step_ms=50,
+    reserve_ms=200,
+    attempt=0,
+    game="simplerace",
+    **limits,
+):
     needs_sandbox()
     terms = RunSettings(trials, {"steps": steps}, step_ms, reserve_ms, 0)
     sources = [Source(archive=bundle.pack(files_of(bot))[1]) for bot in bots]
     host = Host(True, None, Limits(**limits), folder)
     leg = Leg(range(trials), tuple(range(len(bots))))
-    return jobs.Job("simplerace", terms, 1, leg, sources, [], host, attempt)
+    return jobs.Job(game, terms, 1, leg, sources, [], host, attempt)
 
 
 async def play_hosted(folder, *bots, **options):

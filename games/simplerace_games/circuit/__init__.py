@@ -10,7 +10,7 @@ from simplerace_games.circuit.rows import Action, Rules, Sensors
 from simplerace_games.circuit.torcs import from_torcs
 from simplerace_games.circuit.tracks import TRACKS, survey
 from simplerace_games.circuit.words import WORDS
-from simplerace_games.game import Game, Maps
+from simplerace_games.game import Game, Maps, OlderProtocol
 
 __all__ = ["GAME", "Action", "Rules", "Sensors"]
 
@@ -34,6 +34,9 @@ GAME = Game(
     house_bots=HOUSE_BOTS,
     conditions={"solo": None},
     standard_trials=2,
+    older_protocol=OlderProtocol(
+        "SCR, over UDP", "simplerace_bots.gateways.circuit", 3001, is_udp=True
+    ),
     batch=Races,
     kernels=[race.move_seat, race.touch, race.sense_seat],
     maps=Maps(list(TRACKS), _read, survey, from_torcs),

@@ -1,7 +1,7 @@
 """The Mars rover of the ICFP Programming Contest 2008."""
 
 from simplerace_errors import UserError
-from simplerace_games.game import Game, Maps
+from simplerace_games.game import Game, Maps, OlderProtocol
 from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
 from simplerace_games.rover.house import HOUSE_BOTS
 from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
@@ -42,6 +42,7 @@ GAME = Game(
     house_bots=HOUSE_BOTS,
     conditions={"solo": None},
     standard_trials=20,
+    older_protocol=OlderProtocol("the 2008 protocol", "simplerace_bots.gateways.rover", 17676),
     batch=RoverBatch,
     kernels=[],
     maps=Maps([GENERATED], _steps_of, lambda secret: None),

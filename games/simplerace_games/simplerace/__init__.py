@@ -1,6 +1,6 @@
 """simplerace, as the engine of the 2007 competition played it."""
 
-from simplerace_games.game import Game
+from simplerace_games.game import Game, OlderProtocol
 from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
 from simplerace_games.simplerace.faults import FAULTS
 from simplerace_games.simplerace.house import HOUSE_BOTS
@@ -21,6 +21,7 @@ GAME = Game(
     house_bots=HOUSE_BOTS,
     conditions={"solo": None, "sensible": "sensible", "combined": "combined"},
     standard_trials=500,
+    older_protocol=OlderProtocol("the 2007 protocol", "simplerace_bots.gateways.simplerace", 6524),
     batch=Races,
     kernels=[spread, start_lanes, step_lanes],
     faults=FAULTS,

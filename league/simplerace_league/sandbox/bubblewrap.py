@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from simplerace_games.game import OlderProtocol
 from simplerace_league.sandbox.interpreter import Interpreter, describe
 from simplerace_league.settings import Limits, Settings
 from simplerace_server.bundle import Manifest
@@ -61,7 +62,11 @@ class Descriptors(NamedTuple):
 
 
 def command(
-    host: Host, manifest: Manifest, descriptors: Descriptors, lines: tuple[int, ...] = ()
+    host: Host,
+    manifest: Manifest,
+    descriptors: Descriptors,
+    lines: tuple[int, ...] = (),
+    older: OlderProtocol | None = None,
 ) -> list[str]:
     """`lines` are to become the standard input and output of a bot that reads lines."""
     python, limits = describe(host.python), host.limits
@@ -70,6 +75,8 @@ def command(
         **manifest.model_dump(),
         **descriptors._asdict(),
         "lines": lines,
+        "port": older.port if older else 0,
+        "udp": bool(older and older.is_udp),
         # The process limit exempts root, and counts by user: so each bot is a user of its own.
         "uid": 2**30 + secrets.randbelow(2**29) if as_root else None,
         # These stop a sudden excess. The league watches the real limits, for the whole tree.

@@ -16,7 +16,7 @@ from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
-from simplerace_server import bundle, launch, process_tree
+from simplerace_server import bundle, launch, legacy, process_tree
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.launch import (
@@ -110,7 +110,7 @@ class HostedBot:
             return self._absent(verdicts.of_launch(failed, program))
         except Fault as fault:
             return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
-        except OSError as error:
+        except (OSError, legacy.PortTaken) as error:
             raise HostFault(f"a bot could not be launched: {error}") from None
         self.connection = connection
         connection.tell(welcome(match.game))
@@ -130,7 +130,7 @@ class HostedBot:
     async def diagnose(self) -> Failure:
         """Why the bot failed, once it has had a moment to say so itself."""
         if not self._is_stuck():
-            await asyncio.wait([self._process.output_ended], timeout=1)
+            await self._process.last_words(1)
         if self._tree:
             self._tree.scan()
         self._check_limits()
@@ -180,6 +180,7 @@ class HostedBot:
         if program.protocol == "lines":
             pipes = Pipes(self._stack.enter_context(ExitStack()))
         lines = (pipes.stdin, pipes.stdout) if pipes else ()
+        older = legacy.protocol_of(program.game) if program.protocol == "legacy" else None
         token = launch.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
@@ -191,7 +192,7 @@ class HostedBot:
             descriptors = Descriptors(theirs.fileno(), *files)
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
-                *bubblewrap.command(self._host, program.manifest, descriptors, lines),
+                *bubblewrap.command(self._host, program.manifest, descriptors, lines, older),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
                 pass_fds=(*descriptors, *lines),
@@ -207,15 +208,16 @@ class HostedBot:
             reason = self.run_log.text().strip()[-300:] or "it gave no reason"
             raise HostFault(f"the sandbox did not start: {reason}") from None
         listener = self._stack.enter_context(socket.socket(fileno=socket_fd))
-        bot: Launched = launch.OnSocket(self._process, listener, token)
-        if pipes:
-            listener.close()
-            bot = launch.OnPipes(self._process, pipes, program)
-        self._stack.enter_context(closing(bot))
         self._tree = ProcessTree(transport.get_pid())
         self._stack.callback(asyncio.create_task(self._watch()).cancel)
         await before_exit(self._process, _receive(ours), self._host.limits.build_seconds, "build")
-        return bot
+        if older:
+            with_gateway = launch.with_gateway(self._process, listener, program)
+            return await self._stack.enter_async_context(with_gateway)
+        if pipes:
+            listener.close()
+            return self._stack.enter_context(closing(launch.OnPipes(self._process, pipes, program)))
+        return self._stack.enter_context(closing(launch.OnSocket(self._process, listener, token)))
 
     async def _end_sandbox(self) -> None:
         self._kill()

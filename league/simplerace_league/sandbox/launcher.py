@@ -41,8 +41,15 @@ def main(orders: dict[str, Any]) -> None:
     os.chdir(home)
 
     with socket.socket(fileno=orders["control"]) as league:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            os.environ["SIMPLERACE_SERVER"] = f"127.0.0.1:{listener.getsockname()[1]}"
+        kind = socket.SOCK_DGRAM if orders["udp"] else socket.SOCK_STREAM
+        with socket.socket(type=kind) as listener:
+            listener.bind(("127.0.0.1", orders["port"]))
+            if not orders["udp"]:
+                listener.listen()
+            if orders["protocol"] == "legacy":
+                os.environ["SIMPLERACE_PORT"] = str(orders["port"])
+            elif not orders["protocol"]:
+                os.environ["SIMPLERACE_SERVER"] = f"127.0.0.1:{listener.getsockname()[1]}"
             socket.send_fds(league, [b"ready"], [listener.fileno(), os.open("/tmp", os.O_RDONLY)])
         with os.fdopen(orders["entry"], "rb") as file, zipfile.ZipFile(file) as archive:
             archive.extractall()

@@ -61,6 +61,7 @@ def of_launch(failed: LaunchFailed, program: Program) -> Failure:
 
 
 def of_fault(fault: Fault | None, process: Process) -> Failure:
+    fault = process.gateways_complaint or fault
     if fault and not (fault.code == "closed" and process.exit.done()):
         return Failure(verdict_of(fault), fault.message)
     code = process.exit.result() if process.exit.done() else None

@@ -21,7 +21,7 @@ MANIFEST = "bot.toml"
 class Manifest(Strict):
     build: str | None = None
     run: str = Field(min_length=1)
-    protocol: Literal["lines"] | None = None
+    protocol: Literal["lines", "legacy"] | None = None
     sensors: list[str] | None = Field(default=None, min_length=1)
     lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
 
@@ -39,6 +39,8 @@ class Manifest(Strict):
                 f'{game.name} has no protocol = "lines", as its bots see a list of objects that '
                 "fits no fixed columns; use an SDK, or JSON over a socket"
             )
+        if self.protocol == "legacy" and not game.older_protocol:
+            raise UserError(f'{game.name} has no older protocol; use protocol = "lines", or an SDK')
         for at, name in enumerate(names := self.sensors or []):
             if name not in game.sensors:
                 close = get_close_matches(name[:40], list(game.sensors), n=1)

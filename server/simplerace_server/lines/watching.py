@@ -17,7 +17,7 @@ LAST_WORDS_SECONDS = 1
 
 async def until_it_reads(translator: Translator, pipes: Pipes, clock: Clock) -> None:
     """Reading the column names is this bot's hello: what it does before that is free."""
-    while pipes.has_unread_input() and not translator.fault:
+    while pipes.has_unread_input() and not translator.bytes_heard:
         await clock.wait(HEADER_POLL_SECONDS)
     await clock.wait(HEADER_POLL_SECONDS)  # an answer to them is best told apart now
 

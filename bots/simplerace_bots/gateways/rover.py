@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from simplerace import run
+from simplerace_bots.gateways import main
 from simplerace_errors import UserError
 from simplerace_games.rover import Action, Sensors, legacy
 
@@ -33,7 +34,7 @@ class Client:
             [self._socket], [], [], left
         )[0]:
             if not (data := self._socket.recv(4096)):
-                raise UserError("the client closed its connection before the last run ended")
+                raise ConnectionError("the client closed its connection before the last run ended")
             self._controls, self._partial = legacy.obey(self._controls, self._partial + data)
 
     def tell(self, s: Sensors) -> None:
@@ -51,28 +52,31 @@ class Client:
 
     def close(self) -> None:
         """Closing with input unread could reset the connection before it has read the end."""
-        with self._socket, suppress(OSError, UserError):
+        with self._socket, suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
             self._listen(time.monotonic() + 0.5)
 
 
-def serve(name: str, address: tuple[str, int]) -> None:
-    with socket.create_server(address) as listener:
-        client = Client(listener)
-        listener.settimeout(NEXT_TRIAL_SECONDS)
+def serve(name: str, listener: socket.socket) -> None:
+    client = Client(listener)
+    listener.settimeout(NEXT_TRIAL_SECONDS)
 
-        class Gateway:
-            def __init__(self) -> None:
-                nonlocal client
-                if client.has_begun:
-                    client.close()
-                    client = Client(listener)
+    class Gateway:
+        def __init__(self) -> None:
+            nonlocal client
+            if client.has_begun:
+                client.close()
+                client = Client(listener)
 
-            def act(self, s: Sensors) -> Action:
-                client.tell(s)
-                return client.answer() if s.running else Action()
+        def act(self, s: Sensors) -> Action:
+            client.tell(s)
+            return client.answer() if s.running else Action()
 
-        try:
-            run(Gateway, name=name, lanes=1)
-        finally:
-            client.close()
+    try:
+        run(Gateway, name=name, lanes=1)
+    finally:
+        client.close()
+
+
+if __name__ == "__main__":
+    main(serve)

@@ -7,6 +7,7 @@ import time
 from math import inf, radians
 
 from simplerace import Trial, run
+from simplerace_bots.gateways import main
 from simplerace_errors import UserError
 from simplerace_games.circuit import Action, Sensors, legacy
 from simplerace_games.circuit.race import TRACK_NOISE
@@ -111,48 +112,48 @@ class Client:
             self.controls = Action()
 
 
-def serve(name: str, address: tuple[str, int]) -> None:
-    with socket.socket(
-        socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM
-    ) as udp:
-        udp.bind(address)
-        client = Client(udp)
-        client.identify(inf)
+def serve(name: str, udp: socket.socket) -> None:
+    client = Client(udp)
+    client.identify(inf)
 
-        class Gateway:
-            def start(self, trial: Trial) -> None:
-                assert trial.map
-                self.road, self.noise = road_of(trial.map), trial.rules["noise"] * TRACK_NOISE
-                self.random = random.Random(trial.number)
-                self.countdown = range(-COUNTDOWN, 0)
-                if client.last_sensors:
-                    client.begin_next_trial()
+    class Gateway:
+        def start(self, trial: Trial) -> None:
+            assert trial.map
+            self.road, self.noise = road_of(trial.map), trial.rules["noise"] * TRACK_NOISE
+            self.random = random.Random(trial.number)
+            self.countdown = range(-COUNTDOWN, 0)
+            if client.last_sensors:
+                client.begin_next_trial()
 
-            def act(self, s: Sensors) -> Action:
-                countdown, self.countdown = self.countdown, range(0)
-                if countdown:
-                    self.section = point_at(self.road, s.dist_from_start, 0)[0]
-                waiting = [s._replace(cur_lap_time=tick / COUNTDOWN) for tick in countdown]
-                for each in [*waiting, s]:
-                    if s.playing and not client.is_restarting:
-                        client.ask(legacy.sensor_datagram(each, self.ranges(s)))
-                return client.controls
+        def act(self, s: Sensors) -> Action:
+            countdown, self.countdown = self.countdown, range(0)
+            if countdown:
+                self.section = point_at(self.road, s.dist_from_start, 0)[0]
+            waiting = [s._replace(cur_lap_time=tick / COUNTDOWN) for tick in countdown]
+            for each in [*waiting, s]:
+                if s.playing and not client.is_restarting:
+                    client.ask(legacy.sensor_datagram(each, self.ranges(s)))
+            return client.controls
 
-            def ranges(self, s: Sensors) -> list[float]:
-                """The game has fixed angles, so those that the client chose are cast here."""
-                if client.angles == [*TRACK_ANGLES] or abs(s.track_pos) > 1:
-                    return list(s.track)
-                self.section = int(locate(self.road, self.section, s.x, s.y).section)
-                return [
-                    range_to_edge(self.road, self.section, s.x, s.y, s.heading - radians(angle))
-                    * max(self.random.gauss(1, self.noise), 0)
-                    for angle in client.angles
-                ]
+        def ranges(self, s: Sensors) -> list[float]:
+            """The game has fixed angles, so those that the client chose are cast here."""
+            if client.angles == [*TRACK_ANGLES] or abs(s.track_pos) > 1:
+                return list(s.track)
+            self.section = int(locate(self.road, self.section, s.x, s.y).section)
+            return [
+                range_to_edge(self.road, self.section, s.x, s.y, s.heading - radians(angle))
+                * max(self.random.gauss(1, self.noise), 0)
+                for angle in client.angles
+            ]
 
-        try:
-            run(Gateway, name=name, lanes=1)
-        finally:
-            # One that asked for another race than there is must be let in, to be sent home.
-            if client.is_restarting and client.identify(HANDSHAKE_SECONDS / 2):
-                client.send(client.last_sensors)
-            client.send(legacy.SHUTDOWN)
+    try:
+        run(Gateway, name=name, lanes=1)
+    finally:
+        # One that asked for another race than there is must be let in, to be sent home.
+        if client.is_restarting and client.identify(HANDSHAKE_SECONDS / 2):
+            client.send(client.last_sensors)
+        client.send(legacy.SHUTDOWN)
+
+
+if __name__ == "__main__":
+    main(serve, udp=True)

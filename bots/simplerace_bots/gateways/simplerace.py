@@ -4,6 +4,7 @@ import select
 import socket
 
 from simplerace import Action, Sensors, run
+from simplerace_bots.gateways import main
 from simplerace_errors import UserError
 from simplerace_games.simplerace import legacy
 
@@ -48,14 +49,14 @@ class Client:
     def _line(self) -> bytes:
         while b"\n" not in self._buffer and len(self._buffer) < MAX_LINE_BYTES:
             if not (data := self._socket.recv(MAX_LINE_BYTES)):
-                raise UserError("the client closed its connection")
+                raise ConnectionError("the client closed its connection")
             self._buffer += data
         line, newline, self._buffer = self._buffer.partition(b"\n")
         return line + newline
 
 
-def serve(name: str, address: tuple[str, int]) -> None:
-    with socket.create_server(address) as listener:
+def serve(name: str, listener: socket.socket) -> None:
+    with listener:
         connection, _ = listener.accept()
     with connection:
         client = Client(connection)
@@ -68,3 +69,7 @@ def serve(name: str, address: tuple[str, int]) -> None:
                 return client.ask(s)
 
         run(Gateway, name=name, lanes=1)
+
+
+if __name__ == "__main__":
+    main(serve)
