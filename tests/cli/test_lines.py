@@ -19,7 +19,7 @@ from tests.line_bots import (
     perl,
     write,
 )
-from tests.support import free_port, needs, server_process
+from tests.support import ROOT, free_port, needs, server_process
 
 PLAY = "--seed 3 --trials 3 --rule steps=150 --csv"
 
@@ -149,3 +149,8 @@ def test_a_client_with_a_fixed_port_gets_one_job_or_is_told_that_it_is_taken(cli
     assert json.loads(cli("score mine --trials 2 --rule steps=20 --jobs 2 --json").stdout)
     with socket.create_server(("127.0.0.1", port)):
         assert f"port {port} is in use" in cli("race mine", code=1).stderr
+
+
+def test_the_bot_in_the_docs_is_the_one_that_is_tested():
+    page = (ROOT / "docs/languages.md").read_text()
+    assert all(text in page for text in perl().values())

@@ -262,7 +262,7 @@ def test_new_overwrites_nothing(tmp_path):
 def test_the_manuals_bot_without_an_sdk_plays_as_sensible(tmp_path):
     needs("perl")
     page = (ROOT / "docs/languages.md").read_text("utf-8")
-    (tmp_path / "bot.pl").write_text(page.split("```perl\n")[1].split("```")[0])
+    (tmp_path / "bot.pl").write_text(page.split("```perl\n")[-1].split("```")[0])
     (tmp_path / "bot.toml").write_text('run = "perl bot.pl"')
     race = ["combined", "--seed", 5, "--csv"]
     assert (
