@@ -292,3 +292,19 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
         queries.export(league, ORGANISER, out)
     with ThreadPoolExecutor(1) as executor:
         assert verify(out, executor).standings.champion == before["champion"]
+
+
+def test_erasing_reaches_the_announcement_and_saved_links(season):
+    enrol(season)
+    links = season.folder / "links.csv"
+    with links.open("w") as file:
+        season.do(commands.issue_links, "https://example.edu", file)
+    heading, _, *others = links.read_text().splitlines()
+    season.do(commands.announce, "Well done, Zelda Quixote and Xanthe Oyelaran")
+    assert "links.csv" in season.do(commands.erase_student, "7001234").token_files
+    assert found_in(season.folder, ZELDA) == []
+    assert links.read_text().splitlines() == [heading, *others]
+    assert season.do(queries.announcement).text == "Well done, (erased) and Xanthe Oyelaran"
+    season.do(commands.erase_everyone)
+    assert found_in(season.folder, YORICK + XANTHE) == []
+    assert season.do(queries.announcement) is None and not links.exists()

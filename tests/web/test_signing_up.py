@@ -17,6 +17,7 @@ from tests.support import server_process
 from tests.web.browsing import MARKUP
 from tests.web.test_access import headers_of
 from tests.web.test_routes import open_site
+from tests.web.test_staff import staff
 
 ROSTER = b"team,alias,id,name,email\nSecret Name,Falcon,1001,Ann Lee,ann@example.edu\n"
 
@@ -227,3 +228,18 @@ def test_a_stranger_reaches_the_ladder_by_keyboard_alone(site, new_page):
     follow("Ladder")
     row = page.get_by_role("row").filter(has_text=MARKUP)
     expect(row.locator(".rank")).to_have_text(re.compile(r"\d"))
+
+
+async def test_the_members_of_a_waiting_team_get_no_marks(http, season):
+    season.configure(sandbox="none", registration="approval")
+    await http.post("/api/teams", json={"name": "Red", "members": [{"name": "Ann Lee"}]})
+
+    def is_listed():
+        season.do(queries.write_gradebook, gradebook := io.StringIO())
+        return len(season.do(queries.marks).students), gradebook.getvalue().count("Ann Lee")
+
+    assert is_listed() == (0, 0)
+    page = await http.get(f"/staff/teams/{season.teams()[0].id}", headers=staff(season, "Teacher"))
+    assert "<b>Ann Lee</b>" in await page.text()
+    season.do(commands.approve_team, "Red")
+    assert is_listed() == (1, 1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league import settings
+from simplerace_league.commands.links import LINK_COLUMNS
 from simplerace_league.competition.records import MATCHES, Team
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people import names
@@ -202,9 +203,17 @@ class Erasure:
         )
         erasing.erase_code(db, self._without_code)
         erasing.rewrite_texts(db, self._rewritten)
+        if announced := league.metadata().get("announcement"):
+            kept = [announced[0], self._anywhere.removed_from(announced[1])]
+            league.write.set_metadata("announcement", kept if self._person else None)
         erasing.forget_students(db, self._people)
         for path in self._token_files():
-            self._rewrite_tokens(path)
+            if not self._person:
+                path.unlink()
+            elif links := _link_rows(_text(path.read_bytes())):
+                self._rewrite_links(path, links)
+            else:
+                self._rewrite_tokens(path)
         for team in self._without_token:
             league.write.update_team(team, "token_hash", None)
         listed = {each.id for each in league.read.team_names()}
@@ -275,18 +284,16 @@ class Erasure:
         )
 
     def _token_files(self) -> list[Path]:
-        """What `league roster` printed, if it was saved in the folder."""
+        """What `league roster` and `league links` printed, if it was saved in the folder."""
         files = (path for path in erasing.other_files(self._league.folder) if path.is_file())
         return [
             path
             for path in files
-            if path.stat().st_size <= MAX_BYTES and _is_tokens(_text(path.read_bytes()))
+            if path.stat().st_size <= MAX_BYTES
+            if _is_tokens(text := _text(path.read_bytes())) or _link_rows(text)
         ]
 
     def _rewrite_tokens(self, path: Path) -> None:
-        if not self._person:
-            path.unlink()
-            return
         by_name = {as_text(team.name): team.id for team in self._teams.values()}
         rows = []
         for name, token in filter(None, csv.reader(_text(path.read_bytes()).splitlines())):
@@ -301,6 +308,18 @@ class Erasure:
         with path.open("w", encoding="utf-8", newline="") as file:
             write_csv(file, TOKENS_HEADING.split(","), rows)
 
+    def _rewrite_links(self, path: Path, links: list[list[str]]) -> None:
+        gone = {tuple(map(as_text, (one.name, one.email, one.student_id))) for one in self._people}
+        renamed = {as_text(self._teams[n].name): name for n, (name, _) in self._new_names.items()}
+        rows = []
+        for *student, team, link, token in links:
+            if tuple(student) not in gone:
+                # The team may have had another name, which gives the student away.
+                shown = ERASED if self._anywhere.are_in_name(team) else team
+                rows.append([*student, renamed.get(team, shown), link, token])
+        with path.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, LINK_COLUMNS, rows)
+
     def _named(self, teams: set[int]) -> list[str]:
         return [self._teams[team].name for team in sorted(teams)]
 
@@ -310,6 +329,15 @@ def _is_tokens(text: str) -> bool:
     row = r'(?:"(?:[^"\n]|""){1,200}"|[^",\n]{1,200}),(?:token|sr_\w{32})'
     lines = text.splitlines()
     return lines[:1] == [TOKENS_HEADING] and all(re.fullmatch(row, each) for each in lines if each)
+
+
+def _link_rows(text: str) -> list[list[str]]:
+    """Empty unless the file is as `league links` wrote it, perhaps several times over."""
+    heading, lines = ",".join(LINK_COLUMNS), text.splitlines()
+    if lines[:1] != [heading] or max(map(len, lines)) > csv.field_size_limit():
+        return []
+    rows = [next(csv.reader([line])) for line in lines if line not in ("", heading)]
+    return rows if all(len(row) == len(LINK_COLUMNS) for row in rows) else []
 
 
 def _text(data: bytes) -> str:

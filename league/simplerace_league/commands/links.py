@@ -9,6 +9,7 @@ from simplerace_league.exports.spreadsheet import write_csv
 from simplerace_league.people.callers import Caller, new_token, token_hash
 from simplerace_league.store.folder import League
 
+LINK_COLUMNS = ("name", "email", "student_id", "team", "link", "token")
 _ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,300}(/[\w.~/-]{0,300})?", re.ASCII | re.IGNORECASE)
 
 
@@ -39,6 +40,6 @@ def issue_links(
         (each.name, each.email, each.student_id, teams[each.team], page + token, token)
         for each, token in tokens.items()
     )
-    write_csv(file, ("name", "email", "student_id", "team", "link", "token"), rows)
+    write_csv(file, LINK_COLUMNS, rows)
     file.flush()
     return len(tokens)

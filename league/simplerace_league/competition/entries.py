@@ -57,7 +57,7 @@ def why_too_late(status: Status, team: Team, moment: float) -> str | None:
     """Why a version of this moment has no part in the standings, the ladder and the finals."""
     if team.is_benchmark or (team.extension and moment <= team.extension):
         return None
-    remedy = "only the organiser can give an extension (`simplerace league extend`)"
+    remedy = "only the organiser can give an extension"
     if not status.is_open_at(moment):
         what, end = "the league closed", min(filter(None, [status.updates_close, status.closed]))
     elif not team.competing and status.entries_close and moment > status.entries_close:
@@ -151,7 +151,7 @@ def update_problem(team: Team, cause: str | None = None) -> str | None:
         return None
     stands = f"version {counting.version} still stands"
     if counting.failed:
-        stands = "`league choose` must pick another" if team.chosen else "no version works"
+        stands = "the organiser must choose another" if team.chosen else "no version works"
     latest = team.versions[-1]
     return f"version {latest.version} failed, so {stands}: {cause or latest.problem or NO_ANSWER}"
 

@@ -29,7 +29,9 @@ def write_gradebook(league: League, file: TextIO) -> None:
         "extension",
     ]
     rows = []
-    for team in (each for each in tables.teams.values() if not each.is_benchmark):
+    for team in tables.teams.values():
+        if team.is_benchmark or team.awaits_approval:
+            continue
         result: list[object] = ["no_entry"]
         if row := qualifiers.get(team.name):
             figures = [row.score, row.ci95]

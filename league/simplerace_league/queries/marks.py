@@ -207,6 +207,8 @@ def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
     were_left = {team for each in left.values() for team, _ in each}
     rows = []
     for team in teams.values():
+        if team.awaits_approval:
+            continue
         is_listed = not team.is_benchmark and team.id not in were_left
         nobody = [Student(None, team.id, "", "", "")] * is_listed
         for student in members.get(team.id, nobody if team.versions or not members else []):
