@@ -15,6 +15,7 @@ from simplerace_league.commands import NameTaken, NotAllowed
 from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_web.addresses import PUBLIC_URL, url
+from simplerace_web.advice import for_pages
 from simplerace_web.render import Heading, heading_of, render
 
 log = logging.getLogger(__name__)
@@ -113,7 +114,7 @@ def guard(service: Service | None) -> Middleware:
             log.error("A request failed: %s", error)
             status, message = 503, "the server cannot store or read that now; tell the organiser"
         except UserError as error:
-            status, message = status_of(error), str(error)
+            status, message = status_of(error), for_pages(str(error))
         except web.HTTPException:
             raise
         except Exception:

@@ -11,6 +11,7 @@ from simplerace_games import find_game
 from simplerace_league.queries import show_time
 from simplerace_league.service import League
 from simplerace_web.addresses import url
+from simplerace_web.advice import for_pages
 from simplerace_web.viewer_frames import Animation
 
 STATIC = Path(__file__).with_name("static")
@@ -34,6 +35,7 @@ _templates = Environment(
 )
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replace("T", " ", 1)
+_templates.filters["for_pages"] = for_pages
 _templates.globals["url"] = url
 _templates.globals["find_game"] = find_game
 _templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")

@@ -3,7 +3,6 @@
 import asyncio
 import csv
 import io
-import re
 from typing import Any
 
 from aiohttp import web
@@ -15,16 +14,11 @@ from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
 from simplerace_web.addresses import origin_of, url
+from simplerace_web.advice import for_pages
 from simplerace_web.middleware import Refusal, read_json
 from simplerace_web.staff.routing import Asked, page_route, staff_page
 
 COLUMNS = ("team", "id", "name", "email", "alias", "skip")
-# The command's advice, and the same for the page.
-_ADVICE = {
-    r"add --column .*": 'type that heading under "Choose the columns", to use it or leave it out',
-    r"name its columns with --column": 'type its headings under "Choose the columns"',
-    r"`league token --revoke` stops": "revoking its token on its page stops",
-}
 
 
 class Links(Strict):
@@ -46,12 +40,9 @@ def routes(service: Service) -> list[web.RouteDef]:
             raise Refusal(413, f"the class list is over {most} MB; export fewer columns") from None
         tokens: dict[str, str] = {}
         async with one_at_a_time:
-            try:
-                done = await service.read(
-                    commands.plan_roster, caller, data, aliases=aliases, columns=columns
-                )
-            except UserError as error:
-                raise type(error)(_for_the_page(str(error))) from None
+            done = await service.read(
+                commands.plan_roster, caller, data, aliases=aliases, columns=columns
+            )
             if not dry_run:
                 done = await service.change(commands.apply_roster, caller, done, tokens.update)
         return await asyncio.to_thread(_imported, done, tokens)
@@ -87,18 +78,12 @@ def _options(request: web.Request) -> tuple[bool, bool, list[tuple[str, str]]]:
     return "aliases" in request.query, "dry_run" in request.query, [c for c in columns if c[1]]
 
 
-def _for_the_page(sentence: str) -> str:
-    for command, page in _ADVICE.items():
-        sentence = re.sub(command, page, sentence)
-    return sentence
-
-
 def _imported(done: commands.RosterImport, tokens: dict[str, str]) -> web.Response:
     file = io.StringIO()
     rows = ((as_text(name), token) for name, token in tokens.items())
     csv.writer(file, lineterminator="\n").writerows([("team", "token"), *rows])
     answer: dict[str, Any] = {
-        "notes": [*map(_for_the_page, done.sentences())],
+        "notes": [*map(for_pages, done.sentences())],
         "new_teams": [team.name for team in done.enrolment.new_teams],
         "new_aliases": {team.name: team.alias for team in done.enrolment.new_aliases},
         "csv": file.getvalue() if tokens else None,

@@ -14,6 +14,7 @@ from simplerace_league.queries import Caller, count_sign_ups
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
+from simplerace_web.advice import for_pages
 from simplerace_web.middleware import html, read_json
 from simplerace_web.render import heading_of, render
 
@@ -35,7 +36,7 @@ class Unconfirmed(Exception):
 
     def __init__(self, *lines: str) -> None:
         super().__init__(*lines)
-        self.lines = lines
+        self.lines = [*map(for_pages, lines)]
 
 
 def staff_page(league: League, caller: Caller, template: str, /, **values: Any) -> str:

@@ -23,19 +23,31 @@ function confirmed(lines, verb) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"))).finally(() => dialog.remove());
 }
 
+/** The team or person that a form is about. Rows move, so a form's place does not tell. */
+function subjectOf(form) {
+  const { team, name, milestone } = JSON.parse(form.dataset.fixed ?? "{}");
+  return team ?? name ?? milestone;
+}
+
 /** Resolves to the form that has taken this one's place, if there is one. */
 async function renewParts(form) {
   const response = await fetch(location.href);
   if (!response.ok) return form;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const alike = (within) => [...within.querySelectorAll(`[data-action="${form.dataset.action}"]`)];
-  const place = alike(document).indexOf(form);
   for (const part of document.querySelectorAll("[data-changes]")) {
     const opened = [...part.querySelectorAll("details[id][open]")].map((each) => each.id);
     part.replaceChildren(...(page.getElementById(part.id) ?? part).childNodes);
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   }
-  return form.isConnected ? form : alike(document)[place];
+  if (form.isConnected) return form;
+  return [...document.forms].find((each) => each.dataset.action === form.dataset.action && subjectOf(each) === subjectOf(form));
+}
+
+/** Shows the answer to a form that is gone. */
+function showNotice(message) {
+  const notice = Object.assign(element("p", message, "banner answer"), { tabIndex: -1 });
+  $("main [data-changes]").before(notice);
+  notice.focus();
 }
 
 /** A form's `data-body` field holds a file, which is the whole body. The other values then go in the address. */
@@ -48,15 +60,16 @@ function send(form, values) {
 async function act(form) {
   const values = valuesOf(form);
   $(".receipt", form).replaceChildren();
+  $(".answer")?.remove();
   let answer = await send(form, values);
   if (answer?.will) {
     if (!(await confirmed(answer.will, "Go ahead"))) return $("button", form).focus();
     answer = await send(form, { ...values, confirm: true });
   }
-  if (!answer) return;
+  if (!answer) return $("button", form).focus();
   if (form.dataset.then) return location.assign(url(form.dataset.then));
   const shown = await renewParts(form).catch(() => form);
-  if (!shown) return $("main").focus();
+  if (!shown) return showNotice(answer.message);
   $(".receipt", shown).append(element("p", answer.message));
   if (answer.token) {
     const [line, button] = [element("div", "", "command"), element("button", "Copy")];

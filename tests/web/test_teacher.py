@@ -1,0 +1,206 @@
+"""A teacher's way from a new league to marks, in a browser and by keyboard alone."""
+
+import csv
+import io
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from simplerace_league import commands
+from tests.league.harness import SENSIBLE
+from tests.web.test_routes import open_site
+
+CLASS_LIST = "id,name,email,group\n1001,Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
+expect.set_options(timeout=60_000)
+
+
+async def tab_to(target):
+    """Fails for a control that the Tab key does not reach."""
+    element = await target.filter(visible=True).first.element_handle()
+    for _ in range(100):
+        place = await element.evaluate("""e => e === document.activeElement ? "here"
+            : e.compareDocumentPosition(document.activeElement) & 4 ? "Shift+Tab" : "Tab" """)
+        if place == "here":
+            return
+        await target.page.keyboard.press(place)
+    pytest.fail(f"the keyboard does not reach {target}")
+
+
+async def press(page, name):
+    await tab_to(page.locator("a, button, summary").filter(has_text=re.compile(f"^{name}$")))
+    await page.keyboard.press("Enter")
+
+
+async def follow(page, *names):
+    for name in names:
+        async with page.expect_navigation():
+            await press(page, name)
+
+
+async def fill(page, label, text):
+    await tab_to(page.get_by_label(label))
+    await page.keyboard.insert_text(text)
+
+
+async def attach(page, label, name, text):
+    await tab_to(field := page.get_by_label(label))
+    await field.set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+
+async def download(page, name):
+    async with page.expect_download() as started:
+        await press(page, name)
+    text = (await (await started.value).path()).read_text(encoding="utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+async def sees(page, text):
+    await expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
+
+
+async def set_up_the_course(page, link, due):
+    """Returns the students' links, and an assistant's token."""
+    await page.goto(link)
+    await fill(page, "Your name", "Teacher")
+    await follow(page, "Create my token", "Go to the staff pages", "Import your class list")
+    await attach(page, "The file", "class.csv", CLASS_LIST)
+    await press(page, "Preview")
+    await sees(page, "New team: Blue")
+    assert [row["team"] for row in await download(page, "Import this list")] == ["Red", "Blue"]
+    links = await download(page, "Make and download the links")
+    await follow(page, "Settings")
+    await press(page, "Add a milestone")
+    await fill(page, "Name of the milestone", "Week 4")
+    await fill(page, re.compile(r"^\s*Due"), due)
+    await fill(page, re.compile(r"^\s*Score\s*$"), "0")
+    await fill(page, re.compile(r"^\s*Points"), "5")
+    await press(page, "Save the settings")
+    await expect(page.locator(".save .receipt")).not_to_be_empty()
+    await follow(page, "Staff and news")
+    await fill(page, "A name", "Assistant")
+    await press(page, "Issue a token")
+    return [row["link"] for row in links], await page.locator(".receipt code").text_content()
+
+
+async def hand_in(page, link):
+    await page.goto(link)
+    await attach(page, "A .py file", "bot.py", SENSIBLE)
+    await press(page, "Hand in")
+    await expect(page.locator("#upload .receipt")).to_contain_text("ersion 1")
+
+
+async def extend(page, address, token, until):
+    await page.goto(address)
+    await fill(page, "oken", token)
+    await follow(page, "Sign in", "Teams", "Red")
+    await press(page, "Give an extension")
+    await fill(page, "Until", until)
+    await fill(page, "The reason", "was ill")
+    await press(page, "Extend")
+    await sees(page, "Red may hand in for Week 4 until")
+
+
+async def mark(page):
+    await follow(page, "Teams", "Red")
+    await sees(page, "Week 4: 5 of 5")
+    await press(page, "Override a mark")
+    await tab_to(page.get_by_label("Whose"))
+    await page.keyboard.type("Bo")
+    await fill(page, "Points", "3.5")
+    await fill(page, "The reason", "appeal")
+    await press(page, "Set the mark")
+    await sees(page, "3.5 points")
+    await follow(page, "Marks")
+    await press(page, "Release the marks")
+    await sees(page, "teams see their marks")
+    await follow(page, "Downloads")
+    assert len(await download(page, "Gradebook")) == 3
+    return {row["name"]: float(row["Week 4"]) for row in await download(page, "Marks")}
+
+
+async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
+    season.configure(sandbox="none", steps=10, timezone="UTC")
+    key = commands.issue_setup_key(season, commands.LEAGUE)
+    async with open_site(season) as (_, _, port):
+        staff = f"http://127.0.0.1:{port}/staff"
+        teacher, other = await browser.new_page(), await browser.browser.new_page()
+        links, token = await set_up_the_course(teacher, f"{staff}/setup?key={key}", "2023-11-15")
+        season.time += 2 * 86400  # a day after the deadline, so only the extension saves the mark
+        await hand_in(other, links[0])
+        await follow(other, "Sign out")
+        await extend(other, staff, token, "2023-11-17")
+        season.time += 10 * 86400
+        assert await mark(teacher) == {"Ann": 5, "Bo": 3.5, "Cy": 0}
+        await other.goto(links[0])
+        await sees(other, "Your mark: 5 of 5")
+
+
+@pytest.fixture
+async def organiser(season, browser):
+    """A page that shows the overview."""
+    token = season.do(commands.add_staff, "Teacher", "organiser")
+    async with open_site(season) as (_, _, port):
+        page = await browser.new_page()
+        await page.goto(f"http://127.0.0.1:{port}/team#token={token}")
+        await page.wait_for_url("**/staff")
+        yield page
+
+
+async def test_what_cannot_be_undone_asks_first_and_cancelling_does_nothing(season, organiser):
+    season.team("Red")
+    page, sent = organiser, []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
+    await follow(page, "Teams", "Red")
+    await press(page, "Merge or remove the team")
+    for key in ("Escape", "Enter"):  # Cancel has the keyboard at first
+        await press(page, "Remove the team")
+        await expect(page.get_by_role("dialog")).to_contain_text("taken off every list")
+        await page.keyboard.press(key)
+        await expect(page.get_by_role("button", name="Remove the team")).to_be_focused()
+    assert len(season.teams()) == 1 and sent == ['{"team":"Red"}'] * 2
+    await press(page, "Remove the team")
+    await follow(page, "Go ahead")
+    assert season.teams() == []
+
+
+async def test_the_answer_to_a_sign_up_is_not_shown_beside_another_team(season, organiser):
+    season.configure(sandbox="none", registration="approval")
+    page = organiser
+    for name in ("Red", "Blue"):
+        await page.request.post(page.url.replace("/staff", "/api/teams"), data={"name": name})
+    await page.goto(f"{page.url}/sign-ups")
+    for name, left in (("Red", 1), ("Blue", 0)):
+        await press(page, "Approve")
+        await expect(page.locator(".answer")).to_contain_text(name)
+        await expect(page.locator(".answer")).to_be_focused()
+        assert await page.locator("tbody tr").count() == left
+        assert not await page.locator("table").get_by_text(name).count()
+
+
+async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, organiser):
+    season.configure(sandbox="none", steps=10)
+    season.team("Red")
+    page = organiser
+    await follow(page, "Downloads")
+    await press(page, "Search for copies")
+    await sees(page, "hand in a bot on a team's page")
+    await follow(page, "Teams", "Red")
+    await press(page, "Hand in a version for it")
+    await attach(page, "A .py file", "bot.py", SENSIBLE)
+    await press(page, "Hand in")
+    await expect(page.locator("#add .receipt")).to_contain_text("ersion 1")
+    await follow(page, "Teams")
+    await press(page, "Add a benchmark")
+    await fill(page, re.compile("Its name"), "Staff")
+    await tab_to(page.get_by_label("Or a built-in bot"))
+    await page.keyboard.type("greedy")
+    await press(page, "Add the benchmark")
+    await expect(page.locator("tbody tr", has_text="Staff")).to_contain_text("benchmark")
+    assert [entry.kind for entry in season.entries()] == ["code", "builtin"]
+    await follow(page, "Downloads")
+    await press(page, "Check this host")
+    await sees(page, "falls short")  # the sandbox is off
+    await press(page, "Search for copies")
+    await follow(page, "Read the report")
+    await sees(page, "The search compared 1 team")
