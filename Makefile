@@ -37,13 +37,24 @@ lint: .venv/.test
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-lint-kits: clients/javascript/node_modules
+lint-kits: clients/javascript/node_modules .venv/.test
 	npm --prefix clients/javascript run --silent check
 	javac -Xlint:all,-path -Werror -cp /usr/share/java/msgpack-core.jar -d .venv/classes \
 		clients/java/sdk/simplerace/*.java clients/java/starter/*.java
 	cc -std=c11 -O2 $(WARNINGS) -fanalyzer -c -o /dev/null clients/c/sdk/simplerace.c
 	cc -std=c11 $(WARNINGS) -fsyntax-only -Iclients/c/sdk clients/c/starter/bot.c
 	c++ -x c++ $(WARNINGS) -fsyntax-only -Iclients/c/sdk clients/c/starter/bot.c
+	rm -rf .venv/starters
+	set -e; for game in simplerace hockey circuit; do \
+		made=.venv/starters/$$game; \
+		for language in rust go c java; do \
+			.venv/bin/simplerace new $$language $$made/$$language --game $$game > /dev/null; \
+		done; \
+		clippy-driver --edition 2021 -D warnings --emit metadata --out-dir $$made $$made/rust/bot.rs; \
+		go vet $$made/go/bot.go; \
+		cc -std=c11 $(WARNINGS) -fsyntax-only $$made/c/bot.c; \
+		javac -encoding UTF-8 -Xlint:all,-path -Werror -cp .venv/classes -d $$made $$made/java/Bot.java; \
+	done
 
 clients/javascript/node_modules: clients/javascript/package.json
 	npm --prefix clients/javascript install --no-audit --no-fund

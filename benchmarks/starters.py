@@ -1,11 +1,15 @@
-"""Each language's starter: a full CompetitionScore locally, and as a league's hosted entry."""
+"""Each language's starter: a full CompetitionScore locally, and as a league's hosted entry.
 
+Name languages to measure only those.
+"""
+
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
-from subprocess import DEVNULL, check_call
+from subprocess import DEVNULL, check_call, check_output
 
 import floor
 from harness import SCRIPTS
@@ -21,6 +25,7 @@ from simplerace_server.launch import Program
 from simplerace_server.practice import plan
 
 ROUNDS = 3
+TOOLCHAINS = {"rust": "rustc --print sysroot", "go": "go env GOROOT"}
 
 
 def steps_a_second(program: Program) -> float:
@@ -35,12 +40,14 @@ def simplerace(*arguments: str | Path) -> None:
     check_call([SCRIPTS / "simplerace", *arguments], stdout=DEVNULL)
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, languages: list[str]) -> None:
     GAMES["simplerace"].compile()
     simplerace("league", "init", folder / "league")
-    (folder / "league/league.toml").write_text("finalists = 0")
+    asked = [TOOLCHAINS[each].split() for each in languages if each in TOOLCHAINS]
+    toolchains = [check_output(command, text=True).strip() for command in asked]
+    (folder / "league/league.toml").write_text(f"finalists = 0\ntoolchains = {toolchains}")
     starters = []
-    for language in Language:
+    for language in languages:
         simplerace("new", language, folder / language)
         simplerace("league", "add", folder / "league", language, folder / language)
         starters.append(launching.find_program(str(folder / language), "simplerace", ExitStack()))
@@ -51,7 +58,7 @@ def main(folder: Path) -> None:
     with closing(League(folder / "league")) as league:
         hosted = {row.team: row for row in standings(league, ORGANISER).qualifying}
     print(f"floor {base:,.0f} steps/s; the target is 12 × that")
-    for language, speed in zip(Language, speeds, strict=True):
+    for language, speed in zip(languages, speeds, strict=True):
         row = hosted[language]
         print(
             f"{language:11}{speed:10,.0f} steps/s{speed / base:6.1f} × the floor; "
@@ -61,4 +68,4 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[1:] or list(Language))

@@ -23,8 +23,11 @@ def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
 
     compiled = json.loads(simplerace(*SCORE, "--server", server.address).stdout)
     assert json.loads(run(scripts / "simplerace", *SCORE)) == compiled
-    for language in ("python", "java", "c"):
+    for language in ("python", "java", "c", "rust", "go"):
         run(scripts / "simplerace", "new", language, language)
+    carried = next(tmp_path.glob("venv/**/site-packages/simplerace_kits"))
+    for template in ROOT.glob("clients/*/template/*"):
+        assert (carried / template.relative_to(ROOT / "clients")).exists()
     assert (tmp_path / "java/simplerace/Sensors.java").exists()
     assert (tmp_path / "c/simplerace.h").exists()
     assert json.loads(run(scripts / "simplerace", "race", "python", "--json"))["mean"] > 0

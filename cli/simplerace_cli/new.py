@@ -10,8 +10,8 @@ from typer import Argument
 
 from simplerace_cli.terminal import GameName, game_flag, say, warn
 from simplerace_errors import UserError
-from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_server.kits import kits
+from simplerace_games import DEFAULT_GAME
+from simplerace_server.kits import starter_files
 
 DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
 NPM_SECONDS = 120
@@ -22,20 +22,17 @@ class Language(StrEnum):
     java = "java"
     javascript = "javascript"
     c = "c"
+    rust = "rust"
+    go = "go"
 
 
-_PROGRAMS = {"java": ["javac", "java"], "javascript": ["node"], "c": ["cc"]}
-
-
-def copy_starter(language: str, folder: Path) -> None:
-    for part in ("starter",) if language == "python" else ("sdk", "starter"):
-        shutil.copytree(
-            kits() / language / part,
-            folder,
-            ignore=shutil.ignore_patterns("__pycache__"),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
+_PROGRAMS = {
+    "java": ["javac", "java"],
+    "javascript": ["node"],
+    "c": ["cc"],
+    "rust": ["rustc"],
+    "go": ["go"],
+}
 
 
 def new(
@@ -46,19 +43,16 @@ def new(
     """Make a working bot to start from."""
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty; name a new folder")
-    if find_game(game).name != DEFAULT_GAME and language != "python":
-        raise UserError(
-            f"only Python has a starter for {game}; leave out --game, and then give the bot that "
-            "game's sensors and actions by name, as the manual's page on languages shows"
-        )
-    copy_starter(language, folder)
-    if game != DEFAULT_GAME:
-        (folder / "model.txt").unlink()
-        shutil.copyfile(kits() / "python/starters" / f"{game}.py", folder / "bot.py")
+    for name, data in starter_files(game, language).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
     if language == "java":
         _add_jar(folder / "lib")
     if language == "javascript":
         _install_packages(folder)
+    if language == "go" and (gofmt := shutil.which("gofmt")):
+        # Its spaces around an operator depend on the whole expression.
+        subprocess.run([gofmt, "-w", "bot.go"], cwd=folder, check=False)
     if missing := [name for name in _PROGRAMS.get(language, []) if not shutil.which(name)]:
         warn(f"{missing[0]} is not on the PATH; install it before you run the bot.")
     (source,) = (each for each in folder.glob("[Bb]ot.*") if each.suffix != ".toml")

@@ -129,6 +129,20 @@ class Faults(NamedTuple):
     strong_rival: str
 
 
+class Assignment(NamedTuple):
+    """One line of the starters that `simplerace new` makes from templates.
+
+    Its texts hold numbers, sensors, earlier names, + - * /, brackets, abs, floor, min and max.
+    """
+
+    name: str  # an action, or a new name
+    value: str
+    when: str = ""  # one comparison, such as "speed < 7"
+    otherwise: str = "0"
+    note: str = ""
+    is_kept: bool = False  # from step to step of a trial; it begins at 0
+
+
 def first_lane(batch: Batch, sensor_type: Any) -> list[Any]:
     """Each seat's sensors."""
     return [sensor_type._make(rows[: len(sensor_type._fields)]) for rows in batch.sensors]
@@ -160,6 +174,7 @@ class Game:
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
     older_protocol: OlderProtocol | None = None
     cap_ms: float = 1  # a league's default for a step
+    starter: Sequence[Assignment] = ()  # the actions that it leaves out are 0
     faults: Faults | None = None
 
     def __post_init__(self) -> None:

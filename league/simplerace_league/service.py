@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,8 +21,9 @@ from simplerace_league.play.copies import find_copies
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
-from simplerace_league.sandbox import doctor, probe
+from simplerace_league.sandbox import doctor, languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DOWNLOADS, ENTRIES, League
 from simplerace_league.store.locks import Lock
@@ -47,6 +48,7 @@ __all__ = [
 
 UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
 PROBE_SECONDS = 30  # between tries of a sandbox that does not work, for the staff's page
+LANGUAGES_SECONDS = 10  # between looks at whether the host's languages must be tried
 
 
 class NoSandbox(UserError):
@@ -79,7 +81,24 @@ class Service(Threads):
         await self._coordinator.play_what_is_due(report)
 
     async def play_until_cancelled(self) -> None:
-        await self._coordinator.serve()
+        trying = asyncio.create_task(self._keep_languages_known())
+        try:
+            await self._coordinator.serve()
+        finally:
+            trying.cancel()
+            await asyncio.wait([trying])
+
+    async def _keep_languages_known(self) -> None:
+        """Once in each run, and when the settings change. The pages only read what was found."""
+        tried = None
+        while True:
+            await asyncio.sleep(LANGUAGES_SECONDS)
+            host = Host.of(self.league.settings, self.league.folder)
+            if self.league.settings.entry != "connected" and host != tried:
+                tried = host
+                with suppress(UserError, HostFault, OSError):  # `doctor` says what is wrong
+                    await self.require_sandbox()
+                    await languages.try_languages(host)
 
     async def require_sandbox(self) -> None:
         host = Host.of(self.league.settings, self.league.folder)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -229,6 +230,7 @@ def test_doctor_tries_the_sandbox_and_estimates_the_close(season):
     output = league("doctor", season.folder, check=False).stdout
     for line in ("The league's files are out of sight", "The memory limit stops a bot"):
         assert f"ok  {line}" in output
+    assert re.search(r"Languages that build here: Python \(python 3\.", output)
     assert "take 30.00 hours on 2 workers" in output  # 120 × 1500 × 1.2 s, on two
 
 

@@ -128,6 +128,7 @@ def test_sending_back_what_was_read_changes_nothing(league):
         *(({key: "x"}, "only in league.toml") for key in ("sandbox", "python", "cluster", "entry")),
         ({"workers": 9}, "only in league.toml"),
         ({"Sandbox": "none"}, "no key"),
+        ({"toolchains": ["/opt"]}, "only in league.toml"),
         ({"limits": {"python": "x"}}, "no key"),
         ({"rules": {"steps = 1\npython": 1}}, "no key"),
         ({"name": 'x"\npython = "y'}, "not printable"),

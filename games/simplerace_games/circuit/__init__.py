@@ -7,6 +7,7 @@ from simplerace_games.circuit.batch import Races
 from simplerace_games.circuit.car import RATE
 from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.rows import Action, Rules, Sensors
+from simplerace_games.circuit.starter import STARTER
 from simplerace_games.circuit.torcs import from_torcs
 from simplerace_games.circuit.tracks import TRACKS, survey
 from simplerace_games.circuit.words import WORDS
@@ -40,4 +41,5 @@ GAME = Game(
     batch=Races,
     kernels=[race.move_seat, race.touch, race.sense_seat],
     maps=Maps(list(TRACKS), _read, survey, from_torcs),
+    starter=STARTER,
 )

@@ -4,6 +4,7 @@ from simplerace_games.game import Game
 from simplerace_games.hockey.batch import Games, step_lanes
 from simplerace_games.hockey.house import HOUSE_BOTS
 from simplerace_games.hockey.rows import Action, Rules, Sensors
+from simplerace_games.hockey.starter import STARTER
 from simplerace_games.hockey.words import WORDS
 
 __all__ = ["GAME", "Action", "Rules", "Sensors"]
@@ -24,4 +25,5 @@ GAME = Game(
     standard_trials=500,
     batch=Games,
     kernels=[step_lanes],
+    starter=STARTER,
 )

@@ -5,6 +5,7 @@ from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_l
 from simplerace_games.simplerace.faults import FAULTS
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
+from simplerace_games.simplerace.starter import STARTER
 from simplerace_games.simplerace.words import WORDS
 
 GAME = Game(
@@ -25,4 +26,5 @@ GAME = Game(
     batch=Races,
     kernels=[spread, start_lanes, step_lanes],
     faults=FAULTS,
+    starter=STARTER,
 )

@@ -11,7 +11,9 @@ from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.queries.access import query, sees_the_close, shown_rules
+from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox.languages import known_languages
 from simplerace_league.settings import Limits
 from simplerace_league.store.folder import League
 
@@ -87,6 +89,7 @@ class PublicSettings(NamedTuple):
     rules: dict[str, Any]  # those that were changed
     python_version: str
     python_packages: dict[str, str]
+    languages: dict[str, str]  # each with its program and version; empty until they are tried
 
 
 @query()
@@ -104,6 +107,7 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
         rules=shown_rules(settings.rules),
         python_version=python.version,
         python_packages=python.packages,
+        languages=known_languages(Host.of(settings, league.folder)),
     )
 
 

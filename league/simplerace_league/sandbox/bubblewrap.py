@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from simplerace_games.game import OlderProtocol
 from simplerace_league.sandbox.interpreter import Interpreter, describe
+from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits, Settings
 from simplerace_server.bundle import Manifest
 
@@ -49,10 +50,15 @@ class Host(NamedTuple):
     python: str | None
     limits: Limits
     league_folder: Path
+    toolchains: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: Settings, folder: Path) -> "Host":
-        return cls(settings.sandbox != "none", settings.python, settings.limits, folder)
+        sandboxed = settings.sandbox != "none"
+        return cls(sandboxed, settings.python, settings.limits, folder, (*settings.toolchains,))
+
+    def toolchain_folders(self) -> list[Path]:
+        return toolchain_folders(self.toolchains, self.league_folder)
 
 
 class Descriptors(NamedTuple):
@@ -104,18 +110,19 @@ def command(
         *("--proc", "/proc", "--dev", "/dev"),
         *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
-        *_read_only_files(python, host.league_folder),
+        *_read_only_files(python, host.toolchain_folders(), host.league_folder),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
         *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(orders)),
     ]
 
 
-def _read_only_files(python: Interpreter, league_folder: Path) -> list[str]:
+def _read_only_files(python: Interpreter, toolchains: list[Path], league_folder: Path) -> list[str]:
     """Never a whole prefix or checkout: the league or other entries may lie in one."""
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [
         *map(Path, SYSTEM),
         *(path for pattern in SYSTEM_SETTINGS for path in Path("/etc").glob(pattern)),
+        *toolchains,
         *(Path(prefix, part) for prefix in python.prefixes for part in parts),
         *map(Path, python.package_folders),
         *_links_from(Path(python.executable)),
@@ -151,8 +158,9 @@ def _links_from(path: Path) -> list[Path]:
 
 def environment(host: Host, token: str) -> dict[str, str]:
     python = describe(host.python)
+    added = "".join(f"{folder}/bin:" for folder in host.toolchain_folders())
     return {
-        "PATH": f"/tmp/bin:/usr/local/bin:/usr/bin:/bin:{Path(python.executable).parent}",
+        "PATH": f"/tmp/bin:{added}/usr/local/bin:/usr/bin:/bin:{Path(python.executable).parent}",
         "HOME": "/tmp",
         "USER": "bot",
         "LANG": "C.UTF-8",
@@ -163,6 +171,7 @@ def environment(host: Host, token: str) -> dict[str, str]:
             f"-XX:MaxRAM={host.limits.memory_mb}m -XX:MaxRAMPercentage=60 "
             "-XX:ActiveProcessorCount=1 -XX:+UseSerialGC"
         ),
+        "GOMAXPROCS": "1",  # or a build starts a compiler for each of the host's cores
         "SIMPLERACE_TOKEN": token,
         **HOSTED_VARIABLES,
     }

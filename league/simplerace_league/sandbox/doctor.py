@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from simplerace_games import find_game
 from simplerace_league.competition.records import finals_kind
-from simplerace_league.sandbox import probe
+from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, Source
 from simplerace_league.sandbox.interpreter import describe
@@ -80,6 +80,8 @@ async def examine(
         yield Finding(False, 'With sandbox = "none", entries have your rights and no limits')
     if not problem:
         yield await _metering(host, settings.game)
+        async for finding in _languages(host):
+            yield finding
     yield await _timers()
     free = shutil.disk_usage(folder).free
     yield Finding(free > 1 << 30, f"{free / (1 << 30):.1f} GB of disk is free")
@@ -98,6 +100,22 @@ async def _isolation(host: Host) -> AsyncIterator[Finding]:
     for verdict, excess in _EXCESSES.items():
         _, got = await probe.try_script(f"import threading, time\n{excess}\ntime.sleep(9)", tight)
         yield Finding(got == verdict, f"The {verdict.replace('_', ' ')} stops a bot")
+
+
+async def _languages(host: Host) -> AsyncIterator[Finding]:
+    attempts = await languages.try_languages(host)
+    working = [f"{each.language} ({each.tool})" for each in attempts if each.tool]
+    yield Finding(None, f"Languages that build here: {', '.join(working) or 'none'}")
+    if absent := [each.language for each in attempts if not each.tool and not each.problem]:
+        where = f"under /usr, or name its folder in toolchains in {FILE}"
+        yield Finding(
+            None,
+            f"Not found: {', '.join(absent)}. To offer one, install it "
+            f"{where if host.sandboxed else 'on the PATH'}",
+        )
+    for each in attempts:
+        if each.problem:
+            yield Finding(None, f"{each.language} is installed, but does not work: {each.problem}")
 
 
 async def _metering(host: Host, game_name: str) -> Finding:

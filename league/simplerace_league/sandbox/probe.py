@@ -12,6 +12,7 @@ from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox.verdicts import Failure
 from simplerace_server import bundle, process_tree
 from simplerace_server.match import Match
 
@@ -21,13 +22,23 @@ APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_use
 
 async def try_script(script: str, host: Host) -> tuple[str, str]:
     """What a Python script prints when it is run as an entry, and the verdict that it gets."""
+    bot, failure = await _try_entry({"bot.py": script}, host)
+    return bot.run_log.text(), failure.verdict
+
+
+async def try_build(files: dict[str, str], host: Host) -> tuple[str, Failure]:
+    """What the build of an entry prints, and why the entry did not play."""
+    bot, failure = await _try_entry(files, host)
+    return bot.build_log.text(), failure
+
+
+async def _try_entry(files: dict[str, str], host: Host) -> tuple[HostedBot, Failure]:
     game = find_game(DEFAULT_GAME)
-    source = Source(archive=bundle.pack({"bot.py": script.encode()})[1])
+    source = Source(archive=bundle.pack({name: text.encode() for name, text in files.items()})[1])
     async with AsyncExitStack() as stack:
         bot = HostedBot(source, host, stack)
         await bot.seat(Match(game, game.rules({}), 0, []))
-        failure = await bot.diagnose()
-        return bot.run_log.text(), failure.verdict
+        return bot, await bot.diagnose()
 
 
 async def sandbox_problem(host: Host) -> str | None:

@@ -70,6 +70,9 @@ class Settings(Strict):
     closing_seconds: Seconds = 600
     grace_seconds: Seconds = 60
     python: str | None = None
+    toolchains: list[Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]] = Field(
+        default_factory=list, max_length=20
+    )
     cluster: str | None = Field(default=None, pattern="^(tcp|tls)://")
     timezone: str | None = None  # before the deadlines, which are read in it
     entries_close: datetime | None = None

@@ -1,0 +1,84 @@
+"""The languages that this host can build. Trying takes seconds, so the answer is kept in a file."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from simplerace_league.sandbox import probe
+from simplerace_league.sandbox.bubblewrap import Host
+
+FILE = ".languages.json"
+
+
+class Sample(NamedTuple):
+    """A program that does nothing. `works` builds and runs it."""
+
+    file: str
+    source: str
+    works: str
+    version: str
+
+
+SAMPLES = {
+    "Python": Sample("a.py", "pass", "python a.py", "python -V"),
+    "Java": Sample(
+        "A.java",
+        "class A { public static void main(String[] args) {} }",
+        "javac A.java && java -cp . A",
+        "javac -version",
+    ),
+    "JavaScript": Sample("a.js", "0", "node a.js", "node --version"),
+    "C": Sample("a.c", "#include <stdio.h>\nint main() {}", "cc a.c && ./a.out", "cc --version"),
+    "C++": Sample(
+        "a.cc", "#include <cstdio>\nint main() {}", "c++ a.cc && ./a.out", "c++ --version"
+    ),
+    "Rust": Sample("a.rs", "fn main() {}", "rustc a.rs && ./a", "rustc --version"),
+    "Go": Sample("a.go", "package main\nfunc main() {}", "go build a.go && ./a", "go version"),
+    "Perl": Sample("a.pl", "use strict;", "perl a.pl", "perl -e 'print $^V'"),
+}
+
+
+class Attempt(NamedTuple):
+    language: str
+    tool: str | None  # the program and its version, if it works
+    problem: str | None  # if it is installed, and does not work
+
+
+async def try_languages(host: Host) -> list[Attempt]:
+    """Builds and runs a program in each, as an entry would be, and keeps the answer."""
+    attempts = [await _try(language, sample, host) for language, sample in SAMPLES.items()]
+    found = {each.language: each.tool for each in attempts if each.tool}
+    with tempfile.TemporaryDirectory(dir=host.league_folder) as scratch:
+        draft = Path(scratch, FILE)
+        draft.write_text(json.dumps({"host": _key(host), "languages": found}))
+        draft.replace(host.league_folder / FILE)
+    return attempts
+
+
+def known_languages(host: Host) -> dict[str, str]:
+    """Each with its program and version. It is empty until they are tried with these settings."""
+    try:
+        kept = json.loads((host.league_folder / FILE).read_bytes())
+    except (OSError, json.JSONDecodeError):
+        return {}
+    return dict(kept["languages"]) if kept["host"] == _key(host) else {}
+
+
+def _key(host: Host) -> str:
+    return repr(host._replace(league_folder=Path()))
+
+
+async def _try(language: str, sample: Sample, host: Host) -> Attempt:
+    program = sample.version.split()[0]
+    build = f"{sample.works} && echo it works && {sample.version}"
+    manifest = f'build = {json.dumps(build)}\nrun = "exit"'
+    log, failure = await probe.try_build({sample.file: sample.source, "bot.toml": manifest}, host)
+    _, worked, said = log.partition("it works")
+    if worked:
+        version = re.search(r"\d+(\.\d+)+|(?<=javac )\d+", said)
+        return Attempt(language, f"{program} {version[0]}" if version else program, None)
+    if re.search(rf"\b{re.escape(program)}: (command )?not found", log):
+        return Attempt(language, None, None)
+    return Attempt(language, None, " ".join(f"{failure.problem}. {log[-300:]}".split()))
