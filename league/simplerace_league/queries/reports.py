@@ -53,6 +53,7 @@ class Report:
     team: str
     alias: str
     disqualified: str | None
+    awaits_approval: bool
     extension: float | None
     versions: tuple[Entry, ...]
     receipts: list[str]
@@ -74,8 +75,11 @@ class OwnStatus(NamedTuple):
     report: Report
     refused: str | None  # why no upload is taken now
     queue: int | None  # its place
-    awaits_approval: bool
     may_pick: bool
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.report.awaits_approval
 
 
 class PublicSettings(NamedTuple):
@@ -133,7 +137,6 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
         report=_report(league, caller, status, team),
         refused=why_refused(status, team, now),
         queue=place,
-        awaits_approval=team.awaits_approval,
         may_pick=not entries.why_no_pick(status, team, now),
     )
 
@@ -194,6 +197,7 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         team=team.name,
         alias=team.alias,
         disqualified=team.disqualified,
+        awaits_approval=team.awaits_approval,
         extension=team.extension,
         zone=status.zone,
         versions=team.versions,
