@@ -124,11 +124,11 @@ async def coordinate(league, report=lambda progress: None):
 
 
 async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog):
-    killed = []
+    killed, others = [], set(multiprocessing.active_children())  # of other tests' fixtures
 
     def kill_a_worker_once(progress):
         if jobs_stored(league) and not killed:
-            killed.append(multiprocessing.active_children()[0].pid)
+            killed.append((set(multiprocessing.active_children()) - others).pop().pid)
             os.kill(killed[0], signal.SIGKILL)
 
     with closing(closed_league(tmp_path / "league", 2, sandbox="none")) as league:

@@ -13,12 +13,18 @@ def found(pattern, folder, files):
 
 
 def test_templates_make_their_addresses_with_url():
-    bare = r"""\b(href|src|action|data-refresh)=["'](\{\{ *["'])?/|\btab\(["']/"""
+    bare = r"""\b(href|src|(?<!data-)action|data-refresh)=["'](\{\{ *["'])?/|\btab\(["']/"""
     assert found(bare, STATIC.with_name("templates"), "*.html") == []
+
+
+def test_a_path_for_a_script_does_not_get_the_sub_path_twice():
+    """`post` and `act` call `url` on these."""
+    twice = r"""\bdata-(action|then)=["'](?!/|\{\{ then \}\})|\bthen=url\("""
+    assert found(twice, STATIC.with_name("templates"), "*.html") == []
 
 
 def test_scripts_make_their_addresses_with_url():
     """`post` and `openSocket` call it themselves, and the server has for `data-refresh`."""
-    request = r"\b(fetch|WebSocket|EventSource)\((?!.*(\burl\(|dataset\.refresh))"
+    request = r"\b(fetch|WebSocket|EventSource)\((?!location\.href\)|.*(\burl\(|dataset\.refresh))"
     link = r"""(\b(href|src|action|location) *[=:] *|location\.\w+\()["'`]/"""
     assert found(f"{request}|{link}", STATIC, "*.js") == []

@@ -150,7 +150,7 @@ def test_an_upload_appears_in_the_standings_and_markup_stays_text(new_page, site
     (tmp_path / "mine.py").write_text(f"print({MARKUP!r})" + SENSIBLE)
     page.locator("[type=file]").set_input_files(tmp_path / "mine.py")
     page.get_by_role("button", name="Hand in").click()
-    expect(page.locator(".receipt")).to_contain_text("version 1")
+    expect(page.locator("#upload .receipt")).to_contain_text("version 1")
     expect(page.locator("pre")).to_have_text(MARKUP)
     expect(table.locator("tbody tr")).to_contain_text(re.compile(r"1\s+<img.*±", re.DOTALL))
     table.get_by_role("link", name=MARKUP).click()

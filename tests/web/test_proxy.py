@@ -34,6 +34,7 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
     season.enter("one", "gp")
     season.enter("two", "sensible")
     team = {"Authorization": f"Bearer {season.token('one')}"}
+    staff = {"Authorization": f"Bearer {season.do(commands.add_staff, 'Teacher', 'organiser')}"}
     await season.play()
     await season.finals()
     season.do(commands.publish)
@@ -41,19 +42,19 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
         race = await http.post(f"{sub_path * kept}/api/races", json={"bots": ["gp"]})
         left, seen = {f"{sub_path}/", (await race.json())["watch"]}, {}
         while left:
-            address = left.pop()
+            address = left.pop().removeprefix("https://example.edu")  # the handout's are whole
             assert address.startswith(f"{sub_path}/")
             path = address if kept else address.removeprefix(sub_path)
-            response = await http.get(path, headers=team)
+            response = await http.get(path, headers=staff if "/staff" in path else team)
             assert response.status == (405 if "/sign-" in path else 200), address
-            seen[address] = page = await response.text()
+            seen[address] = page = await response.text(errors="replace")  # some are zips
             if response.content_type == "text/html":
                 assert f'data-root="{sub_path}"' in page or "/parts/" in path
-                links = re.findall(r'\b(?:href|src|action|data-refresh)="(?!#|data:)([^"]+)', page)
+                links = re.findall(r'\s(?:href|src|action|data-refresh)="(?!#|data:)([^"]+)', page)
                 left |= set(links) - seen.keys()
         status = await (await http.get(f"{sub_path * kept}/api/team", headers=team)).json()
     assert status["latest"]["replays"]["best"] in seen
-    assert f"{sub_path}/league/stage" in seen
+    assert {f"{sub_path}/league/stage", f"{sub_path}/staff/teams/1"} <= seen.keys()
     assert "example.edu:9000" in seen[f"{sub_path}/"]
 
 

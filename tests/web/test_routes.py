@@ -117,6 +117,9 @@ async def test_no_public_page_changes_with_the_finals_until_they_are_published(h
     await season.play()
     season.do(commands.close)
     season.due()
+    async with asyncio.timeout(30):  # the provisional run is explained once its team has looked
+        while "Where the time goes" not in await (await http.get("/team", headers=team)).text():
+            await asyncio.sleep(0.05)
     sealed = await everything(http, season, team)
     await season.play()
     played = await everything(http, season, team)
@@ -356,7 +359,8 @@ def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
         failed = simplerace(*submit, token, check=False).stderr
         assert "ZeroDivisionError" in failed and "version 1 still stands" in failed
 
-        script = (ROOT / "docs/web.md").read_text("utf-8").split("```sh\ncurl")[1].split("```")[0]
+        script = (ROOT / "docs/web.md").read_text("utf-8").split("\n## Handing in\n")[1]
+        script = script.split("```sh\ncurl")[1].split("```")[0]
         (tmp_path / "bot.py").write_text(SENSIBLE)
         variables = os.environ | {"TOKEN": token, "URL": server.url}
         for line, key in zip(f"curl{script}".splitlines(), ("receipt", "versions"), strict=True):

@@ -28,7 +28,8 @@ async def tab_to(target):
 
 
 async def press(page, name):
-    await tab_to(page.locator("a, button, summary").filter(has_text=re.compile(f"^{name}$")))
+    controls = page.locator("main, dialog").locator("a, button, summary")  # not the top bar's
+    await tab_to(controls.filter(has_text=re.compile(f"^{name}$")))
     await page.keyboard.press("Enter")
 
 
