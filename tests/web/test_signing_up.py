@@ -232,14 +232,16 @@ def test_a_stranger_reaches_the_ladder_by_keyboard_alone(site, new_page):
 
 async def test_the_members_of_a_waiting_team_get_no_marks(http, season):
     season.configure(sandbox="none", registration="approval")
-    await http.post("/api/teams", json={"name": "Red", "members": [{"name": "Ann Lee"}]})
+    await http.post("/api/teams", json={"name": "Waiting", "members": [{"name": "Di Ray"}]})
 
     def is_listed():
         season.do(queries.write_gradebook, gradebook := io.StringIO())
-        return len(season.do(queries.marks).students), gradebook.getvalue().count("Ann Lee")
+        marked = [each.name for each in season.do(queries.marks).students]
+        return marked.count("Di Ray"), gradebook.getvalue().count("Di Ray")
 
     assert is_listed() == (0, 0)
-    page = await http.get(f"/staff/teams/{season.teams()[0].id}", headers=staff(season, "Teacher"))
-    assert "<b>Ann Lee</b>" in await page.text()
-    season.do(commands.approve_team, "Red")
+    page = await http.get(f"/staff/teams/{season.teams()[-1].id}", headers=staff(season, "Teacher"))
+    assert "<b>Di Ray</b>" in await page.text()
+    assert "gets no marks until then" in await page.text()
+    season.do(commands.approve_team, "Waiting")
     assert is_listed() == (1, 1)
