@@ -27,8 +27,8 @@ async def tab_to(target):
     pytest.fail(f"the keyboard does not reach {target}")
 
 
-async def press(page, name):
-    controls = page.locator("main, dialog").locator("a, button, summary")  # not the top bar's
+async def press(page, name, within="main, dialog"):
+    controls = page.locator(within).locator("a, button, summary")  # tabs repeat some names
     await tab_to(controls.filter(has_text=re.compile(f"^{name}$")))
     await page.keyboard.press("Enter")
 
@@ -51,7 +51,7 @@ async def attach(page, label, name, text):
 
 async def download(page, name):
     async with page.expect_download() as started:
-        await press(page, name)
+        await press(page, name, within=".card")
     text = (await (await started.value).path()).read_text(encoding="utf-8-sig")
     return list(csv.DictReader(io.StringIO(text)))
 
@@ -79,7 +79,7 @@ async def set_up_the_course(page, link, due):
     await press(page, "Save the settings")
     await expect(page.locator(".save .receipt")).not_to_be_empty()
     await follow(page, "Staff and news")
-    await fill(page, "A name", "Assistant")
+    await fill(page, "Their name", "Assistant")
     await press(page, "Issue a token")
     return [row["link"] for row in links], await page.locator(".receipt code").text_content()
 
@@ -132,6 +132,7 @@ async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
         await follow(other, "Sign out")
         await extend(other, staff, token, "2023-11-17")
         season.time += 10 * 86400
+        await season.play()
         assert await mark(teacher) == {"Ann": 5, "Bo": 3.5, "Cy": 0}
         await other.goto(links[0])
         await sees(other, "Your mark: 5 of 5")
@@ -202,6 +203,19 @@ async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, 
     await follow(page, "Downloads")
     await press(page, "Check this host")
     await sees(page, "falls short")  # the sandbox is off
+    await expect(page.locator("#doctor")).to_contain_text("It is kept until")  # one task at a time
     await press(page, "Search for copies")
     await follow(page, "Read the report")
-    await sees(page, "The search compared 1 team")
+    await sees(page, "The search compared 2 teams")  # a benchmark counts as one
+
+
+async def test_a_phone_shows_a_long_email_and_what_the_history_says(season, organiser):
+    email = "maximiliane.student2097@students.informatics.example.edu"
+    season.do(commands.import_roster, f"email,team\n{email},Red\n".encode(), lambda _: None)
+    await organiser.set_viewport_size({"width": 390, "height": 800})
+    for name in ("Teams", "Red", "History"):
+        await follow(organiser, name)
+        assert await organiser.evaluate("document.documentElement.scrollWidth") == 390
+        if name != "Red":
+            table = await organiser.locator("table").bounding_box()
+            assert table["x"] + table["width"] <= 390
