@@ -30,6 +30,9 @@ class RowAndObjects(array):  # type: ignore[type-arg]
         row.objects = self.objects
         return row
 
+    def __deepcopy__(self, memo: object) -> "RowAndObjects":
+        return self.__copy__()  # the list is replaced at each step, and never changed
+
 
 def zero_rows(lanes: int, row_type: Any) -> Rows:
     return array("d", bytes(8 * lanes * len(row_type._fields)))
@@ -57,14 +60,18 @@ def rounded(value: float, grain: float) -> float:
 @jitable
 def wrap(angle: float) -> float:
     # The usual single turn is taken first, as that compiles to no branch for the CPU to guess.
-    angle -= tau * ((angle > pi) - (angle < -pi))
+    angle -= tau * (1 * (angle > pi) - (angle < -pi))
     while abs(angle) > pi:
         angle -= math.copysign(tau, angle)
     return angle
 
 
 class Batch(Protocol):
-    """Independent trials that step together. Both lists have one item a seat."""
+    """Independent trials that step together. Both lists have one item a seat.
+
+    If trials end at different steps, it zeroes the actions of those that have. It may also have
+    `draw(lane)`, which gives `shapes`.
+    """
 
     sensors: list[Rows]
     actions: list[Rows]  # written by the caller; all zeros is the neutral action
@@ -76,10 +83,19 @@ class Batch(Protocol):
 
 
 @runtime_checkable
-class Staggered(Batch, Protocol):
-    """A batch whose trials end at different steps. It zeroes the actions of those that have."""
+class Restartable(Batch, Protocol):
+    """Without this, the learning environments need a batch for each lane."""
 
-    def restart(self, lane: int, trial: int) -> None: ...
+    def restart(self, lane: int, seed: int, trial: int) -> None:
+        """Begin that trial on this lane, while the others go on."""
+
+
+class Learning(NamedTuple):
+    """For the learning environments. Both functions take sensors, and may be jitable."""
+
+    observe: Callable[[Any], tuple[float, ...]]  # each number is then clipped to ±1
+    potential: Callable[[Any], tuple[float]] | None = None  # a shaped reward adds its rise
+    score: str | None = None  # a sensor that holds the score, and is quicker than `scores`
 
 
 class Maps(NamedTuple):
@@ -176,10 +192,17 @@ class Game:
     cap_ms: float = 1  # a league's default for a step
     starter: Sequence[Assignment] = ()  # the actions that it leaves out are 0
     faults: Faults | None = None
+    learning: Learning | None = None
 
     def __post_init__(self) -> None:
         if lost := [name for name, each in self.sensors.items() if not each.group]:
             raise TypeError(f"declare the sensor {lost[0]} with first_person or third_person")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is the same game, found by its name."""
+        from simplerace_games import find_game
+
+        return find_game, (self.name,)
 
     @property
     def sensors(self) -> dict[str, Column]:

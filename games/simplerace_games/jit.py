@@ -25,6 +25,7 @@ _OPTIONS = {
     "error_model": "numpy",  # no test before every division
     "no_cfunc_wrapper": True,  # a second copy of each function, for C to call, is slow to compile
 }
+_jitable: set[Callable[..., Any]] = set()
 _unregistered: list[Callable[..., Any]] = []
 _compiled: dict[Callable[..., Any], Any] = {}
 _ready: dict[Callable[..., Any], Any] = {}  # those that have run, and so are machine code by now
@@ -33,8 +34,13 @@ _is_preparing = ContextVar("is_preparing", default=False)
 
 def jitable(function: Function) -> Function:
     """Let compiled code call this function. It stays an ordinary function for Python."""
+    _jitable.add(function)
     _unregistered.append(function)
     return function
+
+
+def is_jitable(function: Callable[..., Any]) -> bool:
+    return function in _jitable
 
 
 def load(like: Row, rows: Any, lane: int) -> Row:

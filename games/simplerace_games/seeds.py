@@ -12,9 +12,9 @@ def random_bytes(seed: int, trial: int, purpose: str, count: int) -> bytes:
     return hashlib.shake_256(f"{seed:x}/{trial}/{purpose}".encode()).digest(count)
 
 
-def random_words(seed: int, trials: Iterable[int], purpose: str, count: int) -> "array[int]":
-    """For each trial in turn, `count` whole numbers that are uniform below WORD_RANGE."""
-    words = array("I", b"".join([random_bytes(seed, each, purpose, 4 * count) for each in trials]))
+def random_words(trials: Iterable[tuple[int, int]], purpose: str, count: int) -> "array[int]":
+    """For each seed and trial in turn, `count` whole numbers that are uniform below WORD_RANGE."""
+    words = array("I", b"".join([random_bytes(*each, purpose, 4 * count) for each in trials]))
     if sys.byteorder == "big":
         words.byteswap()
     return words
@@ -22,4 +22,4 @@ def random_words(seed: int, trials: Iterable[int], purpose: str, count: int) -> 
 
 def random_fractions(seed: int, trial: int, purpose: str, count: int) -> list[float]:
     """Numbers that are uniform in [0, 1)."""
-    return [word / WORD_RANGE for word in random_words(seed, [trial], purpose, count)]
+    return [word / WORD_RANGE for word in random_words([(seed, trial)], purpose, count)]

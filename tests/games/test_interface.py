@@ -6,7 +6,7 @@ from operator import is_
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_games.game import Staggered, column, zero_rows
+from simplerace_games.game import Restartable, column, zero_rows
 from simplerace_protocol.layout import GROUPS
 from tests.support import ROOT
 
@@ -30,7 +30,7 @@ def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game, 
     rules, rows = game.rules({"steps": 30}), []
     for trials in ([3], [2, 3][-game.lanes(2) :]):
         batch = game.batch(rules, 1, trials, house)
-        assert isinstance(batch, Staggered) or "playing" not in game.sensors or game.object_type
+        assert isinstance(batch, Restartable) or game.object_type
         seen, steps, buffers = batch.sensors[0], 1, [*batch.sensors, *batch.actions]
         while batch.step():
             steps += 1

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
+from simplerace._model import play_by
 from simplerace_games import GAMES
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import FrameLayout
@@ -22,6 +23,21 @@ class Trial(NamedTuple):
     seat: int
     rules: Mapping[str, Any]
     map: dict[str, Any] | None = None  # in a game whose map bots may know
+
+
+class PlaysAllLanes:
+    """A bot of this class gets arrays without asking for them."""
+
+
+def kind_of(bot: Any, arrays: bool) -> "type[LaneBots]":
+    if isinstance(bot, type) and not hasattr(bot, "act"):
+        raise TypeError(f"{bot.__name__} has no act method; write def act(self, s)")
+    if not callable(bot):
+        raise TypeError(
+            "a bot is a function, or a class with an act method: run(MyBot), not run(MyBot())"
+        )
+    needs_arrays = isinstance(bot, type) and issubclass(bot, PlaysAllLanes)
+    return ArrayBot if arrays or needs_arrays else LaneBots
 
 
 class LaneBots:
@@ -42,6 +58,7 @@ class LaneBots:
         self.layout: FrameLayout | None = None  # once a frame has shown it
 
     def start(self, start: Message) -> None:
+        play_by(start["rules"])
         self._first_trial, self._lanes = start["trial"], start["lanes"]
         self._pack = struct.Struct(f"<{self._lanes * len(self._action_names)}d").pack
         self._acts = [self._new_bot(start, lane) for lane in self._instances()]

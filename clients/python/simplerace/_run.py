@@ -8,10 +8,8 @@ from contextvars import copy_context
 from typing import Any
 
 from simplerace import _hosted
-from simplerace._bots import ArrayBot, LaneBots
-from simplerace._model import rules_in_play
+from simplerace._bots import LaneBots, kind_of
 from simplerace._wire import SimpleraceError, Wire
-from simplerace_games.simplerace.rows import Rules
 from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
@@ -49,12 +47,7 @@ def run(
     SIMPLERACE_SERVER and SIMPLERACE_TOKEN win over `server` and `token`, so that the same file
     runs in practice and in a league.
     """
-    if isinstance(bot, type) and not hasattr(bot, "act"):
-        raise TypeError(f"{bot.__name__} has no act method; write def act(self, s)")
-    if not callable(bot):
-        raise TypeError(
-            "run takes a function, or a class with an act method: run(MyBot), not run(MyBot())"
-        )
+    kind = kind_of(bot, arrays)
     if type(seed) is int and seed >= 0:
         seed = hex(seed)  # msgpack's integers end at 64 bits
     play = {
@@ -75,7 +68,7 @@ def run(
     with closing(Wire(address)) as wire:
         wire.send(hello)
         # In a context of its own, so that changed rules end with the run.
-        done = copy_context().run(_converse, wire, bot, ArrayBot if arrays else LaneBots, game)
+        done = copy_context().run(_converse, wire, bot, kind, game)
     if os.environ.get("SIMPLERACE_TOKEN", TEAM_PREFIX).startswith(TEAM_PREFIX):  # not launched
         print(_summary(done), file=sys.stderr)
     return done
@@ -100,10 +93,6 @@ def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> M
                     send(bots.answer_one(values))
             case "start":
                 realtime = message["clock"] == "realtime"
-                rules = message["rules"]
-                rules_in_play.set(
-                    Rules(**{key: rules[key] for key in rules.keys() & Rules._fields})
-                )
                 bots.start(message)
             case "waiting" if message["reason"] != reason:
                 reason = message["reason"]

@@ -6,6 +6,7 @@ from simplerace_games.circuit import race
 from simplerace_games.circuit.batch import Races
 from simplerace_games.circuit.car import RATE
 from simplerace_games.circuit.house import HOUSE_BOTS
+from simplerace_games.circuit.learning import LEARNING
 from simplerace_games.circuit.rows import Action, Rules, Sensors
 from simplerace_games.circuit.starter import STARTER
 from simplerace_games.circuit.torcs import from_torcs
@@ -24,6 +25,7 @@ def _read(name_or_text: str) -> dict[str, Any]:
 GAME = Game(
     name="circuit",
     words=WORDS,
+    learning=LEARNING,
     rules_version=1,
     steps_per_second=RATE,
     seats=10,

@@ -7,12 +7,15 @@ from simplerace_games.circuit import race
 from simplerace_games.circuit.car import Car, parked
 from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.race import MODULUS, Record
-from simplerace_games.circuit.road import Place, length_of, locate, point_at, section
+from simplerace_games.circuit.road import Place, count_of, length_of, locate, point_at, section
 from simplerace_games.circuit.rows import Action, Rules, Sensors
 from simplerace_games.circuit.tracks import road_of, survey
 from simplerace_games.game import Rows, blank, column, house_numbers, zero_rows
-from simplerace_games.jit import fastest, store
+from simplerace_games.jit import fastest, load, store
 from simplerace_games.seeds import random_fractions
+from simplerace_games.shapes import SEAT_COLOURS, Line, Rect, Shape, arrowhead
+
+VIEW = 60.0  # m, to each side in a picture
 
 
 def on_the_grid(road: Rows, seat: int, seats: int) -> tuple[float, Car, Place]:
@@ -27,7 +30,7 @@ class Races:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
-        self._rules, self._seed, self._lanes = rules, seed, len(trials)
+        self._rules, self._lanes = rules, len(trials)
         self._house, self._road = house_numbers(HOUSE_BOTS, house), road_of(survey(rules.map))
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
         self.actions = [zero_rows(len(trials), Action) for _ in house]
@@ -36,11 +39,11 @@ class Races:
         self._chances = array("d", [0] * count)
         self._grid = [on_the_grid(self._road, seat, len(house)) for seat in range(len(house))]
         for lane, trial in enumerate(trials):
-            self.restart(lane, trial)
+            self.restart(lane, seed, trial)
 
-    def restart(self, lane: int, trial: int) -> None:
+    def restart(self, lane: int, seed: int, trial: int) -> None:
         seats = len(self._house)
-        fractions = random_fractions(self._seed, trial, "noise", seats)
+        fractions = random_fractions(seed, trial, "noise", seats)
         for seat, (grid, car, place) in enumerate(self._grid):
             at = lane * seats + seat
             store(self.cars, at, car)
@@ -62,6 +65,19 @@ class Races:
 
     def scores(self, seat: int) -> list[float]:
         return [round(metres, 2) for metres in column(self.sensors[seat], Sensors, "dist_raced")]
+
+    def draw(self, lane: int) -> list[Shape]:
+        """The road around the first car."""
+        cars = [load(blank(Sensors), rows, lane) for rows in self.sensors]
+        road = [section(self._road, number) for number in range(count_of(self._road) + 1)]
+        return [
+            Rect(cars[0].x - VIEW, -cars[0].y - VIEW, 2 * VIEW, 2 * VIEW, "floor"),
+            Line([(each.x, -each.y) for each in road], 2 * road[0].half_width, "ink"),
+            *(
+                arrowhead(s.x, -s.y, -s.heading, 5, colour)
+                for s, colour in zip(cars, SEAT_COLOURS, strict=False)
+            ),
+        ]
 
     def _sense(self, first: int, stop: int) -> None:
         for seat, rows in enumerate(self.sensors):

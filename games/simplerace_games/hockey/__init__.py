@@ -3,6 +3,7 @@
 from simplerace_games.game import Game
 from simplerace_games.hockey.batch import Games, step_lanes
 from simplerace_games.hockey.house import HOUSE_BOTS
+from simplerace_games.hockey.learning import LEARNING
 from simplerace_games.hockey.rows import Action, Rules, Sensors
 from simplerace_games.hockey.starter import STARTER
 from simplerace_games.hockey.words import WORDS
@@ -12,6 +13,7 @@ __all__ = ["GAME", "Action", "Rules", "Sensors"]
 GAME = Game(
     name="hockey",
     words=WORDS,
+    learning=LEARNING,
     rules_version=1,
     steps_per_second=100,
     seats=2,

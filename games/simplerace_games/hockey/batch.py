@@ -5,12 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, rounded, zero_rows
-from simplerace_games.hockey.contacts import Player, Puck
+from simplerace_games.hockey.contacts import (
+    HALF_DEPTH,
+    HALF_LENGTH,
+    HALF_WIDTH,
+    RADIUS,
+    Player,
+    Puck,
+)
 from simplerace_games.hockey.house import HOUSE_BOTS, house_action
 from simplerace_games.hockey.rink import FRACTIONS, Rink, advance, face_off, from_other_end, sense
 from simplerace_games.hockey.rows import MOST, Action, Rules, Sensors
 from simplerace_games.jit import fastest, jitable, load, store
 from simplerace_games.seeds import random_fractions
+from simplerace_games.shapes import Circle, Line, Rect, Shape
 
 GRAIN = 2.0**-14  # N
 
@@ -21,7 +29,7 @@ class Games:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
-        self._rules, self._seed = rules, seed
+        self._rules = rules
         numbers = house_numbers(HOUSE_BOTS, house)
         self._house = numbers[0], numbers[-1]
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
@@ -32,10 +40,10 @@ class Games:
         )
         self._steps_left = array("d", [0] * len(trials))
         for lane, trial in enumerate(trials):
-            self.restart(lane, trial)
+            self.restart(lane, seed, trial)
 
-    def restart(self, lane: int, trial: int) -> None:
-        fractions = random_fractions(self._seed, trial, "face-off", FRACTIONS)
+    def restart(self, lane: int, seed: int, trial: int) -> None:
+        fractions = random_fractions(seed, trial, "face-off", FRACTIONS)
         self.place(lane, face_off(fractions, len(self.sensors) == 2))
 
     def place(self, lane: int, rink: Rink) -> None:
@@ -53,6 +61,22 @@ class Games:
 
     def scores(self, seat: int) -> list[int]:
         return [int(score) for score in column(self.sensors[seat], Sensors, "score")]
+
+    def draw(self, lane: int) -> list[Shape]:
+        """Red plays upward."""
+        s, mouth = load(_SENSORS, self.sensors[0], lane), self._rules.goal_width
+        shapes: list[Shape] = [
+            Rect(-HALF_WIDTH, -HALF_LENGTH, 2 * HALF_WIDTH, 2 * HALF_LENGTH, "floor"),
+            Rect(-mouth / 2, HALF_LENGTH, mouth, 0.04, "red"),
+            Rect(-mouth / 2, -HALF_LENGTH, mouth, -0.04, "blue"),
+            Line([(s.left_x, -s.left_y), (s.right_x, -s.right_y)], 2 * HALF_DEPTH, "red"),
+            Circle(s.puck_x, -s.puck_y, RADIUS),
+        ]
+        if s.opponent_present:
+            left = s.opponent_left_x, -s.opponent_left_y
+            right = s.opponent_right_x, -s.opponent_right_y
+            shapes.append(Line([left, right], 2 * HALF_DEPTH, "blue"))
+        return shapes
 
 
 @jitable

@@ -4,6 +4,7 @@ from simplerace_errors import UserError
 from simplerace_games.game import Game, Maps, OlderProtocol
 from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
 from simplerace_games.rover.house import HOUSE_BOTS
+from simplerace_games.rover.learning import LEARNING
 from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
 from simplerace_games.rover.run import score_of
 from simplerace_games.rover.words import WORDS
@@ -31,6 +32,7 @@ def _worst_score(rules: Rules) -> int:
 GAME = Game(
     name="rover",
     words=WORDS,
+    learning=LEARNING,
     rules_version=1,
     steps_per_second=10,
     seats=1,

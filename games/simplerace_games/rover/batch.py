@@ -1,7 +1,7 @@
 """A trial: the runs of one map, with a pause before each."""
 
 from collections.abc import Sequence
-from math import ceil
+from math import ceil, radians
 
 from simplerace_games.game import RowAndObjects, Rows, blank, zero_rows
 from simplerace_games.jit import store
@@ -11,9 +11,11 @@ from simplerace_games.rover.rows import NO_OUTCOME, TIMEOUT, Action, Rules, Sens
 from simplerace_games.rover.run import Outing, score_of
 from simplerace_games.rover.worlds import GENERATED, generate, read_world
 from simplerace_games.seeds import random_bytes
+from simplerace_games.shapes import Circle, Rect, Shape, arrowhead
 
 PAUSE = 10  # frames
 RUNS_COUNTED = 3
+COLOURS = {"home": "green", "boulder": "grey", "crater": "ink", "martian": "blue"}
 
 
 def frames_in_a_run(time_limit: int) -> int:
@@ -73,6 +75,16 @@ class RoverBatch:
         timeouts = [score_of(TIMEOUT, 0, self.world.time_limit)] * len(self.world.runs)
         every_run = self.run_scores + timeouts[len(self.run_scores) :]
         return [sum(sorted(every_run)[:RUNS_COUNTED])]
+
+    def draw(self, lane: int) -> list[Shape]:
+        """Only what the rover sees."""
+        s, size = self.seen, self.world.size
+        return [
+            Rect(-size / 2, -size / 2, size, size, "floor"),
+            Circle(0, 0, 5, "green"),
+            *(Circle(o.x, -o.y, max(o.radius, size / 200), COLOURS[o.kind]) for o in s.objects),
+            arrowhead(s.x, -s.y, -radians(s.heading), size / 30, "red"),
+        ]
 
     def _sense(self, outcome: int) -> None:
         outing, world, params = self._outing, self.world, self.world.vehicle_params

@@ -4,6 +4,7 @@ from simplerace_games.game import Game, OlderProtocol
 from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
 from simplerace_games.simplerace.faults import FAULTS
 from simplerace_games.simplerace.house import HOUSE_BOTS
+from simplerace_games.simplerace.learning import LEARNING
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.starter import STARTER
 from simplerace_games.simplerace.words import WORDS
@@ -11,6 +12,7 @@ from simplerace_games.simplerace.words import WORDS
 GAME = Game(
     name="simplerace",
     words=WORDS,
+    learning=LEARNING,
     rules_version=1,
     steps_per_second=20,
     seats=2,

@@ -8,6 +8,7 @@ from typing import Any
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
 from simplerace_games.jit import fastest, jitable, load, store
 from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
+from simplerace_games.shapes import SEAT_COLOURS, Circle, Rect, Shape, Text, arrowhead
 from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
@@ -26,14 +27,15 @@ class Races:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
-        self._rules, self._seed, self._trials = rules, seed, trials
+        self._rules, self._house_names = rules, house
+        self._trials = [(seed, trial) for trial in trials]
         self._rule_values = tuple(rules)  # numba is slow to tell the type of a NamedTuple
-        self._steps_played = 0
+        self._steps_played, self._last_step = 0, rules.steps
         numbers = house_numbers(HOUSE_BOTS, house)
         self._house = numbers[0], numbers[-1]
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
         self.actions = [zero_rows(len(trials), Action) for _ in house]
-        self.coins = b"".join(random_bytes(seed, trial, "coins", rules.steps) for trial in trials)
+        self.coins = bytearray().join(random_bytes(seed, n, "coins", rules.steps) for n in trials)
         self.waypoints: Rows = array("d")
         self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
         self._blocks = 0
@@ -44,19 +46,44 @@ class Races:
         sensors, actions = self.sensors, self.actions
         most_taken = fastest(step_lanes)(
             self._rule_values, self._house, sensors[0], sensors[-1], actions[0], actions[-1],
-            self._aheads, self.waypoints, self.coins, self._steps_played,
+            self._aheads, self.waypoints, self.coins, self._steps_played % self._rules.steps,
         )  # fmt: skip
         if most_taken + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
             self._draw_waypoints()
         self._steps_played += 1
-        return self._steps_played < self._rules.steps
+        return self._steps_played < self._last_step
+
+    def restart(self, lane: int, seed: int, trial: int) -> None:
+        fresh, steps = Races(self._rules, seed, [trial], self._house_names), self._rules.steps
+        self._trials[lane] = seed, trial
+        self._last_step = self._steps_played + steps
+        for rows, first in zip(self.sensors, fresh.sensors, strict=True):
+            store(rows, lane, tuple(first))
+        turn = -self._steps_played % steps  # all lanes take their coins from the same place
+        self.coins[lane * steps : (lane + 1) * steps] = fresh.coins[turn:] + fresh.coins[:turn]
+        for number in range(self._blocks):
+            store(self.waypoints, number * len(self._trials) + lane, tuple(fresh.block(number)))
+
+    def draw(self, lane: int) -> list[Shape]:
+        s, radius = load(_SENSORS, self.sensors[0], lane), self._rules.waypoint_radius
+        shapes: list[Shape] = [
+            Rect(0, 0, SIDE, SIDE, "floor"),
+            Circle(s.next_waypoint_x, s.next_waypoint_y, radius, "gold"),
+            Circle(s.next_waypoint_x, s.next_waypoint_y, 0.9 * radius, "floor"),
+            Circle(s.waypoint_x, s.waypoint_y, radius, "gold"),
+        ]
+        for seat, rows in enumerate(self.sensors):
+            s, colour = load(_SENSORS, rows, lane), SEAT_COLOURS[seat]
+            shapes.append(arrowhead(s.x, s.y, s.heading, 20, colour))
+            shapes.append(Text(20 + seat * (SIDE - 40), 15, f"{s.score:.0f}", 20, colour))
+        return shapes
 
     def scores(self, seat: int) -> list[int]:
         return [int(score) for score in column(self.sensors[seat], Sensors, "score")]
 
     def block(self, number: int) -> Rows:
         """x and y of the waypoints in that block of each lane."""
-        words = random_words(self._seed, self._trials, f"waypoints {number}", 2 * BLOCK)
+        words = random_words(self._trials, f"waypoints {number}", 2 * BLOCK)
         coordinates = array("d", bytes(8 * len(words)))
         fastest(spread)(words, float(self._rules.waypoint_margin), coordinates)
         return coordinates
@@ -114,7 +141,7 @@ def step_lanes(
     blue_actions: Rows,
     aheads: Rows,
     waypoints: Rows,
-    coins: bytes,
+    coins: bytearray,
     step: int,
 ) -> int:
     """Step every lane, and return the most waypoints that any has used. Solo, blue is unused."""

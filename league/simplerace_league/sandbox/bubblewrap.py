@@ -29,6 +29,7 @@ SDK_PACKAGES = [
     "simplerace_bots",
     "simplerace_errors",
     "simplerace_games",
+    "simplerace_learning",
     "simplerace_protocol",
 ]
 SHARED_MEMORY_BYTES = 16 << 20

@@ -1,7 +1,4 @@
-import json
-import re
-import subprocess
-import sys
+import hashlib
 
 import gymnasium
 import numpy
@@ -15,9 +12,6 @@ from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 from simplerace_games.hockey.house import striker
 from simplerace_games.simplerace.batch import Races
 from simplerace_games.simplerace.rows import Rules
-from simplerace_server import bundle
-from tests.league.harness import play_hosted, verdicts
-from tests.support import ROOT, simplerace
 
 ID = "simplerace.envs:simplerace/Race-v1"
 RULES = {"steps": 300}
@@ -45,14 +39,15 @@ def totals(env, observations):
     return numpy.ravel(total).tolist()
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*infinity")  # positions really have no bound
+# Positions really have no bound, and Gymnasium advises v2.
+@pytest.mark.filterwarnings("error", "ignore:.*infinity", "ignore:.*out of date")
 def test_the_libraries_checkers_pass():
     check_env(gymnasium.make(ID, opponent="gp").unwrapped)
     parallel_api_test(RaceParallelEnv(rules=RULES))
     parallel_seed_test(RaceParallelEnv)
 
 
-@pytest.mark.filterwarnings("error", "ignore:.*infinity", "ignore:.*symmetric and normalized")
+@pytest.mark.filterwarnings("error", "ignore:.*(infinity|symmetric and normalized|out of date)")
 @pytest.mark.parametrize("game", ["hockey", "circuit"])
 def test_the_checkers_pass_on_the_other_games(game):
     check_env(gymnasium.make(ID, game=game).unwrapped)
@@ -110,10 +105,10 @@ def test_each_of_two_learners_gets_its_own_sensors_and_rewards():
 @pytest.mark.parametrize(
     "make", [RaceEnv, RaceParallelEnv, lambda **keys: RaceVectorEnv(2, **keys)]
 )
-def test_the_only_render_mode_is_none(make):
+def test_an_unknown_render_mode_is_a_type_error(make):
     assert make(render_mode=None).render_mode is None
-    with pytest.raises(TypeError, match="--replay"):
-        make(render_mode="rgb_array")
+    with pytest.raises(TypeError, match="rgb_array"):
+        make(render_mode="human")
 
 
 def test_a_wrong_action_or_opponent_is_named():
@@ -128,12 +123,21 @@ def test_a_wrong_action_or_opponent_is_named():
         RaceEnv(opponent="nobody")
 
 
-async def test_the_manuals_policy_learns_and_enters_a_league(tmp_path):
-    page = (ROOT / "docs/learning.md").read_text("utf-8")
-    training, bot = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    subprocess.run([sys.executable, "-c", training], cwd=tmp_path, check=True)
-    (tmp_path / "bot.py").write_text(bot)
-    done = json.loads(simplerace("race", tmp_path, "--trials", 20, "--seed", 2, "--json").stdout)
-    assert done["mean"] > 10
-    (side,) = await play_hosted(tmp_path / "league", bundle.read_bot(tmp_path))
-    assert verdicts(side) == {"ok"}
+@pytest.mark.parametrize(
+    ("game", "opponent", "expected"),
+    [
+        ("simplerace", "combined", "b0f2533478d7"),
+        ("hockey", None, "96afd553e95a"),
+        ("circuit", "driver", "e3871caef69d"),
+    ],
+)
+def test_it_gives_what_release_1_gave(game, opponent, expected):
+    env = RaceVectorEnv(6, game=game, opponent=opponent, rules={"steps": 150})
+    env.action_space.seed(1)
+    digest = hashlib.sha256(env.reset(seed=7)[0].round(2) + 0)
+    for _ in range(400):
+        *arrays, info = env.step(env.action_space.sample())
+        assert info == {}
+        for each in arrays:
+            digest.update(each.dtype.str.encode() + (numpy.round(each * 1.0, 2) + 0).tobytes())
+    assert digest.hexdigest()[:12] == expected

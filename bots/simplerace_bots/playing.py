@@ -1,0 +1,75 @@
+"""Playing a weights file: as a bot, or straight on a batch's buffers."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from simplerace import Trial
+from simplerace._bots import PlaysAllLanes
+from simplerace_bots import builtin
+from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.methods import check_fit, find_method
+from simplerace_bots.policy import Array, drive, rule_values
+from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
+from simplerace_errors import UserError
+from simplerace_games.game import Game
+
+
+def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
+    """Those of a built-in bot, or of a file."""
+    names = builtin.descriptions(game.name)
+    path = shipped_path(bot) if isinstance(bot, str) and bot in names else Path(bot)
+    if not path.is_file():
+        if bot in names:
+            raise UserError(f"{bot} plays only as a program; use `simplerace score {bot}`")
+        raise UserError(
+            f"{str(bot)!r:.80} is no weights file or built-in bot; choose from {', '.join(names)}"
+        )
+    try:
+        with path.open("rb") as stream:
+            file = read_weights(stream.read(MAX_BYTES))
+        check_fit(file, game.name)
+    except UserError as error:
+        raise UserError(f"{bot}: {error}") from None
+    return file
+
+
+class WeightsPlayer:
+    """It holds only names and numbers, so that it can be pickled."""
+
+    def __init__(self, file: Weights, rules: Any, lanes: int) -> None:
+        self._method, self._weights = file.method, numpy.array([file.weights])
+        self._rules = rule_values(rules)
+        self._memory = numpy.zeros((lanes, find_method(file.method).policy.memory))
+
+    def act(self, sensors: Any, actions: Any) -> None:
+        """Reads one flat buffer, and writes the other."""
+        buffers = numpy.frombuffer(sensors), numpy.frombuffer(actions)
+        drive(find_method(self._method).policy)(self._rules, *buffers, self._weights, self._memory)
+
+    def restart(self, lane: int) -> None:
+        self._memory[lane] = 0
+
+
+def bot_of(file: Weights) -> type:
+    """A bot for `run`. It is compiled here, before any clock starts."""
+    game = find_method(file.method).policy.game
+
+    class Bot(PlaysAllLanes):
+        def start(self, trial: Trial) -> None:
+            self.rules = game.rules(trial.rules)
+            self.player: WeightsPlayer | None = None
+
+        def act(self, s: Any) -> Array:
+            sensors = numpy.ascontiguousarray(numpy.stack(s, axis=1))
+            self.player = self.player or WeightsPlayer(file, self.rules, len(sensors))
+            actions = numpy.empty((len(sensors), len(game.actions)))
+            self.player.act(sensors, actions)
+            return actions.T
+
+    warm = Bot()
+    warm.start(Trial(0, 0, {}))
+    warm.act(numpy.ones((len(game.sensors), 1)))
+    return Bot

@@ -1,0 +1,70 @@
+"""What a learner sees of a game: its sensors, scaled to about ±1."""
+
+import math
+from array import array
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from simplerace_games.columns import Column
+from simplerace_games.game import Game, Learning, RowAndObjects, Rows, blank
+from simplerace_games.jit import fastest, is_jitable, load, prepare, store
+
+OfSensors = Callable[[Any], tuple[float, ...]]
+
+
+@cache
+def learning_of(game: Game) -> Learning:
+    """The game's own, or else one that follows from the ranges of its sensors."""
+    if game.learning:
+        return game.learning
+    columns = list(game.sensors.values())
+
+    def observe(s: Sequence[float]) -> tuple[float, ...]:
+        return tuple(x for pair in zip(columns, s, strict=True) for x in _scaled(*pair))
+
+    return Learning(observe)
+
+
+def _scaled(column: Column, value: float) -> tuple[float, ...]:
+    if column.unit == "rad":
+        return math.sin(value), math.cos(value)
+    if 0 < (span := column.high - column.low) < math.inf:
+        return (2 * (value - column.low) / span - 1,)
+    return (math.asinh(value) / 5,)  # reaches 1 at 74
+
+
+def for_each_lane(function: OfSensors, game: Game, sensors: Rows) -> Rows:
+    """A row for each lane, of what the function makes of that lane's sensors."""
+    if isinstance(sensors, RowAndObjects):
+        s = game.sensor_type._make(sensors)
+        s.objects = sensors.objects
+        return array("d", function(s))
+    kernel, width = _kernel(function, game.sensor_type)
+    rows = array("d", [0]) * (len(sensors) // len(game.sensors) * width)
+    fastest(kernel)(sensors, rows)
+    return rows
+
+
+def compile_learning(game: Game) -> None:
+    game.compile()
+    for function in (learning_of(game).observe, learning_of(game).potential):
+        if function and is_jitable(function):
+            _prepare(_kernel(function, game.sensor_type)[0])
+
+
+def _prepare(kernel: Callable[[Rows, Rows], None]) -> None:
+    prepare([kernel], lambda: fastest(kernel)(array("d"), array("d")))
+
+
+@cache
+def _kernel(function: OfSensors, sensor_type: Any) -> tuple[Callable[[Rows, Rows], None], int]:
+    like = blank(sensor_type)
+
+    def kernel(sensors: Rows, rows: Rows) -> None:
+        for lane in range(len(sensors) // len(like)):
+            store(rows, lane, function(load(like, sensors, lane)))
+
+    # This names its file in numba's cache.
+    kernel.__qualname__ = f"{function.__module__}.{function.__name__}"
+    return kernel, len(function(like))

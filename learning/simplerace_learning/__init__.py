@@ -1,0 +1,1 @@
+"""The learning environments and `evaluate`, which users import from the SDK."""
