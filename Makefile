@@ -16,7 +16,7 @@ LOWEST_TESTS = \
 # The tests start hundreds of interpreters, and each would compile our modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-lowest lint lint-kits
+.PHONY: run test test-sb3 test-lowest lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
@@ -25,6 +25,10 @@ run: .venv/.run
 # in the order of tests/conftest.py, so that a file's servers, builds and kernels are made once.
 test: .venv/.test
 	.venv/bin/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+
+# Stable-Baselines3 and torch are large, so only these tests get them.
+test-sb3: .venv/.sb3
+	.venv/sb3/bin/pytest --quiet tests/learning/sb3_tests.py
 
 # The oldest release of each dependency that pyproject.toml admits, on tests that use each one.
 # Its kernels are cached apart, or two versions of numba would overwrite each other's.
@@ -69,6 +73,11 @@ clients/javascript/node_modules: clients/javascript/package.json
 
 .venv/.test: pyproject.toml | .venv/bin/python
 	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/.sb3: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m venv --clear .venv/sb3
+	.venv/sb3/bin/pip install --quiet --no-compile --editable '.[train]' torch==2.13.0 stable-baselines3 moviepy hypothesis pytest pytest-asyncio pytest-timeout
 	touch $@
 
 .venv/.lowest: .venv/.test

@@ -12,10 +12,10 @@ RUN python3 -m venv /opt/simplerace \
     && install --directory --owner simplerace --mode 700 /data
 ENV PATH=/opt/simplerace/bin:$PATH
 
-COPY docker/requirements.txt /tmp/requirements.txt
-RUN pip install --no-cache-dir --requirement /tmp/requirements.txt
 COPY . /tmp/source
-RUN pip install --no-cache-dir '/tmp/source[fast,web,sheets,cluster]' \
+# From that folder, so that requirements.txt can name a game that lies beside it.
+RUN cd /tmp/source/docker \
+    && pip install --no-cache-dir '/tmp/source[fast,web,sheets,cluster]' --requirement requirements.txt \
     && for name in start health backup restore; do \
         install /tmp/source/docker/$name /usr/local/bin/ || exit; \
     done \

@@ -5,9 +5,10 @@ import sys
 import pytest
 from hypothesis import settings
 
-from simplerace_games import GAMES
+from simplerace_games.registry import built_in_games
 from simplerace_league.play import pool
 from tests.forks import Forks
+from tests.installing import install  # noqa: F401 (a fixture)
 from tests.support import server_process
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
@@ -24,6 +25,7 @@ LONG_FILES = (
     "tests/docs/test_commands.py",
     "tests/games/test_published_scores.py",
     "tests/league/test_recovery.py",
+    "tests/plugins/test_whole_course.py",
     "tests/test_install.py",
     "tests/web/",
 )
@@ -33,7 +35,7 @@ LONG_FILES = (
 def pytest_xdist_setupnodes():
     """Fill numba's cache first, or every worker would compile every game."""
     code = "import simplerace_cli, simplerace_games as games; games.GAMES[{!r}].compile()"
-    names = [name for name, game in GAMES.items() if game.kernels]
+    names = [game.name for game in built_in_games() if game.kernels]
     for process in [subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in names]:
         process.wait()
 
@@ -47,7 +49,7 @@ def pytest_collection_modifyitems(items):
 def compiled_rules(request):
     """In a run of all tests the cache is full, and loading from it is soon repaid."""
     if hasattr(request.config, "workerinput"):
-        for game in GAMES.values():
+        for game in built_in_games():
             game.compile()
 
 

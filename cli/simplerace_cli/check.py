@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import conformance, launching, practice_runs
+from simplerace_cli import conformance, game_checks, launching, practice_runs
 from simplerace_cli.conformance import Actions, Case, Mistake, ScriptedServer
 from simplerace_cli.launching import BotFailed
 from simplerace_cli.practice_options import BOT
@@ -16,7 +16,8 @@ from simplerace_cli.practising import NO_DEADLINE
 from simplerace_cli.terminal import GameName, note, say
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_games.game import Game
+from simplerace_games.game import Game, counted
+from simplerace_games.registry import describe_error
 from simplerace_league import settings
 from simplerace_protocol.messages import Play
 from simplerace_server.clock import run_loop
@@ -24,11 +25,12 @@ from simplerace_server.launch import Program
 from simplerace_server.practice import plan
 
 PATIENCE_SECONDS = 5.0
+SLOW_SCORE_SECONDS = 30
 SPEED_TRIALS, SPEED_STEPS = 10, 300
 
 
 def check(
-    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
+    bot: Annotated[str | None, Argument(metavar="[BOT]", help=BOT)] = None,
     game: GameName = DEFAULT_GAME,
     league: Annotated[
         Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")
@@ -38,7 +40,7 @@ def check(
         Option(min=0.01, metavar="MS", help="Or name the cap; the game's own unless given."),
     ] = None,
 ) -> None:
-    """Play a bot through the protocol's awkward cases, and time it."""
+    """Play a bot through the protocol's awkward cases, and time it. With no bot, check the game."""
     cap = step_ms or find_game(game).cap_ms
     if league:
         theirs = settings.parse_settings(
@@ -46,6 +48,9 @@ def check(
             league if league.is_dir() else league.parent,
         )
         game, cap = theirs.game, step_ms or theirs.step_ms
+    if bot is None:
+        _check_game(find_game(game))
+        return
     with ExitStack() as cleanup:
         program = launching.find_program(bot, find_game(game).name, cleanup)
         if program.awaits:
@@ -55,6 +60,31 @@ def check(
         except BotFailed as failure:
             note(failure.output)
             raise
+
+
+def _check_game(game: Game) -> None:
+    say(f"Checking the game {game.name}. To check a bot, name it.")
+    game.compile()
+    failures = 0
+    for case in game_checks.CHECKS:
+        name = case.__name__.replace("_", " ")
+        try:
+            case(game)
+        except game_checks.Failed as failure:
+            say(f"NO  {name}: {failure}")
+            failures += 1
+        except Exception as error:
+            say(f"NO  {name}: the game stopped with {describe_error(error)}.")
+            raise UserError(f"{game.name} cannot be played; correct that error first") from None
+        else:
+            say(f"ok  {name}")
+    seconds = game_checks.seconds_a_trial(game)
+    whole = seconds * game.standard_trials * len(game.conditions)
+    say(f"    speed: {1 / seconds:,.1f} trials a second, or {whole:,.1f} s of a whole score")
+    if whole > SLOW_SCORE_SECONDS:
+        say("    Students will wait for that. Use fewer trials or steps, or the batch form.")
+    if failures:
+        raise UserError(f"{game.name} failed {counted(failures, 'check')}")
 
 
 async def _check(program: Program, game: Game, cap_ms: float) -> None:

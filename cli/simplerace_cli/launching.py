@@ -19,7 +19,8 @@ from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
 from simplerace_cli.terminal import note
 from simplerace_errors import UserError
-from simplerace_games import GAMES, find_game
+from simplerace_games import find_game
+from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_server import bundle, launch, legacy
 from simplerace_server.launch import Launched, LaunchFailed, Process, Program
@@ -62,9 +63,9 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
-        for other in GAMES:
-            if bot in builtin.descriptions(other):
-                hint = f"it plays {other}, so add --game {other}"
+        for other in built_in_games():
+            if bot in builtin.descriptions(other.name):
+                hint = f"it plays {other.name}, so add --game {other.name}"
         if Path(f"{bot}.py").is_file():
             hint = f"did you mean {bot}.py?"
         raise UserError(f"{bot!r} is no file, folder or built-in bot; {hint}")

@@ -1,5 +1,6 @@
 """`simplerace new`."""
 
+import os
 import shutil
 import subprocess
 from enum import StrEnum
@@ -11,7 +12,7 @@ from typer import Argument
 from simplerace_cli.terminal import GameName, game_flag, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
-from simplerace_server.kits import starter_files
+from simplerace_server.kits import game_files, starter_files
 
 DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
 NPM_SECONDS = 120
@@ -35,17 +36,27 @@ _PROGRAMS = {
 }
 
 
+Kind = StrEnum("Kind", [*Language, "game"])  # type: ignore[misc]
+
+
 def new(
-    language: Annotated[Language, Argument(metavar="LANGUAGE", help=", ".join(Language))],
+    language: Annotated[Kind, Argument(metavar="LANGUAGE", help=", ".join(Kind))],
     folder: Annotated[Path, Argument(metavar="DIR")],
     game: GameName = DEFAULT_GAME,
 ) -> None:
-    """Make a working bot to start from."""
+    """Make a working bot to start from. With `game` for LANGUAGE, make a game of your own."""
     if folder.exists() and any(folder.iterdir()):
         raise UserError(f"{folder} is not empty; name a new folder")
-    for name, data in starter_files(game, language).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
+    name = folder.resolve().name
+    files = game_files(name) if language == "game" else starter_files(game, language)
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    if language == "game":
+        say(f"Made {folder}. The game is in {next(folder.glob('*/__init__.py'))}.")
+        say(f"Install it with: pip install --editable {os.path.join(os.curdir, folder)}")  # noqa: PTH118
+        say(f"Then check it with: simplerace check --game {name}")
+        return
     if language == "java":
         _add_jar(folder / "lib")
     if language == "javascript":

@@ -1,7 +1,6 @@
 """Work in a process of its own, which ends its bots and itself when the command ends."""
 
 import asyncio
-import copyreg
 import multiprocessing
 import signal
 import sys
@@ -11,8 +10,6 @@ from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
 
 from simplerace_errors import UserError
-from simplerace_games import find_game
-from simplerace_games.game import Game
 from simplerace_server.clock import run_loop
 
 Result = TypeVar("Result")
@@ -22,8 +19,6 @@ Work = Callable[[Advance], Coroutine[Any, Any, Result]]
 # A fork begins with our imports and compiled rules. Only Linux's libraries allow one.
 FORKS = sys.platform == "linux"
 POLL_SECONDS = 0.02
-
-copyreg.pickle(Game, lambda game: (find_game, (game.name,)))  # for a worker that is no fork
 
 
 class Worker(Generic[Result]):

@@ -4,9 +4,10 @@ import math
 import reprlib
 from array import array
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import pi, tau
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 from simplerace_errors import UserError
@@ -15,6 +16,7 @@ from simplerace_games.jit import fastest, jitable, prepare
 
 STEPS_WORTH_COMPILING = 50_000
 NOT_HOUSE = -1
+MOST_VALUES = 125_000  # in one frame of all lanes, which must stay under a megabyte
 
 Rows: TypeAlias = "array[float]"  # one row a lane, one float64 a column
 Row = TypeVar("Row", bound=tuple[float, ...])
@@ -193,6 +195,14 @@ class Game:
     starter: Sequence[Assignment] = ()  # the actions that it leaves out are 0
     faults: Faults | None = None
     learning: Learning | None = None
+    shipped_bots: Mapping[str, str] = field(
+        default_factory=dict
+    )  # beyond the house bots, described
+    # The module with its learners' METHODS. It also runs a shipped bot that has no weights.
+    learners: str | None = None
+    python_starter: Path | None = None  # a bot.py that is better than the generated one
+    script: Path | None = None  # for the viewer, which otherwise shows the batch's shapes
+    controls: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # without a script
 
     def __post_init__(self) -> None:
         if lost := [name for name, each in self.sensors.items() if not each.group]:
@@ -200,7 +210,7 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is the same game, found by its name."""
-        from simplerace_games import find_game
+        from simplerace_games.registry import find_game
 
         return find_game, (self.name,)
 
@@ -218,7 +228,7 @@ class Game:
         return (2 * list(self.house_bots))[::-1][: min(self.seats, 2)]
 
     def lanes(self, wanted: int) -> int:
-        return 1 if self.object_type else wanted
+        return 1 if self.object_type else min(wanted, MOST_VALUES // len(self.sensors))
 
     def rules(self, changes: Mapping[str, object]) -> Any:
         """The standard rules with `changes`, which are checked against their bounds."""
@@ -229,7 +239,8 @@ class Game:
                 raise UserError(f"there is no rule {key!r:.40}; choose from {', '.join(known)}")
             if not known[key].accepts(value):
                 raise UserError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
-            values[key] = type(values[key])(value)  # another type would compile another kernel
+            kind: Any = {"number": float, "map": str}.get(known[key].kind, int)
+            values[key] = kind(value)  # another type would compile another kernel
         if self.maps and "map" in changes:
             if values["map"] not in self.maps.names and "{" not in values["map"]:
                 names = ", ".join(self.maps.names)
@@ -264,7 +275,7 @@ class Game:
 
     def compile(self, steps: float = math.inf) -> None:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
-        if steps >= STEPS_WORTH_COMPILING:
+        if self.kernels and steps >= STEPS_WORTH_COMPILING:
             prepare([_first_out_of_range, *self.kernels], self._call_each_kernel)
 
     def _call_each_kernel(self) -> None:

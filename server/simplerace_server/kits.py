@@ -1,9 +1,12 @@
-"""The SDKs and starter bots that `simplerace new` writes."""
+"""The SDKs, the starter bots and the game that `simplerace new` writes."""
 
+import re
 from pathlib import Path
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games.plugins import NAME, NAME_RULE
+from simplerace_games.registry import built_in_games
 from simplerace_server.starters import fill_templates
 
 
@@ -24,13 +27,30 @@ def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
             "use python, or read the objects with the SDK of Java, JavaScript or C, as the "
             f"manual's page on {game.name} shows"
         )
-    if (written := kit / "starters" / f"{game.name}.py").exists():
-        return {"bot.py": written.read_bytes()}
+    if game.python_starter and language == "python":
+        return {"bot.py": game.python_starter.read_bytes()}
     files = _read(kit / "sdk") | _read(kit / "starter")
     if files and game.name == DEFAULT_GAME:
         return files
     files.pop("model.txt", None)
     return files | fill_templates(kit / "template", language, game)
+
+
+def game_files(name: str) -> dict[str, bytes]:
+    """A package with a small game, for its author to change."""
+    if not re.fullmatch(NAME, name):
+        raise UserError(f"the folder's name becomes the game's; use {NAME_RULE}")
+    if name in (game.name for game in built_in_games()):
+        raise UserError(f"{name} is a built-in game; choose another name")
+
+    def renamed(text: str) -> str:
+        module = f"{name.replace('-', '_')}_game"
+        return re.sub(r"example(_game)?", lambda found: module if found[1] else name, text)
+
+    files = _read(kits() / "game").items()
+    return {
+        renamed(path).removesuffix(".in"): renamed(text.decode()).encode() for path, text in files
+    }
 
 
 def _read(folder: Path) -> dict[str, bytes]:

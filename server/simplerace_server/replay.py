@@ -14,6 +14,7 @@ from pydantic import Field
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Rows
+from simplerace_games.registry import Origin
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.messages import Name, Seed, TrialResult
 from simplerace_protocol.validation import Strict, stored_fields
@@ -41,6 +42,7 @@ class Replay(Strict):
     format: Literal["simplerace-replay"] = "simplerace-replay"
     version: Literal[1] = 1
     game: str
+    package: Name | None = None  # of a plug-in game
     rules_version: int
     rules: dict[str, Any]
     seed: Seed
@@ -56,12 +58,7 @@ class Replay(Strict):
         """Raises a UserError that says what is wrong with the file."""
         otherwise = "it is not a replay, or it was cut short; --replay FILE writes one"
         replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
-        game = find_game(replay.game)
-        if replay.rules_version != game.rules_version:
-            raise UserError(
-                f"it has version {replay.rules_version} of the rules, and this simplerace has "
-                f"{game.rules_version}; update to open it"
-            )
+        game = Origin(replay.game, replay.package, replay.rules_version).find()
         if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
             raise UserError(f"it has more than {MAX_STEPS:,} steps")
         for seat in (seat for trial in replay.trials for seat in trial.seats):
@@ -124,6 +121,7 @@ class Recorder(Watcher):
 def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
     return Replay(
         game=match.game.name,
+        package=Origin.of(match.game).package,
         rules_version=match.game.rules_version,
         rules=match.rules._asdict(),
         seed=match.seed,

@@ -5,12 +5,12 @@ import logging
 import ssl
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Protocol
 
 from simplerace_errors import UserError
-from simplerace_games import GAMES, find_game
+from simplerace_games import find_game
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Hello
 from simplerace_server import practice
@@ -131,8 +131,10 @@ class Server:
             )
         if is_too_many:
             raise Fault("busy", "there are too many connections, or from your address; try later")
-        game, play = GAMES.get(hello.game), hello.play
-        trials = play.trials or (game.standard_trials if game and play.mode == "score" else 1)
+        play, trials = hello.play, hello.play.trials or 1
+        if play.mode == "score" and not play.trials:
+            with suppress(UserError):  # `practise` tells the bot
+                trials = find_game(hello.game).standard_trials
         if trials > self.limits.trials and play.trial is None:
             raise Fault(
                 "busy", f"this server plays up to {self.limits.trials} trials; ask for fewer"

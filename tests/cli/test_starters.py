@@ -9,7 +9,6 @@ from typing import Annotated, NamedTuple
 
 import pytest
 
-import simplerace_games
 from simplerace_cli.new import DEBIAN_JAR, Language
 from simplerace_games import GAMES
 from simplerace_games.columns import Column
@@ -71,11 +70,14 @@ class Awkward(NamedTuple):
 
 
 @pytest.mark.parametrize("language", Language)
-def test_a_game_that_says_nothing_of_starters_gets_one_that_plays(cli, monkeypatch, language):
+def test_a_game_that_says_nothing_of_starters_gets_one_that_plays(
+    cli, monkeypatch, install, language
+):
     needs_language(language)
     game = dataclasses.replace(GAMES["hockey"], name="rink", action_type=Awkward, starter=())
-    monkeypatch.setattr(simplerace_games, "_NAMES", (*GAMES, "rink"))
-    monkeypatch.setitem(sys.modules, "simplerace_games.rink", SimpleNamespace(GAME=game))
+    game = dataclasses.replace(game, python_starter=None)
+    install("rink", "")
+    monkeypatch.setitem(sys.modules, "rink_game", SimpleNamespace(GAME=game, __spec__=None))
     cli(f"new {language} bot --game rink")
     cli("race bot --game rink --rule steps=5 --replay played")
     replay = Replay.from_bytes(Path("played").read_bytes())

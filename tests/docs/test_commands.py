@@ -15,7 +15,7 @@ from tests.support import ROOT
 
 # These need a server, a client, a toolchain or minutes. They are parsed here, and run elsewhere.
 RUN_ELSEWHERE = (
-    "^simplerace-server|legacy:|submit|challenge|mybot|cec2007|course|finals|--debug"
+    "^simplerace-server|legacy:|submit|challenge|mybot|mygame|cec2007|course|finals|--debug"
     "|explain|compare"
 )
 SHORTER = {

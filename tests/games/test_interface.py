@@ -8,7 +8,6 @@ import pytest
 from simplerace_games import GAMES
 from simplerace_games.game import Restartable, column, zero_rows
 from simplerace_protocol.layout import GROUPS
-from tests.support import ROOT
 
 each_game = pytest.mark.parametrize("game", GAMES.values(), ids=GAMES)
 
@@ -44,9 +43,8 @@ def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game, 
 
 @each_game
 def test_it_has_its_pages_its_types_and_a_starter(game):
-    web = ROOT / "web/simplerace_web"
-    assert f"GAMES.{game.name} =" in (web / f"static/games/{game.name}.js").read_text("utf-8")
+    assert f"GAMES.{game.name} =" in game.script.read_text("utf-8")
     assert all(game.words) and set(game.words.front_bots) <= set(game.house_bots)
     if game.name != "simplerace":
         assert import_module(f"simplerace.{game.name}").Sensors is game.sensor_type
-        assert (ROOT / f"clients/python/starters/{game.name}.py").is_file()
+        assert game.python_starter.is_file()

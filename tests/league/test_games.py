@@ -12,7 +12,6 @@ from simplerace_league import queries
 from simplerace_league.exports.verify import verify
 from simplerace_league.service import League
 from tests.league.harness import Season, needs_sandbox, standings
-from tests.support import ROOT
 
 IDLE = "from simplerace import run\nfrom simplerace.{} import Action\nrun(lambda s: Action())"
 QUITS = "from simplerace import run\nrun(lambda s: 1 / 0)"
@@ -31,7 +30,7 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
     GAMES[game].compile()
     with closing(Season(tmp_path / "league", game=game, **keys)) as league:
         league.enter("idle", IDLE.format(game))
-        league.enter("starter", (ROOT / f"clients/python/starters/{game}.py").read_text())
+        league.enter("starter", GAMES[game].python_starter.read_text())
         league.enter("quits", QUITS)
         await league.finals()
         table = standings(league)

@@ -40,6 +40,7 @@ ROUTES = {
     "GET /health": (ALL, None),
     "GET /drive": (ALL, None),
     "GET /static": (ALL, None),
+    "GET /static/games/{name}.js": (ALL, None),
     "GET /watch/{id}": (ALL, None),
     "GET /sockets/drive": (ALL, None),
     "GET /sockets/watch/{id}": (ALL, None),

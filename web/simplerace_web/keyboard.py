@@ -45,7 +45,11 @@ async def drive(
 
     async def to_browser() -> None:
         async for line in reader:
-            await browser.send_str(line.decode())
+            live = matches.by_connection.get(person)
+            if live and (picture := live.picture()):
+                await browser.send_json(json.loads(line) | {"picture": picture})
+            else:
+                await browser.send_str(line.decode())
         # A bot is sent no frame after the last step, but a person wants to see it.
         if (live := matches.by_connection.get(person)) and live.ending:
             last = {"type": "ending", "ending": live.ending, "frame": json.loads(live.frame)}

@@ -92,6 +92,14 @@ class LiveMatch(Watcher):
             return endings.of_trial(match.game, self._batch, sides)
         return endings.of_trials(match.game, sides)
 
+    def picture(self) -> viewer_frames.Animation | None:
+        """As things stand, if the game has no script to draw it from a bot's frame."""
+        if not self.match or self.match.game.script:
+            return None
+        if self.ending:
+            return json.loads(self.frame)["picture"]  # type: ignore[no-any-return]
+        return viewer_frames.picture_of(self._batch)
+
     def _show(self) -> None:
         if (match := self.match) and not self.ending:
             self.heading = self.heading or json.dumps(

@@ -61,6 +61,7 @@ class Lobby:
             web.get("/health", self._health),
             web.get("/watch/{id}", self._watch_page),
             web.get("/drive", self._drive_page),
+            web.get("/static/games/{name}.js", self._script),
             web.get("/parts/matches", self._matches),
             web.get("/parts/sample", self._sample),
             web.get("/sockets/watch/{id}", self._live_matches.spectate),
@@ -107,6 +108,12 @@ class Lobby:
         if name not in self._samples:
             self._samples[name] = asyncio.create_task(asyncio.to_thread(_sample_json, name))
         return web.json_response(text=await asyncio.shield(self._samples[name]))
+
+    async def _script(self, request: web.Request) -> web.Response:
+        if request.match_info["name"] not in GAMES:
+            raise web.HTTPNotFound
+        script = viewer_frames.script_of(request.match_info["name"])
+        return web.Response(text=script, content_type="text/javascript")
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.json_response({"status": "ok", "version": VERSION})

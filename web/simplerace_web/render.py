@@ -12,7 +12,7 @@ from simplerace_league.queries import show_time
 from simplerace_league.service import League
 from simplerace_web.addresses import url
 from simplerace_web.advice import for_pages
-from simplerace_web.viewer_frames import Animation
+from simplerace_web.viewer_frames import Animation, script_of
 
 STATIC = Path(__file__).with_name("static")
 
@@ -38,7 +38,15 @@ _templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replac
 _templates.filters["for_pages"] = for_pages
 _templates.globals["url"] = url
 _templates.globals["find_game"] = find_game
-_templates.globals["source"] = lambda name: (STATIC / name).read_text(encoding="utf-8")
+
+
+def static_text(name: str) -> str:
+    if name.startswith("games/"):
+        return script_of(Path(name).stem)
+    return (STATIC / name).read_text(encoding="utf-8")
+
+
+_templates.globals["source"] = static_text
 
 
 def _axis(scores: Iterable[Any]) -> tuple[int, int]:

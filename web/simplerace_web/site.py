@@ -9,7 +9,7 @@ from simplerace_league import queries
 from simplerace_league.queries import STAGE, Caller
 from simplerace_league.service import League
 from simplerace_server.replay import Replay
-from simplerace_web.render import STATIC, Heading, heading_of, render
+from simplerace_web.render import STATIC, Heading, heading_of, render, static_text
 from simplerace_web.viewer_frames import animation_of
 
 
@@ -33,6 +33,9 @@ class Site:
     def write_tables(self, league: League) -> None:
         self._heading = heading_of(league)
         shutil.copytree(STATIC, self._out / "static", copy_function=shutil.copyfile)
+        (self._out / "static/games").mkdir()
+        script = f"games/{league.game.name}.js"
+        (self._out / "static" / script).write_text(static_text(script), encoding="utf-8")
         finals = queries.finals(league, STAGE)  # who sees the close, and no real names
         self._write("index.html", "standings", page=finals.table)
         self._write("finals.html", "finals", page=finals)

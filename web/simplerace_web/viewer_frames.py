@@ -1,13 +1,16 @@
 """What the viewer draws: each seat's sensors and actions, which hold no secret of the match."""
 
+import json
 from array import array
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
+from pathlib import Path
 from typing import Any
 
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Game, RowAndObjects, Rows
+from simplerace_games.shapes import bounds, picture
 from simplerace_server.replay import RecordedTrial, Replay, playback
 from simplerace_web import endings
 
@@ -37,7 +40,35 @@ def snapshot(game: Game, batch: Batch, step: int) -> Animation:
     ]
     frame = {"step": step, "seats": [[_short(value) for value in row] for row in rows]}
     seen = batch.sensors[0]
-    return frame | {"objects": seen.objects} if isinstance(seen, RowAndObjects) else frame
+    objects = {"objects": seen.objects} if isinstance(seen, RowAndObjects) else {}
+    return frame | objects | ({} if game.script else {"picture": picture_of(batch)})
+
+
+def picture_of(batch: Batch) -> Animation:
+    """The first lane, for a game that has no script."""
+    shapes = picture(batch, 0)
+    return {
+        "bounds": _rounded(bounds(shapes[0])),
+        "shapes": [(type(each).__name__, *map(_rounded, each)) for each in shapes],
+        "scores": [round(batch.scores(seat)[0], 2) for seat in range(len(batch.sensors))],
+    }
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
+    return tuple(map(_rounded, value)) if isinstance(value, Iterable) else float(f"{value:.5g}")
+
+
+def script_of(game_name: str) -> str:
+    """What adds the game to the viewer's GAMES."""
+    game = find_game(game_name)
+    if game.script:
+        return game.script.read_text("utf-8")
+    ranges = [(name, each.low, each.high) for name, each in game.actions.items()]
+    declared = json.dumps({"controls": game.controls, "ranges": ranges}, default=dict)
+    shared = (Path(__file__).with_name("static") / "shapes.js").read_text("utf-8")
+    return f'{shared}\nGAMES["{game.name}"] = gameOfShapes({declared});\n'
 
 
 def _short(value: float) -> float:
@@ -50,12 +81,18 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
     rules = game.rules(replay.rules)
     stride = ceil(rules.steps / MOST_FRAMES)
     sensors, actions, objects = array("d"), array("d"), []
+    pictures: list[Animation] = []
+    shapes: dict[object, int] = {}  # most are in many frames, so a picture holds their numbers
 
     def keep_sensors(batch: Batch) -> None:
         for row in batch.sensors:
             sensors.extend(row)
         if isinstance(seen := batch.sensors[0], RowAndObjects):
             objects.append(seen.objects)
+        if not game.script:
+            drawn = picture_of(batch)
+            numbers = [shapes.setdefault(each, len(shapes)) for each in drawn["shapes"]]
+            pictures.append(drawn | {"shapes": numbers})
 
     def keep_actions(batch: Batch) -> None:
         for row in batch.actions:
@@ -73,6 +110,8 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
         "sensors": _packed(sensors),
         "actions": _packed(actions),
         "objects": objects,
+        "pictures": pictures,
+        "shapes": list(shapes),
         "last_step": step,
     }
     names = [seat.name for seat in trial.seats]

@@ -5,11 +5,14 @@ import sys
 from array import array
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from simplerace._model import play_by
-from simplerace_games import GAMES
+from simplerace_errors import UserError
+from simplerace_games import find_game
+from simplerace_games.simplerace.rows import Sensors
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import FrameLayout
 
@@ -40,6 +43,17 @@ def kind_of(bot: Any, arrays: bool) -> "type[LaneBots]":
     return ArrayBot if arrays or needs_arrays else LaneBots
 
 
+def _types_of(game_name: str, names: list[str]) -> tuple[Any, Any]:
+    """Those of its sensors and objects. The server may have a game that is not installed here."""
+    if tuple(names) == Sensors._fields:  # looking for the games would slow its start
+        return Sensors, None
+    with suppress(UserError):
+        game = find_game(game_name)
+        if game.sensor_type._fields == tuple(names):
+            return game.sensor_type, game.object_type
+    return namedtuple("Sensors", names), None
+
+
 class LaneBots:
     """One instance of the bot for each lane."""
 
@@ -47,13 +61,8 @@ class LaneBots:
         self._bot = bot
         self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
-        names = tuple(self._sensor_names)
-        known = (each for each in GAMES.values() if each.sensor_type._fields == names)
-        game = next(known, None)  # a newer server may have others
-        sensor_type = game.sensor_type if game else namedtuple("Sensors", self._sensor_names)
-        self._object_type = game and game.object_type
+        self._sensor_type, self._object_type = _types_of(welcome["game"], self._sensor_names)
         self._objects: list[Any] = []
-        self._sensor_type = sensor_type
         self._acts: list[Act] = []
         self.layout: FrameLayout | None = None  # once a frame has shown it
 

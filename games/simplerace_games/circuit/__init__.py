@@ -1,5 +1,6 @@
 """Circuit racing by range finders, with the sensors and actions of the SCR championship."""
 
+from pathlib import Path
 from typing import Any
 
 from simplerace_games.circuit import race
@@ -26,6 +27,8 @@ GAME = Game(
     name="circuit",
     words=WORDS,
     learning=LEARNING,
+    script=Path(__file__).with_name("viewer.js"),
+    python_starter=Path(__file__).parent / "python_starter/bot.py",
     rules_version=1,
     steps_per_second=RATE,
     seats=10,

@@ -1,5 +1,7 @@
 """Shock hockey, after Blair and Sklar (1998)."""
 
+from pathlib import Path
+
 from simplerace_games.game import Game
 from simplerace_games.hockey.batch import Games, step_lanes
 from simplerace_games.hockey.house import HOUSE_BOTS
@@ -14,6 +16,8 @@ GAME = Game(
     name="hockey",
     words=WORDS,
     learning=LEARNING,
+    script=Path(__file__).with_name("viewer.js"),
+    python_starter=Path(__file__).parent / "python_starter/bot.py",
     rules_version=1,
     steps_per_second=100,
     seats=2,

@@ -1,5 +1,7 @@
 """The Mars rover of the ICFP Programming Contest 2008."""
 
+from pathlib import Path
+
 from simplerace_errors import UserError
 from simplerace_games.game import Game, Maps, OlderProtocol
 from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
@@ -33,6 +35,8 @@ GAME = Game(
     name="rover",
     words=WORDS,
     learning=LEARNING,
+    script=Path(__file__).with_name("viewer.js"),
+    python_starter=Path(__file__).parent / "python_starter/bot.py",
     rules_version=1,
     steps_per_second=10,
     seats=1,

@@ -1,5 +1,7 @@
 """simplerace, as the engine of the 2007 competition played it."""
 
+from pathlib import Path
+
 from simplerace_games.game import Game, OlderProtocol
 from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
 from simplerace_games.simplerace.faults import FAULTS
@@ -13,6 +15,7 @@ GAME = Game(
     name="simplerace",
     words=WORDS,
     learning=LEARNING,
+    script=Path(__file__).with_name("viewer.js"),
     rules_version=1,
     steps_per_second=20,
     seats=2,

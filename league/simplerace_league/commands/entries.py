@@ -5,6 +5,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from simplerace_errors import UserError
+from simplerace_games.registry import Origin
 from simplerace_league.commands.builtin_entries import builtin_in
 from simplerace_league.commands.history import command, record
 from simplerace_league.commands.runs import advance
@@ -119,6 +120,7 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
     if not team.versions:
         league.write.set_metadata("game", league.game.name)
+        league.write.set_metadata("origin", Origin.of(league.game))
     version = len(team.versions) + 1
     record(league, caller, "hand_in", f"version {version} handed in", team.id)
     return league.write.add_entry(

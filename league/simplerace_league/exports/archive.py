@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from simplerace_errors import UserError
+from simplerace_games.registry import Origin
 from simplerace_league.competition import schedule
 from simplerace_league.competition.records import Entry, EntryKind, Run, Teams
 from simplerace_league.competition.times import iso_time
@@ -93,6 +94,7 @@ def export(league: League, out: Path) -> None:
     results = {
         "format": FORMAT,
         "version": 1,
+        "origin": Origin.of(league.game)._asdict(),
         "standings": asdict(tables.standings(final=True)),
         "runs": [_export_run(league, run, out) for run in runs if run],
         "finalists": status.finalists,

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from simplerace_errors import UserError
 from simplerace_games import find_game
+from simplerace_games.registry import Origin
 from simplerace_league.competition.records import TrialScore, legs_of
 from simplerace_league.competition.seeds import attempt_seed
 from simplerace_league.competition.standings import Standings
@@ -42,6 +43,8 @@ def read_export(export: Path) -> Export:
     results = stored_fields(json.loads, _read(export, RESULTS), FORMAT, damaged)
     decisions = {key: results[key] for key in Decisions.model_fields if key in results}
     try:
+        if "origin" in results:  # release 1.0.0 did not record it
+            _require_game(TypeAdapter(Origin).validate_python(results["origin"]))
         return Export(
             TypeAdapter(Standings).validate_python(results["standings"]),
             [ExportedRun.parse(run) for run in results["runs"]],
@@ -49,6 +52,13 @@ def read_export(export: Path) -> Export:
         )
     except (ValidationError, KeyError, TypeError):
         raise UserError(damaged) from None
+
+
+def _require_game(origin: Origin) -> None:
+    try:
+        origin.find()
+    except UserError as error:
+        raise UserError(f"this export cannot be checked: {error}") from None
 
 
 def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
+from simplerace_games.registry import Origin
 from simplerace_league.competition.ranking import ABSENT
 from simplerace_league.competition.records import (
     Entry,
@@ -44,6 +46,7 @@ class Job:
     host: Host
     attempt: int = 0
     recording: Recording | None = field(default=None, repr=False)  # shown in place of `leg`
+    origin: Origin | None = None  # a cluster's worker may lack the game, or have other rules
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
@@ -62,11 +65,19 @@ def job_of(league: League, run: Run, leg: Leg, builtin: BuiltinCommand, attempt:
     sources = [source_of(league, entry, builtin) for entry in run.entries]
     house = legs_of(league.game, run.kind, run.settings.trials)[1]
     host = Host.of(league.settings, league.folder)
-    return Job(league.game.name, run.settings, run.seed, leg, sources, house, host, attempt)
+    origin = Origin.of(league.game)
+    return Job(
+        origin.game, run.settings, run.seed, leg, sources, house, host, attempt, None, origin
+    )
 
 
 def work(job: Job) -> JobResult:
     """What an executor runs."""
+    if job.origin:
+        try:
+            job.origin.find()
+        except UserError as error:
+            raise HostFault(f"a worker cannot play this league: {error}") from None
     if not job.recording:
         find_game(job.game).compile(job.settings.rules["steps"] * len(job.leg.trials))
     return run_loop(play_job(job, {}, Clock()))

@@ -9,7 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import OlderProtocol
+from simplerace_league.sandbox import game_files
 from simplerace_league.sandbox.interpreter import Interpreter, describe
 from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits, Settings
@@ -52,11 +54,15 @@ class Host(NamedTuple):
     limits: Limits
     league_folder: Path
     toolchains: tuple[str, ...] = ()
+    game: str = DEFAULT_GAME
+    shows_game_source: bool = False
 
     @classmethod
     def of(cls, settings: Settings, folder: Path) -> "Host":
-        sandboxed = settings.sandbox != "none"
-        return cls(sandboxed, settings.python, settings.limits, folder, (*settings.toolchains,))
+        return cls(
+            settings.sandbox != "none", settings.python, settings.limits, folder,
+            (*settings.toolchains,), settings.game, settings.show_game_source,
+        )  # fmt: skip
 
     def toolchain_folders(self) -> list[Path]:
         return toolchain_folders(self.toolchains, self.league_folder)
@@ -78,10 +84,12 @@ def command(
     """`lines` are to become the standard input and output of a bot that reads lines."""
     python, limits = describe(host.python), host.limits
     as_root = os.geteuid() == 0
+    files = game_files.written_files(host.game, host.shows_game_source)
     orders = {
         **manifest.model_dump(),
         **descriptors._asdict(),
         "lines": lines,
+        "files": {f"{game_files.FOLDER}/{name}": text for name, text in files.items()},
         "port": older.port if older else 0,
         "udp": bool(older and older.is_udp),
         # The process limit exempts root, and counts by user: so each bot is a user of its own.
@@ -111,19 +119,19 @@ def command(
         *("--proc", "/proc", "--dev", "/dev"),
         *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
-        *_read_only_files(python, host.toolchain_folders(), host.league_folder),
+        *_read_only_files(python, host),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
         *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(orders)),
     ]
 
 
-def _read_only_files(python: Interpreter, toolchains: list[Path], league_folder: Path) -> list[str]:
+def _read_only_files(python: Interpreter, host: Host) -> list[str]:
     """Never a whole prefix or checkout: the league or other entries may lie in one."""
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [
         *map(Path, SYSTEM),
         *(path for pattern in SYSTEM_SETTINGS for path in Path("/etc").glob(pattern)),
-        *toolchains,
+        *host.toolchain_folders(),
         *(Path(prefix, part) for prefix in python.prefixes for part in parts),
         *map(Path, python.package_folders),
         *_links_from(Path(python.executable)),
@@ -139,14 +147,21 @@ def _read_only_files(python: Interpreter, toolchains: list[Path], league_folder:
         places[Path("/sdk/python", package)] = Path(spec.origin).parent
     places[Path("/sdk/launcher.py")] = Path(__file__).with_name("launcher.py")
 
+    shown = host.game if host.shows_game_source else None
+    for name, path in (game_files.shown_source(shown) if shown else {}).items():
+        places[Path("/sdk/python", name)] = path
+    private = [host.league_folder, *game_files.hidden_source(shown, python.package_folders)]
+
     arguments = []
     for inside, outside in places.items():
         # bwrap would make the folders above it for their owner alone.
         arguments += ["--perms", "0755", "--dir", str(inside.parent)]
         arguments += ["--ro-bind", str(outside), str(inside)]
-        if league_folder.is_relative_to(outside.resolve()):
-            hidden = str(inside / league_folder.relative_to(outside.resolve()))
-            arguments += ["--tmpfs", hidden, "--remount-ro", hidden]
+        for path in dict.fromkeys(map(Path.resolve, private)):
+            if path.is_relative_to(outside.resolve()):
+                hidden = str(inside / path.relative_to(outside.resolve()))
+                as_empty_folder = ["--tmpfs", hidden, "--remount-ro", hidden]
+                arguments += as_empty_folder if path.is_dir() else ["--ro-bind", os.devnull, hidden]
     return arguments
 
 
@@ -165,7 +180,7 @@ def environment(host: Host, token: str) -> dict[str, str]:
         "HOME": "/tmp",
         "USER": "bot",
         "LANG": "C.UTF-8",
-        "PYTHONPATH": "/sdk/python",
+        "PYTHONPATH": f"/sdk/python:{game_files.FOLDER}",
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",  # so that a rejudge repeats the order of sets
         "JAVA_TOOL_OPTIONS": (

@@ -38,6 +38,9 @@ def main(orders: dict[str, Any]) -> None:
     for name in ("python", "python3"):
         (programs / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
         (programs / name).chmod(0o755)
+    for name, text in orders["files"].items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
     os.chdir(home)
 
     with socket.socket(fileno=orders["control"]) as league:

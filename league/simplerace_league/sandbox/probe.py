@@ -8,7 +8,7 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games import find_game
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
@@ -33,7 +33,7 @@ async def try_build(files: dict[str, str], host: Host) -> tuple[str, Failure]:
 
 
 async def _try_entry(files: dict[str, str], host: Host) -> tuple[HostedBot, Failure]:
-    game = find_game(DEFAULT_GAME)
+    game = find_game(host.game)
     source = Source(archive=bundle.pack({name: text.encode() for name, text in files.items()})[1])
     async with AsyncExitStack() as stack:
         bot = HostedBot(source, host, stack)

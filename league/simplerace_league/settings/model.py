@@ -66,6 +66,7 @@ class Settings(Strict):
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sparring: bool = False
     builtin_entries: bool = True
+    show_game_source: bool = False
     workers: Integer = Field(default=0, ge=0, le=4096)
     closing_seconds: Seconds = 600
     grace_seconds: Seconds = 60

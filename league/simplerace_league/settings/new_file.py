@@ -59,6 +59,7 @@ def commented(settings: Settings) -> str:
         "".join(line(key, values[key], comment) for key, comment in _COMMENTS.items())
         + '# python = "/path/to/python"                # for hosted bots; by default our own\n'
         + '# toolchains = ["/usr/local/go"]            # more compilers for hosted bots\n'
+        + "# show_game_source = true                    # bots may import a plug-in game's code\n"
         + '# cluster = "tcp://scheduler:8786"          # play the jobs on this Dask cluster\n'
         + "\n# A deadline includes the whole of its minute, or of its day if it has no time.\n"
         + ("" if settings.timezone else "# ")

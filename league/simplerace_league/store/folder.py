@@ -15,6 +15,7 @@ from typing import Any
 
 from simplerace_errors import UserError
 from simplerace_games import find_game
+from simplerace_games.registry import Origin
 from simplerace_league import settings
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import LateRules, Milestone
@@ -50,6 +51,7 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
         with db.writing():
             migrations.create(db)
             Writer(db).set_metadata("seed", hex(seed))
+            Writer(db).set_metadata("origin", Origin.of(find_game(chosen.game)))
         db.rows("PRAGMA journal_mode = WAL")
     draft.replace(folder / DATABASE)
 
@@ -122,8 +124,15 @@ class League:
 
     def check_settings(self, text: bytes) -> tuple[Settings, list[str]]:
         """What this text would set, and the built-in bots of its game."""
+        metadata = self.metadata()
+        origin = Origin(*metadata.get("origin", ("", None)))
+        if origin.game == settings.read_keys(text).get("game"):
+            try:  # until there are entries, the game's author may still change its rules
+                (origin if "game" in metadata else origin._replace(rules_version=None)).find()
+            except UserError as error:
+                raise UserError(f"this league cannot be opened: {error}") from None
         new = parse_settings(text, self.folder)
-        played = self.metadata().get("game", new.game)
+        played = metadata.get("game", new.game)
         if played != new.game:
             raise UserError(
                 f"in {settings.FILE}, game cannot change once there are entries; "

@@ -61,7 +61,7 @@ function race(wishes) {
       socket.send(JSON.stringify({ type: "act", tick: message.tick, ...action }));
       const seats = [];
       seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
-      viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values) });
+      viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values), picture: message.picture });
     }
     if (message.type === "ending" && !failure) {
       const seats = [];

@@ -50,6 +50,7 @@ function unpackFrames({ frames, stride, names, columns, actions }) {
     step: Math.min(index * stride, frames.last_step),
     seats: rows.slice(index * names.length, (index + 1) * names.length),
     objects: frames.objects[index],
+    picture: frames.pictures[index] && { ...frames.pictures[index], shapes: frames.pictures[index].shapes.map((at) => frames.shapes[at]) },
   }));
 }
 

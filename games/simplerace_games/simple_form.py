@@ -1,0 +1,123 @@
+"""A game that is a few functions for one trial, as a batch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from simplerace_errors import UserError
+from simplerace_games.game import blank, zero_rows
+from simplerace_games.jit import load, store
+from simplerace_games.registry import find_game
+from simplerace_games.seeds import random_bytes
+from simplerace_games.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Functions:
+    """It is the game's `batch`, so it is called to make one."""
+
+    game: str
+    start: Callable[[Any, Random], Any]
+    sense: Callable[[Any, int], Sequence[float]]
+    step: Callable[[Any, list[Any], Random], Any]
+    score: Callable[[Any, int], float]
+    is_over: Callable[[Any], bool] | None
+    draw: Callable[[Any], Sequence[Shape]] | None
+
+    def __call__(
+        self, rules: Any, seed: int, trials: Sequence[int], house: Sequence[str | None]
+    ) -> "Trials":
+        return Trials(self.game, rules, seed, trials, house)
+
+
+@dataclass
+class Lane:
+    state: Any
+    random: Random
+    steps_left: int
+
+
+class Trials:
+    """Every seat is always played. The first house bot takes those that nobody has."""
+
+    def __init__(
+        self, name: str, rules: Any, seed: int, trials: Sequence[int], house: Sequence[str | None]
+    ) -> None:
+        self._game = game = find_game(name)  # unlike the functions, it can always be pickled
+        self._rules = rules
+        self._house = [*house, *[next(iter(game.house_bots))] * (game.seats - len(house))]
+        self._sensors = [zero_rows(len(trials), game.sensor_type) for _ in self._house]
+        self._actions = [zero_rows(len(trials), game.action_type) for _ in self._house]
+        self.sensors, self.actions = self._sensors[: len(house)], self._actions[: len(house)]
+        self._kinds = [float if each.kind == "number" else int for each in game.actions.values()]
+        self._lanes: dict[int, Lane] = {}
+        for lane, trial in enumerate(trials):
+            self.restart(lane, seed, trial)
+
+    @property
+    def _functions(self) -> Functions:
+        assert isinstance(self._game.batch, Functions)
+        return self._game.batch
+
+    def restart(self, lane: int, seed: int, trial: int) -> None:
+        random = Random(random_bytes(seed, trial, "game", 32))
+        state = self._functions.start(self._rules, random)
+        self._lanes[lane] = Lane(state, random, self._rules.steps)
+        self._sense(lane)
+
+    def step(self) -> bool:
+        game, functions, playing = self._game, self._functions, False
+        neutral, like = blank(game.action_type), blank(game.sensor_type)
+        for number, lane in self._lanes.items():
+            if not lane.steps_left:
+                for rows in self._actions:
+                    store(rows, number, neutral)
+                continue
+            for house, seen, rows in zip(self._house, self._sensors, self._actions, strict=True):
+                if house:
+                    store(rows, number, game.house_bots[house](load(like, seen, number)))
+            actions = [self._typed(load(neutral, rows, number)) for rows in self._actions]
+            lane.state = functions.step(lane.state, actions, lane.random)
+            if lane.state is None:
+                raise UserError("step returned None; return the new state")
+            is_over = functions.is_over and functions.is_over(lane.state)
+            lane.steps_left = 0 if is_over else lane.steps_left - 1
+            playing = playing or lane.steps_left > 0
+            self._sense(number)
+        return playing
+
+    def scores(self, seat: int) -> list[float]:
+        scores = (self._functions.score(lane.state, seat) for lane in self._lanes.values())
+        return [each if type(each) is int else float(each) for each in scores]
+
+    def draw(self, lane: int) -> Sequence[Shape]:
+        draw = self._functions.draw
+        return [*draw(self._lanes[lane].state)] if draw else []
+
+    def _typed(self, action: Any) -> Any:
+        """A whole action is an int, so that it can be an index."""
+        return action._make([kind(x) for kind, x in zip(self._kinds, action, strict=True)])
+
+    def _sense(self, number: int) -> None:
+        functions, lane = self._functions, self._lanes[number]
+        playing = (lane.steps_left > 0,) if functions.is_over else ()
+        width = len(self._game.sensor_type._fields) - len(playing)
+        for seat, rows in enumerate(self._sensors):
+            seen = functions.sense(lane.state, seat)
+            if not isinstance(seen, tuple) or len(seen) != width:
+                raise UserError(f"sense returned {seen!r:.80}; return the game's Sensors")
+            store(rows, number, seen + playing)
+
+
+def as_house_bot(bot: Callable[[Any], Any], sensors: Any, actions: Mapping[str, Any]) -> Any:
+    """A bot that takes its author's own type, which has no `playing`."""
+
+    def act(s: Sequence[float]) -> Any:
+        action = bot(sensors._make(s[: len(sensors._fields)]))
+        if not isinstance(action, tuple) or len(action) != len(actions):
+            raise UserError(f"a house bot returned {action!r:.80}; return the game's Action")
+        return action
+
+    act.__doc__ = bot.__doc__
+    return act
