@@ -28,7 +28,7 @@ test: .venv/.test
 
 # Stable-Baselines3 and torch are large, so only these tests get them.
 test-sb3: .venv/.sb3
-	.venv/sb3/bin/pytest --quiet tests/learning/sb3_tests.py
+	OMP_NUM_THREADS=1 .venv/sb3/bin/pytest --quiet tests/learning/sb3_tests.py
 
 # The oldest release of each dependency that pyproject.toml admits, on tests that use each one.
 # Its kernels are cached apart, or two versions of numba would overwrite each other's.

@@ -51,7 +51,8 @@ def test_dqn_plays_itself_under_its_wrappers():
         return model.predict(observations)[0]
 
     env = VecNormalize(RaceVecEnv(4, discrete=True, opponent=opponent, rules={"steps": 30}))
-    model = DQN("MlpPolicy", env, learning_starts=40, buffer_size=1000, seed=1).learn(200)
+    model = DQN("MlpPolicy", env, learning_starts=40, buffer_size=1000, seed=1)
+    model.learn(200)
     _, lengths = evaluate_policy(model, env, 8, return_episode_rewards=True)
     assert lengths == [30] * 8
 

@@ -61,7 +61,9 @@ class LaneBots:
         self._bot = bot
         self._sensor_names: list[str] = welcome["sensors"]
         self._action_names: list[str] = welcome["actions"]
-        self._sensor_type, self._object_type = _types_of(welcome["game"], self._sensor_names)
+        self._sensor_type, self._object_type = _types_of(
+            welcome.get("game", ""), self._sensor_names
+        )
         self._objects: list[Any] = []
         self._acts: list[Act] = []
         self.layout: FrameLayout | None = None  # once a frame has shown it

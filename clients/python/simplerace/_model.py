@@ -48,19 +48,27 @@ def _step(s: Sensors, action: Action, opponent_action: Action, rules: Rules) -> 
 
 
 def _step_arrays(s: Sensors, action: Action, other: Action, rules: Rules) -> Sensors:
-    values: tuple[Any, ...] = (*s, *action, *other)
-    shapes = {getattr(x, "shape", (len(x),) if type(x) is list else ()) for x in values}
-    if shapes == {()}:  # numpy's own numbers
+    rows = s, action, other
+    shapes = [{() if type(x) in _NUMBERS else _shape_of(x) for x in row} for row in rows]
+    if shapes == [{()}] * 3:  # numpy's own numbers
         return _step(s, action, other, rules)
     import numpy
 
-    shape = numpy.broadcast_shapes(*shapes)
-    tables = [numpy.empty((*shape, len(row))) for row in (s, action, other)]
-    for table, row in zip(tables, (s, action, other), strict=True):
-        for column, value in enumerate(row):
-            table[..., column] = value
+    shape = numpy.broadcast_shapes(*set.union(*shapes))
+    tables = [numpy.empty((*shape, len(row))) for row in rows]
+    for table, row, own in zip(tables, rows, shapes, strict=True):
+        if len(own) == 1:  # the usual case, in far fewer calls
+            columns = numpy.array(row)
+            table[...] = columns.transpose(*range(1, columns.ndim), 0)
+        else:
+            for column, value in enumerate(row):
+                table[..., column] = value
     _kernel()(*(table.ravel() for table in tables), tuple(map(float, rules)))
-    return Sensors._make(numpy.moveaxis(tables[0], -1, 0))
+    return Sensors._make(tables[0].transpose(-1, *range(len(shape))))
+
+
+def _shape_of(value: Any) -> tuple[int, ...]:
+    return (len(value),) if type(value) is list else getattr(value, "shape", ())
 
 
 @cache
