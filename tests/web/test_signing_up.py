@@ -243,5 +243,7 @@ async def test_the_members_of_a_waiting_team_get_no_marks(http, season):
     page = await http.get(f"/staff/teams/{season.teams()[-1].id}", headers=staff(season, "Teacher"))
     assert "<b>Di Ray</b>" in await page.text()
     assert "gets no marks until then" in await page.text()
+    assert season.do(queries.overview).nothing_in == 1  # the class list's; this one cannot hand in
     season.do(commands.approve_team, "Waiting")
     assert is_listed() == (1, 1)
+    assert season.do(queries.overview).nothing_in == 2

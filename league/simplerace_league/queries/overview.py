@@ -46,7 +46,7 @@ def overview(league: League, caller: Caller) -> Overview:
         benchmarks=benchmarks,
         milestones=len(status.milestones),
         sign_ups=count_sign_ups(league, caller),
-        nothing_in=sum(not team.versions for team in teams),
+        nothing_in=sum(not (team.versions or team.awaits_approval) for team in teams),
         broken=sum(bool(update_problem(team)) for team in teams),
         next_deadline=min((Deadline(*each) for each in deadlines if each[0] >= now), default=None),
         unreleased=[each.name for each in status.milestones if each.seed and not each.released],

@@ -119,7 +119,7 @@ def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
         return "\n".join([team["name"], team["alias"], *students])
 
     shows: dict[str, Callable[[dict[str, Any]], object]] = {
-        "nothing": lambda team: not team["versions"],
+        "nothing": lambda team: not (team["versions"] or team["awaits_approval"]),
         "broken": lambda team: team["update_problem"],
     }
     show = asked.search.get("show", "")
