@@ -15,7 +15,10 @@ SHIPPED = {
         "fuzzy-planner": "Fuzzy rules and a plan. After Ho Duc Thang and Jonathan Garibaldi.",
         "champion": "A short search over learned times. The strongest.",
     },
-    "hockey": {"elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar."},
+    "hockey": {
+        "elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar.",
+        "linear-mirrored": "A network with no hidden units, evolved solo. After the same paper.",
+    },
     "circuit": {
         "differential": "A network from differential evolution, which drives by range finders.",
         "q-iterative": "A racing line, with a throttle learned segment by segment. For speedway.",

@@ -1,11 +1,11 @@
 """The learners by name."""
 
-from simplerace_bots import circuit, hockey, race
+from simplerace_bots import circuit, hockey, hockey_mirrored, race
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
 from simplerace_errors import UserError
 
-METHODS = race.METHODS | hockey.METHODS | circuit.METHODS
+METHODS = race.METHODS | hockey.METHODS | hockey_mirrored.METHODS | circuit.METHODS
 
 
 def find_method(name: str) -> Method:

@@ -8,6 +8,7 @@ from simplerace_bots.policy import mean_scores, play_out
 from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit
 from simplerace_games.hockey import GAME as HOCKEY
+from simplerace_games.hockey import Rules, Sensors
 from simplerace_games.seeds import random_fractions
 
 
@@ -15,12 +16,34 @@ def shipped(name):
     return METHODS[name].policy, numpy.array([shipped_weights(name).weights])
 
 
-def test_elman_nets_70_goals_in_100():
-    assert mean_scores(*shipped("elman"), 2027, range(500), None)[0] >= 0.7
+@pytest.mark.parametrize("name", ["elman", "linear-mirrored"])
+def test_an_evolved_player_nets_90_goals_in_100(name):
+    assert mean_scores(*shipped(name), 2027, range(500), None)[0] >= 0.9
+
+
+@pytest.mark.parametrize("name", ["elman", "linear-mirrored"])
+def test_a_mirrored_player_answers_a_mirrored_rink_with_mirrored_forces(name):
+    policy, (weights,) = shipped(name)
+    memory, other_memory = numpy.zeros((2, policy.memory))
+    for row in numpy.random.default_rng(1).normal(0, 0.05, (5, len(Sensors._fields))):
+        s = Sensors(*row)
+        mirrored = Sensors(
+            -s.puck_x, s.puck_y, -s.right_x, s.right_y, -s.left_x, s.left_y,
+            -s.puck_vx, s.puck_vy, -s.right_vx, s.right_vy, -s.left_vx, s.left_vy, *s[12:],
+        )  # fmt: skip
+        left_x, left_y, right_x, right_y = policy.act(s, weights, memory, Rules())
+        answer = policy.act(mirrored, weights, other_memory, Rules())
+        assert answer == pytest.approx((-right_x, right_y, -left_x, left_y))
+
+
+def test_the_mirrored_learner_begins_as_the_shipped_run_did():
+    file = shipped_weights("elman")
+    *_, again = method.train(file.method, METHODS[file.method], file.seed, 3, None)
+    assert again.curve == pytest.approx(file.curve[:3], abs=0.1)
 
 
 def test_the_learners_game_is_the_servers():
-    (policy, weights), rules = shipped("elman"), HOCKEY.rules({})
+    (policy, weights), rules = shipped("elman"), HOCKEY.rules({"steps": 500})  # so some games fail
     HOCKEY.compile()
     (on_lanes,) = play_out(policy, HOCKEY.batch(rules, 1, range(30), [None]), rules, [weights])
     starts = numpy.array([random_fractions(1, trial, "face-off", 8) for trial in range(30)])

@@ -9,7 +9,7 @@ import numpy
 import pytest
 
 from simplerace_bots.methods import METHODS
-from simplerace_bots.policy import competition_scores
+from simplerace_bots.policy import competition_scores, mean_scores
 from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
 from simplerace_league import queries
@@ -51,6 +51,13 @@ def test_weights_drive_as_they_did():
     file = load_weights(V1 / "weights.json")
     policy, weights = METHODS[file.method].policy, numpy.array([file.weights])
     assert competition_scores(policy, weights, 1, 4) == pytest.approx([13.75])
+
+
+def test_hockey_weights_play_as_they_did():
+    file = load_weights(V1 / "hockey-weights.json")
+    policy, weights = METHODS[file.method].policy, numpy.array([file.weights])
+    scores = [mean_scores(policy, weights, 1, range(100), rival)[0] for rival in (None, "striker")]
+    assert scores == [0.72, -0.05]
 
 
 def test_a_track_has_its_length():
