@@ -10,7 +10,7 @@ from simplerace_cli.league_api import DEFAULT_URL, POLL_SECONDS, Api, Token, Url
 from simplerace_cli.terminal import note, say
 from simplerace_errors import UserError
 
-PATIENCE_MINUTES = 10
+TIMEOUT_MINUTES = 10
 
 
 def challenge(
@@ -25,7 +25,7 @@ def challenge(
     note("The challenge is made. Your team's page will show its result too.")
     if not wait:
         return
-    for _ in range(60 * PATIENCE_MINUTES // POLL_SECONDS):
+    for _ in range(60 * TIMEOUT_MINUTES // POLL_SECONDS):
         for match in api.ask("challenges")["challenges"]:
             if match["id"] == made["id"] and match["wins"]:
                 (own, other), wins, means = match["teams"], match["wins"], match["means"]
@@ -36,5 +36,5 @@ def challenge(
                 return
         time.sleep(POLL_SECONDS)
     raise UserError(
-        f"it was not played in {PATIENCE_MINUTES} minutes; look at your team's page later"
+        f"it was not played in {TIMEOUT_MINUTES} minutes; look at your team's page later"
     )

@@ -24,7 +24,7 @@ from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
 from simplerace_server.practice import plan
 
-PATIENCE_SECONDS = 5.0
+TIMEOUT_SECONDS = 5.0
 SLOW_SCORE_SECONDS = 30
 SPEED_TRIALS, SPEED_STEPS = 10, 300
 
@@ -53,7 +53,7 @@ def check(
         return
     with ExitStack() as cleanup:
         program = launching.find_program(bot, find_game(game).name, cleanup)
-        if program.awaits:
+        if program.waits_for:
             raise UserError("check is for bots of this protocol; race a legacy client instead")
         try:
             run_loop(launching.until_terminated(_check(program, find_game(game), cap)))
@@ -114,11 +114,11 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
         reader, writer = await launching.arrived(program, bot, bot.streams(), debug=False)
         try:
             with closing(writer):
-                server = ScriptedServer(game, reader, writer, PATIENCE_SECONDS)
+                server = ScriptedServer(game, reader, writer, TIMEOUT_SECONDS)
                 actions = await conformance.run_case(case, server, bot.token)
             if program.protocol == "legacy":  # those protocols do not say how a client ends
                 return actions
-            await asyncio.wait([process.exit], timeout=PATIENCE_SECONDS)
+            await asyncio.wait([process.exit], timeout=TIMEOUT_SECONDS)
             if not process.exit.done():
                 end = (
                     "the end of its input"
@@ -129,10 +129,10 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
             if code := process.exit.result():
                 raise Mistake(f"it exited with code {code} at end or done")
         except Mistake:
-            await launching.last_words(process)
+            await launching.wait_for_output(process)
             if process.log.size:
                 note(process.log.text().rstrip()[-2000:])
-            if complaint := process.gateways_complaint:
+            if complaint := process.gateway_fault:
                 raise Mistake(complaint.message) from None
             raise
     return actions

@@ -56,7 +56,7 @@ def compare(
         raise UserError("--trial repeats a trial of an earlier run; give that run's --seed too")
     options = flags.Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, None)
     shows = trial is not None and not (server or as_json or as_csv)
-    wishes = {
+    requested = {
         "mode": "score",
         "trials": trials,
         "seed": secrets.randbits(128) if seed is None else seed,
@@ -65,7 +65,7 @@ def compare(
     }
     files = (replay, replay.with_stem(f"{replay.stem}-b")) if replay else (None, None)
     results = [
-        practise([bot], wishes, replace(options, replay=file, records=shows), also_needed=[a, b])
+        practise([bot], requested, replace(options, replay=file, records=shows), also_needed=[a, b])
         for bot, file in zip((a, b), files, strict=True)
     ]
     found = compare_trials(_paired(*results), higher_wins=options.game.higher_wins)
@@ -86,7 +86,7 @@ def compare(
 
 
 def _paired(a: Result, b: Result) -> list[Paired]:
-    condition = {trial: leg.condition or "" for leg in a.match.legs for trial in leg.trials}
+    condition = {trial: block.condition or "" for block in a.match.blocks for trial in block.trials}
     return [
         Paired(one.trial, condition[one.trial], one.score, other.score)
         for one, other in zip(a.outcomes[0].trials, b.outcomes[0].trials, strict=True)

@@ -45,9 +45,9 @@ class ScriptedServer:
         game: Game,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
-        patience: float,
+        timeout: float,
     ) -> None:
-        self.game, self._reader, self._writer, self._patience = game, reader, writer, patience
+        self.game, self._reader, self._writer, self._timeout = game, reader, writer, timeout
         self._frames, self._buffer, self._tick = Frames(game), bytearray(), FIRST_TICK
         self._codec: Msgpack | JsonLines
         self._unsent: list[bytes] = []
@@ -57,7 +57,7 @@ class ScriptedServer:
 
     async def greet(self, token: str) -> None:
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 self._buffer += await read(self._reader)
         except TimeoutError:
             raise Mistake("it connected and sent nothing; send hello, and flush it") from None
@@ -154,10 +154,10 @@ class ScriptedServer:
 
     async def _receive(self, what: str) -> Message:
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 message = await next_message(self._reader, self._codec, self._buffer)
         except TimeoutError:
-            raise Mistake(f"{what} did not come in {self._patience:g} s; is it flushed?") from None
+            raise Mistake(f"{what} did not come in {self._timeout:g} s; is it flushed?") from None
         if message is None:
             raise Mistake(f"it closed its connection before it sent {what}")
         return message

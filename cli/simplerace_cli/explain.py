@@ -54,7 +54,7 @@ def explain(
     if html and not html.parent.is_dir():
         raise UserError(f"there is no folder {html.parent} for the page; make it first")
     options = flags.Options(found_game, lanes, job_count, None, False, False, False, None, True)
-    wishes = {
+    requested = {
         "mode": "score",
         "trials": trials or min(TRIALS, found_game.standard_trials),
         "seed": secrets.randbits(128) if seed is None else seed,
@@ -63,8 +63,8 @@ def explain(
     }
     if found_game.faults and not beside and find_spec("numba"):
         beside = found_game.faults.strong_rival
-    own = practise([bot], wishes, options, also_needed=[beside] if beside else [])
-    rival = practise([beside], wishes, options).replay() if beside else None
+    own = practise([bot], requested, options, also_needed=[beside] if beside else [])
+    rival = practise([beside], requested, options).replay() if beside else None
     late_steps = {each.trial: each.late_steps for each in own.outcomes[0].trials}
     found_game.compile(own.match.steps)
     found = explain_trials(own.replay(), late_steps, rival)

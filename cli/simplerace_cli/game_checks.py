@@ -17,7 +17,7 @@ from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Batch, Game, Restartable, Rows
 from simplerace_games.shapes import COLOURS, Shape, bounds, picture
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.match import Block, Match, Player, play
 from simplerace_server.replay import Recorder, Replay, recompute
 from simplerace_server.scoring import estimate
 
@@ -99,16 +99,16 @@ def _play(
         for seat, player in players_of.items():
             player.start(some, seat, batch.sensors[seat], batch.actions[seat])
         buffers = [*batch.sensors, *batch.actions]
-        tapes = [[array("d") for _ in buffers] for _ in some]
+        recordings = [[array("d") for _ in buffers] for _ in some]
         for step in range(rules.steps):
             watch(batch)
             for player in players_of.values():
                 player.ask(step)
             playing = batch.step()
-            for lane, own in enumerate(tapes):
-                for tape, rows in zip(own, buffers, strict=True):
+            for lane, own in enumerate(recordings):
+                for recording, rows in zip(own, buffers, strict=True):
                     width = len(rows) // len(some)
-                    tape.extend(rows[lane * width : (lane + 1) * width])
+                    recording.extend(rows[lane * width : (lane + 1) * width])
             if not playing:
                 break
         else:
@@ -118,7 +118,7 @@ def _play(
         scores = [batch.scores(seat) for seat in range(len(house))]
         records += [
             Record(own[: len(house)], own[len(house) :], [each[lane] for each in scores])
-            for lane, own in enumerate(tapes)
+            for lane, own in enumerate(recordings)
         ]
     return records
 
@@ -242,9 +242,9 @@ def _scores(game: Game, trials: range, house: Sequence[str]) -> list[list[float]
 def a_replay_confirms(game: Game) -> None:
     bot = next(iter(game.house_bots))
     players = [RandomPlayer(game), Player(bot, house=bot)][: game.seats]
-    leg = Leg(_trials(game, most=4), tuple(range(len(players))))
+    block = Block(_trials(game, most=4), tuple(range(len(players))))
     recorder = Recorder()
-    run_loop(play(Match(game, game.rules({}), SEED, [leg]), players, Clock(), [recorder]))
+    run_loop(play(Match(game, game.rules({}), SEED, [block]), players, Clock(), [recorder]))
     for trial, scores in recompute(Replay.from_bytes(recorder.replay().to_bytes())):
         if scores != [seat.score for seat in trial.seats]:
             raise Failed(f"the actions of trial {trial.trial} gave another score. {RANDOMNESS}")

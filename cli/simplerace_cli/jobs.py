@@ -10,7 +10,7 @@ from simplerace_cli import practice_runs, workers
 from simplerace_cli.terminal import compiling, progress_bar
 from simplerace_cli.workers import Advance, Worker
 from simplerace_server.launch import Program, cores
-from simplerace_server.match import Leg, Match
+from simplerace_server.match import Block, Match
 from simplerace_server.practice import Outcome, Plan
 from simplerace_server.replay import RecordedTrial, Recorder
 from simplerace_server.scoring import summarise
@@ -33,17 +33,22 @@ def worthwhile(match: Match) -> int:
     return max(1, min(cores(), match.steps // STEPS_WORTH_A_JOB))
 
 
-def share(legs: Sequence[Leg], jobs: int) -> list[list[Leg]]:
+def share(blocks: Sequence[Block], jobs: int) -> list[list[Block]]:
     """At most so many runs of consecutive trials, each about as much work as the others."""
-    shares: list[list[Leg]] = [[] for _ in range(jobs)]
-    costs = [1 + len(leg.lineup) for leg in legs]  # of a trial: its bot, and the rules for a seat
-    total, before = sum(cost * len(leg.trials) for cost, leg in zip(costs, legs, strict=True)), 0
-    for cost, leg in zip(costs, legs, strict=True):
+    shares: list[list[Block]] = [[] for _ in range(jobs)]
+    costs = [
+        1 + len(block.lineup) for block in blocks
+    ]  # of a trial: its bot, and the rules for a seat
+    total, before = (
+        sum(cost * len(block.trials) for cost, block in zip(costs, blocks, strict=True)),
+        0,
+    )
+    for cost, block in zip(costs, blocks, strict=True):
         cuts = [max(0, (total * job // jobs - before) // cost) for job in range(jobs + 1)]
         for job, own in enumerate(shares):
-            if trials := leg.trials[cuts[job] : cuts[job + 1]]:
-                own.append(leg._replace(trials=trials))
-        before += cost * len(leg.trials)
+            if trials := block.trials[cuts[job] : cuts[job + 1]]:
+                own.append(block._replace(trials=trials))
+        before += cost * len(block.trials)
     return [own for own in shares if own]
 
 
@@ -51,15 +56,15 @@ def share(legs: Sequence[Leg], jobs: int) -> list[list[Leg]]:
 async def played(
     bots: Sequence[Program], planned: Plan, jobs: int, *, record: bool, repeat: bool, debug: bool
 ) -> AsyncIterator[tuple[Played, Repeat]]:
-    """The whole match, and a way to get each leg's first trial as it goes on one lane.
+    """The whole match, and a way to get each block's first trial as it goes on one lane.
 
     Those trials are always recorded, and with `record` all are. With `repeat`, the caller is
     likely to ask for them, so they begin at once if several bot processes may run.
     """
     match = planned.match
-    firsts = [leg._replace(trials=leg.trials[:1]) for leg in match.legs]
-    kept = None if record else {trial for leg in firsts for trial in leg.trials}
-    shares = share(match.legs, jobs)
+    firsts = [block._replace(trials=block.trials[:1]) for block in match.blocks]
+    kept = None if record else {trial for block in firsts for trial in block.trials}
+    shares = share(match.blocks, jobs)
     if len(shares) == 1:
         with progress_bar(hidden=debug) as bar:
             advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
@@ -75,8 +80,8 @@ async def played(
     planned = planned._replace(match=replace(match, cap=cap))
     with ExitStack() as joins, ExitStack() as stops:
 
-        def start(legs: list[Leg]) -> Worker[Played]:
-            worker = Worker(partial(_play, bots, _part(planned, legs), kept, False))
+        def start(blocks: list[Block]) -> Worker[Played]:
+            worker = Worker(partial(_play, bots, _part(planned, blocks), kept, False))
             joins.callback(worker.join)
             stops.callback(worker.stop)
             return worker
@@ -84,7 +89,7 @@ async def played(
         early = start(firsts) if repeat else None  # it has a core while the rules are loaded
         with compiling():
             match.game.compile(match.steps / min(len(shares), cores()))
-        running = [start(legs) for legs in shares]
+        running = [start(blocks) for blocks in shares]
         with progress_bar() as bar:  # it has a thread, so it must come after the forks
             task = bar.add_task(bots[0].name, total=match.steps)
 
@@ -96,8 +101,8 @@ async def played(
         yield _joined(planned, parts), lambda: (early or start(firsts)).result()
 
 
-def _part(planned: Plan, legs: list[Leg]) -> Plan:
-    return planned._replace(match=replace(planned.match, legs=legs), standard=False)
+def _part(planned: Plan, blocks: list[Block]) -> Plan:
+    return planned._replace(match=replace(planned.match, blocks=blocks), standard=False)
 
 
 async def _play(

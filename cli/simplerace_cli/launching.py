@@ -59,7 +59,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         older = legacy.protocol_of(game)
         host, port, _ = _legacy_address(bot)
         command = [*legacy.gateway_command(game, bot), host, str(port)]
-        return Program(bot, command, awaits=f"a client of {older.name} on {host}:{port}")
+        return Program(bot, command, waits_for=f"a client of {older.name} on {host}:{port}")
     if not path.exists():
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
@@ -111,21 +111,21 @@ async def build(program: Program) -> None:
 @asynccontextmanager
 async def started(program: Program, debug: bool) -> AsyncIterator[Launched]:
     async with launch.start(program, interactive=debug) as launched:
-        if program.awaits:
-            note(f"Waiting for {program.awaits}")
+        if program.waits_for:
+            note(f"Waiting for {program.waits_for}")
         yield launched
 
 
 async def arrived(
     program: Program, launched: Launched, arrival: Coroutine[Any, Any, Result], debug: bool
 ) -> Result:
-    process, seconds = launched.process, math.inf if debug or program.awaits else CONNECT_SECONDS
+    process, seconds = launched.process, math.inf if debug or program.waits_for else CONNECT_SECONDS
     try:
         return await launch.before_exit(process, arrival, seconds)
     except LaunchFailed as failed:
         await last_words(process)
         if program.protocol:
-            cause = launch.why_it_never_began(program, failed)
+            cause = launch.explain_failed_start(program, failed)
             raise BotFailed(f"{program.name} {cause}", process) from None
     if not process.exit.done():
         cause = f"did not say hello within {CONNECT_SECONDS} s"
@@ -139,7 +139,7 @@ async def arrived(
 
 
 async def last_words(process: Process) -> None:
-    await process.last_words(2)
+    await process.wait_for_output(2)
 
 
 async def until_terminated(work: Coroutine[Any, Any, Result]) -> Result:

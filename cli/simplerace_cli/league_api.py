@@ -15,7 +15,7 @@ from simplerace_errors import UserError
 
 DEFAULT_URL = "http://127.0.0.1:9001"
 POLL_SECONDS = 1
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 PROXY_ERRORS = {
     413: "refused an upload this large; send less, or ask the organiser to raise its limit",
     **dict.fromkeys((502, 503), "cannot reach it; try again in a minute, then tell the organiser"),
@@ -51,7 +51,7 @@ def _ask(url: str, token: str, body: bytes | None, kind: str) -> Any:
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         try:
-            with urlopen(request, timeout=PATIENCE_SECONDS) as response:
+            with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
                 return json.load(response)
         except HTTPError as refusal:
             reason = _reason(refusal, url)

@@ -60,12 +60,12 @@ async def play_here(
             for number, each in launched.items()
         }
         for connection in connections.values():
-            connection.tell(practice.welcome(game))
+            connection.send_model(practice.welcome(game))
         entrants = [connections.get(number, bot.name) for number, bot in enumerate(bots)]
         outcomes = await practice.run(planned, entrants, watchers)
         for number, connection in connections.items():
             bot, process, outcome = bots[number], launched[number].process, outcomes[number]
-            await launching.last_words(process)
+            await launching.wait_for_output(process)
             if fault := connection.ended.result():
                 if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
                     raise BotFailed(f"{bot.name} is a bot for {own}; use --game {own}", process)
@@ -85,17 +85,17 @@ async def play_there(
     advance: Advance,
     debug: bool,
 ) -> Outcome:
-    wish = request.model_dump(exclude_unset=True, exclude={"seed"})
-    wish["seed"] = None if request.seed is None else hex(request.seed)
+    play = request.model_dump(exclude_unset=True, exclude={"seed"})
+    play["seed"] = None if request.seed is None else hex(request.seed)
     teams_token = os.environ.get("SIMPLERACE_TOKEN") or None
     if len(bots) == 2:
-        wish["room"] = secrets.token_hex(8)
+        play["room"] = secrets.token_hex(8)
     async with AsyncExitStack() as stack:
         sides = []
         for number, bot in enumerate(bots):
             follower = _Follower(advance, quiet=len(bots) == 2, counts=number == 0)
-            wishes = {"name": bot.name, "token": teams_token, "game": game.name, "play": wish}
-            relay = Relay(address, wishes, lanes, follower.see)
+            requested = {"name": bot.name, "token": teams_token, "game": game.name, "play": play}
+            relay = Relay(address, requested, lanes, follower.see)
             launched = await stack.enter_async_context(launching.started(bot, debug))
             conversation = await launching.arrived(bot, launched, relay.accept(launched), debug)
             stack.callback(conversation.cancel)
@@ -107,9 +107,9 @@ async def play_there(
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
                     raise UserError(f"{fault.message} ({fault.code})") from None
-                await launching.last_words(process)
+                await launching.wait_for_output(process)
                 raise _failure(bot, process, fault, None) from None
-            await launching.last_words(process)
+            await launching.wait_for_output(process)
             outcomes.append(Outcome(done, follower.trials))
     return outcomes[0]
 
@@ -136,7 +136,7 @@ class _Follower:
 
 
 def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) -> BotFailed:
-    fault = process.gateways_complaint or fault
+    fault = process.gateway_fault or fault
     if fault.code == "closed" and process.exit.done() and "(closed)" not in process.log.text():
         cause = f"exited with code {process.exit.result()} before its trials were over"
     else:

@@ -47,32 +47,32 @@ Report = Callable[[Result], None]
 
 def practise(
     bots: list[str],
-    wishes: dict[str, Any],
+    requested: dict[str, Any],
     options: Options,
     report: Report = lambda _: None,
     also_needed: Sequence[str] = (),
 ) -> Result:
     """`report` comes before the check on one lane. A mistyped `also_needed` is refused at once."""
-    wishes = dict(wishes)
+    requested = dict(requested)
     require_one_format(options.as_json, options.as_csv)
     if options.replay and options.server:
         raise UserError("--replay needs a server of our own; leave out --server")
-    if options.server and len(wishes["rules"].get("map", "")) > MAX_CLIENT_BYTES - 500:
+    if options.server and len(requested["rules"].get("map", "")) > MAX_CLIENT_BYTES - 500:
         raise UserError("a map for --server must be under 3.5 KiB; leave out --server")
     if options.replay and not options.replay.parent.is_dir():
         raise UserError(f"there is no folder {options.replay.parent} for the replay; make it first")
-    if wishes["seed"] is None and not wishes.get("room"):
-        if wishes["trial"] is not None:
+    if requested["seed"] is None and not requested.get("room"):
+        if requested["trial"] is not None:
             raise UserError("--trial repeats a trial of an earlier run; give that run's --seed too")
-        wishes["seed"] = secrets.randbits(128)
+        requested["seed"] = secrets.randbits(128)
     if any(bot.startswith("legacy:") for bot in bots):
-        wishes |= {
+        requested |= {
             "step_ms": 1000,
             "reserve_ms": 10_000,
         }  # such clients start cold, and take breaks
     if options.debug:
-        wishes["step_ms"] = MAX_STEP_MS
-    request = Play.parse(wishes)
+        requested["step_ms"] = MAX_STEP_MS
+    request = Play.parse(requested)
     with ExitStack() as cleanup:
         for bot in also_needed:
             launching.find_program(bot, options.game.name, cleanup)
@@ -125,9 +125,9 @@ async def _play(
         return result
     if match.steps >= LONG_RUN_STEPS and not find_spec("numba"):
         note("This is several times faster with compiled rules: pip install numba")
-    one_job = debug or match.realtime or any(bot.awaits or bot.needs_usual_port for bot in bots)
+    one_job = debug or match.realtime or any(bot.waits_for or bot.needs_usual_port for bot in bots)
     count = 1 if one_job else options.jobs or jobs.worthwhile(match)
-    has_lanes = match.lanes > 1 and any(len(leg.trials) > 1 for leg in match.legs)
+    has_lanes = match.lanes > 1 and any(len(block.trials) > 1 for block in match.blocks)
     repeat = request.mode == "score" and has_lanes and bool(first.folder)
     async with jobs.played(
         bots,

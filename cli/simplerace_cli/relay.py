@@ -16,10 +16,10 @@ CONNECT_SECONDS = 10
 
 class Relay:
     def __init__(
-        self, to: Address, wishes: Message, max_lanes: int, on_message: Callable[[Message], None]
+        self, to: Address, requested: Message, max_lanes: int, on_message: Callable[[Message], None]
     ) -> None:
-        """`wishes` replace keys of the bot's hello. `on_message` sees all that the server sends."""
-        self._to, self._wishes, self._max_lanes = to, wishes, max_lanes
+        """`requested` replace keys of the bot's hello. `on_message` sees all that the server sends."""
+        self._to, self._wishes, self._max_lanes = to, requested, max_lanes
         self._on_message = on_message
 
     async def accept(self, bot: Launched) -> "asyncio.Task[Message]":
@@ -61,7 +61,7 @@ class Relay:
         copying = asyncio.create_task(_copy(from_bot, to_server))
         codec.limit, buffer = MAX_SERVER_BYTES, bytearray()
         try:
-            while message := await self._hear(from_server, codec, buffer):
+            while message := await self._receive(from_server, codec, buffer):
                 self._on_message(message)
                 if not to_bot.is_closing():
                     to_bot.write(codec.encode(message))
@@ -78,7 +78,7 @@ class Relay:
             raise fault
         raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
 
-    async def _hear(
+    async def _receive(
         self, server: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
     ) -> Message | None:
         try:

@@ -24,18 +24,18 @@ def print_csv(outcome: Outcome, match: Match) -> None:
     )
     writer.writeheader()
     for result in outcome.trials:
-        legs = (leg.condition for leg in match.legs if result.trial in leg.trials)
-        writer.writerow({**result.model_dump(), "condition": next(legs, None)})
+        blocks = (block.condition for block in match.blocks if result.trial in block.trials)
+        writer.writerow({**result.model_dump(), "condition": next(blocks, None)})
 
 
 def print_score(name: str, outcome: Outcome, match: Match) -> None:
     rows = []
-    for leg in match.legs:
-        results = [each for each in outcome.trials if each.trial in leg.trials]
+    for block in match.blocks:
+        results = [each for each in outcome.trials if each.trial in block.trials]
         rivals = [each.opponent_score for each in results if each.opponent_score is not None]
         own = _mean([each.score for each in results])
         late = sum(each.late_steps for each in results)
-        rows.append([leg.condition, len(results), own, _mean(rivals) if rivals else None, late])
+        rows.append([block.condition, len(results), own, _mean(rivals) if rivals else None, late])
     print_table(["Condition", "Trials", name, "Opponent", "Late steps"], rows)
     done = outcome.done
     say("")

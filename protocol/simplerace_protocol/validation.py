@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from simplerace_errors import UserError
-from simplerace_protocol.typed_toml import read_toml
+from simplerace_protocol.toml_errors import read_toml
 
 NEWER = "a newer simplerace wrote it; update to open it"
 

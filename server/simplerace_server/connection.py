@@ -30,7 +30,7 @@ class Connection(asyncio.Protocol):
         self.clock = clock
         self.on_message: Callable[[Message], None] = self._take_hello
         loop = asyncio.get_running_loop()
-        self._greeted: asyncio.Future[None] = loop.create_future()
+        self._has_hello: asyncio.Future[None] = loop.create_future()
         self.ended: asyncio.Future[Fault | None] = loop.create_future()  # no more messages
         self.closed: asyncio.Future[None] = loop.create_future()  # no more socket
         self._on_open = on_open
@@ -53,8 +53,8 @@ class Connection(asyncio.Protocol):
 
     async def greet(self) -> Hello:
         """Wait for `hello`."""
-        await self.clock.wait(HELLO_SECONDS, until=self._greeted)
-        if self._greeted.done():
+        await self.clock.wait(HELLO_SECONDS, until=self._has_hello)
+        if self._has_hello.done():
             self._raise_if_ended()
             return self.hello
         raise Fault(
@@ -71,7 +71,7 @@ class Connection(asyncio.Protocol):
         try:
             while not future.done() and (left := deadline - self.clock.now()) > 0:
                 self._raise_if_ended()
-                self.tell(Waiting(reason=reason))
+                self.send_model(Waiting(reason=reason))
                 await self.clock.wait(min(WAITING_SECONDS, left), until=either)
         finally:
             either.cancel()
@@ -84,7 +84,7 @@ class Connection(asyncio.Protocol):
         if not self.ended.done() and not self._transport.is_closing():
             self._transport.write(data)
 
-    def tell(self, model: BaseModel) -> None:
+    def send_model(self, model: BaseModel) -> None:
         self.send(to_wire(model))
 
     def finish(self, fault: Fault | None = None) -> None:
@@ -92,7 +92,7 @@ class Connection(asyncio.Protocol):
         if self.ended.done():
             return
         if fault:
-            self.tell(Error(code=fault.code, message=fault.message))
+            self.send_model(Error(code=fault.code, message=fault.message))
         self._end(fault)
         if not self._transport.is_closing() and self._transport.can_write_eof():
             with suppress(OSError):  # the peer has gone, and the loop has yet to notice
@@ -147,8 +147,8 @@ class Connection(asyncio.Protocol):
         self._buffer.clear()
         self.ended.set_result(fault)
         self.on_message = self._too_early  # frees the seat
-        if not self._greeted.done():
-            self._greeted.set_result(None)
+        if not self._has_hello.done():
+            self._has_hello.set_result(None)
 
     def _raise_if_ended(self) -> None:
         if self.ended.done():
@@ -157,7 +157,7 @@ class Connection(asyncio.Protocol):
     def _take_hello(self, message: Message) -> None:
         self.hello = parse_hello(message)
         self.on_message = self._too_early
-        self._greeted.set_result(None)
+        self._has_hello.set_result(None)
 
     @staticmethod
     def _too_early(message: Message) -> None:

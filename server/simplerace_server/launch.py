@@ -42,7 +42,7 @@ class Program(NamedTuple):
     run: str | Sequence[str]  # a shell's command line, or arguments
     build: str | None = None
     folder: Path | None = None
-    awaits: str | None = None  # whom it waits for, without a limit, before it says hello
+    waits_for: str | None = None  # whom it waits for, without a limit, before it says hello
     manifest: Manifest | None = None
     game: str = ""  # needed with a manifest that names a protocol
 
@@ -98,13 +98,13 @@ class Process(asyncio.SubprocessProtocol):
         self.transport: asyncio.SubprocessTransport
         self.gateway: Process | None = None  # through which it plays
 
-    async def last_words(self, seconds: float) -> None:
+    async def wait_for_output(self, seconds: float) -> None:
         """A crashing bot closes its socket before it prints why."""
         both = [each.output_ended for each in (self, self.gateway) if each]
         await asyncio.wait(both, timeout=seconds)
 
     @property
-    def gateways_complaint(self) -> Fault | None:
+    def gateway_fault(self) -> Fault | None:
         gateway = self.gateway
         code = gateway.exit.result() if gateway and gateway.exit.done() else None
         if gateway and code == legacy.CLIENT_BROKE_THE_PROTOCOL:
@@ -133,7 +133,7 @@ class LaunchFailed(Exception):
         self.exit_code = process.exit.result() if process.exit.done() else None
 
 
-def why_it_never_began(program: Program, failed: LaunchFailed) -> str:
+def explain_failed_start(program: Program, failed: LaunchFailed) -> str:
     """Of a bot whose bot.toml names a protocol, to follow its name."""
     duty = "read its standard input"
     if program.protocol == "legacy":

@@ -61,10 +61,10 @@ class LockstepBot(Remote):
         self.answer = self._new_future()
         self._open_wait()
 
-    async def judge(self) -> None:
+    async def after_last_step(self) -> None:
         if not self.match.cap.fails_slow_bots or self.verdict != "ok":
             return
-        is_last = self._trials.stop == self.match.legs[-1].trials.stop
+        is_last = self._trials.stop == self.match.blocks[-1].trials.stop
         # Time between batches is free, so a bot gets only so much of it.
         may_wait = is_last or self._pace.seconds_after_batches < SILENCE_SECONDS
         if self._overdue is not None and may_wait:
@@ -147,7 +147,7 @@ class LockstepBot(Remote):
     def _fail(self, fault: Fault) -> None:
         """Sets the verdict at once, since the batch's results may be made next."""
         self.connection.finish(fault)
-        self._leave(self.connection.ended)
+        self._on_end(self.connection.ended)
 
     def _since_last_tick(self) -> float:
         """Timers are always a little late, so only more than twice a tick counts as a stall."""
@@ -201,5 +201,5 @@ class LockstepBot(Remote):
     def _miss_step(self) -> None:
         self.late_steps += 1
         self._pace.late_steps += self._batch_lanes
-        self._coast()
+        self._use_neutral_action()
         self._release()

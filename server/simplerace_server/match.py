@@ -13,11 +13,11 @@ from simplerace_server import compiler
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
 
-CATCH_UP_PATIENCE = 0.8  # of a real-time step
+CATCH_UP_WAIT = 0.8  # of a real-time step
 PLAIN_LANES = 16  # a step of more would hold up other matches, until the rules are compiled
 
 
-class Leg(NamedTuple):
+class Block(NamedTuple):
     """Consecutive trials with the same players in the same seats."""
 
     trials: range
@@ -30,11 +30,11 @@ class Match:
     game: Game
     rules: Any
     seed: int
-    legs: Sequence[Leg]
+    blocks: Sequence[Block]
     cap: Cap = field(default_factory=Cap)
     realtime: bool = False
     max_lanes: int = MAX_LANES
-    turnstile: asyncio.Lock | None = None  # shared by the matches that go after all others
+    low_priority_lock: asyncio.Lock | None = None  # shared by practice matches on many lanes
 
     @property
     def lanes(self) -> int:
@@ -43,7 +43,7 @@ class Match:
 
     @property
     def steps(self) -> int:
-        return int(self.rules.steps) * sum(len(leg.trials) for leg in self.legs)
+        return int(self.rules.steps) * sum(len(block.trials) for block in self.blocks)
 
 
 class Player:
@@ -68,10 +68,10 @@ class Player:
     def ask(self, step: int) -> None:
         """The sensors are those before this step."""
 
-    def settle(self) -> None:
+    def before_step(self) -> None:
         """The step is about to be played."""
 
-    async def judge(self) -> None:
+    async def after_last_step(self) -> None:
         """The batch's last step was played. This is the last chance to set `verdict` for it."""
 
     def end(self, results: list[TrialResult]) -> None:
@@ -95,14 +95,14 @@ class Watcher:
 async def play(
     match: Match, players: Sequence[Player], clock: Clock, watchers: Sequence[Watcher] = ()
 ) -> list[list[TrialResult]]:
-    """Play every leg, and return each player's results."""
+    """Play every block, and return each player's results."""
     results: list[list[TrialResult]] = [[] for _ in players]
     bots = [player for player in players if player.is_entrant]
     try:
         for trials, lineup in _batches(match, players):
             seated = [players[index] for index in lineup]
             scores = None
-            await _give_way(match)
+            await _let_others_run(match)
             if (compiling := compiler.start(match.game)) and len(trials) > PLAIN_LANES:
                 reason = f"the server is compiling the rules of {match.game.name}"
                 await asyncio.gather(*(player.wait_for(compiling, reason) for player in players))
@@ -123,9 +123,9 @@ async def play(
 
 def _batches(match: Match, players: Sequence[Player]) -> Iterator[tuple[range, tuple[int, ...]]]:
     lanes = min(match.lanes, *(player.lanes for player in players))
-    for leg in match.legs:
-        for first in range(0, len(leg.trials), lanes):
-            yield leg.trials[first : first + lanes], leg.lineup
+    for block in match.blocks:
+        for first in range(0, len(block.trials), lanes):
+            yield block.trials[first : first + lanes], block.lineup
 
 
 def _all_failed(bots: Sequence[Player]) -> bool:
@@ -169,23 +169,23 @@ async def _play_batch(
                 if player.answer:
                     answered = True
                     await player.answer
-            if match.turnstile or not answered:
-                await _give_way(match)
+            if match.low_priority_lock or not answered:
+                await _let_others_run(match)
         if not answered and _all_failed(bots):
             return None
         for player in asked:
-            player.settle()
+            player.before_step()
         playing = batch.step()
         for watcher in watchers:
             watcher.stepped()
     for player in asked:
-        await player.judge()
+        await player.after_last_step()
     return [batch.scores(seat) for seat in range(len(seated))]
 
 
-async def _give_way(match: Match) -> None:
-    """Let other matches run. A turnstile lets one of its matches through in a turn of the loop."""
-    async with match.turnstile or nullcontext():
+async def _let_others_run(match: Match) -> None:
+    """Of the matches that share a lock, only one goes on in each turn of the event loop."""
+    async with match.low_priority_lock or nullcontext():
         await asyncio.sleep(0)
 
 
@@ -193,12 +193,12 @@ async def _allow_for_a_stall(
     clock: Clock, asked_at: float, due: float, period: float, players: list[Player]
 ) -> None:
     """In real time, catch up after a stall no faster than prompt bots can answer."""
-    patience = CATCH_UP_PATIENCE * period
+    timeout = CATCH_UP_WAIT * period
     overslept = clock.now() - max(due, asked_at)  # a stall of the host stops its bots too
-    patience_ends = max(asked_at + patience, clock.now() + min(overslept, patience))
+    deadline = max(asked_at + timeout, clock.now() + min(overslept, timeout))
     for player in players:
         if player.answer:
-            await clock.wait(max(0.001, patience_ends - clock.now()), until=player.answer)
+            await clock.wait(max(0.001, deadline - clock.now()), until=player.answer)
 
 
 def _results(

@@ -13,7 +13,7 @@ from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Leg, Match, Player, Watcher, play
+from simplerace_server.match import Block, Match, Player, Watcher, play
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.remote import Remote
 from simplerace_server.scoring import summarise
@@ -43,33 +43,33 @@ def welcome(game: Game) -> Welcome:
     )
 
 
-def score_legs(game: Game, trials: int) -> tuple[list[Leg], list[str]]:
+def score_blocks(game: Game, trials: int) -> tuple[list[Block], list[str]]:
     """A qualifying score for player 0, and the house bots that are players 1 and up."""
     house = [opponent for opponent in game.conditions.values() if opponent]
-    legs = [
-        Leg(
+    blocks = [
+        Block(
             range(number * trials, (number + 1) * trials),
             (0, 1 + house.index(opponent)) if opponent else (0,),
             condition,
         )
         for number, (condition, opponent) in enumerate(game.conditions.items())
     ]
-    return legs, house
+    return blocks, house
 
 
-def pairing_legs(trials: int, names: Sequence[str]) -> list[Leg]:
+def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
     """Half in each seat. Names decide who begins, so only an odd trial depends on arrival."""
     if names[0] <= names[1]:
         half = (trials + 1) // 2
-        return [Leg(range(half), (0, 1)), Leg(range(half, trials), (1, 0))]
-    return [Leg(range(trials // 2), (1, 0)), Leg(range(trials // 2, trials), (0, 1))]
+        return [Block(range(half), (0, 1)), Block(range(half, trials), (1, 0))]
+    return [Block(range(trials // 2), (1, 0)), Block(range(trials // 2, trials), (0, 1))]
 
 
-def _rotating(trials: int, players: int) -> list[Leg]:
+def _rotating(trials: int, players: int) -> list[Block]:
     """The trials are shared among the seatings, and in each the first moves to the back."""
     cuts = [-(-trials * turn // players) for turn in range(players + 1)]
     return [
-        Leg(range(cuts[turn], cuts[turn + 1]), (*range(turn, players), *range(turn)))
+        Block(range(cuts[turn], cuts[turn + 1]), (*range(turn, players), *range(turn)))
         for turn in range(players)
     ]
 
@@ -83,7 +83,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     trials = request.trials or usual_trials
     house: list[str] = []
     if request.mode == "score":
-        legs, house = score_legs(game, trials)
+        blocks, house = score_blocks(game, trials)
     else:
         trials = request.trials or (request.trial or 0) + 1
         game.check_house_bot(request.opponent)
@@ -91,15 +91,17 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
             raise UserError(f"{game.name} seats no more than {game.seats}; race fewer bots")
-        legs = [Leg(range(trials), lineup)]
+        blocks = [Block(range(trials), lineup)]
         if len(names) > 1:
-            legs = pairing_legs(trials, names) if len(names) == 2 else _rotating(trials, len(names))
+            blocks = (
+                pairing_blocks(trials, names) if len(names) == 2 else _rotating(trials, len(names))
+            )
     if request.trial is not None:
-        legs = _only(request.trial, legs)
+        blocks = _only(request.trial, blocks)
 
     realtime = request.clock == "realtime"
     seed = secrets.randbits(128) if request.seed is None else request.seed
-    match = Match(game, rules, seed, legs, Cap(request.step_ms, request.reserve_ms), realtime)
+    match = Match(game, rules, seed, blocks, Cap(request.step_ms, request.reserve_ms), realtime)
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
         raise UserError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
@@ -107,11 +109,11 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     return Plan(match, house, standard)
 
 
-def _only(trial: int, legs: list[Leg]) -> list[Leg]:
-    for leg in legs:
-        if trial in leg.trials:
-            return [leg._replace(trials=range(trial, trial + 1))]
-    last = legs[-1].trials.stop - 1
+def _only(trial: int, blocks: list[Block]) -> list[Block]:
+    for block in blocks:
+        if trial in block.trials:
+            return [block._replace(trials=range(trial, trial + 1))]
+    last = blocks[-1].trials.stop - 1
     raise UserError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
 
 
@@ -139,7 +141,7 @@ async def run(
     for bot, trials in zip(bots, results, strict=False):
         done = summarise(match, trials, standard=planned.standard)
         if isinstance(bot, Remote):
-            bot.connection.tell(done)
+            bot.connection.send_model(done)
             bot.connection.finish()
         speed = bot.ms_a_step if isinstance(bot, LockstepBot) else None
         outcomes.append(Outcome(done, trials, speed))

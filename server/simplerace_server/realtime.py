@@ -26,7 +26,7 @@ class RealtimeBot(Remote):
             self.answer = self._new_future()
             self._send_frame()
 
-    def settle(self) -> None:
+    def before_step(self) -> None:
         self.answer = None
         if self.verdict == "ok" and not self._on_time:
             self.late_steps += 1

@@ -38,21 +38,21 @@ class Remote(Player):
         self._sensors: Rows = array("d")
         self._actions: Rows = array("d")
         connection.on_message = self._receive
-        connection.ended.add_done_callback(self._leave)
+        connection.ended.add_done_callback(self._on_end)
 
     @property
     def has_answered(self) -> bool:
         return self._answered > 0
 
     async def wait_for(self, work: "asyncio.Future[None]", reason: str) -> None:
-        with suppress(Fault):  # `_leave` gives a bot that left its verdict
+        with suppress(Fault):  # `_on_end` gives a bot that left its verdict
             await self.connection.wait_for(work, reason, math.inf)
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._batch_lanes, self._sensors, self._actions = len(trials), sensors, actions
         match = self.match
         self.connection.allow_rows(8 * len(actions))
-        self.connection.tell(
+        self.connection.send_model(
             Start(
                 trial=trials[0],
                 lanes=len(trials),
@@ -68,7 +68,7 @@ class Remote(Player):
     def end(self, results: list[TrialResult]) -> None:
         self.late_steps = 0
         self._actions = array("d")  # the batch keeps the actions that it was played with
-        self.connection.tell(End(trials=results))
+        self.connection.send_model(End(trials=results))
 
     def _reply(self, tick: int, message: Message) -> None:
         """Take the first reply to a frame."""
@@ -102,7 +102,7 @@ class Remote(Player):
             if self._stale_replies > MAX_STALE_REPLIES:
                 raise Fault("bad_message", "too many replies to old frames; answer each frame once")
 
-    def _coast(self) -> None:
+    def _use_neutral_action(self) -> None:
         self._actions[:] = array("d", bytes(8 * len(self._actions)))
 
     def _release(self) -> None:
@@ -120,8 +120,8 @@ class Remote(Player):
             )
         )
 
-    def _leave(self, ended: "asyncio.Future[Fault | None]") -> None:
+    def _on_end(self, ended: "asyncio.Future[Fault | None]") -> None:
         fault = ended.result()
         self.verdict = verdict_of(fault) if fault else "closed"
-        self._coast()
+        self._use_neutral_action()
         self._release()

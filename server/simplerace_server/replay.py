@@ -77,15 +77,15 @@ class Recorder(Watcher):
 
     def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
         self._match, self._indexes, self._seated = match, trials, seated
-        self._tapes = [
+        self._recordings = [
             (None if player.house else array("d"), actions)
             for player, actions in zip(seated, batch.actions, strict=True)
         ]
 
     def stepped(self) -> None:
-        for tape, actions in self._tapes:
-            if tape is not None:
-                tape.extend(actions)
+        for recording, actions in self._recordings:
+            if recording is not None:
+                recording.extend(actions)
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for lane, index in enumerate(self._indexes):
@@ -94,22 +94,22 @@ class Recorder(Watcher):
                     Seat(
                         name=player.name,
                         house=player.house,
-                        actions=None if tape is None else self._compress(tape, lane),
+                        actions=None if recording is None else self._compress(recording, lane),
                         score=own[lane].score,
                         verdict=own[lane].verdict,
                     )
-                    for player, (tape, _), own in zip(
-                        self._seated, self._tapes, results, strict=True
+                    for player, (recording, _), own in zip(
+                        self._seated, self._recordings, results, strict=True
                     )
                 ]
                 self.trials.append(RecordedTrial(trial=index, seats=seats))
-        self._tapes = []
+        self._recordings = []
 
-    def _compress(self, tape: Rows, lane: int) -> bytes:
+    def _compress(self, recording: Rows, lane: int) -> bytes:
         """Each byte of the row through all steps, then the next: most such planes are constant."""
         width = len(self._match.game.actions)
         stride = width * len(self._indexes)
-        columns = [tape[lane * width + action :: stride].tobytes() for action in range(width)]
+        columns = [recording[lane * width + action :: stride].tobytes() for action in range(width)]
         used = max(len(column.rstrip(b"\0")) for column in columns)  # other lanes may have gone on
         end = 8 * math.ceil(used / 8)
         return zlib.compress(b"".join(each[byte:end:8] for each in columns for byte in range(8)))
@@ -136,28 +136,28 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
     house = [seat.house for seat in trials[0].seats]
     batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
     row = 8 * len(game.actions)
-    tapes = {
+    recordings = {
         seat: _decompress([trial.seats[seat] for trial in trials], row, rules.steps)
         for seat, name in enumerate(house)
         if not name
     }
-    for tape in tapes.values():
+    for recording in recordings.values():
         try:
-            game.check_actions(tape)
+            game.check_actions(recording)
         except UserError as error:
             raise UserError(f"it holds a wrong action: {str(error).partition(';')[0]}") from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
-        for seat, tape in tapes.items():
-            batch.actions[seat][:] = tape[step * size : (step + 1) * size]
+        for seat, recording in recordings.items():
+            batch.actions[seat][:] = recording[step * size : (step + 1) * size]
         playing = batch.step()
         step += 1
         yield batch
 
 
 def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
-    tape = bytearray(row * len(lanes) * steps)
+    recording = bytearray(row * len(lanes) * steps)
     for lane, seat in enumerate(lanes):
         stream, planes = zlib.decompressobj(), b""
         with suppress(zlib.error):
@@ -167,8 +167,8 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
         played = len(planes) // row
         for byte in range(row):
             plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")
-            tape[lane * row + byte :: row * len(lanes)] = plane
-    return array("d", tape)
+            recording[lane * row + byte :: row * len(lanes)] = plane
+    return array("d", recording)
 
 
 def recompute(replay: Replay) -> Iterator[tuple[RecordedTrial, list[float]]]:

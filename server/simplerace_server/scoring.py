@@ -37,9 +37,9 @@ def overall(conditions: Sequence[Estimate]) -> Estimate:
 
 def summarise(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:
     conditions = {
-        leg.condition: estimate([each.score for each in results if each.trial in leg.trials])
-        for leg in match.legs
-        if leg.condition
+        block.condition: estimate([each.score for each in results if each.trial in block.trials])
+        for block in match.blocks
+        if block.condition
     }
     whole_score = len(conditions) == len(match.game.conditions)
     total = (

@@ -21,7 +21,7 @@ from simplerace_server.match import Watcher
 from simplerace_server.rooms import Rooms
 
 log = logging.getLogger(__name__)
-GOODBYE_SECONDS = 1
+SHUTDOWN_SECONDS = 1
 HEADROOM = 200  # connections past a limit that may say hello, to be let in or told why not
 
 
@@ -55,7 +55,7 @@ class Server:
         self.is_stopping = False
         self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
         self._rooms = Rooms()
-        self._lanes, self._turnstile = LanePool(self.limits.lanes), asyncio.Lock()
+        self._lanes, self._low_priority_lock = LanePool(self.limits.lanes), asyncio.Lock()
         self._from_address: Counter[str | None] = Counter()
         self._connections: dict[Connection, asyncio.Task[None]] = {}
         self._listeners: list[asyncio.Server] = []
@@ -79,7 +79,7 @@ class Server:
         for connection in self._connections:
             connection.finish(Fault("shutdown", "the server is stopping; connect again later"))
         if self._connections:
-            await asyncio.wait(self._connections.values(), timeout=GOODBYE_SECONDS)
+            await asyncio.wait(self._connections.values(), timeout=SHUTDOWN_SECONDS)
         for connection in list(self._connections):
             connection.abort()
         await asyncio.gather(*self._connections.values())
@@ -93,9 +93,9 @@ class Server:
             connection.abort()
             return
         self._from_address[connection.address] += 1
-        self._connections[connection] = asyncio.create_task(self._attend(connection, excess >= 0))
+        self._connections[connection] = asyncio.create_task(self._serve(connection, excess >= 0))
 
-    async def _attend(self, connection: Connection, is_too_many: bool) -> None:
+    async def _serve(self, connection: Connection, is_too_many: bool) -> None:
         try:
             await self._route(connection, is_too_many)
         except Fault as fault:
@@ -146,7 +146,7 @@ class Server:
         try:
             game = find_game(hello.game)
             planned, connections = practice.plan(game, hello.play, [hello.name]), [connection]
-            connection.tell(practice.welcome(game))
+            connection.send_model(practice.welcome(game))
             if hello.play.room:
                 meeting = await self._rooms.meet(hello.play.room, connection, game)
                 if meeting is None:
@@ -165,9 +165,11 @@ class Server:
     async def _run_in_turn(self, planned: practice.Plan, connections: list[Connection]) -> None:
         """Only many lanes make a match wait, and then its steps go after all other work."""
         match = planned.match
-        longest = max(len(leg.trials) for leg in match.legs)
+        longest = max(len(block.trials) for block in match.blocks)
         lanes = min(longest, match.lanes, self.limits.lanes, *(each.lanes for each in connections))
-        match = replace(match, max_lanes=lanes, turnstile=self._turnstile if lanes > 1 else None)
+        match = replace(
+            match, max_lanes=lanes, low_priority_lock=self._low_priority_lock if lanes > 1 else None
+        )
         async with self._lanes.holding(lanes, connections) if lanes > 1 else nullcontext():
             await practice.run(planned._replace(match=match), connections, [self.new_watcher()])
 

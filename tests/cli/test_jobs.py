@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from simplerace_cli import jobs, workers
 from simplerace_games import GAMES
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 from tests.cli.test_commands import JSON_BOT, SHORT
 from tests.cli.test_failures import is_free
 from tests.support import SCRIPTS, wait_until
@@ -23,13 +23,13 @@ LOCKS = 'import fcntl; lock = open("lock", "w"); fcntl.flock(lock, fcntl.LOCK_SH
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(1, 4)), min_size=1), st.integers(1, 40))
 def test_shares_hold_every_trial_once_and_in_order(sizes, count):
-    legs, first = [], 0
+    blocks, first = [], 0
     for trials, seats in sizes:
-        legs.append(Leg(range(first, first := first + trials), tuple(range(seats))))
-    shares = jobs.share(legs, count)
+        blocks.append(Block(range(first, first := first + trials), tuple(range(seats))))
+    shares = jobs.share(blocks, count)
     assert len(shares) <= count
-    shared = [(trial, leg.lineup) for own in shares for leg in own for trial in leg.trials]
-    assert shared == [(trial, leg.lineup) for leg in legs for trial in leg.trials]
+    shared = [(trial, block.lineup) for own in shares for block in own for trial in block.trials]
+    assert shared == [(trial, block.lineup) for block in blocks for trial in block.trials]
 
 
 @pytest.mark.parametrize(

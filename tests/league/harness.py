@@ -22,7 +22,7 @@ from simplerace_league.settings import Limits, Settings
 from simplerace_league.store.database import Database
 from simplerace_server import bundle
 from simplerace_server.clock import Clock
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 from tests.support import needs
 
 SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}
@@ -104,16 +104,16 @@ class Season(League):
             commands.add_matches(self, LEAGUE, pairs)
         return queries.due(self, LEAGUE).runs
 
-    async def play_job(self, run, leg):
-        return await jobs.play_job(jobs.job_of(self, run, leg, builtin.command), {}, Clock())
+    async def play_job(self, run, block):
+        return await jobs.play_job(jobs.job_of(self, run, block, builtin.command), {}, Clock())
 
     async def play(self):
         while due := [run for run in self.due() if not run.is_connected]:
             await self.play_run(due[0])
 
     async def play_run(self, run):
-        for leg in schedule.legs_left(self.game, run):
-            commands.store_job(self, LEAGUE, run, await self.play_job(run, leg))
+        for block in schedule.blocks_left(self.game, run):
+            commands.store_job(self, LEAGUE, run, await self.play_job(run, block))
 
     async def finals(self):
         self.do(commands.close)
@@ -165,8 +165,8 @@ def job_for(
     terms = RunSettings(trials, {"steps": steps}, step_ms, reserve_ms, 0)
     sources = [Source(archive=bundle.pack(files_of(bot))[1]) for bot in bots]
     host = Host(True, None, Limits(**limits), folder)
-    leg = Leg(range(trials), tuple(range(len(bots))))
-    return jobs.Job(game, terms, 1, leg, sources, [], host, attempt)
+    block = Block(range(trials), tuple(range(len(bots))))
+    return jobs.Job(game, terms, 1, block, sources, [], host, attempt)
 
 
 async def play_hosted(folder, *bots, **options):

@@ -63,8 +63,8 @@ async def test_a_closing_frame_in_an_exception_is_sealed_until_publish(season):
     season.enter("a", CHASER + "def act(s):\n    raise Exception('sec' + 'ret')\nrun(act)")
     season.do(commands.close)
     (run,) = (each for each in season.due() if each.kind == "closing")
-    for leg in schedule.legs_left(season.game, run):
-        commands.store_job(season, LEAGUE, run, await season.play_job(run, leg))
+    for block in schedule.blocks_left(season.game, run):
+        commands.store_job(season, LEAGUE, run, await season.play_job(run, block))
     await season.play()
     team = Caller("team", "team", season.team("a").id)
     report = queries.own_status(season, team).report

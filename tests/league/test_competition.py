@@ -108,10 +108,10 @@ def test_the_finals_are_wanted_once_every_closing_run_is_played():
 def test_the_jobs_that_are_left_hold_each_missing_trial_once(trials, data):
     settings = SETTINGS._replace(trials=trials)
     run = Run(1, "closing", (), 7, settings, 0, None, 3 * trials, ())
-    jobs = [leg.trials for leg in schedule.legs_left(OPEN.game, run)]
+    jobs = [block.trials for block in schedule.blocks_left(OPEN.game, run)]
     stored = [part for job in jobs if (part := job[: data.draw(st.integers(0, len(job)))])]
-    left = schedule.legs_left(OPEN.game, run._replace(stored=tuple(stored)))
-    played = [trial for part in (*stored, *(leg.trials for leg in left)) for trial in part]
+    left = schedule.blocks_left(OPEN.game, run._replace(stored=tuple(stored)))
+    played = [trial for part in (*stored, *(block.trials for block in left)) for trial in part]
     assert sorted(played) == list(range(3 * trials))
 
 

@@ -82,7 +82,7 @@ def test_a_recording_is_shown_alike_on_any_number_of_lanes(game, monkeypatch):
     monkeypatch.setattr(recording, "STEPS", 200)
     monkeypatch.setattr(recording, "STEPS_OF_A_SLOW_GAME", 36)
     rules = game.rules({"steps": 12})
-    recorded = recording.record(game, rules, 1)._replace(legs=[])
+    recorded = recording.record(game, rules, 1)._replace(blocks=[])
     clips, width = recorded.clips[:2], len(game.sensors)
     for lanes in {1, game.lanes(2)}:
         batch = recording.Playback(game, recorded).game.batch(rules, 1, range(lanes), [None])

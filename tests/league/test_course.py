@@ -71,14 +71,14 @@ class Course(Season):
             uncached = {each.run.id for team in self.teams() for each in marking.runs_left(team)}
             assert uncached <= {run.id for run in due}
             for run in due:
-                for leg in schedule.legs_left(self.game, run):
-                    sides = [self._side(entry, leg) for entry in run.entries]
+                for block in schedule.blocks_left(self.game, run):
+                    sides = [self._side(entry, block) for entry in run.entries]
                     commands.store_job(self, LEAGUE, run, JobResult(sides, None))
 
-    def _side(self, entry, leg):
+    def _side(self, entry, block):
         score = self.scores.get(entry.content, 10)
         verdict = "start_failed" if score is None else "ok"
-        trials = [TrialScore(trial, score or 0, 0, verdict) for trial in leg.trials]
+        trials = [TrialScore(trial, score or 0, 0, verdict) for trial in block.trials]
         return SideResult(trials, started=score is not None, problem=None if score else "it broke")
 
     def points(self):

@@ -61,9 +61,9 @@ def found_in(folder, texts):
 
 def store(league, run, log):
     """The results of a bot that printed this."""
-    for leg in schedule.legs_left(league.game, run):
+    for block in schedule.blocks_left(league.game, run):
         side = SideResult(
-            [TrialScore(n, 1, 0, "closed") for n in leg.trials], True, 1, log, log, log
+            [TrialScore(n, 1, 0, "closed") for n in block.trials], True, 1, log, log, log
         )
         commands.store_job(league, LEAGUE, run, JobResult([side] * len(run.entries), None))
 

@@ -88,7 +88,7 @@ async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
     season.enter("a", "import simplerace\nsimplerace.run(lambda s: print(s) or s.sped)")
     season.do(commands.close)
     run = season.due()[-1]  # its first try is on the closing seed
-    result = await season.play_job(run, next(schedule.legs_left(season.game, run)))
+    result = await season.play_job(run, next(schedule.blocks_left(season.game, run)))
     commands.store_job(season, LEAGUE, run, result)
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
@@ -239,7 +239,7 @@ async def test_a_close_can_be_undone_until_it_is_published(season):
 async def test_a_job_that_comes_back_twice_counts_once(season):
     season.enter("a", "gp")
     (run,) = season.due()
-    result = await season.play_job(run, next(schedule.legs_left(season.game, run)))
+    result = await season.play_job(run, next(schedule.blocks_left(season.game, run)))
     for _ in range(2):
         commands.store_job(season, LEAGUE, run, result)
     assert [trial.trial for trial in season.read.trials(run)] == [0, 1]

@@ -16,7 +16,7 @@ from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.service import League
 from simplerace_server.kits import game_files
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 from simplerace_server.replay import Replay
 from tests.installing import template
 from tests.league.harness import Season
@@ -91,7 +91,7 @@ async def test_a_league_its_jobs_replays_and_export_say_what_to_install(install,
         await season.finals()
         out.mkdir()
         season.do(queries.export, out)
-        job = jobs.job_of(season, season.runs()[0], Leg(range(1), (0,)), builtin.command)
+        job = jobs.job_of(season, season.runs()[0], Block(range(1), (0,)), builtin.command)
     replay = next(out.glob("replays/*")).read_bytes()
     for source, message in (
         (None, "get the package 'sumo-game'"),

@@ -8,7 +8,7 @@ import pytest
 from simplerace_games import GAMES
 from simplerace_server.budget import Cap
 from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Leg, Match, play
+from simplerace_server.match import Block, Match, play
 from simplerace_server.metered import MeteredBot
 from simplerace_server.practice import welcome
 from simplerace_server.replay import Recorder
@@ -19,7 +19,7 @@ GAME = GAMES["simplerace"]
 
 def match_of(trials=1, steps=20, step_ms=500, reserve_ms=0):
     cap = Cap(step_ms, reserve_ms, fails_slow_bots=True)
-    return Match(GAME, GAME.rules({"steps": steps}), 1, [Leg(range(trials), (0,))], cap)
+    return Match(GAME, GAME.rules({"steps": steps}), 1, [Block(range(trials), (0,))], cap)
 
 
 class Meter:
@@ -30,11 +30,11 @@ class Meter:
 
 async def race(arena, client, bot, think, pass_time=None):
     """`think` gives the seconds that the bot takes over its nth frame. Returns the verdicts."""
-    bot.connection.tell(welcome(GAME))
+    bot.connection.send_model(welcome(GAME))
     recorder = Recorder()
     playing = asyncio.create_task(play(bot.match, [bot], arena.clock, [recorder]))
     frames = ended = 0
-    while ended < len(bot.match.legs[0].trials):
+    while ended < len(bot.match.blocks[0].trials):
         message = await client.skip_to("frame", "frames", "end", "error")
         if message["type"] == "error":
             break

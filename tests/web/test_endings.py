@@ -9,7 +9,7 @@ import pytest
 
 from simplerace_games import GAMES
 from simplerace_league import commands
-from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.match import Block, Match, Player, play
 from simplerace_web import live_matches
 from tests.league.harness import Season
 from tests.server.harness import eventually
@@ -18,7 +18,7 @@ from tests.web.test_routes import COAST, open_site
 
 async def played(arena, name, bots, trials=1, **rules):
     game, live = GAMES[name], arena.new_watcher()
-    match = Match(game, game.rules(rules), 1, [Leg(range(trials), tuple(range(len(bots))))])
+    match = Match(game, game.rules(rules), 1, [Block(range(trials), tuple(range(len(bots))))])
     results = await play(match, [Player(bot, bot) for bot in bots], arena.clock, [live])
     return live.id, [sum(each.score for each in own) for own in results]
 

@@ -88,8 +88,8 @@ async def tags(page):
 
 async def play_provisional_runs(season, names):
     async def play(run):
-        for leg in schedule.legs_left(season.game, run):
-            commands.store_job(season, LEAGUE, run, await season.play_job(run, leg))
+        for block in schedule.blocks_left(season.game, run):
+            commands.store_job(season, LEAGUE, run, await season.play_job(run, block))
 
     teams = [season.team(name).id for name in names]
     runs = (run for run in season.due() if run.entries[0].team in teams)

@@ -24,7 +24,7 @@ from simplerace_league import commands
 from simplerace_league.service import running
 from simplerace_server import bundle
 from simplerace_server.limits import Limits
-from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.match import Block, Match, Player, play
 from simplerace_web import builtin_processes, connection_limits, live_matches, lobby, viewer_frames
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
@@ -324,7 +324,7 @@ async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkey
     monkeypatch.setattr(live_matches.viewer_frames, "snapshot", lambda *_: "x" * 500_000)
     async with open_site() as (http, arena, port):
         game, showing = GAMES["simplerace"], arena.new_watcher()
-        match = Match(game, game.rules({"steps": 100}), 1, [Leg(range(1), (0,))], realtime=True)
+        match = Match(game, game.rules({"steps": 100}), 1, [Block(range(1), (0,))], realtime=True)
         race = asyncio.create_task(play(match, [Player("gp", "gp")], arena.clock, [showing]))
         with socket.create_connection(("127.0.0.1", port)) as deaf:
             deaf.sendall(

@@ -83,7 +83,7 @@ class LiveMatch(Watcher):
             del self._batch, self._seated, self._sides
 
     def _ending(self, match: Match) -> endings.Ending:
-        trials = sum(len(leg.trials) for leg in match.legs)
+        trials = sum(len(block.trials) for block in match.blocks)
         if self._trials_ended < trials:
             seated = [endings.Side(player.name, player.verdict) for player in self._seated]
             return endings.cut_short(seated, self._live_matches.server.is_stopping)

@@ -17,7 +17,7 @@ from simplerace_games.game import Game
 from simplerace_league import queries
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
-from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.match import Block, Match, Player, play
 from simplerace_server.practice import VERSION, welcome
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
@@ -163,8 +163,8 @@ class Lobby:
             )
         if len(self._races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
-        leg = Leg(range(1), tuple(range(len(wish.bots))))
-        match = Match(game, game.rules({}), secrets.randbits(128), [leg], realtime=True)
+        block = Block(range(1), tuple(range(len(wish.bots))))
+        match = Match(game, game.rules({}), secrets.randbits(128), [block], realtime=True)
         async with AsyncExitStack() as stack:
             players = [await self._seat(match, bot, stack) for bot in wish.bots]
             live, processes = self._live_matches.new_watcher(), stack.pop_all()
@@ -184,5 +184,5 @@ class Lobby:
         connection = await stack.enter_async_context(
             self._processes.connected(match.game.name, bot)
         )
-        connection.tell(welcome(match.game))
+        connection.send_model(welcome(match.game))
         return RealtimeBot(connection, match)

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 from simplerace_errors import UserError
 from simplerace_games.game import Game
 from simplerace_league.competition.course import LateRules, Milestone, days_after
-from simplerace_server.match import Leg
-from simplerace_server.practice import pairing_legs, score_legs
+from simplerace_server.match import Block
+from simplerace_server.practice import pairing_blocks, score_blocks
 
 RunKind = Literal[
     "provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"
@@ -323,11 +323,13 @@ def side_name(side: int) -> str:
     return f"side {side}"
 
 
-def legs_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Leg], list[str]]:
-    """A run's legs, and the house bots that are its players after the teams."""
+def blocks_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Block], list[str]]:
+    """A run's blocks, and the house bots that are its players after the teams."""
     if kind == "heats":
-        return [Leg(range(trials), (0,))], []
-    return score_legs(game, trials) if kind in QUALIFYING else (pairing_legs(trials, ["", ""]), [])
+        return [Block(range(trials), (0,))], []
+    return (
+        score_blocks(game, trials) if kind in QUALIFYING else (pairing_blocks(trials, ["", ""]), [])
+    )
 
 
 def finals_kind(game: Game) -> RunKind:

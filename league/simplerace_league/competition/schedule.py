@@ -15,12 +15,12 @@ from simplerace_league.competition.records import (
     Status,
     Team,
     Wanted,
+    blocks_of,
     finals_kind,
-    legs_of,
 )
 from simplerace_league.competition.seeds import derived_seed, finals_seed
 from simplerace_league.competition.standings import Tables
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 
 JOB_STEPS = 500_000
 JOB_TRIALS = 500
@@ -123,12 +123,12 @@ def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) ->
     ]
 
 
-def legs_left(game: Game, run: Run) -> Iterator[Leg]:
+def blocks_left(game: Game, run: Run) -> Iterator[Block]:
     """One for each job. Where they begin and end does not depend on what was played before."""
     size = max(1, min(JOB_TRIALS, JOB_STEPS // run.settings.rules["steps"]))
-    for leg in legs_of(game, run.kind, run.settings.trials)[0]:
-        for at in range(0, len(leg.trials), size):
-            whole = leg.trials[at : at + size]
+    for block in blocks_of(game, run.kind, run.settings.trials)[0]:
+        for at in range(0, len(block.trials), size):
+            whole = block.trials[at : at + size]
             first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
             if first < whole.stop:
-                yield leg._replace(trials=range(first, whole.stop))
+                yield block._replace(trials=range(first, whole.stop))

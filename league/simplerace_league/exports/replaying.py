@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
-from simplerace_league.competition.records import TrialScore, legs_of
+from simplerace_league.competition.records import TrialScore, blocks_of
 from simplerace_league.competition.seeds import attempt_seed
 from simplerace_league.competition.standings import Standings
 from simplerace_league.exports.archive import FORMAT, RESULTS, Decisions, ExportedRun
@@ -64,8 +64,8 @@ def _require_game(origin: Origin) -> None:
 def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:
     """Each side's trials, with the scores that its actions really give."""
     game, who = find_game(game_name), " v ".join(run.teams)
-    legs, house = legs_of(game, run.kind, run.trials)
-    lineups = {trial: leg.lineup for leg in legs for trial in leg.trials}
+    blocks, house = blocks_of(game, run.kind, run.trials)
+    lineups = {trial: block.lineup for block in blocks for trial in block.trials}
     seeds = {attempt_seed(run.seed, each) for each in range(max(1, run.sittings))}
     sides = range(2 if run.kind in ("pairing", "ladder") else 1)
     require(len(run.teams) == len(run.faults) == len(sides), f"the run of {who} is malformed")

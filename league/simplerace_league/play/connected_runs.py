@@ -84,9 +84,9 @@ class Attempt:
         if not interrupted:
             return result
         finished = min(interrupted)
-        self.interrupted_at = job.leg.trials[finished]
+        self.interrupted_at = job.block.trials[finished]
         for player in (bot.player for bot in present.values() if bot.player):
-            del player.trials[len(player.trials) - len(job.leg.trials) + finished :]
+            del player.trials[len(player.trials) - len(job.block.trials) + finished :]
         return _first_trials(result, finished)
 
 
@@ -98,8 +98,8 @@ async def play_connected(
     if run is None:
         return
     attempt = Attempt(run, bots, clock)
-    for leg in schedule.legs_left(threads.league.game, run):
-        await runner.run(run, leg, attempt.play)
+    for block in schedule.blocks_left(threads.league.game, run):
+        await runner.run(run, block, attempt.play)
         if attempt.interrupted_at is not None:
             await threads.change(commands.note_interruption, LEAGUE, run, attempt.interrupted_at)
             return

@@ -7,7 +7,7 @@ from dataclasses import replace
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.competition.entries import why_barred
-from simplerace_league.competition.records import Run, Team, TrialScore, finals_kind, legs_of
+from simplerace_league.competition.records import Run, Team, TrialScore, blocks_of, finals_kind
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs, sparring
 from simplerace_league.play.connected_runs import ConnectedBot, play_connected
@@ -103,19 +103,19 @@ class ConnectedTeams:
         except UserError as error:
             raise Fault("closed", str(error)) from None
         before = await self._threads.read(_trials, run)  # of an attempt that was interrupted
-        connection.tell(welcome(game))
+        connection.send_model(welcome(game))
         await play_connected(self._runner, run.id, {0: bot}, self._clock)
         if (player := bot.player) and not connection.ended.done():
             trials = [
                 player.trials[0].model_copy(update={**each._asdict(), "opponent_score": None})
                 for each in before
             ]
-            match = replace(player.match, legs=legs_of(game, run.kind, run.settings.trials)[0])
+            match = replace(player.match, blocks=blocks_of(game, run.kind, run.settings.trials)[0])
             standard = run.settings.are_standard(game)
             done = jobs.done_without_seed(match, trials + player.trials, standard=standard)
             if run.kind == "provisional":
                 done.seed = hex(run.seed)
-            connection.tell(done)
+            connection.send_model(done)
         connection.finish()
 
     async def _stand_by(self, team: Team, bot: ConnectedBot) -> None:
@@ -124,10 +124,10 @@ class ConnectedTeams:
             earlier.connection.finish(Fault("closed", "another bot stands by with this token now"))
         self._standing_by[team.id] = bot
         self._missed_since.pop((team.id, finals_kind(self._league.game)), None)
-        connection.tell(welcome(self._league.game))
+        connection.send_model(welcome(self._league.game))
         while not connection.ended.done():
             if team.id not in self._playing:
-                connection.tell(Waiting(reason=f"standing by for the finals of {team.name}"))
+                connection.send_model(Waiting(reason=f"standing by for the finals of {team.name}"))
             await self._clock.wait(WAITING_SECONDS, until=connection.ended)
         if self._standing_by.get(team.id) is bot:
             del self._standing_by[team.id]
@@ -193,7 +193,9 @@ class ConnectedTeams:
         if not is_settled or may_play or team in self._playing:
             return
         if player and player.trials:
-            connection.tell(jobs.done_without_seed(player.match, player.trials, standard=False))
+            connection.send_model(
+                jobs.done_without_seed(player.match, player.trials, standard=False)
+            )
             connection.finish()
         else:
             connection.finish(Fault("closed", "your team has no finals left to play"))

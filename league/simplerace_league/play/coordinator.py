@@ -12,7 +12,7 @@ from typing import NamedTuple
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.competition.records import MATCHES, Run
-from simplerace_league.competition.schedule import legs_left
+from simplerace_league.competition.schedule import blocks_left
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.connected_teams import ConnectedTeams
@@ -25,7 +25,7 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
 from simplerace_server.launch import cores
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
@@ -53,7 +53,7 @@ class Activity(NamedTuple):
 
 class _Running(NamedTuple):
     run: Run
-    leg: Leg
+    block: Block
     team_name: str
     began: float
 
@@ -75,7 +75,7 @@ class Coordinator:
         self.niceness = 0
         self._share = FairShare()
         self._due: Due
-        self._waiting: dict[int, deque[tuple[Run, Leg]]] = {}  # by team
+        self._waiting: dict[int, deque[tuple[Run, Block]]] = {}  # by team
         self._running: dict[asyncio.Future[None], _Running] = {}
         self._rest_until: dict[tuple[int, int], float] = {}
         self._quiet_until: dict[str, float] = {}
@@ -169,7 +169,7 @@ class Coordinator:
         return is_held
 
     async def _plan(self) -> None:
-        under_way = {job_key(each.run, each.leg) for each in self._running.values()}
+        under_way = {job_key(each.run, each.block) for each in self._running.values()}
         resting = {key for key, until in self._rest_until.items() if until > time.monotonic()}
         due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
         if due.must_advance:
@@ -200,11 +200,11 @@ class Coordinator:
         self._worker_count = min(count, most or count)
         while self._waiting and len(self._running) < self._worker_count:
             team = self._share.begin(self._next_teams())
-            run, leg = self._waiting[team].popleft()
+            run, block = self._waiting[team].popleft()
             if not self._waiting[team]:
                 del self._waiting[team]
-            job = asyncio.ensure_future(self._runner.run(run, leg, self._workers.play))
-            self._running[job] = _Running(run, leg, self._due.teams[team].name, time.monotonic())
+            job = asyncio.ensure_future(self._runner.run(run, block, self._workers.play))
+            self._running[job] = _Running(run, block, self._due.teams[team].name, time.monotonic())
 
     def _next_teams(self) -> list[int]:
         """Scores and finals go first, then a match that someone is waiting for, then the rest."""
@@ -214,18 +214,18 @@ class Coordinator:
         return scores or awaited[:1] or list(runs)
 
     def _collect(self, future: "asyncio.Future[None]") -> None:
-        run, leg, team, began = self._running.pop(future)
+        run, block, team, began = self._running.pop(future)
         self._share.end(_team_of(run), time.monotonic() - began)
         if not self._waiting and (not self._running or run.kind in MATCHES):
             self._next_plan = 0
         if (error := future.exception()) is None:
-            self._trials_left = max(0, self._trials_left - len(leg.trials))
-            self._timed_jobs.append((len(leg.trials), time.monotonic() - began))
+            self._trials_left = max(0, self._trials_left - len(block.trials))
+            self._timed_jobs.append((len(block.trials), time.monotonic() - began))
             return
         if isinstance(error, StorageError):
             raise error
-        if self._runner.failures[job_key(run, leg)] >= TRIES:
-            self._rest_until[job_key(run, leg)] = time.monotonic() + REST_SECONDS
+        if self._runner.failures[job_key(run, block)] >= TRIES:
+            self._rest_until[job_key(run, block)] = time.monotonic() + REST_SECONDS
             raise HostTrouble(
                 f"a job of {team} keeps failing, through no fault of the team: {error}. "
                 "`simplerace league doctor` or the staff page Downloads checks this host"
@@ -243,15 +243,15 @@ class Coordinator:
 
 def _jobs_due(
     league: League, left_out: set[tuple[int, int]]
-) -> tuple[Due, dict[int, deque[tuple[Run, Leg]]], float]:
+) -> tuple[Due, dict[int, deque[tuple[Run, Block]]], float]:
     """What is due, the workers' jobs by team, and the CPU time that it took to find them."""
     began = time.thread_time()
     due = queries.due(league, LEAGUE)
-    waiting: dict[int, deque[tuple[Run, Leg]]] = {}
+    waiting: dict[int, deque[tuple[Run, Block]]] = {}
     for run in due.runs:
-        for leg in [] if run.is_connected else legs_left(league.game, run):
-            if job_key(run, leg) not in left_out:
-                waiting.setdefault(_team_of(run), deque()).append((run, leg))
+        for block in [] if run.is_connected else blocks_left(league.game, run):
+            if job_key(run, block) not in left_out:
+                waiting.setdefault(_team_of(run), deque()).append((run, block))
     return due, waiting, min(time.thread_time() - began, 0.25)  # the first plan fills the caches
 
 

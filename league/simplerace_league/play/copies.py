@@ -51,7 +51,7 @@ async def find_copies(
         reserve_ms=max(usual.reserve_ms, LEAST_RESERVE_MS),
     )
     host = Host.of(settings, league.folder)
-    job = Job(game.name, wider, seed, recording.legs[0], [], [], host, recording=recording)
+    job = Job(game.name, wider, seed, recording.blocks[0], [], [], host, recording=recording)
     workers = (
         Cluster(settings.cluster)
         if settings.cluster

@@ -15,7 +15,7 @@ from simplerace_league.competition.records import (
     RunSettings,
     SideResult,
     TrialScore,
-    legs_of,
+    blocks_of,
     side_name,
 )
 from simplerace_league.play.recording import Playback, Recording
@@ -26,7 +26,7 @@ from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Leg, Match, Player, play
+from simplerace_server.match import Block, Match, Player, play
 from simplerace_server.replay import Recorder
 from simplerace_server.scoring import summarise
 
@@ -40,12 +40,12 @@ class Job:
     game: str
     settings: RunSettings
     seed: int
-    leg: Leg
+    block: Block
     sources: list[Source] = field(repr=False)  # the run's sides
     house: list[str]
     host: Host
     attempt: int = 0
-    recording: Recording | None = field(default=None, repr=False)  # shown in place of `leg`
+    recording: Recording | None = field(default=None, repr=False)  # shown in place of `block`
     origin: Origin | None = None  # a cluster's worker may lack the game, or have other rules
 
 
@@ -61,13 +61,15 @@ def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
     return Source(command=builtin(league.game.name, entry.content))
 
 
-def job_of(league: League, run: Run, leg: Leg, builtin: BuiltinCommand, attempt: int = 0) -> Job:
+def job_of(
+    league: League, run: Run, block: Block, builtin: BuiltinCommand, attempt: int = 0
+) -> Job:
     sources = [source_of(league, entry, builtin) for entry in run.entries]
-    house = legs_of(league.game, run.kind, run.settings.trials)[1]
+    house = blocks_of(league.game, run.kind, run.settings.trials)[1]
     host = Host.of(league.settings, league.folder)
     origin = Origin.of(league.game)
     return Job(
-        origin.game, run.settings, run.seed, leg, sources, house, host, attempt, None, origin
+        origin.game, run.settings, run.seed, block, sources, house, host, attempt, None, origin
     )
 
 
@@ -79,7 +81,7 @@ def work(job: Job) -> JobResult:
         except UserError as error:
             raise HostFault(f"a worker cannot play this league: {error}") from None
     if not job.recording:
-        find_game(job.game).compile(job.settings.rules["steps"] * len(job.leg.trials))
+        find_game(job.game).compile(job.settings.rules["steps"] * len(job.block.trials))
     return run_loop(play_job(job, {}, Clock()))
 
 
@@ -89,11 +91,11 @@ async def play_job(
     """`connected` seats the sides that the job has no source for."""
     game, settings = find_game(job.game), job.settings
     cap = Cap(settings.step_ms, settings.reserve_ms, fails_slow_bots=True)
-    match = Match(game, game.rules(settings.rules), job.seed, [job.leg], cap)
+    match = Match(game, game.rules(settings.rules), job.seed, [job.block], cap)
     playback = None
     if job.recording:
         playback = Playback(game, job.recording)
-        match = replace(match, game=playback.game, legs=job.recording.legs)
+        match = replace(match, game=playback.game, blocks=job.recording.blocks)
     async with AsyncExitStack() as stack:
         hosted = {
             side: HostedBot(source, job.host, stack)

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 
 STEPS = 6000
 STEPS_OF_A_SLOW_GAME = 1500  # one whose bots may think for more than 1 ms
@@ -28,7 +28,7 @@ class Clip(NamedTuple):
 
 class Recording(NamedTuple):
     clips: list[Clip]  # by trial; the last repeats the first, to show whether a bot is random
-    legs: list[Leg]
+    blocks: list[Block]
 
     @property
     def repeated_steps(self) -> int:
@@ -41,7 +41,7 @@ def record(game: Game, rules: Any, seed: int) -> Recording:
     steps = (STEPS if game.cap_ms <= 1 else STEPS_OF_A_SLOW_GAME) // len(game.conditions)
     length = steps // len(drivers)
     clips: list[Clip] = []
-    legs = []
+    blocks = []
     for opponent in game.conditions.values():
         first, left = len(clips), length * len(drivers)
         while left > 0 and len(clips) - first < 10 * len(drivers):
@@ -49,8 +49,8 @@ def record(game: Game, rules: Any, seed: int) -> Recording:
                 seats: list[str | None] = [driver, opponent] if opponent else [driver]
                 clips.append(_drive(game, rules, seed, len(clips), seats, length))
                 left -= len(clips[-1].rows)
-        legs.append(Leg(range(first, len(clips)), (0,)))
-    return Recording([*clips, clips[0]], [*legs, Leg(range(len(clips), len(clips) + 1), (0,))])
+        blocks.append(Block(range(first, len(clips)), (0,)))
+    return Recording([*clips, clips[0]], [*blocks, Block(range(len(clips), len(clips) + 1), (0,))])
 
 
 def _drive(

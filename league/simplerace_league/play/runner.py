@@ -9,13 +9,13 @@ from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.store.threads import Threads
-from simplerace_server.match import Leg
+from simplerace_server.match import Block
 
 Executor = Callable[[Job], Awaitable[JobResult]]  # a worker, a cluster, or the server itself
 
 
-def job_key(run: Run, leg: Leg) -> tuple[int, int]:
-    return run.id, leg.trials.start
+def job_key(run: Run, block: Block) -> tuple[int, int]:
+    return run.id, block.trials.start
 
 
 class JobRunner:
@@ -24,10 +24,10 @@ class JobRunner:
         self.builtin = builtin
         self.failures: Counter[tuple[int, int]] = Counter()  # that were no fault of a team
 
-    async def run(self, run: Run, leg: Leg, executor: Executor) -> None:
-        key = job_key(run, leg)
+    async def run(self, run: Run, block: Block, executor: Executor) -> None:
+        key = job_key(run, block)
         try:
-            job = await self.threads.read(jobs.job_of, run, leg, self.builtin, self.failures[key])
+            job = await self.threads.read(jobs.job_of, run, block, self.builtin, self.failures[key])
             result = await executor(job)
         except Exception:
             self.failures[key] += 1

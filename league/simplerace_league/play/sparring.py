@@ -47,7 +47,7 @@ async def spar(
     if places.locked():
         raise Fault("busy", "all places for sparring are taken; try again in a minute")
 
-    connection.tell(practice.welcome(league.game))
+    connection.send_model(practice.welcome(league.game))
     try:
         async with places, AsyncExitStack() as stack, asyncio.timeout(60 * MAX_MINUTES):
             opponent = Player(alias, source.house)

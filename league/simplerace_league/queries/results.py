@@ -4,7 +4,7 @@ from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from simplerace_league.competition.ranking import BriefScore, Qualifier
-from simplerace_league.competition.records import Run, legs_of
+from simplerace_league.competition.records import Run, blocks_of
 from simplerace_league.competition.standings import Standings, Tables
 from simplerace_league.exports.replays import replays_of
 from simplerace_league.people.callers import Caller
@@ -134,15 +134,15 @@ def _halves(league: League, run: Run) -> list[dict[str, Any]]:
     """For each seating: the trial whose margin is nearest the mean, and the totals so far."""
     sides = list(zip(league.read.trials(run, 0), league.read.trials(run, 1), strict=True))
     halves = []
-    for leg in legs_of(league.game, "pairing", run.settings.trials)[0]:
-        own = sides[leg.trials.start : leg.trials.stop]
+    for block in blocks_of(league.game, "pairing", run.settings.trials)[0]:
+        own = sides[block.trials.start : block.trials.stop]
         mean = sum(one.score - other.score for one, other in own) / len(own)
         watchable = [
             (abs(one.score - other.score - mean), one.trial)
             for one, other in own
             if "ok" in (one.verdict, other.verdict)
         ]
-        so_far = sides[: leg.trials.stop]
+        so_far = sides[: block.trials.stop]
         halves.append(
             {
                 "trial": min(watchable)[1] if watchable else None,

@@ -21,7 +21,7 @@ from simplerace_server import bundle, process_tree
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
 from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Leg, Match, play
+from simplerace_server.match import Block, Match, play
 from simplerace_server.metered import WALL_FACTOR
 
 _ISOLATION = """
@@ -123,7 +123,7 @@ async def _metering(host: Host, game_name: str) -> Finding:
         return Finding(False, "CPU time cannot be read here, so the cap counts wall time")
     game = find_game(game_name)
     code = _BUSY_BOT.format(actions=len(game.actions)).encode()
-    match = Match(game, game.rules({"steps": 50}), 0, [Leg(range(10), (0,))], Cap(10, 200))
+    match = Match(game, game.rules({"steps": 50}), 0, [Block(range(10), (0,))], Cap(10, 200))
     async with AsyncExitStack() as stack:
         bot = HostedBot(Source(archive=bundle.pack({"bot.py": code})[1]), host, stack)
         player = await bot.seat(match)

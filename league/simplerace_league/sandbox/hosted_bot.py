@@ -113,7 +113,7 @@ class HostedBot:
         except (OSError, legacy.PortTaken) as error:
             raise HostFault(f"a bot could not be launched: {error}") from None
         self.connection = connection
-        connection.tell(welcome(match.game))
+        connection.send_model(welcome(match.game))
         if match.realtime:
             return RealtimeBot(connection, match)
         if self._tree:
@@ -123,14 +123,14 @@ class HostedBot:
     async def dismiss(self, done: Done) -> None:
         """The bot gets a moment to end by itself, so that what it printed reaches its log."""
         if self.connection:
-            self.connection.tell(done)
+            self.connection.send_model(done)
             self.connection.finish()
             await asyncio.wait([self._process.output_ended], timeout=1)
 
     async def diagnose(self) -> Failure:
         """Why the bot failed, once it has had a moment to say so itself."""
         if not self._is_stuck():
-            await self._process.last_words(1)
+            await self._process.wait_for_output(1)
         if self._tree:
             self._tree.scan()
         self._check_limits()

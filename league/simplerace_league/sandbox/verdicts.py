@@ -13,8 +13,8 @@ from simplerace_server.launch import (
     LaunchFailed,
     Process,
     Program,
+    explain_failed_start,
     how_to_connect,
-    why_it_never_began,
 )
 from simplerace_server.pace import verdict_of
 
@@ -47,7 +47,7 @@ def of_launch(failed: LaunchFailed, program: Program) -> Failure:
     phase, seconds = failed.phase, failed.seconds
     if phase == "start" and program.protocol:
         verdict = "never_connected" if failed.exit_code is None else "start_failed"
-        return Failure(verdict, f"it {why_it_never_began(program, failed)}")
+        return Failure(verdict, f"it {explain_failed_start(program, failed)}")
     if phase == "start" and failed.exit_code == 0:
         return Failure(
             "start_failed", f"it ended without connecting; {how_to_connect(program.run)}"
@@ -61,7 +61,7 @@ def of_launch(failed: LaunchFailed, program: Program) -> Failure:
 
 
 def of_fault(fault: Fault | None, process: Process) -> Failure:
-    fault = process.gateways_complaint or fault
+    fault = process.gateway_fault or fault
     if fault and not (fault.code == "closed" and process.exit.done()):
         return Failure(verdict_of(fault), fault.message)
     code = process.exit.result() if process.exit.done() else None

@@ -8,7 +8,7 @@ from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.model import FORMAT, LadderSettings, Limits, Settings
-from simplerace_protocol.typed_toml import read_toml
+from simplerace_protocol.toml_errors import read_toml
 from simplerace_protocol.validation import NEWER
 from simplerace_server.maps import read_map
 

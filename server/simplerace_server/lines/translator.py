@@ -49,7 +49,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         self._seconds = 0.0
         self._is_over = self._is_stalled = False
         self.fault: Fault | None = None
-        self.owed = self.answered = self.bytes_heard = 0  # the first two count lines
+        self.owed = self.answered = self.bytes_received = 0  # the first two count lines
 
     def begin(self, bots_input: asyncio.WriteTransport) -> None:
         self._input = bots_input
@@ -110,7 +110,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             return
         self._printed += data
         self._whole_lines += data.count(b"\n")
-        self.bytes_heard += len(data)
+        self.bytes_received += len(data)
         if self._whole_lines > self.owed or len(self._printed) > MAX_LINE_BYTES * (
             self._whole_lines + 1
         ):

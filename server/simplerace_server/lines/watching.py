@@ -9,15 +9,15 @@ from simplerace_server.lines.translator import Translator
 from simplerace_server.process_tree import ProcessTree
 
 HEADER_POLL_SECONDS = 0.01
-LOOK_SECONDS = 0.25
-LOOKS_AT_A_READER = 4
-LOOKS_AT_A_SLEEPER = 32  # where the system does not say what it waits for
-LAST_WORDS_SECONDS = 1
+CHECK_SECONDS = 0.25
+CHECKS_WHILE_READING = 4
+CHECKS_WHILE_SLEEPING = 32  # where the system does not say what it waits for
+FINAL_OUTPUT_SECONDS = 1
 
 
 async def until_it_reads(translator: Translator, pipes: Pipes, clock: Clock) -> None:
     """Reading the column names is this bot's hello: what it does before that is free."""
-    while pipes.has_unread_input() and not translator.bytes_heard:
+    while pipes.has_unread_input() and not translator.bytes_received:
         await clock.wait(HEADER_POLL_SECONDS)
     await clock.wait(HEADER_POLL_SECONDS)  # an answer to them is best told apart now
 
@@ -31,20 +31,20 @@ async def watch(
     may_sleep: bool,
 ) -> None:
     tree = ProcessTree(pid) if process_tree.AVAILABLE else None
-    heard = reading = sleeping = 0
-    while reading < LOOKS_AT_A_READER and (may_sleep or sleeping < LOOKS_AT_A_SLEEPER):
-        await clock.wait(LOOK_SECONDS, until=exited)
+    received = reading = sleeping = 0
+    while reading < CHECKS_WHILE_READING and (may_sleep or sleeping < CHECKS_WHILE_SLEEPING):
+        await clock.wait(CHECK_SECONDS, until=exited)
         if exited.done():  # a child of it may keep its output open
-            await clock.wait(LAST_WORDS_SECONDS)
+            await clock.wait(FINAL_OUTPUT_SECONDS)
             translator.connection_lost(None)
             return
-        is_idle = bool(translator.owed) and heard == translator.bytes_heard
-        heard = translator.bytes_heard
+        is_idle = bool(translator.owed) and received == translator.bytes_received
+        received = translator.bytes_received
         if is_idle and tree:
             tree.scan()
             is_idle = tree.is_idle()
         sleeping = sleeping + 1 if is_idle and not translator.answered else 0
         reading = reading + 1 if is_idle and tree and tree.waits_for_input() else 0
     translator.end_input()
-    await clock.wait(LAST_WORDS_SECONDS)
+    await clock.wait(FINAL_OUTPUT_SECONDS)
     translator.explain_stall()

@@ -1,7 +1,7 @@
 import pytest
 
 from simplerace_errors import UserError
-from simplerace_protocol.typed_toml import read_toml
+from simplerace_protocol.toml_errors import read_toml
 from simplerace_protocol.validation import parse_toml
 from simplerace_server.bundle import Manifest
 
