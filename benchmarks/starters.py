@@ -14,8 +14,6 @@ from subprocess import DEVNULL, check_call, check_output
 import floor
 from harness import SCRIPTS
 
-from simplerace_cli import launching, practice_runs
-from simplerace_cli.new import Language
 from simplerace_games import GAMES
 from simplerace_league.queries import ORGANISER, standings
 from simplerace_league.service import League
@@ -23,6 +21,8 @@ from simplerace_protocol.messages import Play
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import Program
 from simplerace_server.practice import plan
+from simplerace_tools.new_folders import Language
+from simplerace_tools.practice import launching, playing
 
 ROUNDS = 3
 TOOLCHAINS = {"rust": "rustc --print sysroot", "go": "go env GOROOT"}
@@ -32,7 +32,7 @@ def steps_a_second(program: Program) -> float:
     """From its launch to its exit."""
     planned = plan(GAMES["simplerace"], Play(mode="score"), [program.name])
     began = time.perf_counter()
-    run_loop(practice_runs.play_here([program], planned, [], debug=False))
+    run_loop(playing.play_locally([program], planned, [], debug=False))
     return planned.match.steps / (time.perf_counter() - began)
 
 

@@ -1,12 +1,7 @@
 """`simplerace compare`."""
 
-import csv
 import json
-import secrets
-import sys
 from collections.abc import Sequence
-from dataclasses import replace
-from math import ceil
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
@@ -15,13 +10,21 @@ from typer import Argument, Option
 
 from simplerace_cli import practice_options as flags
 from simplerace_cli import replays, reports
-from simplerace_cli.practising import Result, command_for_trial, practise
-from simplerace_cli.terminal import GameName, print_table, say, warn, with_interval
-from simplerace_errors import UserError
-from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_cli.practice_options import command_for_trial
+from simplerace_cli.terminal import (
+    GameName,
+    print_csv,
+    print_table,
+    require_one_format,
+    say,
+    warn,
+    with_interval,
+)
+from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.messages import MAX_TRIALS, to_wire
-from simplerace_server.comparison import Comparison, Paired, compare_trials
+from simplerace_tools.practice.comparison import Comparison, Paired, compare_bots
+from simplerace_tools.practice.runs import Result
 
 TRIALS_LISTED = 6
 
@@ -52,30 +55,22 @@ def compare(
     ] = None,
 ) -> None:
     """Play two bots on the same trials, and say which is better."""
-    if seed is None and trial is not None:
-        raise UserError("--trial repeats a trial of an earlier run; give that run's --seed too")
-    options = flags.Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, None)
+    require_one_format(as_json, as_csv)
     shows = trial is not None and not (server or as_json or as_csv)
-    requested = {
-        "mode": "score",
-        "trials": trials,
-        "seed": secrets.randbits(128) if seed is None else seed,
-        "trial": trial,
-        "rules": flags.parse_rules(options.game, rule, map_file),
-    }
-    files = (replay, replay.with_stem(f"{replay.stem}-b")) if replay else (None, None)
-    results = [
-        practise([bot], requested, replace(options, replay=file, records=shows), also_needed=[a, b])
-        for bot, file in zip((a, b), files, strict=True)
-    ]
-    found = compare_trials(_paired(*results), higher_wins=options.game.higher_wins)
+    options = flags.options(
+        game, lanes, job_count, server=server, debug=debug, replay=replay, record=shows
+    )
+    request = flags.request(
+        options.game, rule, map_file, mode="score", trials=trials, seed=seed, trial=trial
+    )
+    with flags.explaining_failure(request, options):
+        found, results = compare_bots(a, b, request, options)
     names = _names(results, [a, b])
     if as_json:
         print(json.dumps(_as_json(found, results, names)))
     elif as_csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow([*Paired._fields, "difference"])
-        writer.writerows([*each, each.difference] for each in found.trials)
+        rows = ([*each, each.difference] for each in found.trials)
+        print_csv([*Paired._fields, "difference"], rows)
     else:
         _print(found, results, names)
     for name, result in zip(names, results, strict=True):
@@ -83,14 +78,6 @@ def compare(
             warn(f"{name} was late at {late:,} steps, so a part of the difference is its speed.")
     if shows:
         replays.show(" and ".join(names), [each.replay() for each in results], names)
-
-
-def _paired(a: Result, b: Result) -> list[Paired]:
-    condition = {trial: block.condition or "" for block in a.match.blocks for trial in block.trials}
-    return [
-        Paired(one.trial, condition[one.trial], one.score, other.score)
-        for one, other in zip(a.outcomes[0].trials, b.outcomes[0].trials, strict=True)
-    ]
 
 
 def _names(results: Sequence[Result], typed: list[str]) -> list[str]:
@@ -109,11 +96,9 @@ def _verdict(found: Comparison, names: Sequence[str]) -> str:
     if width is None:
         return "That is too few trials to tell which bot is better."
     text = f"These trials cannot tell which is better, as {lead:.2f} ± {width:.2f} could be chance."
-    # Four times the trials halve the interval. Twice that many leave room for bad luck.
-    needed = 2 * len(found.trials) / len(found.conditions) * (width / max(lead, 1e-9)) ** 2
-    if needed > min(10_000, MAX_TRIALS):
+    if (needed := found.trials_needed()) > MAX_TRIALS:
         return f"{text} Any real difference is probably under {lead + width:.2f}."
-    return f"{text} If the difference is real, --trials {10 * ceil(needed / 10)} should show it."
+    return f"{text} If the difference is real, --trials {needed} should show it."
 
 
 def _as_json(found: Comparison, results: Sequence[Result], names: list[str]) -> dict[str, Any]:

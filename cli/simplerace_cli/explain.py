@@ -1,26 +1,24 @@
 """`simplerace explain`."""
 
 import json
-import secrets
 import tempfile
 import webbrowser
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simplerace_cli import extras, reports
 from simplerace_cli import practice_options as flags
-from simplerace_cli.practising import practise
-from simplerace_cli.terminal import GameName, note, out, say
+from simplerace_cli import reports
+from simplerace_cli.terminal import GameName, out, say
 from simplerace_errors import UserError
-from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
 from simplerace_server.explanation import Explanation
-from simplerace_server.explanation import explain as explain_trials
 from simplerace_server.replay import Replay
+from simplerace_tools import extras
+from simplerace_tools.practice.explaining import explain_bot
 
 TRIALS = 30
 MAX_TRIALS = 1000
@@ -48,41 +46,25 @@ def explain(
     ] = None,
 ) -> None:
     """Say where a bot loses its points, and show it."""
-    found_game = find_game(game)
-    if beside and not found_game.faults:
-        raise UserError(f"{game} shows only a bot's worst trials; leave out --beside")
     if html and not html.parent.is_dir():
         raise UserError(f"there is no folder {html.parent} for the page; make it first")
-    options = flags.Options(found_game, lanes, job_count, None, False, False, False, None, True)
-    requested = {
-        "mode": "score",
-        "trials": trials or min(TRIALS, found_game.standard_trials),
-        "seed": secrets.randbits(128) if seed is None else seed,
-        "trial": None,
-        "rules": flags.parse_rules(found_game, rule, map_file),
-    }
-    if found_game.faults and not beside and find_spec("numba"):
-        beside = found_game.faults.strong_rival
-    own = practise([bot], requested, options, also_needed=[beside] if beside else [])
-    rival = practise([beside], requested, options).replay() if beside else None
-    late_steps = {each.trial: each.late_steps for each in own.outcomes[0].trials}
-    found_game.compile(own.match.steps)
-    found = explain_trials(own.replay(), late_steps, rival)
+    options = flags.options(game, lanes, job_count, record=True)
+    trials = trials or min(TRIALS, options.game.standard_trials)
+    request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)
+    with flags.explaining_failure(request, options):
+        found, own = explain_bot(bot, beside, request, options)
     page = _write_page(own.bots[0].name, found, own.replay(), html) if html or not as_json else None
     if as_json:
         print(json.dumps(_as_json(found, own.match.seed)))
         return
-    _print(found_game, found, page)
+    _print(options.game, found, page)
     reports.print_seed(own.outcomes[0].done)
     if page and out.is_terminal and not html:
         webbrowser.open(page.as_uri())
 
 
 def _write_page(name: str, found: Explanation, replay: Replay, path: Path | None) -> Path | None:
-    if reason := extras.missing("web"):
-        if path:
-            raise UserError(f"there is no page, because {reason}")
-        note(f"There is no page of plots, because {reason}")
+    if not extras.is_installed("web", "there is no page of plots", required=bool(path)):
         return None
     from simplerace_web.explanations import explanation_file
 

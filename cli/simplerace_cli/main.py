@@ -19,7 +19,7 @@ MODULES = {
     "bots": "bots",
     "replay": "replays",
     "submit": "submit",
-    "challenge": "challenge",
+    "challenge": "submit",
     "train": "train",
     "league": "league",
 }

@@ -1,42 +1,17 @@
 """`simplerace new`."""
 
 import os
-import shutil
-import subprocess
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
-from simplerace_cli.terminal import GameName, game_flag, say, warn
-from simplerace_errors import UserError
+from simplerace_cli.terminal import GameName, game_flag, say
 from simplerace_games import DEFAULT_GAME
-from simplerace_server.kits import game_files, starter_files
+from simplerace_tools import new_folders
 
-DEBIAN_JAR = Path("/usr/share/java/msgpack-core.jar")
-NPM_SECONDS = 120
-
-
-class Language(StrEnum):
-    python = "python"
-    java = "java"
-    javascript = "javascript"
-    c = "c"
-    rust = "rust"
-    go = "go"
-
-
-_PROGRAMS = {
-    "java": ["javac", "java"],
-    "javascript": ["node"],
-    "c": ["cc"],
-    "rust": ["rustc"],
-    "go": ["go"],
-}
-
-
-Kind = StrEnum("Kind", [*Language, "game"])  # type: ignore[misc]
+Kind = StrEnum("Kind", [*new_folders.Language, "game"])  # type: ignore[misc]
 
 
 def new(
@@ -45,47 +20,13 @@ def new(
     game: GameName = DEFAULT_GAME,
 ) -> None:
     """Make a working bot to start from. With `game` for LANGUAGE, make a game of your own."""
-    if folder.exists() and any(folder.iterdir()):
-        raise UserError(f"{folder} is not empty; name a new folder")
-    name = folder.resolve().name
-    files = game_files(name) if language == "game" else starter_files(game, language)
-    for path, data in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(data)
     if language == "game":
+        new_folders.make_game(folder)
         say(f"Made {folder}. The game is in {next(folder.glob('*/__init__.py'))}.")
         say(f"Install it with: pip install --editable {os.path.join(os.curdir, folder)}")  # noqa: PTH118
-        say(f"Then check it with: simplerace check --game {name}")
+        say(f"Then check it with: simplerace check --game {folder.resolve().name}")
         return
-    if language == "java":
-        _add_jar(folder / "lib")
-    if language == "javascript":
-        _install_packages(folder)
-    if language == "go" and (gofmt := shutil.which("gofmt")):
-        # Its spaces around an operator depend on the whole expression.
-        subprocess.run([gofmt, "-w", "bot.go"], cwd=folder, check=False)
-    if missing := [name for name in _PROGRAMS.get(language, []) if not shutil.which(name)]:
-        warn(f"{missing[0]} is not on the PATH; install it before you run the bot.")
-    (source,) = (each for each in folder.glob("[Bb]ot.*") if each.suffix != ".toml")
+    source = new_folders.make_bot(folder, game, language)
     say(
         f"Made {folder}. Edit {source}, and try it with: simplerace score {folder}{game_flag(game)}"
     )
-
-
-def _add_jar(library: Path) -> None:
-    library.mkdir()
-    if DEBIAN_JAR.exists():
-        shutil.copyfile(DEBIAN_JAR, library / DEBIAN_JAR.name)
-    else:
-        warn(
-            "the bot needs msgpack. Download org.msgpack:msgpack-core 0.9 from Maven Central, "
-            f"and save it as {library / DEBIAN_JAR.name}"
-        )
-
-
-def _install_packages(folder: Path) -> None:
-    command = [shutil.which("npm") or "npm", "install", "--no-package-lock", "--no-audit"]
-    try:
-        subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=NPM_SECONDS)
-    except (OSError, subprocess.SubprocessError):
-        warn(f"msgpack could not be installed; run `npm install` in {folder}")

@@ -1,64 +1,45 @@
 """`simplerace score` and `simplerace race`."""
 
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import launching, reports
-from simplerace_cli.practice_options import (
-    BOT,
-    AsCsv,
-    AsJson,
-    Debug,
-    Jobs,
-    Lanes,
-    MapFile,
-    OneTrial,
-    Options,
-    ReplayFile,
-    RuleChanges,
-    Seed,
-    ServerAddress,
-    Trials,
-    parse_rules,
-)
-from simplerace_cli.practising import Result, practise
-from simplerace_cli.terminal import GameName, note
+from simplerace_cli import practice_options as flags
+from simplerace_cli import reports
+from simplerace_cli.terminal import GameName, note, require_one_format
 from simplerace_errors import UserError
-from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
+from simplerace_protocol.messages import Play
+from simplerace_tools.practice import launching, runs
 
 
 def score(
-    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
-    trials: Trials = None,
+    bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
+    trials: flags.Trials = None,
     game: GameName = DEFAULT_GAME,
-    seed: Seed = None,
-    lanes: Lanes = MAX_LANES,
-    job_count: Jobs = None,
-    server: ServerAddress = None,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    trial: OneTrial = None,
-    debug: Debug = False,
-    rule: RuleChanges = None,
-    map_file: MapFile = None,
-    replay: ReplayFile = None,
+    seed: flags.Seed = None,
+    lanes: flags.Lanes = MAX_LANES,
+    job_count: flags.Jobs = None,
+    server: flags.ServerAddress = None,
+    as_json: flags.AsJson = False,
+    as_csv: flags.AsCsv = False,
+    trial: flags.OneTrial = None,
+    debug: flags.Debug = False,
+    rule: flags.RuleChanges = None,
+    map_file: flags.MapFile = None,
+    replay: flags.ReplayFile = None,
 ) -> None:
     """Measure a bot's CompetitionScore."""
-    request = {"mode": "score", "trials": trials, "seed": seed, "trial": trial}
-    options = Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, replay)
-    practise(
-        [bot],
-        request | {"rules": parse_rules(options.game, rule, map_file)},
-        options,
-        partial(_report, options),
+    options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
+    request = flags.request(
+        options.game, rule, map_file, mode="score", trials=trials, seed=seed, trial=trial
     )
+    _run([bot], request, options, as_json, as_csv)
 
 
 def race(
-    bot: Annotated[str, Argument(metavar="BOT", help=BOT)],
+    bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
     opponents: Annotated[
         list[str] | None, Argument(metavar="BOT", help="Other bots. With none, solo.")
     ] = None,
@@ -67,18 +48,18 @@ def race(
     room: Annotated[
         str | None, Option(metavar="NAME", help="Race whoever names this room on --server.")
     ] = None,
-    replay: ReplayFile = None,
+    replay: flags.ReplayFile = None,
     game: GameName = DEFAULT_GAME,
-    seed: Seed = None,
-    lanes: Lanes = MAX_LANES,
-    job_count: Jobs = None,
-    server: ServerAddress = None,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    trial: OneTrial = None,
-    debug: Debug = False,
-    rule: RuleChanges = None,
-    map_file: MapFile = None,
+    seed: flags.Seed = None,
+    lanes: flags.Lanes = MAX_LANES,
+    job_count: flags.Jobs = None,
+    server: flags.ServerAddress = None,
+    as_json: flags.AsJson = False,
+    as_csv: flags.AsCsv = False,
+    trial: flags.OneTrial = None,
+    debug: flags.Debug = False,
+    rule: flags.RuleChanges = None,
+    map_file: flags.MapFile = None,
 ) -> None:
     """Race a bot alone, against another, or in a room."""
     opponent, *others = opponents or [""]
@@ -86,40 +67,44 @@ def race(
         raise UserError("more than two bots race only on a server of our own; leave out --server")
     if room and (opponent or not server):
         raise UserError("--room takes one bot, and the --server on which its opponent joins")
-    options = Options(find_game(game), lanes, job_count, server, as_json, as_csv, debug, replay)
-    a_team = server and opponent and not launching.is_here(opponent, game)  # of the server's league
-    on_the_server = a_team or (opponent in options.game.house_bots and not others)
-    request = {
-        "opponent": opponent if on_the_server else None,
-        "room": room,
-        "clock": "realtime" if realtime else None,
-        "trials": trials,
-        "seed": seed,
-        "trial": trial,
-        "rules": parse_rules(options.game, rule, map_file),
-    }
-    practise(
-        [bot, opponent, *others] if opponent and not on_the_server else [bot],
-        request,
-        options,
-        partial(_report, options),
+    options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
+    is_team = server and opponent and not launching.is_local(opponent, game)
+    server_drives = is_team or (opponent in options.game.house_bots and not others)
+    request = flags.request(
+        options.game,
+        rule,
+        map_file,
+        opponent=opponent if server_drives else None,
+        room=room,
+        clock="realtime" if realtime else None,
+        trials=trials,
+        seed=seed,
+        trial=trial,
     )
+    bots = [bot, opponent, *others] if opponent and not server_drives else [bot]
+    _run(bots, request, options, as_json, as_csv)
 
 
-def _report(options: Options, result: Result) -> None:
-    bots, request, match, outcomes, _, printed = result
-    outcome = outcomes[0]
-    if options.as_json:
-        reports.print_json(outcome)
-    elif options.as_csv:
-        reports.print_csv(outcome, match)
-    elif request.mode == "score":
-        reports.print_score(bots[0].name, outcome, match)
-    elif len(bots) > 2:
-        reports.print_field([bot.name for bot in bots], outcomes)
-    else:
-        reports.print_race([*(bot.name for bot in bots), request.opponent or "opponent"], outcome)
-    if printed:
-        note(f"{bots[0].name} printed {printed:,} bytes; --debug shows what it prints.")
-    if not options.debug:
-        reports.warn_if_slow(outcome, match.game.cap_ms, is_score=request.mode == "score")
+def _run(
+    bots: list[str], request: Play, options: runs.Options, as_json: bool, as_csv: bool
+) -> None:
+    def report(result: runs.Result) -> None:
+        names, outcome = [each.name for each in result.bots], result.outcomes[0]
+        if as_json:
+            reports.print_json(outcome)
+        elif as_csv:
+            reports.print_trials(outcome, result.match)
+        elif request.mode == "score":
+            reports.print_score(names[0], outcome, result.match)
+        elif len(names) > 2:
+            reports.print_many_bots(names, result.outcomes)
+        else:
+            reports.print_race([*names, request.opponent or "opponent"], outcome)
+        if result.printed:
+            note(f"{names[0]} printed {result.printed:,} bytes; --debug shows what it prints.")
+        if not options.debug:
+            reports.warn_if_slow(outcome, options.game.cap_ms, is_score=request.mode == "score")
+
+    require_one_format(as_json, as_csv)
+    with flags.explaining_failure(request, options):
+        runs.run(bots, request, options, report)

@@ -10,10 +10,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
-from simplerace_cli.terminal import note, out, print_table, progress_bar, say
+from simplerace_cli.terminal import out, print_table, progress_bar, say
 from simplerace_errors import UserError
 from simplerace_server.replay import MAX_BYTES, RecordedTrial, Replay, recompute
+from simplerace_tools import extras
 
 MOST_TRIALS_SHOWN = 20
 
@@ -69,10 +69,7 @@ def show(
     opens = out.is_terminal and not html if view is None else view
     if not (html or opens or len(runs) > 1):
         return
-    if reason := extras.missing("web"):
-        if html or view:
-            raise UserError(f"there is no viewer, because {reason}")
-        note(f"There is no viewer, because {reason}")
+    if not extras.is_installed("web", "there is no viewer", required=bool(html or view)):
         return
     from simplerace_web.render import replay_file
     from simplerace_web.viewer_frames import animation_of

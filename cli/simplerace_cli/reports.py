@@ -1,11 +1,9 @@
 """The results of `score` and `race`, for people and for programs."""
 
-import csv
 import json
-import sys
 from collections.abc import Sequence
 
-from simplerace_cli.terminal import print_table, say, warn, with_interval
+from simplerace_cli.terminal import print_csv, print_table, say, warn, with_interval
 from simplerace_protocol.messages import Done, TrialResult, to_wire
 from simplerace_server.match import Match
 from simplerace_server.practice import VERSION, Outcome
@@ -18,14 +16,11 @@ def print_json(outcome: Outcome) -> None:
     print(json.dumps(to_wire(outcome.done)))
 
 
-def print_csv(outcome: Outcome, match: Match) -> None:
-    writer = csv.DictWriter(
-        sys.stdout, [*TrialResult.model_fields, "condition"], lineterminator="\n"
+def print_trials(outcome: Outcome, match: Match) -> None:
+    rows = (
+        [*each.model_dump().values(), match.condition_of(each.trial)] for each in outcome.trials
     )
-    writer.writeheader()
-    for result in outcome.trials:
-        blocks = (block.condition for block in match.blocks if result.trial in block.trials)
-        writer.writerow({**result.model_dump(), "condition": next(blocks, None)})
+    print_csv([*TrialResult.model_fields, "condition"], rows)
 
 
 def print_score(name: str, outcome: Outcome, match: Match) -> None:
@@ -70,7 +65,7 @@ def print_race(names: Sequence[str], outcome: Outcome) -> None:
     print_seed(outcome.done)
 
 
-def print_field(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+def print_many_bots(names: Sequence[str], outcomes: Sequence[Outcome]) -> None:
     rows = [
         [name, with_interval(each.done.mean, each.done.ci95), each.done.late_steps]
         for name, each in zip(names, outcomes, strict=True)

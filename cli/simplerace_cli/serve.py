@@ -17,7 +17,6 @@ from typer import Option
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli import extras
 from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import new_app, note, run_app, say, warn
 from simplerace_errors import UserError
@@ -28,6 +27,7 @@ from simplerace_server import compiler
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
+from simplerace_tools import extras
 
 if TYPE_CHECKING:
     from simplerace_web.proxy import Proxy
@@ -91,11 +91,11 @@ def serve(
     has_proxy = public_url is not None or bool(trusted_proxy)
     if no_web and has_proxy:
         raise UserError("--public-url and --trusted-proxy are for the pages; leave out --no-web")
-    if reason := None if no_web else extras.missing("web"):
-        if web_port is not None or has_proxy:
-            raise UserError(f"there are no pages, because {reason}")
-        note(f"There are no pages, because {reason}")
-    elif web_port is None and not no_web:
+    asked_for_pages = web_port is not None or has_proxy
+    has_pages = not no_web and extras.is_installed(
+        "web", "there are no pages", required=asked_for_pages
+    )
+    if has_pages and web_port is None:
         web_port = port + 1 if 0 < port < 65535 else 0
     proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])
     run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), proxy, league, limits))

@@ -1,19 +1,28 @@
-"""`simplerace submit`."""
+"""`simplerace submit` and `simplerace challenge`."""
 
-import time
+import sys
+from getpass import getpass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.launching import files_to_hand_in
-from simplerace_cli.league_api import DEFAULT_URL, POLL_SECONDS, Api, Token, Url
 from simplerace_cli.terminal import note, say, with_interval
 from simplerace_errors import UserError
-from simplerace_league.commands import MAX_UPLOAD_BYTES
-from simplerace_server import bundle
+from simplerace_tools.league_client import DEFAULT_URL, LeagueClient, zip_for_upload
 
 LOG_LINES = 60
+
+Url = Annotated[str, Option(envvar="SIMPLERACE_URL", help="The league's web address.")]
+Token = Annotated[
+    str | None, Option(envvar="SIMPLERACE_TOKEN", help="Your team's. Asked for unless given.")
+]
+
+
+def _client(url: str, token: str | None) -> LeagueClient:
+    if not token and sys.stdin.isatty():
+        token = getpass("Your team's token: ")
+    return LeagueClient(url, (token or "").strip())
 
 
 def submit(
@@ -23,23 +32,15 @@ def submit(
     wait: Annotated[bool, Option("--wait", help="Wait for its provisional score.")] = False,
 ) -> None:
     """Hand in a bot to a league."""
-    _, archive = bundle.pack(files_to_hand_in(bot))
-    if len(archive) > MAX_UPLOAD_BYTES:
-        megabytes = MAX_UPLOAD_BYTES >> 20
-        raise UserError(f"zipped, {bot} is over {megabytes} MB; leave out what it does not need")
-    api = Api(url, token)
-    api.ask("team")  # a refusal in the middle of an upload could go unread
-    say(api.ask("entries", archive)["receipt"])
+    archive = zip_for_upload(bot)
+    client = _client(url, token)
+    say(client.hand_in(archive))
     if wait:
-        _follow(api)
+        _print_when_played(client)
 
 
-def _follow(api: Api) -> None:
-    place = None
-    while (status := api.ask("team"))["queue"]:
-        if place != (place := status["queue"]):
-            note(f"Number {place} in the queue, which includes those being played")
-        time.sleep(POLL_SECONDS)
+def _print_when_played(client: LeagueClient) -> None:
+    status = client.status_when_played()
     run = status["failed"] or status["latest"]
     if run is None:
         say("The league has closed, so its score stays sealed until the results are published.")
@@ -51,3 +52,23 @@ def _follow(api: Api) -> None:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
         say(status.get("summary", ""))  # a server of release 1.0.0 sends none
+
+
+def challenge(
+    team: Annotated[str, Argument(metavar="TEAM", help="Its name on the ladder.")],
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    wait: Annotated[bool, Option("--wait/--no-wait", help="Wait for the result.")] = True,
+) -> None:
+    """Race your team's bot against another on a league's ladder. It changes no rating."""
+    client = _client(url, token)
+    match_id = client.challenge(team)
+    note("The challenge is made. Your team's page will show its result too.")
+    if not wait:
+        return
+    match = client.challenge_when_played(match_id)
+    (own, other), wins, means = match["teams"], match["wins"], match["means"]
+    say(f"Of {match['trials']} trials, {own} won {wins[0]} and {other} won {wins[1]}.")
+    say(f"Their mean scores were {means[0]:.2f} and {means[1]:.2f}.")
+    if match["replay"]:
+        say(f"Sign in, and watch a typical trial at {client.address_of(match['replay'])}")

@@ -1,10 +1,11 @@
 """Printing. Results go to stdout, all else to stderr, and users' text is never markup."""
 
+import csv
 import io
+import logging
 import os
 import sys
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -33,19 +34,27 @@ def note(text: str, style: str | None = None) -> None:
     err.print(printable(text), style=style, soft_wrap=True)
 
 
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Explains the wait, if there is one."""
-    timer = threading.Timer(3, note, ["Compiling. This is slow only the first time."])
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-
-
 def warn(text: str) -> None:
     note(f"Warning: {text}", "yellow")
+
+
+class _LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else note)(record.getMessage())
+
+
+_tools_log = logging.getLogger("simplerace_tools")
+_tools_log.addHandler(_LogHandler())
+_tools_log.setLevel(logging.INFO)
+_tools_log.propagate = False
+
+
+def print_check(passed: bool | None, text: str) -> None:
+    say(f"{'    ' if passed is None else 'ok  ' if passed else 'NO  '}{text}")
+
+
+def print_csv(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows([headers, *rows])
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
@@ -86,6 +95,16 @@ def progress_bar(*, hidden: bool = False) -> Progress:
     )
 
 
+@contextmanager
+def step_progress(
+    title: str, total: int, *, hidden: bool = False
+) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes how many more steps were played."""
+    with progress_bar(hidden=hidden) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda steps: bar.advance(task, steps)
+
+
 def new_app() -> typer.Typer:
     return typer.Typer(
         add_completion=False,
@@ -104,7 +123,7 @@ def _allow_any_character() -> None:
 
 
 def run_app(app: typer.Typer) -> None:
-    """What the user can mend is raised as a UserError or OSError, and shown as one sentence."""
+    """What the user can correct is raised as a UserError or OSError, and shown as one sentence."""
     _allow_any_character()
     try:
         app()

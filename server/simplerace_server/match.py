@@ -45,6 +45,9 @@ class Match:
     def steps(self) -> int:
         return int(self.rules.steps) * sum(len(block.trials) for block in self.blocks)
 
+    def condition_of(self, trial: int) -> str | None:
+        return next((block.condition for block in self.blocks if trial in block.trials), None)
+
 
 class Player:
     """Whoever sits in a seat. As it stands this is a house bot, which the game itself drives."""

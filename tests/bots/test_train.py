@@ -11,10 +11,10 @@ from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
-from simplerace_cli.launching import files_to_hand_in
-from simplerace_cli.train import load_weights
 from simplerace_errors import UserError
 from simplerace_games.simplerace.car import Car, Point
+from simplerace_tools.practice.launching import files_to_hand_in
+from simplerace_tools.training import load_weights
 from tests.league.harness import play_hosted, verdicts
 from tests.support import simplerace
 

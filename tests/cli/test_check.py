@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from simplerace_cli import check
+from simplerace_tools.checks import bots
 
 BOT = """
 import os, socket, struct, time, msgpack
@@ -68,7 +68,7 @@ FAULTS = {
 @pytest.mark.parametrize(("good", "bad", "named"), FAULTS.values(), ids=FAULTS)
 def test_check_names_the_fault(cli, tmp_path, monkeypatch, good, bad, named):
     if "did not come" in named or "ran on" in named:
-        monkeypatch.setattr(check, "TIMEOUT_SECONDS", 1)
+        monkeypatch.setattr(bots, "TIMEOUT_SECONDS", 1)
     assert good in BOT
     (tmp_path / "bot.py").write_text(BOT.replace(good, bad))
     assert re.search(f"^NO  {named}", cli("check bot.py", code=1).stdout, re.MULTILINE)

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_server.comparison import Paired, compare_trials
+from simplerace_tools.practice.comparison import Paired, compare_trials
 
 SHORT = "--trials 6 --rule steps=200"
 

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from simplerace_cli import train
-from simplerace_cli.new import DEBIAN_JAR
 from simplerace_league.sandbox import probe
 from simplerace_server.bundle import parse_manifest
+from simplerace_tools import training
+from simplerace_tools.new_folders import DEBIAN_JAR
 from tests.league.harness import needs_sandbox
 from tests.support import PLAIN, SCRIPTS, needs, skip_outside_ci
 
@@ -88,4 +88,4 @@ def test_this_matplotlib_draws_a_learning_curve(tmp_path):
     """Without the training, whose kernels are too slow to compile for `make test-lowest`."""
     file = SimpleNamespace(command="train", curve=[1.0, 3.0, 2.0])
     measure = SimpleNamespace(label="Score", mark=2.5, mark_label="sensible")
-    assert train._plot(file, measure, tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert training.plot(file, measure, tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")

@@ -10,7 +10,6 @@ import pytest
 
 from simplerace_bots.methods import METHODS
 from simplerace_bots.policy import competition_scores, mean_scores
-from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.commands import ORGANISER
@@ -18,6 +17,7 @@ from simplerace_league.exports.verify import verify
 from simplerace_league.service import League
 from simplerace_server.maps import read_map
 from simplerace_server.replay import Replay, recompute
+from simplerace_tools.training import load_weights
 
 V1 = Path(__file__).with_name("v1")
 

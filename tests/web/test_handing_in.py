@@ -8,12 +8,12 @@ from playwright.async_api import expect
 
 from simplerace_cli import submit
 from simplerace_cli.league import teaching
-from simplerace_cli.league_api import Api
 from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import LEAGUE
 from simplerace_league.competition import schedule
 from simplerace_server import lockstep
+from simplerace_tools.league_client import LeagueClient
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox
 from tests.web.test_routes import open_site
 
@@ -190,10 +190,10 @@ async def test_submit_and_report_say_what_the_page_says(season, site, capsys):
         season.enter("a", bot)
         await season.play()
     with pytest.raises(UserError, match=f"(?s)line 8, in act.*{WAY_BACK}"):
-        await asyncio.to_thread(submit._follow, Api(site, token))
+        await asyncio.to_thread(submit._print_when_played, LeagueClient(site, token))
     assert "my last words" in capsys.readouterr().err
     teaching.report(season.folder, "a")
     assert WAY_BACK in " ".join(capsys.readouterr().out.split())
     season.do(commands.choose_version, "a", 1)
-    await asyncio.to_thread(submit._follow, Api(site, token))
+    await asyncio.to_thread(submit._print_when_played, LeagueClient(site, token))
     assert "The organiser chose version 1" in capsys.readouterr().out

@@ -1,99 +1,35 @@
-"""Whole leagues of built-in bots: a demonstration, and the competition of 2007."""
+"""`simplerace league demo` and `simplerace league cec2007`."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_bots import builtin
-from simplerace_cli.league.common import opened
 from simplerace_cli.league.play import play_what_is_due
 from simplerace_cli.terminal import GameName, print_table, say, with_interval
-from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league import commands, queries
-from simplerace_league.commands import Bot
+from simplerace_games import DEFAULT_GAME
+from simplerace_league import queries
 from simplerace_league.queries import ORGANISER
-from simplerace_league.service import League
-from simplerace_league.settings import Settings
-
-PLAIN_SHARE = 10  # without compiled rules, all the trials would take minutes
-FINALISTS = 5  # so that the four of 2007 are among them
-TABLE_4 = {
-    "fuzzy-planner": ("Ho Duc Thang and Jon Garibaldi", 20.3),
-    "hybrid": ("Tomoharu Nakashima", 19.5),
-    "force-field": ("Chin Hiong Tan", 19.1),
-    "critic": ("Itamar Elhanany and Shay Berant", 19.0),
-    "fuzzy-mlp": ("Philip Hingston and his class", 18.7),
-    "gp": ("Bob MacCallum", 16.9),
-    "ctrnn": ("Thomas Haferlach", 16.5),
-    "incremental": ("Aravind Gowrisankar", 15.4),
-    "modular": ("Pete Burrow", 15.2),
-    "neat": ("Matt Simmerson", 14.0),
-    "sensible": ("the organisers", 11.6),
-    "greedy": ("the organisers", 10.9),
-    "combined": ("the organisers", 9.6),
-}
-TABLE_5 = {
-    ("fuzzy-planner", "hybrid"): "17.6/11.2",
-    ("fuzzy-planner", "force-field"): "19.2/19.1",
-    ("fuzzy-planner", "critic"): "18.3/17.5",
-    ("hybrid", "force-field"): "13.0/18.8",
-    ("hybrid", "critic"): "13.7/18.5",
-    ("force-field", "critic"): "19.4/19.4",
-}
+from simplerace_tools import demos
 
 Keep = Annotated[Path | None, Argument(metavar="DIR", help="Keep the league here.")]
 Trials = Annotated[int | None, Option(metavar="N", help="For each condition and pair.")]
 
 
-@contextmanager
-def _played(
-    folder: Path | None,
-    name: str,
-    game: str,
-    trials: int | None,
-    bots: Sequence[str],
-    **settings: object,
-) -> Iterator[League]:
-    for bot in bots:
-        builtin.command(game, bot)  # refuses one that cannot play here
-    with ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        keys = {"name": name, "game": game, "trials": trials, "finals_trials": trials}
-        commands.create(folder, Settings.parse(keys | settings))
-        league = stack.enter_context(opened(folder))
-        for bot in bots:
-            commands.add_entry(league, ORGANISER, bot, Bot("builtin", bot), league.now())
-        commands.close(league, ORGANISER)
-        play_what_is_due(league)
-        yield league
-
-
 def demo(folder: Keep = None, game: GameName = DEFAULT_GAME, trials: Trials = None) -> None:
     """Play a whole league of the house bots, with a ladder, to a champion."""
-    chosen = find_game(game)
-    if not trials and not find_spec("numba"):
-        trials = 2 * max(1, chosen.standard_trials // PLAIN_SHARE // 2)
-    ladder = {"on": chosen.seats > 1, "matches": 4}
-    if trials:
-        ladder["trials"] = 2 * max(1, trials // 20)
-    with _played(folder, "Demonstration", game, trials, list(chosen.house_bots), ladder=ladder):
-        pass
+    with demos.house_bots_league(folder, game, trials) as league:
+        play_what_is_due(league)
 
 
 def cec2007(folder: Keep = None, trials: Trials = None) -> None:
     """Rerun the competition of 2007, and print the paper's Tables 4 and 5 beside ours."""
-    with _played(
-        folder, "CEC 2007", "simplerace", trials, list(TABLE_4), finalists=FINALISTS
-    ) as league:
+    with demos.league_of_2007(folder, trials) as league:
+        play_what_is_due(league)
         table = queries.standings(league, ORGANISER)
     say("\nTable 4: CompetitionScore\n")
     rows = [
-        [row.team, *TABLE_4[row.team], with_interval(row.score or 0, row.ci95)]
+        [row.team, *demos.TABLE_4[row.team], with_interval(row.score or 0, row.ci95)]
         for row in table.qualifying
     ]
     print_table(["Bot", "After", "2007", "Now"], rows, left=2)
@@ -102,9 +38,10 @@ def cec2007(folder: Keep = None, trials: Trials = None) -> None:
     for pairing in table.pairings:
         sides = sorted(zip(pairing.teams, pairing.means, strict=True), key=_published_place)
         now[sides[0][0], sides[1][0]] = f"{sides[0][1]:.1f}/{sides[1][1]:.1f}"
-    pairs = [[*pair, TABLE_5.get(pair, "-"), now.get(pair, "-")] for pair in TABLE_5 | now]
+    then = demos.TABLE_5
+    pairs = [[*pair, then.get(pair, "-"), now.get(pair, "-")] for pair in then | now]
     print_table(["Bot", "Against", "2007", "Now"], pairs, left=2)
 
 
 def _published_place(side: tuple[str, float]) -> int:
-    return list(TABLE_4).index(side[0])
+    return list(demos.TABLE_4).index(side[0])

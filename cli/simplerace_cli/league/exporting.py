@@ -10,14 +10,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened, with_service
-from simplerace_cli.terminal import progress_bar, say, warn
+from simplerace_cli.terminal import print_check, progress_bar, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries, service
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import Confirmation, Service
 from simplerace_league.settings import Settings
+from simplerace_tools import extras
 
 
 def export(
@@ -43,15 +43,13 @@ def export(
 
 
 def _export(folder: Path, out: Path) -> None:
-    if reason := extras.missing("web"):
-        with opened(folder) as league:
-            queries.export(league, ORGANISER, out)
-        warn(f"the export has no pages, because {reason}")
-        return
-    from simplerace_web.site import export_with_pages
-
     with opened(folder) as league:
-        export_with_pages(league, ORGANISER, out)
+        if extras.is_installed("web", "the export has no pages", required=False):
+            from simplerace_web.site import export_with_pages
+
+            export_with_pages(league, ORGANISER, out)
+        else:
+            queries.export(league, ORGANISER, out)
 
 
 def verify(
@@ -113,7 +111,7 @@ def doctor(
     async def failures(running: Service) -> int:
         count = 0
         async for ok, text in running.examine_host():
-            say(f"{'    ' if ok is None else 'ok  ' if ok else 'NO  '}{text}")
+            print_check(ok, text)
             count += ok is False
         return count
 

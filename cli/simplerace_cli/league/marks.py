@@ -9,12 +9,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.extras import missing
 from simplerace_cli.league.common import AsJson, Folder, Reason, opened
 from simplerace_cli.terminal import note, print_table, require_one_format, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, Marks, StudentMarks
+from simplerace_tools import extras
 
 MilestoneName = Annotated[str, Argument(metavar="MILESTONE", help="Its name in league.toml.")]
 
@@ -121,8 +121,7 @@ def handout(
     ] = None,
 ) -> None:
     """Write the assignment as a page, from the league's settings."""
-    if problem := missing("web"):
-        raise UserError(problem)
+    extras.require("web", "the handout cannot be written")
     from simplerace_web.handout import MARKER, handout_page
 
     out = out / "index.html" if out.is_dir() else out

@@ -1,6 +1,5 @@
 """Making a league, and its teams and entries."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_bots import builtin
-from simplerace_cli.launching import files_to_hand_in
 from simplerace_cli.league.common import (
     Folder,
     ForMilestone,
@@ -17,7 +15,7 @@ from simplerace_cli.league.common import (
     opened,
     with_service,
 )
-from simplerace_cli.terminal import GameName, note, print_table, say, warn
+from simplerace_cli.terminal import GameName, note, print_csv, print_table, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
@@ -26,6 +24,7 @@ from simplerace_league.queries import ORGANISER, as_text, show_time
 from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings, machine_zone, parse_deadline
 from simplerace_protocol.messages import parse_seed
+from simplerace_tools.practice.launching import files_to_hand_in
 
 NewTeam = Annotated[bool, Option("--new-team", help="Make the team, though the roster lacks it.")]
 
@@ -133,8 +132,7 @@ def token(
 
 
 def print_tokens(tokens: dict[str, str]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([("team", "token"), *((as_text(name), each) for name, each in tokens.items())])
+    print_csv(["team", "token"], ((as_text(name), each) for name, each in tokens.items()))
     sys.stdout.flush()
     if tokens:
         note("Tokens are shown just this once. `simplerace league token` replaces a lost one.")

@@ -7,7 +7,6 @@ from copy import copy
 from functools import cache
 from itertools import chain
 
-from simplerace_cli.streams import next_message, read
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
@@ -15,6 +14,7 @@ from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
 from simplerace_server.frames import Frames
 from simplerace_server.practice import welcome
+from simplerace_tools.practice.streams import next_message, read
 
 STEPS = 120
 FIRST_TICK = 70_000  # not the step's number, and too large for 16 bits
@@ -89,7 +89,7 @@ class ScriptedServer:
         if not self._writer.is_closing():
             self._writer.write(data)
 
-    def say(self, message: Message) -> None:
+    def send(self, message: Message) -> None:
         self._unsent += map(self._codec.encode, self.alter(message))
 
     async def flush(self) -> None:
@@ -98,19 +98,19 @@ class ScriptedServer:
 
     def start(self, trials: range) -> None:
         if self._tick == FIRST_TICK:
-            self.say(to_wire(welcome(self.game)))
+            self.send(to_wire(welcome(self.game)))
         self._trials, rules = trials, self.game.rules({})
         start = Start(
             trial=trials[0], lanes=len(trials), seat=0, steps=rules.steps,
             clock="lockstep", step_ms=50, reserve_ms=1000, **self.game.public_rules(rules),
         )  # fmt: skip
-        self.say(to_wire(start))
+        self.send(to_wire(start))
 
     def frame(self, step: int) -> None:
         self._tick += 1
         rows, *more = (_sensors(self.game.name, n % 3)[step] for n in self._trials)
         rows = array("d", chain(rows, *more)) if more else rows
-        self.say(self._frames.frame(self._tick, step, rows))
+        self.send(self._frames.frame(self._tick, step, rows))
 
     def end(self) -> None:
         results = [
@@ -120,7 +120,7 @@ class ScriptedServer:
             )
             for trial in self._trials
         ]  # fmt: skip
-        self.say(to_wire(End(trials=results)))
+        self.send(to_wire(End(trials=results)))
 
     async def reply(self) -> list[float]:
         """The last lane's answer to the newest frame."""
@@ -149,7 +149,7 @@ class ScriptedServer:
             trials=1, mean=0, ci95=None, opponent_mean=0, late_steps=0,
             rules_version=self.game.rules_version, standard=True,
         )  # fmt: skip
-        self.say(to_wire(done))
+        self.send(to_wire(done))
         await self.flush()
 
     async def _receive(self, what: str) -> Message:
@@ -187,15 +187,15 @@ async def joined_packets(server: ScriptedServer) -> Actions:
 async def unknown_keys(server: ScriptedServer) -> Actions:
     """Find keys by name, and skip the keys and message types that you do not know."""
 
-    def with_news(message: Message) -> list[Message]:
-        news = {"news": {"list": [1, "two", None, {"three": 3.0}]}}
+    def with_unknown_keys(message: Message) -> list[Message]:
+        extra = {"news": {"list": [1, "two", None, {"three": 3.0}]}}
         reordered = {
             key: {"new_sensor": 1.5, **value} if key.endswith("_person") else value
             for key, value in reversed(message.items())
         }
-        return [{"type": "gossip"} | news] * (message.get("step", 0) < 2) + [news | reordered]
+        return [{"type": "gossip"} | extra] * (message.get("step", 0) < 2) + [extra | reordered]
 
-    server.alter = with_news
+    server.alter = with_unknown_keys
     return await server.play(TRIAL)
 
 

@@ -1,4 +1,4 @@
-"""What a game owes its bots and its league. Each check says what to change if it fails."""
+"""The checks of a game. Each says what to change if it fails."""
 
 import hashlib
 import math
@@ -12,20 +12,24 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
+from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
-from simplerace_games.game import Batch, Game, Restartable, Rows
+from simplerace_games.game import Batch, Game, Restartable, Rows, counted
+from simplerace_games.registry import describe_error
 from simplerace_games.shapes import COLOURS, Shape, bounds, picture
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.match import Block, Match, Player, play
 from simplerace_server.replay import Recorder, Replay, recompute
 from simplerace_server.scoring import estimate
+from simplerace_tools.checks import Report
 
 SEED = 1
 STEPS = 6000  # at most, for one look at a game
 SHORT_STEPS = 500  # of a trial that is only compared with another
 FAIRNESS_STEPS = 150_000
 MAX_SHAPES = 2000
+SLOW_SCORE_SECONDS = 30
 RANDOMNESS = (
     "Take all randomness from the `random` that you are given, and none from the random module or "
     "the clock. House bots must not be random."
@@ -287,10 +291,34 @@ CHECKS = [
 ]
 
 
-def seconds_a_trial(game: Game) -> float:
+def _seconds_a_trial(game: Game) -> float:
     trials, began = _trials(game, most=100), time.perf_counter()
     _scores(game, trials, game.sample_bots)
     return (time.perf_counter() - began) / len(trials)
+
+
+def check_game(game: Game, report: Report) -> None:
+    game.compile()
+    failures = 0
+    for case in CHECKS:
+        name = case.__name__.replace("_", " ")
+        try:
+            case(game)
+        except Failed as failure:
+            report(False, f"{name}: {failure}")
+            failures += 1
+        except Exception as error:
+            report(False, f"{name}: the game stopped with {describe_error(error)}.")
+            raise UserError(f"{game.name} cannot be played; correct that error first") from None
+        else:
+            report(True, f"{name}")
+    seconds = _seconds_a_trial(game)
+    whole = seconds * game.standard_trials * len(game.conditions)
+    report(None, f"speed: {1 / seconds:,.1f} trials a second, or {whole:,.1f} s of a whole score")
+    if whole > SLOW_SCORE_SECONDS:
+        report(None, "Students will wait for that. Use fewer trials or steps, or the batch form.")
+    if failures:
+        raise UserError(f"{game.name} failed {counted(failures, 'check')}")
 
 
 if __name__ == "__main__":

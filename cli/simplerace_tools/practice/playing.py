@@ -1,15 +1,12 @@
 """Launching bots and playing them, on a server of our own or on another."""
 
+import logging
 import os
 import secrets
+import threading
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from simplerace_cli import launching
-from simplerace_cli.launching import BotFailed
-from simplerace_cli.relay import Relay
-from simplerace_cli.terminal import compiling, note
-from simplerace_cli.workers import Advance
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
@@ -22,9 +19,26 @@ from simplerace_server.clock import Clock
 from simplerace_server.launch import Process, Program
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import Outcome, Plan
+from simplerace_tools.practice import launching
+from simplerace_tools.practice.launching import FINAL_OUTPUT_SECONDS, BotFailed
+from simplerace_tools.practice.relay import Relay
+from simplerace_tools.practice.workers import Advance
+
+log = logging.getLogger(__name__)
 
 
-class Steps(Watcher):
+def compile_rules(game: Game, steps: float) -> None:
+    """Explains the wait, if there is one."""
+    timer = threading.Timer(3, log.info, ["Compiling. This is slow only the first time."])
+    timer.start()
+    try:
+        game.compile(steps)
+    finally:
+        timer.cancel()
+        timer.join()  # a fork may follow, which is safe only with no other thread
+
+
+class StepCounter(Watcher):
     def __init__(self, advance: Advance) -> None:
         self._advance = advance
         self._unreported = self._lanes = self.most_lanes = 0
@@ -42,7 +56,7 @@ class Steps(Watcher):
             self._unreported = 0
 
 
-async def play_here(
+async def play_locally(
     bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
 ) -> tuple[list[Outcome], int]:
     """Each bot's outcome, and how many bytes the first printed. A house bot needs no process."""
@@ -53,10 +67,9 @@ async def play_here(
             for number, bot in enumerate(bots)
             if bot.folder or bot.name not in game.house_bots
         }
-        with compiling():
-            game.compile(planned.match.steps)
+        compile_rules(game, planned.match.steps)
         connections = {
-            number: await launching.arrived(bots[number], each, each.hello(clock), debug)
+            number: await launching.wait_for_hello(bots[number], each, each.hello(clock), debug)
             for number, each in launched.items()
         }
         for connection in connections.values():
@@ -65,7 +78,7 @@ async def play_here(
         outcomes = await practice.run(planned, entrants, watchers)
         for number, connection in connections.items():
             bot, process, outcome = bots[number], launched[number].process, outcomes[number]
-            await launching.wait_for_output(process)
+            await process.wait_for_output(FINAL_OUTPUT_SECONDS)
             if fault := connection.ended.result():
                 if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
                     raise BotFailed(f"{bot.name} is a bot for {own}; use --game {own}", process)
@@ -76,7 +89,7 @@ async def play_here(
     return outcomes, launched[0].process.log.size if 0 in launched else 0
 
 
-async def play_there(
+async def play_on_server(
     bots: Sequence[Program],
     address: Address,
     game: Game,
@@ -93,29 +106,30 @@ async def play_there(
     async with AsyncExitStack() as stack:
         sides = []
         for number, bot in enumerate(bots):
-            follower = _Follower(advance, quiet=len(bots) == 2, counts=number == 0)
-            requested = {"name": bot.name, "token": teams_token, "game": game.name, "play": play}
-            relay = Relay(address, requested, lanes, follower.see)
+            reader = _MessageReader(advance, quiet=len(bots) == 2, counts=number == 0)
+            hello = {"name": bot.name, "token": teams_token, "game": game.name, "play": play}
+            relay = Relay(address, hello, lanes, reader.see)
             launched = await stack.enter_async_context(launching.started(bot, debug))
-            conversation = await launching.arrived(bot, launched, relay.accept(launched), debug)
+            accepted = relay.accept(launched)
+            conversation = await launching.wait_for_hello(bot, launched, accepted, debug)
             stack.callback(conversation.cancel)
-            sides.append((bot, launched.process, conversation, follower))
+            sides.append((bot, launched.process, conversation, reader))
         outcomes = []
-        for bot, process, conversation, follower in sides:
+        for bot, process, conversation, reader in sides:
             try:
                 done = Done.model_validate(await conversation)
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
                     raise UserError(f"{fault.message} ({fault.code})") from None
-                await launching.wait_for_output(process)
+                await process.wait_for_output(FINAL_OUTPUT_SECONDS)
                 raise _failure(bot, process, fault, None) from None
-            await launching.wait_for_output(process)
-            outcomes.append(Outcome(done, follower.trials))
+            await process.wait_for_output(FINAL_OUTPUT_SECONDS)
+            outcomes.append(Outcome(done, reader.trials))
     return outcomes[0]
 
 
-class _Follower:
-    """Reads along with what another server tells a bot."""
+class _MessageReader:
+    """Takes progress and results from the messages that another server sends to a bot."""
 
     def __init__(self, advance: Advance, *, quiet: bool, counts: bool) -> None:
         self._advance, self._quiet, self._counts = advance, quiet, counts
@@ -132,7 +146,7 @@ class _Follower:
                 self.trials += End.model_validate(message).trials
             case "waiting" if not self._quiet and message["reason"] != self._reason:
                 self._reason = message["reason"]
-                note(self._reason)
+                log.info("%s", self._reason)
 
 
 def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) -> BotFailed:

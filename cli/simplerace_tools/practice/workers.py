@@ -26,13 +26,15 @@ class Worker(Generic[Result]):
         context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
         self._pipe, theirs = context.Pipe()
         self._steps = context.RawValue("q")
+        self._counted = 0
         self._process = context.Process(target=_run, args=(work, self._steps, theirs, self._pipe))
         with theirs:
             self._process.start()
 
-    @property
-    def steps(self) -> int:
-        return int(self._steps.value)
+    def new_steps(self) -> int:
+        """How many steps it has played since the last call."""
+        before, self._counted = self._counted, int(self._steps.value)
+        return self._counted - before
 
     async def result(self, meanwhile: Callable[[], object] = lambda: None) -> Result:
         """What the work returned. What the user can mend is raised here as it was there."""
@@ -41,7 +43,7 @@ class Worker(Generic[Result]):
             await asyncio.sleep(POLL_SECONDS)
         try:
             result: Result = self._pipe.recv()
-        except EOFError:
+        except (EOFError, OSError):  # the second if it ended in the middle of its result
             raise UserError(
                 "the process of a job ended before its trials were over; "
                 "if memory is short, use fewer --jobs"

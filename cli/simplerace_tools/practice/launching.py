@@ -1,9 +1,12 @@
 """From a BOT on the command line to a running process, and what to say when it fails."""
 
 import asyncio
+import logging
 import math
 import re
+import shlex
 import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Coroutine
@@ -13,19 +16,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from typer import Exit
-
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli.terminal import note
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_server import bundle, launch, legacy
+from simplerace_server.clock import run_loop
 from simplerace_server.launch import Launched, LaunchFailed, Process, Program
 
+log = logging.getLogger(__name__)
 CONNECT_SECONDS = 60
+FINAL_OUTPUT_SECONDS = 2
 
 Result = TypeVar("Result")
 
@@ -43,11 +46,11 @@ class BotFailed(UserError):
         super().__init__(sentence)
         self.played = played
         self.output = process.log.text().rstrip() if process else ""
-        blamed = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
-        self.trial = int(blamed[-1]) if blamed else trial
+        named = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
+        self.trial = int(named[-1]) if named else trial
 
 
-def is_here(bot: str, game: str) -> bool:
+def is_local(bot: str, game: str) -> bool:
     return bot in builtin.descriptions(game) or bot.startswith("legacy:") or Path(bot).exists()
 
 
@@ -112,18 +115,18 @@ async def build(program: Program) -> None:
 async def started(program: Program, debug: bool) -> AsyncIterator[Launched]:
     async with launch.start(program, interactive=debug) as launched:
         if program.waits_for:
-            note(f"Waiting for {program.waits_for}")
+            log.info("Waiting for %s", program.waits_for)
         yield launched
 
 
-async def arrived(
-    program: Program, launched: Launched, arrival: Coroutine[Any, Any, Result], debug: bool
+async def wait_for_hello(
+    program: Program, launched: Launched, hello: Coroutine[Any, Any, Result], debug: bool
 ) -> Result:
     process, seconds = launched.process, math.inf if debug or program.waits_for else CONNECT_SECONDS
     try:
-        return await launch.before_exit(process, arrival, seconds)
+        return await launch.before_exit(process, hello, seconds)
     except LaunchFailed as failed:
-        await last_words(process)
+        await process.wait_for_output(FINAL_OUTPUT_SECONDS)
         if program.protocol:
             cause = launch.explain_failed_start(program, failed)
             raise BotFailed(f"{program.name} {cause}", process) from None
@@ -138,19 +141,25 @@ async def arrived(
     raise BotFailed(f"{program.name} {cause}; {launch.how_to_connect(program.run)}", process)
 
 
-async def last_words(process: Process) -> None:
-    await process.wait_for_output(2)
-
-
-async def until_terminated(work: Coroutine[Any, Any, Result]) -> Result:
+def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
     """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
-    loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
-    with ExitStack() as handlers:
-        for number in signal.Signals:
-            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
-                handlers.callback(signal.signal, number, signal.SIG_DFL)
-        try:
+
+    async def cancellable() -> Result:
+        loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+        with ExitStack() as handlers:
+            for number in signal.Signals:
+                is_ending = number.name in ("SIGTERM", "SIGHUP")
+                if is_ending and signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+                    handlers.callback(signal.signal, number, signal.SIG_DFL)
             return await task
-        except asyncio.CancelledError:
-            raise Exit(130) from None
+
+    try:
+        return run_loop(cancellable())
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        raise SystemExit(130) from None
+
+
+def command_line(words: list[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
-from simplerace_cli.streams import next_message, read
 from simplerace_errors import UserError
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_server.launch import Launched
+from simplerace_tools.practice.streams import next_message, read
 
 CONNECT_SECONDS = 10
 
 
 class Relay:
     def __init__(
-        self, to: Address, requested: Message, max_lanes: int, on_message: Callable[[Message], None]
+        self, to: Address, changes: Message, max_lanes: int, on_message: Callable[[Message], None]
     ) -> None:
-        """`requested` replace keys of the bot's hello. `on_message` sees all that the server sends."""
-        self._to, self._wishes, self._max_lanes = to, requested, max_lanes
+        """`changes` replace keys of the bot's hello. `on_message` sees what the server sends."""
+        self._to, self._wishes, self._max_lanes = to, changes, max_lanes
         self._on_message = on_message
 
     async def accept(self, bot: Launched) -> "asyncio.Task[Message]":

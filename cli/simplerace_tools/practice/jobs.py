@@ -1,19 +1,18 @@
 """Sharing a match's trials among jobs, each with its own bot processes, and joining the results."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from simplerace_cli import practice_runs, workers
-from simplerace_cli.terminal import compiling, progress_bar
-from simplerace_cli.workers import Advance, Worker
 from simplerace_server.launch import Program, cores
 from simplerace_server.match import Block, Match
 from simplerace_server.practice import Outcome, Plan
 from simplerace_server.replay import RecordedTrial, Recorder
 from simplerace_server.scoring import summarise
+from simplerace_tools.practice import playing, workers
+from simplerace_tools.practice.workers import Advance, Worker
 
 STEPS_WORTH_A_JOB = 10_000 if workers.FORKS else 250_000
 
@@ -26,9 +25,10 @@ class Played(NamedTuple):
 
 
 Repeat = Callable[[], Awaitable[Played]]
+ShowProgress = Callable[[str, int], AbstractContextManager[Advance]]  # takes a title and a total
 
 
-def worthwhile(match: Match) -> int:
+def default_count(match: Match) -> int:
     """The number of jobs, unless the user names one."""
     return max(1, min(cores(), match.steps // STEPS_WORTH_A_JOB))
 
@@ -54,7 +54,14 @@ def share(blocks: Sequence[Block], jobs: int) -> list[list[Block]]:
 
 @asynccontextmanager
 async def played(
-    bots: Sequence[Program], planned: Plan, jobs: int, *, record: bool, repeat: bool, debug: bool
+    bots: Sequence[Program],
+    planned: Plan,
+    jobs: int,
+    progress: ShowProgress,
+    *,
+    record: bool,
+    repeat: bool,
+    debug: bool,
 ) -> AsyncIterator[tuple[Played, Repeat]]:
     """The whole match, and a way to get each block's first trial as it goes on one lane.
 
@@ -66,8 +73,7 @@ async def played(
     kept = None if record else {trial for block in firsts for trial in block.trials}
     shares = share(match.blocks, jobs)
     if len(shares) == 1:
-        with progress_bar(hidden=debug) as bar:
-            advance = partial(bar.advance, bar.add_task(bots[0].name, total=match.steps))
+        with progress(bots[0].name, match.steps) as advance:
             whole = await _play(bots, planned, kept, debug, advance)
         yield whole, partial(_play, bots, _part(planned, firsts), None, False, lambda _: None)
         return
@@ -87,14 +93,13 @@ async def played(
             return worker
 
         early = start(firsts) if repeat else None  # it has a core while the rules are loaded
-        with compiling():
-            match.game.compile(match.steps / min(len(shares), cores()))
+        playing.compile_rules(match.game, match.steps / min(len(shares), cores()))
         running = [start(blocks) for blocks in shares]
-        with progress_bar() as bar:  # it has a thread, so it must come after the forks
-            task = bar.add_task(bots[0].name, total=match.steps)
+        # A progress bar has a thread, so it must come after the forks.
+        with progress(bots[0].name, match.steps) as advance:
 
             def show() -> None:
-                bar.update(task, completed=sum(worker.steps for worker in running))
+                advance(sum(worker.new_steps() for worker in running))
 
             # In order, so that the failure that is shown does not depend on which job is faster.
             parts = [await worker.result(show) for worker in running]
@@ -112,8 +117,8 @@ async def _play(
     debug: bool,
     advance: Advance,
 ) -> Played:
-    counter, recorder = practice_runs.Steps(advance), Recorder(kept)
-    outcomes, printed = await practice_runs.play_here(bots, planned, [counter, recorder], debug)
+    counter, recorder = playing.StepCounter(advance), Recorder(kept)
+    outcomes, printed = await playing.play_locally(bots, planned, [counter, recorder], debug)
     return Played(outcomes, recorder.trials, printed, counter.most_lanes)
 
 

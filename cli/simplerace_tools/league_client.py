@@ -1,21 +1,25 @@
-"""Asking a league's server, with a team's token."""
+"""A team's requests to a league's server, for `submit` and `challenge`."""
 
 import json
-import sys
-from getpass import getpass
+import logging
+import time
 from http.client import HTTPException
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urljoin
 from urllib.request import Request, urlopen
 
-from typer import Option
-
 from simplerace_errors import UserError
+from simplerace_league.commands import MAX_UPLOAD_BYTES
+from simplerace_server import bundle
+from simplerace_tools.practice.launching import files_to_hand_in
 
+log = logging.getLogger(__name__)
 DEFAULT_URL = "http://127.0.0.1:9001"
 POLL_SECONDS = 1
 TIMEOUT_SECONDS = 300
+CHALLENGE_MINUTES = 10
 PROXY_ERRORS = {
     413: "refused an upload this large; send less, or ask the organiser to raise its limit",
     **dict.fromkeys((502, 503), "cannot reach it; try again in a minute, then tell the organiser"),
@@ -23,28 +27,61 @@ PROXY_ERRORS = {
 }
 
 
-Url = Annotated[str, Option(envvar="SIMPLERACE_URL", help="The league's web address.")]
-Token = Annotated[
-    str | None, Option(envvar="SIMPLERACE_TOKEN", help="Your team's. Asked for unless given.")
-]
+def zip_for_upload(bot: Path) -> bytes:
+    _, archive = bundle.pack(files_to_hand_in(bot))
+    if len(archive) > MAX_UPLOAD_BYTES:
+        raise UserError(
+            f"{bot} is over {MAX_UPLOAD_BYTES >> 20} MB when it is zipped; "
+            "leave out the files that it does not need"
+        )
+    return archive
 
 
-class Api:
-    def __init__(self, url: str, token: str | None) -> None:
-        token = (token or (getpass("Your team's token: ") if sys.stdin.isatty() else "")).strip()
+class LeagueClient:
+    def __init__(self, url: str, token: str) -> None:
         if not (token.isascii() and token.isidentifier()):
             raise UserError("give your team's token with --token, or in SIMPLERACE_TOKEN")
         self._token = token
         self._root = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team")
 
-    def ask(self, route: str, body: bytes | None = None, kind: str = "application/zip") -> Any:
-        return _ask(f"{self._root}/api/{route}", self._token, body, kind)
+    def hand_in(self, archive: bytes) -> str:
+        """Returns the receipt."""
+        self._ask("team")  # a refusal in the middle of an upload could go unread
+        return str(self._ask("entries", archive)["receipt"])
+
+    def status_when_played(self) -> Any:
+        """The team's status, once nothing of the team's is in the queue."""
+        place = None
+        while (status := self._ask("team"))["queue"]:
+            if place != (place := status["queue"]):
+                log.info("Number %s in the queue, which includes those being played", place)
+            time.sleep(POLL_SECONDS)
+        return status
+
+    def challenge(self, team: str) -> Any:
+        """Returns the match's id."""
+        body = json.dumps({"team": team}).encode()
+        return self._ask("challenges", body, "application/json")["id"]
+
+    def challenge_when_played(self, match_id: object) -> Any:
+        for _ in range(60 * CHALLENGE_MINUTES // POLL_SECONDS):
+            for match in self._ask("challenges")["challenges"]:
+                if match["id"] == match_id and match["wins"]:
+                    return match
+            time.sleep(POLL_SECONDS)
+        raise UserError(
+            f"the league did not play the challenge within {CHALLENGE_MINUTES} minutes; "
+            "look for its result on your team's page later"
+        )
 
     def address_of(self, path: str) -> str:
         return urljoin(self._root, path)
 
+    def _ask(self, route: str, body: bytes | None = None, kind: str = "application/zip") -> Any:
+        return _request(f"{self._root}/api/{route}", self._token, body, kind)
 
-def _ask(url: str, token: str, body: bytes | None, kind: str) -> Any:
+
+def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
     if not url.startswith(("http://", "https://")):
         raise UserError("--url takes the league's web address, such as http://HOST:9001")
     request = Request(url, body, {"Content-Type": kind})

@@ -1,0 +1,1 @@
+"""Launching bots and playing them, for `score`, `race`, `compare` and `explain`."""
