@@ -12,7 +12,6 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, VecVideoRecorder
 
-from simplerace import evaluate
 from simplerace.envs import RaceEnv
 from simplerace.sb3 import RaceVecEnv
 from simplerace_server import bundle
@@ -80,7 +79,7 @@ def test_the_manuals_network_learns_and_is_an_entry_within_the_default_cap(tmp_p
     folder = tmp_path / "bot"
     folder.mkdir()
     score = float(subprocess.check_output([sys.executable, "-c", shorter], cwd=folder))
-    assert score > evaluate("greedy", seed=2027, trials=20)["mean"] + 3
+    assert score > 8  # an untrained network scores under 1, and benchmarks/ppo.py trains it fully
     blocked = "import sys; sys.modules.update(dict.fromkeys(['torch', 'numba', 'gymnasium']))\n"
     (folder / "bot.py").write_text(blocked + bot)
     printed = simplerace("score", folder, "--seed", 2027, "--trials", 20).stdout
