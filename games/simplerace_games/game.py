@@ -72,7 +72,8 @@ class Batch(Protocol):
     """Independent trials that step together. Both lists have one item a seat.
 
     If trials end at different steps, it zeroes the actions of those that have. It may also have
-    `draw(lane)`, which gives `shapes`.
+    `draw(lane)`, which gives `shapes`, and `only_observe(seats)`, after which that many seats need
+    only the sensors that the game's `Learning` reads.
     """
 
     sensors: list[Rows]

@@ -50,13 +50,13 @@ def load(like: Row, rows: Any, lane: int) -> Row:
 
 
 def store(rows: Any, lane: int, row: tuple[float, ...]) -> None:
-    layout = _layout(len(row))
+    layout = _layout(len(row), rows.itemsize)
     layout.pack_into(rows, lane * layout.size, *row)
 
 
 @cache
-def _layout(width: int) -> Struct:
-    return Struct(f"{width}d")
+def _layout(width: int, item_bytes: int) -> Struct:
+    return Struct(f"{width}{'d' if item_bytes == 8 else 'f'}")
 
 
 def compiled(kernel: Function) -> Function:
@@ -142,14 +142,14 @@ def _compile_load_and_store() -> None:
     def emit_store(context: Any, builder: Any, call: Any, values: Any) -> None:
         for at, cell in enumerate(addresses(context, builder, call, values, 0, call.args[2])):
             value = builder.extract_value(values[2], at)
-            builder.store(context.cast(builder, value, call.args[2][at], types.float64), cell)
+            builder.store(context.cast(builder, value, call.args[2][at], call.args[0].dtype), cell)
 
-    def holds_floats(rows: Any) -> bool:
-        return bool(rows.dtype == types.float64 and rows.layout == "C")
+    def holds_floats(rows: Any, *others: Any) -> bool:
+        return bool(rows.dtype in (types.float64, *others) and rows.layout == "C")
 
     type_callable(load)(lambda _: lambda like, rows, lane: like if holds_floats(rows) else None)
     type_callable(store)(
-        lambda _: lambda rows, lane, row: types.none if holds_floats(rows) else None
+        lambda _: lambda rows, lane, row: types.none if holds_floats(rows, types.float32) else None
     )
     lower_builtin(load, types.BaseTuple, types.Buffer, types.Integer)(emit_load)
     lower_builtin(store, types.Buffer, types.Integer, types.BaseTuple)(emit_store)

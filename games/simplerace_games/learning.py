@@ -1,14 +1,18 @@
-"""What a learner sees of a game: its sensors, scaled to about ±1."""
+"""What a learner sees of a game: its sensors, scaled to about ±1. It needs numpy."""
 
 import math
 from array import array
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
+
+import numpy
+from numpy.typing import NDArray
 
 from simplerace_games.columns import Column
 from simplerace_games.game import Game, Learning, RowAndObjects, Rows, blank
-from simplerace_games.jit import fastest, is_jitable, load, prepare, store
+from simplerace_games.jit import is_jitable, load, prepare, store
+from simplerace_games.threads import in_parts
 
 OfSensors = Callable[[Any], tuple[float, ...]]
 
@@ -34,35 +38,33 @@ def _scaled(column: Column, value: float) -> tuple[float, ...]:
     return (math.asinh(value) / 5,)  # reaches 1 at 74
 
 
-def for_each_lane(function: OfSensors, game: Game, sensors: Rows) -> Rows:
+def for_each_lane(function: OfSensors, game: Game, sensors: Rows, kind: type) -> NDArray[Any]:
     """A row for each lane, of what the function makes of that lane's sensors."""
     if isinstance(sensors, RowAndObjects):
         s = game.sensor_type._make(sensors)
         s.objects = sensors.objects
-        return array("d", function(s))
+        return numpy.array([function(s)], kind)
     kernel, width = _kernel(function, game.sensor_type)
-    rows = array("d", [0]) * (len(sensors) // len(game.sensors) * width)
-    fastest(kernel)(sensors, rows)
+    rows: NDArray[Any] = numpy.empty((len(sensors) // len(game.sensors), width), kind)
+    in_parts(kernel, len(rows), sensors, rows.ravel())
     return rows
 
 
 def compile_learning(game: Game) -> None:
     game.compile()
-    for function in (learning_of(game).observe, learning_of(game).potential):
+    observe, potential, _ = learning_of(game)
+    for function, kind in ((observe, numpy.float32), (potential, float)):
         if function and is_jitable(function):
-            _prepare(_kernel(function, game.sensor_type)[0])
-
-
-def _prepare(kernel: Callable[[Rows, Rows], None]) -> None:
-    prepare([kernel], lambda: fastest(kernel)(array("d"), array("d")))
+            call = partial(for_each_lane, function, game, array("d"), kind)
+            prepare([_kernel(function, game.sensor_type)[0]], call)
 
 
 @cache
-def _kernel(function: OfSensors, sensor_type: Any) -> tuple[Callable[[Rows, Rows], None], int]:
+def _kernel(function: OfSensors, sensor_type: Any) -> tuple[Callable[..., None], int]:
     like = blank(sensor_type)
 
-    def kernel(sensors: Rows, rows: Rows) -> None:
-        for lane in range(len(sensors) // len(like)):
+    def kernel(first: int, stop: int, sensors: Rows, rows: Any) -> None:
+        for lane in range(first, stop):
             store(rows, lane, function(load(like, sensors, lane)))
 
     # This names its file in numba's cache.

@@ -157,6 +157,8 @@ class Episodes:
         if opponent:
             house.append(opponent if isinstance(opponent, str) else None)
         batch = self.game.batch(self._rules, seed, [trial for _, trial in trials], house)
+        if self._encoding.version > 1 and hasattr(batch, "only_observe"):
+            batch.only_observe(self._learners)
         for lane, trial in enumerate(trials):
             if trial[0] != seed:
                 cast(Restartable, batch).restart(lane, *trial)
@@ -215,7 +217,7 @@ class Episodes:
             if self._is_shaped and learning.potential:
                 seen = (group.batch.sensors[seat] for group in self._groups)
                 values = values + self._joined(
-                    [for_each_lane(learning.potential, game, rows) for rows in seen]
+                    [for_each_lane(learning.potential, game, rows, float)[:, 0] for rows in seen]
                 )
             self.scores.append(scores)
             self._values.append(values)

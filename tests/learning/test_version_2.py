@@ -217,3 +217,11 @@ def test_a_wrong_reset_is_named_and_changes_nothing():
         with pytest.raises(ValueError, match=message):
             env.reset(**wish)
     assert (env.reset()[0] == RaceVectorEnv(4).reset(seed=1)[0][2:]).all()
+
+
+def test_lanes_that_threads_share_play_as_any_others():
+    options = {"version": 2, "opponent": "combined", "shaped": True, "rules": {"steps": 150}}
+    few = RaceVectorEnv(1001, **options)
+    halves = zip(episode(few)[:2], episode(few, seed=None)[:2], strict=True)
+    whole = episode(RaceVectorEnv(2002, **options))[:2]
+    assert all(map(numpy.array_equal, whole, map(numpy.concatenate, halves)))

@@ -11,6 +11,7 @@ from simplerace_games.game import Game, Rows
 from simplerace_games.learning import for_each_lane, learning_of
 
 Array = NDArray[Any]
+_LOWEST, _HIGHEST = numpy.float32(-1), numpy.float32(1)  # of an observation
 
 
 class Encoding:
@@ -34,8 +35,8 @@ class Encoding:
         lanes = len(sensors) // len(self.game.sensors)
         if self.version == 1:
             return numpy.frombuffer(sensors).reshape(lanes, -1).astype(numpy.float32)
-        rows = for_each_lane(learning_of(self.game).observe, self.game, sensors)
-        return numpy.frombuffer(rows).reshape(lanes, -1).astype(numpy.float32).clip(-1, 1)
+        rows = for_each_lane(learning_of(self.game).observe, self.game, sensors, numpy.float32)
+        return rows.clip(_LOWEST, _HIGHEST, out=rows)
 
     def looks_flat(self, chosen: Any, lanes: int) -> bool:
         """Whether there is one number for each lane, which stands for all its actions."""

@@ -13,6 +13,7 @@ from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, racer, sense
+from simplerace_games.threads import in_parts
 
 SIDE = 400.0
 RED = racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0))
@@ -38,20 +39,24 @@ class Races:
         self.coins = bytearray().join(random_bytes(seed, n, "coins", rules.steps) for n in trials)
         self.waypoints: Rows = array("d")
         self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
-        self._blocks = 0
+        self._blocks = self._observed_seats = 0
         self._draw_waypoints()
         fastest(start_lanes)(len(house) == 2, self.sensors[0], self.sensors[-1], self.waypoints)
 
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
-        most_taken = fastest(step_lanes)(
-            self._rule_values, self._house, sensors[0], sensors[-1], actions[0], actions[-1],
-            self._aheads, self.waypoints, self.coins, self._steps_played % self._rules.steps,
+        taken = in_parts(
+            step_lanes, len(self._trials), self._rule_values, self._house, self._observed_seats,
+            sensors[0], sensors[-1], actions[0], actions[-1], self._aheads, self.waypoints,
+            self.coins, self._steps_played % self._rules.steps,
         )  # fmt: skip
-        if most_taken + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
+        if max(taken) + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
             self._draw_waypoints()
         self._steps_played += 1
         return self._steps_played < self._last_step
+
+    def only_observe(self, seats: int) -> None:
+        self._observed_seats = seats
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
         fresh, steps = Races(self._rules, seed, [trial], self._house_names), self._rules.steps
@@ -133,8 +138,11 @@ def start_lanes(two_cars: bool, red_sensors: Rows, blue_sensors: Rows, waypoints
 
 
 def step_lanes(
+    first: int,
+    stop: int,
     rule_values: tuple[Any, ...],
     house: tuple[int, int],
+    observed_seats: int,
     red_sensors: Rows,
     blue_sensors: Rows,
     red_actions: Rows,
@@ -144,11 +152,11 @@ def step_lanes(
     coins: bytearray,
     step: int,
 ) -> int:
-    """Step every lane, and return the most waypoints that any has used. Solo, blue is unused."""
+    """Step these lanes, and return the most waypoints that any has used. Solo, blue is unused."""
     rules = Rules(*rule_values)
     lanes = len(red_actions) // len(_ACTION)
     most_taken = 0
-    for lane in range(lanes):
+    for lane in range(first, stop):
         s = load(_SENSORS, red_sensors, lane)
         if house[0] == NOT_HOUSE:
             red = load(_ACTION, red_actions, lane)
@@ -173,9 +181,9 @@ def step_lanes(
         world = advance(s, red, blue, rules, hidden, blue_first, (ahead, other_ahead))
         own, other = world.own, world.opponent
         _remember(aheads, 2 * lane, own)
-        store(red_sensors, lane, sense(world))
+        store(red_sensors, lane, sense(world, observed_seats < 1))
         if world.two_cars:
             _remember(aheads, 2 * lane + 1, other)
-            store(blue_sensors, lane, sense(from_other_seat(world)))
+            store(blue_sensors, lane, sense(from_other_seat(world), observed_seats < 2))
         most_taken = max(most_taken, int(own.score + other.score))
     return most_taken

@@ -103,21 +103,26 @@ def from_other_seat(world: World) -> World:
 
 
 @jitable
-def bearing(car: Car, x: float, y: float) -> tuple[float, float]:
+def bearing(car: Car, x: float, y: float, has_angle: bool = True) -> tuple[float, float]:
     """The angle and distance sensors for a point."""
     dx, dy = x - car.x, y - car.y
+    if not has_angle:
+        return 0.0, length(dx, dy) / DISTANCE_UNIT
     direction = copysign(atan2(abs(dy), dx), dy)  # the same, with one branch fewer inside atan2
     return wrap(car.heading - direction), length(dx, dy) / DISTANCE_UNIT
 
 
 @jitable
-def sense(world: World) -> Sensors:
+def sense(world: World, has_angles: bool = True) -> Sensors:
+    """The three angles take half of a step's time. Without them, they are 0."""
     own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
     speed = car.vx * own.ahead[0] + car.vy * own.ahead[1]
-    angle, distance = bearing(car, x, y)
-    next_angle, next_distance = bearing(car, next_x, next_y)
-    other_angle, other_distance = bearing(car, other.x, other.y) if two_cars else (0.0, 1.0)
+    angle, distance = bearing(car, x, y, has_angles)
+    next_angle, next_distance = bearing(car, next_x, next_y, has_angles)
+    other_angle, other_distance = (
+        bearing(car, other.x, other.y, has_angles) if two_cars else (0.0, 1.0)
+    )
     return Sensors(
         speed, angle, distance, next_angle, next_distance, other_angle, other_distance,
         1.0 * two_cars, 1.0 * own.passed, 1.0 * opponent.passed, 1.0 * collided,
