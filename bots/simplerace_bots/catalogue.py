@@ -13,7 +13,7 @@ SHIPPED = {
         "force-field": "Follows the field of three charges. After Chin Hiong Tan.",
         "hybrid": "Two networks, rules and simulation. After Tomoharu Nakashima.",
         "fuzzy-planner": "Fuzzy rules and a plan. After Ho Duc Thang and Jonathan Garibaldi.",
-        "champion": "A short search over learned times. The strongest.",
+        "champion": "A short search over learned values. The strongest.",
     },
     "hockey": {
         "elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar.",

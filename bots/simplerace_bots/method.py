@@ -35,6 +35,7 @@ class Method(NamedTuple):
     begin: Callable[[Generator], Array]
     stages: Sequence[Stage]  # the last goes on for as long as asked
     measure: Measure
+    early_size: int | None = None  # of the weights before a later stage adds to them
 
     @property
     def generations(self) -> int:

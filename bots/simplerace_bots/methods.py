@@ -15,8 +15,9 @@ def find_method(name: str) -> Method:
 
 
 def check_fit(file: Weights, game: str | None = None) -> None:
-    policy = find_method(file.method).policy
-    if {len(row) for row in (file.weights, *file.rivals)} != {policy.size}:
+    method = find_method(file.method)
+    policy, sizes = method.policy, {len(row) for row in (file.weights, *file.rivals)}
+    if sizes not in ({policy.size}, {method.early_size}):
         raise UserError(f"its weights do not fit {file.method}; train it again")
     if game and game != policy.game.name:
         raise UserError(f"it plays {policy.game.name}, not {game}; name that game")

@@ -28,7 +28,7 @@ def test_an_entry_is_within_one_of_its_published_score(name):
 
 
 def test_the_champion_is_above_them_all():
-    assert score("champion", 15) >= 21.5
+    assert score("champion", 15) >= 25
 
 
 @pytest.mark.parametrize(

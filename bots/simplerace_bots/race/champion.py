@@ -1,6 +1,4 @@
-"""Our own entry: a short beam search over learned times, which also time the opponent."""
-
-from typing import NamedTuple
+"""Our own entry. It searches a learned value of the race if it can predict the opponent."""
 
 import numpy
 from numpy.random import Generator
@@ -8,125 +6,109 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race import timing
-from simplerace_bots.race.driving import NEVER, is_new_waypoint, pixels, steps_to_reach, waypoints
+from simplerace_bots.race import forecast, forecast_training, time_search, timing
+from simplerace_bots.race.driving import is_new_waypoint, waypoints
+from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENSIBLE, SOLO, Race
 from simplerace_bots.race.methods import racer
 from simplerace_bots.race.networks import ACTIONS, numbered
-from simplerace_bots.race.timing import HOLD, PARK, REACH, SCRATCH, TOUR, Task, after, steps_to
-from simplerace_games.game import blank
-from simplerace_games.jit import jitable, load, store
+from simplerace_bots.race.timing import HOLD, PARK, REACH, TOUR
+from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.car import Car, Point, move, signed_speed
-from simplerace_games.simplerace.house import chase
-from simplerace_games.simplerace.world import bearing, cars
+from simplerace_games.simplerace.car import facing, move
+from simplerace_games.simplerace.world import cars
 
-WIDTH, DEPTH = 2, 3
-AGE, PROMISED, EXPECTED_VX, EXPECTED_SPIN, PREDICTABLE, NODES = range(SCRATCH, SCRATCH + 6)
-
-
-class Node(NamedTuple):
-    x: float
-    y: float
-    vx: float
-    vy: float
-    heading: float
-    spin: float
-    opening: float  # the first action on the way here
-    steps: float  # to the goal, in all
-    arrived: float
-
-
-NODE, STEPS = len(Node._fields), Node._fields.index("steps")
-MEMORY = NODES + NODE * WIDTH * (1 + ACTIONS)
-_NODE = blank(Node)
+WIDTH, DEPTH = 3, 3
+TRAINED_RADIUS = Rules().waypoint_radius  # the values would have the car miss a smaller one
+UNKNOWN = -1  # a kind of race
+STEP, COMMAND = time_search.MEMORY, time_search.MEMORY + 1
+GUESSES = COMMAND + 1  # for each kind: whether it is ruled out, and the vx and spin that it expects
+OPENINGS = GUESSES + 3 * (COMBINED + 1)
+SEQUELS = OPENINGS + ACTIONS
+NETWORK = SEQUELS + ACTIONS
+MEMORY = NETWORK + forecast.SCRATCH
 
 
 @jitable
-def _node(car: Car, opening: float, steps: float, arrived: bool) -> Node:
-    return Node(car.x, car.y, car.vx, car.vy, car.heading, car.spin, opening, steps, 1.0 * arrived)
+def _recognise(s: Sensors, memory: Array, rules: Rules) -> int:
+    """The kind of race: that of a house bot which would have made all the opponent's moves."""
+    if not s.opponent_present:
+        return SOLO
+    (own, other), (first, second), found = cars(s), waypoints(s), UNKNOWN
+    for kind in range(SENSIBLE, COMBINED + 1):
+        at = GUESSES + 3 * kind
+        miss = abs(other.vx - memory[at + 1]) + abs(other.spin - memory[at + 2])
+        if miss > 1e-9 and memory[STEP] and not s.collided:
+            memory[at] = 1
+        action = forecast.their_action(kind, own, other, facing(other.heading), first, second)
+        expected = move(other, action, rules)
+        memory[at + 1], memory[at + 2] = expected.vx, expected.spin
+        found = found if memory[at] else kind
+    return found
 
 
 @jitable
-def _search(weights: Array, memory: Array, task: Task, car: Car, rules: Rules) -> int:
-    """The first action of the quickest way found. The beam comes first among the nodes."""
-    nodes, beam = memory[NODES:], 1
-    store(nodes, 0, _node(car, 0.0, 0.0, False))
-    for depth in range(DEPTH):
-        count = WIDTH
-        for parent in range(beam):
-            node = load(_NODE, nodes, parent)
-            if node.arrived:
-                store(nodes, count, node)
-                count += 1
-                continue
-            car = Car(node.x, node.y, node.vx, node.vy, node.heading, node.spin)
-            for command in range(ACTIONS):
-                moved, arrived, steps = after(weights, memory, task, car, command, rules)
-                opening = node.opening if depth else 1.0 * command
-                store(nodes, count, _node(moved, opening, depth * HOLD + steps, arrived))
-                count += 1
-        beam = WIDTH
-        for place in range(WIDTH):
-            best = WIDTH
-            for child in range(WIDTH, count):
-                if nodes[child * NODE + STEPS] < nodes[best * NODE + STEPS]:
-                    best = child
-            store(nodes, place, load(_NODE, nodes, best))
-            nodes[best * NODE + STEPS] = numpy.inf
-    return int(load(_NODE, nodes, 0).opening)
+def _rate_actions(race: Race, weights: Array, memory: Array, rules: Rules, into: Array) -> None:
+    values = memory[NETWORK:]
+    for command in range(ACTIONS):
+        later, won = forecast.race_after(race, command, rules)
+        forecast.read(later, weights, memory, values)
+        into[command] = won + DISCOUNT**HOLD * forecast.value(weights, values)
 
 
 @jitable
-def _their_steps(s: Sensors, weights: Array, memory: Array, first: Point, rules: Rules) -> float:
-    """An opponent who drives like `sensible` is simulated. Any other is as quick as we are."""
-    own, other = cars(s)
-    as_expected = (
-        abs(other.vx - memory[EXPECTED_VX]) + abs(other.spin - memory[EXPECTED_SPIN]) < 1e-9
-    )
-    is_nearer = pixels(other, first) <= pixels(own, first)
-    if is_nearer:  # or else `combined` drives elsewhere
-        memory[PREDICTABLE] += 0.03 * (as_expected - memory[PREDICTABLE])
-    action = chase(bearing(other, first.x, first.y)[0], signed_speed(other), 7.0)
-    expected = move(other, action, rules)
-    memory[EXPECTED_VX], memory[EXPECTED_SPIN] = expected.vx, expected.spin
-    if memory[PREDICTABLE] > 0.7:
-        return (
-            1.0 * steps_to_reach(other, first, rules, False) if as_expected or is_nearer else NEVER
-        )
-    steps = steps_to(weights, memory, REACH, other, first, first)
-    if memory[AGE] == 0:
-        memory[PROMISED] = steps
-    # The later it is already, the later it will be: so nobody can keep us waiting.
-    return 1.05 * steps + 0.3 * max(memory[AGE] + steps - memory[PROMISED], 0.0)
+def _search(now: Race, weights: Array, memory: Array, rules: Rules) -> int:
+    """Follows each of the best few actions with the best after it, until a waypoint is taken."""
+    openings, sequels = memory[OPENINGS:SEQUELS], memory[SEQUELS:NETWORK]
+    _rate_actions(now, weights, memory, rules, openings)
+    choice, most = 0, -numpy.inf
+    for _ in range(WIDTH):
+        opening = command = int(openings.argmax())
+        race, worth, weight = now, openings[opening], 1.0
+        openings[opening] = -numpy.inf
+        for _ in range(DEPTH - 1):
+            race = forecast.race_after(race, command, rules)[0]
+            if race.taken:
+                break
+            _rate_actions(race, weights, memory, rules, sequels)
+            command, weight = int(sequels.argmax()), weight * DISCOUNT**HOLD
+            worth = weight * sequels[command]
+        if worth > most:
+            choice, most = opening, worth
+    return choice
 
 
 @jitable
 def champion(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
-    own, (first, second), goal = cars(s)[0], waypoints(s), TOUR
-    if is_new_waypoint(s):
-        memory[AGE] = 0
-    if s.opponent_present:
-        theirs = _their_steps(s, weights, memory, first, rules)
-        ours = steps_to(weights, memory, REACH, own, first, first)
-        if theirs < ours:
-            is_early = steps_to(weights, memory, REACH, own, second, second) < theirs
-            goal, first = PARK if is_early else REACH, second
-        elif theirs < ours + 4:
-            goal = REACH
-    memory[AGE] += 1
-    return numbered(_search(weights, memory, (goal, first, second), own, rules))
+    has_values = len(weights) > FIRST_WEIGHT  # not in the first stage, nor in release 1.0.0
+    uses_values = has_values and rules.waypoint_radius >= TRAINED_RADIUS
+    kind = _recognise(s, memory, rules) if uses_values else UNKNOWN
+    if kind == UNKNOWN:
+        return time_search.drive_by_times(s, weights, memory, rules)
+    if memory[STEP] % HOLD == 0 or is_new_waypoint(s) or s.collided:
+        memory[COMMAND] = _search(forecast.race_now(s, kind, rules), weights, memory, rules)
+    memory[STEP] += 1
+    return numbered(int(memory[COMMAND]))
 
 
-def _improve(rows: Array, random: Generator, generation: int) -> Array:
+def _learn_times(rows: Array, random: Generator, generation: int) -> Array:
     rows = rows.copy()
     for goal in (REACH, PARK, TOUR, TOUR) * 5:
         timing.learn(rows[0], goal, random, 0.004 / (1 + generation / 8))
     return rows
 
 
+def _learn_values(rows: Array, random: Generator, generation: int) -> Array:
+    weights = rows[0].copy()
+    if len(weights) == FIRST_WEIGHT:
+        weights = numpy.concatenate([weights, forecast_training.untrained(random)])
+    for _ in range(10):
+        forecast_training.learn(weights, random, 0.004 / (1 + generation / 10))
+    return numpy.array([weights])
+
+
 METHOD = racer(
-    Policy(GAME, champion, 3 * timing.SIZE, MEMORY),
+    Policy(GAME, champion, FIRST_WEIGHT + forecast.SIZE, MEMORY),
     lambda random: timing.untrained(random, 3),
-    [Stage(100, _improve)],
+    [Stage(100, _learn_times), Stage(60, _learn_values)],
     curve_trials=2,
-)
+)._replace(early_size=FIRST_WEIGHT)

@@ -1,0 +1,181 @@
+"""What an action leads to, alone or against a house bot, and what a network makes of that."""
+
+from math import cos, exp, sin, sqrt
+from typing import NamedTuple
+
+from numpy import uint64
+
+from simplerace import Action, Rules, Sensors
+from simplerace_bots.policy import Array
+from simplerace_bots.race import timing
+from simplerace_bots.race.driving import NEVER, pixels, waypoints
+from simplerace_bots.race.networks import numbered
+from simplerace_bots.race.timing import HOLD, REACH, steps_to
+from simplerace_games.jit import jitable
+from simplerace_games.simplerace.car import Car, Pair, Point, facing, length, move_facing
+from simplerace_games.simplerace.collision import bounce, contact
+from simplerace_games.simplerace.house import chase
+from simplerace_games.simplerace.world import DISTANCE_UNIT, cars, reaches
+
+SOLO, SENSIBLE, COMBINED = range(3)  # the kinds of race, in the order of the game's conditions
+INPUTS, HIDDEN, LAYERS = 40, 64, 3
+FIRST_WEIGHT = 3 * timing.SIZE  # the networks of `timing` come before this one
+SIZE = (INPUTS + (LAYERS - 1) * HIDDEN + 1) * HIDDEN
+SCRATCH = INPUTS + LAYERS * HIDDEN
+DISCOUNT = 0.99  # for each step
+USUAL_VALUE = 2.0  # waypoints; the network learns the difference from this
+CENTRE = Point(200.0, 200.0)  # stands for a waypoint that is still hidden
+
+
+class Race(NamedTuple):
+    kind: int
+    own: Car
+    other: Car
+    touching: bool
+    first: Point
+    second: Point
+    taken: int  # of the two waypoints that were visible
+    theirs: float  # steps that the opponent needs for `first`, if it heads there
+
+
+@jitable
+def _along(car: Car, ahead: Pair) -> float:
+    return car.vx * ahead[0] + car.vy * ahead[1]
+
+
+@jitable
+def _chase(car: Car, ahead: Pair, point: Point, limit: float) -> Action:
+    """`chase` needs only the angle's sign, which is much quicker to find."""
+    side = (point.x - car.x) * ahead[1] - (point.y - car.y) * ahead[0]
+    return chase(side, _along(car, ahead), limit)
+
+
+@jitable
+def their_action(
+    kind: int, own: Car, other: Car, ahead: Pair, first: Point, second: Point
+) -> Action:
+    limit = 7.0
+    if kind == COMBINED and pixels(own, first) < pixels(other, first):
+        first, left = second, pixels(other, second) / DISTANCE_UNIT
+        limit = 0.0 if left < 0.04 else 1.0 if left < 0.1 else 3.0 if left < 0.2 else 7.0
+    return _chase(other, ahead, first, limit)
+
+
+@jitable
+def _their_steps(car: Car, point: Point, rules: Rules) -> float:
+    ahead, steps = facing(car.heading), 0
+    while steps < NEVER and not reaches(car, point, rules):
+        car, ahead = move_facing(car, ahead, _chase(car, ahead, point, 7.0), rules)
+        steps += 1
+    return 1.0 * steps
+
+
+@jitable
+def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
+    (own, other), (first, second) = cars(s), waypoints(s)
+    theirs = 0.0 if kind == SOLO else _their_steps(other, first, rules)
+    return Race(kind, own, other, s.collided > 0, first, second, 0, theirs)
+
+
+@jitable
+def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
+    """The race once an action has been held, and the discounted waypoints that it won."""
+    kind, own, other, touching, first, second, taken, theirs = race
+    ahead, their_ahead = facing(own.heading), facing(other.heading)
+    won, weight = 0.0, 1.0
+    for _ in range(HOLD):
+        moved, new_ahead = move_facing(own, ahead, numbered(command), rules)
+        if kind != SOLO:
+            action = their_action(kind, own, other, their_ahead, first, second)
+            speed, their_speed = _along(own, ahead), _along(other, their_ahead)
+            other, their_ahead = move_facing(other, their_ahead, action, rules)
+            touches, point = contact(moved, other)
+            if touches:
+                moved, other = (
+                    bounce(moved, other, point, speed, touching),
+                    bounce(other, moved, point, their_speed, touching),
+                )
+            touching = touches
+        own, ahead = moved, new_ahead
+        is_ours = reaches(own, first, rules)
+        if taken < 2 and (is_ours or (kind != SOLO and reaches(other, first, rules))):
+            first, second, taken, won = second, CENTRE, taken + 1, won + weight * is_ours
+        weight *= DISCOUNT
+    if kind != SOLO and (taken == 1 or touching):
+        theirs = _their_steps(other, first, rules)
+    elif theirs < NEVER:
+        theirs = max(theirs - HOLD, 0.0) * (taken == 0)
+    return Race(kind, own, other, touching, first, second, taken, theirs), won
+
+
+@jitable
+def _put(into: Array, at: int, x: float, y: float, axes: tuple[Pair, Pair], unit: float) -> None:
+    into[at] = (x * axes[0][0] + y * axes[0][1]) / unit
+    into[at + 1] = (x * axes[1][0] + y * axes[1][1]) / unit
+
+
+@jitable
+def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
+    """The inputs: seen from the car, and mirrored so that the waypoint is on one side."""
+    kind, own, other, _, first, second, taken, theirs = race
+    x, y, dx, dy = cos(own.heading), sin(own.heading), first.x - own.x, first.y - own.y
+    side = 1.0 if dy * x > dx * y else -1.0
+    axes = (x, y), (-side * y, side * x)
+    on_x, on_y = second.x - first.x, second.y - first.y
+    near, far = pixels(own, first) + 1e-6, pixels(own, second) + 1e-6
+    for at in range(INPUTS):
+        into[at] = 0.0
+    into[0], into[1], into[2], into[3] = 1.0, taken == 1, taken == 2, 4 * side * own.spin
+    _put(into, 4, own.vx, own.vy, axes, 4.0)
+    _put(into, 6, CENTRE.x - own.x, CENTRE.y - own.y, axes, 150.0)
+    ours = 0.0
+    if taken < 2:
+        ours = steps_to(weights, memory, REACH, own, first, first)
+        _put(into, 8, dx, dy, axes, 150.0)
+        _put(into, 10, dx, dy, axes, near)
+        into[12], into[13] = sqrt(near) / 6 - 2, ours / 20 - 1.5
+        into[14] = length(first.x - CENTRE.x, first.y - CENTRE.y) / 100 - 1.3
+    if taken == 0:
+        _put(into, 15, on_x, on_y, axes, 150.0)
+        _put(into, 17, second.x - own.x, second.y - own.y, axes, far)
+        into[19], into[20] = length(on_x, on_y) / 100 - 1.7, (on_x * dx + on_y * dy) / near / 150
+        into[21], into[22] = (on_y * dx - on_x * dy) * side / near / 150, sqrt(far) / 6 - 2
+    if kind == SOLO:
+        return
+    apart = length(other.x - own.x, other.y - own.y)
+    into[23], into[24], into[25] = kind == SENSIBLE, kind == COMBINED, exp(-apart / 40)
+    _put(into, 26, other.x - own.x, other.y - own.y, axes, apart + 50)
+    _put(into, 28, other.vx, other.vy, axes, 6.0)
+    _put(into, 30, cos(other.heading), sin(other.heading), axes, 2.0)
+    if taken < 2:
+        lead, nearer_by = theirs - ours, pixels(other, first) - near
+        into[32], into[33] = theirs / 40 - 1, lead / (abs(lead) + 6)
+        into[34], into[35] = pixels(other, first) / 150 - 1, nearer_by / (abs(nearer_by) + 30)
+        into[36] = exp(-theirs / 15)
+    if taken == 0:
+        gap = pixels(other, second) + 1e-6
+        closing = other.vx * (second.x - other.x) + other.vy * (second.y - other.y)
+        into[37], into[38], into[39] = gap / 150 - 1, closing / gap / 6, exp(-far / 30)
+
+
+@jitable
+def value(weights: Array, values: Array) -> float:
+    """The discounted waypoints to come, from the inputs at the start of `values`."""
+    row, at, reads = uint64(FIRST_WEIGHT), 0, INPUTS  # unsigned, so that the loops are vectorised
+    for _ in range(LAYERS):
+        out = uint64(at + reads)
+        for unit in range(HIDDEN):
+            values[out + uint64(unit)] = 0.0
+        for source in range(at, at + reads):
+            signal = values[source]
+            if signal:
+                for unit in range(HIDDEN):
+                    values[out + uint64(unit)] += signal * weights[row + uint64(unit)]
+            row += uint64(HIDDEN)
+        for unit in range(HIDDEN):
+            values[out + uint64(unit)] = max(values[out + uint64(unit)], 0.0)
+        at, reads = at + reads, HIDDEN
+    total = USUAL_VALUE
+    for unit in range(HIDDEN):
+        total += weights[row + uint64(unit)] * values[at + unit]
+    return float(total)
