@@ -43,8 +43,8 @@ def explained(cli, champion):
 
 
 PLANTED = {
-    "circling": "if s.distance_to_waypoint < 0.2 or abs(s.angle_to_waypoint) > 1:\n"
-    "        return Action(int(s.speed < 5), -1 if s.angle_to_waypoint > 0 else 1)",
+    "circling": "if s.score >= 6:\n"
+    "        return Action(int(s.speed < 5), -1 if s.angle_to_waypoint > 1.2 else 1)",
     "overshooting": "return drive(s, s.angle_to_waypoint, 20)",
     "slow": "if abs(s.speed) > 3:\n        return Action(0, good(s).steer)",
     "chasing": "s = s._replace(opponent_present=0)",
