@@ -150,7 +150,7 @@ class Service(Threads):
         thread = ThreadPoolExecutor(1)
         try:
             started = await asyncio.wrap_future(
-                thread.submit(lambda: pool.submit(_work_apart, *job))
+                thread.submit(lambda: pool.submit(_open_and_run, *job))
             )
             await asyncio.wrap_future(started)
         finally:
@@ -181,13 +181,13 @@ class Service(Threads):
             tempfile.SpooledTemporaryFile(
                 UPLOAD_BYTES_IN_MEMORY, dir=str(folder / ENTRIES)
             ) as file,
-            closing(Lock(folder, "uploads")) as in_hand,
+            closing(Lock(folder, "uploads")) as uploads_lock,
         ):
             receiving = asyncio.create_task(self._receive(body, file))
             try:
                 caller = await admit()
                 if await self.read(queries.check_upload, caller, began):
-                    await asyncio.to_thread(in_hand.share)
+                    await asyncio.to_thread(uploads_lock.share)
                 received = await receiving
             finally:
                 receiving.cancel()
@@ -234,7 +234,7 @@ async def running(
             await service.connected_teams.close()
 
 
-def _work_apart(
+def _open_and_run(
     folder: Path,
     builtin_bots: list[str],
     builtin: BuiltinCommand,

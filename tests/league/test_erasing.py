@@ -244,7 +244,7 @@ async def test_erased_versions_hold_nothing_up(season, tmp_path, keys):
     store(season, under_way, "Yorick")
     assert found_in(season.folder, [*ZELDA, *YORICK, *XANTHE, "never played"]) == []
     assert queries.sparring_partner(season, LEAGUE, "Pair") is None
-    assert [each.name for each in season.do(queries.contenders, None).bots] == ["House"]
+    assert [each.name for each in season.do(queries.bots_to_compare, None).bots] == ["House"]
     await season.finals()
     assert season.due() == []
     verdicts = [row.verdict for row in verified(season, tmp_path / "export").qualifying]

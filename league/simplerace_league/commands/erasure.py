@@ -194,7 +194,7 @@ class Erasure:
         league.write.void_runs(
             (
                 run
-                for team in (*league.read.teams().values(), *league.read.landmarks().values())
+                for team in (*league.read.teams().values(), *league.read.builtin_teams().values())
                 for run in team.runs
                 if run.kind in MATCHES and run.left
                 if any(each.team in self._without_code for each in run.entries)

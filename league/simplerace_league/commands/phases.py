@@ -58,7 +58,7 @@ def publish(league: League, caller: Caller) -> None:
         return
     if locks.is_taken(league.folder, "uploads"):
         raise UserError("the server is still taking uploads that were on time; try again soon")
-    if not schedule.is_played_out(league.tables()):
+    if not schedule.has_played_everything(league.tables()):
         raise UserError("the league is not played out; run `simplerace league finals` first")
     league.write.set_metadata("published", league.now())
     record(league, caller, "publish", "results published")
@@ -95,7 +95,9 @@ def _rejudge_milestone(
     if milestone.seed is None:
         raise UserError(f"{milestone.name} has not been played yet, so there is nothing to rejudge")
     what = f"{milestone.name} rejudged: {reason}"
-    teams = [only] if only else [*league.read.teams().values(), *league.read.landmarks().values()]
+    teams = (
+        [only] if only else [*league.read.teams().values(), *league.read.builtin_teams().values()]
+    )
     runs = [run for team in teams for run in team.runs if run.milestone == milestone.key]
     league.write.forget_failures(run.entries[0] for run in runs if run.entries[0].failed)
     if not only:

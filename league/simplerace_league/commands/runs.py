@@ -25,8 +25,8 @@ def advance(league: League, caller: Caller) -> None:
     for milestone in status.milestones:
         if milestone.seed is None and milestone.due < now:
             _fix_milestone(league, caller, milestone)
-    for bot in Marking(league.tables(), now).missing_landmarks():
-        league.write.add_landmark(bot, now)
+    for bot in Marking(league.tables(), now).missing_builtin_teams():
+        league.write.add_builtin_team(bot, now)
     tables = league.tables()
     for kind, entries, run, key in league.runs_left(Marking(tables, now)):
         if run:

@@ -43,14 +43,14 @@ class LadderRow:
 def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore:
     """A bot that fails loses the trial, even to one that scores nothing."""
     trials, sign = list(zip(*sides, strict=True)), 1 if game.higher_wins else -1
-    merits = [[(each.verdict == "ok", sign * each.score) for each in trial] for trial in trials]
+    results = [[(each.verdict == "ok", sign * each.score) for each in trial] for trial in trials]
     one, other = (sum(each.score for each in side) / len(trials) for side in sides)
     watchable = [
         (abs(a.score - b.score - (one - other)), a.trial)
         for a, b in trials
         if "ok" in (a.verdict, b.verdict)
     ]
-    wins = sum(a > b for a, b in merits), sum(b > a for a, b in merits)
+    wins = sum(a > b for a, b in results), sum(b > a for a, b in results)
     typical = min(watchable)[1] if watchable else None
     width = estimate([a.score - b.score for a, b in trials]).ci95
     return MatchScore(wins, (one, other), len(trials), typical, width)
@@ -66,7 +66,7 @@ def rating_of(strength: Strength) -> tuple[float, float]:
 class Ladder:
     status: Status
     teams: Teams
-    landmarks: Teams  # the built-in bots, each as a team with one version
+    builtin_teams: Teams  # the built-in bots, each as a team with one version
     score: Callable[[Run], MatchScore]
     aliases: bool = False
     frozen_at: float | None = None  # nothing that came after this is seen
@@ -79,7 +79,7 @@ class Ladder:
         until = min(filter(None, [self.frozen_at, self.status.published]), default=None)
         found = [(team, team.counting_version(until)) for team in self.teams.values()]
         bots = self.status.ladder.bots
-        found += [(bot, bot.versions[0]) for bot in self.landmarks.values() if bot.name in bots]
+        found += [(bot, bot.versions[0]) for bot in self.builtin_teams.values() if bot.name in bots]
         return {
             entry.id: (team, entry)
             for team, entry in found
@@ -110,8 +110,8 @@ class Ladder:
         outcomes = (Outcome(*_ids(run), score.points, score.trials) for run, score in scores)
         return ratings.fit(outcomes, self._anchor)
 
-    def missing_landmarks(self) -> list[str]:
-        there = {bot.name for bot in self.landmarks.values()}
+    def missing_builtin_teams(self) -> list[str]:
+        there = {bot.name for bot in self.builtin_teams.values()}
         return (
             [bot for bot in self.status.ladder.bots if bot not in there]
             if self.status.ladder
@@ -133,10 +133,10 @@ class Ladder:
 
     def is_complete(self) -> bool:
         is_playing = any(run.left for run in self.matches)
-        return not (is_playing or self.missing_landmarks() or self.next_matches())
+        return not (is_playing or self.missing_builtin_teams() or self.next_matches())
 
     def name_of(self, team: Team) -> str:
-        if team.id not in self.landmarks:
+        if team.id not in self.builtin_teams:
             return team.alias if self.aliases else team.name
         return f"{team.name} (built-in)" if team.name.casefold() in self._names else team.name
 
@@ -148,7 +148,7 @@ class Ladder:
             counts[player] += 1
         rows = {}
         for team, entry in sorted(self.players.values(), key=lambda each: each[1].received):
-            strength, is_bot = self.strengths.get(entry.id), team.id in self.landmarks
+            strength, is_bot = self.strengths.get(entry.id), team.id in self.builtin_teams
             rating, ci95 = rating_of(strength) if strength else (None, None)
             version = None if is_bot else entry.version
             name = self.name_of(team)
@@ -182,7 +182,7 @@ class Ladder:
     @cached_property
     def _anchor(self) -> int | None:
         anchor = self.status.ladder.bots[0] if self.status.ladder else None
-        bots = (bot for bot in self.landmarks.values() if bot.name == anchor)
+        bots = (bot for bot in self.builtin_teams.values() if bot.name == anchor)
         return next((bot.versions[0].id for bot in bots), None)
 
     @cached_property
@@ -200,7 +200,7 @@ class Ladder:
         return found
 
     def _all_matches(self) -> Iterator[Run]:
-        for team in (*self.teams.values(), *self.landmarks.values()):
+        for team in (*self.teams.values(), *self.builtin_teams.values()):
             for runs in team.ladder_matches.values():
                 yield from runs
 

@@ -7,7 +7,7 @@ from math import hypot
 from simplerace_league.competition import schedule
 from simplerace_league.competition.course import PLACES, Goal, Milestone, days_after
 from simplerace_league.competition.ranking import BriefScore
-from simplerace_league.competition.records import Decision, Entry, Run, RunKind, Team, Wanted
+from simplerace_league.competition.records import Decision, Entry, Run, RunKind, Team, WantedRun
 from simplerace_league.competition.standings import Tables
 
 
@@ -27,7 +27,7 @@ class Attempt:
     entry: Entry
     goals: list[GoalResult]
     score: BriefScore | None
-    runs: list[Wanted]
+    runs: list[WantedRun]
     days_late: int = 0
     grace_days: int = 0
     penalty_percent: float = 0
@@ -91,7 +91,7 @@ class Marking:
         entry = team.version_for(milestone.key, self.now)
         return self._attempt(team, entry, milestone, None) if entry else None
 
-    def runs_left(self, team: Team) -> list[Wanted]:
+    def runs_left(self, team: Team) -> list[WantedRun]:
         """The runs that its marks and forecasts still need, also those of its rivals."""
         attempts = []
         for mark in [] if team.is_benchmark else self.marks(team):
@@ -108,11 +108,11 @@ class Marking:
         ends = [days_after(each, status.late.useful_days, status.zone) for each in deadlines]
         return status, self._rivals, sum(moment < self.now for moment in [*deadlines, *ends])
 
-    def missing_landmarks(self) -> list[str]:
+    def missing_builtin_teams(self) -> list[str]:
         """The built-in bots that the ladder or a goal names, and that have no team yet."""
         missing = (name for name in self._rival_names if name not in self._rivals)
         builtin = (name for name in missing if name in self.tables.status.builtin_bots)
-        return list(dict.fromkeys([*self.tables.ladder().missing_landmarks(), *builtin]))
+        return list(dict.fromkeys([*self.tables.ladder().missing_builtin_teams(), *builtin]))
 
     def unknown_rivals(self) -> list[str]:
         known = {*self._rivals, *self.tables.status.builtin_bots}
@@ -173,7 +173,7 @@ class Marking:
         def finished(owner: Team, kind: RunKind, *entries: Entry) -> Run | None:
             key = played_as.key if played_as else ""
             run = status.run_of(owner, kind, *entries, milestone=key)
-            attempt.runs.append(Wanted(kind, entries, run, key))
+            attempt.runs.append(WantedRun(kind, entries, run, key))
             return run if run and not run.left else None
 
         def score_of(owner: Team, version: Entry) -> BriefScore | None:
@@ -192,17 +192,17 @@ class Marking:
             elif goal.kind == "beats":
                 if rival and (run := finished(team, "head_to_head", entry, rival[1])):
                     match = results.match_score(run)
-                    result = self._contest(goal, *match.means, match.ci95 or 0)
+                    result = self._against_rival(goal, *match.means, match.ci95 or 0)
             elif goal.kind == "above":
                 if rival and (other := score_of(*rival)) and own:
                     width = hypot(own.ci95 or 0, other.ci95 or 0)
-                    result = self._contest(goal, own.score, other.score, width)
+                    result = self._against_rival(goal, own.score, other.score, width)
             elif own:
-                result = self._threshold(goal, own)
+                result = self._against_score(goal, own)
             attempt.goals.append(result)
         return attempt
 
-    def _threshold(self, goal: Goal, own: BriefScore) -> GoalResult:
+    def _against_score(self, goal: Goal, own: BriefScore) -> GoalResult:
         if goal.kind == "between":
             none, full = goal.figures
             share = min(1, max(0, (own.score - none) / (full - none)))
@@ -211,7 +211,7 @@ class Marking:
         is_close = abs(lead) < (own.ci95 or 0)
         return GoalResult(goal, goal.points * (lead >= 0), own.score, is_close=is_close)
 
-    def _contest(self, goal: Goal, own: float, other: float, width: float) -> GoalResult:
+    def _against_rival(self, goal: Goal, own: float, other: float, width: float) -> GoalResult:
         lead = self._sign * (own - other)
         return GoalResult(goal, goal.points * (lead > 0), own, other, abs(lead) < width)
 
@@ -242,12 +242,12 @@ class Marking:
     @cached_property
     def _rivals(self) -> dict[str, Team]:
         benchmarks = (team for team in self.tables.teams.values() if team.is_benchmark)
-        teams = (*self.tables.landmarks.values(), *benchmarks)
+        teams = (*self.tables.builtin_teams.values(), *benchmarks)
         return {team.name.casefold(): team for team in teams}
 
     @cached_property
     def _finals_places(self) -> dict[int, int | None] | None:
-        if not self.tables.status.closed or not schedule.is_played_out(self.tables):
+        if not self.tables.status.closed or not schedule.has_played_everything(self.tables):
             return None
         teams = {each.row.team: each.entry.team for each in self.tables.finalists()}
         return {teams[row.team]: row.rank for row in self.tables.standings(final=True).finals}

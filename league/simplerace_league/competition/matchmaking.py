@@ -30,8 +30,8 @@ def next_matches(
     counts = Counter(player for pair in pairs for player in pair)
     matches = [(each, anchor) for each in sorted(players) if each != anchor and not counts[each]]
     busy = {player for pair in (*under_way, *matches) for player in pair}
-    needy = [each for each in players if each != anchor and counts[each] < wanted]
-    free = sorted({*needy} - busy, key=lambda each: (counts[each], each))
+    too_few = [each for each in players if each != anchor and counts[each] < wanted]
+    free = sorted({*too_few} - busy, key=lambda each: (counts[each], each))
     if not free or len(under_way) > BACKLOG:
         return matches
     known = {**dict.fromkeys(players, UNKNOWN), **strengths()}

@@ -16,7 +16,7 @@ PRIOR_PRECISION = 1 / 10**2
 # Until there are many matches to measure it, a match counts as half as many independent trials.
 PRIOR_DISPERSION, PRIOR_MATCHES = 2, 3
 WIDE_FIELD = 4**2  # the spread that is expected of a field, until its players show their own
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 
 Weights = dict[tuple[int, int], float]  # how much each pair's trials tell about their difference
 
@@ -175,11 +175,11 @@ def _dispersion(matches: Sequence[Outcome], means: Sequence[float]) -> float:
 def _variances(weights: Weights, means: Sequence[float]) -> list[float]:
     """The diagonal of the inverse of the information matrix.
 
-    That is exact for up to MOST_GROUPS players. More are taken in groups of neighbours, and each
+    That is exact for up to MAX_GROUPS players. More are taken in groups of neighbours, and each
     player then adds what its own matches leave open beyond its group's.
     """
     order = sorted(range(1, len(means)), key=lambda player: means[player])
-    count = min(len(order), MOST_GROUPS)
+    count = min(len(order), MAX_GROUPS)
     group_of = [0] * len(means)
     priors = [0.0] * (count + 1)
     for place, player in enumerate(order):

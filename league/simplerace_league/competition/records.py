@@ -93,7 +93,7 @@ class Run(NamedTuple):
         return any(entry.kind == "connected" and not entry.erased for entry in self.entries)
 
 
-class Wanted(NamedTuple):
+class WantedRun(NamedTuple):
     kind: RunKind
     entries: tuple[Entry, ...]
     run: Run | None  # None until it is created
@@ -123,7 +123,7 @@ class Team:
     disqualified: str | None = None  # the reason
     versions: tuple[Entry, ...] = ()
     runs: tuple[Run, ...] = ()  # those in which it is the first side
-    is_landmark: bool = False  # a built-in bot that is on the ladder, or that a goal names
+    is_builtin: bool = False  # a built-in bot that is on the ladder, or that a goal names
     is_benchmark: bool = False  # a staff solution, which has no rank and no marks
     decisions: tuple[Decision, ...] = ()
     awaits_approval: bool = False  # it signed up, and is not public yet

@@ -14,7 +14,7 @@ from simplerace_league.competition.records import (
     RunKind,
     Status,
     Team,
-    Wanted,
+    WantedRun,
     blocks_of,
     finals_kind,
 )
@@ -26,21 +26,21 @@ JOB_STEPS = 500_000
 JOB_TRIALS = 500
 
 
-def wanted(tables: Tables) -> Iterator[Wanted]:
+def wanted(tables: Tables) -> Iterator[WantedRun]:
     """Every run that should exist, whether or not it has been played."""
     status = tables.status
     for team in tables.teams.values():
         yield from wanted_of(status, team)
     kind = finals_kind(status.game)
     for sides in tables.fixtures(tables.finalists()):
-        yield Wanted(kind, sides, status.run_of(tables.teams[sides[0].team], kind, *sides))
+        yield WantedRun(kind, sides, status.run_of(tables.teams[sides[0].team], kind, *sides))
 
 
-def wanted_of(status: Status, team: Team) -> Iterator[Wanted]:
+def wanted_of(status: Status, team: Team) -> Iterator[WantedRun]:
     """The qualifying runs that one team should have."""
 
-    def want(kind: RunKind, entry: Entry) -> Wanted:
-        return Wanted(kind, (entry,), status.run_of(team, kind, entry))
+    def want(kind: RunKind, entry: Entry) -> WantedRun:
+        return WantedRun(kind, (entry,), status.run_of(team, kind, entry))
 
     entry = team.counting_version()
     if team.disqualified is not None:
@@ -75,7 +75,7 @@ def matches_left(ladder: Ladder) -> tuple[list[Run], list[Run]]:
     return awaited, [run for run in left if run.entries[0].id in rated]
 
 
-def is_played_out(tables: Tables) -> bool:
+def has_played_everything(tables: Tables) -> bool:
     runs = (each for each in wanted(tables) if each.kind != "provisional")
     is_decided = tables.status.closed and not tables.awaits_ladder
     return bool(is_decided) and all(each.is_finished for each in runs)

@@ -18,14 +18,14 @@ Kind = Literal["team", "builtin", "starter", "earlier"]
 Answers = Sequence[bytes]  # for each action, its value at every step, from 0 to 255
 
 FLAGGED = 0.8  # the least similarity of a pair that is flagged
-LEAST_AGREEMENT = 0.93  # of such a pair; bots that merely both drive backward stay below it
-LEAST_SHARED = 0.02  # unusual answers for each step; fewer are no evidence
+MIN_AGREEMENT = 0.93  # of such a pair; bots that merely both drive backward stay below it
+MIN_SHARED = 0.02  # unusual answers for each step; fewer are no evidence
 CLOSER = 5  # times, to each other than to the starter, which is there for all to build on
 SAME = 0.999  # this much agreement is the same bot, but for rounding
 ONE_VOTE = 0.9  # bots that agree this much count once, or many copies would make a bot usual
-MOST_VOTES = 63
+MAX_VOTES = 63
 USUAL = 0.4  # an answer is usual if this share of the votes gave it
-LEAST_REPEATED = 0.8  # of its own answers, or the bot is random
+MIN_REPEATED = 0.8  # of its own answers, or the bot is random
 RANGES = 6  # into which an action with many values is cut
 PAIRS_OF_A_TEAM = 10
 NOTE = (
@@ -127,7 +127,7 @@ def compare(
         again = _as_bits([each[steps:] for each in ranges], tables)
         if not own.ones:
             reasons[key] = "it gives the same action whatever it senses"
-        elif first.ones and first.agreement(again) < LEAST_REPEATED:
+        elif first.ones and first.agreement(again) < MIN_REPEATED:
             reasons[key] = "it acts at random: shown one trial twice, it answered differently"
         else:
             bits[key] = own
@@ -181,7 +181,7 @@ def _usual(bots: Sequence[_Bits]) -> int:
     """The answers that many different bots give."""
     voters: list[_Bits] = []
     for bot in bots:
-        if len(voters) < MOST_VOTES and all(bot.agreement(each) < ONE_VOTE for each in voters):
+        if len(voters) < MAX_VOTES and all(bot.agreement(each) < ONE_VOTE for each in voters):
             voters.append(bot)
     # Item n has the answers that at least n voters gave.
     at_least = [-1] + [0] * max(2, round(USUAL * len(voters)))
@@ -218,7 +218,7 @@ def _pair(a: Compared, b: Compared, profiles: Mapping[str, _Profile], steps: int
     ours, theirs = profiles[a.key], profiles[b.key]
     shared = (ours.unusual.bits & theirs.unusual.bits).bit_count()
     either = ours.unusual.ones + theirs.unusual.ones - shared
-    has_evidence = shared >= LEAST_SHARED * steps
+    has_evidence = shared >= MIN_SHARED * steps
     if either - shared > max(shared, (1 - SAME) * steps):  # most pairs end here
         return None
     agreement = ours.answers.agreement(theirs.answers)
@@ -228,7 +228,7 @@ def _pair(a: Compared, b: Compared, profiles: Mapping[str, _Profile], steps: int
     with_starter = max(ours.with_starter, theirs.with_starter)
     is_closer = CLOSER * (1 - agreement) <= 1 - with_starter
     flagged = agreement >= SAME or (
-        similarity >= FLAGGED and agreement >= LEAST_AGREEMENT and is_closer
+        similarity >= FLAGGED and agreement >= MIN_AGREEMENT and is_closer
     )
     unusual = ours.unusual.ones, theirs.unusual.ones
     evidence = Evidence(same_entry, round(agreement, 4), round(with_starter, 4), shared, unusual)

@@ -73,11 +73,11 @@ class Tables:
     teams: Teams
     results: Results
     aliases: bool = False  # whether teams appear under their public names
-    landmarks: Teams = field(default_factory=dict)
+    builtin_teams: Teams = field(default_factory=dict)
 
     def ladder(self, frozen_at: float | None = None) -> Ladder:
         score = self.results.match_score
-        return Ladder(self.status, self.teams, self.landmarks, score, self.aliases, frozen_at)
+        return Ladder(self.status, self.teams, self.builtin_teams, score, self.aliases, frozen_at)
 
     @property
     def awaits_ladder(self) -> bool:

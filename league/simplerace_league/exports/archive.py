@@ -79,7 +79,7 @@ def export(league: League, out: Path) -> None:
     """It holds no real names, logs or code, and no reasons, which could name a person."""
     tables = league.tables(aliases=True)
     status, teams = tables.status, tables.teams
-    if not schedule.is_played_out(tables) or tables.ladder().missing_landmarks():
+    if not schedule.has_played_everything(tables) or tables.ladder().missing_builtin_teams():
         raise UserError(
             "the league is not played out; close it and wait for its runs, "
             "or run `simplerace league finals` first"

@@ -166,12 +166,12 @@ def _teams(
 def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tables:
     """Adds the ladder's matches, and checks the ratings that follow from them."""
     rules = LadderRules(listed.matches, listed.bots, chooses_finalists=listed.chooses_finalists)
-    status, landmarks = replace(tables.status, ladder=rules), {}
+    status, builtin_teams = replace(tables.status, ladder=rules), {}
     for position, bot in enumerate(listed.bots):
         number = min([0, *tables.teams]) - 1 - position
         entry = Entry(number, number, 1, 0, "builtin", bot, 0, True, None)
-        landmarks[number] = Team(number, bot, bot, versions=(entry,), is_landmark=True)
-    ladder = replace(tables, status=status, landmarks=landmarks).ladder()
+        builtin_teams[number] = Team(number, bot, bot, versions=(entry,), is_builtin=True)
+    ladder = replace(tables, status=status, builtin_teams=builtin_teams).ladder()
     players = {ladder.name_of(team): entry for team, entry in ladder.players.values()}
     seeds = {status.seed}
     own: dict[int, list[Run]] = defaultdict(list)
@@ -187,7 +187,7 @@ def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tabl
         return {n: replace(team, runs=(*team.runs, *own[n])) for n, team in teams.items()}
 
     tables = Tables(
-        status, with_matches(tables.teams), tables.results, False, with_matches(landmarks)
+        status, with_matches(tables.teams), tables.results, False, with_matches(builtin_teams)
     )
     derived = {row.team: asdict(row) for row in tables.ladder().rows.values()}
     is_same = {str(row.get("team")): row for row in listed.ladder} == derived
@@ -223,7 +223,9 @@ def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
         sorted(names) == sorted(row.team for row in listed.finals),
         f"the finalists do not follow from the scores, which give {', '.join(names) or 'none'}",
     )
-    is_whole = schedule.is_played_out(tables) and finals_listed == len(tables.fixtures(finalists))
+    is_whole = schedule.has_played_everything(tables) and finals_listed == len(
+        tables.fixtures(finalists)
+    )
     require(is_whole, "its runs are not those that the entries and finalists had to play")
     require(
         listed.pairings == derived.pairings, "a pairing's result does not follow from its replays"

@@ -18,7 +18,7 @@ from simplerace_league.play.coordinator import TRIES, HostTrouble
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.play.recording import record
-from simplerace_league.queries.contenders import Contender
+from simplerace_league.queries.copies import BotToCompare
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.store.threads import Threads
@@ -41,7 +41,7 @@ async def find_copies(
     report: Callable[[int, int], None],
 ) -> Similarities:
     league, game, settings = threads.league, threads.league.game, threads.league.settings
-    teams, usual, seed = await threads.read(queries.contenders, caller, against)
+    teams, usual, seed = await threads.read(queries.bots_to_compare, caller, against)
     if not any(each.kind == "team" for each in teams):
         raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
     bots, sources = _bots(game.name, list(league.builtin_bots()), teams, builtin)
@@ -78,7 +78,7 @@ async def find_copies(
 
 
 def _bots(
-    game: str, builtin_names: list[str], teams: list[Contender], builtin: BuiltinCommand
+    game: str, builtin_names: list[str], teams: list[BotToCompare], builtin: BuiltinCommand
 ) -> tuple[list[Compared], Sources]:
     """Bots with the same files have one key, and so are asked once."""
 

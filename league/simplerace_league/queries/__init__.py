@@ -7,7 +7,7 @@ from simplerace_league.competition.times import iso_time, show_time
 from simplerace_league.exports.spreadsheet import as_text, write_csv
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.queries.access import caller_with_token, revision
-from simplerace_league.queries.contenders import contenders
+from simplerace_league.queries.copies import bots_to_compare
 from simplerace_league.queries.files import (
     backup,
     export,
@@ -16,7 +16,6 @@ from simplerace_league.queries.files import (
     write_sources,
 )
 from simplerace_league.queries.ladder import LadderView, MatchReport, challenges, ladder
-from simplerace_league.queries.links import count_links
 from simplerace_league.queries.marks import (
     CourseView,
     MarkReport,
@@ -58,7 +57,14 @@ from simplerace_league.queries.results import (
 )
 from simplerace_league.queries.schedule import due, sparring_partner
 from simplerace_league.queries.settings import editable_settings
-from simplerace_league.queries.staff import announcement, entry_archive, source, staff, students
+from simplerace_league.queries.staff import (
+    announcement,
+    count_links,
+    entry_archive,
+    source,
+    staff,
+    students,
+)
 
 __all__ = [
     "ORGANISER",
@@ -83,10 +89,10 @@ __all__ = [
     "announcement",
     "as_text",
     "backup",
+    "bots_to_compare",
     "caller_with_token",
     "challenges",
     "check_upload",
-    "contenders",
     "count_links",
     "count_sign_ups",
     "course",

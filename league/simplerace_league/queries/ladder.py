@@ -114,9 +114,9 @@ def challenges(league: League, caller: Caller) -> list[MatchReport]:
     """Those that the team made or was given, newest first. They hold no code and no output."""
     runs = league.read.challenges_of(caller.team or 0, CHALLENGES_LISTED)
     sides = filter(None, (league.read.team(entry.team) for run in runs for entry in run.entries))
-    landmarks = league.read.landmarks()
-    teams = {team.id: team for team in sides if team.id not in landmarks}
-    ladder = Ladder(league.status(), teams, landmarks, league.read.match_score, aliases=True)
+    builtin_teams = league.read.builtin_teams()
+    teams = {team.id: team for team in sides if team.id not in builtin_teams}
+    ladder = Ladder(league.status(), teams, builtin_teams, league.read.match_score, aliases=True)
     return [_report(ladder, run, caller.team) for run in runs]
 
 
@@ -125,11 +125,11 @@ def _report(ladder: Ladder, run: Run, first_team: int | None = None) -> MatchRep
 
     def name(side: int) -> str:
         number = run.entries[side].team
-        team = ladder.teams.get(number) or ladder.landmarks.get(number)
+        team = ladder.teams.get(number) or ladder.builtin_teams.get(number)
         return ladder.name_of(team) if team else "a removed team"
 
     def version(side: int) -> int | None:
-        return None if run.entries[side].team in ladder.landmarks else run.entries[side].version
+        return None if run.entries[side].team in ladder.builtin_teams else run.entries[side].version
 
     score = None if run.left else ladder.score(run)
     return MatchReport(

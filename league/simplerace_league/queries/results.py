@@ -79,7 +79,7 @@ def table(league: League, caller: Caller) -> Table:
 @query()
 def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | None:
     status, team = league.status(), league.read.team(team_id)
-    if team is None or team.is_landmark or (team.awaits_approval and not caller.is_staff):
+    if team is None or team.is_builtin or (team.awaits_approval and not caller.is_staff):
         return None
     final = sees_the_close(caller, status)
     runs = (status.finished_run(team, "provisional", each) for each in team.versions)

@@ -42,10 +42,10 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
     awaited, others = schedule.matches_left(ladder)
     return Due(
         status=status,
-        teams={**tables.teams, **tables.landmarks},
+        teams={**tables.teams, **tables.builtin_teams},
         runs=runs + awaited + others,
         awaited={run.id for run in awaited},
-        must_advance=bool(must_close or None in wanted or marking.missing_landmarks()),
+        must_advance=bool(must_close or None in wanted or marking.missing_builtin_teams()),
         awaits_uploads=awaits_uploads,
         new_matches=ladder.next_matches(),
     )

@@ -35,6 +35,12 @@ def students(league: League, caller: Caller, team_id: int | None = None) -> list
     return [each for each in league.read.students() if team_id in (None, each.team)]
 
 
+@query("organiser")
+def count_links(league: League, caller: Caller) -> tuple[int, int]:
+    """The number of students who have a sign-in link, and the number of all students."""
+    return len(league.read.students_with_tokens()), len(league.read.students())
+
+
 @query("team", *STAFF)
 def announcement(league: League, caller: Caller) -> Announcement | None:
     if caller.team and league.team_with_id(caller.team).awaits_approval:

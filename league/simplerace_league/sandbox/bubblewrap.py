@@ -85,7 +85,7 @@ def command(
     python, limits = describe(host.python), host.limits
     as_root = os.geteuid() == 0
     files = game_files.written_files(host.game, host.shows_game_source)
-    orders = {
+    config = {
         **manifest.model_dump(),
         **descriptors._asdict(),
         "lines": lines,
@@ -121,7 +121,7 @@ def command(
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
         *_read_only_files(python, host),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
-        *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(orders)),
+        *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(config)),
     ]
 
 

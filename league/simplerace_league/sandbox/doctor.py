@@ -42,7 +42,7 @@ print(json.dumps({{
     "Bots are not root": os.getuid() != 0,
 }}))
 """
-_EXCESSES = {
+_LIMIT_TESTS = {
     "memory_limit": "data = b'x' * (200 << 20)",
     "process_limit": "for _ in range(30): threading.Thread(target=time.sleep, args=[9]).start()",
     "disk_limit": "open('big', 'wb').write(bytes(9 << 20))",
@@ -97,7 +97,7 @@ async def _isolation(host: Host) -> AsyncIterator[Finding]:
     for text, holds in json.loads(output).items():
         yield Finding(holds, text)
     tight = host._replace(limits=Limits(memory_mb=100, processes=16, disk_mb=8, start_seconds=5))
-    for verdict, excess in _EXCESSES.items():
+    for verdict, excess in _LIMIT_TESTS.items():
         _, got = await probe.try_script(f"import threading, time\n{excess}\ntime.sleep(9)", tight)
         yield Finding(got == verdict, f"The {verdict.replace('_', ' ')} stops a bot")
 

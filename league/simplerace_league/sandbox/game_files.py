@@ -12,7 +12,7 @@ from simplerace_games.types_only import describe_types
 
 FOLDER = "/tmp/sdk"  # on the bot's PYTHONPATH; the launcher writes it
 
-_STAND_IN = """\
+_STUB = """\
 from pathlib import Path as _Path
 from simplerace_games.types_only import names_from as _names_from
 globals().update(_names_from(_Path("{folder}/types.json").read_text(), {attribute!r}))
@@ -35,18 +35,18 @@ def written_files(game_name: str, is_shown: bool) -> dict[str, str]:
             points = f"{folder}/entry_points.txt"
             files[points] = files.get(points, f"[{GROUP}]\n") + f"{entry.name} = {entry.value}\n"
             if not is_ours(entry) and not is_shown:
-                files |= _stand_in(entry)
+                files |= _stub_files(entry)
     return files
 
 
-def _stand_in(entry: EntryPoint) -> dict[str, str]:
+def _stub_files(entry: EntryPoint) -> dict[str, str]:
     game, tops = find_game(entry.name), _top_names(entry)
     types = (game.sensor_type, game.action_type, game.rules_type)
     files = {"types.json": describe_types(game)}
     for module in {entry.module, *(each.__module__ for each in types)}:
         parts = module.split(".")
         for depth in range(len(parts) if parts[0] in tops else 0):
-            text = _STAND_IN.format(folder=FOLDER, attribute=entry.attr)
+            text = _STUB.format(folder=FOLDER, attribute=entry.attr)
             files["/".join([*parts[: depth + 1], "__init__.py"])] = text
     return files
 
@@ -54,7 +54,12 @@ def _stand_in(entry: EntryPoint) -> dict[str, str]:
 def shown_source(game_name: str) -> dict[str, Path]:
     """A plug-in's modules and folders, by the names that they have on a path."""
     entries = (each for each in entry_points()[game_name] if not is_ours(each))
-    return {path.name: path for each in entries for top in _top_names(each) for path in _of(top)}
+    return {
+        path.name: path
+        for each in entries
+        for top in _top_names(each)
+        for path in _import_paths(top)
+    }
 
 
 def hidden_source(shown_game: str | None, package_folders: Sequence[str]) -> list[Path]:
@@ -62,7 +67,7 @@ def hidden_source(shown_game: str | None, package_folders: Sequence[str]) -> lis
     plugins = [each for each in _entries() if not is_ours(each)]
     tops = {top for each in plugins for top in _top_names(each)}
     tops -= {top for each in plugins if each.name == shown_game for top in _top_names(each)}
-    paths = {path for top in tops for path in _of(top)}
+    paths = {path for top in tops for path in _import_paths(top)}
     for folder in {*map(Path, package_folders), *(path.parent for path in paths)}:
         for top in tops:
             paths |= {folder / top, *folder.glob(f"{top}.*"), *folder.glob(f"__pycache__/{top}.*")}
@@ -77,7 +82,7 @@ def _top_names(entry: EntryPoint) -> frozenset[str]:
     return frozenset(filter(str.isidentifier, {entry.value.split(":")[0].split(".")[0], *names}))
 
 
-def _of(top: str) -> list[Path]:
+def _import_paths(top: str) -> list[Path]:
     """Where we would import that name from."""
     spec = find_spec(top)
     places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []

@@ -16,17 +16,17 @@ from pathlib import Path
 from typing import Any
 
 
-def main(orders: dict[str, Any]) -> None:
+def main(config: dict[str, Any]) -> None:
     # uvloop hands on every inheritable descriptor, such as a worker's pipes to the league.
     inherited = {int(each.name) for each in Path("/proc/self/fd").iterdir()}
-    for descriptor in inherited - {0, 1, 2, orders["control"], orders["entry"], *orders["lines"]}:
+    for descriptor in inherited - {0, 1, 2, config["control"], config["entry"], *config["lines"]}:
         os.closerange(descriptor, descriptor + 1)  # the listing's own is closed already
     Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, the host ends bots first
-    if orders["uid"]:
+    if config["uid"]:
         os.setgroups([])
-        os.setgid(orders["uid"])
-        os.setuid(orders["uid"])
-    for name, limit in orders["rlimits"].items():
+        os.setgid(config["uid"])
+        os.setuid(config["uid"])
+    for name, limit in config["rlimits"].items():
         kind = getattr(resource, name)
         ceiling = resource.getrlimit(kind)[1]
         lower = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
@@ -38,37 +38,37 @@ def main(orders: dict[str, Any]) -> None:
     for name in ("python", "python3"):
         (programs / name).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
         (programs / name).chmod(0o755)
-    for name, text in orders["files"].items():
+    for name, text in config["files"].items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text, encoding="utf-8")
     os.chdir(home)
 
-    with socket.socket(fileno=orders["control"]) as league:
-        kind = socket.SOCK_DGRAM if orders["udp"] else socket.SOCK_STREAM
+    with socket.socket(fileno=config["control"]) as league:
+        kind = socket.SOCK_DGRAM if config["udp"] else socket.SOCK_STREAM
         with socket.socket(type=kind) as listener:
-            listener.bind(("127.0.0.1", orders["port"]))
-            if not orders["udp"]:
+            listener.bind(("127.0.0.1", config["port"]))
+            if not config["udp"]:
                 listener.listen()
-            if orders["protocol"] == "legacy":
-                os.environ["SIMPLERACE_PORT"] = str(orders["port"])
-            elif not orders["protocol"]:
+            if config["protocol"] == "legacy":
+                os.environ["SIMPLERACE_PORT"] = str(config["port"])
+            elif not config["protocol"]:
                 os.environ["SIMPLERACE_SERVER"] = f"127.0.0.1:{listener.getsockname()[1]}"
             socket.send_fds(league, [b"ready"], [listener.fileno(), os.open("/tmp", os.O_RDONLY)])
-        with os.fdopen(orders["entry"], "rb") as file, zipfile.ZipFile(file) as archive:
+        with os.fdopen(config["entry"], "rb") as file, zipfile.ZipFile(file) as archive:
             archive.extractall()
             for name in archive.namelist():
                 Path(name).chmod(0o755)
-        if orders["build"]:
+        if config["build"]:
             import subprocess  # every job waits for these imports, and few entries have a build
 
-            if code := subprocess.call(orders["build"], shell=True, stderr=1):
+            if code := subprocess.call(config["build"], shell=True, stderr=1):
                 sys.exit(code if code > 0 else 128 - code)
         league.send(b"built")
     os.dup2(2, 1)
-    for standard, pipe in enumerate(orders["lines"]):
+    for standard, pipe in enumerate(config["lines"]):
         os.dup2(pipe, standard)
         os.close(pipe)
-    os.execv("/bin/sh", ["sh", "-c", orders["run"]])
+    os.execv("/bin/sh", ["sh", "-c", config["run"]])
 
 
 if __name__ == "__main__":

@@ -82,9 +82,9 @@ def explained(
         return failure
     # Python exits with 1 after an exception that nothing handled.
     raised = tracebacks.last_exception(log, folder) if exit_code == 1 else None
-    last_words = raised.exception if raised and raised.is_last else log[-4000:]
+    last_output = raised.exception if raised and raised.is_last else log[-4000:]
     for verdict, signs in _SIGNS_OF_LIMITS.items():
-        if host.sandboxed and re.search(signs, last_words):
+        if host.sandboxed and re.search(signs, last_output):
             return of_limit(verdict, host.limits)
     return Failure(failure.verdict, _of_exception(failure, raised, host)) if raised else failure
 

@@ -21,7 +21,7 @@ from simplerace_league.competition import schedule
 from simplerace_league.competition.course import LateRules, Milestone
 from simplerace_league.competition.entries import why_no_new_team
 from simplerace_league.competition.marks import Marking
-from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team, Wanted
+from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team, WantedRun
 from simplerace_league.competition.standings import Tables
 from simplerace_league.people.names import by_name, find_name
 from simplerace_league.people.students import Student, find_student
@@ -211,9 +211,11 @@ class League:
         self.write.set_metadata("milestones", played)
 
     def tables(self, *, aliases: bool = False) -> Tables:
-        return Tables(self.status(), self.read.teams(), self.read, aliases, self.read.landmarks())
+        return Tables(
+            self.status(), self.read.teams(), self.read, aliases, self.read.builtin_teams()
+        )
 
-    def runs_left(self, marking: Marking) -> list[Wanted]:
+    def runs_left(self, marking: Marking) -> list[WantedRun]:
         """Every run that is wanted and unfinished, once."""
         found = [[each for each in schedule.wanted(marking.tables) if not each.is_finished]]
         if marking.tables.status.milestones:

@@ -102,7 +102,7 @@ class Reader:
         query = "SELECT team, number FROM revisions WHERE number > ?"
         for team_id, number in self._db.rows(query, since):
             team = self._team_at(team_id, number)
-            if team and not team.is_landmark:
+            if team and not team.is_builtin:
                 teams[team_id] = team
             else:
                 teams.pop(team_id, None)
@@ -111,7 +111,7 @@ class Reader:
             self._all_teams = revision, teams
         return teams
 
-    def landmarks(self) -> Teams:
+    def builtin_teams(self) -> Teams:
         """The built-in bots that the ladder or a goal has named."""
         rows = self._db.rows("SELECT id FROM teams WHERE landmark IS NOT NULL ORDER BY landmark")
         return {team.id: team for team in filter(None, (self.team(each) for (each,) in rows))}
@@ -268,7 +268,7 @@ class Reader:
             disqualified=disqualified,
             versions=versions,
             runs=runs,
-            is_landmark=bool(landmark),
+            is_builtin=bool(landmark),
             is_benchmark=is_benchmark,
             awaits_approval=awaits_approval,
             decisions=tuple(map(Decision._make, self._db.rows(query, team_id))),

@@ -149,7 +149,7 @@ class Writer:
         query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ? AND NOT erased"
         self._db.for_each(query, [[entry.id] for entry in entries])
 
-    def add_landmark(self, bot: str, now: float) -> None:
+    def add_builtin_team(self, bot: str, now: float) -> None:
         unusable_name = f"\n{bot}"
         team_id = self.add_team(unusable_name, unusable_name)
         self._db.rows("UPDATE teams SET landmark = ? WHERE id = ?", bot, team_id)

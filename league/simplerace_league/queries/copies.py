@@ -12,32 +12,32 @@ from simplerace_league.store import earlier
 from simplerace_league.store.folder import ENTRIES, League
 
 
-class Contender(NamedTuple):
+class BotToCompare(NamedTuple):
     name: str
     kind: Kind
     entry: Entry
     archive: Path  # which exists only for code
 
 
-class Contenders(NamedTuple):
-    bots: list[Contender]
+class Comparison(NamedTuple):
+    bots: list[BotToCompare]
     settings: RunSettings
     seed: int  # the same every time, and the closing seed cannot be worked out from it
 
 
 @query("organiser")
-def contenders(league: League, caller: Caller, against: Path | None) -> Contenders:
+def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Comparison:
     """The version that counts of each team, of this league and of the one in `against`."""
     if against and against.resolve() == league.folder:
         against = None
     bots = [
-        Contender(team.name, "team", entry, league.archive_path(entry.content))
+        BotToCompare(team.name, "team", entry, league.archive_path(entry.content))
         for team in league.read.teams().values()
         if (entry := team.counting_version()) and not entry.erased
     ]
     if against:
         bots += [
-            Contender(
+            BotToCompare(
                 f"{team.name} ({against.resolve().name})",
                 "earlier",
                 entry,
@@ -48,4 +48,4 @@ def contenders(league: League, caller: Caller, against: Path | None) -> Contende
         ]
     status = league.status()
     bots.sort(key=lambda each: each.name)
-    return Contenders(bots, status.run_settings["provisional"], derived_seed(status.seed, "copies"))
+    return Comparison(bots, status.run_settings["provisional"], derived_seed(status.seed, "copies"))
