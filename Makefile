@@ -16,7 +16,7 @@ LOWEST_TESTS = \
 # The tests start hundreds of interpreters, and each would compile our modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-sb3 test-lowest lint lint-kits
+.PHONY: run test docs test-sb3 test-lowest lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
@@ -34,6 +34,10 @@ test-sb3: .venv/.sb3
 # Its kernels are cached apart, or two versions of numba would overwrite each other's.
 test-lowest: .venv/.lowest
 	NUMBA_CACHE_DIR=.venv/lowest/kernels .venv/lowest/bin/pytest --quiet $(LOWEST_TESTS)
+
+# Builds the manual into site/, and fails on a broken link.
+docs: .venv/.docs
+	.venv/bin/mkdocs build --strict
 
 lint: .venv/.test
 	.venv/bin/ruff check
@@ -73,6 +77,10 @@ clients/javascript/node_modules: clients/javascript/package.json
 
 .venv/.test: pyproject.toml | .venv/bin/python
 	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/.docs: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable '.[docs]'
 	touch $@
 
 .venv/.sb3: pyproject.toml | .venv/bin/python

@@ -1,13 +1,17 @@
-"""Rewrites the schema, and the tables between `generated` comments, from the declarations."""
+"""Rewrites the schema, the list of commands, and the tables between `generated` comments."""
 
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
+
+from typer.main import get_command
 
 from simplerace_bots.builtin import descriptions
+from simplerace_cli import main, serve
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Game
@@ -15,6 +19,14 @@ from simplerace_protocol.messages import json_schema
 
 DOCS = Path(__file__).parent
 MARKED = re.compile(r"(<!-- generated: (\S+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+COMMANDS_INTRO = """\
+<!-- Written by generate.py from the commands' help. Change the help, not this file. -->
+
+# Commands
+
+This page lists every command with the text that its `--help` prints. Results go to standard output,
+and everything else goes to standard error. A command that fails exits with a code other than 0.
+"""
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -86,9 +98,49 @@ def with_tables(page: str) -> str:
     return MARKED.sub(fill, page)
 
 
+def cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", "\\|").replace("<", "&lt;")
+
+
+def parameter_row(parameter: Any) -> list[str]:
+    name = " / ".join([*parameter.opts, *parameter.secondary_opts])
+    if parameter.param_type_name == "argument":
+        name = (parameter.metavar or name).strip("[]").upper()
+    elif not parameter.is_flag:
+        name += f" {parameter.metavar or 'VALUE'}"
+    meaning = parameter.help or ""
+    if parameter.envvar:
+        meaning += f" Can also be set with `{parameter.envvar}`."
+    has_default = parameter.default is not None and not isinstance(parameter.default, bool)
+    default = f"`{parameter.default}`" if has_default and parameter.default != "" else ""
+    return [f"`{cell(name)}`", cell(meaning), "required" if parameter.required else default]
+
+
+def command_sections(name: str, command: Any) -> Iterator[str]:
+    """A section for this command, followed by one for each of its subcommands."""
+    rows = [parameter_row(each) for each in command.params if not each.hidden]
+    usage = " ".join(command.collect_usage_pieces(command.context_class(command)))
+    usage = re.sub(r"\[\[(.*?)\]\]", r"[\1]", re.sub(r"[{}]", "", usage))
+    yield f"{'###' if name.count(' ') > 1 else '##'} `{name}`\n"
+    yield f"{command.help}\n"
+    yield f"```text\n{name} {usage}\n```\n"
+    if rows:
+        yield table(["Argument or option", "Meaning", "Default"], rows)
+    for word, subcommand in getattr(command, "commands", {}).items():
+        if not subcommand.hidden:
+            yield from command_sections(f"{name} {word}", subcommand)
+
+
+def commands_page() -> str:
+    programs = {"simplerace": main.app, "simplerace-server": serve.app}
+    sections = (command_sections(name, get_command(app)) for name, app in programs.items())
+    return "\n".join([COMMANDS_INTRO, *chain.from_iterable(sections)])
+
+
 def current_files() -> dict[Path, str]:
     files = {page: with_tables(page.read_text("utf-8")) for page in DOCS.rglob("*.md")}
     files[DOCS / "protocol.schema.json"] = json.dumps(json_schema(), indent=2) + "\n"
+    files[DOCS / "commands.md"] = commands_page()
     return files
 
 
