@@ -28,7 +28,9 @@ validation:
 nav:
   - Home: index.md
   - Guides:
+      - Student: guides/student.md
       - Tutorial: tutorial.md
+      - Researcher: guides/researcher.md
       - Game author: games.md
   - Reference:
       - Bots:
@@ -55,4 +57,5 @@ nav:
       - commands.md
       - performance.md
       - stability.md
+      - upgrading.md
       - architecture.md

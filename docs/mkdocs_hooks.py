@@ -25,12 +25,18 @@ def path_in_site(path):
     return f"source/{path.relative_to(ROOT).as_posix()}{ending}"
 
 
+def content_of(path):
+    if path.is_dir():
+        return "\n".join(sorted(each.name for each in path.iterdir())).encode()
+    return path.read_bytes()
+
+
 def on_files(files, config):
     def add(path):
         name = path_in_site(path)
-        if path.is_file() and name not in files.src_uris:
+        if path.exists() and name not in files.src_uris:
             file = File.generated(
-                config, name, content=path.read_bytes(), inclusion=InclusionLevel.NOT_IN_NAV
+                config, name, content=content_of(path), inclusion=InclusionLevel.NOT_IN_NAV
             )
             files.append(file)
             if path.suffix == ".md":
