@@ -31,4 +31,4 @@ for axes, (method, published) in zip(
     axes.set(title=method, xlabel="Thousands of mutants", ylim=(-5, 100))
 figure.axes[0].set_ylabel("Net goals in 100 solo games")
 figure.axes[0].legend(loc="upper left")
-figure.savefig(Path(__file__).with_name("hockey-curves.png"))
+figure.savefig(Path(__file__).parent / "images/hockey-curves.png")
