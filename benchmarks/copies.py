@@ -14,7 +14,8 @@ from typing import Any
 from copies_bots import COPIED, HONEST, disguised_copies, honest_bots, python_bot
 from harness import SCRIPTS
 
-from simplerace_bots.catalogue import SHIPPED, shipped_path
+from simplerace_bots.builtin import shipped_path
+from simplerace_games.simplerace import GAME
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
 from simplerace_league.service import League
@@ -41,7 +42,7 @@ def similar(bots: dict[str, Files], seed: int) -> list[Any]:
 
 def find_the_copies(seed: int) -> None:
     """The rebuilt entries are handed in too, so that each is compared with all the others."""
-    rebuilt = [name for name in SHIPPED["simplerace"] if name != "champion"]
+    rebuilt = [name for name in GAME.shipped_bots if name != "champion"]
     entries = {
         f"2007 {name}": read_bot(shipped_path(name), lambda weights: weights) for name in rebuilt
     }

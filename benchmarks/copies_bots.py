@@ -3,7 +3,7 @@
 import json
 import random
 
-from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.builtin import shipped_path
 from simplerace_server.kits import kits
 
 HEAD = """

@@ -7,7 +7,7 @@ from statistics import median
 import floor
 import numpy
 
-from simplerace_bots import hockey
+from simplerace_bots.hockey import paper
 from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit
 from simplerace_games.hockey import Rules
@@ -17,8 +17,8 @@ ROUNDS, GAMES = 5, 2000
 
 def hockey_games_a_second() -> float:
     """With goals too narrow for the puck, so that every game lasts its 10 s."""
-    policy = hockey.METHODS["elman"].policy
-    play, weights = hockey.game_of(policy), numpy.array(shipped_weights("elman").weights)
+    policy = paper.METHODS["elman"].policy
+    play, weights = paper.game_of(policy), numpy.array(shipped_weights("elman").weights)
     starts, memory = numpy.random.default_rng(1).random((GAMES, 8)), numpy.zeros(policy.memory)
     rules = tuple(Rules(goal_width=0.0))
     play(weights, starts[0], memory, rules)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from simplerace_bots.hockey import MUTANTS
+from simplerace_bots.hockey.paper import MUTANTS
 from simplerace_bots.weights import read_weights
 
 PAPER = {  # thousands of mutants, and net goals in 100

@@ -17,7 +17,7 @@ from urllib.request import Request, urlopen
 import gymnasium
 import typer
 
-from simplerace_bots.methods import METHODS
+from simplerace_bots.methods import all_methods
 from simplerace_cli import main, serve
 from simplerace_games import GAMES
 from simplerace_protocol.messages import json_schema
@@ -151,7 +151,7 @@ def games():
         yield from (f"{name}: map {each}" for each in (game.maps.names if game.maps else ()))
         table = simplerace("bots", "--game", name).stdout
         yield from (f"{name}: built-in bot {bot}" for bot in re.findall(r"(?m)^[a-z][\w-]+", table))
-    yield from (f"train: method {method}" for method in METHODS)
+    yield from (f"train: method {method}" for method, _ in all_methods())
 
 
 def wire():

@@ -3,16 +3,20 @@
 import inspect
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
-from simplerace_bots.catalogue import SHIPPED, shipped_path
 from simplerace_errors import UserError
 from simplerace_games import GAMES
+
+
+def shipped_path(name: str) -> Path:
+    return Path(__file__).with_name("shipped") / f"{name}.json"
 
 
 def descriptions(game: str) -> dict[str, str]:
     bots = GAMES[game].house_bots.items()
     house = {name: (inspect.getdoc(bot) or "").partition("\n")[0] for name, bot in bots}
-    return house | SHIPPED.get(game, {})
+    return house | dict(GAMES[game].shipped_bots)
 
 
 def command(game: str, name: str) -> list[str]:
@@ -23,5 +27,5 @@ def command(game: str, name: str) -> list[str]:
             f"{name} cannot play, because the fast extra is not installed: pip install numba numpy"
         )
     if not shipped_path(name).exists():  # it has nothing to learn beforehand
-        return [sys.executable, "-P", "-m", f"simplerace_bots.{game}"]
+        return [sys.executable, "-P", "-m", str(GAMES[game].bots_module)]
     return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]

@@ -1,17 +1,28 @@
 """The learners by name."""
 
-from simplerace_bots import circuit, hockey, hockey_mirrored, race
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
 from simplerace_errors import UserError
+from simplerace_games.registry import built_in_games
 
-METHODS = race.METHODS | hockey.METHODS | hockey_mirrored.METHODS | circuit.METHODS
+
+def all_methods() -> Iterator[tuple[str, Method]]:
+    """A game's learners are imported only when their turn comes."""
+    for game in built_in_games():
+        if game.bots_module:
+            yield from getattr(import_module(game.bots_module), "METHODS", {}).items()
 
 
+@cache
 def find_method(name: str) -> Method:
-    if name not in METHODS:
-        raise UserError(f"there is no method {name!r:.40}; choose from {', '.join(METHODS)}")
-    return METHODS[name]
+    if found := next((method for each, method in all_methods() if each == name), None):
+        return found
+    known = ", ".join(each for each, _ in all_methods())
+    raise UserError(f"there is no method {name!r:.40}; choose from {known}")
 
 
 def check_fit(file: Weights, game: str | None = None) -> None:

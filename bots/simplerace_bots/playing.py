@@ -9,7 +9,7 @@ import numpy
 from simplerace import Trial
 from simplerace._bots import PlaysAllLanes
 from simplerace_bots import builtin
-from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.builtin import shipped_path
 from simplerace_bots.methods import check_fit, find_method
 from simplerace_bots.policy import Array, drive, rule_values
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights

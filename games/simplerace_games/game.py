@@ -196,11 +196,9 @@ class Game:
     starter: Sequence[Assignment] = ()  # the actions that it leaves out are 0
     faults: Faults | None = None
     learning: Learning | None = None
-    shipped_bots: Mapping[str, str] = field(
-        default_factory=dict
-    )  # beyond the house bots, described
-    # The module with its learners' METHODS. It also runs a shipped bot that has no weights.
-    learners: str | None = None
+    shipped_bots: Mapping[str, str] = field(default_factory=dict)  # name to description
+    # It holds the learners, as METHODS. Run as a program, it plays a shipped bot without weights.
+    bots_module: str | None = None
     python_starter: Path | None = None  # a bot.py that is better than the generated one
     script: Path | None = None  # for the viewer, which otherwise shows the batch's shapes
     controls: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # without a script

@@ -8,21 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_bots import method
-from simplerace_bots.catalogue import SHIPPED
-from simplerace_bots.methods import METHODS, check_fit
+from simplerace_bots.methods import check_fit, find_method
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, topology
 from simplerace_bots.weights import shipped_weights
 from simplerace_cli.league import demos
+from simplerace_games import GAMES
 from simplerace_tools.demos import TABLE_4
 
 
 def score(name, trials):
     weights = numpy.array([shipped_weights(name).weights])
-    return competition_scores(METHODS[name].policy, weights, 2027, trials)[0]
+    return competition_scores(find_method(name).policy, weights, 2027, trials)[0]
 
 
-@pytest.mark.parametrize("name", [name for name in SHIPPED["simplerace"] if name in TABLE_4])
+@pytest.mark.parametrize(
+    "name", [name for name in GAMES["simplerace"].shipped_bots if name in TABLE_4]
+)
 def test_an_entry_is_within_one_of_its_published_score(name):
     assert score(name, 60) >= TABLE_4[name][1] - 1
 
@@ -32,7 +34,7 @@ def test_the_champion_is_above_them_all():
 
 
 @pytest.mark.parametrize(
-    "name", [name for bots in SHIPPED.values() for name in bots if name != "planner"]
+    "name", [name for game in GAMES.values() for name in game.shipped_bots if name != "planner"]
 )
 def test_a_shipped_file_fits_its_method_and_names_its_command(name):
     file = shipped_weights(name)
@@ -43,7 +45,7 @@ def test_a_shipped_file_fits_its_method_and_names_its_command(name):
 @pytest.mark.parametrize("name", ["neat", "incremental", "ctrnn", "force-field", "fuzzy-mlp"])
 def test_the_recorded_command_begins_as_the_shipped_run_did(name):
     file = shipped_weights(name)
-    (first,) = method.train(name, METHODS[name], file.seed, 1, None)
+    (first,) = method.train(name, find_method(name), file.seed, 1, None)
     assert first.curve == pytest.approx(file.curve[:1], abs=0.5)
 
 

@@ -1,9 +1,10 @@
 import numpy
 import pytest
 
-from simplerace_bots import hockey, method
+from simplerace_bots import method
 from simplerace_bots.circuit import throttle
-from simplerace_bots.methods import METHODS
+from simplerace_bots.hockey import paper
+from simplerace_bots.methods import find_method
 from simplerace_bots.policy import mean_scores, play_out
 from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit
@@ -13,7 +14,7 @@ from simplerace_games.seeds import random_fractions
 
 
 def shipped(name):
-    return METHODS[name].policy, numpy.array([shipped_weights(name).weights])
+    return find_method(name).policy, numpy.array([shipped_weights(name).weights])
 
 
 @pytest.mark.parametrize("name", ["elman", "linear-mirrored"])
@@ -38,7 +39,7 @@ def test_a_mirrored_player_answers_a_mirrored_rink_with_mirrored_forces(name):
 
 def test_the_mirrored_learner_begins_as_the_shipped_run_did():
     file = shipped_weights("elman")
-    *_, again = method.train(file.method, METHODS[file.method], file.seed, 3, None)
+    *_, again = method.train(file.method, find_method(file.method), file.seed, 3, None)
     assert again.curve == pytest.approx(file.curve[:3], abs=0.1)
 
 
@@ -48,7 +49,7 @@ def test_the_learners_game_is_the_servers():
     (on_lanes,) = play_out(policy, HOCKEY.batch(rules, 1, range(30), [None]), rules, [weights])
     starts = numpy.array([random_fractions(1, trial, "face-off", 8) for trial in range(30)])
     memory = numpy.zeros(policy.memory)
-    games = [hockey.game_of(policy)(weights[0], start, memory, tuple(rules)) for start in starts]
+    games = [paper.game_of(policy)(weights[0], start, memory, tuple(rules)) for start in starts]
     assert [score for score, _ in games] == on_lanes.tolist()
     merits = {score: [merit for each, merit in games if each == score] for score in (0, 1)}
     assert max(merits[0]) < 0 < min(merits[1])
@@ -56,10 +57,10 @@ def test_the_learners_game_is_the_servers():
 
 @pytest.mark.parametrize("is_skilled", [False, True])
 def test_the_second_phase_begins_at_the_threshold(is_skilled, monkeypatch):
-    monkeypatch.setattr(hockey, "MUTANTS", 100)
+    monkeypatch.setattr(paper, "MUTANTS", 100)
     file = shipped_weights("elman")
     file = file.model_copy(update={"weights": [*file.weights[:-1], 0.0], "curve": []})
-    (after,) = method.train("elman", METHODS["elman"], 1, 1, file if is_skilled else None)
+    (after,) = method.train("elman", find_method("elman"), 1, 1, file if is_skilled else None)
     *champion, phase_2 = after.rivals[0]
     assert phase_2 == is_skilled
     assert champion != file.weights[:-1] and any(champion)
@@ -93,5 +94,5 @@ def test_q_learning_laps_cleanly_beats_every_constant_throttle_and_overtakes(nam
 
 
 def test_the_iterative_version_finds_the_shipped_table():
-    *_, file = method.train("q-iterative", METHODS["q-iterative"], 1, 3, None)
+    *_, file = method.train("q-iterative", find_method("q-iterative"), 1, 3, None)
     assert file.curve == pytest.approx(shipped_weights("q-iterative").curve, rel=0.02)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from simplerace import Rules, Sensors
 from simplerace_bots import method
-from simplerace_bots.methods import METHODS
+from simplerace_bots.methods import find_method
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
@@ -22,7 +22,7 @@ BLANK = Sensors._make([0.0] * len(Sensors._fields))
 
 
 def trained_for(name, generations):
-    return [*method.train(name, METHODS[name], 1, generations, None)][-1]
+    return [*method.train(name, find_method(name), 1, generations, None)][-1]
 
 
 def act(policy, weights, memory=None, **sensors):

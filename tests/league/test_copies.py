@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.builtin import shipped_path
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import commands
@@ -17,6 +17,7 @@ from simplerace_league.play import recording
 from simplerace_league.service import running
 from simplerace_server.kits import starter_files
 from tests.league.harness import SENSIBLE, Season, files_of
+from tests.support import ROOT
 
 BOT = """
 import random
@@ -117,7 +118,8 @@ def test_built_in_bots_and_their_weights_can_be_refused(season):
         UserError, match=r"mine.txt' holds the weights of the built-in bot champion"
     ):
         commands.hand_in(season, team, resaved, season.time)
-    for bot in (Bot("builtin", "sensible"), resaved, wrapped):
+    earlier = Bot.of_files({"mine.json": (ROOT / "tests/stored/v1/champion.json").read_bytes()})
+    for bot in (Bot("builtin", "sensible"), resaved, wrapped, earlier):
         with pytest.raises(UserError, match="builtin_entries = false"):
             season.do(commands.add_entry, "Ada", bot, season.time)
     season.do(commands.add_entry, "Staff", resaved, season.time, benchmark=True)

@@ -12,7 +12,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from simplerace import evaluate
 from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
-from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.builtin import shipped_path
 
 IDS = [f"simplerace/{name}-v2" for name in ("Race", "Hockey", "Circuit", "Rover")]
 RULES = {"steps": 200}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from simplerace_bots.methods import METHODS
+from simplerace_bots.methods import find_method
 from simplerace_bots.policy import competition_scores, mean_scores
 from simplerace_games import GAMES
 from simplerace_league import queries
@@ -49,13 +49,13 @@ def test_a_replay_gives_its_score(game, score):
 
 def test_weights_drive_as_they_did():
     file = load_weights(V1 / "weights.json")
-    policy, weights = METHODS[file.method].policy, numpy.array([file.weights])
+    policy, weights = find_method(file.method).policy, numpy.array([file.weights])
     assert competition_scores(policy, weights, 1, 4) == pytest.approx([13.75])
 
 
 def test_hockey_weights_play_as_they_did():
     file = load_weights(V1 / "hockey-weights.json")
-    policy, weights = METHODS[file.method].policy, numpy.array([file.weights])
+    policy, weights = find_method(file.method).policy, numpy.array([file.weights])
     scores = [mean_scores(policy, weights, 1, range(100), rival)[0] for rival in (None, "striker")]
     assert scores == [0.72, -0.05]
 

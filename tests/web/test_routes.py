@@ -16,7 +16,7 @@ import aiohttp
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_bots.catalogue import shipped_path
+from simplerace_bots.builtin import shipped_path
 from simplerace_bots.weights import checked_weights
 from simplerace_games import GAMES
 from simplerace_league import commands

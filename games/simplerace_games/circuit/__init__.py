@@ -47,4 +47,10 @@ GAME = Game(
     kernels=[race.move_seat, race.touch, race.sense_seat],
     maps=Maps(list(TRACKS), _read, survey, from_torcs),
     starter=STARTER,
+    bots_module="simplerace_bots.circuit",
+    shipped_bots={
+        "differential": "A network from differential evolution, which drives by range finders.",
+        "q-iterative": "A racing line, with a throttle learned segment by segment. For speedway.",
+        "q-traditional": "The same, learned over whole episodes.",
+    },
 )

@@ -32,4 +32,9 @@ GAME = Game(
     batch=Games,
     kernels=[step_lanes],
     starter=STARTER,
+    bots_module="simplerace_bots.hockey",
+    shipped_bots={
+        "elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar.",
+        "linear-mirrored": "A network with no hidden units, evolved solo. After the same paper.",
+    },
 )

@@ -54,4 +54,8 @@ GAME = Game(
     maps=Maps([GENERATED], _steps_of, lambda secret: None),
     object_type=Thing,
     cap_ms=50,
+    bots_module="simplerace_bots.rover",
+    shipped_bots={
+        "planner": "Estimates its own handling, and searches two stages of controls.",
+    },
 )

@@ -32,4 +32,17 @@ GAME = Game(
     kernels=[spread, start_lanes, step_lanes],
     faults=FAULTS,
     starter=STARTER,
+    bots_module="simplerace_bots.race",
+    shipped_bots={
+        "neat": "One NEAT network. After Matt Simmerson.",
+        "modular": "One network picks the waypoint, another drives. After Pete Burrow.",
+        "incremental": "NEAT, taught track by track. After Aravind Gowrisankar.",
+        "ctrnn": "Three continuous-time recurrent networks. After Thomas Haferlach.",
+        "fuzzy-mlp": "An MLP over four fuzzy systems. After Philip Hingston's class.",
+        "critic": "A learned time to the waypoint. After Itamar Elhanany and Shay Berant.",
+        "force-field": "Follows the field of three charges. After Chin Hiong Tan.",
+        "hybrid": "Two networks, rules and simulation. After Tomoharu Nakashima.",
+        "fuzzy-planner": "Fuzzy rules and a plan. After Ho Duc Thang and Jonathan Garibaldi.",
+        "champion": "A short search over learned values. The strongest.",
+    },
 )

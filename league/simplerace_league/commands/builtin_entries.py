@@ -9,6 +9,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import islice
 
+from simplerace_games.registry import built_in_games
 from simplerace_server import bundle
 
 MAX_FILE_BYTES = 4 * 1024**2  # that of a weights file
@@ -19,7 +20,9 @@ SAME_SHARE = 0.9
 
 def builtin_in(archive: bytes) -> str | None:
     """What the entry holds of a built-in bot, whatever the file's name and layout."""
-    if bundle.stored_manifest(archive).mentions(r"simplerace_bots[./](house|rover|shipped)\b"):
+    packages = [game.bots_module for game in built_in_games() if game.bots_module]
+    programs = "|".join(["house", "shipped", *(each.rpartition(".")[2] for each in packages)])
+    if bundle.stored_manifest(archive).mentions(rf"simplerace_bots[./]({programs})\b"):
         return f"its {bundle.MANIFEST} runs a built-in bot"
     for file, data in islice(_files_with_weights(archive), MAX_FILES):
         try:
@@ -51,13 +54,14 @@ def _shipped() -> dict[str, list[float]]:
 
 
 def _are_the_same(weights: list[object], shipped: list[float]) -> bool:
-    if len(weights) != len(shipped):
+    # An earlier stage of training, or an earlier release, has only the first of the weights.
+    if not len(shipped) / 4 <= len(weights) <= len(shipped):
         return False
     # Unused weights are 0 in every network of a kind.
     same = [
         isinstance(theirs, float)
         and math.isclose(theirs, ours, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
-        for theirs, ours in zip(weights, shipped, strict=True)
+        for theirs, ours in zip(weights, shipped, strict=False)
         if ours
     ]
-    return sum(same) >= SAME_SHARE * len(same)
+    return any(same) and sum(same) >= SAME_SHARE * len(same)

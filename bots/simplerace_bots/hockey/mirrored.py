@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy
 from numpy.random import Generator
 
-from simplerace_bots import hockey
 from simplerace_bots.evolution import best_first
-from simplerace_bots.hockey import HIDDEN, INPUTS, OUTPUTS
+from simplerace_bots.hockey import paper
+from simplerace_bots.hockey.paper import HIDDEN, INPUTS, OUTPUTS
 from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array
 from simplerace_games.hockey import Rules
@@ -65,7 +65,7 @@ def _method(papers: Method, change: Callable[[Generator], Array], generations: i
     policy = papers.policy
 
     def improve(rows: Array, random: Generator, generation: int) -> Array:
-        play, memory, values = hockey.game_of(policy), numpy.zeros(policy.memory), tuple(Rules())
+        play, memory, values = paper.game_of(policy), numpy.zeros(policy.memory), tuple(Rules())
         player = rows[0]
         for _ in range(ROUNDS):
             changes = numpy.array([[*change(random), 0] for _ in range(MUTANTS // 2)])
@@ -79,6 +79,6 @@ def _method(papers: Method, change: Callable[[Generator], Array], generations: i
 
 
 METHODS = {
-    "linear-mirrored": _method(hockey.METHODS["linear"], _linear_change, 20),
-    "elman-mirrored": _method(hockey.METHODS["elman"], _elman_change, 20),
+    "linear-mirrored": _method(paper.METHODS["linear"], _linear_change, 20),
+    "elman-mirrored": _method(paper.METHODS["elman"], _elman_change, 20),
 }

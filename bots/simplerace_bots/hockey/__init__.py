@@ -1,0 +1,5 @@
+"""The learners of hockey."""
+
+from simplerace_bots.hockey import mirrored, paper
+
+METHODS = paper.METHODS | mirrored.METHODS
