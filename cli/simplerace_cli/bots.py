@@ -6,7 +6,10 @@ from simplerace_games import DEFAULT_GAME, find_game
 
 
 def bots(game: GameName = DEFAULT_GAME) -> None:
-    """List the built-in bots."""
+    """List a game's built-in bots.
+
+    A house bot is one that the game itself drives, so it can also be your opponent on any server.
+    """
     house = find_game(game).house_bots
     rows = [[bot, "yes" * (bot in house), how] for bot, how in builtin.descriptions(game).items()]
     print_table(["Bot", "House", "How it drives"], rows, left=3)

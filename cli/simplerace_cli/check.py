@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.practice_options import BOT
 from simplerace_cli.terminal import GameName, note, print_check, say
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league import settings
@@ -15,17 +14,38 @@ from simplerace_tools.practice.launching import BotFailed
 
 
 def check(
-    bot: Annotated[str | None, Argument(metavar="[BOT]", help=BOT)] = None,
+    bot: Annotated[
+        str | None,
+        Argument(
+            metavar="[BOT]",
+            help="The bot: a .py file, a folder, a zip, a weights file or the name of a "
+            "built-in bot.",
+        ),
+    ] = None,
     game: GameName = DEFAULT_GAME,
     league: Annotated[
-        Path | None, Option(metavar="DIR", help="A league, or its league.toml: use its cap.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Use the game and the time limit of this league. Give its folder or its "
+            "league.toml.",
+        ),
     ] = None,
     step_ms: Annotated[
         float | None,
-        Option(min=0.01, metavar="MS", help="Or name the cap; the game's own unless given."),
+        Option(
+            min=0.01,
+            metavar="MS",
+            help="The time limit for one step, in milliseconds. By default this is the "
+            "league's, or else the game's.",
+        ),
     ] = None,
 ) -> None:
-    """Play a bot through the protocol's awkward cases, and time it. With no bot, check the game."""
+    """Check that a bot follows the protocol and is fast enough.
+
+    The bot is tried on the awkward things that a server may do, such as splitting a message. With
+    no bot, this checks the game that --game names, which is useful if you wrote that game.
+    """
     cap = step_ms or find_game(game).cap_ms
     if league:
         theirs = settings.parse_settings(

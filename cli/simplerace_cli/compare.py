@@ -30,8 +30,10 @@ TRIALS_LISTED = 6
 
 
 def compare(
-    a: Annotated[str, Argument(metavar="A", help="The new bot. " + flags.BOT)],
-    b: Annotated[str, Argument(metavar="B", help="The bot to compare it with.")],
+    a: Annotated[str, Argument(metavar="A", help=flags.BOT)],
+    b: Annotated[
+        str, Argument(metavar="B", help="The bot to compare it with, such as its earlier version.")
+    ],
     trials: flags.Trials = None,
     game: GameName = DEFAULT_GAME,
     seed: flags.Seed = None,
@@ -42,7 +44,11 @@ def compare(
     as_csv: flags.AsCsv = False,
     trial: Annotated[
         int | None,
-        Option(metavar="N", help="Play just this trial of the seed, and show both runs."),
+        Option(
+            metavar="N",
+            help="Play only this trial of an earlier run, and show both bots together in "
+            "the viewer. Give that run's --seed too.",
+        ),
     ] = None,
     debug: flags.Debug = False,
     rule: flags.RuleChanges = None,
@@ -50,11 +56,18 @@ def compare(
     replay: Annotated[
         Path | None,
         Option(
-            metavar="FILE", help="Save A's replay, and B's with -b in its name.", dir_okay=False
+            metavar="FILE",
+            help="Save the replay of A in this file, and that of B in a file with -b added to the "
+            "name.",
+            dir_okay=False,
         ),
     ] = None,
 ) -> None:
-    """Play two bots on the same trials, and say which is better."""
+    """Play two bots on the same trials, and say which is better.
+
+    Use it to find out whether a change has improved your bot. It also lists the trials in which the
+    two differ most.
+    """
     require_one_format(as_json, as_csv)
     shows = trial is not None and not (server or as_json or as_csv)
     options = flags.options(
@@ -137,7 +150,7 @@ def _print(found: Comparison, results: Sequence[Result], names: list[str]) -> No
     headings = ["Condition", "Trials", *names, "Difference"]
     print_table(headings, rows if len(found.conditions) > 1 else rows[:1])
     lower = "" if results[0].match.game.higher_wins else " Lower scores win."
-    say(f"\nThe difference is {names[0]} less {names[1]}, and ± is its 95% interval.{lower}")
+    say(f"\nThe difference is {names[0]} minus {names[1]}, and ± is its 95% interval.{lower}")
     say(_verdict(found, names))
     if len(found.trials) > 1 and (listed := found.most_different(TRIALS_LISTED)):
         say("\nThese trials differ most. Each command shows both bots' runs together.")

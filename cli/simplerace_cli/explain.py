@@ -28,11 +28,20 @@ def explain(
     bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
     beside: Annotated[
         str | None,
-        Option(metavar="BOT", help="Measure the costs beside this bot, not the strongest one."),
+        Option(
+            metavar="BOT",
+            help="The stronger bot to measure yours against. By default this is the strongest "
+            "built-in bot.",
+        ),
     ] = None,
     trials: Annotated[
         int | None,
-        Option(min=1, max=MAX_TRIALS, metavar="N", help="For each condition; 30 unless given."),
+        Option(
+            min=1,
+            max=MAX_TRIALS,
+            metavar="N",
+            help="How many trials to play in each condition. By default at most 30 are played.",
+        ),
     ] = None,
     game: GameName = DEFAULT_GAME,
     seed: flags.Seed = None,
@@ -42,10 +51,16 @@ def explain(
     map_file: flags.MapFile = None,
     as_json: Annotated[bool, Option("--json", help="Print only the findings, as JSON.")] = False,
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the page here, and do not open it.")
+        Path | None,
+        Option(metavar="FILE", help="Save the page in this file instead of opening it."),
     ] = None,
 ) -> None:
-    """Say where a bot loses its points, and show it."""
+    """Say where a bot loses its points.
+
+    It plays your bot and a stronger one on the same trials, names the mistakes that cost the most,
+    and opens a page that shows them. In games other than simplerace, it shows only the worst
+    trials.
+    """
     if html and not html.parent.is_dir():
         raise UserError(f"there is no folder {html.parent} for the page; make it first")
     options = flags.options(game, lanes, job_count, record=True)
@@ -99,7 +114,7 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
             say(f"   Watch it in trial {each.moment.trial}{watch(*each.moment[:2])}")
     if found.rival and found.rest >= 0.5:
         rest = game.words.amount(round(found.rest, 1))
-        say(f"\nAnother {rest} go in ordinary driving, such as the way that it takes turns.")
+        say(f"\nIt loses another {rest} in ordinary driving, such as the way that it turns.")
     say("\nThese were its worst trials.")
     for trial in found.worst:
         scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."

@@ -35,9 +35,15 @@ def _app_with(commands: Iterable[str]) -> "Typer":
     @app.callback(invoke_without_command=True)
     def root(
         context: typer.Context,
-        asked: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+        asked: Annotated[
+            bool, typer.Option("--version", help="Show the version of simplerace.")
+        ] = False,
     ) -> None:
-        """Score, race and replay bots. Try: simplerace score sensible"""
+        """Write, test and hand in bots, or run a league for them.
+
+        To see it work, try `simplerace score sensible`. Add --help to any command to learn more
+        about it.
+        """
         if asked:
             print(version("simplerace"))
             raise typer.Exit

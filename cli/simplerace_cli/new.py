@@ -15,11 +15,19 @@ Kind = StrEnum("Kind", [*new_folders.Language, "game"])  # type: ignore[misc]
 
 
 def new(
-    language: Annotated[Kind, Argument(metavar="LANGUAGE", help=", ".join(Kind))],
-    folder: Annotated[Path, Argument(metavar="DIR")],
+    language: Annotated[
+        Kind,
+        Argument(
+            metavar="LANGUAGE",
+            help=f"One of {', '.join(new_folders.Language)}. Write game to create a game instead.",
+        ),
+    ],
+    folder: Annotated[
+        Path, Argument(metavar="DIR", help="The folder to create. A new game is named after it.")
+    ],
     game: GameName = DEFAULT_GAME,
 ) -> None:
-    """Make a working bot to start from. With `game` for LANGUAGE, make a game of your own."""
+    """Create a working bot, or a game, to start from."""
     if language == "game":
         new_folders.make_game(folder)
         say(f"Made {folder}. The game is in {next(folder.glob('*/__init__.py'))}.")

@@ -30,7 +30,11 @@ def score(
     map_file: flags.MapFile = None,
     replay: flags.ReplayFile = None,
 ) -> None:
-    """Measure a bot's CompetitionScore."""
+    """Measure a bot's score.
+
+    The bot plays many trials in each of the game's conditions. The mean of these is its
+    CompetitionScore, by which a league ranks it.
+    """
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     request = flags.request(
         options.game, rule, map_file, mode="score", trials=trials, seed=seed, trial=trial
@@ -41,12 +45,27 @@ def score(
 def race(
     bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
     opponents: Annotated[
-        list[str] | None, Argument(metavar="BOT", help="Other bots. With none, solo.")
+        list[str] | None,
+        Argument(
+            metavar="BOT",
+            help="Its opponents. Leave them out to race alone. With --server, you can name a "
+            "team of that server's league.",
+        ),
     ] = None,
-    trials: Annotated[int | None, Option(metavar="N", help="1 unless given.")] = None,
-    realtime: Annotated[bool, Option("--realtime", help="Keep the game's own pace.")] = False,
+    trials: Annotated[
+        int | None, Option(metavar="N", help="How many trials to play. The default is 1.")
+    ] = None,
+    realtime: Annotated[
+        bool,
+        Option("--realtime", help="Play in real time, at the speed at which a person would watch."),
+    ] = False,
     room: Annotated[
-        str | None, Option(metavar="NAME", help="Race whoever names this room on --server.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Meet an opponent on the --server. The two bots that name the same room race each "
+            "other.",
+        ),
     ] = None,
     replay: flags.ReplayFile = None,
     game: GameName = DEFAULT_GAME,
@@ -61,12 +80,17 @@ def race(
     rule: flags.RuleChanges = None,
     map_file: flags.MapFile = None,
 ) -> None:
-    """Race a bot alone, against another, or in a room."""
+    """Race a bot alone or against other bots."""
     opponent, *others = opponents or [""]
     if others and server:
-        raise UserError("more than two bots race only on a server of our own; leave out --server")
+        raise UserError(
+            "at most two bots can race on another server; leave out --server to race more"
+        )
     if room and (opponent or not server):
-        raise UserError("--room takes one bot, and the --server on which its opponent joins")
+        raise UserError(
+            "--room is for meeting an opponent on a server; name only your own bot, and give "
+            "that server with --server"
+        )
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     is_team = server and opponent and not launching.is_local(opponent, game)
     server_drives = is_team or (opponent in options.game.house_bots and not others)

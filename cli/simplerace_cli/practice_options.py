@@ -20,13 +20,37 @@ from simplerace_server.maps import read_map
 from simplerace_tools.practice.launching import BotFailed, command_line
 from simplerace_tools.practice.runs import Options
 
-BOT = "A built-in name, a .py file, weights, a folder or zip with a bot.toml, or legacy:PORT."
+BOT = (
+    "The bot: a .py file, a folder, a zip, a weights file or the name of a built-in "
+    "bot. Write legacy:PORT to wait on that port for a client of the game's older "
+    "protocol."
+)
 MAX_JOBS = 128
 
-Trials = Annotated[int | None, Option(metavar="N", help="For each condition; 500 is standard.")]
-Seed = Annotated[str | None, Option(metavar="N", help="Repeats a run. Random unless given.")]
+Trials = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="How many trials to play in each condition, such as alone or against an opponent. "
+        "By default this is the game's standard number, which is 500 in simplerace.",
+    ),
+]
+Seed = Annotated[
+    str | None,
+    Option(
+        metavar="N",
+        help="The seed that decides all randomness. Give the seed of an earlier run to repeat "
+        "it. By default it is random.",
+    ),
+]
 Lanes = Annotated[
-    int, Option(min=1, max=MAX_LANES, metavar="N", help="Play at most so many trials at once.")
+    int,
+    Option(
+        min=1,
+        max=MAX_LANES,
+        metavar="N",
+        help="The most trials that one bot process plays at the same time.",
+    ),
 ]
 Jobs = Annotated[
     int | None,
@@ -35,23 +59,55 @@ Jobs = Annotated[
         min=1,
         max=MAX_JOBS,
         metavar="N",
-        help="Share the trials among so many processes. A long run uses every core.",
+        help="How many processes share the trials. By default a long run uses every core.",
     ),
 ]
 ServerAddress = Annotated[
-    str | None, Option(metavar="HOST:PORT", help="Play on this server; tls://HOST:PORT for TLS.")
+    str | None,
+    Option(
+        metavar="HOST:PORT",
+        help="Play on this server instead of on your machine. Write tls://HOST:PORT if it uses "
+        "TLS.",
+    ),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print only the `done` message.")]
-AsCsv = Annotated[bool, Option("--csv", help="Print only a row for each trial.")]
-OneTrial = Annotated[int | None, Option(metavar="N", help="Play just this trial of the seed.")]
+AsJson = Annotated[bool, Option("--json", help="Print only the result, as JSON.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print only a CSV table with a row for each trial.")]
+OneTrial = Annotated[
+    int | None,
+    Option(metavar="N", help="Play only this trial of an earlier run. Give that run's --seed too."),
+]
 Debug = Annotated[
-    bool, Option("--debug", help="One lane, no deadline; prints and breakpoints work.")
+    bool,
+    Option(
+        "--debug",
+        help="Play one trial at a time with no time limit, show what the bot prints, and let it "
+        "stop at breakpoints.",
+    ),
 ]
 RuleChanges = Annotated[
-    list[str] | None, Option("--rule", metavar="KEY=VALUE", help="Change a rule; may be repeated.")
+    list[str] | None,
+    Option(
+        "--rule",
+        metavar="KEY=VALUE",
+        help="Change a rule of the game, as in --rule steps=500. You can repeat this option.",
+    ),
 ]
-MapFile = Annotated[str | None, Option("--map", metavar="FILE", help="Or a built-in map's name.")]
-ReplayFile = Annotated[Path | None, Option(metavar="FILE", help="Save a replay.", dir_okay=False)]
+MapFile = Annotated[
+    str | None,
+    Option(
+        "--map",
+        metavar="FILE",
+        help="Play on this map or track. Give a file, or the name of a built-in one.",
+    ),
+]
+ReplayFile = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Save a replay in this file, to watch with `simplerace replay`.",
+        dir_okay=False,
+    ),
+]
 
 
 def options(
@@ -78,7 +134,9 @@ def _rules(game: Game, changes: list[str] | None, map_file: str | None) -> dict[
         pairs = (change.split("=") for change in changes or [])
         return {key.strip(): float(value) for key, value in pairs} | chosen
     except ValueError:
-        raise UserError("write --rule as KEY=NUMBER, such as --rule steps=500") from None
+        raise UserError(
+            "a --rule was not understood; write it as KEY=NUMBER, such as --rule steps=500"
+        ) from None
 
 
 @contextmanager

@@ -20,22 +20,40 @@ MOST_TRIALS_SHOWN = 20
 
 def replay(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A file from --replay, a report or an export.")
+        Path,
+        Argument(
+            metavar="FILE",
+            help="The replay. It comes from --replay, or from a league's report or export.",
+        ),
     ],
     other: Annotated[
         Path | None,
-        Argument(metavar="OTHER", help="Another bot's replay of the same trials, to draw with it."),
+        Argument(
+            metavar="OTHER",
+            help="Another bot's replay of the same trials. The two are then shown together.",
+        ),
     ] = None,
     html: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write the viewer as one page, and do not open it."),
+        Option(
+            metavar="FILE",
+            help="Save the viewer as a single page in this file instead of opening it.",
+        ),
     ] = None,
-    trial: Annotated[int | None, Option(metavar="N", help="Show just this trial.")] = None,
+    trial: Annotated[int | None, Option(metavar="N", help="Show only this trial.")] = None,
     view: Annotated[
-        bool | None, Option("--open/--no-open", help="In a browser. By default, from a terminal.")
+        bool | None,
+        Option(
+            "--open/--no-open",
+            help="Whether to open the viewer in a browser. By default it opens if you run this "
+            "in a terminal.",
+        ),
     ] = None,
 ) -> None:
-    """Recompute a replay from its seed and actions, confirm its scores, and show it."""
+    """Check a replay, and show it in a browser.
+
+    The trials are played again from the seed and the recorded actions, which confirms their scores.
+    """
     files = [file, other] if other else [file]
     found = [_read(each, trial) for each in files]
     names = [each.name if other is None or file.name != other.name else str(each) for each in files]
@@ -46,11 +64,15 @@ def _read(file: Path, trial: int | None) -> Replay:
     """Confirms all its trials, and returns those that are asked for."""
     try:
         if file.stat().st_size > MAX_BYTES:
-            raise UserError(f"it is over {MAX_BYTES >> 20} MB, which no replay is")
+            raise UserError(
+                f"it is over {MAX_BYTES >> 20} MB, too large for a replay; name another file"
+            )
         recorded = Replay.from_bytes(file.read_bytes())
         shown = [each for each in recorded.trials if trial in (None, each.trial)]
         if not shown:
-            raise UserError(f"it has no trial {trial}; its first is {recorded.trials[0].trial}")
+            raise UserError(
+                f"it has no trial {trial}; use --trial {recorded.trials[0].trial} for its first one"
+            )
         _confirm(recorded)
     except UserError as error:
         raise UserError(f"{file}: {error}") from None

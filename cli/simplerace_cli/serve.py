@@ -40,47 +40,107 @@ app = new_app()
 
 @app.command()
 def serve(
-    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
+    host: Annotated[
+        str,
+        Option(
+            metavar="ADDRESS",
+            help="The address to listen on. Use 0.0.0.0 to let other machines connect.",
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int,
+        Option(min=0, max=65535, metavar="N", help="The port for bots. Use 0 for any free port."),
+    ] = DEFAULT_PORT,
     web_port: Annotated[
-        int | None, Option(min=0, max=65535, help="For the pages; the next port unless given.")
+        int | None,
+        Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="The port for the web pages. By default it is the one after --port.",
+        ),
     ] = None,
-    no_web: Annotated[bool, Option("--no-web", help="Serve no pages.")] = False,
+    no_web: Annotated[bool, Option("--no-web", help="Do not serve the web pages.")] = False,
     league: Annotated[
-        Path | None, Option(metavar="DIR", help="Also run this league, by its deadlines.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Also run the league in this folder: take its entries, play them, and close it at "
+            "its deadline.",
+        ),
     ] = None,
     tls_cert: Annotated[
-        Path | None, Option(metavar="FILE", help="Serve TLS with this PEM certificate chain.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Encrypt both ports with TLS, using the certificate chain in this PEM file.",
+        ),
     ] = None,
     tls_key: Annotated[
-        Path | None, Option(metavar="FILE", help="Its private key, if that is in another file.")
+        Path | None,
+        Option(
+            metavar="FILE", help="The certificate's private key, if it is in a file of its own."
+        ),
     ] = None,
     public_url: Annotated[
         str | None,
-        Option(metavar="URL", help="The front page's address, if a proxy serves the pages."),
+        Option(
+            metavar="URL",
+            help="The address at which visitors reach the front page, if the server is behind a "
+            "proxy.",
+        ),
     ] = None,
     trusted_proxy: Annotated[
         list[str] | None,
         Option(
             metavar="ADDRESS",
-            help="Believe X-Forwarded-For from this address or network. May be repeated.",
+            help="The address or network of a proxy whose X-Forwarded-For header is trusted. "
+            "You can repeat this option.",
         ),
     ] = None,
-    max_connections: Annotated[int, Option(min=1, help="Bots at once.")] = Limits.connections,
+    max_connections: Annotated[
+        int,
+        Option(min=1, metavar="N", help="The most bots that may be connected at the same time."),
+    ] = Limits.connections,
     max_per_address: Annotated[
-        int, Option(min=1, help="The same from one address, which a class may share.")
+        int,
+        Option(
+            min=1,
+            metavar="N",
+            help="The most bots that may be connected from one IP address. A whole class may share "
+            "one address.",
+        ),
     ] = Limits.per_address,
     max_lanes: Annotated[
-        int, Option(min=1, help="Practice trials at once; past that, bots wait.")
+        int,
+        Option(
+            min=1,
+            metavar="N",
+            help="The most practice trials that are played at the same time. Further bots wait for "
+            "their turn.",
+        ),
     ] = Limits.lanes,
     max_trials: Annotated[
-        int, Option(min=1, max=Limits.trials, help="In one request for practice.")
+        int,
+        Option(
+            min=1,
+            max=Limits.trials,
+            metavar="N",
+            help="The most trials that a bot may ask for in one practice run.",
+        ),
     ] = Limits.trials,
     require_token: Annotated[
-        bool, Option("--require-token", help="Even practice needs a team's token.")
+        bool,
+        Option(
+            "--require-token",
+            help="Let a bot practise only if it has a team's token. This needs --league.",
+        ),
     ] = False,
 ) -> None:
-    """Host races for bots."""
+    """Run a server on which bots practise and race.
+
+    It also serves pages on which people watch and drive. With --league, it runs that league too.
+    """
     if require_token and not league:
         raise UserError("--require-token needs --league, whose teams have the tokens")
     limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
@@ -106,7 +166,7 @@ def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
 
     proxy = Proxy.parse(public_url, trusted)
     if public_url and not trusted:
-        note("All who come through a proxy share its rate limits. Name it with --trusted-proxy.")
+        note("All visitors share one rate limit, until you name the proxy with --trusted-proxy.")
     return proxy
 
 
@@ -124,7 +184,7 @@ def _allow_many_files() -> None:
 def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
     if not cert:
         if key:
-            raise UserError("--tls-key needs --tls-cert")
+            raise UserError("--tls-key needs its certificate; give that with --tls-cert")
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
@@ -214,7 +274,10 @@ def _listening(host: str, port: int, flag: str) -> Iterator[None]:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UserError(f"port {port} is in use; choose another with {flag}") from None
-        raise UserError(f"cannot listen on {host}:{port} ({error.strerror})") from None
+        raise UserError(
+            f"cannot listen on {host}:{port} ({error.strerror}); "
+            f"check --host, or choose another port with {flag}"
+        ) from None
 
 
 async def _announce(service: Service, setup: str | None) -> None:

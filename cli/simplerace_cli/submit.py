@@ -13,9 +13,16 @@ from simplerace_tools.league_client import DEFAULT_URL, LeagueClient, zip_for_up
 
 LOG_LINES = 60
 
-Url = Annotated[str, Option(envvar="SIMPLERACE_URL", help="The league's web address.")]
+Url = Annotated[
+    str,
+    Option(envvar="SIMPLERACE_URL", help="The league's web address, as your team's page shows it."),
+]
 Token = Annotated[
-    str | None, Option(envvar="SIMPLERACE_TOKEN", help="Your team's. Asked for unless given.")
+    str | None,
+    Option(
+        envvar="SIMPLERACE_TOKEN",
+        help="Your team's token. If you leave it out, you are asked for it.",
+    ),
 ]
 
 
@@ -26,10 +33,19 @@ def _client(url: str, token: str | None) -> LeagueClient:
 
 
 def submit(
-    bot: Annotated[Path, Argument(metavar="BOT", help="A folder, a zip, a .py file or weights.")],
+    bot: Annotated[
+        Path,
+        Argument(metavar="BOT", help="The bot: a .py file, a folder, a zip or a weights file."),
+    ],
     url: Url = DEFAULT_URL,
     token: Token = None,
-    wait: Annotated[bool, Option("--wait", help="Wait for its provisional score.")] = False,
+    wait: Annotated[
+        bool,
+        Option(
+            "--wait",
+            help="Wait until the league has played the bot, and print its provisional score.",
+        ),
+    ] = False,
 ) -> None:
     """Hand in a bot to a league."""
     archive = zip_for_upload(bot)
@@ -43,7 +59,7 @@ def _print_when_played(client: LeagueClient) -> None:
     status = client.status_when_played()
     run = status["failed"] or status["latest"]
     if run is None:
-        say("The league has closed, so its score stays sealed until the results are published.")
+        say("The league has closed, so the score stays secret until the results are published.")
     elif problem := status["problem"] or run["problem"]:
         note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
         note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
@@ -55,12 +71,19 @@ def _print_when_played(client: LeagueClient) -> None:
 
 
 def challenge(
-    team: Annotated[str, Argument(metavar="TEAM", help="Its name on the ladder.")],
+    team: Annotated[
+        str, Argument(metavar="TEAM", help="The team to race, by the name that the ladder shows.")
+    ],
     url: Url = DEFAULT_URL,
     token: Token = None,
-    wait: Annotated[bool, Option("--wait/--no-wait", help="Wait for the result.")] = True,
+    wait: Annotated[
+        bool, Option("--wait/--no-wait", help="Whether to wait for the result and print it.")
+    ] = True,
 ) -> None:
-    """Race your team's bot against another on a league's ladder. It changes no rating."""
+    """Race your team's bot against another team's.
+
+    The league must have a ladder. A challenge changes no rating.
+    """
     client = _client(url, token)
     match_id = client.challenge(team)
     note("The challenge is made. Your team's page will show its result too.")

@@ -19,7 +19,7 @@ from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol.text import printable
 
-GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The game to play.")]
+GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The name of the game.")]
 
 out = Console(markup=False, highlight=False, emoji=False)
 out.width = out.width if out.is_terminal else 200  # a file has no edge at which to fold a table

@@ -14,16 +14,42 @@ from simplerace_tools.training import SMOOTHING
 def train(
     method: Annotated[
         str,
-        Argument(metavar="METHOD", help="Such as mlp, td or neat. Any other word lists them all."),
+        Argument(
+            metavar="METHOD",
+            help="The learning method, such as mlp, td or neat. Give an unknown name to see them "
+            "all.",
+        ),
     ],
-    out: Annotated[Path, Option(metavar="FILE", help="The weights. If it exists, go on from it.")],
-    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same bot.")] = 1,
+    out: Annotated[
+        Path,
+        Option(
+            metavar="FILE",
+            help="The weights file to write. If it exists, training continues from it.",
+        ),
+    ],
+    seed: Annotated[
+        int,
+        Option(
+            min=0,
+            metavar="N",
+            help="The seed that decides all randomness. The same seed gives the same bot.",
+        ),
+    ] = 1,
     generations: Annotated[
         int | None,
-        Option(min=1, max=100_000, metavar="N", help="In all; by default the method's own number."),
+        Option(
+            min=1,
+            max=100_000,
+            metavar="N",
+            help="How many generations to train in total, including those already in the "
+            "file. Each method has its own default.",
+        ),
     ] = None,
 ) -> None:
-    """Train a bot. Stop with Ctrl-C, and run the same command to go on."""
+    """Train a bot with one of the built-in learning methods.
+
+    You can stop with Ctrl-C, and run the same command later to continue.
+    """
     learner = training.find_learner(method)
     generations = generations or learner.generations
     file = training.earlier_weights(out, method, seed)

@@ -8,9 +8,8 @@ from simplerace_errors import UserError
 log = logging.getLogger(__name__)
 
 _PACKAGES = {
-    "fast": ["numba", "numpy"],
     "train": ["numba", "numpy", "matplotlib", "gymnasium", "pettingzoo"],
-    "web": ["aiohttp", "jinja2", "tomlkit"],
+    "web": ["aiohttp", "jinja2"],
 }
 
 

@@ -40,7 +40,10 @@ def zip_for_upload(bot: Path) -> bytes:
 class LeagueClient:
     def __init__(self, url: str, token: str) -> None:
         if not (token.isascii() and token.isidentifier()):
-            raise UserError("give your team's token with --token, or in SIMPLERACE_TOKEN")
+            raise UserError(
+                "the token is missing or mistyped; give your team's token with --token, or in "
+                "SIMPLERACE_TOKEN"
+            )
         self._token = token
         self._root = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team")
 
@@ -96,14 +99,15 @@ def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
         cause = getattr(error, "reason", None) or "something else is there"
         raise UserError(
             f"no league answered at {url} ({cause}); "
-            "it must be running, and --url its web address, such as http://HOST:9001"
+            "check that it is running, and give its web address with --url, as in "
+            "http://HOST:9001"
         ) from None
     raise UserError(reason)
 
 
 def _reason(refusal: HTTPError, url: str) -> str:
     if refusal.url != url:  # the token is not sent on
-        return f"{url} leads on to {refusal.url}; give --url as your team's page shows it"
+        return f"{url} redirects to {refusal.url}; give --url as your team's page shows it"
     if refusal.code == 404:
         return (
             f"the server refused: it runs no league at {url.rpartition('/api/')[0]}; "

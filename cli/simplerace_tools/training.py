@@ -42,7 +42,10 @@ def earlier_weights(out: Path, method: str, seed: int) -> Weights | None:
         )
     file = load_weights(out) if out.exists() else None
     if file and (file.method, file.seed) != (method, seed):
-        raise UserError(f"{out} holds {file.method} with seed {file.seed}; name another file")
+        raise UserError(
+            f"{out} holds {file.method} with seed {file.seed}; give that method and seed to "
+            "continue it, or name another file"
+        )
     return file
 
 

@@ -52,7 +52,7 @@ class Msgpack:
     def _too_large(self, size: int) -> Fault:
         return Fault(
             "too_large",
-            f"a message of {size} bytes is over the limit of {self.limit} beside its rows; "
+            f"a message of {size} bytes is over the limit of {self.limit}, not counting its rows; "
             "check that its length comes first, as 4 big-endian bytes",
         )
 
@@ -73,7 +73,8 @@ class JsonLines:
         if end < 0:
             if len(buffer) > self.limit:
                 raise Fault(
-                    "too_large", f"no newline within {self.limit} bytes; send one message a line"
+                    "too_large",
+                    f"there was no newline within {self.limit} bytes; end each message with one",
                 )
             return None
         line = buffer[:end]

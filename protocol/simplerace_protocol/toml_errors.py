@@ -60,7 +60,9 @@ def read_toml(name: str, data: bytes) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{name} is not valid TOML{_explain(str(error), lines)}") from None
     except (RecursionError, ValueError):  # Python limits the digits of a number
-        raise UserError(f"{name} is not valid TOML: a value is too long or too deep") from None
+        raise UserError(
+            f"{name} is not valid TOML: a value is too long or too deeply nested; shorten it"
+        ) from None
     for number, line in enumerate(lines, 1):
         if _PATH_WITH_ESCAPE.match(line[:1000]):
             raise UserError(f"in {name}, line {number} is {line!r:.80}: {_BACKSLASH}")

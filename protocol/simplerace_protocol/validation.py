@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from simplerace_errors import UserError
 from simplerace_protocol.toml_errors import read_toml
 
-NEWER = "a newer simplerace wrote it; update to open it"
+NEWER = "a newer simplerace wrote it; update simplerace to open it"
 
 Parsed = TypeVar("Parsed")
 
@@ -59,7 +59,7 @@ class Strict(BaseModel):
             error = errors.errors()[0]
         key = ".".join(ascii(str(part)[:40])[1:-1] for part in error["loc"])
         if error["type"] == "missing":
-            raise UserError(f"{key} is missing")
+            raise UserError(f"{key} is missing; add it")
         if error["type"] == "value_error":
             raise UserError(f"{key}{': ' if key else ''}{error['ctx']['error']}")
         remedy = "it should be a map" if error["type"] == "model_type" else error["msg"]

@@ -59,7 +59,8 @@ class Connection(asyncio.Protocol):
             return self.hello
         raise Fault(
             "timeout",
-            f"no complete hello within {HELLO_SECONDS} s; send it on connecting, and flush it",
+            f"no complete hello came within {HELLO_SECONDS} s; send it as soon as you "
+            "connect, and flush it",
         )
 
     async def wait_for(self, future: "asyncio.Future[Any]", reason: str, seconds: float) -> bool:
@@ -130,11 +131,20 @@ class Connection(asyncio.Protocol):
 
     def eof_received(self) -> None:
         if self._buffer.strip():
-            self.finish(Fault("bad_message", "the connection ended in the middle of a message"))
+            self.finish(
+                Fault(
+                    "bad_message",
+                    "the connection ended in the middle of a message; send all of it before "
+                    "you close",
+                )
+            )
         self.finish(Fault("closed", "the bot closed its connection; keep it open until done"))
 
     def pause_writing(self) -> None:
-        fault = Fault("timeout", "the bot left megabytes unread; read each frame, then answer it")
+        fault = Fault(
+            "timeout",
+            "the bot stopped reading what the server sends; read each frame, then answer it",
+        )
         asyncio.get_running_loop().call_soon(self.finish, fault)
 
     def connection_lost(self, exc: Exception | None) -> None:

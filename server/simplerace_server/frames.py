@@ -39,7 +39,10 @@ class Frames:
 
     def actions(self, reply: Message, lanes: int) -> Rows:
         if (reply["type"] == "acts") != (lanes > 1):
-            raise Fault("bad_message", "answer a frame with act, and frames with acts")
+            raise Fault(
+                "bad_message",
+                "the reply had the wrong type; answer a frame with act, and frames with acts",
+            )
         if lanes > 1:
             return self._rows(reply.get("rows"), lanes)
         row = array("d")

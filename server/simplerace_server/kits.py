@@ -39,7 +39,10 @@ def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
 def game_files(name: str) -> dict[str, bytes]:
     """A package with a small game, for its author to change."""
     if not re.fullmatch(NAME, name):
-        raise UserError(f"the folder's name becomes the game's; use {NAME_RULE}")
+        raise UserError(
+            f"the game is named after its folder, and {name!r:.60} is not a valid name; "
+            f"use {NAME_RULE}"
+        )
     if name in (game.name for game in built_in_games()):
         raise UserError(f"{name} is a built-in game; choose another name")
 

@@ -139,7 +139,7 @@ def explain_failed_start(program: Program, failed: LaunchFailed) -> str:
     if program.protocol == "legacy":
         older = legacy.protocol_of(program.game)
         port = older.port if program.needs_usual_port else f"${legacy.PORT_VARIABLE}"
-        duty = f"come to port {port} of 127.0.0.1 as a client of {older.name}"
+        duty = f"connect to port {port} of 127.0.0.1 as a client of {older.name}"
     if failed.exit_code is None:
         return f"did not {duty} in {failed.seconds:g} s"
     return f"exited with code {failed.exit_code}, and did not {duty}"

@@ -15,7 +15,10 @@ CLIENT_BROKE_THE_PROTOCOL = 2  # a gateway's exit code
 def protocol_of(game: str) -> OlderProtocol:
     if older := find_game(game).older_protocol:
         return older
-    raise UserError(f"{game} has no older protocol; use a bot of ours")
+    raise UserError(
+        f"{game} has no older protocol; use a bot that speaks the protocol of simplerace, "
+        "such as one from `simplerace new`"
+    )
 
 
 def gateway_command(game: str, name: str) -> list[str]:

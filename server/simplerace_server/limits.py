@@ -48,7 +48,9 @@ class LanePool:
         await asyncio.gather(*waits, return_exceptions=True)  # a bot that left waits no more
         if not turn.done():
             raise Fault(
-                "busy", f"no turn came in {WAIT_MINUTES} minutes; try later, or on one lane"
+                "busy",
+                f"the server stayed busy for {WAIT_MINUTES} minutes; try again later, or use one "
+                "lane, which never has to wait",
             )
 
     def _admit(self) -> None:

@@ -14,7 +14,9 @@ MAX_FILE_BYTES = 2 << 20
 def read_map(game: Game, name: str, folder: Path) -> str:
     """A built-in map's name as it is, or else that file as the text of one of our maps."""
     if not game.maps:
-        raise UserError(f"{game.name} has no maps; name a game that has")
+        raise UserError(
+            f"{game.name} has no maps; leave out the map, or choose a game that has maps"
+        )
     if name in game.maps.names:
         return name
     try:
@@ -29,7 +31,9 @@ def read_map(game: Game, name: str, folder: Path) -> str:
         if not text.strip():
             raise UserError("the file is empty; save the map in it")
         if len(text) > MAX_MAP_BYTES or "{" not in text:
-            raise UserError(f"a map is a JSON object, of up to {MAX_MAP_BYTES >> 10} KiB")
+            raise UserError(
+                f"the file is not a map; a map is a JSON object, of up to {MAX_MAP_BYTES >> 10} KiB"
+            )
         game.maps.check(text)
     except OSError as error:
         known = ", ".join(game.maps.names)

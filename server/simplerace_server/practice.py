@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from simplerace_errors import UserError
-from simplerace_games.game import Game
+from simplerace_games.game import Game, counted
 from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock
@@ -90,7 +90,9 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         house = [request.opponent] if request.opponent else []
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
-            raise UserError(f"{game.name} seats no more than {game.seats}; race fewer bots")
+            raise UserError(
+                f"{game.name} has room for at most {counted(game.seats, 'bot')}; race fewer bots"
+            )
         blocks = [Block(range(trials), lineup)]
         if len(names) > 1:
             blocks = (
@@ -104,7 +106,10 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     match = Match(game, rules, seed, blocks, Cap(request.step_ms, request.reserve_ms), realtime)
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
-        raise UserError(f"{match.steps:,} steps are over the limit of {most:,}; ask for fewer")
+        raise UserError(
+            f"these trials have {match.steps:,} steps in all, which is over the limit of "
+            f"{most:,}; ask for fewer or shorter trials"
+        )
     standard = rules == usual_rules and trials == usual_trials and request.trial is None
     return Plan(match, house, standard)
 

@@ -111,7 +111,11 @@ class Server:
     async def _route(self, connection: Connection, is_too_many: bool) -> None:
         hello = await connection.greet()
         if hello.token and not (self._league and await self._league.knows(hello.token)):
-            raise Fault("unauthorized", "this token is unknown, used up or revoked; check it")
+            raise Fault(
+                "unauthorized",
+                "this token is unknown, used up or revoked; check it, or ask the organiser for a "
+                "new one",
+            )
         is_recorded = hello.play.mode in ("qualify", "standby")
         if not is_recorded:
             self._admit_practice(hello, is_too_many)
@@ -119,7 +123,9 @@ class Server:
             return
         if is_recorded:
             raise Fault(
-                "unauthorized", f"{hello.play.mode} needs a league's server and a team's token"
+                "unauthorized",
+                f"{hello.play.mode} needs a league's server and a team's token; check the "
+                "address, and send your token in hello",
             )
         await self.practise(connection)
 
@@ -130,7 +136,10 @@ class Server:
                 "practice here needs your team's token; set SIMPLERACE_TOKEN, or sign in",
             )
         if is_too_many:
-            raise Fault("busy", "there are too many connections, or from your address; try later")
+            raise Fault(
+                "busy",
+                "the server has too many connections, in all or from your address; try again later",
+            )
         play, trials = hello.play, hello.play.trials or 1
         if play.mode == "score" and not play.trials:
             with suppress(UserError):  # `practise` tells the bot

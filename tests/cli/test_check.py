@@ -49,7 +49,11 @@ FAULTS = {
     "answers-twice": (ACT, f"{ACT}; {ACT}", "plain: .*each frame once"),
     "out-of-range": ('"motor": motor', '"motor": 2', "plain: motor was 2"),
     "silent": (ACT, "pass", "plain: an answer to its frame did not come"),
-    "never-exits": ("else: pass", "else: pass\ntime.sleep(60)", "plain: it ran on after done"),
+    "never-exits": (
+        "else: pass",
+        "else: pass\ntime.sleep(60)",
+        "plain: it kept running after the message done",
+    ),
     "one-recv": (", socket.MSG_WAITALL", "", "split packets"),
     "drops-the-rest": ("():\n    return", f"():{ONE_READ}", "(joined packets|plain).*did not come"),
     "strict-types": ("else: pass", 'else: assert m["type"] != "gossip"', "unknown keys"),
@@ -67,7 +71,7 @@ FAULTS = {
 
 @pytest.mark.parametrize(("good", "bad", "named"), FAULTS.values(), ids=FAULTS)
 def test_check_names_the_fault(cli, tmp_path, monkeypatch, good, bad, named):
-    if "did not come" in named or "ran on" in named:
+    if "did not come" in named or "kept running" in named:
         monkeypatch.setattr(bots, "TIMEOUT_SECONDS", 1)
     assert good in BOT
     (tmp_path / "bot.py").write_text(BOT.replace(good, bad))

@@ -145,4 +145,4 @@ def test_a_field_races_on_a_track_from_a_file_and_its_replay_holds_the_track(cli
     assert "ring.json: in the map, the track is 57 m" in cli(f"{line} --map ring.json", 1).stderr
     assert "name a file, or speedway" in cli(f"{line} --map nowhere", 1).stderr
     assert "simplerace has no maps" in cli("race gp --map oval", 1).stderr
-    assert "no more than 2" in cli("race gp gp gp", 1).stderr
+    assert "at most 2 bots" in cli("race gp gp gp", 1).stderr

@@ -20,7 +20,7 @@ from tests.support import SCRIPTS, wait_until
         ("score cut.zip", "make it again"),
         ("score gp --json --csv", "not both"),
         ("score gp --trials 0", "trials was 0"),
-        ("score gp --seed x", "is no seed"),
+        ("score gp --seed x", "is not a seed"),
         ("score gp --trial 3", "--seed"),
         ("score gp --seed 1 --trial 1500", "use 0 to 1499"),
         ("score gp --game chess", "choose from simplerace"),

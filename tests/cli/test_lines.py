@@ -72,7 +72,7 @@ def test_standard_error_is_the_log_which_a_failure_shows(cli, bot):
         (
             'sensors = ["sped"]',
             "simplerace",
-            "'sped' is no sensor of simplerace; did you mean speed?",
+            "'sped' is not a sensor of simplerace; did you mean speed?",
         ),
         ('sensors = ["step"]', "simplerace", "every line begins with trial and step"),
         ('sensors = ["x", "x"]', "simplerace", "has x twice"),
@@ -131,7 +131,7 @@ def test_a_client_of_scr_is_started_with_its_gateway(cli, bot):
         (CLIENT_OF_2007.replace("$command\\n", "9\\n"), "simplerace", "send a line with one digit"),
         (CLIENT_OF_2007.replace("    print", "exit 3 if $. > 9; print"), "simplerace", "code 3"),
         (CLIENT_OF_SCR.replace("!/shutdown/", "$n++ < 9"), "circuit", "exited with code 0"),
-        ("exit 5", "simplerace", "code 5, and did not come to port $SIMPLERACE_PORT"),
+        ("exit 5", "simplerace", "code 5, and did not connect to port $SIMPLERACE_PORT"),
         ("", "hockey", "hockey has no older protocol"),
     ],
     ids=["wrong command", "exits early", "exits early over UDP", "never comes", "wrong game"],

@@ -68,7 +68,7 @@ def test_spellings_of_one_seed(seed):
         ({"play": {"step_ms": True}}, "play.step_ms"),
         ({"play": {"reserve_ms": -1}}, "play.reserve_ms"),
         *(
-            ({"play": {"seed": seed}}, "is no seed")
+            ({"play": {"seed": seed}}, "is not a seed")
             for seed in (True, -1, 0.5, 1e20, math.inf, 2**128, "0x", "ff", "1\n")
         ),
     ],

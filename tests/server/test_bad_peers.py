@@ -143,7 +143,7 @@ async def test_a_peer_that_answers_but_never_reads_is_cut_off(arena):
         if not peer.far_end.ended.done():
             await peer.send({"type": "acts", "tick": tick, "rows": bytes(16_000)})
     fault = peer.far_end.ended.result()
-    assert (fault.code, "unread" in fault.message) == ("timeout", True)
+    assert (fault.code, "stopped reading" in fault.message) == ("timeout", True)
     await arena.clock.advance(5)
     assert peer.far_end.closed.done()
 

@@ -1,19 +1,18 @@
 """`simplerace league`."""
 
 from simplerace_cli.league import (
-    corrections,
     demos,
     exporting,
     ladder,
     marks,
     play,
     setup,
-    sign_ups,
     similar,
     staff,
     standings,
     students,
     teaching,
+    teams,
 )
 from simplerace_cli.terminal import new_app
 
@@ -30,15 +29,15 @@ for command in (
     teaching.roster,
     teaching.links,
     setup.add,
-    setup.teams,
-    setup.token,
-    sign_ups.approve,
+    teams.teams,
+    teams.token,
+    teams.approve,
     staff.staff,
     staff.announce,
-    setup.alias,
-    corrections.rename,
-    corrections.merge,
-    corrections.remove,
+    teams.alias,
+    teams.rename,
+    teams.merge,
+    teams.remove,
     students.drop,
     students.erase,
     setup.extend,

@@ -15,12 +15,25 @@ from simplerace_server.clock import run_loop
 
 Result = TypeVar("Result")
 Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
-NewFolder = Annotated[Path, Argument(metavar="OUT", help="A new or empty folder.")]
-TeamName = Annotated[str, Argument(metavar="TEAM", help="A team's name or alias.")]
-Reason = Annotated[str, Option(metavar="TEXT", help="Why. It is kept, for appeals.")]
-ForMilestone = Annotated[str | None, Option(metavar="NAME", help="Only for this milestone.")]
+NewFolder = Annotated[
+    Path, Argument(metavar="OUT", help="The folder to write. It must be new or empty.")
+]
+TeamName = Annotated[str, Argument(metavar="TEAM", help="The team's name or alias.")]
+NewTeam = Annotated[
+    bool, Option("--new-team", help="Create the team even though it is not on the class list.")
+]
+Reason = Annotated[
+    str,
+    Option(
+        metavar="TEXT",
+        help="Why you do this. It is kept in the league's history, in case of an appeal.",
+    ),
+]
+ForMilestone = Annotated[
+    str | None, Option(metavar="NAME", help="Apply this only to the milestone of this name.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print everything as JSON.")]
-AsCsv = Annotated[bool, Option("--csv", help="Print a row for each team.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print a CSV table with a row for each team.")]
 
 
 def opened(folder: Path) -> closing[League]:

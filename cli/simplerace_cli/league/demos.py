@@ -12,18 +12,34 @@ from simplerace_league import queries
 from simplerace_league.queries import ORGANISER
 from simplerace_tools import demos
 
-Keep = Annotated[Path | None, Argument(metavar="DIR", help="Keep the league here.")]
-Trials = Annotated[int | None, Option(metavar="N", help="For each condition and pair.")]
+Keep = Annotated[
+    Path | None,
+    Argument(
+        metavar="DIR",
+        help="Keep the league in this new folder. By default it is deleted afterwards.",
+    ),
+]
+Trials = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="How many trials to play in each condition, and for each pair of finalists.",
+    ),
+]
 
 
 def demo(folder: Keep = None, game: GameName = DEFAULT_GAME, trials: Trials = None) -> None:
-    """Play a whole league of the house bots, with a ladder, to a champion."""
+    """Play a demonstration league among the house bots."""
     with demos.house_bots_league(folder, game, trials) as league:
         play_what_is_due(league)
 
 
 def cec2007(folder: Keep = None, trials: Trials = None) -> None:
-    """Rerun the competition of 2007, and print the paper's Tables 4 and 5 beside ours."""
+    """Play the competition of 2007 again.
+
+    The entries are rebuilt as built-in bots. Their results are printed beside Tables 4 and 5 of the
+    competition's paper.
+    """
     with demos.league_of_2007(folder, trials) as league:
         play_what_is_due(league)
         table = queries.standings(league, ORGANISER)

@@ -22,9 +22,15 @@ from simplerace_tools import extras
 
 def export(
     folder: Folder,
-    out: Annotated[Path, Argument(metavar="OUT", help="A new folder, or a name ending in .zip.")],
+    out: Annotated[
+        Path,
+        Argument(metavar="OUT", help="The new folder to write, or a file name that ends in .zip."),
+    ],
 ) -> None:
-    """Write the results for the public: aliases and replays, with no names, logs or code."""
+    """Write the results in a form that you can make public.
+
+    The export has aliases, scores and replays. It has no real names, logs or code.
+    """
     if out.suffix.lower() != ".zip":
         with new_folder(out) as draft:
             _export(folder, draft)
@@ -53,12 +59,23 @@ def _export(folder: Path, out: Path) -> None:
 
 
 def verify(
-    out: Annotated[Path, Argument(metavar="OUT", help="What `league export` wrote.")],
+    out: Annotated[
+        Path,
+        Argument(metavar="OUT", help="The folder or zip that `simplerace league export` wrote."),
+    ],
     seed_hash: Annotated[
-        str | None, Option(metavar="HASH", help="The hash that was announced before the close.")
+        str | None,
+        Option(
+            metavar="HASH",
+            help="The hash of the closing seed that the organiser announced before the close. The "
+            "export must match it.",
+        ),
     ] = None,
 ) -> None:
-    """Replay an export's recorded actions, and confirm every score and the seed's hash."""
+    """Check that the results in an export are genuine.
+
+    It plays the recorded actions again, and confirms every score and the hash of the closing seed.
+    """
     if seed_hash and not re.fullmatch("[0-9a-f]{64}", seed_hash := seed_hash.strip().lower()):
         raise UserError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
     with progress_bar() as bar:
@@ -71,7 +88,7 @@ def verify(
     say(f"Confirmed: {scores} closing scores, {finals} and their ranks.")
     for line in _decisions(confirmed):
         say(line)
-    say("That is of results.json. The pages beside it are not checked.")
+    say("This confirms results.json. The pages beside it are not checked.")
     say(f"The closing seed has the hash {table.seed_hash}")
     if not seed_hash:
         say("Compare that with the one announced before the close, or give it with --seed-hash.")
@@ -95,7 +112,10 @@ def _decisions(confirmed: Confirmation) -> Iterator[str]:
 
 
 def backup(folder: Folder, out: NewFolder) -> None:
-    """Copy a league, even while it runs. The copy is itself a league."""
+    """Copy a league, even while it runs.
+
+    The copy is a complete league, which you can run as it is.
+    """
     if out.suffix.lower() == ".zip":
         raise UserError("a backup is a folder; name it without .zip")
     with opened(folder) as league, new_folder(out) as draft:
@@ -104,9 +124,19 @@ def backup(folder: Folder, out: NewFolder) -> None:
 
 
 def doctor(
-    folder: Annotated[Path | None, Argument(metavar="DIR", help="A league.")] = None,
+    folder: Annotated[
+        Path | None,
+        Argument(
+            metavar="DIR",
+            help="The league's folder. Leave it out to check with the default settings.",
+        ),
+    ] = None,
 ) -> None:
-    """Try what isolation and timing this host gives, and estimate the length of the close."""
+    """Check that this machine can run a league.
+
+    It tests the sandbox and the timing, lists the languages that can be built, and estimates how
+    long the close will take.
+    """
 
     async def failures(running: Service) -> int:
         count = 0
@@ -120,4 +150,6 @@ def doctor(
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             commands.create(folder, Settings())
         if with_service(stack.enter_context(opened(folder)), failures):
-            raise UserError("this host falls short where a line above begins with NO")
+            raise UserError(
+                "this machine failed some checks; see the lines above that begin with NO"
+            )

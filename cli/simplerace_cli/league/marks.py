@@ -16,16 +16,22 @@ from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, Marks, StudentMarks
 from simplerace_tools import extras
 
-MilestoneName = Annotated[str, Argument(metavar="MILESTONE", help="Its name in league.toml.")]
+MilestoneName = Annotated[
+    str, Argument(metavar="MILESTONE", help="The milestone's name, as league.toml has it.")
+]
 
 
 def marks(
     folder: Folder,
     as_json: AsJson = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print a row for each student.")] = False,
+    as_csv: Annotated[
+        bool, Option("--csv", help="Print a CSV table with a row for each student.")
+    ] = False,
     explain: Annotated[
         str | None,
-        Option(metavar="WHO", help="Say how the marks of this team or student came about."),
+        Option(
+            metavar="WHO", help="Explain how the marks of this team or student were worked out."
+        ),
     ] = None,
 ) -> None:
     """Show every student's points for each milestone."""
@@ -64,8 +70,9 @@ def _print_marks(found: Marks) -> None:
     ]
     print_table(["ID", "Name", "Team", *titles, "Total"], rows, left=3)
     say(
-        "\n- is not due or not decided yet. L was late, + may still rise, * was set by staff, "
-        "and ≈ has a goal that was decided within the noise. --explain says more."
+        "\nA dash means that the mark is not due or not decided yet. L means late, + that it "
+        "may still rise, * that staff set it, and ≈ that a goal was decided within the "
+        "noise. --explain says more."
     )
     if hidden := [each.name for each in found.milestones if each.seed and not each.released]:
         note(f"Teams see their marks for {', '.join(hidden)} after `simplerace league release`.")
@@ -88,15 +95,20 @@ def _explanation(student: StudentMarks, zone: tzinfo | None) -> Iterator[str]:
 
 def override(
     folder: Folder,
-    who: Annotated[str, Argument(metavar="WHO", help="A team, or a student's ID, email or name.")],
+    who: Annotated[
+        str, Argument(metavar="WHO", help="A team's name, or a student's ID, email or name.")
+    ],
     milestone: MilestoneName,
     reason: Reason,
     points: Annotated[
         float | None,
-        Argument(metavar="POINTS", help="With none, the mark that was earned counts again."),
+        Argument(
+            metavar="POINTS",
+            help="The new mark. Leave it out to go back to the mark that was earned.",
+        ),
     ] = None,
 ) -> None:
-    """Set the mark of a team or of one student."""
+    """Set a team's or a student's mark by hand."""
     with opened(folder) as league:
         done = commands.override_mark(league, ORGANISER, who, milestone, points, reason)
     say(" ".join(done.sentences))
@@ -117,16 +129,21 @@ def handout(
     folder: Folder,
     out: Annotated[Path, Argument(metavar="OUT", help="The page to write, such as handout.html.")],
     url: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Where students find the league's server.")
+        str | None,
+        Option(metavar="ADDRESS", help="The web address at which students reach the league."),
     ] = None,
 ) -> None:
-    """Write the assignment as a page, from the league's settings."""
+    """Write the assignment as a web page.
+
+    The page is made from the league's settings. It has the game, dates, goals and limits, and says
+    how to start and how to hand in.
+    """
     extras.require("web", "the handout cannot be written")
     from simplerace_web.handout import MARKER, handout_page
 
     out = out / "index.html" if out.is_dir() else out
     if out.exists() and MARKER.encode() not in out.read_bytes():
-        raise UserError(f"{out} exists already and is no handout; choose a new name")
+        raise UserError(f"{out} exists already and is not a handout; choose a new name")
     with opened(folder) as league:
         page = handout_page(league, url.rstrip("/") if url else None, home="file")
         warnings = queries.course_warnings(league, ORGANISER)

@@ -25,13 +25,16 @@ LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a
 
 
 def run(folder: Folder) -> None:
-    """Play what is due, and exit."""
+    """Play all the trials that are due, and show the standings.
+
+    You need this only if no server is running the league.
+    """
     with opened(folder) as league:
         play_what_is_due(league)
 
 
 def finals(folder: Folder) -> None:
-    """Close the league, and play it to the end."""
+    """Close the league, and play the closing trials and finals."""
     with opened(folder) as league:
         if not any(team.versions for team in queries.teams(league, ORGANISER)):
             raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
@@ -77,7 +80,10 @@ def _play(league: League) -> None:
 
 
 def stage(folder: Folder) -> None:
-    """Give a token with which a browser can show the finals before they are published."""
+    """Print a token for showing the finals to an audience.
+
+    With it, a browser can show the finals at /league/stage before they are published.
+    """
     with opened(folder) as league:
         say(commands.issue_stage_token(league, ORGANISER))
         note(
@@ -102,9 +108,14 @@ def disqualify(
     folder: Folder,
     team: TeamName,
     reason: Reason,
-    undo: Annotated[bool, Option("--undo", help="Let the team back in.")] = False,
+    undo: Annotated[
+        bool, Option("--undo", help="Put a disqualified team back into the ranking.")
+    ] = False,
 ) -> None:
-    """Take a team out of the ranking. Its results are kept."""
+    """Take a team out of the ranking.
+
+    Its results are kept.
+    """
     with opened(folder) as league:
         found = (commands.reinstate if undo else commands.disqualify)(
             league, ORGANISER, team, reason
@@ -112,18 +123,26 @@ def disqualify(
         say(f"{found.name} is {'reinstated' if undo else 'disqualified'}.")
         due = queries.due(league, ORGANISER)
         if due.runs or due.must_advance or due.new_matches:
-            note("Some trials are due now. A running server plays them, or `league run`.")
+            note("Some trials are due now. If no server is running, play them with `league run`.")
 
 
 def rejudge(
     folder: Folder,
     reason: Reason,
     team: Annotated[
-        str | None, Argument(metavar="TEAM", help="With none, all, under today's league.toml.")
+        str | None,
+        Argument(
+            metavar="TEAM",
+            help="The team's name or alias. Leave it out to rejudge all teams, with the settings "
+            "that league.toml has now.",
+        ),
     ] = None,
     milestone: ForMilestone = None,
 ) -> None:
-    """Play a team's runs again. The earlier results are kept."""
+    """Play one team's trials again, or those of all teams.
+
+    The earlier results are kept, but no longer count.
+    """
     with opened(folder) as league:
         before = queries.standings(league, ORGANISER).champion
         commands.rejudge(league, ORGANISER, team, reason, milestone)
@@ -139,7 +158,11 @@ def rejudge(
 
 
 def reopen(folder: Folder, reason: Reason) -> None:
-    """Undo a close that is not yet published. Its results are kept, and no longer count."""
+    """Open a closed league again.
+
+    This works only until the league is published. The results of the close are kept, but no longer
+    count.
+    """
     with opened(folder) as league:
         commands.reopen(league, ORGANISER, reason)
         say("The league is open again.")

@@ -1,6 +1,5 @@
-"""Making a league, and its teams and entries."""
+"""Making a league, handing in for a team, and deciding which of its versions counts."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,35 +9,40 @@ from simplerace_bots import builtin
 from simplerace_cli.league.common import (
     Folder,
     ForMilestone,
+    NewTeam,
     Reason,
     TeamName,
     opened,
     with_service,
 )
-from simplerace_cli.terminal import GameName, note, print_csv, print_table, say, warn
+from simplerace_cli.terminal import GameName, note, say, warn
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot
-from simplerace_league.queries import ORGANISER, as_text, show_time
+from simplerace_league.queries import ORGANISER, show_time
 from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings, machine_zone, parse_deadline
 from simplerace_protocol.messages import parse_seed
 from simplerace_tools.practice.launching import files_to_hand_in
 
-NewTeam = Annotated[bool, Option("--new-team", help="Make the team, though the roster lacks it.")]
-
 
 def init(
     folder: Folder,
-    name: Annotated[str | None, Option(metavar="TEXT", help="The league's title.")] = None,
+    name: Annotated[
+        str | None, Option(metavar="TEXT", help="The league's title, which its pages show.")
+    ] = None,
     game: GameName = DEFAULT_GAME,
     seed: Annotated[
         str | None,
-        Option(metavar="N", help="The closing seed, for a repeatable experiment. Else a secret."),
+        Option(
+            metavar="N",
+            help="The seed of the closing trials. Give one only for an experiment that you want to "
+            "repeat. By default it is random and secret.",
+        ),
     ] = None,
 ) -> None:
-    """Make a league's folder."""
+    """Create a league in a new folder."""
     zone = machine_zone()
     keys = {"format": 2 if zone else 1, "name": name, "game": game, "timezone": zone}
     commands.create(folder, Settings.parse(keys), parse_seed(seed) if seed else None)
@@ -57,15 +61,26 @@ def add(
     team: TeamName,
     bot: Annotated[
         str,
-        Argument(metavar="BOT", help="A .py file, weights, a folder, a zip or a built-in name."),
+        Argument(
+            metavar="BOT",
+            help="The bot: a .py file, a folder, a zip, a weights file or the name of a built-in "
+            "bot.",
+        ),
     ],
     new_team: NewTeam = False,
     benchmark: Annotated[
         bool,
-        Option("--benchmark", help="A staff solution: it gets no rank, and goals may name it."),
+        Option(
+            "--benchmark",
+            help="Add it as a staff solution. It appears in the standings with no rank, and a "
+            "milestone's goals can name it.",
+        ),
     ] = False,
 ) -> None:
-    """Hand in a version for a team. With no roster, a new name makes a new team."""
+    """Hand in a bot for a team.
+
+    If you have not imported a class list, an unknown name creates a new team.
+    """
     with opened(folder) as league:
         received = league.now()
         found = _find_bot(league, bot)
@@ -85,7 +100,10 @@ def _find_bot(league: League, bot: str) -> Bot:
         builtin.command(league.game.name, bot)  # refuses one that cannot play here
         return Bot("builtin", bot)
     if not Path(bot).exists():
-        raise UserError(f"{bot!r} is no file, folder or built-in bot; those are {', '.join(known)}")
+        raise UserError(
+            f"{bot!r} is not a file, a folder or a built-in bot; "
+            f"check the path, or use one of {', '.join(known)}"
+        )
     if league.folder.is_relative_to(Path(bot).resolve()):
         raise UserError(f"{bot} holds the league itself; give the bot's own folder")
     found = Bot.of_files(files_to_hand_in(Path(bot), league.game.name))
@@ -93,76 +111,31 @@ def _find_bot(league: League, bot: str) -> Bot:
     return found
 
 
-def teams(folder: Folder) -> None:
-    """List the teams, and the version of each that counts."""
-    with opened(folder) as league:
-        rows = []
-        for team in queries.teams(league, ORGANISER):
-            remarks = [
-                "benchmark" if team.is_benchmark else "" if team.has_token else "no token",
-                "waits for approval" if team.awaits_approval else "",
-                "chosen" if team.has_chosen_version else "",
-                f"until {show_time(team.extension, league.settings.zone)}"
-                if team.extension
-                else "",
-                f"disqualified: {team.disqualified}" if team.disqualified is not None else "",
-                "its latest version failed" if team.update_problem else "",
-            ]
-            remark = "; ".join(filter(None, remarks))
-            rows.append([team.name, team.alias, remark, team.versions, team.counts])
-        print_table(["Team", "Alias", "Remarks", "Versions", "Counts"], rows, left=3)
-
-
-def token(
-    folder: Folder,
-    team: TeamName,
-    revoke: Annotated[bool, Option("--revoke", help="Leave the team with no token.")] = False,
-    new_team: NewTeam = False,
-) -> None:
-    """Give a team a new token. Its earlier one stops working."""
-    with opened(folder) as league:
-        if revoke:
-            commands.revoke_token(league, ORGANISER, team)
-            say(f"{team} has no token now.")
-            return
-        found, is_new, issued = commands.issue_token(league, ORGANISER, team, new_team=new_team)
-        if is_new:
-            note(f"{found.name} is a new team.")
-        print_tokens({found.name: issued})
-
-
-def print_tokens(tokens: dict[str, str]) -> None:
-    print_csv(["team", "token"], ((as_text(name), each) for name, each in tokens.items()))
-    sys.stdout.flush()
-    if tokens:
-        note("Tokens are shown just this once. `simplerace league token` replaces a lost one.")
-
-
-def alias(folder: Folder, team: TeamName, alias: Annotated[str, Argument(metavar="ALIAS")]) -> None:
-    """Set the name under which the public sees a team."""
-    with opened(folder) as league:
-        commands.set_alias(league, ORGANISER, team, alias)
-        say(f"The public sees {team} as {alias}.")
-
-
 def extend(
     folder: Folder,
     team: TeamName,
     until: Annotated[
         str,
-        Argument(metavar="UNTIL", help="2027-03-10 or 2027-03-10T17:00, in the league's zone."),
+        Argument(
+            metavar="UNTIL",
+            help="The new deadline, such as 2027-03-10 or 2027-03-10T17:00, in the league's time "
+            "zone.",
+        ),
     ],
     milestone: ForMilestone = None,
     reason: Reason = "",
 ) -> None:
-    """Give one team a later deadline, for the competition or for one milestone."""
+    """Give one team a later deadline.
+
+    This moves the deadline of the competition, or with --milestone that of one milestone.
+    """
     with opened(folder) as league:
         moment = parse_deadline(until, league.settings.zone)
         commands.extend(league, ORGANISER, team, moment, milestone, reason)
         what = f" for {milestone}" if milestone else ""
         say(f"{team} may hand in{what} until {show_time(moment, league.settings.zone)}.")
         if league.settings.milestones and not milestone:
-            warn("this moves the deadline of no milestone; --milestone does that.")
+            warn("the milestones keep their deadlines. To move one of those, add --milestone.")
         if moment < league.now() and not milestone:
             warn("that time has passed, so the team has no extension now.")
 
@@ -171,12 +144,16 @@ def choose(
     folder: Folder,
     team: TeamName,
     version: Annotated[
-        int | None, Argument(metavar="VERSION", help="With none, the latest counts again.")
+        int | None,
+        Argument(
+            metavar="VERSION",
+            help="The version's number. Leave it out to make the latest version count again.",
+        ),
     ] = None,
     milestone: ForMilestone = None,
     reason: Reason = "",
 ) -> None:
-    """Pick the version of a team that counts."""
+    """Choose which of a team's versions counts."""
     with opened(folder) as league:
         commands.choose_version(league, ORGANISER, team, version, milestone, reason)
         which = f"Version {version}" if version else "The latest version"

@@ -19,11 +19,19 @@ def similar(
     folder: Folder,
     against: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="Also compare with this league's teams. It is only read."),
+        Option(
+            metavar="FOLDER",
+            help="Also compare with the teams of the league in this folder, such as last year's. "
+            "That league is not changed.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find bots that drive alike, as leads for a person to check."""
+    """Find bots that drive alike and may be copies.
+
+    It compares the teams with each other, with the built-in bots and with the starters. A flagged
+    pair is a reason for a person to look at the code, and is no proof.
+    """
     with opened(folder) as league, progress_bar() as bar:
         task = bar.add_task("Asking the bots")
 

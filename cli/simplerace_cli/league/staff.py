@@ -20,14 +20,25 @@ class Role(StrEnum):
 def staff(
     folder: Folder,
     name: Annotated[
-        str | None, Argument(metavar="NAME", help="A person. With none, the staff are listed.")
+        str | None,
+        Argument(metavar="NAME", help="The person's name. Leave it out to list the staff."),
     ] = None,
     role: Annotated[
-        Role | None, Option(help="An assistant can look, extend deadlines and issue tokens.")
+        Role | None,
+        Option(
+            help="An organiser can do everything. An assistant can see everything, "
+            "extend deadlines, issue tokens and post the announcement."
+        ),
     ] = None,
-    revoke: Annotated[bool, Option("--revoke", help="Take the person's token away.")] = False,
+    revoke: Annotated[
+        bool,
+        Option("--revoke", help="Remove the person from the staff. Their token stops working."),
+    ] = False,
 ) -> None:
-    """Give someone a token for the staff pages. An earlier one stops working."""
+    """Give someone a token for the staff pages, or list the staff.
+
+    The token is printed only once, and an earlier token of that person stops working.
+    """
     with opened(folder) as league:
         if name is None and not (role or revoke):
             rows = [[each.name, each.role] for each in queries.staff(league, ORGANISER)]
@@ -40,12 +51,17 @@ def staff(
             say(commands.add_staff(league, ORGANISER, name, role.value))
             note("The token is shown just this once. Sign in with it at /staff on the server.")
         else:
-            raise UserError("add --role organiser or --role assistant, or else --revoke")
+            raise UserError(
+                "the person's role is missing; add --role organiser or --role assistant, or add "
+                "--revoke to remove them"
+            )
 
 
 def announce(
     folder: Folder,
-    text: Annotated[str, Argument(metavar="TEXT", help="With none, it is taken away.")] = "",
+    text: Annotated[
+        str, Argument(metavar="TEXT", help="The message. Leave it out to remove the current one.")
+    ] = "",
 ) -> None:
     """Show a message on every team's page."""
     with opened(folder) as league:

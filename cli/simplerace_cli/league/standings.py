@@ -28,7 +28,7 @@ def standings(
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
-    """Show the qualifying table and the finals."""
+    """Show the qualifying scores and the finals."""
     require_one_format(as_json, as_csv)
     with opened(folder) as league:
         table = queries.standings(league, ORGANISER)
@@ -58,7 +58,7 @@ def print_standings(league: League) -> None:
         map(_qualifying_row, table.qualifying),
         left=4,
     )
-    say("\n± is a 95% interval. ≈ marks a lead over the next that is within its own interval.")
+    say("\n± is a 95% interval. ≈ means that the lead over the next team could be chance.")
     if any(row.verdict == "closed" for row in table.qualifying):
         say("The verdict closed means that the bot crashed or left; `league report` has its log.")
     if any(row.fresh_seed for row in table.qualifying):
@@ -127,7 +127,7 @@ def _print_finals(table: Standings, higher_wins: bool) -> None:
 
 
 def _print_heats(table: Standings) -> None:
-    say("\nFinals: mean scores in each heat, whose worst drops out\n")
+    say("\nFinals: mean scores in each heat, after which the worst team drops out\n")
     cells = [dict(zip(heat.teams, heat.means, strict=True)) for heat in table.heats]
     print_table(
         ["#", "Team", *(f"Heat {n}{' ≈' * heat.level}" for n, heat in enumerate(table.heats, 1))],

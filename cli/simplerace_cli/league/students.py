@@ -12,11 +12,14 @@ from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER
 
-STUDENT = Argument(metavar="STUDENT", help="A student's ID, email or name.")
+STUDENT = Argument(metavar="STUDENT", help="The student's ID, email or name.")
 
 
 def drop(folder: Folder, student: Annotated[str, STUDENT]) -> None:
-    """Take a student off the list. The team keeps its versions and results."""
+    """Take a student off the class list.
+
+    The student's team keeps its versions and results.
+    """
     with opened(folder) as league:
         dropped, team, teammates = commands.drop_student(league, ORGANISER, student)
     say(f"{dropped.name or dropped.key} is no longer on the list, and gets no marks.")
@@ -35,9 +38,13 @@ def erase(
     team_code: Annotated[
         bool, Option("--team-code", help="Erase the team's code even if teammates remain.")
     ] = False,
-    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
-    """Remove a student's name, email, ID, code and logs for good. The results stay."""
+    """Erase a student's personal data for good.
+
+    This removes the name, email, ID, code and logs, and keeps the anonymous results. It first says
+    what it will erase, and asks you to confirm.
+    """
     if everyone == (student is not None):
         raise UserError("name one student, or give --all for everyone, but not both")
     with opened(folder) as league:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened
-from simplerace_cli.league.setup import print_tokens
+from simplerace_cli.league.teams import print_tokens
 from simplerace_cli.terminal import note, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
@@ -18,7 +18,10 @@ from simplerace_league.service import League
 def roster(
     folder: Folder,
     file: Annotated[
-        Path, Argument(metavar="FILE", help="A CSV or spreadsheet of teams, students, or both.")
+        Path,
+        Argument(
+            metavar="FILE", help="A CSV file or a spreadsheet that lists teams, students, or both."
+        ),
     ],
     aliases: Annotated[
         bool, Option("--aliases", help="Make up a public name for every new team.")
@@ -27,14 +30,16 @@ def roster(
         list[str] | None,
         Option(
             metavar="FIELD=HEADING",
-            help="Take this column for team, id, name, email or alias, or skip it. Repeatable.",
+            help="Say what the column with this heading holds, as in --column team=Group. FIELD is "
+            "team, id, name, email or alias, or skip to ignore the column. You can repeat this "
+            "option.",
         ),
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Say what would happen, and change nothing.")
     ] = False,
 ) -> None:
-    """Add a class list, and print each new team's token."""
+    """Import a class list, and print each new team's token."""
     pairs = (each.partition("=") for each in column or [])
     columns = [(field.strip().lower(), heading.strip()) for field, _, heading in pairs]
     with opened(folder) as league, file.open("rb") as stream:
@@ -49,12 +54,18 @@ def roster(
 
 def links(
     folder: Folder,
-    url: Annotated[str, Option(metavar="ADDRESS", help="Where students find the league's pages.")],
+    url: Annotated[
+        str, Option(metavar="ADDRESS", help="The web address at which students reach the league.")
+    ],
     anew: Annotated[
-        bool, Option("--anew", help="Give every student a new link, and end the earlier ones.")
+        bool,
+        Option("--anew", help="Give every student a new link. All earlier links stop working."),
     ] = False,
 ) -> None:
-    """Print a CSV with a sign-in link for each student who has none, for a mail merge."""
+    """Print a sign-in link for each student who has none.
+
+    The output is a CSV table for a mail merge. Each link is printed only once.
+    """
     with opened(folder) as league:
         count = commands.issue_links(league, ORGANISER, url, sys.stdout, anew=anew)
     note(f"Links made: {count}. They are shown just this once.")
@@ -63,18 +74,23 @@ def links(
 def gradebook(
     folder: Folder,
     file: Annotated[
-        Path | None, Argument(metavar="FILE", help="A new file, ready for a spreadsheet.")
+        Path | None,
+        Argument(metavar="FILE", help="The new file to write. Leave it out to print the table."),
     ] = None,
     into: Annotated[
         Path | None,
         Option(
             metavar="EXPORT",
-            help="Your export from Canvas, Moodle, Blackboard or Brightspace. "
-            "FILE is then the milestones' marks, for that system to import.",
+            help="The gradebook that you exported from Canvas, Moodle, Blackboard or Brightspace. "
+            "FILE then gets the marks for each milestone, ready to import into that system.",
         ),
     ] = None,
 ) -> None:
-    """Print a CSV with every student, also those who handed in nothing."""
+    """Write every student's results as a CSV table.
+
+    It includes the students who handed in nothing. With --into, it writes the marks in the form
+    that your course system imports.
+    """
     with opened(folder) as league:
         if file and file.exists():  # it may hold marks by now
             raise UserError(f"{file} exists already; choose a new name")
@@ -111,7 +127,10 @@ def _write_for_import(league: League, export: Path, file: Path | None) -> None:
 
 
 def sources(folder: Folder, out: NewFolder) -> None:
-    """Write each team's code into a folder of its own, for a plagiarism checker."""
+    """Write each team's code into a folder of its own.
+
+    You can give these folders to a plagiarism checker.
+    """
     with opened(folder) as league, new_folder(out) as draft:
         identical = queries.write_sources(league, ORGANISER, draft)
     say(f"Wrote {out}; entries.csv lists its folders.")
@@ -121,12 +140,22 @@ def sources(folder: Folder, out: NewFolder) -> None:
 
 def report(
     folder: Folder,
-    team: Annotated[str | None, Argument(metavar="TEAM", help="With none, every team.")] = None,
+    team: Annotated[
+        str | None,
+        Argument(
+            metavar="TEAM", help="The team's name or alias. Leave it out to report on every team."
+        ),
+    ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write a folder for each team, with replays.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Write the reports into this new folder, together with replays, instead "
+            "of printing them.",
+        ),
     ] = None,
 ) -> None:
-    """Show a team's scores, time a step, receipts and logs."""
+    """Show a team's scores, speed, receipts and logs."""
     with opened(folder) as league:
         teams = queries.teams(league, ORGANISER)
         ids: list[str | int] = [team] if team else [each.id for each in teams]

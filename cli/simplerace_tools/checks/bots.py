@@ -42,11 +42,13 @@ async def _check(program: Program, game: Game, cap_ms: float, report: Report) ->
             if case is protocol_cases.plain:
                 usual = actions if actions == await _try_case(program, game, case) else None
             if usual and actions != usual[: len(actions)]:
-                raise Mistake("it drove the same trial differently")
+                raise Mistake("it drove the same trial differently from before")
         except Mistake as mistake:
             has_remedy = program.protocol and case is protocol_cases.plain
             report(False, f"{name}: {mistake}." + ("" if has_remedy else f"\n    {case.__doc__}"))
-            raise UserError(f"{program.name} failed the case '{name}'") from None
+            raise UserError(
+                f"{program.name} failed the case '{name}'; the line that begins with NO says why"
+            ) from None
         report(True, f"{name}")
     if usual is None:
         report(None, "It acts at random, so its drives could not be compared with each other.")
@@ -68,11 +70,11 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
                 end = (
                     "the end of its input"
                     if program.protocol
-                    else "done and the end of its connection"
+                    else "the message done and the end of its connection"
                 )
-                raise Mistake(f"it ran on after {end}; exit then")
+                raise Mistake(f"it kept running after {end}; make it exit there")
             if code := process.exit.result():
-                raise Mistake(f"it exited with code {code} at end or done")
+                raise Mistake(f"it exited with code {code} after its last trial; exit with code 0")
         except Mistake:
             await process.wait_for_output(launching.FINAL_OUTPUT_SECONDS)
             if process.log.size:
@@ -95,7 +97,9 @@ async def _time(program: Program, game: Game, cap_ms: float, report: Report) -> 
         report(
             False, f"speed: {share}.\n    In that league it would be late, and lose those steps."
         )
-        raise UserError(f"{program.name} does not fit the cap")
+        raise UserError(
+            f"{program.name} is too slow for the cap of {cap_ms:g} ms; make it do less in each step"
+        )
     report(True, f"speed: {share}")
     if speed > cap_ms / 2:
         report(None, "On a slower machine it could be late. Aim for half the cap.")

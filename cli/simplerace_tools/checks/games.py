@@ -116,9 +116,12 @@ def _play(
             if not playing:
                 break
         else:
-            raise Failed("a trial went on past the rule steps; return False from the last step")
+            raise Failed(
+                "a trial lasted longer than the rule `steps` allows. Return False from the last "
+                "step."
+            )
         if list(map(id, buffers)) != list(map(id, [*batch.sensors, *batch.actions])):
-            raise Failed("the batch replaced its sensors or actions; change them in place")
+            raise Failed("the batch replaced its sensors or actions. Change them in place.")
         scores = [batch.scores(seat) for seat in range(len(house))]
         records += [
             Record(own[: len(house)], own[len(house) :], [each[lane] for each in scores])
@@ -169,7 +172,7 @@ def house_bots_and_scores_are_legal(game: Game) -> None:
                 raise Failed(f"for {house[0]}, {found}. Correct that house bot.")
             for score in record.scores:
                 if not math.isfinite(score):
-                    raise Failed(f"a score was {score}. Always return an ordinary number.")
+                    raise Failed(f"a score was {score}. Always return a finite number.")
                 if sign * score < sign * worst:
                     raise Failed(
                         f"a bot scored {score:g}, and one that crashes would get {worst:g}. "
@@ -213,7 +216,7 @@ def lanes_do_not_matter(game: Game) -> None:
         batch.step()
         batch.restart(0, SEED, 1)
         if batch.sensors != fresh.sensors:
-            raise Failed("restart gave other sensors than a new batch; reset the whole lane")
+            raise Failed("restart gave other sensors than a new batch does. Reset the whole lane.")
 
 
 def the_seats_are_fair(game: Game) -> None:
@@ -271,9 +274,9 @@ def _check_picture(batch: Batch) -> None:
             raise Failed(f"draw gave {shape!r:.80}. Return a list of simplerace.games' shapes.")
         if shape.colour not in COLOURS and not re.fullmatch("#[0-9a-fA-F]{6}", str(shape.colour)):
             names = ", ".join(COLOURS)
-            raise Failed(f'{shape.colour!r:.40} is no colour. Use {names}, or "#rrggbb".')
+            raise Failed(f'{shape.colour!r:.40} is not a colour. Use {names}, or "#rrggbb".')
         if len(getattr(shape, "points", "..")) < 2 or not all(map(math.isfinite, bounds(shape))):
-            raise Failed(f"{shape!r:.80} has no place. Give it ordinary numbers, or more points.")
+            raise Failed(f"{shape!r:.80} cannot be placed. Give it finite numbers, or more points.")
     left, top, right, bottom = bounds(shapes[0])
     if left == right or top == bottom:
         raise Failed("the first shape has no area. Begin with the floor, which sets the view.")
@@ -314,11 +317,13 @@ def check_game(game: Game, report: Report) -> None:
             report(True, f"{name}")
     seconds = _seconds_a_trial(game)
     whole = seconds * game.standard_trials * len(game.conditions)
-    report(None, f"speed: {1 / seconds:,.1f} trials a second, or {whole:,.1f} s of a whole score")
+    report(None, f"speed: {1 / seconds:,.1f} trials a second, so a score takes {whole:,.1f} s")
     if whole > SLOW_SCORE_SECONDS:
         report(None, "Students will wait for that. Use fewer trials or steps, or the batch form.")
     if failures:
-        raise UserError(f"{game.name} failed {counted(failures, 'check')}")
+        raise UserError(
+            f"{game.name} failed {counted(failures, 'check')}; the lines with NO say what to change"
+        )
 
 
 if __name__ == "__main__":

@@ -63,7 +63,10 @@ class ScriptedServer:
             raise Mistake("it connected and sent nothing; send hello, and flush it") from None
         codec = codec_for(self._buffer[0], MAX_CLIENT_BYTES) if self._buffer else None
         if codec is None:
-            raise Mistake("it began with neither JSON nor a 4-byte big-endian length")
+            raise Mistake(
+                "its first message began with neither JSON nor a 4-byte big-endian length; send "
+                "hello in one of those two forms"
+            )
         self._codec = codec
         hello = parse_hello(await self._receive("hello"))
         if hello.token != token:
@@ -157,7 +160,9 @@ class ScriptedServer:
             async with asyncio.timeout(self._timeout):
                 message = await next_message(self._reader, self._codec, self._buffer)
         except TimeoutError:
-            raise Mistake(f"{what} did not come in {self._timeout:g} s; is it flushed?") from None
+            raise Mistake(
+                f"{what} did not come in {self._timeout:g} s; flush each message that you send"
+            ) from None
         if message is None:
             raise Mistake(f"it closed its connection before it sent {what}")
         return message

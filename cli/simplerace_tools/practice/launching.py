@@ -71,7 +71,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
                 hint = f"it plays {other.name}, so add --game {other.name}"
         if Path(f"{bot}.py").is_file():
             hint = f"did you mean {bot}.py?"
-        raise UserError(f"{bot!r} is no file, folder or built-in bot; {hint}")
+        raise UserError(f"{bot!r} is not a file, a folder or a built-in bot; {hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     found = _find_bot(path, game)
     manifest, folder = found.manifest, found.place
@@ -92,7 +92,10 @@ def _legacy_address(bot: str) -> Address:
             return parse_address(where if ":" in where else f"127.0.0.1:{where}")
     except ValueError:
         pass
-    raise UserError(f"{bot!r:.60} names no port; write legacy:6524, or legacy:0.0.0.0:6524")
+    raise UserError(
+        f"{bot!r:.60} names no port from 1 to 65535; write it as legacy:6524, or as "
+        "legacy:0.0.0.0:6524 to let in a client on another machine"
+    )
 
 
 def _find_bot(path: Path, game: str | None) -> bundle.Found:

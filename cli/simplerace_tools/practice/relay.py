@@ -86,7 +86,7 @@ class Relay:
         except Fault:
             raise UserError(
                 f"{self._to.host}:{self._to.port} is not a simplerace port for bots; "
-                "that is usually 9000, the one before the pages'"
+                "bots usually connect to 9000, and the pages are on 9001"
             ) from None
 
 

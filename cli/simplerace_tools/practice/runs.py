@@ -153,7 +153,8 @@ async def _check_lanes(bot: Program, earlier: jobs.Played, on_one_lane: jobs.Rep
         if bot.protocol == "lines":
             remedy = "keep it by the trial's number, or say lanes = 1 in bot.toml"
         log.warning(
-            f"{bot.name} drove trial {differing[0]} differently on one lane. Many trials are "
-            f"played at once, so state in a global or class variable mixes them up: {remedy}. "
+            f"{bot.name} drove trial {differing[0]} differently on one lane, where it was played "
+            "alone. Usually many trials are played at once, so state in a global or class "
+            f"variable mixes them up: {remedy}. "
             "A bot that acts at random differs too, which is harmless."
         )

@@ -29,7 +29,7 @@ class Format(NamedTuple):
 
 def _source(what: str, kit: str, line: bytes) -> Format:
     remedy = f"hand in a zip of its whole folder, with the bot.toml from `simplerace new {kit}`"
-    return Format(f"a lone {what} file", remedy, "", rb"(?m)^[ \t]{0,40}(?:%b)" % line)
+    return Format(f"a single {what} file", remedy, "", rb"(?m)^[ \t]{0,40}(?:%b)" % line)
 
 
 _OFFICE = Format("an office document", GIVE_A_BOT, ".doc .docx .odt .pptx .xlsx", rb"\xd0\xcf\x11")
@@ -51,7 +51,9 @@ _FILES = [
     Format("rich text", "save the code as plain text, in a .py file", ".rtf", rb"\{\\rtf"),
     Format("a web page", GIVE_A_BOT, ".html", rb"(?i)\s*<(!doctype html|html)"),
     Format("a picture", GIVE_A_BOT, ".png .jpg", rb"\x89PNG|\xff\xd8\xff"),
-    Format("a lone compiled program", _ADD_MANIFEST, "", rb"\x7fELF|\xca\xfe\xba\xbe|MZ\x90\0"),
+    Format(
+        "a compiled program on its own", _ADD_MANIFEST, "", rb"\x7fELF|\xca\xfe\xba\xbe|MZ\x90\0"
+    ),
     Format("text in UTF-16", "save it as UTF-8", "", rb"\xff\xfe|\xfe\xff"),
 ]
 # Known by a line, which counts only in a file that is not valid Python.

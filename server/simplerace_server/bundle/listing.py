@@ -130,7 +130,7 @@ def wrapper_of(listing: Listing) -> str:
 def check_size(count: int, size: int) -> None:
     if count > MAX_FILES or size > MAX_BYTES:
         raise UserError(
-            f"a bot may have {MAX_FILES} files and {MAX_BYTES >> 20} MB; "
+            f"the bot is too large, as it may have {MAX_FILES} files and {MAX_BYTES >> 20} MB; "
             "leave out what it does not need to play"
         )
 
@@ -142,7 +142,9 @@ def check_limits(listing: Listing) -> None:
     check_size(len(listing), sum(member.size for member in listing.values()))
     folders = {str(folder) for name in listing for folder in PurePosixPath(name).parents}
     if clash := folders & listing.keys():
-        raise UserError(f"the zip has both a file and a folder named {min(clash)!r:.80}")
+        raise UserError(
+            f"the zip has both a file and a folder named {min(clash)!r:.80}; rename one of them"
+        )
 
 
 def read_all(listing: Listing) -> Files:

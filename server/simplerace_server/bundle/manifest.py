@@ -47,7 +47,9 @@ class Manifest(Strict):
                 hint = f"did you mean {close[0]}?" if close else f"use {', '.join(game.sensors)}"
                 if name in ("trial", "step"):
                     hint = "every line begins with trial and step, so leave them out"
-                raise UserError(f"in {MANIFEST}, {name!r:.40} is no sensor of {game.name}; {hint}")
+                raise UserError(
+                    f"in {MANIFEST}, {name!r:.40} is not a sensor of {game.name}; {hint}"
+                )
             if name in names[:at]:
                 raise UserError(f"in {MANIFEST}, sensors has {name} twice; name it once")
 
