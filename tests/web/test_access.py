@@ -34,7 +34,7 @@ SECRETS = {
 SPARE = {"team": "Spare"}
 WHY = {"reason": "testing"}
 
-# Who gets past each route's door, and a body for it. Everyone else must get 401 or 403.
+# Who may use each route, and a body for it. Everyone else must get 401 or 403.
 ROUTES = {
     "GET /": (ALL, None),
     "GET /health": (ALL, None),
@@ -128,7 +128,7 @@ ROUTES = {
     "POST /api/staff/add-staff": (ORGANISER, {"name": "Another", "role": "assistant"}),
     "POST /api/staff/revoke-staff": (ORGANISER, {"name": "Another"}),
 }
-REPLAYS = ("GET /league/replays/{run}/{trial}", "GET /parts/films/{run}/{trial}")
+REPLAYS = ("GET /league/replays/{run}/{trial}", "GET /parts/animations/{run}/{trial}")
 ROUTES |= dict.fromkeys(REPLAYS, (ALL, None))
 
 

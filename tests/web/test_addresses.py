@@ -24,7 +24,8 @@ def test_a_path_for_a_script_does_not_get_the_sub_path_twice():
 
 
 def test_scripts_make_their_addresses_with_url():
-    """`post` and `openSocket` call it themselves, and the server has for `data-refresh`."""
-    request = r"\b(fetch|WebSocket|EventSource)\((?!location\.href\)|.*(\burl\(|dataset\.refresh))"
+    """`post` and `openSocket` call it themselves, and the server has for `fetchPage`'s address."""
+    known = r"\)|address( \|\| location\.href)?\)|.*(\burl\(|dataset\.refresh)"
+    request = rf"\b(fetch|fetchPage|WebSocket|EventSource)\((?!{known})"
     link = r"""(\b(href|src|action|location) *[=:] *|location\.\w+\()["'`]/"""
     assert found(f"{request}|{link}", STATIC, "*.js") == []

@@ -11,7 +11,7 @@ import pytest
 
 from simplerace_league import commands, queries
 from simplerace_league.service import DOWNLOADS, League
-from simplerace_web.staff import downloads_tasks
+from simplerace_web.staff import tasks as task_runner
 from tests.league.harness import SENSIBLE
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
@@ -22,7 +22,7 @@ MILESTONE = '[[milestones]]\nname = "One"\ndue = 2020-01-01\ngoals = [{score = 0
 
 @pytest.fixture
 async def http(season, monkeypatch):
-    monkeypatch.setattr(downloads_tasks, "LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
     season.do(commands.import_roster, ROSTER, lambda _: None)
     async with open_site(season) as (session, _, _):
         session.headers.update(staff(season, "Teacher"))
@@ -95,14 +95,14 @@ async def test_marks_go_into_an_uploaded_gradebook_which_is_kept_for_an_hour(sea
     task = await made(http, "course-import", export)
     assert "Canvas" in task["notes"][0] and "Bo" in " ".join(task["warnings"])
     assert b"One" in await fetched(http, "tasks/course-import/file")
-    season.time += downloads_tasks.KEPT_SECONDS
+    season.time += task_runner.KEPT_SECONDS
     await until(http, lambda _: not any((season.folder / DOWNLOADS).iterdir()))
 
 
 @pytest.mark.parametrize("ending", ["stop", "erase", "disk", "shutdown"])
 async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, ending):
-    monkeypatch.setattr(downloads_tasks, "LOOK_SECONDS", 0.02)
-    monkeypatch.setattr(downloads_tasks, "make", forever)
+    monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(task_runner, "make", forever)
     (left := season.folder / DOWNLOADS / "export").mkdir(parents=True)
     before = {*multiprocessing.active_children()}
     async with open_site(season) as (http, _, _):
@@ -119,7 +119,7 @@ async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, end
         elif ending == "erase":
             season.do(commands.erase_everyone)
         elif ending == "disk":
-            monkeypatch.setattr(downloads_tasks, "MAX_BYTES", 4000)
+            monkeypatch.setattr(task_runner, "MAX_BYTES", 4000)
             tasks = await until(http, lambda tasks: tasks["backup"]["state"] == "failed")
             assert "GB together" in tasks["backup"]["error"]
         if ending != "shutdown":

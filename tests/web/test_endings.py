@@ -113,5 +113,5 @@ async def test_the_finals_offer_every_teams_trial_of_a_heat(tmp_path):
             links = re.findall(
                 r"/replays/(\d+/\d+)", await (await http.get("/league/finals")).text()
             )
-            shown = [await (await http.get(f"/parts/films/{each}")).json() for each in links]
+            shown = [await (await http.get(f"/parts/animations/{each}")).json() for each in links]
     assert sorted(each["names"] for each in shown) == [["a"], ["b"]]

@@ -151,13 +151,13 @@ async def test_an_open_page_follows_an_extension(season, site, browser):
     await sign_in(page, site, token)
     await shows(page, "#fields", "the league closed at")
     season.do(commands.extend, "a", season.time + 3600)
-    await shows(page, "#terms", "Your extension")
+    await shows(page, "#limits", "Your extension")
     until = await page.locator("dt:text('Your extension') + dd").inner_text()
     await hand_in(page, SENSIBLE)
     await shows(page, "#upload .receipt", "version 2")
     season.time += 3601
     await shows(page, "#fields", "the extension for a ended at")
-    assert until in (await page.locator("#fields").inner_text()).replace("T", " ", 1)
+    assert until in (await page.locator("#fields").inner_text())
     await shows(page, "#upload .receipt", "version 2")
 
 

@@ -25,7 +25,13 @@ from simplerace_server import bundle
 from simplerace_server.limits import Limits
 from simplerace_server.match import Block, Match, Player, play
 from simplerace_tools.practice.launching import files_to_hand_in
-from simplerace_web import builtin_processes, connection_limits, live_matches, lobby, viewer_frames
+from simplerace_web import (
+    builtin_processes,
+    connection_limits,
+    live_matches,
+    practice_pages,
+    viewer_frames,
+)
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.test_rover import world
@@ -76,7 +82,7 @@ async def everything(http, season, headers=None):
     paths += [
         f"{kind}/{run.id}/0"
         for run in season.runs()
-        for kind in ("/league/replays", "/parts/films")
+        for kind in ("/league/replays", "/parts/animations")
     ]
     texts = {}
     for path in paths:
@@ -210,7 +216,7 @@ async def test_uploads_take_their_place_in_the_queue_within_the_limits(http, sea
 async def test_sign_ins_and_races_have_limits(http, monkeypatch):
     statuses = [(await http.post("/sign-in", data={"token": "x"})).status for _ in range(301)]
     assert statuses == [401] * 300 + [429]
-    monkeypatch.setattr(lobby, "MAX_RACES", 2)
+    monkeypatch.setattr(practice_pages, "MAX_RACES", 2)
     bodies = ['{"bots": ["gp"]}'] * 3 + ["[", '{"bots": ["rm"]}', '{"bot": 1}', "[" * 9000]
     statuses = [(await http.post("/api/races", data=body)).status for body in bodies]
     assert statuses == [201, 201, 429, 400, 400, 400, 413]
@@ -385,7 +391,7 @@ async def test_the_front_pages_recording_is_short_and_holds_up_nothing(http, mon
         assert allowed.wait(30)
         return play(name)
 
-    lobby._sample_json.cache_clear()
+    practice_pages._sample_json.cache_clear()
     monkeypatch.setattr(viewer_frames, "sample_animation", held_back)
     monkeypatch.setattr(viewer_frames, "SAMPLE_STEPS", 20)
     sample = asyncio.ensure_future(http.get("/parts/sample?game=circuit"))
@@ -393,4 +399,4 @@ async def test_the_front_pages_recording_is_short_and_holds_up_nothing(http, mon
     assert (await http.get("/health")).status == 200
     allowed.set()
     assert (await (await sample).json())["frames"]["last_step"] == 20
-    lobby._sample_json.cache_clear()
+    practice_pages._sample_json.cache_clear()

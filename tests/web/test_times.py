@@ -10,4 +10,4 @@ async def test_pages_name_the_leagues_zone_and_the_api_gives_its_offset(season):
         assert answer["received"] == "2023-11-15T07:13:20+09:00"
         for path in ("/league", "/team"):
             page = await (await http.get(path, headers=team)).text()
-            assert "2023-12-01 23:59:59+09:00 (Asia/Tokyo)" in page
+            assert "1 Dec 2023, 23:59:59 (Asia/Tokyo)" in page

@@ -45,7 +45,7 @@ def test_lose_hockey_on_a_phone_held_sideways(new_page, server):
     page.get_by_label("Against").select_option("striker")
     page.get_by_role("button", name="Start").click()
     wait_for_a_step_after(page, 0)
-    for part in page.locator(".pads button, canvas").all():
+    for part in page.locator(".arrows button, canvas").all():
         expect(part).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Space")
     assert page.evaluate("attempt") == 1

@@ -57,5 +57,6 @@ def url(path: str) -> str:
     return public.sub_path + path if public else path
 
 
-def origin_of(request: web.Request) -> str:
-    return str(request.url.origin())
+def site_address(request: web.Request) -> str:
+    """The front page's whole address, with no slash at its end."""
+    return str(request.url.origin()) + url("")

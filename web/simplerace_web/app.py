@@ -17,7 +17,7 @@ from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.ladder_pages import LadderPages
 from simplerace_web.league_pages import LeaguePages
-from simplerace_web.lobby import Lobby
+from simplerace_web.practice_pages import PracticePages
 from simplerace_web.proxy import NO_PROXY, Proxy
 from simplerace_web.render import STATIC
 from simplerace_web.signing_up import SigningUp
@@ -39,14 +39,14 @@ async def serving(
     tls: ssl.SSLContext | None = None,
     proxy: Proxy = NO_PROXY,
 ) -> AsyncIterator[int]:
-    """Yields the port. See `Lobby` for `bot_address`."""
+    """Yields the port. See `PracticePages` for `bot_address`."""
     limits = ConnectionLimits(server)
     app = web.Application(
-        middlewares=[limits.middleware, proxy.middleware(), middleware.guard(service)],
+        middlewares=[limits.middleware, proxy.middleware(), middleware.errors(service)],
         client_max_size=MAX_CLIENT_BYTES,
     )
-    lobby = Lobby(server, bot_address, service)
-    routes = lobby.routes()
+    practice = PracticePages(server, bot_address, service)
+    routes = practice.routes()
     if service:
         handing_in = HandingIn(service)
         downloads = Downloads(service)
@@ -66,7 +66,7 @@ async def serving(
         app.add_routes(web.route(each.method, prefix + each.path, each.handler) for each in routes)
         app.router.add_static(f"{prefix}/static", STATIC)
     app.on_response_prepare.append(middleware.add_headers)
-    app.on_shutdown.append(lobby.close)
+    app.on_shutdown.append(practice.close)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     runner = web.AppRunner(
         app,

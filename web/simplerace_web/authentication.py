@@ -4,9 +4,10 @@ from aiohttp import web
 
 from simplerace_league import queries
 from simplerace_league.queries import PUBLIC, Caller
-from simplerace_league.service import Service
+from simplerace_league.service import League, Service
 from simplerace_web.addresses import url
-from simplerace_web.middleware import Refusal
+from simplerace_web.middleware import RateLimit, Refusal, html
+from simplerace_web.render import league_page
 
 SIGN_IN_DAYS = 14
 
@@ -42,10 +43,25 @@ async def required_staff(service: Service, request: web.Request) -> Caller:
     raise Refusal(403, "this is for staff; sign in with a staff token")
 
 
-def require_shown_team(request: web.Request, caller: Caller) -> None:
-    """All tabs share one sign-in, so a page says which team it shows."""
+async def required_organiser(service: Service, request: web.Request) -> Caller:
+    caller = await required_staff(service, request)
+    caller.require("organiser")
+    return caller
+
+
+async def acting_team(service: Service, request: web.Request, limit: RateLimit) -> Caller:
+    """All tabs share one sign-in, so a page says in `?team=` which team it shows."""
+    caller = await required_team(service, request)
     if request.query.get("team", str(caller.team)) != str(caller.team):
         raise Refusal(409, "this browser has since signed in as another team; reload the page")
+    limit.count(caller)
+    return caller
+
+
+def sign_in_page(league: League, to: str, status: int, *, wrong: bool = False) -> web.Response:
+    """`to` is what the visitor wants to see: `team`, `staff` or `stage`."""
+    can_sign_up = to == "team" and not queries.why_no_sign_up(league, PUBLIC)
+    return html(league_page(league, "sign_in", to=to, wrong=wrong, can_sign_up=can_sign_up), status)
 
 
 def redirect(request: web.Request, to: str, token: str) -> web.Response:

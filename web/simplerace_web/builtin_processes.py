@@ -17,14 +17,14 @@ START_SECONDS = 60  # its first start compiles it
 class BuiltinProcesses:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._places = asyncio.Semaphore(MAX_PROCESSES)
+        self._slots = asyncio.Semaphore(MAX_PROCESSES)
 
     @asynccontextmanager
     async def connected(self, game: str, name: str) -> AsyncIterator[Connection]:
         program = launch.Program(name, builtin.command(game, name))
-        if self._places.locked():
+        if self._slots.locked():
             raise Refusal(429, f"{MAX_PROCESSES} such bots are playing already; choose a house bot")
-        async with self._places, launch.start(program) as bot:
+        async with self._slots, launch.start(program) as bot:
             try:
                 hello = bot.hello(self._clock)
                 connection = await launch.before_exit(bot.process, hello, START_SECONDS)

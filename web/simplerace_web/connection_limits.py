@@ -13,7 +13,7 @@ MAX_CONNECTIONS = 4000
 IDLE_SECONDS = 30
 
 
-class _TurnedAway(asyncio.Protocol):
+class _Refused(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         cast(asyncio.Transport, transport).abort()
 
@@ -33,7 +33,7 @@ class ConnectionLimits:
 
     def admit(self, handlers: web.Server) -> asyncio.Protocol:
         if len(handlers.connections) >= MAX_CONNECTIONS:
-            return _TurnedAway()
+            return _Refused()
         handler = handlers()
         self._silent[handler] = self._clock.call_later(IDLE_SECONDS, lambda: self._close(handler))
         return handler

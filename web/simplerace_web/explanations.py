@@ -13,7 +13,7 @@ from simplerace_web.render import render
 from simplerace_web.viewer_frames import animation_of
 
 log = logging.getLogger(__name__)
-TEAMS_STEPS = 45_000  # of a provisional run are looked at
+MAX_STEPS = 45_000  # the most steps of a provisional run that are looked at
 KEPT = 5000
 
 
@@ -62,5 +62,5 @@ class TeamExplanations:
 
 
 def _explain_run(league: League, caller: Caller, run: int) -> Explanation | None:
-    sample = queries.sample_of_run(league, caller, run, TEAMS_STEPS)
+    sample = queries.sample_of_run(league, caller, run, MAX_STEPS)
     return explain(*sample) if sample else None

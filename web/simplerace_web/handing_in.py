@@ -15,10 +15,10 @@ from simplerace_league.service import League, Service
 from simplerace_server import bundle
 from simplerace_server.explanation import Explanation
 from simplerace_web import authentication
-from simplerace_web.addresses import origin_of, url
+from simplerace_web.addresses import site_address, url
 from simplerace_web.explanations import TeamExplanations
-from simplerace_web.middleware import RateLimit, Refusal, html, league_heading
-from simplerace_web.render import heading_of, render
+from simplerace_web.middleware import RateLimit, Refusal, html, read_form
+from simplerace_web.render import league_page
 
 UPLOAD_SECONDS = 300
 STOPPING_SECONDS = 30
@@ -46,22 +46,14 @@ class HandingIn:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._service.finish_uploads(), STOPPING_SECONDS)
 
-    async def _sign_in_page(self, *, wrong: bool) -> web.Response:
-        page = render(
-            "sign_in",
-            league=league_heading(self._service),
-            to="team",
-            wrong=wrong,
-            can_sign_up=not await self._service.read(queries.why_no_sign_up, queries.PUBLIC),
-        )
-        return html(page, 401 if wrong else 200)
-
     async def _sign_in(self, request: web.Request) -> web.Response:
         self._sign_ins.count(request.remote)
-        token = str((await request.post()).get("token", "")).strip()
+        fields = await read_form(request)
+        token = fields.get("token", "").strip()
         caller = await self._service.read(queries.caller_with_token, token)
         if caller.role == "public":
-            return await self._sign_in_page(wrong=True)
+            to = fields["to"] if fields.get("to") in ("staff", "stage") else "team"
+            return await self._service.read(authentication.sign_in_page, to, 401, wrong=True)
         page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, "/staff")
         return authentication.redirect(request, page, token)
 
@@ -71,14 +63,13 @@ class HandingIn:
     async def _page(self, request: web.Request) -> web.Response:
         caller = await authentication.caller_of(self._service, request)
         if caller.role != "team":
-            return await self._sign_in_page(wrong=False)
-        status, origin = await self._service.read(queries.own_status, caller), origin_of(request)
+            return await self._service.read(authentication.sign_in_page, "team", 200)
+        status = await self._service.read(queries.own_status, caller)
         run = status.report.latest
         is_scored = run and run.kind == "provisional" and run.has_replays
         explained = (run.run, self._explanations.of(caller, run.run)) if run and is_scored else None
-        return html(
-            await self._service.read(_own_page, caller, status, explained, origin + url(""))
-        )
+        address = site_address(request)
+        return html(await self._service.read(_own_page, caller, status, explained, address))
 
     async def _status_json(self, request: web.Request) -> web.Response:
         caller = await authentication.required_team(self._service, request)
@@ -86,9 +77,7 @@ class HandingIn:
 
     async def _upload(self, request: web.Request) -> web.Response:
         async def admit() -> Caller:
-            caller = await authentication.required_team(self._service, request)
-            authentication.require_shown_team(request, caller)
-            self._uploads.count(caller)
+            caller = await authentication.acting_team(self._service, request, self._uploads)
             if request.content_type.startswith("multipart/"):
                 raise Refusal(415, bundle.CURL_HINT)
             if caller in self._uploading:
@@ -128,14 +117,15 @@ def _own_page(
     caller: Caller,
     status: OwnStatus,
     explained: tuple[int, Explanation | None] | None,
-    origin: str,
+    address: str,
 ) -> str:
-    return render(
+    return league_page(
+        league,
         "own",
-        league=heading_of(league),
         challenges=queries.challenges(league, caller) if league.settings.ladder.on else None,
         most_challenges=league.settings.ladder.challenges,
         me=_status(status),
+        entries=status.report.versions,
         announcement=queries.announcement(league, caller),
         course=queries.course(league, caller),
         team_id=status.report.id,
@@ -144,7 +134,7 @@ def _own_page(
         may_pick=status.may_pick,
         extension=status.report.extension,
         settings=queries.public_settings(league, caller),
-        origin=origin,
+        address=address,
     )
 
 

@@ -25,16 +25,16 @@ async def drive(
 ) -> web.WebSocketResponse:
     """An opponent that is a process meets the person in a room of their own."""
     server = matches.server
-    wishes = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
+    options = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
     if opponent:
-        wishes |= {"opponent": None, "room": secrets.token_hex(8)}
+        options |= {"opponent": None, "room": secrets.token_hex(8)}
     hello = {
         "type": "hello",
         "protocol": PROTOCOL,
         "name": request.query.get("name") or "keyboard",
         "token": token,
         "game": request.query.get("game"),
-        "play": {"clock": "realtime", **wishes},
+        "play": {"clock": "realtime", **options},
     }
     browser = await open_socket(request)
     ours, theirs = socket.socketpair()
@@ -69,7 +69,7 @@ async def drive(
                 await browser.send_json({"type": "error", "code": "busy", "message": str(refusal)})
                 return
             if connection:
-                connection.hello = connection.hello.model_copy(update={"play": Play.parse(wishes)})
+                connection.hello = connection.hello.model_copy(update={"play": Play.parse(options)})
                 with suppress(Fault):
                     await server.practise(connection)
             await asyncio.Future()  # the person's side says when it is over

@@ -6,16 +6,15 @@ from typing import Any
 
 from aiohttp import web
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import PUBLIC, LadderView, MatchReport
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
 from simplerace_web.addresses import url
-from simplerace_web.middleware import RateLimit, Refusal, html
-from simplerace_web.render import heading_of, render
-from simplerace_web.shared_results import Shared
+from simplerace_web.caching import Cached
+from simplerace_web.middleware import RateLimit, Refusal, html, read_json
+from simplerace_web.render import league_page
 
 
 class ChallengeRequest(Strict):
@@ -25,7 +24,7 @@ class ChallengeRequest(Strict):
 class LadderPages:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._ladder = Shared(service, _ladder_and_page)
+        self._ladder = Cached(service, _ladder_and_page)
         self._attempts = RateLimit("challenges", 30)
 
     def routes(self) -> list[web.RouteDef]:
@@ -33,7 +32,7 @@ class LadderPages:
             web.get("/league/ladder", self._page),
             web.get(r"/league/ladder/{id:\d{1,9}}", self._team),
             web.get("/league/tv", self._tv),
-            web.get("/parts/tv", self._programme),
+            web.get("/parts/tv", self._tv_matches),
             web.get("/api/ladder", self._json),
             web.get("/api/challenges", self._challenges),
             web.post("/api/challenges", self._challenge),
@@ -54,9 +53,9 @@ class LadderPages:
 
     async def _tv(self, request: web.Request) -> web.Response:
         ladder, league = (await self._ladder.get())[0], self._service.league
-        return html(render("tv", league=heading_of(league), ladder=ladder, game=league.game))
+        return html(league_page(league, "tv", ladder=ladder, game=league.game))
 
-    async def _programme(self, request: web.Request) -> web.Response:
+    async def _tv_matches(self, request: web.Request) -> web.Response:
         ladder = (await self._ladder.get())[0]
         matches = await self._service.read(lambda _: ladder.close_matches())
         top = [asdict(row) for row in ladder.rows if row.rank][:10]
@@ -68,27 +67,23 @@ class LadderPages:
         return web.json_response({"challenges": [_challenge_json(each) for each in found]})
 
     async def _challenge(self, request: web.Request) -> web.Response:
-        caller = await authentication.required_team(self._service, request)
-        self._attempts.count(caller)
-        authentication.require_shown_team(request, caller)
-        try:
-            wish = ChallengeRequest.parse(json.loads(await request.read()))
-        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
-            raise UserError('send JSON, such as {"team": "amber-falcon-417"}') from None
-        run = await self._service.change(commands.challenge, caller, wish.team)
-        return web.json_response({"id": run}, status=201)
+        caller = await authentication.acting_team(self._service, request, self._attempts)
+        opponent = ChallengeRequest.parse(await read_json(request)).team
+        run = await self._service.change(commands.challenge, caller, opponent)
+        message = "The challenge is made. Its result will appear on your team's page."
+        return web.json_response({"id": run, "message": message}, status=201)
 
 
 def _ladder_and_page(league: League) -> tuple[LadderView, bytes, str]:
     ladder = queries.ladder(league, PUBLIC)
-    page = render("ladder", league=heading_of(league), ladder=ladder)
+    page = league_page(league, "ladder", ladder=ladder)
     return ladder, page.encode(), json.dumps(ladder.as_json())
 
 
 def _team_page(league: League, ladder: LadderView, team: int) -> str:
     if ladder.why_absent or (page := ladder.team(team)) is None:
         raise Refusal(404, ladder.why_absent or "there is no such team; the ladder lists them")
-    return render("ladder_team", league=heading_of(league), ladder=ladder, page=page, team=team)
+    return league_page(league, "ladder_team", ladder=ladder, page=page, team=team)
 
 
 def _challenge_json(match: MatchReport) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from dataclasses import asdict
-from typing import Any
 
 from aiohttp import web
 
@@ -11,21 +10,21 @@ from simplerace_league import queries
 from simplerace_league.queries import PUBLIC, STAGE, Caller
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
-from simplerace_web.addresses import origin_of, url
+from simplerace_web.addresses import site_address
+from simplerace_web.caching import Cached
 from simplerace_web.handout import handout_page
 from simplerace_web.middleware import RateLimit, Refusal, html
-from simplerace_web.render import heading_of, render
-from simplerace_web.shared_results import Shared
+from simplerace_web.render import league_page
 from simplerace_web.viewer_frames import Animation, animation_of
 
 
 class LeaguePages:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._standings_page = Shared(service, _standings_page)
-        self._standings_text = Shared(service, _standings_text)
-        self._finals_page = Shared(service, _finals_page)
-        self._ranks = Shared(service, _ranks)
+        self._standings_page = Cached(service, _standings_page)
+        self._standings_text = Cached(service, _standings_text)
+        self._finals_page = Cached(service, _finals_page)
+        self._ranks = Cached(service, _ranks)
         self._replays = RateLimit("replays", 240)
         self._one_animation_at_a_time = asyncio.Lock()
 
@@ -38,7 +37,7 @@ class LeaguePages:
             web.get(f"/league/replays/{replay}", self._replay),
             web.get("/league/handout", self._handout),
             web.get("/league/stage", self._stage),
-            web.get(f"/parts/films/{replay}", self._animation_part),
+            web.get(f"/parts/animations/{replay}", self._animation_part),
             web.get("/api/standings", self._standings_json),
         ]
 
@@ -52,7 +51,7 @@ class LeaguePages:
         return html(await self._finals_page.get())
 
     async def _handout(self, request: web.Request) -> web.Response:
-        return html(await self._service.read(handout_page, origin_of(request) + url("")))
+        return html(await self._service.read(handout_page, site_address(request)))
 
     async def _team(self, request: web.Request) -> web.Response:
         team, ranks = int(request.match_info["id"]), await self._ranks.get()
@@ -67,22 +66,20 @@ class LeaguePages:
 
     async def _replay(self, request: web.Request) -> web.Response:
         animations = [await self._animation(request)]
-        return html(_render(self._service.league, "replay", title="Replay", animations=animations))
+        return html(
+            league_page(self._service.league, "replay", title="Replay", animations=animations)
+        )
 
     async def _animation_part(self, request: web.Request) -> web.Response:
         return web.json_response(await self._animation(request))
 
     async def _stage(self, request: web.Request) -> web.Response:
         caller = await authentication.caller_of(self._service, request)
-        return html(*await self._service.read(_stage_page, caller))
-
-
-def _render(league: League, template: str, /, **values: Any) -> str:
-    return render(template, league=heading_of(league), **values)
+        return await self._service.read(_stage_page, caller)
 
 
 def _standings_page(league: League) -> bytes:
-    return _render(league, "standings", page=queries.table(league, PUBLIC)).encode()
+    return league_page(league, "standings", page=queries.table(league, PUBLIC)).encode()
 
 
 def _standings_text(league: League) -> str:
@@ -90,7 +87,7 @@ def _standings_text(league: League) -> str:
 
 
 def _finals_page(league: League) -> str:
-    return _render(league, "finals", page=queries.finals(league, PUBLIC))
+    return league_page(league, "finals", page=queries.finals(league, PUBLIC))
 
 
 def _ranks(league: League) -> dict[str, int | None]:
@@ -101,7 +98,7 @@ def _team_page(league: League, team: int, ranks: dict[str, int | None]) -> str:
     profile = queries.team_profile(league, PUBLIC, team)
     if profile is None:
         raise Refusal(404, "there is no such team; the standings list them")
-    return _render(league, "team", page=profile, team=team, rank=ranks.get(profile.alias))
+    return league_page(league, "team", page=profile, team=team, rank=ranks.get(profile.alias))
 
 
 def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:
@@ -111,8 +108,8 @@ def _animation(league: League, caller: Caller, run: int, trial: int) -> Animatio
     return animation_of(replay, replay.trials[0])
 
 
-def _stage_page(league: League, caller: Caller) -> tuple[str, int]:
+def _stage_page(league: League, caller: Caller) -> web.Response:
     caller = STAGE if caller.is_staff else caller  # a show has only public names
     if caller.role != "stage" and queries.phase(league, caller) != "published":
-        return _render(league, "sign_in", to="stage", wrong=False), 401
-    return _render(league, "stage", page=queries.finals(league, caller)), 200
+        return authentication.sign_in_page(league, "stage", 401)
+    return html(league_page(league, "stage", page=queries.finals(league, caller)))

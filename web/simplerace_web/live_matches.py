@@ -18,9 +18,9 @@ from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
 MAX_SPECTATORS = 1000
-MOST_FRAMES_A_SECOND = 30  # of a lockstep match, which is shown as fast as it goes
+MAX_FRAMES_A_SECOND = 30  # of a lockstep match, which is shown as fast as it goes
 UNREAD_SECONDS = 10
-SPECTATORS_A_TURN = 10
+SPECTATORS_AT_ONCE = 10
 RESULTS_KEPT = 200
 RESULT_SECONDS = 3600
 
@@ -61,7 +61,7 @@ class LiveMatch(Watcher):
         self._step += 1
         if self.spectators and self.match:
             now = self._live_matches.clock.now()
-            if self.match.realtime or now - self._shown_at > 1 / MOST_FRAMES_A_SECOND:
+            if self.match.realtime or now - self._shown_at > 1 / MAX_FRAMES_A_SECOND:
                 self._shown_at = now
                 # After the bots have their frames.
                 asyncio.get_running_loop().call_soon(self._show)
@@ -110,17 +110,17 @@ class LiveMatch(Watcher):
 
     def _wake(self, spectators: list[asyncio.Event]) -> None:
         """A few at a time, so that matches get their turns in between."""
-        for news in spectators[:SPECTATORS_A_TURN]:
-            news.set()
-        if rest := spectators[SPECTATORS_A_TURN:]:
+        for changed in spectators[:SPECTATORS_AT_ONCE]:
+            changed.set()
+        if rest := spectators[SPECTATORS_AT_ONCE:]:
             asyncio.get_running_loop().call_soon(self._wake, rest)
 
     def admit(self) -> asyncio.Event:
-        self.spectators.append(news := asyncio.Event())
+        self.spectators.append(changed := asyncio.Event())
         if len(self.spectators) == 1:
             self._show()
-        news.set()
-        return news
+        changed.set()
+        return changed
 
 
 class LiveMatches:
@@ -160,11 +160,11 @@ class LiveMatches:
 
 
 async def _send_frames(live: LiveMatch, socket: web.WebSocketResponse) -> None:
-    news, heading, ending = live.admit(), "", None
+    changed, heading, ending = live.admit(), "", None
     try:
         while not ending:
-            await news.wait()
-            news.clear()
+            await changed.wait()
+            changed.clear()
             ending, frame = live.ending, live.frame
             async with asyncio.timeout(UNREAD_SECONDS):
                 if live.heading not in ("", heading):
@@ -174,9 +174,9 @@ async def _send_frames(live: LiveMatch, socket: web.WebSocketResponse) -> None:
                 if ending:
                     await socket.send_json({"ending": ending})
     finally:
-        live.spectators.remove(news)
+        live.spectators.remove(changed)
 
 
 async def _ignore_input(socket: web.WebSocketResponse) -> None:
-    """A spectator has nothing to say but goodbye."""
+    """A spectator sends nothing, so any message ends its connection."""
     await socket.receive()

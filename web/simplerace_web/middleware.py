@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from simplerace_errors import UserError
@@ -30,8 +31,12 @@ HEADERS = {
 
 class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(status, message)
-        self.status, self.message = status, message
+        super().__init__(message)
+        self.status = status
+
+
+class Unconfirmed(Exception):
+    """Its arguments are sentences that say what an action would do, as it cannot be undone."""
 
 
 class RateLimit:
@@ -53,7 +58,9 @@ class RateLimit:
             )
 
 
-def status_of(error: UserError) -> int:
+def status_of(error: UserError | Refusal) -> int:
+    if isinstance(error, Refusal):
+        return error.status
     return next((code for kind, code in _STATUS_OF_ERROR.items() if isinstance(error, kind)), 400)
 
 
@@ -76,7 +83,16 @@ async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) ->
     try:
         return json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
     except (ValueError, RecursionError):
-        raise UserError('the body is not JSON; send a map, such as {"team": "Red"}') from None
+        raise UserError('the body is not JSON; send JSON in the form {"key": "value"}') from None
+
+
+async def read_form(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> dict[str, str]:
+    try:
+        fields = await request.clone(client_max_size=most_bytes).post()
+    except (ValueError, LookupError, RuntimeError, HttpProcessingError):
+        # aiohttp lets these out for a wrong charset or a broken multipart body.
+        raise UserError("the form cannot be read; send it in UTF-8, as its page does") from None
+    return {key: value for key, value in fields.items() if isinstance(value, str)}
 
 
 def _check_origin(request: web.Request) -> None:
@@ -98,14 +114,18 @@ def league_heading(service: Service | None) -> Heading | None:
     return heading_of(service.league) if service else None
 
 
-def guard(service: Service | None) -> Middleware:
+def errors(service: Service | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             _check_origin(request)
             return await handler(request)
-        except Refusal as refusal:
-            status, message = refusal.status, refusal.message
+        except Unconfirmed as question:
+            message = 'this cannot be undone; send it again with "confirm": true'
+            will = [for_pages(line) for line in question.args]
+            return web.json_response({"error": message, "will": will}, status=409)
+        except web.HTTPRequestEntityTooLarge:
+            status, message = 413, "the request is too large; send less"
         except web.HTTPClientError as error:
             status, message = error.status, f"{error.reason.lower()}; check the address and method"
         except ConnectionError:
@@ -113,13 +133,13 @@ def guard(service: Service | None) -> Middleware:
         except (StorageError, OSError) as error:
             log.error("A request failed: %s", error)
             status, message = 503, "the server cannot store or read that now; tell the organiser"
-        except UserError as error:
+        except (UserError, Refusal) as error:
             status, message = status_of(error), for_pages(str(error))
         except web.HTTPException:
             raise
         except Exception:
             log.exception("A request failed")
-            status, message = 500, "the server has a bug; tell the organiser, whose log shows it"
+            status, message = 500, "the server has a bug; ask the organiser to look in its log"
         if request.path.startswith(("/api/", url("/api/"))):
             return web.json_response({"error": message}, status=status)
         return html(

@@ -3,10 +3,9 @@
 from aiohttp import web
 
 from simplerace_league import commands, queries
-from simplerace_league.queries import Caller
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Integer, Strict
-from simplerace_web import authentication
+from simplerace_web.authentication import acting_team
 from simplerace_web.middleware import RateLimit, download, read_json
 
 
@@ -21,27 +20,22 @@ class Alias(Strict):
 def routes(service: Service) -> list[web.RouteDef]:
     changes, downloads = RateLimit("changes", 20), RateLimit("downloads", 60)
 
-    async def admit(request: web.Request, limit: RateLimit) -> Caller:
-        caller = await authentication.required_team(service, request)
-        authentication.require_shown_team(request, caller)
-        limit.count(caller)
-        return caller
-
     async def choose(request: web.Request) -> web.Response:
-        caller = await admit(request, changes)
+        caller = await acting_team(service, request, changes)
         version = Pick.parse(await read_json(request)).version
         await service.change(commands.choose_version, caller, None, version)
         report = (await service.read(queries.own_status, caller)).report
         return web.json_response({"counts": report.counts, "message": report.summary})
 
     async def set_alias(request: web.Request) -> web.Response:
-        caller = await admit(request, changes)
+        caller = await acting_team(service, request, changes)
         asked = Alias.parse(await read_json(request))
         alias = (await service.change(commands.set_alias, caller, None, asked.alias)).alias
         return web.json_response({"alias": alias, "message": f"The public sees you as {alias}."})
 
     async def archive(request: web.Request) -> web.StreamResponse:
-        caller, version = await admit(request, downloads), int(request.match_info["version"])
+        caller = await acting_team(service, request, downloads)
+        version = int(request.match_info["version"])
         path = await service.read(queries.entry_archive, caller, caller.team or 0, version)
         return download(path, f"version-{version}.zip")
 

@@ -1,13 +1,15 @@
 """Templates. The same ones make the server's pages, the static site and a replay's one file."""
 
+import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from math import ceil, floor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.queries import show_time
 from simplerace_league.service import League
 from simplerace_web.addresses import url
@@ -23,30 +25,35 @@ _LINKS = {  # on the server, and in a folder
     "team": ("/league/teams/{}", "team-{}.html"),
     "ladder": ("/league/ladder", "ladder.html"),
     "ladder_team": ("/league/ladder/{}", "team-{}.html"),
+    "staff_team": ("/staff/teams/{}", ""),
     "replay": ("/league/replays/{}/{}", "replay-{}-{}.html"),
 }
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_templates.filters["time"] = lambda moment, zone: show_time(moment, zone).replace("T", " ", 1)
-_templates.filters["for_pages"] = for_pages
-_templates.globals["url"] = url
-_templates.globals["find_game"] = find_game
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d)( \([\w/+-]+\))?")
+
+
+def _readable_times(text: str) -> str:
+    """The league writes times for programs too, in ISO 8601."""
+
+    def readable(found: re.Match[str]) -> str:
+        try:
+            time = datetime.fromisoformat(found[1])
+        except ValueError:  # someone typed it, in a reason or a name
+            return found[0]
+        return f"{time.day} {time:%b %Y, %H:%M:%S}{found[2] or f' ({time:%Z})'}"
+
+    return _ISO_TIME.sub(readable, text)
+
+
+def _sentence(message: str) -> str:
+    """Jinja's `capitalize` would put the rest in small letters."""
+    return f"{message[:1].upper()}{_readable_times(message[1:])}."
 
 
 def static_text(name: str) -> str:
     if name.startswith("games/"):
         return script_of(Path(name).stem)
     return (STATIC / name).read_text(encoding="utf-8")
-
-
-_templates.globals["source"] = static_text
 
 
 def _axis(scores: Iterable[Any]) -> tuple[int, int]:
@@ -56,16 +63,30 @@ def _axis(scores: Iterable[Any]) -> tuple[int, int]:
     return low, max(high, low + 1)
 
 
-_templates.filters["axis"] = _axis
-
-
 def _rating_axis(ratings: Sequence[float]) -> tuple[int, int]:
     """Round numbers around these ratings. A very wide interval is cut off at the ends."""
     low, high = min(ratings, default=1000), max(ratings, default=1000)
     return 200 * floor(low / 200 - 0.5), 200 * ceil(high / 200 + 0.5)
 
 
-_templates.filters["rating_axis"] = _rating_axis
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_templates.filters.update(
+    time=lambda moment, zone: _readable_times(show_time(moment, zone)),
+    readable_times=_readable_times,
+    sentence=_sentence,
+    for_pages=for_pages,
+    axis=_axis,
+    rating_axis=_rating_axis,
+    game_flag=lambda game: "" if game.name == DEFAULT_GAME else f" --game {game.name}",
+)
+_templates.globals.update(url=url, find_game=find_game, source=static_text, zip=zip)
 
 
 class Heading(NamedTuple):
@@ -90,6 +111,10 @@ def render(
 
     page = _templates.get_template(f"{template}.html")
     return page.render(home=home, league=league, link=link, here=template, **values)
+
+
+def league_page(league: League, template: str, /, **values: Any) -> str:
+    return render(template, league=heading_of(league), **values)
 
 
 def replay_file(title: str, animations: Sequence[Animation]) -> str:

@@ -11,8 +11,8 @@ from simplerace_league.commands import MAX_MEMBERS, SignUp
 from simplerace_league.queries import PUBLIC
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
-from simplerace_web.middleware import RateLimit, Refusal, html, read_json, status_of
-from simplerace_web.render import heading_of, render
+from simplerace_web.middleware import RateLimit, Refusal, html, read_form, read_json, status_of
+from simplerace_web.render import league_page
 
 MAX_BODY_BYTES = 64 * 1024
 MEMBER_FIELDS = ("name", "email", "student_id")
@@ -58,8 +58,7 @@ class SigningUp:
         return html(await self._service.read(_form_page, {}, None))
 
     async def _from_form(self, request: web.Request) -> web.Response:
-        fields = await request.clone(client_max_size=MAX_BODY_BYTES).post()
-        typed = {key: str(value) for key, value in fields.items()}
+        typed = await read_form(request, MAX_BODY_BYTES)
         members = [
             {key: typed.get(f"{key}-{number}") for key in MEMBER_FIELDS}
             for number in range(1, MAX_MEMBERS + 1)
@@ -68,18 +67,15 @@ class SigningUp:
         try:
             made = await self._sign_up(request, keys)
         except (UserError, Refusal) as error:
-            status, problem = (
-                error.args if isinstance(error, Refusal) else (status_of(error), str(error))
-            )
-            return html(await self._service.read(_form_page, typed, problem), status)
-        page = render("signed_up", league=heading_of(self._service.league), made=made)
+            return html(await self._service.read(_form_page, typed, str(error)), status_of(error))
+        page = league_page(self._service.league, "signed_up", made=made)
         return authentication.signed_in(request, html(page, 201), made["token"])
 
 
 def _form_page(league: League, typed: dict[str, str], problem: str | None) -> str:
-    return render(
+    return league_page(
+        league,
         "sign_up",
-        league=heading_of(league),
         refused=queries.why_no_sign_up(league, PUBLIC),
         registration=league.settings.registration,
         most_members=MAX_MEMBERS,

@@ -11,7 +11,6 @@ from simplerace_web.staff import (
     pages,
     roster,
     settings,
-    sign_ups,
 )
 
 
@@ -22,7 +21,6 @@ def routes(service: Service) -> list[web.RouteDef]:
         *pages.routes(service),
         *entries.routes(service),
         *actions.routes(service),
-        *sign_ups.routes(service),
         *roster.routes(service),
         *settings.routes(service),
     ]

@@ -11,16 +11,11 @@ from simplerace_league.queries import Caller, show_time
 from simplerace_league.service import League, Service
 from simplerace_league.settings import parse_deadline
 from simplerace_protocol.validation import Integer
-from simplerace_web.staff.routing import Unconfirmed, action_route
+from simplerace_web.middleware import Unconfirmed
+from simplerace_web.staff.routing import action_route, ask_first
 
 Reason = Annotated[str, Field(max_length=1000)]
 SHOWN_ONCE = "Copy it now, as it is shown just this once. Any earlier one has stopped working."
-
-
-def _ask_first(caller: Caller, confirm: bool, *will: str) -> None:
-    caller.require("organiser")
-    if not confirm:
-        raise Unconfirmed(*will)
 
 
 def extend(
@@ -56,7 +51,7 @@ def rename(league: League, caller: Caller, team: str, name: str) -> str:
 
 
 def merge(league: League, caller: Caller, team: str, into: str, confirm: bool = False) -> str:
-    _ask_first(
+    ask_first(
         caller,
         confirm,
         f"The students and versions of {team} move to {into}, and {team} is gone.",
@@ -67,8 +62,17 @@ def merge(league: League, caller: Caller, team: str, into: str, confirm: bool = 
 
 def remove(league: League, caller: Caller, team: str, confirm: bool = False) -> str:
     will = f"{team} and its students are taken off every list, and its token stops working."
-    _ask_first(caller, confirm, will)
+    ask_first(caller, confirm, will)
     return f"{commands.remove_team(league, caller, team)[0].name} is removed."
+
+
+def approve(league: League, caller: Caller, team: str) -> str:
+    return f"{commands.approve_team(league, caller, team).name} is approved."
+
+
+def reject(league: League, caller: Caller, team: str, confirm: bool = False) -> str:
+    ask_first(caller, confirm, f"{team} is removed, and its token stops working.")
+    return f"{commands.reject_team(league, caller, team).name} is rejected."
 
 
 def choose(
@@ -100,7 +104,7 @@ def rejudge(
     confirm: bool = False,
 ) -> str:
     whose = f"The runs of {team}" if team else "The runs of all teams"
-    _ask_first(
+    ask_first(
         caller,
         confirm,
         f"{whose}{f' for {milestone}' if milestone else ''} are played again"
@@ -130,7 +134,7 @@ def release(league: League, caller: Caller, milestone: str, undo: bool = False) 
 
 
 def close(league: League, caller: Caller, confirm: bool = False) -> str:
-    _ask_first(
+    ask_first(
         caller,
         confirm,
         "The competition takes no more versions, and the closing runs and the finals are played.",
@@ -141,13 +145,13 @@ def close(league: League, caller: Caller, confirm: bool = False) -> str:
 
 
 def reopen(league: League, caller: Caller, reason: Reason, confirm: bool = False) -> str:
-    _ask_first(caller, confirm, "The closing runs and the finals no longer count.")
+    ask_first(caller, confirm, "The closing runs and the finals no longer count.")
     commands.reopen(league, caller, reason)
     return "The league is open again."
 
 
 def publish(league: League, caller: Caller, confirm: bool = False) -> str:
-    _ask_first(
+    ask_first(
         caller,
         confirm,
         "Everyone can see the closing scores, the finals, their replays and the closing seed.",
@@ -163,7 +167,7 @@ def stage(league: League, caller: Caller) -> dict[str, Any]:
 
 
 def drop(league: League, caller: Caller, student: str, confirm: bool = False) -> str:
-    _ask_first(caller, confirm, f"The student {student} leaves the list, and gets no marks.")
+    ask_first(caller, confirm, f"The student {student} leaves the list, and gets no marks.")
     dropped = commands.drop_student(league, caller, student).student
     return f"{dropped.name or dropped.key} is no longer on the list."
 
@@ -206,12 +210,12 @@ def announce(league: League, caller: Caller, text: str = "") -> str:
     return "Every team's page now shows it." if is_shown else "There is no announcement now."
 
 
-_ACTIONS: list[Any] = [
+ACTIONS: list[Any] = [
     *(extend, token, revoke_token, alias, rename, merge, remove, choose, disqualify, rejudge),
     *(override, release, close, reopen, publish, stage, drop, erase),
-    *(add_staff, revoke_staff, announce),
+    *(approve, reject, add_staff, revoke_staff, announce),
 ]
 
 
 def routes(service: Service) -> list[web.RouteDef]:
-    return [action_route(service, each) for each in _ACTIONS]
+    return [action_route(service, each) for each in ACTIONS]

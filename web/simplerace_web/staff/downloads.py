@@ -13,14 +13,14 @@ from aiohttp import web
 from simplerace_league import commands, queries
 from simplerace_league.queries import Caller, iso_time
 from simplerace_league.service import League, Service
-from simplerace_web import authentication
-from simplerace_web.addresses import origin_of, url
+from simplerace_web.addresses import site_address
+from simplerace_web.authentication import required_organiser
 from simplerace_web.handout import handout_page
 from simplerace_web.middleware import Refusal, download
-from simplerace_web.staff.downloads_files import KINDS
-from simplerace_web.staff.downloads_tasks import KEPT_SECONDS, Task, Tasks
 from simplerace_web.staff.pages import page_of
-from simplerace_web.staff.routing import Asked, json_route, page_route, staff_page
+from simplerace_web.staff.routing import Address, json_route, page_route, staff_page
+from simplerace_web.staff.task_kinds import KINDS
+from simplerace_web.staff.tasks import KEPT_SECONDS, Task, Tasks
 
 IN_THE_HISTORY = {"backup": "a backup", "sources": "the sources"}
 
@@ -57,7 +57,7 @@ class Downloads:
         return [
             page_route(self._service, "/downloads", self._page),
             page_route(self._service, "/downloads/similar", self._similar_page),
-            json_route(self._service, "/tasks", lambda *asked: {"tasks": self._states(*asked)}),
+            json_route(self._service, "/tasks", lambda *address: {"tasks": self._states(*address)}),
             web.get("/api/staff/downloads/{name}", self._quick_file),
             web.post("/api/staff/tasks/{kind}", self._start),
             web.post("/api/staff/tasks/{kind}/delete", self._delete),
@@ -67,32 +67,27 @@ class Downloads:
     async def clear(self, _: web.Application) -> None:
         await self._tasks.clear()
 
-    async def _organiser(self, request: web.Request) -> Caller:
-        caller = await authentication.required_staff(self._service, request)
-        caller.require("organiser")
-        return caller
-
     async def _quick_file(self, request: web.Request) -> web.StreamResponse:
-        caller, name = await self._organiser(request), request.match_info["name"]
-        if name not in _QUICK:
+        caller = await required_organiser(self._service, request)
+        if (name := request.match_info["name"]) not in _QUICK:
             raise Refusal(404, f"there is no such file; choose from {', '.join(_QUICK)}")
-        data = await self._service.read(_QUICK[name], caller, origin_of(request) + url(""))
+        data = await self._service.read(_QUICK[name], caller, site_address(request))
         return download(data, name)
 
     async def _start(self, request: web.Request) -> web.Response:
-        caller, kind = await self._organiser(request), _kind(request)
+        caller, kind = await required_organiser(self._service, request), _kind(request)
         upload = await request.clone(client_max_size=commands.MAX_ROSTER_BYTES + 1).read()
         await self._tasks.start(kind, caller, upload)
         message = "It has begun. You may close this page, and come back for the result."
         return web.json_response({"message": message}, status=202)
 
     async def _delete(self, request: web.Request) -> web.Response:
-        await self._organiser(request)
+        await required_organiser(self._service, request)
         await self._tasks.discard(_kind(request))
         return web.json_response({"message": "It is deleted."})
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
-        caller, kind = await self._organiser(request), _kind(request)
+        caller, kind = await required_organiser(self._service, request), _kind(request)
         path = await asyncio.to_thread(self._path_of, kind)
         if kind in IN_THE_HISTORY:
             await self._service.change(commands.note_download, caller, IN_THE_HISTORY[kind])
@@ -104,26 +99,26 @@ class Downloads:
             return task.folder / outcome.file
         raise Refusal(404, "that file is not made yet, or no longer kept; make it under Downloads")
 
-    def _states(self, league: League, caller: Caller, _: Asked) -> dict[str, dict[str, Any]]:
+    def _states(self, league: League, caller: Caller, _: Address) -> dict[str, dict[str, Any]]:
         caller.require("organiser")
         states = {kind: _state(league, task) for kind, task in self._tasks.by_kind.copy().items()}
         return {kind: state for kind, state in states.items() if state}
 
-    def _page(self, league: League, caller: Caller, asked: Asked) -> str:
+    def _page(self, league: League, caller: Caller, address: Address) -> str:
         return staff_page(
             league,
             caller,
             "downloads",
-            tasks=self._states(league, caller, asked),
+            tasks=self._states(league, caller, address),
             phase=queries.phase(league, caller),
             has_milestones=bool(league.settings.milestones),
             kept_minutes=KEPT_SECONDS // 60,
         )
 
-    def _similar_page(self, league: League, caller: Caller, asked: Asked) -> str:
+    def _similar_page(self, league: League, caller: Caller, address: Address) -> str:
         caller.require("organiser")
         found = json.loads(self._path_of("similar").read_bytes())
-        pairs = page_of(found["pairs"], asked, lambda pair: "\n".join(pair["teams"]))
+        pairs = page_of(found["pairs"], address, lambda pair: "\n".join(pair["teams"]))
         ids = {team.name: team.id for team in queries.teams(league, caller)}
         return staff_page(league, caller, "similar", found=found, paged=pairs, ids=ids)
 

@@ -15,7 +15,7 @@ from simplerace_web.handing_in import body_of
 from simplerace_web.middleware import Refusal
 
 
-class _Asked(Strict):
+class _Options(Strict):
     team: str
     bot: str | None = None  # a built-in one, in place of a file
     benchmark: Literal["true", "false"] = "false"
@@ -24,20 +24,19 @@ class _Asked(Strict):
 
 def routes(service: Service) -> list[web.RouteDef]:
     async def add(request: web.Request) -> web.Response:
-        caller = await authentication.required_staff(service, request)
-        caller.require("organiser")
-        asked = _Asked.parse(dict(request.query))
+        caller = await authentication.required_organiser(service, request)
+        options = _Options.parse(dict(request.query))
         if request.content_type.startswith("multipart/"):
             raise Refusal(415, bundle.CURL_HINT)
-        if bool(asked.bot) == request.body_exists:
+        if bool(options.bot) == request.body_exists:
             raise Refusal(400, "choose either a file that is not empty, or a built-in bot")
 
         async def admit() -> Caller:
             return caller
 
-        hand_in = partial(_add, asked)
-        if asked.bot:
-            bot = service.builtin_bot(asked.bot)
+        hand_in = partial(_add, options)
+        if options.bot:
+            bot = service.builtin_bot(options.bot)
             receipt = await service.change(hand_in, caller, bot, service.league.now())
         else:
             receipt = await service.upload(body_of(request), admit, hand_in)
@@ -47,8 +46,8 @@ def routes(service: Service) -> list[web.RouteDef]:
     return [web.post("/api/staff/add", add)]
 
 
-def _add(asked: _Asked, league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
-    new_team, benchmark = asked.new_team == "true", asked.benchmark == "true"
+def _add(options: _Options, league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
+    new_team, benchmark = options.new_team == "true", options.benchmark == "true"
     return commands.add_entry(
-        league, caller, asked.team, bot, received, new_team=new_team, benchmark=benchmark
+        league, caller, options.team, bot, received, new_team=new_team, benchmark=benchmark
     )

@@ -1,4 +1,4 @@
-"""What staff look at: the teams, one team, its source, the marks, the results and the history."""
+"""What staff look at: teams, their source, sign-ups, marks, results and the history."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,12 +9,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from aiohttp import web
 
 from simplerace_league import queries
-from simplerace_league.queries import Caller, iso_time
+from simplerace_league.queries import PUBLIC, Caller, iso_time
 from simplerace_league.service import League, Service
 from simplerace_web import authentication
 from simplerace_web.handing_in import report_json
 from simplerace_web.middleware import Refusal, download
-from simplerace_web.staff.routing import Asked, json_route, page_route, staff_page
+from simplerace_web.staff.routing import Address, json_route, page_route, staff_page
 
 ROWS_ON_A_PAGE = 100
 TEAM = r"/teams/{team:\d{1,9}}"
@@ -41,12 +41,14 @@ def routes(service: Service) -> list[web.RouteDef]:
         page_route(service, "/teams", _teams_page),
         page_route(service, TEAM, _team_page),
         page_route(service, VERSION, _source_page),
+        page_route(service, "/sign-ups", _sign_ups_page),
         page_route(service, "/marks", _marks_page),
         page_route(service, "/results", _results_page),
         page_route(service, "/history", _history_page),
         page_route(service, "/people", _people_page),
         json_route(service, "/teams", lambda league, caller, _: {"teams": _teams(league, caller)}),
         json_route(service, TEAM, _team),
+        json_route(service, "/sign-ups", lambda league, by, _: {"teams": _sign_ups(league, by)}),
         json_route(service, "/marks", lambda league, by, _: queries.marks(league, by).as_json()),
         json_route(
             service, "/standings", lambda league, by, _: asdict(queries.standings(league, by))
@@ -56,8 +58,8 @@ def routes(service: Service) -> list[web.RouteDef]:
     ]
 
 
-def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
-    search, number = asked.search.get("q", "").strip()[:100], asked.search.get("page", "1")
+def page_of(rows: Sequence[Row], address: Address, text_of: Callable[[Row], object]) -> Paged[Row]:
+    search, number = address.query.get("q", "").strip()[:100], address.query.get("page", "1")
     if search:
         rows = [row for row in rows if search.casefold() in str(text_of(row)).casefold()]
     pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
@@ -67,12 +69,19 @@ def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object])
     )
 
 
+def _student(student: Any) -> dict[str, str]:
+    return {key: getattr(student, key) for key in ("student_id", "name", "email")}
+
+
+def _searched_text(team: dict[str, Any]) -> str:
+    students = (text for each in team["students"] for text in each.values())
+    return "\n".join([team["name"], team["alias"], *students])
+
+
 def _students(league: League, caller: Caller, team: int | None = None) -> dict[int, list[Any]]:
     found = defaultdict(list)
     for each in queries.students(league, caller, team):
-        found[each.team].append(
-            {key: getattr(each, key) for key in ("student_id", "name", "email")}
-        )
+        found[each.team].append(_student(each))
     return found
 
 
@@ -90,19 +99,26 @@ def _teams(league: League, caller: Caller) -> list[dict[str, Any]]:
     ]
 
 
+def _sign_ups(league: League, caller: Caller) -> list[dict[str, Any]]:
+    return [
+        {"id": id_, "name": name, "alias": alias, "students": [_student(each) for each in members]}
+        for id_, name, alias, members in queries.sign_ups(league, caller)
+    ]
+
+
 def _history(league: League, caller: Caller, team: int | None = None) -> list[dict[str, Any]]:
     lines = queries.history(league, caller, team)
     return [each._asdict() | {"time": iso_time(each.time, league.settings.zone)} for each in lines]
 
 
-def _report(league: League, caller: Caller, asked: Asked) -> queries.Report:
-    if not queries.team_profile(league, caller, asked.numbers["team"]):
+def _report(league: League, caller: Caller, address: Address) -> queries.Report:
+    if not queries.team_profile(league, caller, address.numbers["team"]):
         raise Refusal(404, "there is no such team; it may have been merged or removed")
-    return queries.report(league, caller, asked.numbers["team"])
+    return queries.report(league, caller, address.numbers["team"])
 
 
-def _team(league: League, caller: Caller, asked: Asked) -> dict[str, Any]:
-    report = _report(league, caller, asked)
+def _team(league: League, caller: Caller, address: Address) -> dict[str, Any]:
+    report = _report(league, caller, address)
     return report_json(report) | {
         "id": report.id,
         "receipts": report.receipts,
@@ -113,22 +129,25 @@ def _team(league: League, caller: Caller, asked: Asked) -> dict[str, Any]:
     }
 
 
-def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
-    def text_of(team: dict[str, Any]) -> str:
-        students = (text for each in team["students"] for text in each.values())
-        return "\n".join([team["name"], team["alias"], *students])
-
+def _teams_page(league: League, caller: Caller, address: Address) -> str:
     shows: dict[str, Callable[[dict[str, Any]], object]] = {
         "nothing": lambda team: not (team["versions"] or team["awaits_approval"]),
         "broken": lambda team: team["update_problem"],
     }
-    show = asked.search.get("show", "")
+    show = address.query.get("show", "")
     teams = [*filter(shows.get(show), _teams(league, caller))]
-    return staff_page(league, caller, "teams", paged=page_of(teams, asked, text_of), show=show)
+    paged = page_of(teams, address, _searched_text)
+    return staff_page(league, caller, "teams", paged=paged, show=show)
 
 
-def _team_page(league: League, caller: Caller, asked: Asked) -> str:
-    report = _report(league, caller, asked)
+def _sign_ups_page(league: League, caller: Caller, address: Address) -> str:
+    paged = page_of(_sign_ups(league, caller), address, _searched_text)
+    refused = queries.why_no_sign_up(league, PUBLIC)
+    return staff_page(league, caller, "sign_ups", paged=paged, refused=refused)
+
+
+def _team_page(league: League, caller: Caller, address: Address) -> str:
+    report = _report(league, caller, address)
     return staff_page(
         league,
         caller,
@@ -141,22 +160,22 @@ def _team_page(league: League, caller: Caller, asked: Asked) -> str:
     )
 
 
-def _source_page(league: League, caller: Caller, asked: Asked) -> str:
-    report, version = _report(league, caller, asked), asked.numbers["version"]
+def _source_page(league: League, caller: Caller, address: Address) -> str:
+    report, version = _report(league, caller, address), address.numbers["version"]
     files = queries.source(league, caller, report.id, version)
     return staff_page(league, caller, "source", report=report, version=version, files=files)
 
 
-def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
+def _marks_page(league: League, caller: Caller, address: Address) -> str:
     marks = queries.marks(league, caller)
     paged = page_of(
-        marks.students, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
+        marks.students, address, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
     )
     ids = {team.name: team.id for team in queries.teams(league, caller)}
     return staff_page(league, caller, "marks", marks=marks, paged=paged, ids=ids)
 
 
-def _results_page(league: League, caller: Caller, asked: Asked) -> str:
+def _results_page(league: League, caller: Caller, address: Address) -> str:
     table = queries.table(league, caller)
     return staff_page(
         league,
@@ -164,17 +183,17 @@ def _results_page(league: League, caller: Caller, asked: Asked) -> str:
         "results",
         table=table.standings,
         ids=table.ids,
-        paged=page_of(table.standings.qualifying, asked, lambda row: row.team),
+        paged=page_of(table.standings.qualifying, address, lambda row: row.team),
         milestones=queries.course(league, caller).milestones,
     )
 
 
-def _history_page(league: League, caller: Caller, asked: Asked) -> str:
+def _history_page(league: League, caller: Caller, address: Address) -> str:
     lines = queries.history(league, caller)[::-1]
-    paged = page_of(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
+    paged = page_of(lines, address, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
     return staff_page(league, caller, "history", paged=paged)
 
 
-def _people_page(league: League, caller: Caller, asked: Asked) -> str:
+def _people_page(league: League, caller: Caller, address: Address) -> str:
     staff, announcement = queries.staff(league, caller), queries.announcement(league, caller)
     return staff_page(league, caller, "people", staff=staff, announcement=announcement)

@@ -13,10 +13,10 @@ from simplerace_league.queries import Caller, as_text
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
-from simplerace_web.addresses import origin_of, url
+from simplerace_web.addresses import site_address
 from simplerace_web.advice import for_pages
-from simplerace_web.middleware import Refusal, read_json
-from simplerace_web.staff.routing import Asked, page_route, staff_page
+from simplerace_web.middleware import Refusal, Unconfirmed, read_json
+from simplerace_web.staff.routing import Address, page_route, staff_page
 
 COLUMNS = ("team", "id", "name", "email", "alias", "skip")
 
@@ -30,8 +30,7 @@ def routes(service: Service) -> list[web.RouteDef]:
     one_at_a_time = asyncio.Lock()  # so that a thread stays free for the other pages
 
     async def roster(request: web.Request) -> web.Response:
-        caller = await authentication.required_staff(service, request)
-        caller.require("organiser")
+        caller = await authentication.required_organiser(service, request)
         aliases, dry_run, columns = _options(request)
         try:
             data = await request.clone(client_max_size=commands.MAX_ROSTER_BYTES).read()
@@ -48,14 +47,11 @@ def routes(service: Service) -> list[web.RouteDef]:
         return await asyncio.to_thread(_imported, done, tokens)
 
     async def links(request: web.Request) -> web.Response:
-        caller = await authentication.required_staff(service, request)
-        caller.require("organiser")
+        caller = await authentication.required_organiser(service, request)
         asked = Links.parse(await read_json(request))
         if asked.anew and not asked.confirm:
-            error = 'this cannot be undone; send it again with "confirm": true'
-            will = ["Every link that was sent stops working, and its student is signed out."]
-            return web.json_response({"error": error, "will": will}, status=409)
-        file, address = io.StringIO(), origin_of(request) + url("")
+            raise Unconfirmed("Every earlier link stops working, and all students are signed out.")
+        file, address = io.StringIO(), site_address(request)
         count = await service.change(commands.issue_links, caller, address, file, anew=asked.anew)
         return web.json_response({"message": f"Links made: {count:,}.", "csv": file.getvalue()})
 
@@ -91,6 +87,6 @@ def _imported(done: commands.RosterImport, tokens: dict[str, str]) -> web.Respon
     return web.json_response(answer)
 
 
-def _page(league: League, caller: Caller, _: Asked) -> str:
+def _page(league: League, caller: Caller, _: Address) -> str:
     linked, students = queries.count_links(league, caller)
     return staff_page(league, caller, "roster", linked=linked, students=students)

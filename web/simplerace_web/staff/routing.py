@@ -14,35 +14,33 @@ from simplerace_league.queries import Caller, count_sign_ups
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
-from simplerace_web.advice import for_pages
-from simplerace_web.middleware import html, read_json
-from simplerace_web.render import heading_of, render
+from simplerace_web.middleware import Unconfirmed, html, read_json
+from simplerace_web.render import league_page
 
 MAX_JSON_BYTES = 64 * 1024
 
 
-class Asked(NamedTuple):
+class Address(NamedTuple):
     """What a page's address says."""
 
     numbers: dict[str, int]  # from its path
-    search: dict[str, str]
+    query: dict[str, str]
 
 
-Read = Callable[[League, Caller, Asked], Any]
+Read = Callable[[League, Caller, Address], Any]
 
 
-class Unconfirmed(Exception):
-    """Says what an action would do, as it cannot be undone."""
-
-    def __init__(self, *lines: str) -> None:
-        super().__init__(*lines)
-        self.lines = [*map(for_pages, lines)]
+def ask_first(caller: Caller, confirm: bool, *will: str) -> None:
+    """For what cannot be undone. `will` says what it would do."""
+    caller.require("organiser")
+    if not confirm:
+        raise Unconfirmed(*will)
 
 
 def staff_page(league: League, caller: Caller, template: str, /, **values: Any) -> str:
-    return render(
+    return league_page(
+        league,
         f"staff/{template}",
-        league=heading_of(league),
         caller=caller,
         is_organiser=caller.role == "organiser",
         zone=league.settings.zone,
@@ -53,12 +51,15 @@ def staff_page(league: League, caller: Caller, template: str, /, **values: Any) 
 
 
 def sign_in_page(service: Service, caller: Caller) -> web.Response:
-    page = render("sign_in", league=heading_of(service.league), to="staff", wrong=False)
-    return html(page, 403 if caller.role == "team" else 401)
+    return authentication.sign_in_page(
+        service.league, "staff", 403 if caller.role == "team" else 401
+    )
 
 
-def _asked(request: web.Request) -> Asked:
-    return Asked({key: int(text) for key, text in request.match_info.items()}, dict(request.query))
+def _address_of(request: web.Request) -> Address:
+    return Address(
+        {key: int(text) for key, text in request.match_info.items()}, dict(request.query)
+    )
 
 
 def page_route(service: Service, path: str, make: Read) -> web.RouteDef:
@@ -66,7 +67,7 @@ def page_route(service: Service, path: str, make: Read) -> web.RouteDef:
         caller = await authentication.caller_of(service, request)
         if not caller.is_staff:
             return sign_in_page(service, caller)
-        return html(await service.read(make, caller, _asked(request)))
+        return html(await service.read(make, caller, _address_of(request)))
 
     return web.get(f"/staff{path}", handle)
 
@@ -74,8 +75,8 @@ def page_route(service: Service, path: str, make: Read) -> web.RouteDef:
 def json_route(service: Service, path: str, make: Read) -> web.RouteDef:
     async def handle(request: web.Request) -> web.Response:
         caller = await authentication.required_staff(service, request)
-        asked = _asked(request)
-        return await service.read(lambda league: web.json_response(make(league, caller, asked)))
+        address = _address_of(request)
+        return await service.read(lambda league: web.json_response(make(league, caller, address)))
 
     return web.get(f"/api/staff{path}", handle)
 
@@ -94,11 +95,7 @@ def action_route(service: Service, act: Callable[..., str | dict[str, Any]]) -> 
     async def handle(request: web.Request) -> web.Response:
         caller = await authentication.required_staff(service, request)
         arguments = dict(model.parse(await read_json(request, MAX_JSON_BYTES)))
-        try:
-            done = await service.change(act, caller, **arguments)
-        except Unconfirmed as question:
-            error = 'this cannot be undone; send it again with "confirm": true'
-            return web.json_response({"error": error, "will": question.lines}, status=409)
+        done = await service.change(act, caller, **arguments)
         return web.json_response(done if isinstance(done, dict) else {"message": done})
 
     return web.post(f"/api/staff/{act.__name__.replace('_', '-')}", handle)

@@ -10,15 +10,8 @@ from simplerace_league import commands, queries
 from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings
-from simplerace_web.middleware import Refusal
-from simplerace_web.staff.routing import (
-    Asked,
-    Unconfirmed,
-    action_route,
-    json_route,
-    page_route,
-    staff_page,
-)
+from simplerace_web.middleware import Refusal, Unconfirmed
+from simplerace_web.staff.routing import Address, action_route, json_route, page_route, staff_page
 
 
 def routes(service: Service) -> list[web.RouteDef]:
@@ -43,12 +36,12 @@ def settings(
     return {"message": message, "revision": edit.revision}
 
 
-def _json(league: League, caller: Caller, _: Asked) -> dict[str, Any]:
+def _json(league: League, caller: Caller, _: Address) -> dict[str, Any]:
     found = queries.editable_settings(league, caller)
     return {"revision": found.revision, "settings": found.written}
 
 
-def _page(league: League, caller: Caller, _: Asked) -> str:
+def _page(league: League, caller: Caller, _: Address) -> str:
     found = queries.editable_settings(league, caller)
     game = find_game(found.settings.game)
     standard = Settings.parse({"game": game.name})

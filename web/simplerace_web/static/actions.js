@@ -23,6 +23,13 @@ function confirmed(lines, verb) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"))).finally(() => dialog.remove());
 }
 
+/** Calls `send(false)`, and then `send(true)` if the server asks first and the reader agrees. */
+async function withConfirmation(send, verb = "Go ahead") {
+  const answer = await send(false);
+  if (!answer?.will) return answer;
+  return (await confirmed(answer.will, verb)) ? send(true) : null;
+}
+
 /** The team or person that a form is about. Rows move, so a form's place does not tell. */
 function subjectOf(form) {
   const { team, name, milestone } = JSON.parse(form.dataset.fixed ?? "{}");
@@ -31,9 +38,8 @@ function subjectOf(form) {
 
 /** Resolves to the form that has taken this one's place, if there is one. */
 async function renewParts(form) {
-  const response = await fetch(location.href);
-  if (!response.ok) return form;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const page = await fetchPage();
+  if (!page) return form;
   for (const part of document.querySelectorAll("[data-changes]")) {
     const opened = [...part.querySelectorAll("details[id][open]")].map((each) => each.id);
     part.replaceChildren(...(page.getElementById(part.id) ?? part).childNodes);
@@ -51,7 +57,7 @@ function showNotice(message) {
 }
 
 /** A form's `data-body` field holds a file, which is the whole body. The other values then go in the address. */
-function send(form, values) {
+function sendForm(form, values) {
   const field = $("[data-body]", form);
   if (!field) return post(form, form.dataset.action, JSON.stringify(values));
   return post(form, `${form.dataset.action}?${new URLSearchParams(values)}`, field.files[0]);
@@ -61,14 +67,10 @@ async function act(form) {
   const values = valuesOf(form);
   $(".receipt", form).replaceChildren();
   $(".answer")?.remove();
-  let answer = await send(form, values);
-  if (answer?.will) {
-    if (!(await confirmed(answer.will, "Go ahead"))) return $("button", form).focus();
-    answer = await send(form, { ...values, confirm: true });
-  }
+  const answer = await withConfirmation((confirm) => sendForm(form, confirm ? { ...values, confirm } : values));
   if (!answer) return $("button", form).focus();
   if (form.dataset.then) return location.assign(url(form.dataset.then));
-  const shown = await renewParts(form).catch(() => form);
+  const shown = await renewParts(form);
   if (!shown) return showNotice(answer.message);
   $(".receipt", shown).append(element("p", answer.message));
   if (answer.token) {

@@ -26,10 +26,10 @@ onkeydown = onkeyup = (event) => {
   press(key, event.type === "keydown");
 };
 onblur = () => held.clear();
-for (const pad of document.querySelectorAll("[data-key]")) {
-  pad.onpointerdown = () => press(pad.dataset.key, true);
-  pad.onpointerup = pad.onpointerleave = () => press(pad.dataset.key, false);
-  pad.oncontextmenu = (event) => event.preventDefault();
+for (const button of document.querySelectorAll("[data-key]")) {
+  button.onpointerdown = () => press(button.dataset.key, true);
+  button.onpointerup = button.onpointerleave = () => press(button.dataset.key, false);
+  button.oncontextmenu = (event) => event.preventDefault();
 }
 
 form.oninput = () => {
@@ -39,16 +39,16 @@ form.oninput = () => {
   command.textContent = command.textContent.replace(/--room .*/, () => `--room ${form.room.value}`);
 };
 
-function race(wishes) {
+function race(choices) {
   const { game } = form.dataset;
   let welcome, seat, failure;
-  socket = openSocket(`/sockets/drive?${new URLSearchParams({ ...wishes, game })}`, (message) => {
+  socket = openSocket(`/sockets/drive?${new URLSearchParams({ ...choices, game })}`, (message) => {
     if (message.type === "welcome") welcome = message;
     if (message.type === "waiting") {
-      viewer.say(wishes.room ? "Waiting for your opponent…" : `Waiting for ${wishes.opponent} to start, which can take a minute…`);
+      viewer.say(choices.room ? "Waiting for your opponent…" : `Waiting for ${choices.opponent} to start, which can take a minute…`);
     }
     if (message.type === "start") {
-      const names = [wishes.name, wishes.room ? "Opponent" : wishes.opponent].filter(Boolean);
+      const names = [choices.name, choices.room ? "Opponent" : choices.opponent].filter(Boolean);
       seat = message.seat;
       const [columns, rate] = [welcome.sensors, Number(form.dataset.rate)];
       viewer.load({ game, rate, columns, rules: message.rules, map: message.map, names: seat ? names.reverse() : names });
@@ -81,20 +81,20 @@ form.onsubmit = async (event) => {
   event.preventDefault();
   if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
   const seed = new URLSearchParams(location.search).get("seed") ?? "";
-  const wishes = { ...Object.fromEntries(new FormData(form)), seed };
+  const choices = { ...Object.fromEntries(new FormData(form)), seed };
   const own = ++attempt;
   $(".primary", form).textContent = "Start again";
   viewer.clear();
   viewer.screen.focus({ preventScroll: true });
-  $(".cockpit").scrollIntoView({ block: "nearest" });
+  $(".driving").scrollIntoView({ block: "nearest" });
   for (const count of [3, 2, 1]) {
     viewer.say(count);
     await new Promise((resolve) => setTimeout(resolve, COUNTDOWN_MS));
     if (own !== attempt) return;
   }
   tapped.clear();
-  race(wishes);
+  race(choices);
 };
 
-$(".glass").onclick = () => socket ?? form.requestSubmit();
+$(".picture").onclick = () => socket ?? form.requestSubmit();
 viewer.say("Press Start, or tap here");

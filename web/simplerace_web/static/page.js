@@ -67,13 +67,22 @@ async function post(form, path, body) {
   return null;
 }
 
-/** Parts share one address. Each is replaced only when it has changed, and keeps the keyboard's place. */
+/** Resolves to a page as the server has it now, or to null. With no address, it is this page. */
+async function fetchPage(address) {
+  try {
+    const response = await fetch(address || location.href);
+    return response.ok ? new DOMParser().parseFromString(await response.text(), "text/html") : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Parts share one address, which is the page's own unless they give another. Each is replaced only when it has changed. */
 function keepFresh(parts) {
   const shown = new Map(parts.map((part) => [part, part.innerHTML]));
   async function refresh() {
-    const response = await fetch(parts[0].dataset.refresh);
-    if (!response.ok) return;
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const page = await fetchPage(parts[0].dataset.refresh);
+    if (!page) return;
     // All tabs share one sign-in, so the answer may be another team's page, or the sign-in form.
     const stale = $("[data-team]");
     if (stale) stale.hidden = stale.dataset.team === $("[data-team]", page)?.dataset.team;
@@ -105,14 +114,6 @@ async function handIn(event) {
   }
 }
 
-async function challenge(event) {
-  event.preventDefault();
-  const form = event.target;
-  const body = JSON.stringify({ team: form.elements.team.value });
-  const answer = await post(form, `/api/challenges?team=${$("[data-team]").dataset.team}`, body);
-  $(".receipt", form).textContent = answer ? "The challenge is made. Its result will appear below." : "";
-}
-
 setTheme();
 addEventListener("DOMContentLoaded", () => {
   $("[data-theme-switch]").onclick = () => setTheme(isDark() ? "light" : "dark");
@@ -122,5 +123,4 @@ addEventListener("DOMContentLoaded", () => {
   const parts = [...document.querySelectorAll("[data-refresh]")];
   if (parts.length) keepFresh(parts);
   $("#upload")?.addEventListener("submit", handIn);
-  $("#challenge")?.addEventListener("submit", challenge);
 });

@@ -13,7 +13,7 @@ function offer(receipt, name, text) {
   link.click();
 }
 
-function send(form, more) {
+function sendList(form, more) {
   const options = [...new FormData(roster)].filter(([key, value]) => key !== "file" && value);
   return post(form, `/api/staff/roster?${new URLSearchParams([...options, ...more])}`, roster.elements.file.files[0]);
 }
@@ -23,7 +23,7 @@ roster.oninput = () => (preview.hidden = true);
 roster.onsubmit = async (event) => {
   event.preventDefault();
   preview.hidden = true;
-  const answer = await send(roster, [["dry_run", "true"]]);
+  const answer = await sendList(roster, [["dry_run", "true"]]);
   if (!answer) return $("button", roster).focus();
   const notes = [
     ...answer.notes,
@@ -39,7 +39,7 @@ roster.onsubmit = async (event) => {
 
 preview.onsubmit = async (event) => {
   event.preventDefault();
-  const answer = await send(preview, []);
+  const answer = await sendList(preview, []);
   if (!answer) return $("button", preview).focus();
   preview.hidden = true;
   $("#imported").prepend(element("p", `The list is imported. New teams: ${answer.new_teams.length}.`));
@@ -51,9 +51,7 @@ preview.onsubmit = async (event) => {
 links.onsubmit = async (event) => {
   event.preventDefault();
   const anew = Boolean(links.elements.anew.value);
-  const ask = (confirm) => post(links, "/api/staff/links", JSON.stringify({ anew, confirm }));
-  let answer = await ask(false);
-  if (answer?.will) answer = (await confirmed(answer.will, "Go ahead")) && (await ask(true));
+  const answer = await withConfirmation((confirm) => post(links, "/api/staff/links", JSON.stringify({ anew, confirm })));
   $("button", links).focus();
   if (!answer) return;
   $(".receipt", links).replaceChildren(element("p", answer.message));

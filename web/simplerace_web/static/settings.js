@@ -87,11 +87,6 @@ function carryOver(newer) {
   return clashes;
 }
 
-async function newestForm() {
-  const page = await fetch(location.href).then((response) => response.text(), () => "");
-  return $("#settings", new DOMParser().parseFromString(page, "text/html"));
-}
-
 function show(newer) {
   for (const { id } of all("details[id][open]")) $(`#${id}`, newer).open = true;
   form.dataset.revision = newer.dataset.revision;
@@ -103,12 +98,8 @@ async function save() {
   const body = { revision: form.dataset.revision, settings: allChanges() };
   const send = (confirm) => post($(".save"), "/api/staff/settings", JSON.stringify({ ...body, confirm }));
   $(".receipt", form).textContent = "";
-  let answer = await send(false);
-  if (answer?.will) {
-    if (!(await confirmed(answer.will, "Save"))) return;
-    answer = await send(true);
-  }
-  const newer = await newestForm();
+  const answer = await withConfirmation(send, "Save");
+  const newer = (await fetchPage())?.getElementById("settings");
   if (answer) {
     if (!newer) return location.reload();
     removed.clear();

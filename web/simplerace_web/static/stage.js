@@ -8,7 +8,7 @@ const finalists = finals.map((row) => row.team).sort();
 const viewer = new Viewer();
 viewer.speed = 2;
 
-function* script() {
+function* allScenes() {
   let wins = new Map(finalists.map((team) => [team, 0]));
   yield { wins, slide: ["The finals", finalists.join("\n"), ""] };
   for (const [number, pairing] of pairings.entries()) {
@@ -17,7 +17,7 @@ function* script() {
     let soFar = { teams, played: 0, totals: [0, 0] };
     yield { wins, soFar, slide: [heading, teams.join("\nv\n"), ""] };
     for (const half of pairing.halves) {
-      if (half.trial !== null) yield { wins, soFar, animation: `/parts/films/${run}/${half.trial}` };
+      if (half.trial !== null) yield { wins, soFar, animation: `/parts/animations/${run}/${half.trial}` };
       soFar = { teams, ...half };
       if (half.played < pairing.trials) {
         yield { wins, soFar, slide: ["At half time", half.totals.map(short).join(" : "), teams.join(" v ")] };
@@ -36,7 +36,7 @@ function* script() {
     yield { wins, slide: [heading, teams.toSorted().join("\n"), ""] };
     // By name, since the order of the ranks would give the result away.
     for (const { run, trial } of clips.toSorted((one, other) => (one.team < other.team ? -1 : 1))) {
-      if (trial !== null) yield { wins, animation: `/parts/films/${run}/${trial}` };
+      if (trial !== null) yield { wins, animation: `/parts/animations/${run}/${trial}` };
     }
     wins = new Map(wins);
     for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
@@ -55,28 +55,19 @@ function tieBreak(first, second) {
   return `Level on wins, and ahead on the difference of totals, ${short(first.difference)} to ${short(second.difference)}`;
 }
 
-const scenes = [...script()];
+const scenes = [...allScenes()];
 let current = 0;
-
-function fill(selector, rows) {
-  const lines = rows.map(([name, figure]) => {
-    const line = element("tr", "");
-    line.append(element("th", name), element("td", figure));
-    return line;
-  });
-  $(`${selector} tbody`).replaceChildren(...lines);
-}
 
 async function show(index) {
   current = Math.max(0, Math.min(index, scenes.length - 1));
   history.replaceState(null, "", `#${current}`); // a reload goes on from here
   const scene = scenes[current];
   const { wins, soFar, slide, animation } = scene;
-  fill(".wins", [...wins].sort((one, other) => other[1] - one[1]));
+  fillTable(".wins", [...wins].sort((one, other) => other[1] - one[1]));
   $(".running").hidden = !soFar;
   if (soFar) {
     $(".running h2").textContent = soFar.title ?? `Running score, after ${trialCount(soFar.played)}`;
-    fill(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
+    fillTable(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
   $(".running").classList.toggle("pair", !heats.length);
   viewer.clear();

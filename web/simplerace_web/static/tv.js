@@ -13,23 +13,14 @@ async function get(path) {
   return response.json();
 }
 
-function showTop(rows) {
-  const lines = rows.map(({ rank, team, rating }) => {
-    const line = element("tr", "");
-    line.append(element("th", `${rank}. ${team}`), element("td", Math.round(rating)));
-    return line;
-  });
-  $(".wins tbody").replaceChildren(...lines);
-}
-
 async function playNext() {
   const { matches, top } = await get("/parts/tv");
-  showTop(top);
+  fillTable(".wins", top.map(({ rank, team, rating }) => [`${rank}. ${team}`, Math.round(rating)]));
   for (const id of lastShown.keys()) if (!matches.some((each) => each.id === id)) lastShown.delete(id);
   const [match] = matches.toSorted((one, other) => (lastShown.get(one.id) ?? 0) - (lastShown.get(other.id) ?? 0));
   if (!match) return viewer.say("No match has been played yet");
   lastShown.set(match.id, Date.now());
-  const animation = await get(`/parts/films/${match.id}/${match.typical_trial}`);
+  const animation = await get(`/parts/animations/${match.id}/${match.typical_trial}`);
   const { teams, wins, trials } = match;
   $(".result").textContent = `Of ${trials} trials, ${teams[0]} won ${wins[0]} and ${teams[1]} won ${wins[1]}. This is a typical one.`;
   viewer.screen.dataset.match = match.id;

@@ -242,6 +242,16 @@ function onKeys(actions) {
   };
 }
 
+/** Each row is a name and a figure. */
+function fillTable(selector, rows) {
+  const lines = rows.map(([name, figure]) => {
+    const line = element("tr", "");
+    line.append(element("th", name), element("td", figure));
+    return line;
+  });
+  $(`${selector} tbody`).replaceChildren(...lines);
+}
+
 function openSocket(path, onMessage) {
   const socket = new WebSocket(location.origin.replace(/^http/, "ws") + url(path));
   socket.onmessage = (event) => onMessage(JSON.parse(event.data));

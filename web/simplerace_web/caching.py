@@ -1,4 +1,4 @@
-"""What a whole hall asks for every few seconds is made once for all."""
+"""A result that many visitors ask for every few seconds is made once for all of them."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ SHARE_OF_TIME = 0.1  # what is slow to make is kept longer
 Value = TypeVar("Value")
 
 
-class Shared(Generic[Value]):
+class Cached(Generic[Value]):
     def __init__(self, service: Service, make: Callable[[League], Value]) -> None:
         self._service, self._make = service, make
         self._lock = asyncio.Lock()

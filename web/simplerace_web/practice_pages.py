@@ -25,7 +25,7 @@ from simplerace_web import authentication, keyboard, viewer_frames
 from simplerace_web.addresses import url
 from simplerace_web.builtin_processes import BuiltinProcesses
 from simplerace_web.live_matches import LiveMatches
-from simplerace_web.middleware import RateLimit, Refusal, html, league_heading
+from simplerace_web.middleware import RateLimit, Refusal, html, league_heading, read_json
 from simplerace_web.render import render
 
 MAX_RACES = 100
@@ -42,13 +42,14 @@ def _sample_json(game_name: str) -> str:
     return json.dumps(viewer_frames.sample_animation(game_name))
 
 
-class Lobby:
+class PracticePages:
     def __init__(
         self, server: Server, bot_address: Callable[[str], str], service: Service | None
     ) -> None:
         """`bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
-        self._service, self._processes = service, BuiltinProcesses(server.clock)
+        self._service = service
+        self._processes = BuiltinProcesses(server.clock)
         self._live_matches = LiveMatches(server)
         server.new_watcher = self._live_matches.new_watcher
         self._races: set[asyncio.Task[None]] = set()
@@ -85,7 +86,6 @@ class Lobby:
         shared: dict[str, Any] = {
             "game": game,
             "games": GAMES,
-            "flag": "" if game.name == DEFAULT_GAME else f" --game {game.name}",
             "bots": builtin.descriptions(game.name),
             "address": address,
         }
@@ -151,22 +151,19 @@ class Lobby:
             caller = await authentication.required_team(self._service, request)
             if (status := await self._service.read(queries.own_status, caller)).awaits_approval:
                 raise Refusal(403, str(status.refused))
-        try:
-            wish = RaceRequest.parse(json.loads(await request.read()))
-        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
-            raise Refusal(400, 'send JSON, such as {"bots": ["gp", "sensible"]}') from None
-        game = find_game(wish.game)
+        asked = RaceRequest.parse(await read_json(request))
+        game = find_game(asked.game)
         known = builtin.descriptions(game.name)
-        if not 1 <= len(wish.bots) <= min(game.seats, 2) or not set(wish.bots) <= known.keys():
+        if not 1 <= len(asked.bots) <= min(game.seats, 2) or not set(asked.bots) <= known.keys():
             raise Refusal(
                 400, f"bots must be one{' or two' * (game.seats > 1)} of {', '.join(known)}"
             )
         if len(self._races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
-        block = Block(range(1), tuple(range(len(wish.bots))))
+        block = Block(range(1), tuple(range(len(asked.bots))))
         match = Match(game, game.rules({}), secrets.randbits(128), [block], realtime=True)
         async with AsyncExitStack() as stack:
-            players = [await self._seat(match, bot, stack) for bot in wish.bots]
+            players = [await self._seat(match, bot, stack) for bot in asked.bots]
             live, processes = self._live_matches.new_watcher(), stack.pop_all()
 
         async def to_the_end() -> None:

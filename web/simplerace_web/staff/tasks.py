@@ -18,14 +18,14 @@ from simplerace_errors import UserError
 from simplerace_league.queries import Caller
 from simplerace_league.service import DOWNLOADS, Service
 from simplerace_web.middleware import Refusal
-from simplerace_web.staff.downloads_files import OUTCOME, Outcome, make
+from simplerace_web.staff.task_kinds import OUTCOME, Outcome, make
 
 log = logging.getLogger(__name__)
 KEPT_SECONDS = 3600
 MAX_SECONDS = 6 * 3600
 MAX_BYTES = 10 * 1000**3  # of all tasks together
 SPARE_BYTES = 500 * 1000**2  # of the disk, which are left for the league
-LOOK_SECONDS = 1.0
+POLL_SECONDS = 1.0
 MARKER = "wanted"  # only the server writes it, so a process at work cannot bring it back
 
 
@@ -37,7 +37,7 @@ class Task:
     began: float
     ended: float | None = None
     size: int = 0  # in bytes
-    life: asyncio.Task[None] = field(init=False)
+    running: asyncio.Task[None] = field(init=False)
 
     def outcome(self) -> Outcome | None:
         """None if it was erased."""
@@ -73,7 +73,7 @@ class Tasks:
             await self._discard(kind)
             task = Task(kind, caller.name, self._folder / kind, self._service.league.now())
             await asyncio.to_thread(self._prepare, task)
-            task.life = asyncio.create_task(self._live(task, caller, upload))
+            task.running = asyncio.create_task(self._run_and_keep(task, caller, upload))
             self.by_kind[kind] = task
 
     async def discard(self, kind: str) -> None:
@@ -82,8 +82,8 @@ class Tasks:
 
     async def _discard(self, kind: str) -> None:
         if task := self.by_kind.pop(kind, None):
-            task.life.cancel()
-            await asyncio.wait([task.life])
+            task.running.cancel()
+            await asyncio.wait([task.running])
             await asyncio.to_thread(shutil.rmtree, task.folder, ignore_errors=True)
 
     def _prepare(self, task: Task) -> None:
@@ -92,7 +92,7 @@ class Tasks:
         (task.folder / MARKER).touch()
         Outcome().save(task.folder)
 
-    async def _live(self, task: Task, caller: Caller, upload: bytes) -> None:
+    async def _run_and_keep(self, task: Task, caller: Caller, upload: bytes) -> None:
         error = None
         try:
             await self._run(task, caller, upload)
@@ -111,7 +111,7 @@ class Tasks:
             log.error("The task %s could not be stored: %s", task.kind, problem)
         task.ended = self._service.league.now()
         while self._service.league.now() < task.ended + KEPT_SECONDS:
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
         async with self._changing:
             del self.by_kind[task.kind]
             await asyncio.to_thread(shutil.rmtree, task.folder, ignore_errors=True)
@@ -122,7 +122,7 @@ class Tasks:
         )
         try:
             while not work.done():
-                await asyncio.wait([work], timeout=LOOK_SECONDS)
+                await asyncio.wait([work], timeout=POLL_SECONDS)
                 others = sum(each.size for each in self.by_kind.values() if each is not task)
                 await asyncio.to_thread(self._check, task, others)
             work.result()
