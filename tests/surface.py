@@ -24,6 +24,7 @@ from simplerace_protocol.messages import json_schema
 from tests.support import ROOT, server_process, simplerace
 
 STORED = Path(__file__).parent / "stored/v1"
+PRIVATE_FIELDS = r"games\.Column: .*\b(group|for_learners)\b"
 SHORT = ("--trials", 2, "--rule", "steps=5")
 
 
@@ -55,6 +56,9 @@ def printed():
     for words in (["score", "sensible"], ["race", "sensible", "greedy"]):
         yield from _keys(f"{words[0]} --json", _json(*words, *SHORT, "--json"))
         yield from _columns(f"{words[0]} --csv", *words, *SHORT, "--csv")
+    yield from _keys(
+        "compare --json", _json("compare", "gp", "greedy", *SHORT, "--seed", 1, "--json")
+    )
     with tempfile.TemporaryDirectory() as scratch:
         league = shutil.copytree(STORED / "published-league", Path(scratch, "league"))
         roster = Path(scratch, "class.csv")
@@ -63,6 +67,12 @@ def printed():
         yield from _columns("standings --csv", "league", "standings", league, "--csv")
         yield from _columns("gradebook", "league", "gradebook", league)
         yield from _columns("roster", "league", "roster", league, roster)
+        course = shutil.copytree(
+            STORED.with_name("v1.1") / "course-league", Path(scratch, "course")
+        )
+        for command in ("marks", "ladder"):
+            yield from _keys(f"{command} --json", _json("league", command, course, "--json"))
+        yield from _columns("marks --csv", "league", "marks", course, "--csv")
         heats = shutil.copytree(STORED / "rover-league", Path(scratch, "rover"))
         yield from _keys("standings --json", _json("league", "standings", heats, "--json"))
 
@@ -119,11 +129,11 @@ def routes():
 
 
 def python():
-    for suffix in ("", ".hockey", ".circuit", ".rover", ".envs"):
+    for suffix in ("", ".hockey", ".circuit", ".rover", ".envs", ".games"):
         module = importlib.import_module(f"simplerace{suffix}")
-        names = ["RaceEnv", "RaceVectorEnv", "RaceParallelEnv"] if suffix == ".envs" else None
-        for name in names or module.__all__:
-            yield from _signature(f"{module.__name__}.{name}", getattr(module, name))
+        for name in module.__all__:
+            lines = _signature(f"{module.__name__}.{name}", getattr(module, name))
+            yield from (line for line in lines if not re.search(PRIVATE_FIELDS, line))
     for name, spec in gymnasium.registry.items():
         if spec.namespace == "simplerace":
             yield f"gymnasium: makes {name}"
