@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice, product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,18 +14,18 @@ from harness import release_environment
 
 from simplerace.envs import RaceVectorEnv
 
-LANES, STEPS, ROUNDS = 1000, 2002, 5
+STEPS, ROUNDS = 2002, 3
 
 
 def steps_a_second(options: dict[str, Any]) -> float:
-    env = RaceVectorEnv(LANES, **options)
+    env = RaceVectorEnv(**options)
     env.action_space.seed(1)
-    actions = [env.action_space.sample() for _ in range(STEPS)]
+    actions = [env.action_space.sample() for _ in range(100)]
     began = time.perf_counter()
     env.reset(seed=1)
-    for each in actions:
+    for each in islice(cycle(actions), STEPS):
         env.step(each)
-    return LANES * STEPS / (time.perf_counter() - began)
+    return env.num_envs * STEPS / (time.perf_counter() - began)
 
 
 def measure(environment: dict[str, str] | None, **options: Any) -> float:
@@ -33,20 +34,16 @@ def measure(environment: dict[str, str] | None, **options: Any) -> float:
 
 
 def main(release: dict[str, str]) -> None:
-    for opponent in (None, "combined"):
+    for lanes, opponent in product((1000, 8000), (None, "combined")):
+        options = {"num_envs": lanes, "opponent": opponent}
         rounds = [
-            [
-                measure(release, opponent=opponent),
-                measure(None, opponent=opponent),
-                measure(None, opponent=opponent, version=2),
-            ]
+            [measure(release, **options), *(measure(None, **options, version=n) for n in (1, 2))]
             for _ in range(ROUNDS)
         ]
         speeds = [median(column) for column in zip(*rounds, strict=True)]
         for name, speed in zip(("1.0.0", "Race-v1", "Race-v2"), speeds, strict=True):
-            print(
-                f"{opponent or 'solo':10}{name:9}{speed:11,.0f} steps/s{speed / speeds[0]:6.2f} ×"
-            )
+            case = f"{lanes} lanes, {opponent or 'solo':10}{name:9}"
+            print(f"{case}{speed:11,.0f} steps/s{speed / speeds[0]:6.2f} ×", flush=True)
 
 
 if __name__ == "__main__" and sys.argv[1:]:

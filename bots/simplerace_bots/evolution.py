@@ -15,7 +15,7 @@ SPREAD = 0.2
 Mutate = Callable[[Generator, Array], Array]
 
 
-def competing(policy: Policy, trials: int = 4) -> Fitness:
+def competition_fitness(policy: Policy, trials: int = 4) -> Fitness:
     """The trials are new in every generation, and the same for all."""
     return lambda rows, random: competition_scores(policy, rows, new_seed(random), trials)
 
@@ -40,7 +40,7 @@ def noise(spread: ArrayLike = SPREAD, rate: float = 1) -> Mutate:
     return mutate
 
 
-def only(part: slice, size: int, spread: ArrayLike = SPREAD) -> Array:
+def spread_of_part(part: slice, size: int, spread: ArrayLike = SPREAD) -> Array:
     """A spread that leaves all other weights alone."""
     chosen = numpy.zeros(size)
     chosen[part] = 1
@@ -48,7 +48,7 @@ def only(part: slice, size: int, spread: ArrayLike = SPREAD) -> Array:
     return chosen
 
 
-def filled(rows: Array, count: int) -> Array:
+def repeated_to(rows: Array, count: int) -> Array:
     """The first rows, repeated if there are too few."""
     return numpy.resize(rows, (count, rows.shape[1]))
 
@@ -57,12 +57,14 @@ def best_first(rows: Array, scores: Array) -> Array:
     return rows[numpy.argsort(-scores, kind="stable")]
 
 
-def truncation(fitness: Fitness, mutate: Mutate, parents: int = PARENTS, brood: int = 1) -> Improve:
-    """Every parent has `brood` children, and the best of them all go on."""
+def truncation(
+    fitness: Fitness, mutate: Mutate, parents: int = PARENTS, children: int = 1
+) -> Improve:
+    """Every parent has `children` children, and the best of them all go on."""
 
     def improve(rows: Array, random: Generator, generation: int) -> Array:
-        rows = filled(rows, parents)
-        everyone = numpy.concatenate([rows, mutate(random, filled(rows, parents * brood))])
+        rows = repeated_to(rows, parents)
+        everyone = numpy.concatenate([rows, mutate(random, repeated_to(rows, parents * children))])
         return best_first(everyone, fitness(everyone, random))[:parents]
 
     return improve

@@ -134,15 +134,15 @@ class Words(NamedTuple):
     front_bots: Sequence[str]  # the house bots of the match that the front page offers
 
 
-class Fault(NamedTuple):
+class DrivingFault(NamedTuple):
     title: str
     advice: str
 
 
-class Faults(NamedTuple):
+class DrivingFaults(NamedTuple):
     """For `explain`, in a game whose score is a count of points that take time to get."""
 
-    kinds: Mapping[str, Fault]
+    kinds: Mapping[str, DrivingFault]
     classify: Callable[[Rows], list[str | None]]  # a trial's sensors to a kind for each step
     house_rival: str  # the bots beside which the costs are measured
     strong_rival: str
@@ -194,7 +194,7 @@ class Game:
     older_protocol: OlderProtocol | None = None
     cap_ms: float = 1  # a league's default for a step
     starter: Sequence[Assignment] = ()  # the actions that it leaves out are 0
-    faults: Faults | None = None
+    faults: DrivingFaults | None = None
     learning: Learning | None = None
     shipped_bots: Mapping[str, str] = field(default_factory=dict)  # name to description
     # It holds the learners, as METHODS. Run as a program, it plays a shipped bot without weights.

@@ -88,7 +88,7 @@ def make_game(
         action_type=actions,
         rules_type=rules,
         house_bots={
-            each: as_house_bot(bot, sensors, columns_of(actions))
+            each: as_house_bot(each, bot, sensors, columns_of(actions))
             for each, bot in house_bots.items()
         },
         conditions={each: each for each in opponents} if seats > 1 else {"solo": None},
@@ -135,7 +135,9 @@ def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
             raise UserError(f"the action {name} has no range; give its Column a low and a high")
     for name, column in columns_of(rules).items():
         if not column.accepts(rules._field_defaults.get(name)):
-            raise UserError(f"the rule {name} needs a default that is {column.wanted}")
+            raise UserError(
+                f"the rule {name} needs a default that is {column.wanted}, written as a number"
+            )
     steps = columns_of(rules).get("steps")
     if not steps or steps.kind != "whole" or not 1 <= steps.low <= steps.high <= MAX_STEPS:
         raise UserError(f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}')

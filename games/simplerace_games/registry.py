@@ -60,7 +60,7 @@ def _load(name: str) -> Game | str:
         problem = f"its entry point must name what make_game(name={name!r:.40}, …) returns"
     return (
         f"the game {name!r:.40} in the package {package_of(entry)} does not load: {problem}. "
-        "Correct that package and install it again, or uninstall it"
+        "Correct that package, or uninstall it"
     )
 
 

@@ -27,8 +27,8 @@ class Functions:
 
     def __call__(
         self, rules: Any, seed: int, trials: Sequence[int], house: Sequence[str | None]
-    ) -> "Trials":
-        return Trials(self.game, rules, seed, trials, house)
+    ) -> "SimpleBatch":
+        return SimpleBatch(self.game, rules, seed, trials, house)
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Lane:
     steps_left: int
 
 
-class Trials:
+class SimpleBatch:
     """Every seat is always played. The first house bot takes those that nobody has."""
 
     def __init__(
@@ -110,13 +110,17 @@ class Trials:
             store(rows, number, seen + playing)
 
 
-def as_house_bot(bot: Callable[[Any], Any], sensors: Any, actions: Mapping[str, Any]) -> Any:
+def as_house_bot(
+    name: str, bot: Callable[[Any], Any], sensors: Any, actions: Mapping[str, Any]
+) -> Any:
     """A bot that takes its author's own type, which has no `playing`."""
 
     def act(s: Sequence[float]) -> Any:
         action = bot(sensors._make(s[: len(sensors._fields)]))
         if not isinstance(action, tuple) or len(action) != len(actions):
-            raise UserError(f"a house bot returned {action!r:.80}; return the game's Action")
+            raise UserError(
+                f"the house bot {name} returned {action!r:.80}; return the game's Action"
+            )
         return action
 
     act.__doc__ = bot.__doc__

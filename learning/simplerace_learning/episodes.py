@@ -25,7 +25,7 @@ Seeds = int | Sequence[int | None] | None
 
 
 @dataclass
-class Trials:
+class TrialSequence:
     """A seed's trials in order, as on a server. Several lanes may take turns at them."""
 
     seed: int
@@ -83,7 +83,7 @@ class Episodes:
         self._is_vector, self._lanes, self._learners = lanes is not None, lanes or 1, learners
         self._is_shaped, self._is_flat = shaped, discrete
         self._most_steps = min(self._rules.steps, most_steps or math.inf)
-        self._trials = [Trials(secrets.randbits(128))] * self._lanes
+        self._trials = [TrialSequence(secrets.randbits(128))] * self._lanes
         self._groups: list[Group] = []
         self._compile()
         self._sample = self.game.batch(self._rules, 0, [0], [None])
@@ -135,7 +135,7 @@ class Episodes:
         if seeds is None:
             return
         if isinstance(seeds, Integral):
-            fresh: list[Trials | None] = [_trials_of(seeds)] * self._lanes
+            fresh: list[TrialSequence | None] = [_trials_of(seeds)] * self._lanes
         else:
             fresh = [None if each is None else _trials_of(each) for each in cast(Any, seeds)]
         if len(fresh) != self._lanes:
@@ -262,7 +262,7 @@ class Episodes:
             raise ResetNeeded("no episode is under way; call reset")
 
 
-def _trials_of(seed: Any) -> Trials:
+def _trials_of(seed: Any) -> TrialSequence:
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise UserError(f"{seed!r:.40} is no seed; use a whole number from 0 up")
-    return Trials(int(seed))
+    return TrialSequence(int(seed))

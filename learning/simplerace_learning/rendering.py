@@ -1,6 +1,9 @@
 """A picture's shapes as an array of pixels."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy
 
@@ -50,6 +53,15 @@ def rgb_array(shapes: Sequence[Shape]) -> Array:
         elif isinstance(shape, Polygon):
             pen.polygon([at(*point) for point in shape.points], colour)
         else:
-            size = max(1, scale * shape.height)
-            pen.text(at(shape.x, shape.y), str(shape.text), colour, anchor="mm", font_size=size)
+            font = _font(max(1, round(scale * shape.height)))
+            pen.text(at(shape.x, shape.y), str(shape.text), colour, font, anchor="mm")
     return numpy.array(image.reduce(SMOOTHING))
+
+
+@lru_cache
+def _font(pixels: int) -> Any:
+    """Matplotlib's, since Pillow's own font has no accents or symbols."""
+    from matplotlib import get_data_path
+    from PIL import ImageFont
+
+    return ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), pixels)

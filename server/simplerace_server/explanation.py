@@ -9,14 +9,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 from simplerace_games import find_game
-from simplerace_games.game import Fault, Faults, Game, Rows
+from simplerace_games.game import DrivingFault, DrivingFaults, Game, Rows
 from simplerace_server.replay import RecordedTrial, Replay, Seat, playback
 
 WORST_TRIALS = 3
 LANES = 20  # whose sensors are kept at once
 LEAST_COST = 0.25  # of a fault that is worth a sentence
 LEAD_IN_STEPS = 10  # before a moment
-LATE = Fault(
+LATE = DrivingFault(
     "Answering late",
     "The bot's answer did not come in time, so the car coasted. Do less work in each step.",
 )
@@ -125,7 +125,9 @@ def _worst_trials(game: Game, replay: Replay) -> list[WorstTrial]:
     return worst
 
 
-def _profile(game: Game, faults: Faults, replay: Replay, late_steps: Mapping[int, int]) -> _Profile:
+def _profile(
+    game: Game, faults: DrivingFaults, replay: Replay, late_steps: Mapping[int, int]
+) -> _Profile:
     counts, moments, scores, total = Counter[str](), dict[str, Moment](), [], 0
     for trial, score, sensors, is_neutral in _tracks(game, replay):
         found = faults.classify(sensors)

@@ -63,8 +63,12 @@ class Program(NamedTuple):
 def how_to_connect(run: str | Sequence[str]) -> str:
     """Advice for a bot that was started with this command, and never connected."""
     if not isinstance(run, str) or re.search(r"\bpython|\.py\b", run):
-        return "a Python bot must call run(...), with its function or class, at the end of its file"
-    return "it must connect to SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token"
+        advice = (
+            "a Python bot must call run(...), with its function or class, at the end of its file"
+        )
+    else:
+        advice = "it must connect to SIMPLERACE_SERVER and send SIMPLERACE_TOKEN as its token"
+    return f'{advice}. A bot that reads and prints lines needs protocol = "lines" in bot.toml'
 
 
 class CappedLog:

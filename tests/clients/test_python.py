@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from simplerace import Action, Rules, Sensors, SimpleraceError, run, simulate
-from simplerace_games.simplerace.batch import Races
+from simplerace_games.simplerace.batch import RaceBatch
 from simplerace_games.simplerace.house import greedy, sensible
 from simplerace_protocol.framing import Msgpack
 
@@ -47,7 +47,7 @@ class GreedyArrays:
     ],
 )
 def test_every_form_of_a_bot_drives_alike(play, bot, arrays, lanes):
-    races = Races(Rules(steps=150), 3, range(4), ["greedy", "sensible"])
+    races = RaceBatch(Rules(steps=150), 3, range(4), ["greedy", "sensible"])
     while races.step():
         pass
     done = play(bot, arrays=arrays, lanes=lanes, trials=4, opponent="sensible")

@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from simplerace_cli import main, serve
-from simplerace_games.circuit.tracks import survey
+from simplerace_games.circuit.tracks import public_track
 from tests.docs.test_examples import examples, read
 from tests.docs.test_pages import PAGES
 from tests.support import ROOT
@@ -55,4 +55,4 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch):
 
 def test_the_pages_tracks_are_tracks():
     tracks = re.findall(r"^```json\n(.*?)^```", read("docs/circuit.md"), re.DOTALL | re.MULTILINE)
-    assert [survey(track)["width"] for track in tracks] == [14, 12]
+    assert [public_track(track)["width"] for track in tracks] == [14, 12]

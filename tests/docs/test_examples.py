@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from jsonschema import Draft202012Validator
 
-from simplerace._wire import Wire
+from simplerace._connection import ServerConnection
 from tests.support import ROOT, simplerace
 
 SCHEMA = Draft202012Validator(json.loads((ROOT / "docs/protocol.schema.json").read_text("utf-8")))
@@ -89,7 +89,7 @@ def test_the_conversation_is_what_a_server_says(server):
 )
 def test_real_messages_fit_the_schema(wishes, last, types, server):
     messages = [HELLO | wishes]
-    with closing(Wire(server.address)) as wire:
+    with closing(ServerConnection(server.address)) as wire:
         wire.send(messages[0])
         while messages[-1]["type"] != last:
             messages.append(message := wire.receive())

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from simplerace_errors import UserError
 from simplerace_games.circuit import GAME, Action, Rules, Sensors, legacy
-from simplerace_games.circuit.batch import Races
+from simplerace_games.circuit.batch import CircuitBatch
 from simplerace_games.circuit.car import bump, drive, parked
 from simplerace_games.circuit.road import length_of, locate, point_at, range_to_edge
-from simplerace_games.circuit.tracks import TRACKS, road_of, survey
+from simplerace_games.circuit.tracks import TRACKS, public_track, road_of
 
-ROAD = road_of(survey("speedway"))
+ROAD = road_of(public_track("speedway"))
 RING = {"width": 10, "segments": [{"left": 360, "radius": 100}]}
 
 
@@ -25,7 +25,7 @@ def seen(races, seat=0, lane=0):
 
 
 def driven(action, steps, **rules):
-    races = Races(Rules(**rules), 1, [0], [None])
+    races = CircuitBatch(Rules(**rules), 1, [0], [None])
     for _ in range(steps):
         races.actions[0][:] = array("d", action)
         races.step()
@@ -38,7 +38,7 @@ def test_the_range_finders_match_a_packet_from_torcs():
         7.49, 7.79, 8.85, 11.37, 20.02, 64.58, 55.67, 47.27, 39.66, 33.05,
         27.55, 23.13, 19.66, 16.97, 13.25, 10.13, 8.52, 7.75, 7.51,
     ]  # fmt: skip
-    s = seen(Races(Rules(), 1, [0], [None]))
+    s = seen(CircuitBatch(Rules(), 1, [0], [None]))
     assert (s.dist_from_start, length_of(ROAD)) == pytest.approx((1957.56, 2057.56), abs=0.01)
     near = point_at(ROAD, s.dist_from_start, 0)[0]
     ours = [range_to_edge(ROAD, near, s.x, s.y, s.heading - radians(each)) for each in angles]
@@ -48,7 +48,7 @@ def test_the_range_finders_match_a_packet_from_torcs():
 
 @given(st.sampled_from(list(TRACKS)), st.floats(0, 0.999), st.floats(-5.5, 5.5), st.floats(-pi, pi))
 def test_any_ray_ends_on_the_edge_of_the_road(name, share, offset, bearing):
-    road = road_of(survey(name))
+    road = road_of(public_track(name))
     near, x, y, _ = point_at(road, share * length_of(road), offset)
     place = locate(road, near, x, y)
     assert place.offset == pytest.approx(offset, abs=0.05)
@@ -92,7 +92,7 @@ def test_contact_keeps_momentum_and_damages_both():
 
 
 def test_ten_cars_stand_on_the_grid_and_sense_each_other():
-    races = Races(Rules(), 1, [0], [None] * 10)
+    races = CircuitBatch(Rules(), 1, [0], [None] * 10)
     cars = [seen(races, seat) for seat in range(10)]
     assert [s.race_pos for s in cars] == list(range(1, 11))
     assert [s.track_pos for s in cars[:2]] == pytest.approx([1 / 3, -1 / 3], abs=0.01)
@@ -107,7 +107,7 @@ def test_focus_reads_when_asked_and_then_rests():
 
 
 def test_noise_has_its_deviation_and_follows_the_trial():
-    races, exact = Races(Rules(noise=1.0), 1, [*range(300), 0], [None]), driven(Action(), 0)
+    races, exact = CircuitBatch(Rules(noise=1.0), 1, [*range(300), 0], [None]), driven(Action(), 0)
     ratios = [seen(races, 0, lane).track_9 / exact.track_9 for lane in range(301)]
     assert (fmean(ratios), stdev(ratios)) == pytest.approx((1, 0.1), abs=0.015)
     assert ratios[0] == ratios[300] != ratios[1]
@@ -116,7 +116,7 @@ def test_noise_has_its_deviation_and_follows_the_trial():
 @pytest.mark.parametrize("name", TRACKS)
 def test_the_house_driver_laps_every_track_cleanly(name):
     GAME.compile()
-    races = Races(GAME.rules({"map": name}), 1, [0], ["driver"])
+    races = CircuitBatch(GAME.rules({"map": name}), 1, [0], ["driver"])
     while races.step():
         pass
     s = seen(races)
@@ -125,7 +125,7 @@ def test_the_house_driver_laps_every_track_cleanly(name):
 
 def test_plain_and_compiled_agree(monkeypatch):
     GAME.compile()
-    fast, plain = (Races(Rules(noise=1.0), 1, [0], ["cruiser", "driver"]) for _ in range(2))
+    fast, plain = (CircuitBatch(Rules(noise=1.0), 1, [0], ["cruiser", "driver"]) for _ in range(2))
     for _ in range(300):
         fast.step()
     monkeypatch.setattr("simplerace_games.circuit.batch.fastest", lambda kernel: kernel)

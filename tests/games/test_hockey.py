@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from simplerace_games.game import column
 from simplerace_games.hockey import GAME, Action, Rules, Sensors
-from simplerace_games.hockey.batch import Games
+from simplerace_games.hockey.batch import HockeyBatch
 from simplerace_games.hockey.contacts import PLAYER_INERTIA, Player, Puck
 from simplerace_games.hockey.rink import NOBODY, Rink, advance, face_off, from_other_end, goal
 from simplerace_server.scoring import estimate
@@ -92,7 +92,7 @@ def test_a_puck_at_any_speed_leaves_only_through_a_goal(x, angle, speed):
 
 def test_in_rough_play_every_centre_stays_on_the_rink():
     GAME.compile()
-    games = Games(Rules(puck_drag=0.1, friction=0.0), 1, range(100), [None, "chaser"])
+    games = HockeyBatch(Rules(puck_drag=0.1, friction=0.0), 1, range(100), [None, "chaser"])
     for step in range(1000):
         push = [0.2, -0.2, 0.2, 0.2] if step % 400 < 250 else [-0.1, 0.2, 0.0, 0.2]
         games.actions[0][:] = array("d", push * 100)
@@ -104,7 +104,7 @@ def test_in_rough_play_every_centre_stays_on_the_rink():
 
 
 def played(house, trials, starts=None):
-    games = Games(Rules(), 3, trials, house)
+    games = HockeyBatch(Rules(), 3, trials, house)
     for lane, rink in enumerate(starts or []):
         games.place(lane, rink)
     while games.step():
@@ -135,7 +135,7 @@ def test_each_begins_in_its_own_third(fractions, two):
 
 def test_trials_end_apart_and_are_the_same_on_any_lanes_and_at_either_speed(monkeypatch):
     GAME.compile()
-    games = Games(Rules(), 3, range(20), ["striker"])
+    games = HockeyBatch(Rules(), 3, range(20), ["striker"])
     while games.step() and all(column(games.sensors[0], Sensors, "playing")):
         pass
     lane = column(games.sensors[0], Sensors, "playing").index(0)

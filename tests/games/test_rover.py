@@ -41,7 +41,7 @@ def transcript(text, drive=lambda s: Action(1, 0)):
 
 
 def test_motion_and_messages_are_the_contest_servers_to_the_last_digit():
-    assert legacy.introduction(next(frames(world()))) == (
+    assert legacy.init_message(next(frames(world()))) == (
         b"I 400.000 400.000 3000 30.000 60.000 20.000 20.0 60.0 ;"
     )
     said = transcript(world(), lambda s: Action(1, 2 if s.time >= 1000 else 0))
@@ -143,7 +143,9 @@ def test_a_generated_map_is_open_and_nothing_drives_through_its_boulders(trial):
 def test_commands_count_the_same_however_they_are_split(stream, controls, size):
     now, rest = Action(), b""
     for at in range(0, len(stream), size * (1 + len(stream) // 100)):
-        now, rest = legacy.obey(now, rest + stream[at : at + size * (1 + len(stream) // 100)])
+        now, rest = legacy.apply_commands(
+            now, rest + stream[at : at + size * (1 + len(stream) // 100)]
+        )
     assert now == controls and len(rest) <= 3
 
 

@@ -14,7 +14,7 @@ from simplerace_games.columns import columns_of
 from simplerace_games.game import wrap
 from simplerace_games.jit import fastest, load
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.batch import NOBODY, Races, step_lanes
+from simplerace_games.simplerace.batch import NOBODY, RaceBatch, step_lanes
 from simplerace_games.simplerace.car import Car, Point, facing, move, slip
 from simplerace_games.simplerace.collision import bounce, contact, corners, is_inside
 from simplerace_games.simplerace.house import HOUSE_BOTS
@@ -41,7 +41,7 @@ def test_a_solo_drive_matches_the_2007_engine():
         20: (274.255812, 180, 6.647841, 0, 0, 0),
         60: (343.090969, 61.190899, -4.135868, -0.032289, 2.221152, -0.097131),
     }
-    races, seen = Races(Rules(), 0, range(1), [None]), {}
+    races, seen = RaceBatch(Rules(), 0, range(1), [None]), {}
     for step in range(1, 61):
         races.actions[0][:] = array("d", [1, 0 if step <= 20 else -1])
         races.step()
@@ -122,7 +122,7 @@ def test_left_is_positive_and_distances_are_in_565_pixels():
 
 def test_waypoints_depend_on_the_seed_and_the_trial_alone():
     def first_waypoints(seed, trials):
-        rows = Races(Rules(steps=1), seed, trials, [None]).sensors[0]
+        rows = RaceBatch(Rules(steps=1), seed, trials, [None]).sensors[0]
         return [load(ZEROS, rows, lane)[23:27] for lane in range(len(trials))]
 
     drawn = [each for seed in (0, 1, 2**64) for each in first_waypoints(seed, range(200))]
@@ -142,7 +142,7 @@ def test_waypoints_depend_on_the_seed_and_the_trial_alone():
 )
 def test_plain_and_compiled_agree_bit_for_bit(house, changes, monkeypatch):
     GAME.compile()
-    plain, compiled = (Races(GAME.rules(changes), 5, range(3), house) for _ in range(2))
+    plain, compiled = (RaceBatch(GAME.rules(changes), 5, range(3), house) for _ in range(2))
     assert fastest(step_lanes) is not step_lanes
     for _ in range(1000):
         with monkeypatch.context() as patch:
@@ -166,7 +166,7 @@ def test_no_allowed_rules_diverge(changes, period, opponent):
     moves = [(motor, steer) for motor in (-1, 0, 1) for steer in (-1, 0, 1)]
     steady = [value for move in moves for value in move]
     weaving = [value for motor, steer in moves for value in (motor, -steer)]
-    races = Races(GAME.rules(changes | {"steps": 2000}), 1, range(18), [None, opponent])
+    races = RaceBatch(GAME.rules(changes | {"steps": 2000}), 1, range(18), [None, opponent])
     patterns = cycle([array("d", steady + steady), array("d", steady + weaving)])
     for step in range(2000):
         if step % period == 0:

@@ -6,7 +6,7 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_games.circuit import GAME
-from simplerace_games.circuit.tracks import survey
+from simplerace_games.circuit.tracks import public_track
 from simplerace_server.maps import read_map
 
 ENTITY = '<!ENTITY surfaces SYSTEM "surfaces.xml">'
@@ -72,7 +72,7 @@ def test_a_spiral_is_equally_long_arcs(read, steps):
 
 
 def test_a_small_gap_is_closed(read):
-    sections = survey(read(track(straight(203), bend(), straight(), bend(51))))["sections"]
+    sections = public_track(read(track(straight(203), bend(), straight(), bend(51))))["sections"]
     assert sections[-1][3] == pytest.approx(403 + 101 * pi, abs=0.5)
 
 

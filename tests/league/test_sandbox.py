@@ -172,7 +172,7 @@ async def test_a_zip_from_windows_or_a_mac_runs(tmp_path):
 
 async def test_the_seed_is_in_nothing_that_a_hosted_bot_is_given(tmp_path):
     spy = """
-import glob, os, simplerace._wire as wire
+import glob, os, simplerace._connection as wire
 receive = wire.Wire.receive
 wire.Wire.receive = lambda self: print(message := receive(self)) or message
 print(os.environ, [open(path).read() for path in glob.glob("/proc/*/cmdline")])

@@ -10,7 +10,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from simplerace import hockey
 from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 from simplerace_games.hockey.house import striker
-from simplerace_games.simplerace.batch import Races
+from simplerace_games.simplerace.batch import RaceBatch
 from simplerace_games.simplerace.rows import Rules
 
 ID = "simplerace.envs:simplerace/Race-v1"
@@ -23,7 +23,7 @@ def greedy(observations):
 
 
 def scores_on_a_server(trials, house, seat=0):
-    races = Races(Rules(**RULES), 7, trials, house)
+    races = RaceBatch(Rules(**RULES), 7, trials, house)
     while races.step():
         pass
     return races.scores(seat)

@@ -19,6 +19,7 @@ START = "    angle = random.uniform(0, cmath.tau)\n"
         ([('"m/step", -2, 2', '"m/step", 0, 2')], "sensors_keep", "v. was -.*Widen"),
         ([("Action((x > 0)", "Action(3 * (x > 0)")], "house_bots", "for simple, push_x was"),
         ([("return int(is", "return -1 + int(is")], "house_bots", "worst_score"),
+        ([("0.9 * state", "0.018 / state.rules.push * state")], "each_rule", "push = 0, .*Zero"),
         ([("random.uniform(2, 6)", "Random().uniform(2, 6)")], "the_same", "second time"),
         ([(START, "    angle = hash('text') % 6\n")], "the_same", "another process"),
         (
@@ -48,6 +49,8 @@ def test_a_planted_fault_fails_its_check_with_a_remedy(install, changes, case, a
     ("change", "said"),
     [
         (("0.9 * state", "1 / 0 * state"), "ZeroDivisionError: division by zero ("),
+        (('0, RING, "grey"', '0, RING / (not is_over(state)), "grey"'), "ZeroDivisionError"),
+        (("return push_towards(-s.x", "return 0 and push_towards(-s.x"), "bot careful returned 0"),
         (("    return State(state.rules", "    State(state.rules"), "step returned None"),
         (("return Sensors(", "return list.append([], ("), "sense returned None"),
     ],

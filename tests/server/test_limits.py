@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_games.simplerace.batch import Races
+from simplerace_games.simplerace.batch import RaceBatch
 from simplerace_server import server as server_module
 from simplerace_server.connection import Connection
 from simplerace_server.limits import Limits
@@ -91,8 +91,10 @@ async def test_a_bot_gets_no_more_lanes_than_there_are_and_does_not_wait_for_eve
 
 
 async def test_a_real_time_step_goes_before_a_crowd_of_practice_steps(monkeypatch):
-    order, step = [], Races.step
-    monkeypatch.setattr(Races, "step", lambda self: order.append(len(self._trials)) or step(self))
+    order, step = [], RaceBatch.step
+    monkeypatch.setattr(
+        RaceBatch, "step", lambda self: order.append(len(self._trials)) or step(self)
+    )
     async with open_arena() as arena:
         crowd = [await arena.join(lanes=2, trials=2, step_ms=9000) for _ in range(20)]
         frames = [await bot.skip_to("frames") for bot in crowd]

@@ -5,7 +5,7 @@ from math import exp
 import numpy
 from numpy.random import Generator
 
-from simplerace_bots.evolution import against, best_first, filled
+from simplerace_bots.evolution import against, best_first, repeated_to
 from simplerace_bots.method import Measure, Method, Stage
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array, Policy
@@ -55,7 +55,7 @@ _distance = against(POLICY, None, 1, MINUTE)
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
     """A child crosses its parent with a third plus the difference of two more."""
-    rows = filled(rows, POPULATION)
+    rows = repeated_to(rows, POPULATION)
     others = [random.choice(POPULATION - 1, 3, replace=False) for _ in rows]
     main, one, other = rows[
         (numpy.transpose(others) + numpy.arange(1, POPULATION + 1)) % POPULATION

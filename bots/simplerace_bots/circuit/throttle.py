@@ -22,9 +22,9 @@ from simplerace_games.circuit import GAME, Action, Rules, Sensors
 from simplerace_games.circuit.batch import on_the_grid
 from simplerace_games.circuit.car import STEP, Car, drive
 from simplerace_games.circuit.house import pedals
-from simplerace_games.circuit.race import on_grain
+from simplerace_games.circuit.race import rounded_action
 from simplerace_games.circuit.road import Place
-from simplerace_games.circuit.tracks import road_of, survey
+from simplerace_games.circuit.tracks import public_track, road_of
 from simplerace_games.game import Rows, blank
 from simplerace_games.jit import compiled, jitable, load, store
 
@@ -63,7 +63,7 @@ def _through_segment(line: Array, road: Rows, level: int, state: Array) -> float
     segment, began, seconds, strayed = segment_at(line, place.along), place.along, 0.0, 0.0
     while segment_at(line, place.along) == segment:
         steer = seek(line, place.along, complex(car.x, car.y), car.heading, car.speed, 0.0)
-        car, place = drive(car, place, on_grain(_controls(level, steer, car.speed)), road)
+        car, place = drive(car, place, rounded_action(_controls(level, steer, car.speed)), road)
         seconds, strayed = seconds + STEP, abs(on_line(line, place.along) - complex(car.x, car.y))
         if strayed > STRAY and car.speed > 3 * CRAWL:  # it starts beside the line
             return CRASH
@@ -75,7 +75,7 @@ def _through_segment(line: Array, road: Rows, level: int, state: Array) -> float
 @cache
 def _course() -> tuple[Rows, Array]:
     """The standard road, and the state of a car on its grid."""
-    road = road_of(survey(Rules().map))
+    road = road_of(public_track(Rules().map))
     _, car, place = on_the_grid(road, 0, 1)
     return road, numpy.array([*car, *place])
 

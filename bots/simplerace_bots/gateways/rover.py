@@ -35,14 +35,16 @@ class Client:
         )[0]:
             if not (data := self._socket.recv(4096)):
                 raise ConnectionError("the client closed its connection before the last run ended")
-            self._controls, self._partial = legacy.obey(self._controls, self._partial + data)
+            self._controls, self._partial = legacy.apply_commands(
+                self._controls, self._partial + data
+            )
 
     def tell(self, s: Sensors) -> None:
         self._listen(self._due)
         if s.running and s.time == 0:  # commands between runs have no effect
             self._controls = Action()
-        opening = b"" if self.has_begun else legacy.introduction(s)
-        self._socket.sendall(opening + legacy.messages(s, self._controls))
+        first_message = b"" if self.has_begun else legacy.init_message(s)
+        self._socket.sendall(first_message + legacy.messages(s, self._controls))
         self.has_begun = True
         self._due = max(self._due, time.monotonic() - 0.005) + FRAME_SECONDS
 

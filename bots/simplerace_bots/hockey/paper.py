@@ -13,7 +13,7 @@ from simplerace_bots.evolution import against
 from simplerace_bots.method import Measure, Method, Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_games.hockey import GAME, Action, Rules, Sensors
-from simplerace_games.hockey.batch import on_grain
+from simplerace_games.hockey.batch import rounded_action
 from simplerace_games.hockey.contacts import HALF_LENGTH
 from simplerace_games.hockey.rink import FRACTIONS, advance, face_off, sense
 from simplerace_games.jit import compiled, jitable
@@ -98,7 +98,7 @@ def game_of(policy: Policy) -> Callable[..., tuple[float, float]]:
         for step in range(rules.steps):
             before, rink = (
                 rink,
-                advance(rink, on_grain(act(s, weights, memory, rules)), NEUTRAL, rules),
+                advance(rink, rounded_action(act(s, weights, memory, rules)), NEUTRAL, rules),
             )
             s = sense(before, rink, rules)
             if s.score:

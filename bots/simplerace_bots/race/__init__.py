@@ -1,6 +1,6 @@
 """The learners of simplerace: the samples of 2007, its entries, and our champion."""
 
-from simplerace_bots.evolution import PARENTS, competing, truncation
+from simplerace_bots.evolution import PARENTS, competition_fitness, truncation
 from simplerace_bots.method import Stage
 from simplerace_bots.race import (
     champion,
@@ -17,16 +17,16 @@ from simplerace_bots.race import (
     temporal,
     trees,
 )
-from simplerace_bots.race.methods import racer, sample_strategy
+from simplerace_bots.race.methods import race_method, sample_strategy
 
 METHODS = {
     "perceptron": sample_strategy(networks.PERCEPTRON),
     "mlp": sample_strategy(networks.MLP),
     "recurrent": sample_strategy(networks.RECURRENT),
-    "trees": racer(
+    "trees": race_method(
         trees.TREES,
         lambda random: trees.random_trees(random, PARENTS),
-        [Stage(100, truncation(competing(trees.TREES), trees.mutate_trees))],
+        [Stage(100, truncation(competition_fitness(trees.TREES), trees.mutate_trees))],
     ),
     "value-perceptron": sample_strategy(networks.VALUE_PERCEPTRON),
     "value-mlp": sample_strategy(networks.VALUE_MLP),

@@ -9,8 +9,8 @@ from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import forecast, forecast_training, time_search, timing
 from simplerace_bots.race.driving import is_new_waypoint, waypoints
 from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENSIBLE, SOLO, Race
-from simplerace_bots.race.methods import racer
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD, PARK, REACH, TOUR
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -22,9 +22,9 @@ TRAINED_RADIUS = Rules().waypoint_radius  # the values would have the car miss a
 UNKNOWN = -1  # a kind of race
 STEP, COMMAND = time_search.MEMORY, time_search.MEMORY + 1
 GUESSES = COMMAND + 1  # for each kind: whether it is ruled out, and the vx and spin that it expects
-OPENINGS = GUESSES + 3 * (COMBINED + 1)
-SEQUELS = OPENINGS + ACTIONS
-NETWORK = SEQUELS + ACTIONS
+FIRST_VALUES = GUESSES + 3 * (COMBINED + 1)
+LATER_VALUES = FIRST_VALUES + ACTIONS
+NETWORK = LATER_VALUES + ACTIONS
 MEMORY = NETWORK + forecast.SCRATCH
 
 
@@ -58,22 +58,22 @@ def _rate_actions(race: Race, weights: Array, memory: Array, rules: Rules, into:
 @jitable
 def _search(now: Race, weights: Array, memory: Array, rules: Rules) -> int:
     """Follows each of the best few actions with the best after it, until a waypoint is taken."""
-    openings, sequels = memory[OPENINGS:SEQUELS], memory[SEQUELS:NETWORK]
-    _rate_actions(now, weights, memory, rules, openings)
+    first_values, later_values = memory[FIRST_VALUES:LATER_VALUES], memory[LATER_VALUES:NETWORK]
+    _rate_actions(now, weights, memory, rules, first_values)
     choice, most = 0, -numpy.inf
     for _ in range(WIDTH):
-        opening = command = int(openings.argmax())
-        race, worth, weight = now, openings[opening], 1.0
-        openings[opening] = -numpy.inf
+        first_action = command = int(first_values.argmax())
+        race, worth, weight = now, first_values[first_action], 1.0
+        first_values[first_action] = -numpy.inf
         for _ in range(DEPTH - 1):
             race = forecast.race_after(race, command, rules)[0]
             if race.taken:
                 break
-            _rate_actions(race, weights, memory, rules, sequels)
-            command, weight = int(sequels.argmax()), weight * DISCOUNT**HOLD
-            worth = weight * sequels[command]
+            _rate_actions(race, weights, memory, rules, later_values)
+            command, weight = int(later_values.argmax()), weight * DISCOUNT**HOLD
+            worth = weight * later_values[command]
         if worth > most:
-            choice, most = opening, worth
+            choice, most = first_action, worth
     return choice
 
 
@@ -87,7 +87,7 @@ def champion(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
     if memory[STEP] % HOLD == 0 or is_new_waypoint(s) or s.collided:
         memory[COMMAND] = _search(forecast.race_now(s, kind, rules), weights, memory, rules)
     memory[STEP] += 1
-    return numbered(int(memory[COMMAND]))
+    return action_of(int(memory[COMMAND]))
 
 
 def _learn_times(rows: Array, random: Generator, generation: int) -> Array:
@@ -106,7 +106,7 @@ def _learn_values(rows: Array, random: Generator, generation: int) -> Array:
     return numpy.array([weights])
 
 
-METHOD = racer(
+METHOD = race_method(
     Policy(GAME, champion, FIRST_WEIGHT + forecast.SIZE, MEMORY),
     lambda random: timing.untrained(random, 3),
     [Stage(100, _learn_times), Stage(60, _learn_values)],

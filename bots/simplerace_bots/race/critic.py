@@ -6,9 +6,9 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
-from simplerace_bots.race.driving import is_new_waypoint, pixels, pull_up, waypoints
-from simplerace_bots.race.methods import racer
-from simplerace_bots.race.networks import numbered
+from simplerace_bots.race.driving import is_new_waypoint, pixels, stop_at, waypoints
+from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.networks import action_of
 from simplerace_bots.race.timing import REACH, SCRATCH, quickest, steps_to
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -42,10 +42,10 @@ def critic(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
             target, is_stuck = second, False
             is_early = steps_to(weights, memory, REACH, own, second, second) < theirs
             if is_early and pixels(own, second) < SLOW_WITHIN:
-                return pull_up(own, second)
+                return stop_at(own, second)
     if is_stuck:
-        return pull_up(own, target)
-    return numbered(quickest(weights, memory, (REACH, target, target), own, rules)[0])
+        return stop_at(own, target)
+    return action_of(quickest(weights, memory, (REACH, target, target), own, rules)[0])
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
@@ -56,7 +56,7 @@ def _improve(rows: Array, random: Generator, generation: int) -> Array:
     return rows
 
 
-METHOD = racer(
+METHOD = race_method(
     Policy(GAME, critic, timing.SIZE, MEMORY),
     lambda random: timing.untrained(random, 1),
     [Stage(100, _improve)],

@@ -6,12 +6,12 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import best_first, competing, filled, noise
+from simplerace_bots.evolution import best_first, competition_fitness, noise, repeated_to
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import chosen, pixels, waypoints
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -62,15 +62,15 @@ POLICY = Policy(GAME, ctrnn, 3 * WEIGHTS, 3 * VALUES)
 
 def _cosyne(rows: Array, random: Generator, generation: int) -> Array:
     """Below the best quarter, each weight is permuted among mutants of it. Nothing is crossed."""
-    best = filled(rows, KEPT)
-    mutants = noise(0.3, 0.3)(random, filled(best, POPULATION - KEPT))
+    best = repeated_to(rows, KEPT)
+    mutants = noise(0.3, 0.3)(random, repeated_to(best, POPULATION - KEPT))
     permuted = numpy.where(
         random.random(mutants.shape) < 0.3, random.permuted(mutants, axis=0), mutants
     )
     everyone = numpy.concatenate([best, permuted])
-    return best_first(everyone, competing(POLICY, 3)(everyone, random))[:KEPT]
+    return best_first(everyone, competition_fitness(POLICY, 3)(everyone, random))[:KEPT]
 
 
-METHOD = racer(
+METHOD = race_method(
     POLICY, lambda random: random.normal(0, 1, (KEPT, POLICY.size)), [Stage(200, _cosyne)]
 )

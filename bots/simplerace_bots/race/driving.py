@@ -60,7 +60,7 @@ def toward(angle: float, speed: float, wanted_speed: float) -> Action:
 
 
 @jitable
-def pull_up(car: Car, point: Point) -> Action:
+def stop_at(car: Car, point: Point) -> Action:
     """Stop on the point, by whichever end of the car is nearer."""
     angle, speed = bearing(car, point.x, point.y)[0], signed_speed(car)
     pace = min(max(pixels(car, point) - 6, 0.0) / 9, 8.0)

@@ -6,11 +6,11 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import best_first, filled, noise
+from simplerace_bots.evolution import best_first, noise, repeated_to
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.policy import Array, Policy, mean_scores
 from simplerace_bots.race.driving import chosen, pixels, toward, waypoints
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point
@@ -71,12 +71,12 @@ POLICY = Policy(GAME, force_field, len(FIRST))
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
     """Races against `sensible` and against another of the population; none alone."""
-    parents = filled(rows, 2 * ELITE)
-    children = noise(SPREAD)(random, filled(parents, POPULATION - ELITE))
+    parents = repeated_to(rows, 2 * ELITE)
+    children = noise(SPREAD)(random, repeated_to(parents, POPULATION - ELITE))
     everyone, seed = numpy.concatenate([parents[:ELITE], children]), new_seed(random)
     scores = mean_scores(POLICY, everyone, seed, TRIALS, "sensible")
     scores += mean_scores(POLICY, everyone, seed, TRIALS, random.permutation(everyone))
     return best_first(everyone, scores)[: 2 * ELITE]
 
 
-METHOD = racer(POLICY, lambda _: numpy.array([FIRST]), [Stage(60, _improve)])
+METHOD = race_method(POLICY, lambda _: numpy.array([FIRST]), [Stage(60, _improve)])

@@ -9,7 +9,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.policy import Array
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import NEVER, pixels, waypoints
-from simplerace_bots.race.networks import numbered
+from simplerace_bots.race.networks import action_of
 from simplerace_bots.race.timing import HOLD, REACH, steps_to
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace.car import Car, Pair, Point, facing, length, move_facing
@@ -84,7 +84,7 @@ def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
     ahead, their_ahead = facing(own.heading), facing(other.heading)
     won, weight = 0.0, 1.0
     for _ in range(HOLD):
-        moved, new_ahead = move_facing(own, ahead, numbered(command), rules)
+        moved, new_ahead = move_facing(own, ahead, action_of(command), rules)
         if kind != SOLO:
             action = their_action(kind, own, other, their_ahead, first, second)
             speed, their_speed = _along(own, ahead), _along(other, their_ahead)

@@ -10,7 +10,7 @@ from simplerace_bots.method import new_seed
 from simplerace_bots.policy import Array
 from simplerace_bots.race import forecast, timing
 from simplerace_bots.race.forecast import DISCOUNT, FIRST_WEIGHT, HIDDEN, INPUTS, LAYERS
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, load
@@ -20,7 +20,7 @@ LANES, DECISIONS = 48, 300  # in each condition
 EXPLORATION, TRACE = 0.08, 0.7
 BATCH, EPOCHS = 256, 2
 _SENSORS = blank(Sensors)
-_COMMANDS = numpy.array([numbered(command) for command in range(ACTIONS)])
+_COMMANDS = numpy.array([action_of(command) for command in range(ACTIONS)])
 
 Floats = Any  # single precision, which trains twice as fast
 

@@ -9,13 +9,20 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import Mutate, competing, from_the_best, noise, only, truncation
+from simplerace_bots.evolution import (
+    Mutate,
+    competition_fitness,
+    from_the_best,
+    noise,
+    spread_of_part,
+    truncation,
+)
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import layer
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import chosen, from_tail, ratios
 from simplerace_bots.race.fuzzy import Layout, infer
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -64,7 +71,7 @@ POLICY = Policy(GAME, fuzzy_mlp, len(_layout.values), 10)
 
 def _breeding(part: slice) -> Mutate:
     """Uniform crossover with another parent, then mutation of one subsystem."""
-    mutate = noise(only(part, POLICY.size, _layout.spreads) * 1.5, 0.4)
+    mutate = noise(spread_of_part(part, POLICY.size, _layout.spreads) * 1.5, 0.4)
 
     def breed(random: Generator, parents: Array) -> Array:
         mates = random.permutation(parents)
@@ -74,11 +81,11 @@ def _breeding(part: slice) -> Mutate:
 
 
 _parts = [slice(DRIFT.start), *(slice(*each[:2]) for each in (SPEED, DRIFT, STEER, STALEMATE))]
-METHOD = racer(
+METHOD = race_method(
     POLICY,
     lambda _: numpy.array([_layout.values]),
     [
-        Stage(15, from_the_best(truncation(competing(POLICY, 8), _breeding(part), 10)))
+        Stage(15, from_the_best(truncation(competition_fitness(POLICY, 8), _breeding(part), 10)))
         for part in 3 * _parts
     ],
 )

@@ -9,20 +9,20 @@ from math import pi
 import numpy
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import competing, noise, truncation
+from simplerace_bots.evolution import competition_fitness, noise, truncation
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import (
     NEVER,
     is_new_waypoint,
     pixels,
-    pull_up,
     steps_to_reach,
+    stop_at,
     toward,
     waypoints,
 )
 from simplerace_bots.race.fuzzy import Layout, infer
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -99,7 +99,7 @@ def fuzzy_planner(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Ac
     if memory[CONCEDES]:
         if pixels(own, second) < weights[STOP_WITHIN]:
             memory[WAITED] += reaches(own, second, rules)
-            return pull_up(own, second)
+            return stop_at(own, second)
     elif age >= memory[PLAN_ENDS] and pixels(own, first) < PLAN_WITHIN:
         turn_at, taken = _plan(weights, own, first, second, rules)
         memory[TURN_AT], memory[PLAN_ENDS] = age + turn_at, age + min(taken, 30) + 1
@@ -108,9 +108,9 @@ def fuzzy_planner(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Ac
 
 
 POLICY = Policy(GAME, fuzzy_planner, len(_layout.values), MEMORY)
-METHOD = racer(
+METHOD = race_method(
     POLICY,
     lambda _: numpy.array([_layout.values]),
-    [Stage(50, truncation(competing(POLICY), noise(_layout.spreads, 0.5), 8))],
+    [Stage(50, truncation(competition_fitness(POLICY), noise(_layout.spreads, 0.5), 8))],
     curve_trials=4,
 )

@@ -6,7 +6,14 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import against, competing, from_the_best, noise, only, truncation
+from simplerace_bots.evolution import (
+    against,
+    competition_fitness,
+    from_the_best,
+    noise,
+    spread_of_part,
+    truncation,
+)
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.neurons import elman, layer, neuron
 from simplerace_bots.policy import Array, Policy, drive
@@ -15,12 +22,12 @@ from simplerace_bots.race.driving import (
     NEVER,
     is_new_waypoint,
     pixels,
-    pull_up,
     steps_to_reach,
+    stop_at,
     waypoints,
 )
-from simplerace_bots.race.methods import racer
-from simplerace_bots.race.networks import ACTIONS, most_valued, numbered
+from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.networks import ACTIONS, action_of, most_valued
 from simplerace_bots.weights import shipped_weights
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, load
@@ -65,11 +72,11 @@ def _by_mlp(
 ) -> Action:
     best, highest = 0, -numpy.inf
     for command in range(ACTIONS):
-        ahead = move(move(car, numbered(command), rules), numbered(command), rules)
+        ahead = move(move(car, action_of(command), rules), action_of(command), rules)
         value = _value(weights, memory, ahead, first, second)
         if value > highest:
             best, highest = command, value
-    return numbered(best)
+    return action_of(best)
 
 
 @jitable
@@ -112,7 +119,7 @@ def hybrid(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
         max(abs(s.x - 200), abs(s.y - 200)) > 240,
     )
     if is_outside or (memory[CONCEDES] and distance < 0.15):
-        return pull_up(own, target)
+        return stop_at(own, target)
     imitated = _by_rmlp(weights, memory, own, target, second)
     if distance < 0.6 and length(s.vx, s.vy) < 5:
         return imitated
@@ -161,7 +168,7 @@ def _imitate(rows: Array, random: Generator, generation: int) -> Array:
         batch.step()
     improve = truncation(
         lambda rows, _: compiled(_agreement)(rows, sensors.ravel(), actions),
-        noise(only(slice(RMLP, SIZE), SIZE, 0.3), 0.1), 5, 9,
+        noise(spread_of_part(slice(RMLP, SIZE), SIZE, 0.3), 0.1), 5, 9,
     )  # fmt: skip
     for _ in range(10):
         rows = improve(rows, random, generation)
@@ -169,15 +176,18 @@ def _imitate(rows: Array, random: Generator, generation: int) -> Array:
 
 
 _evolve_while_learning = truncation(
-    against(POLICY._replace(act=learning), None, 3), noise(only(slice(RMLP), SIZE, 0.15), 0.5), 5, 5
+    against(POLICY._replace(act=learning), None, 3),
+    noise(spread_of_part(slice(RMLP), SIZE, 0.15), 0.5),
+    5,
+    5,
 )
-METHOD = racer(
+METHOD = race_method(
     POLICY,
     lambda random: random.normal(0, 0.3, (5, SIZE)),
     [
         Stage(30, _imitate),
         Stage(100, from_the_best(_evolve_while_learning)),
-        Stage(120, truncation(competing(POLICY), noise(0.1, 0.3), 5, 3)),
+        Stage(120, truncation(competition_fitness(POLICY), noise(0.1, 0.3), 5, 3)),
     ],
     curve_trials=2,
 )

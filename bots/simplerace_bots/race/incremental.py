@@ -8,17 +8,17 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import against, competing
+from simplerace_bots.evolution import against, competition_fitness
 from simplerace_bots.method import Fitness, Stage
 from simplerace_bots.policy import Array, Policy, play_out
 from simplerace_bots.race import topology
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import read_inputs
 from simplerace_bots.race.topology import NODES, activate
 from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
-from simplerace_games.simplerace.batch import BLOCK, Races
+from simplerace_games.simplerace.batch import BLOCK, RaceBatch
 from simplerace_games.simplerace.car import signed_speed
 from simplerace_games.simplerace.world import bearing, cars
 
@@ -46,7 +46,7 @@ POLICY = Policy(GAME, incremental, topology.size_for(INPUTS), INPUTS + NODES)
 
 
 def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitness:
-    class Laps(Races):
+    class Laps(RaceBatch):
         def block(self, number: int) -> Rows:
             points = islice(cycle(track), number * BLOCK, (number + 1) * BLOCK)
             return array("d", [each for point in points for each in point]) * len(self._trials)
@@ -59,7 +59,7 @@ def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitnes
     return fitness
 
 
-METHOD = racer(
+METHOD = race_method(
     POLICY,
     lambda random: topology.minimal(random, INPUTS),
     [
@@ -68,6 +68,6 @@ METHOD = racer(
             for track in (SQUARE, CIRCLE, CURVED, THERE_AND_BACK, COMPLEX)
         ),
         Stage(100, topology.neat(against(POLICY, None))),
-        Stage(100, topology.neat(competing(POLICY))),
+        Stage(100, topology.neat(competition_fitness(POLICY))),
     ],
 )

@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 
 from numpy.random import Generator
 
-from simplerace_bots.evolution import competing, near_zero, noise, truncation
+from simplerace_bots.evolution import competition_fitness, near_zero, noise, truncation
 from simplerace_bots.method import Measure, Method, Stage
 from simplerace_bots.policy import Array, Policy
 
 
-def racer(
+def race_method(
     policy: Policy,
     begin: Callable[[Generator], Array],
     stages: Sequence[Stage],
     curve_trials: int = 10,
 ) -> Method:
-    score = competing(policy, curve_trials)
+    score = competition_fitness(policy, curve_trials)
     measure = Measure(
         "CompetitionScore", lambda rows, random: score(rows[:1], random), "sensible", 11.66
     )
@@ -24,4 +24,6 @@ def racer(
 
 def sample_strategy(policy: Policy) -> Method:
     """The (15+15) strategy that came with the game in 2007."""
-    return racer(policy, near_zero(policy), [Stage(100, truncation(competing(policy), noise()))])
+    return race_method(
+        policy, near_zero(policy), [Stage(100, truncation(competition_fitness(policy), noise()))]
+    )

@@ -7,17 +7,17 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import (
     against,
     best_first,
-    filled,
     near_zero,
     noise,
-    only,
+    repeated_to,
+    spread_of_part,
     truncation,
 )
 from simplerace_bots.method import Stage
 from simplerace_bots.neurons import elman, layer
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import chosen, ratios
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -44,8 +44,8 @@ POLICY = Policy(GAME, modular, SIZE, 20)
 
 def _strikes_out(rows: Array, random: Generator, generation: int) -> Array:
     """Pairs meet. The loser gets a strike, and when it is out, the winner's child replaces it."""
-    mutate = noise(only(slice(CHOOSER, STRIKES), SIZE, 0.4))
-    rows = mutate(random, filled(rows[:1], 30)) if generation == 1 else filled(rows, 30)
+    mutate = noise(spread_of_part(slice(CHOOSER, STRIKES), SIZE, 0.4))
+    rows = mutate(random, repeated_to(rows[:1], 30)) if generation == 1 else repeated_to(rows, 30)
     scores = against(POLICY, "sensible", 10)(rows, random)
     for pair in random.permutation(len(rows)).reshape(-1, 2):
         loser, winner = pair[numpy.argsort(scores[pair])]
@@ -57,8 +57,10 @@ def _strikes_out(rows: Array, random: Generator, generation: int) -> Array:
 
 
 def _begin(random: Generator) -> Array:
-    return near_zero(POLICY)(random) * only(slice(CHOOSER), SIZE, 1)
+    return near_zero(POLICY)(random) * spread_of_part(slice(CHOOSER), SIZE, 1)
 
 
-_drive_alone = truncation(against(POLICY, None, 8), noise(only(slice(CHOOSER), SIZE, 0.15)))
-METHOD = racer(POLICY, _begin, [Stage(300, _drive_alone), Stage(100, _strikes_out)])
+_drive_alone = truncation(
+    against(POLICY, None, 8), noise(spread_of_part(slice(CHOOSER), SIZE, 0.15))
+)
+METHOD = race_method(POLICY, _begin, [Stage(300, _drive_alone), Stage(100, _strikes_out)])

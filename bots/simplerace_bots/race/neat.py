@@ -1,11 +1,11 @@
 """Matt Simmerson's entry: one NEAT network, from the usual inputs to motor and steer."""
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.evolution import competing
+from simplerace_bots.evolution import competition_fitness
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import topology
-from simplerace_bots.race.methods import racer
+from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import INPUTS, read_inputs
 from simplerace_bots.race.topology import NODES, activate
 from simplerace_games.jit import jitable
@@ -19,8 +19,8 @@ def neat(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
 
 
 POLICY = Policy(GAME, neat, topology.size_for(INPUTS), INPUTS + NODES)
-METHOD = racer(
+METHOD = race_method(
     POLICY,
     lambda random: topology.minimal(random, INPUTS),
-    [Stage(100, topology.neat(competing(POLICY, 2)))],
+    [Stage(100, topology.neat(competition_fitness(POLICY, 2)))],
 )

@@ -32,7 +32,7 @@ def direct(motor: float, steer: float) -> Action:
 
 
 @jitable
-def numbered(command: int) -> Action:
+def action_of(command: int) -> Action:
     return Action(command // 3 - 1.0, command % 3 - 1.0)
 
 
@@ -50,7 +50,7 @@ def most_valued(weights: Array, first: int, memory: Array, at: int, count: int) 
         value = neuron(weights, first + command * count, memory, at, count)
         if command == 0 or value > highest:
             best, highest = command, value
-    return numbered(best)
+    return action_of(best)
 
 
 @jitable

@@ -13,8 +13,8 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race.driving import waypoints
-from simplerace_bots.race.methods import racer
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point, move, signed_speed
@@ -68,7 +68,7 @@ def _value(weights: Array, table: int, place: Place) -> float:
 def _hold(car: Car, command: int, waypoint: Point, rules: Rules) -> tuple[Car, bool]:
     """The car after the action, and whether it took the waypoint."""
     for _ in range(HOLD):
-        car = move(car, numbered(command), rules)
+        car = move(car, action_of(command), rules)
         if reaches(car, waypoint, rules):
             return car, True
     return car, False
@@ -90,7 +90,7 @@ def _best(weights: Array, car: Car, waypoint: Point, rules: Rules) -> int:
 
 @jitable
 def by_value(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
-    return numbered(_best(weights, cars(s)[0], waypoints(s)[0], rules))
+    return action_of(_best(weights, cars(s)[0], waypoints(s)[0], rules))
 
 
 def _learn(weights: Array, chances: Array, rate: float, rules: Rules) -> None:
@@ -136,7 +136,7 @@ def _improve(state: Array, random: Generator, generation: int) -> Array:
 
 def _method(size: int) -> Method:
     policy = Policy(GAME, by_value, size)
-    return racer(policy, lambda _: numpy.zeros((1, size)), [Stage(100, _improve)])
+    return race_method(policy, lambda _: numpy.zeros((1, size)), [Stage(100, _improve)])
 
 
 TD = _method(GRID)

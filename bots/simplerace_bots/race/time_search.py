@@ -10,7 +10,7 @@ import numpy
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.policy import Array
 from simplerace_bots.race.driving import NEVER, is_new_waypoint, pixels, steps_to_reach, waypoints
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD, PARK, REACH, SCRATCH, TOUR, Task, after, steps_to
 from simplerace_games.game import blank
 from simplerace_games.jit import jitable, load, store
@@ -29,7 +29,7 @@ class Node(NamedTuple):
     vy: float
     heading: float
     spin: float
-    opening: float  # the first action on the way here
+    first_action: float  # the first action on the way here
     steps: float  # to the goal, in all
     arrived: float
 
@@ -40,8 +40,10 @@ _NODE = blank(Node)
 
 
 @jitable
-def _node(car: Car, opening: float, steps: float, arrived: bool) -> Node:
-    return Node(car.x, car.y, car.vx, car.vy, car.heading, car.spin, opening, steps, 1.0 * arrived)
+def _node(car: Car, first_action: float, steps: float, arrived: bool) -> Node:
+    return Node(
+        car.x, car.y, car.vx, car.vy, car.heading, car.spin, first_action, steps, 1.0 * arrived
+    )
 
 
 @jitable
@@ -60,8 +62,8 @@ def _search(weights: Array, memory: Array, task: Task, car: Car, rules: Rules) -
             car = Car(node.x, node.y, node.vx, node.vy, node.heading, node.spin)
             for command in range(ACTIONS):
                 moved, arrived, steps = after(weights, memory, task, car, command, rules)
-                opening = node.opening if depth else 1.0 * command
-                store(nodes, count, _node(moved, opening, depth * HOLD + steps, arrived))
+                first_action = node.first_action if depth else 1.0 * command
+                store(nodes, count, _node(moved, first_action, depth * HOLD + steps, arrived))
                 count += 1
         beam = WIDTH
         for place in range(WIDTH):
@@ -71,7 +73,7 @@ def _search(weights: Array, memory: Array, task: Task, car: Car, rules: Rules) -
                     best = child
             store(nodes, place, load(_NODE, nodes, best))
             nodes[best * NODE + STEPS] = numpy.inf
-    return int(load(_NODE, nodes, 0).opening)
+    return int(load(_NODE, nodes, 0).first_action)
 
 
 @jitable
@@ -112,4 +114,4 @@ def drive_by_times(s: Sensors, weights: Array, memory: Array, rules: Rules) -> A
         elif theirs < ours + 4:
             goal = REACH
     memory[AGE] += 1
-    return numbered(_search(weights, memory, (goal, first, second), own, rules))
+    return action_of(_search(weights, memory, (goal, first, second), own, rules))

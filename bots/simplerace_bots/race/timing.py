@@ -12,7 +12,7 @@ from numpy.random import Generator
 from simplerace import Rules
 from simplerace_bots.policy import Array
 from simplerace_bots.race.driving import NEVER
-from simplerace_bots.race.networks import ACTIONS, numbered
+from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.house import chase
@@ -81,7 +81,7 @@ def after(
     """The car after an action, whether it took the waypoint, and the steps to the goal that way."""
     (goal, first, second), arrived, steps = task, False, 0
     while steps < HOLD and not arrived:
-        car, steps = move(car, numbered(command), rules), steps + 1
+        car, steps = move(car, action_of(command), rules), steps + 1
         arrived = reaches(car, first, rules) and (goal != PARK or length(car.vx, car.vy) < PARKED)
     if arrived and goal != TOUR:
         return car, True, 1.0 * steps

@@ -10,7 +10,7 @@ import numpy
 from numpy.random import Generator
 
 from simplerace import Action
-from simplerace_bots.evolution import best_first, filled
+from simplerace_bots.evolution import best_first, repeated_to
 from simplerace_bots.method import Fitness, Improve
 from simplerace_bots.neurons import neuron
 from simplerace_bots.policy import Array
@@ -47,19 +47,19 @@ def minimal(random: Generator, inputs: int) -> Array:
 
 def neat(fitness: Fitness) -> Improve:
     def improve(rows: Array, random: Generator, generation: int) -> Array:
-        rows = filled(rows, POPULATION)
+        rows = repeated_to(rows, POPULATION)
         scores = fitness(rows, random) - PRICE_OF_A_LINK * numpy.count_nonzero(rows, axis=1)
         rows, scores = best_first(rows, scores), numpy.sort(scores)[::-1]
         species = _speciate(rows)
         # Members share their fitness, so a species breeds by its mean and not by its size.
         shares = numpy.array([max(scores[members].mean(), 0.01) ** 4 for members in species])
-        broods = random.multinomial(POPULATION - 1, shares / shares.sum())
+        child_counts = random.multinomial(POPULATION - 1, shares / shares.sum())
         children = [rows[0]]
-        for members, brood in zip(species, broods, strict=True):
+        for members, count in zip(species, child_counts, strict=True):
             parents = members[: max(1, round(SURVIVING * len(members)))]
-            for child in range(brood):
+            for child in range(count):
                 fitter, other = rows[numpy.sort(random.choice(parents, 2))]
-                is_champion = child == 0 and brood > 3
+                is_champion = child == 0 and count > 3
                 children.append(rows[members[0]] if is_champion else _breed(random, fitter, other))
         return numpy.array(children)
 

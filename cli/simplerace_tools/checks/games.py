@@ -27,6 +27,7 @@ from simplerace_tools.checks import Report
 SEED = 1
 STEPS = 6000  # at most, for one look at a game
 SHORT_STEPS = 500  # of a trial that is only compared with another
+FEW_STEPS = 20
 FAIRNESS_STEPS = 150_000
 MAX_SHAPES = 2000
 SLOW_SCORE_SECONDS = 30
@@ -104,11 +105,12 @@ def _play(
             player.start(some, seat, batch.sensors[seat], batch.actions[seat])
         buffers = [*batch.sensors, *batch.actions]
         recordings = [[array("d") for _ in buffers] for _ in some]
+        watch(batch)
         for step in range(rules.steps):
-            watch(batch)
             for player in players_of.values():
                 player.ask(step)
             playing = batch.step()
+            watch(batch)
             for lane, own in enumerate(recordings):
                 for recording, rows in zip(own, buffers, strict=True):
                     width = len(rows) // len(some)
@@ -178,6 +180,20 @@ def house_bots_and_scores_are_legal(game: Game) -> None:
                         f"a bot scored {score:g}, and one that crashes would get {worst:g}. "
                         "Give make_game a worst_score that no bot can fall short of."
                     )
+
+
+def each_rule_works_at_its_limits(game: Game) -> None:
+    for name, column in columns_of(game.rules_type).items():
+        for value in filter(column.accepts, filter(math.isfinite, (column.low, column.high))):
+            rules = game.rules({name: value})
+            try:
+                batch = game.batch(rules, SEED, [0], _lineups(game)[-1])
+                all(batch.step() for _ in range(FEW_STEPS))
+            except Exception as error:
+                raise Failed(
+                    f"with {name} = {value:g}, the game raised {describe_error(error)}. "
+                    "Narrow the range in that rule's Column, or handle that value."
+                ) from None
 
 
 def fingerprint(game: Game) -> str:
@@ -260,9 +276,11 @@ def a_replay_confirms(game: Game) -> None:
 def it_can_be_drawn(game: Game) -> None:
     if game.script:
         return
-    house = _lineups(game)[-1]
-    if _play(game, [0], house, watch=_check_picture) != _play(game, [0], house):
-        raise Failed("a trial went differently when it was drawn. Change nothing in draw.")
+    for house in _lineups(game)[1:]:
+        plain = _play(game, [0], house)
+        drawn = _play(game, [0], house, watch=_check_picture)
+        if drawn != plain and plain == _play(game, [0], house):  # or an earlier check has failed
+            raise Failed("a trial went differently when it was drawn. Change nothing in draw.")
 
 
 def _check_picture(batch: Batch) -> None:
@@ -286,6 +304,7 @@ CHECKS = [
     all_zeros_is_a_legal_action,
     sensors_keep_their_ranges,
     house_bots_and_scores_are_legal,
+    each_rule_works_at_its_limits,
     the_same_seed_gives_the_same_result,
     lanes_do_not_matter,
     the_seats_are_fair,
@@ -311,7 +330,7 @@ def check_game(game: Game, report: Report) -> None:
             report(False, f"{name}: {failure}")
             failures += 1
         except Exception as error:
-            report(False, f"{name}: the game stopped with {describe_error(error)}.")
+            report(False, f"the game stopped with an error: {describe_error(error)}.")
             raise UserError(f"{game.name} cannot be played; correct that error first") from None
         else:
             report(True, f"{name}")

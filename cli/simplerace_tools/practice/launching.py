@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
 from simplerace_errors import UserError
-from simplerace_games import find_game
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_server import bundle, launch, legacy
@@ -64,8 +64,9 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         command = [*legacy.gateway_command(game, bot), host, str(port)]
         return Program(bot, command, waits_for=f"a client of {older.name} on {host}:{port}")
     if not path.exists():
+        listing = "simplerace bots" + f" --game {game}" * (game != DEFAULT_GAME)
         close = get_close_matches(bot, names, n=1)
-        hint = f"did you mean {close[0]}?" if close else "`simplerace bots` lists the built-in ones"
+        hint = f"did you mean {close[0]}?" if close else f"`{listing}` lists the built-in ones"
         for other in built_in_games():
             if bot in builtin.descriptions(other.name):
                 hint = f"it plays {other.name}, so add --game {other.name}"

@@ -1,11 +1,11 @@
 """Write a bot for simplerace: a class with `act`, or a function, handed to `run`."""
 
 from simplerace._bots import Trial
+from simplerace._connection import SimpleraceError
 from simplerace._evaluate import evaluate
 from simplerace._model import simulate
 from simplerace._policy import from_policy
 from simplerace._run import run
-from simplerace._wire import SimpleraceError
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 
 __all__ = [

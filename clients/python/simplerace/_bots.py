@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
-from simplerace._model import play_by
+from simplerace._model import set_rules
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.simplerace.rows import Sensors
@@ -69,7 +69,7 @@ class LaneBots:
         self.layout: FrameLayout | None = None  # once a frame has shown it
 
     def start(self, start: Message) -> None:
-        play_by(start["rules"])
+        set_rules(start["rules"])
         self._first_trial, self._lanes = start["trial"], start["lanes"]
         self._pack = struct.Struct(f"<{self._lanes * len(self._action_names)}d").pack
         self._acts = [self._new_bot(start, lane) for lane in self._instances()]
@@ -87,7 +87,7 @@ class LaneBots:
                     Trial(start["trial"] + lane, start["seat"], start["rules"], start.get("map"))
                 )
         except Exception as error:
-            self._blame(error, lane, 0)
+            self._note_trial(error, lane, 0)
             raise
         return instance.act  # type: ignore[no-any-return]
 
@@ -116,7 +116,7 @@ class LaneBots:
                 s.objects = self._objects
             return self._numbers(self._acts[0](s))
         except Exception as error:
-            self._blame(error, 0, step)
+            self._note_trial(error, 0, step)
             raise
 
     def _act_on_rows(self, frame: Message) -> bytes:
@@ -125,7 +125,7 @@ class LaneBots:
             for act, sensors in zip(self._acts, self._each_lane(frame["rows"]), strict=True):
                 actions.append(act(sensors))
         except Exception as error:
-            self._blame(error, len(actions), frame["step"])
+            self._note_trial(error, len(actions), frame["step"])
             raise
         try:
             return self._pack(*chain.from_iterable(actions))
@@ -135,7 +135,7 @@ class LaneBots:
             try:
                 actions[lane] = self._numbers(action)
             except TypeError as error:
-                self._blame(error, lane, frame["step"])
+                self._note_trial(error, lane, frame["step"])
                 raise
         return self._pack(*chain.from_iterable(actions))
 
@@ -163,7 +163,7 @@ class LaneBots:
         names = " and ".join(self._action_names)
         return TypeError(f"act returned {action!r:.80}; return an Action with numbers for {names}")
 
-    def _blame(self, error: Exception, lane: int, step: int) -> None:
+    def _note_trial(self, error: Exception, lane: int, step: int) -> None:
         # `simplerace score` reads this line to name the trial.
         error.add_note(f"The bot failed in trial {self._first_trial + lane}, step {step}.")
 
@@ -180,7 +180,7 @@ class ArrayBot(LaneBots):
     def _instances(self) -> range:
         return range(1)
 
-    def _blame(self, error: Exception, lane: int, step: int) -> None:
+    def _note_trial(self, error: Exception, lane: int, step: int) -> None:
         """One instance plays every lane, so no trial can be named."""
 
     def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:

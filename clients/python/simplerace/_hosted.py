@@ -16,7 +16,7 @@ from simplerace_protocol.framing import Message
 IS_HOSTED = "SIMPLERACE_HOSTED" in os.environ
 
 
-def answer_the_leagues_signal() -> None:
+def handle_stop_signal() -> None:
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         return
 
@@ -31,7 +31,7 @@ def answer_the_leagues_signal() -> None:
     faulthandler.register(signal.SIGURG, 2, all_threads=False, chain=True)
 
 
-def with_output(send: Callable[[Message], None]) -> Callable[[Message], None]:
+def flushing_output(send: Callable[[Message], None]) -> Callable[[Message], None]:
     """One write for all that a step printed is far quicker than one for each print."""
     output = sys.stdout
     if not isinstance(output, io.TextIOWrapper):

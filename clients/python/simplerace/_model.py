@@ -19,7 +19,7 @@ _STANDARD_RULES, _SENSORS, _ACTION = Rules(), blank(Sensors), blank(Action)
 _NUMBERS = {float, int, bool}
 
 
-def play_by(rules: Mapping[str, Any]) -> None:
+def set_rules(rules: Mapping[str, Any]) -> None:
     rules_in_play.set(Rules(**{key: rules[key] for key in rules.keys() & Rules._fields}))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from simplerace import _hosted
 from simplerace._bots import LaneBots, kind_of
-from simplerace._wire import SimpleraceError, Wire
+from simplerace._connection import ServerConnection, SimpleraceError
 from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
@@ -17,7 +17,7 @@ from simplerace_protocol.framing import Message
 TEAM_PREFIX = "sr_"  # of a team's token; a launcher's has none
 
 if _hosted.IS_HOSTED:  # on import, since a bot can get stuck before it calls run
-    _hosted.answer_the_leagues_signal()
+    _hosted.handle_stop_signal()
 
 
 def run(
@@ -65,20 +65,22 @@ def run(
     }
     address = os.environ.get("SIMPLERACE_SERVER") or server or f"127.0.0.1:{DEFAULT_PORT}"
     _hide_our_frames()
-    with closing(Wire(address)) as wire:
-        wire.send(hello)
+    with closing(ServerConnection(address)) as connection:
+        connection.send(hello)
         # In a context of its own, so that changed rules end with the run.
-        done = copy_context().run(_converse, wire, bot, kind, game)
+        done = copy_context().run(_play, connection, bot, kind, game)
     if os.environ.get("SIMPLERACE_TOKEN", TEAM_PREFIX).startswith(TEAM_PREFIX):  # not launched
         print(_summary(done), file=sys.stderr)
     return done
 
 
-def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> Message:
+def _play(
+    connection: ServerConnection, bot: Any, kind: type[LaneBots], game: str | None
+) -> Message:
     realtime, reason = False, None
-    send = _hosted.with_output(wire.send) if _hosted.IS_HOSTED else wire.send
+    send = _hosted.flushing_output(connection.send) if _hosted.IS_HOSTED else connection.send
     while True:
-        message = wire.receive()
+        message = connection.receive()
         match message["type"]:
             case "welcome":
                 if game and game != message["game"]:  # a launcher chooses the game
@@ -86,9 +88,11 @@ def _converse(wire: Wire, bot: Any, kind: type[LaneBots], game: str | None) -> M
                     raise SimpleraceError("bad_message", advice)
                 bots = kind(bot, message)
             case "frame" | "frames":
-                send(bots.answer(wire.newest(message) if realtime else message))
+                send(bots.answer(connection.newest(message) if realtime else message))
                 while (
-                    bots.layout and not realtime and (values := wire.receive_laid_out(bots.layout))
+                    bots.layout
+                    and not realtime
+                    and (values := connection.receive_laid_out(bots.layout))
                 ):
                     send(bots.answer_one(values))
             case "start":

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from simplerace_games.circuit import race
-from simplerace_games.circuit.batch import Races
+from simplerace_games.circuit.batch import CircuitBatch
 from simplerace_games.circuit.car import RATE
 from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.learning import LEARNING
 from simplerace_games.circuit.rows import Action, Rules, Sensors
 from simplerace_games.circuit.starter import STARTER
 from simplerace_games.circuit.torcs import from_torcs
-from simplerace_games.circuit.tracks import TRACKS, survey
+from simplerace_games.circuit.tracks import TRACKS, public_track
 from simplerace_games.circuit.words import WORDS
 from simplerace_games.game import Game, Maps, OlderProtocol
 
@@ -19,7 +19,7 @@ __all__ = ["GAME", "Action", "Rules", "Sensors"]
 
 
 def _read(name_or_text: str) -> dict[str, Any]:
-    survey(name_or_text)
+    public_track(name_or_text)
     return {}
 
 
@@ -43,9 +43,9 @@ GAME = Game(
     older_protocol=OlderProtocol(
         "SCR, over UDP", "simplerace_bots.gateways.circuit", 3001, is_udp=True
     ),
-    batch=Races,
+    batch=CircuitBatch,
     kernels=[race.move_seat, race.touch, race.sense_seat],
-    maps=Maps(list(TRACKS), _read, survey, from_torcs),
+    maps=Maps(list(TRACKS), _read, public_track, from_torcs),
     starter=STARTER,
     bots_module="simplerace_bots.circuit",
     shipped_bots={

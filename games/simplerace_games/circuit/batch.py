@@ -9,7 +9,7 @@ from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.race import MODULUS, Record
 from simplerace_games.circuit.road import Place, count_of, length_of, locate, point_at, section
 from simplerace_games.circuit.rows import Action, Rules, Sensors
-from simplerace_games.circuit.tracks import road_of, survey
+from simplerace_games.circuit.tracks import public_track, road_of
 from simplerace_games.game import Rows, blank, column, house_numbers, zero_rows
 from simplerace_games.jit import fastest, load, store
 from simplerace_games.seeds import random_fractions
@@ -26,12 +26,12 @@ def on_the_grid(road: Rows, seat: int, seats: int) -> tuple[float, Car, Place]:
     return -before, parked(x, y, direction), locate(road, near, x, y)
 
 
-class Races:
+class CircuitBatch:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
         self._rules, self._lanes = rules, len(trials)
-        self._house, self._road = house_numbers(HOUSE_BOTS, house), road_of(survey(rules.map))
+        self._house, self._road = house_numbers(HOUSE_BOTS, house), road_of(public_track(rules.map))
         self.sensors = [zero_rows(len(trials), Sensors) for _ in house]
         self.actions = [zero_rows(len(trials), Action) for _ in house]
         count = len(trials) * len(house)  # a lane's cars lie together

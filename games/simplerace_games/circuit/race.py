@@ -52,7 +52,7 @@ _SENSORS, _ACTION = blank(Sensors), blank(Action)
 
 
 @jitable
-def on_grain(a: Action) -> Action:
+def rounded_action(a: Action) -> Action:
     return Action(
         rounded(a.accel, GRAIN), rounded(a.brake, GRAIN), a.gear, rounded(a.steer, GRAIN),
         rounded(a.clutch, GRAIN), a.focus, a.meta,
@@ -89,7 +89,7 @@ def move_seat(
         action = load(_ACTION, actions, lane)
         if house != NOT_HOUSE:
             action = house_action(house, load(_SENSORS, sensors, lane))
-        action = on_grain(action)
+        action = rounded_action(action)
         car, place = drive(load(_CAR, cars, at), before, action, road)
         goes_on = (
             record.step + 1 < steps and car.damage <= WRECKED and car.fuel > 0 and not action.meta

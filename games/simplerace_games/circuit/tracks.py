@@ -141,7 +141,7 @@ def _from_file(text: str) -> Track:
 
 
 @lru_cache(maxsize=16)
-def survey(name_or_text: str) -> dict[str, Any]:
+def public_track(name_or_text: str) -> dict[str, Any]:
     """The track as bots and the viewer are given it."""
     track = TRACKS.get(name_or_text) or _from_file(name_or_text)
     width, segments, points = track["width"], track.get("segments", []), track.get("points", [])

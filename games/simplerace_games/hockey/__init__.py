@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from simplerace_games.game import Game
-from simplerace_games.hockey.batch import Games, step_lanes
+from simplerace_games.hockey.batch import HockeyBatch, step_lanes
 from simplerace_games.hockey.house import HOUSE_BOTS
 from simplerace_games.hockey.learning import LEARNING
 from simplerace_games.hockey.rows import Action, Rules, Sensors
@@ -29,7 +29,7 @@ GAME = Game(
     house_bots=HOUSE_BOTS,
     conditions={"solo": None, "striker": "striker"},
     standard_trials=500,
-    batch=Games,
+    batch=HockeyBatch,
     kernels=[step_lanes],
     starter=STARTER,
     bots_module="simplerace_bots.hockey",

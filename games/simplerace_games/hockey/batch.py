@@ -25,7 +25,7 @@ GRAIN = 2.0**-14  # N
 _PUCK, _PLAYER, _SENSORS, _ACTION = blank(Puck), blank(Player), blank(Sensors), blank(Action)
 
 
-class Games:
+class HockeyBatch:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
@@ -87,7 +87,7 @@ def _keep(pucks: Rows, players: Rows, lane: int, rink: Rink) -> None:
 
 
 @jitable
-def on_grain(a: Action) -> Action:
+def rounded_action(a: Action) -> Action:
     return Action(
         rounded(a[0], GRAIN), rounded(a[1], GRAIN), rounded(a[2], GRAIN), rounded(a[3], GRAIN)
     )
@@ -98,7 +98,7 @@ def _take(house: int, sensors: Rows, actions: Rows, lane: int) -> Action:
     action = load(_ACTION, actions, lane)
     if house != NOT_HOUSE:
         action = house_action(house, load(_SENSORS, sensors, lane))
-    action = on_grain(action)
+    action = rounded_action(action)
     for at, force in enumerate(action):  # the limit itself rounds to just past it
         actions[lane * len(action) + at] = min(max(force, -MOST), MOST)
     return action

@@ -8,7 +8,7 @@ from simplerace_games.jit import store
 from simplerace_games.rover.house import HOUSE_BOTS
 from simplerace_games.rover.motion import FRAME_MS, Vehicle
 from simplerace_games.rover.rows import NO_OUTCOME, TIMEOUT, Action, Rules, Sensors
-from simplerace_games.rover.run import Outing, score_of
+from simplerace_games.rover.run import RunInProgress, score_of
 from simplerace_games.rover.worlds import GENERATED, generate, read_world
 from simplerace_games.seeds import random_bytes
 from simplerace_games.shapes import Circle, Rect, Shape, arrowhead
@@ -43,11 +43,11 @@ class RoverBatch:
         self._outing, self._pause, self._steps_left = self._next_outing(), PAUSE, rules.steps
         self._sense(NO_OUTCOME)
 
-    def _next_outing(self) -> Outing:
+    def _next_outing(self) -> RunInProgress:
         number = len(self.run_scores)
         run = self.world.runs[number]
         count = len(run.enemies) * frames_in_a_run(self.world.time_limit)
-        return Outing(
+        return RunInProgress(
             self.world, run, random_bytes(self._seed, self._trial, f"run {number}", count)
         )
 

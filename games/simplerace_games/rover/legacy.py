@@ -7,7 +7,7 @@ _COMMANDS = {p + s: (_PEDALS[p], _STEERINGS[s]) for p in _PEDALS for s in _STEER
 _ENDINGS = {HOME: "S", MARTIAN: "K", CRATER: "C"}
 
 
-def introduction(s: Sensors) -> bytes:
+def init_message(s: Sensors) -> bytes:
     return (
         f"I {s.size:.3f} {s.size:.3f} {s.time_limit:.0f} {s.rear_view:.3f} {s.front_view:.3f} "
         f"{s.max_speed:.3f} {s.soft_turn:.1f} {s.hard_turn:.1f} ;"
@@ -40,7 +40,7 @@ def messages(s: Sensors, controls: Action) -> bytes:
     return text.encode()
 
 
-def obey(controls: Action, stream: bytes) -> tuple[Action, bytes]:
+def apply_commands(controls: Action, stream: bytes) -> tuple[Action, bytes]:
     """The controls after its whole commands, and what is left. An illegal command does nothing."""
     *commands, rest = stream.split(b";")
     pedal, steering = controls

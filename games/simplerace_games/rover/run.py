@@ -62,10 +62,10 @@ class _Mover:
         return self.vehicle is not before
 
 
-class Outing:
-    def __init__(self, world: "World", run: "Run", whims: bytes) -> None:
-        """`whims` has a byte for each Martian and frame."""
-        self._world, self._whims = world, iter(whims)
+class RunInProgress:
+    def __init__(self, world: "World", run: "Run", randomness: bytes) -> None:
+        """`randomness` has a byte for each Martian and frame."""
+        self._world, self._randomness = world, iter(randomness)
         self._terrain = [Thing("crater", c.x, c.y, c.r) for c in world.craters]
         self._terrain += [Thing("boulder", b.x, b.y, b.r) for b in world.boulders]
         start = run.vehicle
@@ -103,11 +103,11 @@ class Outing:
 
     def _decide(self, martian: _Mover) -> None:
         """It charges a rover within its view. Otherwise it wanders, and seldom changes its mind."""
-        whim, target = next(self._whims), self.rover.vehicle[:2]
+        random_byte, target = next(self._randomness), self.rover.vehicle[:2]
         if dist(martian.vehicle[:2], target) <= martian.view:
             martian.action = Action(1, steering_for(bearing(martian.vehicle, *target)))
-        elif whim < 27 or abs(martian.action.steering) == 2:
-            martian.action = Action(whim % 3 - 1, whim // 3 % 3 - 1)
+        elif random_byte < 27 or abs(martian.action.steering) == 2:
+            martian.action = Action(random_byte % 3 - 1, random_byte // 3 % 3 - 1)
 
     def _fate(self) -> int:
         here = self.rover.vehicle[:2]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from simplerace_games.game import Game, OlderProtocol
-from simplerace_games.simplerace.batch import Races, spread, start_lanes, step_lanes
+from simplerace_games.simplerace.batch import RaceBatch, spread, start_lanes, step_lanes
 from simplerace_games.simplerace.faults import FAULTS
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.learning import LEARNING
@@ -28,7 +28,7 @@ GAME = Game(
     conditions={"solo": None, "sensible": "sensible", "combined": "combined"},
     standard_trials=500,
     older_protocol=OlderProtocol("the 2007 protocol", "simplerace_bots.gateways.simplerace", 6524),
-    batch=Races,
+    batch=RaceBatch,
     kernels=[spread, start_lanes, step_lanes],
     faults=FAULTS,
     starter=STARTER,

@@ -24,7 +24,7 @@ BLOCK = 16  # waypoints drawn at a time for each lane
 _SENSORS, _ACTION = blank(Sensors), blank(Action)
 
 
-class Races:
+class RaceBatch:
     def __init__(
         self, rules: Rules, seed: int, trials: Sequence[int], house: Sequence[str | None]
     ) -> None:
@@ -59,7 +59,7 @@ class Races:
         self._observed_seats = seats
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
-        fresh, steps = Races(self._rules, seed, [trial], self._house_names), self._rules.steps
+        fresh, steps = RaceBatch(self._rules, seed, [trial], self._house_names), self._rules.steps
         self._trials[lane] = seed, trial
         self._last_step = self._steps_played + steps
         for rows, first in zip(self.sensors, fresh.sensors, strict=True):

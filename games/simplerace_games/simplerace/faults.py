@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from math import atan2, hypot, sqrt, tau
 from typing import NamedTuple
 
-from simplerace_games.game import Fault, Faults, Rows, column, wrap
+from simplerace_games.game import DrivingFault, DrivingFaults, Rows, column, wrap
 from simplerace_games.simplerace.rows import Sensors
 
 STANDING_SPEED = 0.5  # px/step
@@ -19,27 +19,27 @@ WAITING_DISTANCE = 60  # px from the next waypoint
 STRAIGHT_AT = 0.8  # the share of the velocity that is towards a point
 
 KINDS = {
-    "circling": Fault(
+    "circling": DrivingFault(
         "Circling a waypoint",
         "The car drives round the waypoint, because it cannot turn tightly enough to reach it. "
         "Brake or reverse when the waypoint is near and to one side.",
     ),
-    "overshooting": Fault(
+    "overshooting": DrivingFault(
         "Overshooting",
         "The car flies past a waypoint, and takes a long way back. "
         "Brake before you arrive, and back up when the waypoint is behind you.",
     ),
-    "slow": Fault(
+    "slow": DrivingFault(
         "Too slow on long legs",
         "The car takes its time although the waypoint is far ahead. "
         "Let the speed limit grow with the distance.",
     ),
-    "chasing": Fault(
+    "chasing": DrivingFault(
         "Chasing a waypoint that the opponent took",
         "The car heads for a waypoint that the opponent is nearer to, and loses it. "
         "Give such a waypoint up, and head for the next one.",
     ),
-    "idle": Fault(
+    "idle": DrivingFault(
         "Standing idle",
         "The car hardly moves, and is not waiting at the next waypoint. "
         "Look for a case in which the motor stays at 0, or keeps changing direction.",
@@ -149,4 +149,4 @@ def _circles(steps: Sequence[_Step]) -> list[range]:
     return found
 
 
-FAULTS = Faults(KINDS, classify, house_rival="gp", strong_rival="champion")
+FAULTS = DrivingFaults(KINDS, classify, house_rival="gp", strong_rival="champion")

@@ -24,11 +24,11 @@ class SimpleraceError(Exception):
         return f"{self.args[1]} ({self.code})"
 
 
-class Wire:
+class ServerConnection:
     def __init__(self, server: str) -> None:
         self._server = server
         self._codec = Msgpack(MAX_SERVER_BYTES)
-        self._buffer, self._landing = bytearray(), memoryview(bytearray(READ_BYTES))
+        self._buffer, self._read_space = bytearray(), memoryview(bytearray(READ_BYTES))
         try:
             host, port, tls = parse_address(server)
             self._socket = socket.create_connection((host, port), CONNECT_SECONDS)
@@ -70,7 +70,7 @@ class Wire:
 
     def _read(self) -> None:
         try:
-            size = self._socket.recv_into(self._landing)
+            size = self._socket.recv_into(self._read_space)
         except OSError:
             size = 0
         if not size:
@@ -79,7 +79,7 @@ class Wire:
                 f"{self._server} closed the connection before the run was done; "
                 "if that server uses TLS, write tls:// before its address",
             )
-        self._buffer += self._landing[:size]
+        self._buffer += self._read_space[:size]
 
     def newest(self, frame: Message) -> Message:
         """Skip the frames that have arrived since this one, up to the end of its trial."""
