@@ -194,6 +194,10 @@ def test_a_team_sees_a_forecast_and_then_only_what_is_released(course):
     term.go_to(10)  # the last moment that is on time
     (view,) = term.own("Aces").milestones
     assert ([goal.points for goal in view.goals], view.forecast_version) == ([2, 0, 0], 1)
+    assert [goal.result for goal in view.goals[1:]] == [
+        "8.00 against 10.00, each on different trials",
+        "8.00 against 10.00",
+    ]
     assert view.rules is None and queries.course(term, PUBLIC).milestones[0].rules is None
     with pytest.raises(UserError, match="has not been played"):
         term.do(commands.release_marks, "One")

@@ -269,7 +269,7 @@ def _own_view(
     if marking.now <= status.last_moment_for(team, milestone) and (
         forecast := marking.forecast(team, milestone)
     ):
-        goals = [_goal_report(status, each) for each in forecast.goals]
+        goals = [_forecast_report(status, each) for each in forecast.goals]
         view = view._replace(goals=goals, forecast_version=forecast.entry.version)
     tells_a_place = any(goal.kind in PLACES for goal in milestone.goals)
     if milestone.released and (sees_the_close(caller, status) or not tells_a_place):
@@ -319,6 +319,14 @@ def _goal_report(status: Status, result: GoalResult) -> GoalReport:
     points = None if result.points is None else round(result.points, 2)
     described = goal.describe(higher_wins=status.game.higher_wins)
     return GoalReport(described, goal.points, points, text, result.is_close)
+
+
+def _forecast_report(status: Status, result: GoalResult) -> GoalReport:
+    """Each provisional run has a seed of its own, while a milestone's runs share one."""
+    report = _goal_report(status, result)
+    if result.goal.kind == "above" and report.result:
+        return report._replace(result=f"{report.result}, each on different trials")
+    return report
 
 
 def _warnings(league: League, marking: Marking) -> list[str]:
