@@ -60,7 +60,9 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
         league.write.keep_receipts(each)
     versions = sorted([*target.versions, *team.versions], key=lambda entry: entry.received)
     league.write.renumber_versions(target.id, versions)
-    league.write.save_students(each._replace(team=target.id) for each in _students(league, team))
+    league.write.save_students(
+        each._replace(team=target.id) for each in league.read.students(team.id)
+    )
     league.write.move_course_records(team, target)
     extension = max(filter(None, [team.extension, target.extension]), default=None)
     league.write.update_team(target.id, "extension", extension)
@@ -86,13 +88,9 @@ def remove_team(league: League, caller: Caller, name: str) -> tuple[Team, list[S
             f"students who have left {team.name} have marks from it; "
             "keep the team, and stop its uploads with `league token --revoke`"
         )
-    students = _students(league, team)
+    students = league.read.students(team.id)
     league.write.keep_receipts(team)
     league.write.remove_team(team)
     what = f"removed; students: {len(students)}, versions: {len(team.versions)}"
     record(league, caller, "remove_team", what, team.id)
     return team, students
-
-
-def _students(league: League, team: Team) -> list[Student]:
-    return [each for each in league.read.students() if each.team == team.id]

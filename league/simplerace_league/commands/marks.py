@@ -49,7 +49,7 @@ def override_mark(
     league.write.add_decision(decision, team=target.id)
     record(league, caller, "override_mark", f"{found.name}: {what}: {reason}", target.id)
     own = league.read.student_overrides()
-    members = (each for each in league.read.students() if each.team == target.id)
+    members = league.read.students(target.id)
     exceptions = [each.name or each.key for each in members if (each.number, found.key) in own]
     return Override(f"the team {target.name}", found, points, exceptions)
 

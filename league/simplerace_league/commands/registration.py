@@ -5,9 +5,10 @@ from hmac import compare_digest
 from simplerace_errors import UserError
 from simplerace_league.commands.corrections import remove_team
 from simplerace_league.commands.history import command, record
+from simplerace_league.commands.teams import give_new_token
 from simplerace_league.competition.records import Team
 from simplerace_league.people import names
-from simplerace_league.people.callers import Caller, NotAllowed, new_token, token_hash
+from simplerace_league.people.callers import Caller, NotAllowed, token_hash
 from simplerace_league.people.names import TeamName
 from simplerace_league.people.registration import SignUp
 from simplerace_league.people.roster import made_up_alias
@@ -33,8 +34,8 @@ def sign_up(league: League, caller: Caller, asked: SignUp) -> tuple[Team, str]:
     given = (Student(None, 0, each.student_id, each.name, each.email) for each in asked.members)
     members = [each for each in dict.fromkeys(given) if each.key]
     alias = made_up_alias({*names.by_name(teams)}) if is_named_in(name, members) else name
-    team_id, token = league.write.add_team(name, alias), new_token()
-    league.write.update_team(team_id, "token_hash", token_hash(token))
+    team_id = league.write.add_team(name, alias)
+    token = give_new_token(league, team_id)
     league.write.update_team(team_id, "awaits_approval", settings.registration == "approval")
     added = _add_members(league, team_id, members)
     what = f"signed up; members: {added}"

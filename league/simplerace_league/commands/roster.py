@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from simplerace_league.commands.history import command, record
-from simplerace_league.people.callers import Caller, new_token, token_hash
+from simplerace_league.commands.teams import give_new_token
+from simplerace_league.people.callers import Caller
 from simplerace_league.people.class_list import MAX_BYTES, ClassList, parse_class_list
 from simplerace_league.people.columns import Choices
 from simplerace_league.people.names import TeamName
@@ -84,8 +85,7 @@ def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
     ids, tokens = {}, {}
     for team in plan.new_teams:
         ids[team.id] = league.write.add_team(team.name, team.alias)
-        tokens[team.name] = new_token()
-        league.write.update_team(ids[team.id], "token_hash", token_hash(tokens[team.name]))
+        tokens[team.name] = give_new_token(league, ids[team.id])
     now_in = {each.number: each.team for each in plan.students}
     leaving = (
         each for each in league.read.students() if now_in.get(each.number, each.team) != each.team

@@ -23,7 +23,7 @@ def drop_student(league: League, caller: Caller, who: str) -> Dropped:
     student = find_student(league.read.students(), who)
     erasing.drop_student(league.db, student)
     record(league, caller, "drop_student", f"student {student.key} dropped", student.team)
-    teammates = sum(each.team == student.team for each in league.read.students())
+    teammates = len(league.read.students(student.team))
     return Dropped(student, league.team_with_id(student.team), teammates)
 
 

@@ -43,10 +43,14 @@ def issue_token(
     team, is_new = find_or_add_team(league, name, surely_new=new_team)
     if is_new or team.is_benchmark:
         caller.require("organiser")
-    token = new_token()
-    league.write.update_team(team.id, "token_hash", token_hash(token))
     record(league, caller, "issue_token", "token issued", team.id)
-    return team, is_new, token
+    return team, is_new, give_new_token(league, team.id)
+
+
+def give_new_token(league: League, team_id: int) -> str:
+    token = new_token()
+    league.write.update_team(team_id, "token_hash", token_hash(token))
+    return token
 
 
 @command("organiser")
@@ -95,7 +99,7 @@ def _check_own_alias(league: League, caller: Caller, team: Team, alias: str) -> 
             f"a team may change its public name {ALIASES_A_DAY} times in 24 hours; try tomorrow"
         )
     # Only its own members, or a refusal would tell who else is in the league.
-    if is_named_in(alias, [each for each in league.read.students() if each.team == team.id]):
+    if is_named_in(alias, league.read.students(team.id)):
         raise UserError("everyone can see that name, so leave out members' names, IDs and emails")
 
 
@@ -144,9 +148,7 @@ def choose_version(
     is_own = caller.role == "team"
     if is_own and (refusal := entries.why_no_pick(league.status(), team, league.now())):
         raise NotAllowed(refusal)
-    entry = next((each for each in team.versions if each.version == version), None)
-    if version is not None and not entry:
-        raise UserError(f"{team.name} has {len(team.versions)} versions, and no version {version}")
+    entry = None if version is None else team.version(version)
     if entry and entry.failed:
         remedy = "pick another" if is_own else "`league rejudge` tries it again"
         raise UserError(f"version {version} did not start; {remedy}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from simplerace_games.game import Game
 from simplerace_league.competition import matchmaking, ratings
+from simplerace_league.competition.ranking import assign_ranks
 from simplerace_league.competition.ratings import Outcome, Strength
 from simplerace_league.competition.records import Entry, Run, Status, Team, Teams, TrialScore
 from simplerace_server.scoring import estimate
@@ -156,11 +157,9 @@ class Ladder:
         order = sorted(
             rows.items(), key=lambda each: (each[1].rating is None, -(each[1].rating or 0))
         )
-        places: dict[float | None, int] = {}
         rated = (each for each in order if not each[1].builtin and each[1].rating is not None)
-        ranked = (row for entry, row in rated if not self.players[entry][0].is_benchmark)
-        for place, row in enumerate(ranked, 1):
-            row.rank = places.setdefault(row.rating, place)
+        ranked = [row for entry, row in rated if not self.players[entry][0].is_benchmark]
+        assign_ranks(ranked, lambda row: -(row.rating or 0))
         return dict(order)
 
     def matches_of(self, entry: Entry) -> list[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import comb, hypot
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from simplerace_games.game import Game
 from simplerace_league.competition.records import TrialScore
@@ -71,7 +71,11 @@ class Finalist:
     difference: float = 0  # its total less its opponents'
 
 
-Ranked = TypeVar("Ranked", Qualifier, Finalist)
+class _HasRank(Protocol):
+    rank: int | None
+
+
+Ranked = TypeVar("Ranked", bound=_HasRank)
 
 
 def _verdict(trials: Sequence[TrialScore]) -> str:
@@ -151,7 +155,7 @@ def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
     """Equal scores share a rank and keep their order. Those with no valid score come last."""
     sign = -1 if game.higher_wins else 1
     scored = [row for row in rows if row.score is not None and row.verdict != "disqualified"]
-    ranked = _rank(
+    ranked = assign_ranks(
         [row for row in scored if not row.benchmark], lambda row: sign * (row.score or 0)
     )
     for row, below in pairwise(ranked):
@@ -177,7 +181,7 @@ def rank_finalists(
     for heat in heats:
         for team in heat.teams[:-1]:
             rows[team].wins += 1
-    return _rank(
+    return assign_ranks(
         list(rows.values()),
         lambda row: (-row.wins, sign * row.difference, sign * row.qualifying_score),
     )
@@ -192,7 +196,8 @@ def champion_of(
     return first[0] if len(first) == 1 and is_over else None
 
 
-def _rank(rows: list[Ranked], key: Callable[[Ranked], Any]) -> list[Ranked]:
+def assign_ranks(rows: list[Ranked], key: Callable[[Ranked], Any]) -> list[Ranked]:
+    """Returns the rows in order. Those with equal keys share a rank."""
     rows = sorted(rows, key=key)
     places: dict[Any, int] = {}
     for place, row in enumerate(rows, 1):

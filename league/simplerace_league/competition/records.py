@@ -128,6 +128,13 @@ class Team:
     decisions: tuple[Decision, ...] = ()
     awaits_approval: bool = False  # it signed up, and is not public yet
 
+    def version(self, number: int) -> Entry:
+        if not 1 <= number <= len(self.versions):
+            raise UserError(
+                f"{self.name} has no version {number}; it has handed in {len(self.versions)}"
+            )
+        return self.versions[number - 1]
+
     def counting_version(self, until: float | None = None) -> Entry | None:
         """The organiser's choice, or the team's own pick, or the latest that did not fail."""
         if until is None or not self.versions or self._last_change <= until:

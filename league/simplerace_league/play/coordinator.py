@@ -17,7 +17,7 @@ from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.fair_share import FairShare
-from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.play.pool import LocalWorkers, workers_for
 from simplerace_league.play.runner import JobRunner, job_key
 from simplerace_league.queries.schedule import Due
 from simplerace_league.sandbox.hosted_bot import HostFault
@@ -189,15 +189,13 @@ class Coordinator:
 
     async def _hand_out(self) -> None:
         settings = self._threads.league.settings
-        cluster, most = wanted = settings.cluster, settings.workers
+        wanted = settings.cluster, settings.workers
         if wanted != self._workers_settings:
             self._drop_workers()
-            self._workers = (
-                Cluster(cluster) if cluster else LocalWorkers(most or cores(), self.niceness)
-            )
+            self._workers = workers_for(settings, self.niceness)
             self._workers_settings = wanted
         count = await self._workers.count()
-        self._worker_count = min(count, most or count)
+        self._worker_count = min(count, settings.workers or count)
         while self._waiting and len(self._running) < self._worker_count:
             team = self._share.begin(self._next_teams())
             run, block = self._waiting[team].popleft()

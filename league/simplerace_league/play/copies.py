@@ -16,14 +16,13 @@ from simplerace_league.people.callers import Caller
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.coordinator import TRIES, HostTrouble
 from simplerace_league.play.jobs import BuiltinCommand, Job
-from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.play.pool import LocalWorkers, workers_for
 from simplerace_league.play.recording import record
 from simplerace_league.queries.copies import BotToCompare
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.store.threads import Threads
 from simplerace_server import bundle, kits
-from simplerace_server.launch import cores
 
 CAP_FACTOR = 3  # a late step is an answer lost, so the cap is wider than in a run
 LEAST_RESERVE_MS = 1000
@@ -52,11 +51,7 @@ async def find_copies(
     )
     host = Host.of(settings, league.folder)
     job = Job(game.name, wider, seed, recording.blocks[0], [], [], host, recording=recording)
-    workers = (
-        Cluster(settings.cluster)
-        if settings.cluster
-        else LocalWorkers(settings.workers or cores(), niceness)
-    )
+    workers = workers_for(settings, niceness)
     answers: dict[str, Answers | str] = {}
     waiting = iter(sources.items())
 

@@ -10,6 +10,9 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
+from simplerace_league.play.cluster import Cluster
+from simplerace_league.settings import Settings
+from simplerace_server.launch import cores
 
 PROCESSES = multiprocessing.get_context("spawn")  # a fork would copy threads' locks and a database
 
@@ -49,6 +52,12 @@ class LocalWorkers:
         pool, self._pool = self._pool, None
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def workers_for(settings: Settings, niceness: int) -> LocalWorkers | Cluster:
+    if settings.cluster:
+        return Cluster(settings.cluster)
+    return LocalWorkers(settings.workers or cores(), niceness)
 
 
 def _start_worker(niceness: int) -> None:

@@ -29,12 +29,8 @@ def count_sign_ups(league: League, caller: Caller) -> int:
 @query(*STAFF)
 def sign_ups(league: League, caller: Caller) -> list[WaitingTeam]:
     """The teams that wait for approval, earliest first."""
-    waiting = {
-        team.id: WaitingTeam(team.id, team.name, team.alias, [])
+    return [
+        WaitingTeam(team.id, team.name, team.alias, league.read.students(team.id))
         for team in league.read.teams().values()
         if team.awaits_approval
-    }
-    for student in league.read.students():
-        if student.team in waiting:
-            waiting[student.team].members.append(student)
-    return list(waiting.values())
+    ]

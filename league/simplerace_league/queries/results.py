@@ -3,6 +3,7 @@
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
+from simplerace_league.competition.ladder import match_score
 from simplerace_league.competition.ranking import BriefScore, Qualifier
 from simplerace_league.competition.records import Run, blocks_of
 from simplerace_league.competition.standings import Standings, Tables
@@ -132,24 +133,13 @@ def finals(league: League, caller: Caller) -> Finals:
 
 def _halves(league: League, run: Run) -> list[dict[str, Any]]:
     """For each seating: the trial whose margin is nearest the mean, and the totals so far."""
-    sides = list(zip(league.read.trials(run, 0), league.read.trials(run, 1), strict=True))
+    sides = [league.read.trials(run, side) for side in (0, 1)]
     halves = []
     for block in blocks_of(league.game, "pairing", run.settings.trials)[0]:
-        own = sides[block.trials.start : block.trials.stop]
-        mean = sum(one.score - other.score for one, other in own) / len(own)
-        watchable = [
-            (abs(one.score - other.score - mean), one.trial)
-            for one, other in own
-            if "ok" in (one.verdict, other.verdict)
-        ]
-        so_far = sides[: block.trials.stop]
-        halves.append(
-            {
-                "trial": min(watchable)[1] if watchable else None,
-                "played": len(so_far),
-                "totals": [sum(pair[side].score for pair in so_far) for side in (0, 1)],
-            }
-        )
+        start, stop = block.trials.start, block.trials.stop
+        score = match_score(league.game, [side[start:stop] for side in sides])
+        totals = [sum(each.score for each in side[:stop]) for side in sides]
+        halves.append({"trial": score.typical_trial, "played": stop, "totals": totals})
     return halves
 
 

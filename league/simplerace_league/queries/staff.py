@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_errors import UserError
-from simplerace_league.competition.records import Entry
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.people.students import Student
 from simplerace_league.queries.access import query
@@ -32,7 +31,7 @@ def staff(league: League, caller: Caller) -> list[Caller]:
 
 @query(*STAFF)
 def students(league: League, caller: Caller, team_id: int | None = None) -> list[Student]:
-    return [each for each in league.read.students() if team_id in (None, each.team)]
+    return league.read.students(team_id)
 
 
 @query("organiser")
@@ -54,7 +53,7 @@ def entry_archive(league: League, caller: Caller, team_id: int, version: int) ->
     """The zip of what was handed in, which never changes."""
     if caller.role == "team" and caller.team != team_id:
         raise NotAllowed("that is another team's code")
-    entry = _version(league, team_id, version)
+    entry = league.team_with_id(team_id).version(version)
     path = league.archive_path(entry.content)
     if entry.kind != "code" or not path.is_file():
         raise UserError(f"the league holds no files of version {version}; choose another version")
@@ -71,10 +70,3 @@ def source(league: League, caller: Caller, team_id: int, version: int) -> list[S
             text = None if b"\0" in data else data.decode(errors="replace")
             found.append(SourceFile(name, member.size, text))
     return sorted(found)
-
-
-def _version(league: League, team_id: int, version: int) -> Entry:
-    versions = league.team_with_id(team_id).versions
-    if not 1 <= version <= len(versions):
-        raise UserError(f"the team has {len(versions)} versions, and no version {version}")
-    return versions[version - 1]

@@ -42,6 +42,11 @@ class LadderSettings(Strict):
     freeze: datetime | None = None
 
 
+def _read_in_the_zone(deadline: object, info: ValidationInfo) -> datetime:
+    name = info.data.get("timezone")
+    return parse_moment(deadline, ZoneInfo(name) if name else None)
+
+
 def _check_steps(steps: int) -> None:
     if steps > MAX_STEPS:
         raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
@@ -109,27 +114,24 @@ class Settings(Strict):
     @field_validator("entries_close", "updates_close", mode="before")
     @classmethod
     def _in_the_zone(cls, value: object, info: ValidationInfo) -> datetime:
-        name = info.data.get("timezone")
-        return parse_moment(value, ZoneInfo(name) if name else None)
+        return _read_in_the_zone(value, info)
 
     @field_validator("ladder", mode="before")
     @classmethod
     def _freeze_in_the_zone(cls, keys: Any, info: ValidationInfo) -> Any:
         if not isinstance(keys, dict) or keys.get("freeze") is None:
             return keys
-        name = info.data.get("timezone")
-        return keys | {"freeze": parse_moment(keys["freeze"], ZoneInfo(name) if name else None)}
+        return keys | {"freeze": _read_in_the_zone(keys["freeze"], info)}
 
     @field_validator("milestones", mode="before")
     @classmethod
     def _each_in_the_zone(cls, tables: Any, info: ValidationInfo) -> list[MilestoneSettings]:
         if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
             raise UserError("begin each milestone with a line [[milestones]], in double brackets")
-        zone = ZoneInfo(name) if (name := info.data.get("timezone")) else None
         milestones = []
         for number, keys in enumerate(tables, 1):
             try:
-                due = {"due": parse_moment(keys["due"], zone)} if "due" in keys else {}
+                due = {"due": _read_in_the_zone(keys["due"], info)} if "due" in keys else {}
                 milestones.append(MilestoneSettings.parse(keys | due))
             except UserError as error:
                 raise UserError(

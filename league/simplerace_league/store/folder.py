@@ -56,6 +56,19 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
     draft.replace(folder / DATABASE)
 
 
+def _write_atomically(path: Path, data: bytes) -> None:
+    """A file that is replaced keeps its permissions."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
 def _ladder_rules(chosen: Settings, fixed: dict[str, Any]) -> LadderRules | None:
     """The close fixes whether the ladder chooses the finalists, and if so, its rules."""
     if fixed.get("ladder_rules"):
@@ -113,14 +126,7 @@ class League:
 
     def replace_settings(self, text: bytes) -> None:
         """Whatever happens, the file is the old one or the whole new one."""
-        path = (self.folder / settings.FILE).resolve()
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            with Path(scratch, path.name).open("wb") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(path, file.name)
-            Path(file.name).replace(path)
+        _write_atomically((self.folder / settings.FILE).resolve(), text)
 
     def check_settings(self, text: bytes) -> tuple[Settings, list[str]]:
         """What this text would set, and the built-in bots of its game."""
@@ -246,14 +252,8 @@ class League:
     def save_archive(self, content: str, archive: bytes) -> None:
         """When this returns, the file is safely on disk."""
         path = self.archive_path(content)
-        if path.exists():
-            return
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            with Path(scratch, path.name).open("wb") as file:
-                file.write(archive)
-                file.flush()
-                os.fsync(file.fileno())
-            Path(file.name).replace(path)
+        if not path.exists():
+            _write_atomically(path, archive)
 
     def copy_to(self, out: Path) -> None:
         """Safe while the league runs: entries are written before their rows, and never change."""

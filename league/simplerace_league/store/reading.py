@@ -112,7 +112,7 @@ class Reader:
         return teams
 
     def builtin_teams(self) -> Teams:
-        """The built-in bots that the ladder or a goal has named."""
+        """The built-in bots that the ladder or a goal has named. The schema says landmarks."""
         rows = self._db.rows("SELECT id FROM teams WHERE landmark IS NOT NULL ORDER BY landmark")
         return {team.id: team for team in filter(None, (self.team(each) for (each,) in rows))}
 
@@ -150,9 +150,10 @@ class Reader:
         rows = self._db.rows("SELECT role, name FROM staff WHERE token_hash = ?", token_hash)
         return Caller(*rows[0]) if rows else None
 
-    def students(self) -> list[Student]:
-        query = "SELECT id, team, student_id, name, email FROM students ORDER BY id"
-        return [Student(*row) for row in self._db.rows(query)]
+    def students(self, team_id: int | None = None) -> list[Student]:
+        which = "? IS NULL" if team_id is None else "team = ?"
+        query = f"SELECT id, team, student_id, name, email FROM students WHERE {which} ORDER BY id"
+        return [Student(*row) for row in self._db.rows(query, team_id)]
 
     def memberships(self) -> defaultdict[int | None, list[tuple[int, float]]]:
         """For each student, the teams that they have left and when, earliest first."""
@@ -253,22 +254,22 @@ class Reader:
         )
         if not rows:
             return None
-        name, alias, landmark, token_hash, extension, chosen, disqualified, *flags = rows[0]
+        name, alias, builtin_bot, token_hash, extension, chosen, disqualified, *flags = rows[0]
         is_benchmark, awaits_approval = map(bool, flags)
         query = f"SELECT {_DECISION} FROM decisions WHERE team = ? ORDER BY id"
         versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
         runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
         team = Team(
             id=team_id,
-            name=landmark or name,
-            alias=landmark or alias,
+            name=builtin_bot or name,
+            alias=builtin_bot or alias,
             has_token=bool(token_hash),
             extension=extension,
             chosen=chosen,
             disqualified=disqualified,
             versions=versions,
             runs=runs,
-            is_builtin=bool(landmark),
+            is_builtin=bool(builtin_bot),
             is_benchmark=is_benchmark,
             awaits_approval=awaits_approval,
             decisions=tuple(map(Decision._make, self._db.rows(query, team_id))),

@@ -83,8 +83,9 @@ class Writer:
 
     def save_students(self, students: Iterable[Student]) -> None:
         self._db.for_each(
-            "INSERT INTO students VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) "
-            "DO UPDATE SET team = ?2, student_id = ?3, name = ?4, email = ?5",
+            "INSERT INTO students VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+            "team = excluded.team, student_id = excluded.student_id, name = excluded.name, "
+            "email = excluded.email",
             students,
         )
 
