@@ -72,7 +72,7 @@ class Service(Threads):
         runner = JobRunner(self, builtin)
         self.connected_teams = ConnectedTeams(runner, clock)
         self._coordinator = Coordinator(runner, self.connected_teams)
-        self._one_upload_at_a_time = asyncio.Lock()  # as unpacking one can take 200 MB
+        self._unpacking_lock = asyncio.Lock()  # as unpacking one can take 200 MB
         self._working_host: Host | None = None
         self._sandbox_problem: str | None = None
         self._next_probe = 0.0
@@ -81,14 +81,14 @@ class Service(Threads):
         await self._coordinator.play_what_is_due(report)
 
     async def play_until_cancelled(self) -> None:
-        trying = asyncio.create_task(self._keep_languages_known())
+        trying = asyncio.create_task(self._refresh_languages())
         try:
             await self._coordinator.serve()
         finally:
             trying.cancel()
             await asyncio.wait([trying])
 
-    async def _keep_languages_known(self) -> None:
+    async def _refresh_languages(self) -> None:
         """Once in each run, and when the settings change. The pages only read what was found."""
         tried = None
         while True:
@@ -192,14 +192,14 @@ class Service(Threads):
             finally:
                 receiving.cancel()
                 await asyncio.gather(receiving, return_exceptions=True)
-            async with self._one_upload_at_a_time:
+            async with self._unpacking_lock:
                 await self.require_sandbox()
                 bot = await asyncio.to_thread(_unpack, file, self._check_weights)
                 return await self.change(hand_in, caller, bot, received)
 
     async def finish_uploads(self) -> None:
         """Wait for those that have arrived whole."""
-        async with self._one_upload_at_a_time:
+        async with self._unpacking_lock:
             pass
 
     async def _receive(self, body: AsyncIterable[bytes], file: IO[bytes]) -> float:

@@ -1,4 +1,4 @@
-"""What a team is told about a failure, and what stays sealed."""
+"""What a team is told about a failure, and what stays secret."""
 
 import pytest
 
@@ -58,7 +58,7 @@ async def test_the_cause_is_in_the_terms_of_the_bots_code(
     assert "/sdk/" not in side.run_log
 
 
-async def test_a_closing_frame_in_an_exception_is_sealed_until_publish(season):
+async def test_a_closing_frame_in_an_exception_is_secret_until_publish(season):
     season.enter("a", "sensible")
     season.enter("a", CHASER + "def act(s):\n    raise Exception('sec' + 'ret')\nrun(act)")
     season.do(commands.close)
@@ -68,7 +68,7 @@ async def test_a_closing_frame_in_an_exception_is_sealed_until_publish(season):
     await season.play()
     team = Caller("team", "team", season.team("a").id)
     report = queries.own_status(season, team).report
-    assert "sealed" in report.update_problem and not report.failed.has_replays
+    assert "secret until" in report.update_problem and not report.failed.has_replays
     assert "secret" not in f"{report.update_problem}{report.failed}{report.summary}"
     season.do(commands.publish)
     assert "secret" in queries.own_status(season, team).report.update_problem

@@ -21,7 +21,7 @@ import pytest
 from simplerace_bots import builtin
 from simplerace_league import commands
 from simplerace_league.play import coordinator, jobs
-from simplerace_league.play.coordinator import HostTrouble
+from simplerace_league.play.coordinator import RepeatedHostFault
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.service import running
 from simplerace_server.clock import Clock
@@ -142,7 +142,7 @@ async def test_a_lasting_fault_of_the_host_is_reported_and_charged_to_nobody(sea
     entry = season.enter("a", SENSIBLE)
     archive = season.folder / "entries" / f"{entry.content}.zip"
     shutil.move(archive, season.folder / "elsewhere")
-    with pytest.raises(HostTrouble, match="no fault of the team"):
+    with pytest.raises(RepeatedHostFault, match="no fault of the team"):
         await coordinate(season)
     assert jobs_stored(season) == 0
     assert season.entries()[0].started is None

@@ -218,7 +218,7 @@ async def test_a_bot_killed_from_outside_is_played_again_but_not_for_ever(tmp_pa
 
     with pytest.raises(HostFault):
         await killed(job)
-    result = await killed(replace(job, attempt=jobs.KILLS_FORGIVEN))
+    result = await killed(replace(job, attempt=jobs.RETRIES_AFTER_KILL))
     assert verdicts(result.sides[0]) == {"start_failed"}
 
 

@@ -149,7 +149,7 @@ async def test_nothing_of_the_close_is_public_until_it_is_published(season):
     enter_house(season)
     await season.play()
     before = standings(season, PUBLIC)
-    with pytest.raises(UserError, match="not played out"):
+    with pytest.raises(UserError, match="finals are not finished"):
         season.do(commands.publish)
     await season.finals()
     hidden = standings(season, PUBLIC)

@@ -62,7 +62,7 @@ async def test_the_zips_hold_the_league_and_the_history_says_who_took_them(seaso
     season.configure(sandbox="none", steps=10)
     for team in ("Red", "Blue"):
         season.enter(team, SENSIBLE)
-    assert "not played out" in (await made(http, "export"))["error"]
+    assert "finals are not finished" in (await made(http, "export"))["error"]
     await season.finals()
     assert {"index.html", "results.json"} <= {*(await zip_of(http, "export")).namelist()}
     assert b"Score: " in (await zip_of(http, "reports")).read("Red/report.txt")

@@ -40,7 +40,7 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     """Move a team's students and versions to another. The versions are numbered by their times."""
     team, target = league.team_named(name), league.team_named(into)
     if team.id == target.id:
-        raise UserError(f"{name} and {into} are one team already; name two teams")
+        raise UserError(f"{name} and {into} are the same team; name two different teams")
     if team.versions and league.status().published:
         raise UserError("the results are public, so versions can no longer move to another team")
     for each in (team, target):
@@ -49,7 +49,7 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     if target.awaits_approval:
         raise UserError(f"{target.name} is waiting for approval; approve it first")
     if team.is_benchmark != target.is_benchmark:
-        raise UserError("only one of the two is a benchmark, so they cannot be one team")
+        raise UserError("only one of the two is a benchmark, so they cannot be merged")
     what = f"{team.name} merged into {target.name}"
     # The seeds of the finals follow from the teams' numbers.
     runs = (run for each in league.read.teams().values() for run in each.runs if run.is_final)
@@ -79,8 +79,8 @@ def remove_team(league: League, caller: Caller, name: str) -> tuple[Team, list[S
     team = league.team_named(name)
     if team.versions and league.status().closed:
         raise UserError(
-            f"{team.name} has a part in the closing results; use `league disqualify`, "
-            "which the export shows"
+            f"{team.name} is in the closing results, so it cannot be removed; "
+            "use `league disqualify`"
         )
     were_left = {left for each in league.read.memberships().values() for left, _ in each}
     if team.id in were_left and any(run.milestone for run in team.runs):

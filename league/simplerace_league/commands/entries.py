@@ -91,7 +91,10 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
             if run and run.left and entry in (counting, team.counting_version(status.published)):
                 return run
             if run and any(each.verdict != ABSENT for each in league.read.trials(run)):
-                raise UserError(f"{team.name} has had its closing run; standby plays the finals")
+                raise UserError(
+                    f"{team.name} has had its closing run; "
+                    "connect with mode standby to play the finals"
+                )
         # A team that skipped the provisional runs may still begin while the others do.
         in_time = now <= status.closed + league.settings.closing_seconds and not status.published
         if in_time and not team.versions:
@@ -100,7 +103,10 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
     advance(league, LEAGUE)
     if run := status.run_of(league.team_with_id(team.id), kind, entry):
         return run
-    raise UserError(f"the organiser or the team has chosen another of {team.name}'s versions")
+    raise UserError(
+        f"the organiser or the team has chosen another of {team.name}'s versions to count, "
+        "so this bot is not played"
+    )
 
 
 def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:

@@ -24,7 +24,7 @@ from simplerace_server import bundle
 
 TOKENS_HEADING = "team,token"
 
-MOST_LISTED = 10
+MAX_LISTED = 10
 
 
 class ErasureReport(NamedTuple):
@@ -73,8 +73,8 @@ class ErasureReport(NamedTuple):
 
 
 def _listed(items: Sequence[str]) -> str:
-    more = len(items) - MOST_LISTED
-    return ", ".join(items[:MOST_LISTED]) + f" and {more} more" * (more > 0)
+    more = len(items) - MAX_LISTED
+    return ", ".join(items[:MAX_LISTED]) + f" and {more} more" * (more > 0)
 
 
 def _identity(student: Student) -> object:
@@ -129,7 +129,7 @@ class Erasure:
         # What a namesake shares with them is removed only from their own teams.
         self._anywhere = Mentions(spellings(self._people) - spellings(staying))
         parts = name_parts(self._people)
-        self._at_home = Mentions(spellings(self._people), parts)
+        self._in_own_teams = Mentions(spellings(self._people), parts)
         occupied = {team for each in staying for team in teams_of(each)}
         self._own = {team for each in self._people for team in teams_of(each)}
         self._own |= {
@@ -176,7 +176,7 @@ class Erasure:
             ),
             renamed=self._named({*self._new_names}),
             code_kept=self._named(kept),
-            code_that_names_them=self._named({*filter(self._code_names_them, kept)}),
+            code_that_names_them=self._named({*filter(self._code_mentions_person, kept)}),
             same_code=sorted(sharing),
             token_files=[path.name for path in token_files],
             old_databases=[path.name for path in erasing.old_databases(folder)],
@@ -229,18 +229,18 @@ class Erasure:
             (
                 each.id
                 for each in entries
-                if each.team in self._emptied or self._names_them(each.team, each.receipt_team)
+                if each.team in self._emptied or self._mentions_person(each.team, each.receipt_team)
             ),
         )
         connected = (each for each in entries if each.kind == "connected")
         erasing.forget_bot_names(
-            db, (each.id for each in connected if self._names_them(each.team, each.content))
+            db, (each.id for each in connected if self._mentions_person(each.team, each.content))
         )
 
     def _mentions(self, team: int | None) -> Mentions:
-        return self._at_home if team in self._own else self._anywhere
+        return self._in_own_teams if team in self._own else self._anywhere
 
-    def _names_them(self, team: int | None, name: str | None) -> bool:
+    def _mentions_person(self, team: int | None, name: str | None) -> bool:
         ids = (each.student_id for each in self._people)  # also one too short to find in a text
         if self._person and team in self._own and name and name in ids:
             return True
@@ -254,9 +254,9 @@ class Erasure:
         for team in self._teams.values():
             name, alias = team.name, team.alias
             was_private = team.id in self._emptied and team.id not in listed  # no alias is left
-            if was_private or (team.id, alias) in ids or self._names_them(team.id, alias):
+            if was_private or (team.id, alias) in ids or self._mentions_person(team.id, alias):
                 alias = made_up_alias(taken)
-            if team.id in self._emptied or self._names_them(team.id, name):
+            if team.id in self._emptied or self._mentions_person(team.id, name):
                 name = alias
             if (name, alias) != (team.name, team.alias):
                 found[team.id] = name, alias
@@ -273,11 +273,11 @@ class Erasure:
         # The history repeats the reason for a student's own override.
         return re.sub(f"(?s)( for (?:student )?{re.escape(ERASED)}): .*", r"\1", text)
 
-    def _code_names_them(self, team: int) -> bool:
+    def _code_mentions_person(self, team: int) -> bool:
         versions = self._teams[team].versions
         contents = {each.content for each in versions if each.kind == "code" and not each.erased}
         return any(
-            self._at_home.are_in(name) or self._at_home.are_in(_text(data))
+            self._in_own_teams.are_in(name) or self._in_own_teams.are_in(_text(data))
             for content in contents
             for name, data in bundle.read_zip(self._league.archive_path(content)).items()
             if b"\0" not in data
@@ -303,7 +303,7 @@ class Erasure:
                 continue
             if holder and team in self._own:
                 rows.append([self._new_names.get(holder.id, [holder.name])[0], token])
-            elif holder or not self._at_home.are_in_name(name):
+            elif holder or not self._in_own_teams.are_in_name(name):
                 rows.append([self._anywhere.removed_from(name), token])
         with path.open("w", encoding="utf-8", newline="") as file:
             write_csv(file, TOKENS_HEADING.split(","), rows)

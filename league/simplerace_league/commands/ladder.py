@@ -44,8 +44,8 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
     found = names.by_name(TeamName(number, name, name) for number, (name, _) in players.items())
     other = found.get(names.clean_name(opponent).casefold())
     if other is None or other.id == team.id:
-        close = names.much_like(opponent, (each.name for each in found.values()), cutoff=0.6)
-        hint = f"did you mean {close}?" if close and not other else "the ladder lists them"
+        close = names.closest_name(opponent, (each.name for each in found.values()), cutoff=0.6)
+        hint = f"did you mean {close}?" if close and not other else "choose a name from the ladder"
         raise UserError(
             f"{opponent!r:.80} is not the public name of another team on the ladder; {hint}"
         )

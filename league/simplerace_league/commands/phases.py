@@ -24,7 +24,7 @@ def close(league: League, caller: Caller) -> None:
     status = league.status()
     if not status.closed:
         league.write.set_metadata("closed", min(filter(None, [league.now(), status.updates_close])))
-        _fix_settings(league, provisional_too=True)
+        _store_run_settings(league, provisional_too=True)
         record(league, caller, "close", "league closed")
 
 
@@ -34,7 +34,10 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
     if not status.closed:
         raise UserError("the league is open already")
     if status.published:
-        raise UserError("the closing seed is public now; give teams extensions instead")
+        raise UserError(
+            "the league cannot be reopened, because the closing seed is public now; "
+            "give teams extensions instead"
+        )
     if status.updates_close and status.updates_close < league.now():
         raise UserError("updates_close has passed; move it in league.toml first")
     runs = [run for team in league.read.teams().values() for run in team.runs]
@@ -59,7 +62,9 @@ def publish(league: League, caller: Caller) -> None:
     if locks.is_taken(league.folder, "uploads"):
         raise UserError("the server is still taking uploads that were on time; try again soon")
     if not schedule.has_played_everything(league.tables()):
-        raise UserError("the league is not played out; run `simplerace league finals` first")
+        raise UserError(
+            "the closing runs and finals are not finished; run `simplerace league finals` first"
+        )
     league.write.set_metadata("published", league.now())
     record(league, caller, "publish", "results published")
 
@@ -84,7 +89,7 @@ def rejudge(
         entry for team in ([only] if only else teams) for entry in team.versions if entry.failed
     )
     if status.closed and not only:
-        _fix_settings(league, provisional_too=False)
+        _store_run_settings(league, provisional_too=False)
     _play_again(league, schedule.runs_to_rejudge(status, teams, only), what)
     record(league, caller, "rejudge", what, only.id if only else None)
 
@@ -120,7 +125,7 @@ def _play_again(league: League, runs: list[Run], why: str) -> None:
     league.write.void_runs((run for run in runs if not stands(run)), why)
 
 
-def _fix_settings(league: League, *, provisional_too: bool) -> None:
+def _store_run_settings(league: League, *, provisional_too: bool) -> None:
     """From now on all runs are played under the settings of this moment."""
     settings, ladder = league.settings, league.settings.ladder_rules
     for kind, each in settings.run_settings.items():

@@ -24,7 +24,7 @@ def advance(league: League, caller: Caller) -> None:
         close(league, caller)
     for milestone in status.milestones:
         if milestone.seed is None and milestone.due < now:
-            _fix_milestone(league, caller, milestone)
+            _start_milestone(league, caller, milestone)
     for bot in Marking(league.tables(), now).missing_builtin_teams():
         league.write.add_builtin_team(bot, now)
     tables = league.tables()
@@ -39,7 +39,7 @@ def advance(league: League, caller: Caller) -> None:
         league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)
 
 
-def _fix_milestone(league: League, caller: Caller, milestone: Milestone) -> None:
+def _start_milestone(league: League, caller: Caller, milestone: Milestone) -> None:
     """Its seed does not follow from the closing seed, which may be public while versions come."""
     earlier = league.played_milestones().get(milestone.key, {})
     league.update_milestone(

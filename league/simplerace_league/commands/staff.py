@@ -42,7 +42,7 @@ def revoke_staff(league: League, caller: Caller, name: str) -> Caller:
     found = next((each for each in staff if each.name.casefold() == wanted), None)
     if not found:
         known = ", ".join(each.name for each in staff) or "nobody"
-        raise UserError(f"{name!r:.80} is not on the staff, which is {known}")
+        raise UserError(f"{name!r:.80} is not on the staff; the staff are: {known}")
     if found == caller:
         raise UserError("you cannot revoke your own token; ask another organiser")
     league.write.remove_staff(found)

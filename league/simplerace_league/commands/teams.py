@@ -27,7 +27,7 @@ def find_or_add_team(
     if known := names.by_name(teams).get(name.casefold()):
         return league.team_with_id(known.id), False
     if not surely_new and (students := league.read.students()):
-        meant = roster.team_meant(name, teams, students)
+        meant = roster.suggested_team(name, teams, students)
         if meant or not is_builtin:
             advice = f"write {meant}" if meant else "`league teams` lists the teams"
             raise UserError(f"{name} is not on the roster; {advice}, or add --new-team")
@@ -65,7 +65,9 @@ def issue_stage_token(league: League, caller: Caller) -> str:
 def revoke_token(league: League, caller: Caller, name: str) -> Team:
     """The sign-in links of its students end too."""
     league.write.remove_student_tokens(league.team_named(name).id)
-    return _decide(league, caller, name, "token_hash", None, "revoke_token", "token revoked")
+    return _update_and_record(
+        league, caller, name, "token_hash", None, "revoke_token", "token revoked"
+    )
 
 
 def _team_for(league: League, caller: Caller, name: str | None) -> Team:
@@ -83,11 +85,13 @@ def set_alias(league: League, caller: Caller, name: str | None, alias: str) -> T
     if caller.role == "team":
         _check_own_alias(league, caller, team, alias)
     names.check_unique([*league.read.team_names(), TeamName(team.id, team.name, alias)])
-    return _decide(league, caller, team.name, "alias", alias, "set_alias", f"alias set to {alias}")
+    return _update_and_record(
+        league, caller, team.name, "alias", alias, "set_alias", f"alias set to {alias}"
+    )
 
 
 def _check_own_alias(league: League, caller: Caller, team: Team, alias: str) -> None:
-    if reason := entries.why_barred(team):
+    if reason := entries.why_excluded(team):
         raise NotAllowed(reason)
     if not league.status().is_open_at(league.now()):
         raise NotAllowed("the league has closed; ask the organiser to change your public name")
@@ -117,7 +121,7 @@ def extend(
     what = f"deadline extended to {shown}" + f": {reason}" * bool(reason)
     if milestone is None:
         league.write.let_compete(team.id, until)
-        return _decide(league, caller, name, "extension", until, "extend", what)
+        return _update_and_record(league, caller, name, "extension", until, "extend", what)
     found = league.status().milestone_named(milestone)
     require_reason(reason)
     if until < found.due:
@@ -177,15 +181,17 @@ def choose_version(
 @command("organiser")
 def disqualify(league: League, caller: Caller, name: str, reason: str) -> Team:
     what = f"disqualified: {reason}"
-    return _decide(league, caller, name, "disqualified", reason, "disqualify", what)
+    return _update_and_record(league, caller, name, "disqualified", reason, "disqualify", what)
 
 
 @command("organiser")
 def reinstate(league: League, caller: Caller, name: str, reason: str) -> Team:
-    return _decide(league, caller, name, "disqualified", None, "reinstate", f"reinstated: {reason}")
+    return _update_and_record(
+        league, caller, name, "disqualified", None, "reinstate", f"reinstated: {reason}"
+    )
 
 
-def _decide(
+def _update_and_record(
     league: League,
     caller: Caller,
     team_name: str,

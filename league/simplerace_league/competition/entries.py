@@ -16,7 +16,7 @@ NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for thi
 VersionState = Literal["queued", "failed", "counts", "late", "unused"]
 
 
-def why_barred(team: Team) -> str | None:
+def why_excluded(team: Team) -> str | None:
     """Why the team may take no part, whatever the time."""
     if team.awaits_approval:
         return f"{team.name} is waiting for an organiser to approve it"
@@ -33,7 +33,7 @@ def why_no_new_team(status: Status, moment: float) -> str | None:
 
 def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
     """Why the team may not pick the version that counts."""
-    if reason := why_barred(team) or why_too_late(status, team, moment):
+    if reason := why_excluded(team) or why_too_late(status, team, moment):
         return reason
     if team.chosen:
         return "the organiser has chosen the version that counts; ask them to change it"
@@ -46,7 +46,7 @@ def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
 
 def why_refused(status: Status, team: Team, moment: float) -> str | None:
     """Why the team may not hand in at this moment."""
-    if reason := why_barred(team):
+    if reason := why_excluded(team):
         return reason
     if any(moment <= status.last_moment_for(team, each) for each in status.milestones):
         return None

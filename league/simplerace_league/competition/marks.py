@@ -21,7 +21,7 @@ class GoalResult:
 
 
 @dataclass
-class Attempt:
+class VersionMark:
     """What one version earns for one milestone."""
 
     entry: Entry
@@ -56,8 +56,10 @@ class Mark:
     extension: Decision | None
     override: Decision | None
     is_due: bool
-    attempts: list[Attempt] = field(default_factory=list)  # the one that was on time comes first
-    counting: Attempt | None = None
+    version_marks: list[VersionMark] = field(
+        default_factory=list
+    )  # the one that was on time comes first
+    counting: VersionMark | None = None
     may_rise: bool = False  # a late version may still come, or is still to be played
 
     @property
@@ -86,19 +88,19 @@ class Marking:
             grace_left -= mark.counting.grace_days if mark.counting else 0
         return marks
 
-    def forecast(self, team: Team, milestone: Milestone) -> Attempt | None:
+    def forecast(self, team: Team, milestone: Milestone) -> VersionMark | None:
         """What the team's current version would earn, by short runs under the ordinary rules."""
         entry = team.version_for(milestone.key, self.now)
-        return self._attempt(team, entry, milestone, None) if entry else None
+        return self._mark_version(team, entry, milestone, None) if entry else None
 
     def runs_left(self, team: Team) -> list[WantedRun]:
         """The runs that its marks and forecasts still need, also those of its rivals."""
-        attempts = []
+        version_marks = []
         for mark in [] if team.is_benchmark else self.marks(team):
-            attempts += mark.attempts
+            version_marks += mark.version_marks
             if self.now <= self.tables.status.last_moment_for(team, mark.milestone):
-                attempts += filter(None, [self.forecast(team, mark.milestone)])
-        return [run for attempt in attempts for run in attempt.runs if not run.is_finished]
+                version_marks += filter(None, [self.forecast(team, mark.milestone)])
+        return [run for marked in version_marks for run in marked.runs if not run.is_finished]
 
     def shared_inputs(self) -> object:
         """All that `runs_left` depends on, beside the team."""
@@ -131,8 +133,8 @@ class Marking:
             return mark
         on_time = team.version_for(milestone.key, deadline)
         if on_time:
-            mark.counting = self._attempt(team, on_time, milestone, milestone)
-            mark.attempts.append(mark.counting)
+            mark.counting = self._mark_version(team, on_time, milestone, milestone)
+            mark.version_marks.append(mark.counting)
         most = sum(goal.points for goal in milestone.goals if not _is_place(goal))
         after = deadline
         for days in range(1, status.late.useful_days + 1):
@@ -146,34 +148,34 @@ class Marking:
                 if mark.counting and not mark.counting.is_played:
                     mark.may_rise = True
                     continue
-                attempt = self._attempt(team, entry, milestone, milestone)
-                attempt.days_late, attempt.penalty_percent = days, penalty
-                attempt.grace_days = min(days, grace_left)
-                mark.attempts.append(attempt)
-                mark.may_rise = not attempt.is_played
-                if attempt.is_played and round(attempt.earned, 2) > round(best, 2):
-                    mark.counting = attempt
+                marked = self._mark_version(team, entry, milestone, milestone)
+                marked.days_late, marked.penalty_percent = days, penalty
+                marked.grace_days = min(days, grace_left)
+                mark.version_marks.append(marked)
+                mark.may_rise = not marked.is_played
+                if marked.is_played and round(marked.earned, 2) > round(best, 2):
+                    mark.counting = marked
             best = mark.counting.earned if mark.counting else 0
             mark.may_rise |= self.now <= until and most * (100 - penalty) / 100 > best
             after = until
         if not mark.counting:  # a place needs no version that was on time
             places = [self._place(team, goal) for goal in milestone.goals if _is_place(goal)]
             if places and (latest := team.counting_version()):
-                mark.counting = Attempt(latest, places, None, [])
+                mark.counting = VersionMark(latest, places, None, [])
         return mark
 
-    def _attempt(
+    def _mark_version(
         self, team: Team, entry: Entry, milestone: Milestone, played_as: Milestone | None
-    ) -> Attempt:
+    ) -> VersionMark:
         """With `played_as` None the runs are the provisional ones."""
         status, results = self.tables.status, self.tables.results
-        attempt = Attempt(entry, [], None, [])
+        marked = VersionMark(entry, [], None, [])
         scoring: RunKind = "milestone" if played_as else "provisional"
 
         def finished(owner: Team, kind: RunKind, *entries: Entry) -> Run | None:
             key = played_as.key if played_as else ""
             run = status.run_of(owner, kind, *entries, milestone=key)
-            attempt.runs.append(WantedRun(kind, entries, run, key))
+            marked.runs.append(WantedRun(kind, entries, run, key))
             return run if run and not run.left else None
 
         def score_of(owner: Team, version: Entry) -> BriefScore | None:
@@ -181,9 +183,9 @@ class Marking:
             return results.brief_score(run) if run else None
 
         if not entry.failed and not all(map(_is_place, milestone.goals)):
-            attempt.score = score_of(team, entry)
+            marked.score = score_of(team, entry)
         for goal in milestone.goals:
-            result, own = GoalResult(goal), attempt.score
+            result, own = GoalResult(goal), marked.score
             rival = self._rival(goal.rival, milestone.due if played_as else self.now)
             if _is_place(goal):
                 result = self._place(team, goal) if played_as else result
@@ -199,8 +201,8 @@ class Marking:
                     result = self._against_rival(goal, own.score, other.score, width)
             elif own:
                 result = self._against_score(goal, own)
-            attempt.goals.append(result)
-        return attempt
+            marked.goals.append(result)
+        return marked
 
     def _against_score(self, goal: Goal, own: BriefScore) -> GoalResult:
         if goal.kind == "between":

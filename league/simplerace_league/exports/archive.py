@@ -63,7 +63,7 @@ class ExportedLadder(Strict):
     runs: list[ExportedRun]
 
 
-class Decisions(Strict):
+class ExportedDecisions(Strict):
     """What decides the finals beside the scores. Exports of release 1.0.0 lack it."""
 
     finalists: int = Field(ge=0, le=64)
@@ -81,7 +81,7 @@ def export(league: League, out: Path) -> None:
     status, teams = tables.status, tables.teams
     if not schedule.has_played_everything(tables) or tables.ladder().missing_builtin_teams():
         raise UserError(
-            "the league is not played out; close it and wait for its runs, "
+            "the closing runs and finals are not finished; close the league and wait for them, "
             "or run `simplerace league finals` first"
         )
     (out / "replays").mkdir()

@@ -13,7 +13,7 @@ from simplerace_games.registry import Origin
 from simplerace_league.competition.records import TrialScore, blocks_of
 from simplerace_league.competition.seeds import attempt_seed
 from simplerace_league.competition.standings import Standings
-from simplerace_league.exports.archive import FORMAT, RESULTS, Decisions, ExportedRun
+from simplerace_league.exports.archive import FORMAT, RESULTS, ExportedDecisions, ExportedRun
 from simplerace_protocol.validation import stored_fields
 from simplerace_server.replay import MAX_BYTES, Replay, recompute
 
@@ -21,7 +21,7 @@ from simplerace_server.replay import MAX_BYTES, Replay, recompute
 class Export(NamedTuple):
     standings: Standings
     runs: list[ExportedRun]
-    decisions: Decisions | None
+    decisions: ExportedDecisions | None
 
 
 def _read(export: Path, name: str) -> bytes:
@@ -35,20 +35,22 @@ def _read(export: Path, name: str) -> bytes:
         with zipfile.ZipFile(export) as archive, archive.open(name) as member:
             return member.read(MAX_BYTES)
     except (FileNotFoundError, KeyError, zipfile.BadZipFile):
-        raise UserError(f"{export} has no {name:.80}; `league export` makes a whole one") from None
+        raise UserError(
+            f"{export} has no {name:.80}; `league export` makes a complete export"
+        ) from None
 
 
 def read_export(export: Path) -> Export:
     damaged = f"{RESULTS} is damaged; get the export again"
     results = stored_fields(json.loads, _read(export, RESULTS), FORMAT, damaged)
-    decisions = {key: results[key] for key in Decisions.model_fields if key in results}
+    decisions = {key: results[key] for key in ExportedDecisions.model_fields if key in results}
     try:
         if "origin" in results:  # release 1.0.0 did not record it
             _require_game(TypeAdapter(Origin).validate_python(results["origin"]))
         return Export(
             TypeAdapter(Standings).validate_python(results["standings"]),
             [ExportedRun.parse(run) for run in results["runs"]],
-            Decisions.parse(decisions) if decisions else None,
+            ExportedDecisions.parse(decisions) if decisions else None,
         )
     except (ValidationError, KeyError, TypeError):
         raise UserError(damaged) from None

@@ -32,8 +32,8 @@ from simplerace_league.competition.records import (
 from simplerace_league.competition.seeds import seed_hash
 from simplerace_league.competition.standings import Standings, Tables
 from simplerace_league.exports.archive import (
-    Decisions,
     Disqualification,
+    ExportedDecisions,
     ExportedEntry,
     ExportedLadder,
     ExportedRun,
@@ -47,7 +47,7 @@ PUBLISHED = 1e9  # entries are given times before or after this, in their order
 
 class Confirmation(NamedTuple):
     standings: Standings
-    decisions: Decisions
+    decisions: ExportedDecisions
     unchecked: list[str]  # teams whose part in the finals an export of 1.0.0 cannot prove
 
 
@@ -84,7 +84,9 @@ def verify(
     require(is_announced, "the export's seed is not the one whose hash was announced")
     is_its_seed = seed_hash(parse_seed(listed.seed)) == listed.seed_hash
     require(is_its_seed, "the closing seed does not match its hash")
-    decisions, unchecked = (export.decisions, []) if export.decisions else _assume(export, game)
+    decisions, unchecked = (
+        (export.decisions, []) if export.decisions else _infer_decisions(export, game)
+    )
     runs = [*export.runs, *decisions.earlier_runs]
     matches = decisions.ladder.runs if decisions.ladder else []
     status = _status(listed, game, decisions, runs, matches)
@@ -105,7 +107,7 @@ def verify(
 def _status(
     listed: Standings,
     game: Game,
-    decisions: Decisions,
+    decisions: ExportedDecisions,
     runs: list[ExportedRun],
     matches: list[ExportedRun],
 ) -> Status:
@@ -127,7 +129,7 @@ def _status(
 
 
 def _teams(
-    status: Status, decisions: Decisions, runs: list[ExportedRun], results: _Replayed
+    status: Status, decisions: ExportedDecisions, runs: list[ExportedRun], results: _Replayed
 ) -> dict[str, Team]:
     """The teams by name, as the league held them."""
     out = {each.team for each in decisions.disqualifications if not each.undone}
@@ -215,7 +217,10 @@ def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
     # A replay does not say which steps were late.
     as_listed = [replace(row, late_steps=0) for row in listed.qualifying]
     require(as_listed == derived.qualifying, "the qualifying ranks do not follow from the scores")
-    require(listed.standard == derived.standard or not rows, "it is wrong about being standard")
+    require(
+        listed.standard == derived.standard or not rows,
+        "the export is wrong about whether it used the game's standard trials and rules",
+    )
 
     finalists = tables.finalists()
     names = [each.row.team for each in finalists]
@@ -237,7 +242,7 @@ def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
     )
 
 
-def _assume(export: Export, game: Game) -> tuple[Decisions, list[str]]:
+def _infer_decisions(export: Export, game: Game) -> tuple[ExportedDecisions, list[str]]:
     """The decisions behind an export of release 1.0.0, as far as its tables show them.
 
     It lacks the closing run by which a team reached the finals before it handed in again after
@@ -267,7 +272,7 @@ def _assume(export: Export, game: Game) -> tuple[Decisions, list[str]]:
         entries.append(entry)
     heats = [run.trials // max(1, heat.trials) for run in export.runs[-1:] for heat in listed.heats]
     out = [row.team for row in listed.qualifying if row.verdict == "disqualified"]
-    decisions = Decisions.parse(
+    decisions = ExportedDecisions.parse(
         {
             "finalists": heats[0] + 1 if heats else len(listed.finals),
             "entries": entries,

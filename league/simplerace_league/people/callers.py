@@ -28,7 +28,9 @@ class Caller(NamedTuple):
 
     def require(self, *roles: Role) -> None:
         if self.role not in roles:
-            raise NotAllowed(f"that is for the {' or the '.join(roles)}; sign in with their token")
+            raise NotAllowed(
+                f"only the {' or the '.join(roles)} may do that; sign in with their token"
+            )
 
 
 PUBLIC = Caller("public", "public")

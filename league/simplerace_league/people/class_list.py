@@ -66,7 +66,7 @@ def read_sheet(data: bytes, choices: Choices = ()) -> Sheet:
     people = {
         line: cells
         for line, cells in records.items()
-        if not _is_made_up(dict(zip(keys, cells, strict=False)))
+        if not _is_placeholder(dict(zip(keys, cells, strict=False)))
     }
     return Sheet(separator, header, records, people)
 
@@ -169,11 +169,11 @@ def _body(text: str, separator: str, header_line: int, header: list[str]) -> dic
             )
         records[line] = cells
         if len(records) > MAX_ROWS:
-            raise UserError(f"the roster has over {MAX_ROWS:,} rows; split it")
+            raise UserError(f"the roster has over {MAX_ROWS:,} rows; split it into several files")
     return records
 
 
-def _is_made_up(cells: dict[str, str]) -> bool:
+def _is_placeholder(cells: dict[str, str]) -> bool:
     """Whether a course system added this row: Canvas's points, or a teacher's test student."""
     if "Points Possible" in cells.values() or cells.get("username", "").endswith("_previewuser"):
         return True

@@ -1,4 +1,4 @@
-"""Which column of a class list holds what. A doubt stops the import."""
+"""Which column of a class list holds what. An ambiguous column stops the import."""
 
 import re
 from collections import Counter
@@ -37,8 +37,8 @@ def known_fields(header: Sequence[str]) -> set[str]:
 def choose_columns(columns: Sequence[Column], choices: Choices) -> dict[str, list[Column]]:
     """The column of each field. Only a name may have several, which are its parts."""
     taken = _chosen(columns, choices)
-    spoken_for = {column.at for each in taken.values() for column in each}
-    free = [column for column in columns if column.values and column.at not in spoken_for]
+    used = {column.at for each in taken.values() for column in each}
+    free = [column for column in columns if column.values and column.at not in used]
     found = {
         field: column
         for field, headings in HEADINGS.items()

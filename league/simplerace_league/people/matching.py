@@ -1,4 +1,4 @@
-"""Finding the league's students in a course system's gradebook. A doubt stops it."""
+"""Finding the league's students in a course system's gradebook. An ambiguous match is an error."""
 
 import re
 from collections.abc import Sequence

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from simplerace_league.people.students import Student
 
 ERASED = "(erased)"
-MOST_WORDS = 12  # of one name or address
-SHORTEST_NUMBER = 4  # a shorter ID could be any version or trial
+MAX_WORDS = 12  # of one name or address
+MIN_DIGITS = 4  # a shorter ID could be any version or trial
 _UNSPACED = "\u3040-\u9fff\uac00-\ud7af"  # scripts in which a name runs on into the next word
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f])+")
 
@@ -29,7 +29,7 @@ def spellings(students: Iterable[Student]) -> set[str]:
         names = [*turned, words[:1] + words[1:][-1:], words[1:][-1:] + words[:1]]
         ids = [each.student_id, each.student_id.lstrip("0"), f"student {each.key}"]
         found |= {*map(_key, [*ids, each.email, *map(" ".join, names)])}
-    return {key for key in found if key and (len(key) >= SHORTEST_NUMBER or not key.isdigit())}
+    return {key for key in found if key and (len(key) >= MIN_DIGITS or not key.isdigit())}
 
 
 def name_parts(students: Iterable[Student]) -> set[str]:
@@ -63,7 +63,7 @@ class Mentions:
         for at, word in enumerate(words):
             if word.start() < done:
                 continue
-            ends = (each.end() for each in reversed(words[at : at + MOST_WORDS]))
+            ends = (each.end() for each in reversed(words[at : at + MAX_WORDS]))
             found = (end for end in ends if _key(text[word.start() : end]) in self.spellings)
             is_part = word[0][0] == word[0][0].upper() and _key(word[0]) in self.parts
             if end := next(found, word.end() * is_part):

@@ -49,7 +49,9 @@ def find_name(teams: Iterable[TeamName], name: str) -> TeamName:
 def check_unique(teams: list[TeamName]) -> None:
     """Takes all teams as they would be after a change."""
     if len(teams) > MAX_TEAMS:
-        raise UserError(f"a league holds up to {MAX_TEAMS:,} teams; split it")
+        raise UserError(
+            f"a league holds up to {MAX_TEAMS:,} teams; split them among several leagues"
+        )
     owners: dict[str, int] = {}
     for team in teams:
         for name in (team.name, team.alias):
@@ -57,7 +59,7 @@ def check_unique(teams: list[TeamName]) -> None:
                 raise NameTaken(f"{name!r} is another team's name or alias; choose another")
 
 
-def much_like(name: str, others: Iterable[str], cutoff: float) -> str | None:
+def closest_name(name: str, others: Iterable[str], cutoff: float) -> str | None:
     """The one that may be a typo of `name`. Names with other numbers differ on purpose."""
     number = re.findall(r"\d", name)
     alike = {each.casefold(): each for each in others if re.findall(r"\d", each) == number}

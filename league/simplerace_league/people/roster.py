@@ -8,7 +8,7 @@ from typing import NamedTuple
 from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row
 from simplerace_league.people.headings import plain
-from simplerace_league.people.names import TeamName, by_name, check_unique, clean_name, much_like
+from simplerace_league.people.names import TeamName, by_name, check_unique, clean_name, closest_name
 from simplerace_league.people.students import (
     Student,
     namesakes,
@@ -17,7 +17,7 @@ from simplerace_league.people.students import (
     without_repeats,
 )
 
-MOST_COMPARED = 500  # names, each with all others
+MAX_COMPARED = 500  # names, each with all others
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"
 _ANIMALS = "badger falcon gecko heron ibex jaguar lynx marten otter panda raven tiger"
 
@@ -88,12 +88,12 @@ def enrol(
     return plan
 
 
-def team_meant(name: str, teams: Sequence[TeamName], students: Sequence[Student]) -> str | None:
+def suggested_team(name: str, teams: Sequence[TeamName], students: Sequence[Student]) -> str | None:
     """The team with a student of this name, or with a name much like it."""
     names = {team.id: team.name for team in teams}
     team_of = {student.name: names[student.team] for student in students}
     team_of |= {team.name: team.name for team in teams}
-    close = much_like(name, team_of, cutoff=0.7)
+    close = closest_name(name, team_of, cutoff=0.7)
     return team_of[close] if close else None
 
 
@@ -135,13 +135,14 @@ def _changes(
 
 def _look_alikes(rows: Sequence[Row]) -> list[str]:
     """Groups whose names differ by a slip of the hand."""
-    names = [*{row.team.casefold(): row.team for row in rows if row.team}.values()][:MOST_COMPARED]
+    names = [*{row.team.casefold(): row.team for row in rows if row.team}.values()][:MAX_COMPARED]
     first = {plain(name) or name: name for name in reversed(names)}
     return [
         f"{close} and {name} are two teams; if that is a typo, "
         "correct the list and import it again."
         for at, name in enumerate(names)
-        if (close := much_like(name, names[:at], cutoff=0.9) or first[plain(name) or name]) != name
+        if (close := closest_name(name, names[:at], cutoff=0.9) or first[plain(name) or name])
+        != name
     ]
 
 

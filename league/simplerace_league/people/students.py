@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row, bare_id
-from simplerace_league.people.names import much_like
+from simplerace_league.people.names import closest_name
 
 CLASHES_NAMED = 10
 
@@ -64,22 +64,22 @@ def without_repeats(rows: Sequence[Row]) -> list[Row]:
 
 
 def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Student]:
-    """The stored student on each line that has one. The surest sign is tried first."""
+    """The stored student on each line that has one. The most reliable key is tried first."""
     found: dict[int, Student] = {}
     row_of: dict[Student, Row] = {}
     clashes = []
-    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
-    for sign in signs:
+    keys: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
+    for key in keys:
         having = defaultdict(list)
         for student in students:
-            having[sign(student)].append(student)
+            having[key(student)].append(student)
         for row in rows:
-            if row.line in found or not sign(row):
+            if row.line in found or not key(row):
                 continue
-            likely = [each for each in having[sign(row)] if _may_be(row, each, sign)]
-            # A row with a surer sign, which found nobody, may be a namesake of one who was found.
-            if row.student_id or (sign is _name and row.email):
-                likely = [each for each in likely if each not in row_of or sign is _id]
+            likely = [each for each in having[key(row)] if _may_be(row, each, key)]
+            # A row whose ID or email found nobody may be a namesake of one who was found.
+            if row.student_id or (key is _name and row.email):
+                likely = [each for each in likely if each not in row_of or key is _id]
             if len(likely) > 1:
                 raise UserError(
                     f"line {row.line} of the roster, {row.student!r}, could be any of "
@@ -93,13 +93,13 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
     return found
 
 
-def _may_be(row: Row, student: Student, sign: Callable[[Person], str]) -> bool:
+def _may_be(row: Row, student: Student, key: Callable[[Person], str]) -> bool:
     def differ(part: Callable[[Person], str]) -> bool:
         return bool(part(row) and part(student)) and part(row) != part(student)
 
-    if sign is _email:  # the members of a team may share an address
+    if key is _email:  # the members of a team may share an address
         return not (differ(_id) and differ(_name))
-    return sign is not _name or not (differ(_id) or differ(_email))
+    return key is not _name or not (differ(_id) or differ(_email))
 
 
 def updated(student: Student, row: Row, team: int) -> Student:
@@ -144,18 +144,18 @@ def _refuse(clashes: Sequence[str]) -> None:
 
 
 def find_student(students: Sequence[Student], text: str) -> Student:
-    """By ID, email or name, the surest first."""
+    """By ID, email or name, tried in that order."""
     text = " ".join(text.split())
     asked = Student(None, 0, text, text, text)
-    signs: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
-    for sign in signs:
-        found = [each for each in students if sign(asked) and sign(each) == sign(asked)]
+    keys: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
+    for key in keys:
+        found = [each for each in students if key(asked) and key(each) == key(asked)]
         if len(found) > 1:
-            keys = ", ".join(each.key for each in found[:CLASHES_NAMED])
-            raise UserError(f"{text!r:.80} fits {len(found)} students; give one of {keys}")
+            named = ", ".join(each.key for each in found[:CLASHES_NAMED])
+            raise UserError(f"{text!r:.80} fits {len(found)} students; give one of {named}")
         if found:
             return found[0]
-    close = much_like(text, (each.name for each in students), cutoff=0.7)
+    close = closest_name(text, (each.name for each in students), cutoff=0.7)
     hint = f"did you mean {close}?" if close else "`league gradebook` lists them"
     raise UserError(f"no student has the ID, email or name {text!r:.80}; {hint}")
 
@@ -164,9 +164,9 @@ def may_be_listed(person: Student, students: Sequence[Student]) -> bool:
     """Whether a later class list or gradebook could take this person for one of the students."""
     row = Row(0, "", "", *person[2:])
     return any(
-        sign(row) == sign(each) and (sign is not _name or _may_be(row, each, sign))
-        for sign in (_id, _email, _name)
-        if sign(row)
+        key(row) == key(each) and (key is not _name or _may_be(row, each, key))
+        for key in (_id, _email, _name)
+        if key(row)
         for each in students
     )
 

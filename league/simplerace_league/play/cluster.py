@@ -31,7 +31,9 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise UserError("cluster needs its extra: pip install distributed") from None
+            raise UserError(
+                "playing on a cluster needs an extra; run `pip install 'simplerace[cluster]'`"
+            ) from None
         self._connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._address = address
         self._client: Any = None

@@ -19,7 +19,7 @@ from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Match, Player
 from simplerace_server.replay import Replay
 
-COMEBACKS = 3  # in a pairing; more would let a bot drop out whenever it is behind
+MAX_RECONNECTIONS = 3  # in a pairing; more would let a bot drop out whenever it is behind
 
 
 class _Player(LockstepBot):
@@ -74,12 +74,12 @@ class Attempt:
         for side, bot in present.items():
             if bot.connection.ended.done() and (fault := bot.connection.ended.result()):
                 result.sides[side] = result.sides[side]._replace(problem=fault.message)
-        may_come_back = run.is_final and run.attempts < COMEBACKS
+        may_reconnect = run.is_final and run.attempts < MAX_RECONNECTIONS
         interrupted = [
             at
             for side in present
             for at, trial in enumerate(result.sides[side].trials)
-            if trial.verdict == "shutdown" or (trial.verdict != "ok" and may_come_back)
+            if trial.verdict == "shutdown" or (trial.verdict != "ok" and may_reconnect)
         ]
         if not interrupted:
             return result

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.competition.entries import why_barred
+from simplerace_league.competition.entries import why_excluded
 from simplerace_league.competition.records import Run, Team, TrialScore, blocks_of, finals_kind
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs, sparring
@@ -39,9 +39,9 @@ class ConnectedTeams:
         self._lock = locks.Lock(self._league.folder, "server")
         self._standing_by: dict[int, ConnectedBot] = {}  # these three by team
         self._playing: set[int] = set()
-        self._missed_since: dict[tuple[int, str], float] = {}
+        self._absent_since: dict[tuple[int, str], float] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._sparring_places = asyncio.Semaphore(cores())
+        self._sparring_slots = asyncio.Semaphore(cores())
         self.waiting_for: list[str] = []
 
     async def open(self) -> None:
@@ -62,23 +62,25 @@ class ConnectedTeams:
         """The token of a team that waits for approval is refused, with that reason."""
         caller = await self._threads.read(queries.caller_with_token, token)
         if caller.team and (team := await self._threads.read(_team, caller.team)).awaits_approval:
-            raise Fault("unauthorized", str(why_barred(team)))
+            raise Fault("unauthorized", str(why_excluded(team)))
         return caller.role == "team"
 
     async def serve(self, connection: Connection) -> bool:
         """Returns False if the connection is no business of the league's."""
         hello, league = connection.hello, self._league
         if hello.play.mode not in ("qualify", "standby"):
-            places = self._sparring_places
+            places = self._sparring_slots
             return await sparring.spar(self._threads, connection, self._runner.builtin, places)
         caller = await self._threads.read(queries.caller_with_token, hello.token or "")
         if caller.team is None:
             raise Fault("unauthorized", f"{hello.play.mode} needs your team's token in hello")
         team = await self._threads.read(_team, caller.team)
-        if reason := why_barred(team):
+        if reason := why_excluded(team):
             raise Fault("unauthorized", reason)
         if league.settings.entry == "hosted":
-            raise Fault("unauthorized", "this league takes no connected bots; hand yours in")
+            raise Fault(
+                "unauthorized", "this league takes no connected bots; hand in your bot's folder"
+            )
         if "game" in hello.model_fields_set and hello.game != league.game.name:
             raise Fault("bad_message", f"this league plays {league.game.name}; ask for that game")
         if hello.play.mode == "standby":
@@ -121,9 +123,11 @@ class ConnectedTeams:
     async def _stand_by(self, team: Team, bot: ConnectedBot) -> None:
         connection = bot.connection
         if earlier := self._standing_by.get(team.id):  # perhaps a link that died unnoticed
-            earlier.connection.finish(Fault("closed", "another bot stands by with this token now"))
+            earlier.connection.finish(
+                Fault("closed", "another bot has connected with this token, and replaces this one")
+            )
         self._standing_by[team.id] = bot
-        self._missed_since.pop((team.id, finals_kind(self._league.game)), None)
+        self._absent_since.pop((team.id, finals_kind(self._league.game)), None)
         connection.send_model(welcome(self._league.game))
         while not connection.ended.done():
             if team.id not in self._playing:
@@ -132,35 +136,35 @@ class ConnectedTeams:
         if self._standing_by.get(team.id) is bot:
             del self._standing_by[team.id]
 
-    async def attend(self, due: Due) -> None:
+    async def start_ready_runs(self, due: Due) -> None:
         """Begin each run whose connected teams are here, or have stayed away too long."""
         runs = [run for run in due.runs if run.is_connected and run.kind != "provisional"]
-        is_in_charge = self._lock.is_held
-        if runs and not is_in_charge:
-            is_in_charge = not await asyncio.to_thread(
+        is_responsible = self._lock.is_held
+        if runs and not is_responsible:
+            is_responsible = not await asyncio.to_thread(
                 locks.is_taken, self._league.folder, "server"
             )
         self.waiting_for = []
-        wanted = {(entry.team, run.kind) for run in runs for entry in run.entries if is_in_charge}
-        self._missed_since = {key: at for key, at in self._missed_since.items() if key in wanted}
+        wanted = {(entry.team, run.kind) for run in runs for entry in run.entries if is_responsible}
+        self._absent_since = {key: at for key, at in self._absent_since.items() if key in wanted}
         for run in runs:
-            self._attend_to(run, due)
+            self._start_if_ready(run, due)
         for team, bot in list(self._standing_by.items()):
-            await self._dismiss_if_done(team, bot, due)
+            await self._disconnect_if_done(team, bot, due)
 
-    def _attend_to(self, run: Run, due: Due) -> None:
+    def _start_if_ready(self, run: Run, due: Due) -> None:
         sides = ((side, entry) for side, entry in enumerate(run.entries) if not entry.erased)
         connected = {side: entry.team for side, entry in sides if entry.kind == "connected"}
         if not self._playing.isdisjoint(connected.values()):
             return
         settings, now = self._league.settings, self._league.now()
-        patience = settings.grace_seconds if run.is_final else settings.closing_seconds
+        wait_seconds = settings.grace_seconds if run.is_final else settings.closing_seconds
         bots: dict[int, ConnectedBot | None] = {}
         for side, team in connected.items():
             bot = self._standing_by.get(team) if run.is_final else None
             if bot and not bot.connection.ended.done():
                 bots[side] = bot
-            elif now - self._missed_since.setdefault((team, run.kind), now) > patience:
+            elif now - self._absent_since.setdefault((team, run.kind), now) > wait_seconds:
                 bots[side] = None
             elif due.teams[team].name not in self.waiting_for:
                 self.waiting_for.append(due.teams[team].name)
@@ -180,7 +184,7 @@ class ConnectedTeams:
         finally:
             self._playing -= teams
 
-    async def _dismiss_if_done(self, team: int, bot: ConnectedBot, due: Due) -> None:
+    async def _disconnect_if_done(self, team: int, bot: ConnectedBot, due: Due) -> None:
         connection, player = bot.connection, bot.player
         if not await self.knows(connection.hello.token or ""):
             connection.finish(Fault("unauthorized", "the organiser has revoked this token"))

@@ -30,10 +30,10 @@ from simplerace_server.match import Block
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 TRIES = 5
-REST_SECONDS = 60  # of a server, after a job has failed that often
+RETRY_SECONDS = 60  # of a server, after a job has failed that often
 SERVERS_NICENESS = 5  # of its workers, so that real-time matches and pages go first
 PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than a few
-PACE_JOBS = 200  # the latest, from which the time left is estimated
+TIMED_JOBS = 200  # the latest, from which the time left is estimated
 
 
 class Progress(NamedTuple):
@@ -58,7 +58,7 @@ class _Running(NamedTuple):
     began: float
 
 
-class HostTrouble(UserError):
+class RepeatedHostFault(UserError):
     """A job keeps failing for a reason that is not its team's."""
 
 
@@ -77,14 +77,14 @@ class Coordinator:
         self._due: Due
         self._waiting: dict[int, deque[tuple[Run, Block]]] = {}  # by team
         self._running: dict[asyncio.Future[None], _Running] = {}
-        self._rest_until: dict[tuple[int, int], float] = {}
-        self._quiet_until: dict[str, float] = {}
+        self._retry_at: dict[tuple[int, int], float] = {}
+        self._next_log_at: dict[str, float] = {}
         self._trials_left = 0
         self._is_anything_due = False  # only a plan says when nothing is
         self._next_plan = 0.0
         self._worker_count: int | None = None
         self._plays_elsewhere = False
-        self._timed_jobs: deque[tuple[int, float]] = deque(maxlen=PACE_JOBS)  # trials, seconds
+        self._timed_jobs: deque[tuple[int, float]] = deque(maxlen=TIMED_JOBS)  # trials, seconds
         self._troubles: dict[str, tuple[str, float]] = {}  # the cause, and until when it is shown
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
@@ -99,8 +99,8 @@ class Coordinator:
             while True:
                 with self._logged("The earlier settings stay"):
                     await self._threads.read(League.reload_settings)
-                # A job that keeps failing does so only after each rest.
-                with self._logged("The league is held up", lasts=2 * REST_SECONDS):
+                # A job that keeps failing does so only after each wait.
+                with self._logged("The league is held up", lasts=2 * RETRY_SECONDS):
                     if await self._turn():
                         continue
                 await asyncio.sleep(POLL_SECONDS)
@@ -138,8 +138,8 @@ class Coordinator:
         except Exception as error:
             cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
             self._troubles[what] = cause, time.monotonic() + lasts
-            if time.monotonic() >= self._quiet_until.get(what, 0):
-                self._quiet_until[what] = time.monotonic() + REST_SECONDS
+            if time.monotonic() >= self._next_log_at.get(what, 0):
+                self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
                 log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
         else:
             if what in self._troubles and self._troubles[what][1] <= time.monotonic():
@@ -151,7 +151,7 @@ class Coordinator:
             await self._plan()
         if not (self._is_anything_due or self._running or self._due.awaits_uploads):
             return False
-        if self._waiting and await self._is_in_charge():
+        if self._waiting and await self._holds_jobs_lock():
             await self._hand_out()
         if not self._running:
             await asyncio.sleep(POLL_SECONDS)
@@ -163,28 +163,28 @@ class Coordinator:
             self._collect(future)
         return True
 
-    async def _is_in_charge(self) -> bool:
+    async def _holds_jobs_lock(self) -> bool:
         is_held = self._lock.is_held or await asyncio.to_thread(self._lock.acquire)
         self._plays_elsewhere = not is_held
         return is_held
 
     async def _plan(self) -> None:
         under_way = {job_key(each.run, each.block) for each in self._running.values()}
-        resting = {key for key, until in self._rest_until.items() if until > time.monotonic()}
-        due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
+        postponed = {key for key, until in self._retry_at.items() if until > time.monotonic()}
+        due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
         if due.must_advance:
             await self._threads.change(commands.advance, LEAGUE)
-            due, waiting, seconds = await self._threads.read(_jobs_due, under_way | resting)
-        if due.new_matches and await self._is_in_charge():
+            due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
+        if due.new_matches and await self._holds_jobs_lock():
             await self._threads.change(commands.add_matches, LEAGUE, due.new_matches)
-            due, waiting, _ = await self._threads.read(_jobs_due, under_way | resting)
+            due, waiting, _ = await self._threads.read(_jobs_due, under_way | postponed)
         self._due, self._waiting = due, waiting
         # A connected team's provisional run is played as it asks, or not at all.
         runs = [run for run in due.runs if not (run.is_connected and run.kind == "provisional")]
         self._trials_left = sum(run.left for run in runs)
         self._is_anything_due = bool(self._trials_left or due.must_advance or due.new_matches)
         self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
-        await self._connected.attend(due)
+        await self._connected.start_ready_runs(due)
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
 
     async def _hand_out(self) -> None:
@@ -223,8 +223,8 @@ class Coordinator:
         if isinstance(error, StorageError):
             raise error
         if self._runner.failures[job_key(run, block)] >= TRIES:
-            self._rest_until[job_key(run, block)] = time.monotonic() + REST_SECONDS
-            raise HostTrouble(
+            self._retry_at[job_key(run, block)] = time.monotonic() + RETRY_SECONDS
+            raise RepeatedHostFault(
                 f"a job of {team} keeps failing, through no fault of the team: {error}. "
                 "`simplerace league doctor` or the staff page Downloads checks this host"
             )

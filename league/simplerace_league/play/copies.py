@@ -14,7 +14,7 @@ from simplerace_league.competition import similarity
 from simplerace_league.competition.similarity import Answers, Compared, Similarities
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.cluster import Cluster
-from simplerace_league.play.coordinator import TRIES, HostTrouble
+from simplerace_league.play.coordinator import TRIES, RepeatedHostFault
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.play.pool import LocalWorkers, workers_for
 from simplerace_league.play.recording import record
@@ -25,8 +25,8 @@ from simplerace_league.store.threads import Threads
 from simplerace_server import bundle, kits
 
 CAP_FACTOR = 3  # a late step is an answer lost, so the cap is wider than in a run
-LEAST_RESERVE_MS = 1000
-MOST_LATE_STEPS = 0.02
+MIN_RESERVE_MS = 1000
+MAX_LATE_SHARE = 0.02
 
 Sources = dict[str, Callable[[], Source]]  # read only when their turn comes
 
@@ -47,7 +47,7 @@ async def find_copies(
     recording = await asyncio.to_thread(record, game, game.rules(usual.rules), seed)
     wider = usual._replace(
         step_ms=CAP_FACTOR * max(usual.step_ms, game.cap_ms),
-        reserve_ms=max(usual.reserve_ms, LEAST_RESERVE_MS),
+        reserve_ms=max(usual.reserve_ms, MIN_RESERVE_MS),
     )
     host = Host.of(settings, league.folder)
     job = Job(game.name, wider, seed, recording.blocks[0], [], [], host, recording=recording)
@@ -124,10 +124,12 @@ async def _ask(
             break
         except (HostFault, BrokenExecutor) as fault:
             if attempt == TRIES - 1:
-                raise HostTrouble(f"{fault}; `simplerace league doctor` checks this host") from None
+                raise RepeatedHostFault(
+                    f"{fault}; `simplerace league doctor` checks this host"
+                ) from None
     (side,) = result.sides
     if side.problem:
         return f"it failed: {side.problem}"
-    if sum(each.late_steps for each in side.trials) > MOST_LATE_STEPS * len(result.answers[0]):
+    if sum(each.late_steps for each in side.trials) > MAX_LATE_SHARE * len(result.answers[0]):
         return f"it was too often late, even with {CAP_FACTOR} times the cap"
     return result.answers

@@ -30,7 +30,7 @@ from simplerace_server.match import Block, Match, Player, play
 from simplerace_server.replay import Recorder
 from simplerace_server.scoring import summarise
 
-KILLS_FORGIVEN = 2  # a bot can kill itself, so this must end
+RETRIES_AFTER_KILL = 2  # a bot can kill itself, so this must end
 
 BuiltinCommand = Callable[[str, str], list[str]]  # takes the game and the bot's name
 
@@ -139,7 +139,7 @@ async def _side_result(
     problem = None
     if any(each.verdict != "ok" for each in trials):
         failure = await bot.diagnose()
-        if bot.was_killed and job.attempt < KILLS_FORGIVEN:
+        if bot.was_killed and job.attempt < RETRIES_AFTER_KILL:
             raise HostFault("something outside the league killed a bot")
         problem = failure.problem
         trials = [

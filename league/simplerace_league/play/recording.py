@@ -19,7 +19,7 @@ STEPS_OF_A_SLOW_GAME = 1500  # one whose bots may think for more than 1 ms
 HELD_STEPS = (3, 25)  # of a random action
 
 
-class Clip(NamedTuple):
+class RecordedTrial(NamedTuple):
     """The start of one trial."""
 
     rows: list[Rows]  # the sensors before each step
@@ -27,7 +27,9 @@ class Clip(NamedTuple):
 
 
 class Recording(NamedTuple):
-    clips: list[Clip]  # by trial; the last repeats the first, to show whether a bot is random
+    clips: list[
+        RecordedTrial
+    ]  # by trial; the last repeats the first, to show whether a bot is random
     blocks: list[Block]
 
     @property
@@ -40,7 +42,7 @@ def record(game: Game, rules: Any, seed: int) -> Recording:
     drivers = [*reversed(list(game.house_bots)), None]
     steps = (STEPS if game.cap_ms <= 1 else STEPS_OF_A_SLOW_GAME) // len(game.conditions)
     length = steps // len(drivers)
-    clips: list[Clip] = []
+    clips: list[RecordedTrial] = []
     blocks = []
     for opponent in game.conditions.values():
         first, left = len(clips), length * len(drivers)
@@ -55,7 +57,7 @@ def record(game: Game, rules: Any, seed: int) -> Recording:
 
 def _drive(
     game: Game, rules: Any, seed: int, trial: int, seats: list[str | None], length: int
-) -> Clip:
+) -> RecordedTrial:
     batch, chance = game.batch(rules, seed, [trial], seats), random.Random(seed + trial)
     rows: list[Rows] = []
     change_at, playing = 0, True
@@ -65,7 +67,7 @@ def _drive(
             change_at += chance.randint(*HELD_STEPS)
         rows.append(_copied(batch.sensors[0]))
         playing = batch.step()
-    return Clip(rows, _copied(batch.sensors[0]))
+    return RecordedTrial(rows, _copied(batch.sensors[0]))
 
 
 def _random_action(game: Game, chance: random.Random) -> Rows:
@@ -110,7 +112,7 @@ class Playback:
 
 
 class _Batch:
-    def __init__(self, game: Game, lanes: list[tuple[Clip, Rows]]) -> None:
+    def __init__(self, game: Game, lanes: list[tuple[RecordedTrial, Rows]]) -> None:
         self._lanes, self._width, self._step = lanes, len(game.actions), 0
         self.sensors: list[Rows] = [RowAndObjects("d") if game.object_type else array("d")]
         self.actions = [zero_rows(len(lanes), game.action_type)]

@@ -59,7 +59,9 @@ async def spar(
                 opponent.name, opponent.is_entrant = alias, False
             await practice.run(planned, [connection], others=[opponent])
     except TimeoutError:
-        raise Fault("timeout", f"sparring ends after {MAX_MINUTES} minutes; ask for less") from None
+        raise Fault(
+            "timeout", f"sparring ends after {MAX_MINUTES} minutes; ask for fewer trials"
+        ) from None
     except HostFault:
         raise Fault("busy", "the league could not start that bot; tell the organiser") from None
     return True

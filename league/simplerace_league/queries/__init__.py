@@ -25,12 +25,6 @@ from simplerace_league.queries.marks import (
     course_warnings,
     marks,
 )
-from simplerace_league.queries.organiser import (
-    history,
-    receipts_of_removed_teams,
-    settings_edited_since_the_close,
-    teams,
-)
 from simplerace_league.queries.overview import overview
 from simplerace_league.queries.registration import count_sign_ups, sign_ups, why_no_sign_up
 from simplerace_league.queries.report_files import report_text, write_reports
@@ -61,9 +55,13 @@ from simplerace_league.queries.staff import (
     announcement,
     count_links,
     entry_archive,
+    history,
+    receipts_of_removed_teams,
+    settings_edited_since_the_close,
     source,
     staff,
     students,
+    teams,
 )
 
 __all__ = [

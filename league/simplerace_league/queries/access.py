@@ -31,7 +31,7 @@ def query(*roles: Role) -> Callable[[Query[Arguments, Result]], Query[Arguments,
     return decorate
 
 
-def sees_the_close(caller: Caller, status: Status) -> bool:
+def sees_final_results(caller: Caller, status: Status) -> bool:
     """That is the closing seed and scores, the finals, and their replays."""
     return bool(status.closed if caller.is_staff or caller.role == "stage" else status.published)
 
@@ -50,7 +50,7 @@ def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
         return caller.is_staff or any(e.team == caller.team for e in run.entries)
     if run.kind == "ladder":
         return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
-    return run.kind == "provisional" or sees_the_close(caller, status)
+    return run.kind == "provisional" or sees_final_results(caller, status)
 
 
 def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:

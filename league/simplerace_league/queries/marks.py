@@ -13,7 +13,7 @@ from simplerace_league.competition.times import iso_time, show_time
 from simplerace_league.exports.spreadsheet import as_text
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.people.students import Student
-from simplerace_league.queries.access import query, sees_the_close, shown_rules
+from simplerace_league.queries.access import query, sees_final_results, shown_rules
 from simplerace_league.store.folder import League
 
 
@@ -272,7 +272,7 @@ def _own_view(
         goals = [_forecast_report(status, each) for each in forecast.goals]
         view = view._replace(goals=goals, forecast_version=forecast.entry.version)
     tells_a_place = any(goal.kind in PLACES for goal in milestone.goals)
-    if milestone.released and (sees_the_close(caller, status) or not tells_a_place):
+    if milestone.released and (sees_final_results(caller, status) or not tells_a_place):
         view = view._replace(mark=_report(league, status, team, mark))
     return view
 
@@ -280,9 +280,9 @@ def _own_view(
 def _report(
     league: League, status: Status, team: Team, mark: Mark, override: Decision | None = None
 ) -> MarkReport:
-    override, attempt = override or mark.override, mark.counting
+    override, marked = override or mark.override, mark.counting
     points = 0 if mark.is_due else None
-    results = {each.goal: each for each in attempt.goals} if attempt else {}
+    results = {each.goal: each for each in marked.goals} if marked else {}
     report = MarkReport(
         milestone=mark.milestone.name,
         team=team.name,
@@ -299,14 +299,14 @@ def _report(
         earned=mark.earned,
         override_reason=override.reason if override else None,
     )
-    if attempt:
-        report.version = attempt.entry.version
-        report.receipt = entries.receipt(team, attempt.entry, status.zone)
-        report.days_late, report.grace_days = attempt.days_late, attempt.grace_days
-        report.penalty_percent = attempt.penalty_percent
-        report.verdict = "start_failed" if attempt.entry.failed else None
-        if attempt.score and (run := attempt.runs[0].run):
-            report.score, report.ci95 = attempt.score
+    if marked:
+        report.version = marked.entry.version
+        report.receipt = entries.receipt(team, marked.entry, status.zone)
+        report.days_late, report.grace_days = marked.days_late, marked.grace_days
+        report.penalty_percent = marked.penalty_percent
+        report.verdict = "start_failed" if marked.entry.failed else None
+        if marked.score and (run := marked.runs[0].run):
+            report.score, report.ci95 = marked.score
             report.run, report.verdict = run.id, league.read.score(run).verdict
     return report
 
@@ -332,7 +332,8 @@ def _forecast_report(status: Status, result: GoalResult) -> GoalReport:
 def _warnings(league: League, marking: Marking) -> list[str]:
     status = marking.tables.status
     warnings = [
-        f"A goal names {name}, which is neither a built-in bot nor a benchmark, so its marks wait. "
+        f"A goal names {name}, which is neither a built-in bot nor a benchmark, so its marks "
+        "cannot be decided. "
         "Correct the name in league.toml, or add the bot with `league add --benchmark`."
         for name in marking.unknown_rivals()
     ]
@@ -344,8 +345,8 @@ def _warnings(league: League, marking: Marking) -> list[str]:
         if key not in keys
     ]
     warnings += [
-        f"{each.name} was fixed with other rules, trials or cap than league.toml has now. "
-        "If it should be played under today's, use `league rejudge --milestone`."
+        f"{each.name} was played with other rules, trials or cap than league.toml has now. "
+        "To play it again with the new settings, use `league rejudge --milestone`."
         for each in status.milestones
         if status.milestone_settings[each.key] != league.settings.milestone_settings[each.key]
     ]

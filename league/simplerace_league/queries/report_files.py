@@ -5,9 +5,9 @@ from pathlib import Path
 
 from simplerace_league.exports.gradebook import folder_names
 from simplerace_league.people.callers import Caller
-from simplerace_league.queries.organiser import teams
 from simplerace_league.queries.reports import Report, RunReport, report
 from simplerace_league.queries.results import replay as replay_of
+from simplerace_league.queries.staff import teams
 from simplerace_league.store.folder import League
 
 

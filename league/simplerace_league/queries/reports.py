@@ -1,4 +1,4 @@
-"""What one team is told: the terms of the league, and what became of its entries."""
+"""What one team is told: the league's public settings, and what became of its entries."""
 
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -10,7 +10,7 @@ from simplerace_league.competition.entries import VersionState, why_refused
 from simplerace_league.competition.ranking import BriefScore, Score
 from simplerace_league.competition.records import Entry, Run, Status, Team, TrialScore
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
-from simplerace_league.queries.access import query, sees_the_close, shown_rules
+from simplerace_league.queries.access import query, sees_final_results, shown_rules
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.languages import known_languages
@@ -18,8 +18,8 @@ from simplerace_league.settings import Limits
 from simplerace_league.store.folder import League
 
 BEFORE_ANY_FRAME = ("build_failed", "start_failed", "never_connected")
-SEALED = (
-    "it gave no valid action in its closing run, which is sealed until the results are published"
+SECRET_FAILURE = (
+    "it gave no valid action in its closing run, which is secret until the results are published"
 )
 NO_ACTION = "it gave no valid action when it was played for a milestone"
 
@@ -149,7 +149,7 @@ def report(league: League, caller: Caller, team: str | int) -> Report:
 
 
 def _report(league: League, caller: Caller, status: Status, team: Team) -> Report:
-    final = sees_the_close(caller, status)
+    final = sees_final_results(caller, status)
 
     def newest_run(entry: Entry) -> RunReport | None:
         closing = team.run_of("closing", entry) if final or entry.failed else None
@@ -162,7 +162,7 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
         for run in (closing, provisional) if final else (provisional, closing):
             if run and run.stored and (entry.failed or not run.left):
                 found = _run_report(league, run)
-                return _sealed(found) if run is closing and not final else found
+                return _without_secrets(found) if run is closing and not final else found
         return None
 
     counting = team.counting_version()
@@ -172,7 +172,7 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
     failed = newest_run(last) if last and last.failed and last != counting else None
     # The cause that is stored with an entry may come from its closing run.
     of_last = latest if last == counting else failed
-    cause = of_last.problem if of_last else SEALED if status.closed and not final else None
+    cause = of_last.problem if of_last else SECRET_FAILURE if status.closed and not final else None
     if not of_last and any(run.milestone and run.entries[0] == last for run in team.runs):
         cause = NO_ACTION
     queued = schedule.queued_entry(status, team)
@@ -223,9 +223,9 @@ def _report(league: League, caller: Caller, status: Status, team: Team) -> Repor
     )
 
 
-def _sealed(run: RunReport) -> RunReport:
+def _without_secrets(run: RunReport) -> RunReport:
     """A bot can put a frame of the closing seed in its output, its exception or its action."""
-    problem = run.problem if run.score.verdict in BEFORE_ANY_FRAME else SEALED
+    problem = run.problem if run.score.verdict in BEFORE_ANY_FRAME else SECRET_FAILURE
     return replace(run, problem=problem, run_log="", ms_a_step=None, has_replays=False)
 
 

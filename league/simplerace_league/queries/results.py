@@ -9,7 +9,7 @@ from simplerace_league.competition.records import Run, blocks_of
 from simplerace_league.competition.standings import Standings, Tables
 from simplerace_league.exports.replays import replays_of
 from simplerace_league.people.callers import Caller
-from simplerace_league.queries.access import query, sees_real_names, sees_run, sees_the_close
+from simplerace_league.queries.access import query, sees_final_results, sees_real_names, sees_run
 from simplerace_league.store.folder import League
 from simplerace_server.replay import Replay
 
@@ -59,7 +59,7 @@ def phase(league: League, caller: Caller) -> str:
 @query()
 def standings(league: League, caller: Caller) -> Standings:
     tables = _tables(league, caller)
-    return tables.standings(final=sees_the_close(caller, tables.status))
+    return tables.standings(final=sees_final_results(caller, tables.status))
 
 
 @query()
@@ -82,7 +82,7 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
     status, team = league.status(), league.read.team(team_id)
     if team is None or team.is_builtin or (team.awaits_approval and not caller.is_staff):
         return None
-    final = sees_the_close(caller, status)
+    final = sees_final_results(caller, status)
     runs = (status.finished_run(team, "provisional", each) for each in team.versions)
     history = [
         (f"v{run.entries[0].version}", league.read.brief_score(run))

@@ -1,4 +1,4 @@
-"""What the league's own players need to know."""
+"""What the coordinator and sparring read."""
 
 from typing import NamedTuple
 
@@ -18,13 +18,13 @@ class Due(NamedTuple):
     runs: list[Run]  # those that are wanted and unfinished, the ladder's last
     awaited: set[int]  # the ids of the matches that go before other matches
     must_advance: bool  # a deadline has passed, or a run that is wanted does not exist yet
-    awaits_uploads: bool  # some that may be on time are still in hand
+    awaits_uploads: bool  # some that may be on time are still being received
     new_matches: list[tuple[Entry, Entry]]  # that the ladder wants
 
 
 def due(league: League, caller: Caller) -> Due:
     now = league.now()
-    # Looked at first: an upload that is no longer in hand is then in what we read.
+    # Looked at first: an upload that is no longer being received is then in what we read.
     is_over = not league.status().is_open_at(now)
     return _due(league, caller, now, is_over and locks.is_taken(league.folder, "uploads"))
 

@@ -77,7 +77,7 @@ async def sandbox_problem(host: Host) -> str | None:
                 return None
             reason = f"Python does not run in the sandbox: {output.strip()[-300:]}"
     return (
-        f"there is no working sandbox for uploaded code: {reason}. The organiser can mend that, "
+        f"there is no working sandbox for uploaded code: {reason}. The organiser can fix that, "
         'or trust all entrants with sandbox = "none" in league.toml'
     )
 

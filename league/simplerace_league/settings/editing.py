@@ -33,9 +33,9 @@ _TABLES = {
     "late": ("grace_days", "penalty_percent", "max_days"),
 }
 _RULES = ("rules", "finals_rules")
-_OF_A_MILESTONE = ("name", "due", "goals", "trials", "secret", "rules")
+_MILESTONE_KEYS = ("name", "due", "goals", "trials", "secret", "rules")
 _DEADLINES = ("entries_close", "updates_close", "freeze", "due")
-_FOLLOW_THE_GAME = ("trials", "provisional_trials", "finals_trials", "step_ms")
+_GAME_DEPENDENT = ("trials", "provisional_trials", "finals_trials", "step_ms")
 
 
 def revision_of(data: bytes) -> str:
@@ -68,7 +68,7 @@ def checked_changes(changes: Keys, shown: Keys, settings: Settings) -> Keys:
     has_zone = bool(changes.get("timezone", settings.timezone))
     changes = _differing(changes, shown)
     if game.name != settings.game:
-        changes = _differing(_merged(_for_another_game(shown, game), changes), shown)
+        changes = _differing(_merged(_defaults_for_game(shown, game), changes), shown)
 
     def checked(table: Keys, before: Keys) -> Keys:
         return {key: checked_value(key, value, before.get(key)) for key, value in table.items()}
@@ -93,7 +93,7 @@ def checked_changes(changes: Keys, shown: Keys, settings: Settings) -> Keys:
         return value
 
     def checked_milestone(name: str, value: object, milestones: Keys) -> Keys:
-        keys = _check_keys(value, _OF_A_MILESTONE, "a milestone")
+        keys = _check_keys(value, _MILESTONE_KEYS, "a milestone")
         if name in milestones:
             return checked(keys, milestones[name])
         return checked({"name": name} | keys, {})
@@ -118,11 +118,11 @@ def _merged(first: Keys, second: Keys) -> Keys:
     return first | second | {key: _merged(first[key], second[key]) for key in both}
 
 
-def _for_another_game(shown: Keys, game: Game) -> Keys:
+def _defaults_for_game(shown: Keys, game: Game) -> Keys:
     usual = Settings.parse({"game": game.name})
     ladder = {"trials": None, "bots": None} | ({} if game.seats > 1 else {"on": None})
     return {
-        **{key: getattr(usual, key) for key in _FOLLOW_THE_GAME if key in shown},
+        **{key: getattr(usual, key) for key in _GAME_DEPENDENT if key in shown},
         **{table: dict.fromkeys(shown[table]) for table in _RULES},
         "ladder": ladder,
         "milestones": {

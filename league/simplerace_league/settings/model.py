@@ -49,7 +49,9 @@ def _read_in_the_zone(deadline: object, info: ValidationInfo) -> datetime:
 
 def _check_steps(steps: int) -> None:
     if steps > MAX_STEPS:
-        raise UserError(f"trials × steps is {steps:,}; keep it within {MAX_STEPS:,}")
+        raise UserError(
+            f"trials × steps is {steps:,}; lower one of them, so that it is at most {MAX_STEPS:,}"
+        )
 
 
 class Settings(Strict):
@@ -147,7 +149,9 @@ class Settings(Strict):
         for each in self.milestones:
             try:
                 if names.count(each.name.casefold()) > 1:
-                    raise UserError("another one has the same name; give each its own")
+                    raise UserError(
+                        "another one has the same name; give each milestone a name of its own"
+                    )
                 self._check_milestone(each)
             except UserError as error:
                 raise UserError(f"in the milestone {each.name!r}, {error}") from None

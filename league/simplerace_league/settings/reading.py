@@ -48,9 +48,9 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
         version = keys.get("format", 1)
         if type(version) is int and version > FORMAT:
             raise UserError(f"format is {version}, so {NEWER}")
-        _check_places(keys)
+        _check_keys_are_in_their_tables(keys)
         if version == FORMAT:  # an older file keeps the meaning that it had
-            _check_doubtful_lines(data.decode("utf-8-sig"))
+            _check_ambiguous_lines(data.decode("utf-8-sig"))
         for rules in _rules_with_maps(keys):
             if Path(name := rules["map"]).name != name:
                 raise UserError("a map's file must lie beside it; give just the file's name")
@@ -60,7 +60,7 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
         raise UserError(f"in {FILE}, {error}") from None
 
 
-def _check_places(keys: dict[str, Any]) -> None:
+def _check_keys_are_in_their_tables(keys: dict[str, Any]) -> None:
     """A key belongs to the last heading above it, which is easy to overlook."""
     rules = find_game(str(keys.get("game", DEFAULT_GAME))).rules({})._fields
     places = {
@@ -92,7 +92,7 @@ def _check_places(keys: dict[str, Any]) -> None:
                 raise UserError(f"{key} is {table}; put it {places[key]}")
 
 
-def _check_doubtful_lines(text: str) -> None:
+def _check_ambiguous_lines(text: str) -> None:
     """Refuses valid TOML that may not say what its writer meant."""
     heading = hidden = ""
     for number, line in enumerate(text.splitlines(), 1):

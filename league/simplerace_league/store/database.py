@@ -11,8 +11,8 @@ from typing import Any
 from simplerace_errors import UserError
 
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
-PATIENCE_SECONDS = 240  # for a database that another process holds
-_FAULTS_OF_THE_HOST = {
+WAIT_SECONDS = 240  # for a database that another process holds
+_HOST_ERROR_CODES = {
     getattr(sqlite3, f"SQLITE_{name}")
     for name in ("BUSY", "CANTOPEN", "CORRUPT", "FULL", "IOERR", "NOTADB", "PERM", "READONLY")
 }
@@ -27,7 +27,7 @@ def storage_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        if _code(error) not in _FAULTS_OF_THE_HOST:
+        if _code(error) not in _HOST_ERROR_CODES:
             raise
         raise StorageError(
             f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
@@ -59,7 +59,7 @@ class Database:
         self.path = path
         self._thread = _ThreadState()
         self._connections: list[sqlite3.Connection] = []
-        self._patience: float = PATIENCE_SECONDS
+        self._wait_seconds: float = WAIT_SECONDS
 
     @property
     def is_writing(self) -> bool:
@@ -74,7 +74,7 @@ class Database:
                     return self._connection().execute(sql, values).fetchall()
                 except sqlite3.OperationalError as error:
                     # In short waits, so that a server can stop. Inside a write, it holds the lock.
-                    has_time = time.monotonic() - began < self._patience
+                    has_time = time.monotonic() - began < self._wait_seconds
                     if not (is_busy(error) and has_time and not self.is_writing):
                         raise
                     time.sleep(0.01)
@@ -135,7 +135,7 @@ class Database:
 
     def stop_waiting(self) -> None:
         """Make every thread give up on a database that another process holds."""
-        self._patience = 0
+        self._wait_seconds = 0
 
     def close(self) -> None:
         while self._connections:

@@ -244,7 +244,7 @@ class League:
     def team_with_id(self, team_id: int) -> Team:
         if team := self.read.team(team_id):
             return team
-        raise UserError("there is no such team; the standings list them")
+        raise UserError("there is no such team; choose one from the standings")
 
     def archive_path(self, content: str) -> Path:
         return self.folder / ENTRIES / f"{content}.zip"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from simplerace_league.store.database import is_busy, storage_errors
 
-# Held by the process that plays the jobs, by the server, and for each upload in hand.
+# Held by the process that plays the jobs, by the server, and for each upload under way.
 LockName = Literal["jobs", "server", "uploads"]
 
 
