@@ -172,7 +172,7 @@ async def test_verify_derives_the_finalists_from_the_scores(season, tmp_path, as
         for key in ("finals", "pairings", "champion"):
             results["standings"][key] = other["standings"][key]
         results["runs"][-1] = other["runs"][-1]
-        for key in list(results)[4:] * as_of_release_1:
+        for key in [*results.keys() - {"format", "version", "standings", "runs"}] * as_of_release_1:
             del results[key]
 
     shutil.copytree(without / "replays", after / "replays", dirs_exist_ok=True)

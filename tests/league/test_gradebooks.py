@@ -278,3 +278,9 @@ def test_only_the_organiser_gets_marks_and_only_with_milestones(season):
         queries.gradebook_into(season, queries.PUBLIC, CANVAS.encode())
     with pytest.raises(UserError, match=r"add a \[\[milestones\]\] table"):
         season.do(queries.gradebook_into, CANVAS.encode())
+
+
+@pytest.mark.parametrize("kind", [" \uff08Real\uff09", "\uff08Real\uff09"])
+def test_a_moodle_column_is_found_with_full_width_brackets(kind):
+    done = fill(MOODLE.replace("Week 4 (Real)", f"Week 4{kind}"))
+    assert f"Assignment: Week 4{kind}" in cells(done.data.decode())[0]

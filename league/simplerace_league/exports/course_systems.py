@@ -17,6 +17,8 @@ UNKNOWN = (
 )
 NAMES = [*HEADINGS["first"], *HEADINGS["last"], *HEADINGS["name"]]
 
+_BRACKETS = r"( \([^()]+\)| ?\uff08[^\uff08\uff09]+\uff09)"  # ordinary or full-width ones
+
 Rows = list[list[str]]
 
 
@@ -217,7 +219,7 @@ class Blackboard(System):
 class Moodle(System):
     name = "Moodle"
     # The kind of activity comes first, and the kind of value last. Both are translated.
-    title = re.compile(r"(?P<title>.*) \((?!(Percentage|Letter|Feedback)\))[^()]+\)")
+    title = re.compile(r"(?P<title>.*)(?! \((Percentage|Letter|Feedback)\))" + _BRACKETS)
     how_to_import = (
         "In Moodle, choose Grades, then Import, then CSV file. Identify users by {key}, "
         "and map each column of marks to its grade item."
@@ -245,7 +247,7 @@ class Moodle(System):
 
     def titled(self, name: str) -> list[Target]:
         # Moodle marks a quiz itself, so one of the same name is other work.
-        ours = re.compile(rf"((?!Quiz:)[^:]+: ?)?{re.escape(name)} \([^()]+\)", re.IGNORECASE)
+        ours = re.compile(rf"(?i)((?!Quiz:)[^:]+: ?)?{re.escape(name)}{_BRACKETS}")
         own = [Target(each, at, "") for at, each in enumerate(self.header) if ours.fullmatch(each)]
         real = [each for each in own if self._holds_points(each)]
         if own and not real:

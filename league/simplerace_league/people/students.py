@@ -80,6 +80,9 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
             # A row whose ID or email found nobody may be a namesake of one who was found.
             if row.student_id or (key is _name and row.email):
                 likely = [each for each in likely if each not in row_of or key is _id]
+            unclaimed = [each for each in likely if each not in row_of]
+            if key is _name and [each[2:] for each in unclaimed] == [("", row.name, "")]:
+                likely = unclaimed  # the namesakes were found by their IDs or emails
             if len(likely) > 1:
                 raise UserError(
                     f"line {row.line} of the roster, {row.student!r}, could be any of "
