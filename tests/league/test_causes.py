@@ -68,7 +68,7 @@ async def test_a_closing_frame_in_an_exception_is_secret_until_publish(season):
     await season.play()
     team = Caller("team", "team", season.team("a").id)
     report = queries.own_status(season, team).report
-    assert "secret until" in report.update_problem and not report.failed.has_replays
+    assert "hidden until" in report.update_problem and not report.failed.has_replays
     assert "secret" not in f"{report.update_problem}{report.failed}{report.summary}"
     season.do(commands.publish)
     assert "secret" in queries.own_status(season, team).report.update_problem

@@ -19,7 +19,7 @@ from simplerace_league.store.folder import League
 
 BEFORE_ANY_FRAME = ("build_failed", "start_failed", "never_connected")
 SECRET_FAILURE = (
-    "it gave no valid action in its closing run, which is secret until the results are published"
+    "it gave no valid action in its closing run, which is hidden until the results are published"
 )
 NO_ACTION = "it gave no valid action when it was played for a milestone"
 
