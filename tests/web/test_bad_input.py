@@ -3,9 +3,11 @@
 For a longer search, set SIMPLERACE_FUZZ_SEEDS to the number of seeds.
 """
 
+import asyncio
 import json
 import os
 import random
+from contextlib import closing
 from inspect import signature
 from urllib.parse import urlencode
 
@@ -30,7 +32,7 @@ GOOD = {
     "who": "Red",
     "student": "1001",
     "milestone": "One",
-    "name": "New",
+    "name": "Red",
     "alias": "Falcon",
     "role": "assistant",
     "reason": "why",
@@ -61,6 +63,8 @@ SETTINGS = {
     "limits": {"memory_mb": 512, "build_seconds": 10},
     "milestones": {"Two": MILESTONE | {"goals": [{"between": [0, 1], "points": 1}]}},
 }
+# After one of these, most other requests would be refused before their values were looked at.
+FINAL = ("close", "revoke_token", "token")
 PAGES = [
     *("/", "/league", "/league/handout", "/league/ladder", "/team", "/api/team", "/sign-up"),
     *("/staff", "/staff/teams", "/staff/teams/1", "/staff/marks", "/staff/results"),
@@ -125,9 +129,6 @@ class Site:
                 act = rng.choice([each for each in ACTIONS if each.__name__ not in FINAL])
                 body = {key: GOOD[key] for key in list(signature(act).parameters)[2:]}
                 path = f"/api/staff/{act.__name__.replace('_', '-')}"
-                if act.__name__ == "rename":
-                    body["name"] = "Red"
-                    body["team"] = "Blue"
                 await self.send(path, json.dumps(spoiled(body, rng)))
             case "settings":
                 key = rng.choice([*SETTINGS, *["milestones"] * 4])
@@ -170,10 +171,6 @@ class Site:
             await self.send(path)
 
 
-# After one of these, most other requests would be refused before their values were looked at.
-FINAL = ("close", "revoke_token", "token")
-
-
 @pytest.fixture
 async def site(season, monkeypatch):
     monkeypatch.setattr(RateLimit, "require_room", lambda *_: None)
@@ -196,3 +193,21 @@ async def test_no_odd_value_gets_a_500(site, seed):
             await site.send_something_odd(rng)
         await site.read_every_page()
     assert site.failures == []
+
+
+async def test_a_body_that_is_not_a_map_is_told_so(site):
+    status, text = await site.send("/api/staff/stage", "5")
+    assert status == 400 and b"the body should be a map" in text
+
+
+@pytest.mark.parametrize(
+    "header", [b"Host: a:b", b"Host: [", b"Host: ", b"Host: \xff", b"Authorization: Bearer \xff"]
+)
+async def test_a_broken_header_gets_no_500(season, header):
+    host = b"" if header.startswith(b"Host") else b"Host: localhost\r\n"
+    async with open_site(season) as (_, _, port):
+        for path in (b"/", b"/league/handout", b"/team"):
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            with closing(writer):
+                writer.write(b"GET %b HTTP/1.1\r\n%b%b\r\n\r\n" % (path, host, header))
+                assert int((await reader.readline()).split()[1]) < 500, path

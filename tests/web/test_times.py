@@ -1,3 +1,4 @@
+from simplerace_league import commands
 from tests.league.harness import SENSIBLE
 from tests.web.test_routes import bearer, open_site
 
@@ -11,3 +12,19 @@ async def test_pages_name_the_leagues_zone_and_the_api_gives_its_offset(season):
         for path in ("/league", "/team"):
             page = await (await http.get(path, headers=team)).text()
             assert "1 Dec 2023, 23:59:59 (Asia/Tokyo)" in page
+
+
+async def test_the_explanation_of_a_mark_has_no_iso_time(season):
+    season.configure(timezone="Asia/Tokyo", steps=20)
+    with (season.folder / "league.toml").open("a") as file:
+        file.write('[[milestones]]\nname = "One"\ndue = 2023-11-16\n')
+        file.write("goals = [{score = 0, points = 1}]\n")
+    season.reload_settings()
+    season.enter("Red", "gp")
+    season.time += 3 * 24 * 3600
+    await season.play()
+    season.do(commands.release_marks, "One")
+    async with open_site(season) as (http, _, _):
+        page = await (await http.get("/team", headers=bearer(season, "Red"))).text()
+    assert "Receipt: Red, version 1, 15 Nov 2023, 07:13:21 (Asia/Tokyo)" in page
+    assert "2023-11" not in page

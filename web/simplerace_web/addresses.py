@@ -1,6 +1,7 @@
 """Where visitors find the pages, which behind a proxy is not where the server listens."""
 
 import re
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -57,6 +58,19 @@ def url(path: str) -> str:
     return public.sub_path + path if public else path
 
 
+def _origin_and_host(request: web.Request) -> tuple[str, str]:
+    """aiohttp does not check the Host header, and its `url` fails on a broken one."""
+    with suppress(ValueError):
+        if request.host.isascii() and (host := request.url.host_subcomponent):
+            return str(request.url.origin()), host
+    raise UserError("the request's Host header is not a host's name; check the address")
+
+
+def site_host(request: web.Request) -> str:
+    """The name by which the visitor knows this server, with no port."""
+    return _origin_and_host(request)[1]
+
+
 def site_address(request: web.Request) -> str:
     """The front page's whole address, with no slash at its end."""
-    return str(request.url.origin()) + url("")
+    return _origin_and_host(request)[0] + url("")

@@ -81,9 +81,12 @@ def download(file: Path | bytes, name: str) -> web.StreamResponse:
 async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> object:
     """An empty body is an empty map."""
     try:
-        return json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
+        body = json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
     except (ValueError, RecursionError):
         raise UserError('the body is not JSON; send JSON in the form {"key": "value"}') from None
+    if not isinstance(body, dict):
+        raise UserError('the body should be a map, in the form {"key": "value"}')
+    return body
 
 
 async def read_form(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> dict[str, str]:

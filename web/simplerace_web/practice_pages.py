@@ -22,7 +22,7 @@ from simplerace_server.practice import VERSION, welcome
 from simplerace_server.realtime import RealtimeBot
 from simplerace_server.server import Server
 from simplerace_web import authentication, keyboard, viewer_frames
-from simplerace_web.addresses import url
+from simplerace_web.addresses import site_host, url
 from simplerace_web.builtin_processes import BuiltinProcesses
 from simplerace_web.live_matches import LiveMatches
 from simplerace_web.middleware import RateLimit, Refusal, html, league_heading, read_json
@@ -82,7 +82,7 @@ class PracticePages:
 
     def _page(self, request: web.Request, template: str, **values: Any) -> web.Response:
         game = self._game(request)
-        address = self._bot_address(request.url.host_subcomponent or "127.0.0.1")
+        address = self._bot_address(site_host(request))
         shared: dict[str, Any] = {
             "game": game,
             "games": GAMES,
