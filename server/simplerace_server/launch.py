@@ -45,6 +45,7 @@ class Program(NamedTuple):
     waits_for: str | None = None  # whom it waits for, without a limit, before it says hello
     manifest: Manifest | None = None
     game: str = ""  # needed with a manifest that names a protocol
+    is_builtin: bool = False
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, game: str, folder: Path | None = None) -> "Program":

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from simplerace_tools.practice import launching
 from tests.support import SCRIPTS, wait_until
 
 
@@ -160,3 +161,10 @@ def test_a_signal_ends_the_command_quietly_with_its_stuck_bot(write_bot, tmp_pat
         assert process.communicate(timeout=20)[1].strip() == b""
     assert process.returncode != 0
     wait_until(lambda: is_free(tmp_path / "lock"))
+
+
+def test_a_built_in_bot_may_take_any_time_to_start(cli, write_bot, monkeypatch):
+    monkeypatch.setattr(launching, "CONNECT_SECONDS", 0)
+    short = "--trials 1 --rule steps=5"
+    assert "did not say hello" in cli(f"race {write_bot()} {short}", code=1).stderr
+    assert "neat" in cli(f"race neat {short}").stdout

@@ -57,7 +57,7 @@ def is_local(bot: str, game: str) -> bool:
 def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
     path, names = Path(bot), builtin.descriptions(game)
     if bot in names:
-        return Program(bot, builtin.command(game, bot))
+        return Program(bot, builtin.command(game, bot), is_builtin=True)
     if bot.startswith("legacy:"):
         older = legacy.protocol_of(game)
         host, port, _ = _legacy_address(bot)
@@ -126,7 +126,9 @@ async def started(program: Program, debug: bool) -> AsyncIterator[Launched]:
 async def wait_for_hello(
     program: Program, launched: Launched, hello: Coroutine[Any, Any, Result], debug: bool
 ) -> Result:
-    process, seconds = launched.process, math.inf if debug or program.waits_for else CONNECT_SECONDS
+    process = launched.process
+    # A built-in bot compiles itself on its first run, which can take minutes on a busy laptop.
+    seconds = math.inf if debug or program.waits_for or program.is_builtin else CONNECT_SECONDS
     try:
         return await launch.before_exit(process, hello, seconds)
     except LaunchFailed as failed:
