@@ -40,7 +40,10 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
     players = {team.id: (ladder.name_of(team), entry) for team, entry in ladder.players.values()}
     team = league.team_with_id(caller.team or 0)
     if team.id not in players:
-        raise NotAllowed("your team is not on the ladder; hand in a bot, and wait for its score")
+        raise NotAllowed(
+            "your team is not on the ladder now; it gets there when its latest version has a "
+            "provisional score, so hand in a bot or wait for that score"
+        )
     found = names.by_name(TeamName(number, name, name) for number, (name, _) in players.items())
     other = found.get(names.clean_name(opponent).casefold())
     if other is None or other.id == team.id:
