@@ -30,7 +30,7 @@ def examples(page):
     "code",
     [
         pytest.param(code, id=f"{page}-{number}")
-        for page in ("README.md", "docs/bots.md", "docs/protocol.md")
+        for page in ("README.md", "docs/bots.md", "docs/protocol.md", "docs/guides/researcher.md")
         for number, code in enumerate(examples(page))
     ],
 )
