@@ -20,8 +20,6 @@ from tests.league.test_gradebooks import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 # For a longer search, set FUZZ_EXAMPLES to some thousands.
 fuzz = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", 50)),
-    derandomize=True,
-    deadline=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
 

@@ -10,7 +10,7 @@ from simplerace_errors import UserError
 from simplerace_league import queries, service
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.languages import Attempt, Sample
+from simplerace_league.sandbox.languages import LanguageCheck, Sample
 from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits
 from simplerace_server.clock import Clock
@@ -39,8 +39,8 @@ def host_with(folder, *toolchains):
 
 async def test_a_language_is_found_only_with_its_toolchain(tmp_path, toolchain):
     without, with_it = host_with(tmp_path), host_with(tmp_path, toolchain)
-    assert await languages.try_languages(without) == [Attempt("Toy", None, None)]
-    assert await languages.try_languages(with_it) == [Attempt("Toy", "toyc 4.2", None)]
+    assert await languages.try_languages(without) == [LanguageCheck("Toy", None, None)]
+    assert await languages.try_languages(with_it) == [LanguageCheck("Toy", "toyc 4.2", None)]
     assert languages.known_languages(with_it) == {"Toy": "toyc 4.2"}
     assert languages.known_languages(without) == {}
 

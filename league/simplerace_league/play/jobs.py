@@ -147,7 +147,7 @@ async def _side_result(
             for each in trials
         ]
     else:
-        await bot.dismiss(done_without_seed(match, results, standard=False))
+        await bot.finish(done_without_seed(match, results, standard=False))
     finished_a_trial = any(each.verdict == "ok" for each in trials)
     started = isinstance(player, LockstepBot) and (player.has_acted or finished_a_trial)
     return SideResult(trials, started, speed, problem, *bot.logs())

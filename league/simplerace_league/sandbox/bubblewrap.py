@@ -79,7 +79,7 @@ def command(
     manifest: Manifest,
     descriptors: Descriptors,
     lines: tuple[int, ...] = (),
-    older: OlderProtocol | None = None,
+    older_protocol: OlderProtocol | None = None,
 ) -> list[str]:
     """`lines` are to become the standard input and output of a bot that reads lines."""
     python, limits = describe(host.python), host.limits
@@ -90,8 +90,8 @@ def command(
         **descriptors._asdict(),
         "lines": lines,
         "files": {f"{game_files.FOLDER}/{name}": text for name, text in files.items()},
-        "port": older.port if older else 0,
-        "udp": bool(older and older.is_udp),
+        "port": older_protocol.port if older_protocol else 0,
+        "udp": bool(older_protocol and older_protocol.is_udp),
         # The process limit exempts root, and counts by user: so each bot is a user of its own.
         "uid": 2**30 + secrets.randbelow(2**29) if as_root else None,
         # These stop a sudden excess. The league watches the real limits, for the whole tree.

@@ -103,17 +103,17 @@ async def _isolation(host: Host) -> AsyncIterator[Finding]:
 
 
 async def _languages(host: Host) -> AsyncIterator[Finding]:
-    attempts = await languages.try_languages(host)
-    working = [f"{each.language} ({each.tool})" for each in attempts if each.tool]
+    checks = await languages.try_languages(host)
+    working = [f"{each.language} ({each.tool})" for each in checks if each.tool]
     yield Finding(None, f"Languages that build here: {', '.join(working) or 'none'}")
-    if absent := [each.language for each in attempts if not each.tool and not each.problem]:
+    if absent := [each.language for each in checks if not each.tool and not each.problem]:
         where = f"under /usr, or name its folder in toolchains in {FILE}"
         yield Finding(
             None,
             f"Not found: {', '.join(absent)}. To offer one, install it "
             f"{where if host.sandboxed else 'on the PATH'}",
         )
-    for each in attempts:
+    for each in checks:
         if each.problem:
             yield Finding(None, f"{each.language} is installed, but does not work: {each.problem}")
 

@@ -120,7 +120,7 @@ class HostedBot:
             return MeteredBot(connection, match, self._tree)
         return LockstepBot(connection, match)
 
-    async def dismiss(self, done: Done) -> None:
+    async def finish(self, done: Done) -> None:
         """The bot gets a moment to end by itself, so that what it printed reaches its log."""
         if self.connection:
             self.connection.send_model(done)
@@ -180,7 +180,7 @@ class HostedBot:
         if program.protocol == "lines":
             pipes = Pipes(self._stack.enter_context(ExitStack()))
         lines = (pipes.stdin, pipes.stdout) if pipes else ()
-        older = legacy.protocol_of(program.game) if program.protocol == "legacy" else None
+        older_protocol = legacy.protocol_of(program.game) if program.protocol == "legacy" else None
         token = launch.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
@@ -192,7 +192,9 @@ class HostedBot:
             descriptors = Descriptors(theirs.fileno(), *files)
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
-                *bubblewrap.command(self._host, program.manifest, descriptors, lines, older),
+                *bubblewrap.command(
+                    self._host, program.manifest, descriptors, lines, older_protocol
+                ),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
                 pass_fds=(*descriptors, *lines),
@@ -211,7 +213,7 @@ class HostedBot:
         self._tree = ProcessTree(transport.get_pid())
         self._stack.callback(asyncio.create_task(self._watch()).cancel)
         await before_exit(self._process, _receive(ours), self._host.limits.build_seconds, "build")
-        if older:
+        if older_protocol:
             with_gateway = launch.with_gateway(self._process, listener, program)
             return await self._stack.enter_async_context(with_gateway)
         if pipes:

@@ -2,12 +2,12 @@
 
 import json
 import re
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.store.folder import write_atomically
 
 FILE = ".languages.json"
 
@@ -40,21 +40,19 @@ SAMPLES = {
 }
 
 
-class Attempt(NamedTuple):
+class LanguageCheck(NamedTuple):
     language: str
     tool: str | None  # the program and its version, if it works
     problem: str | None  # if it is installed, and does not work
 
 
-async def try_languages(host: Host) -> list[Attempt]:
+async def try_languages(host: Host) -> list[LanguageCheck]:
     """Builds and runs a program in each, as an entry would be, and keeps the answer."""
-    attempts = [await _try(language, sample, host) for language, sample in SAMPLES.items()]
-    found = {each.language: each.tool for each in attempts if each.tool}
-    with tempfile.TemporaryDirectory(dir=host.league_folder) as scratch:
-        draft = Path(scratch, FILE)
-        draft.write_text(json.dumps({"host": _key(host), "languages": found}))
-        draft.replace(host.league_folder / FILE)
-    return attempts
+    checks = [await _try(language, sample, host) for language, sample in SAMPLES.items()]
+    found = {each.language: each.tool for each in checks if each.tool}
+    text = json.dumps({"host": _key(host), "languages": found})
+    write_atomically(host.league_folder / FILE, text.encode())
+    return checks
 
 
 def known_languages(host: Host) -> dict[str, str]:
@@ -70,7 +68,7 @@ def _key(host: Host) -> str:
     return repr(host._replace(league_folder=Path()))
 
 
-async def _try(language: str, sample: Sample, host: Host) -> Attempt:
+async def _try(language: str, sample: Sample, host: Host) -> LanguageCheck:
     program = sample.version.split()[0]
     build = f"{sample.works} && echo it works && {sample.version}"
     manifest = f'build = {json.dumps(build)}\nrun = "exit"'
@@ -78,7 +76,7 @@ async def _try(language: str, sample: Sample, host: Host) -> Attempt:
     _, worked, said = log.partition("it works")
     if worked:
         version = re.search(r"\d+(\.\d+)+|(?<=javac )\d+", said)
-        return Attempt(language, f"{program} {version[0]}" if version else program, None)
+        return LanguageCheck(language, f"{program} {version[0]}" if version else program, None)
     if re.search(rf"\b{re.escape(program)}: (command )?not found", log):
-        return Attempt(language, None, None)
-    return Attempt(language, None, " ".join(f"{failure.problem}. {log[-300:]}".split()))
+        return LanguageCheck(language, None, None)
+    return LanguageCheck(language, None, " ".join(f"{failure.problem}. {log[-300:]}".split()))

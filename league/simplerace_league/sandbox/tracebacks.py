@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simplerace_protocol.text import printable
 
-LONGEST_EXCEPTION = 300
+MAX_EXCEPTION_CHARACTERS = 300
 _FRAME = re.compile(r'  File "(.{1,500})", line (\d{1,9})(?:,? in (.{1,100}))?')
 _STACK = re.compile(r"Stack \(most recent call first\):\n((?:  (?:File |\.\.\.|<).*\n)*)")
 _SDK_NOTE = re.compile(r"The bot failed in trial (\d{1,9}), step (\d{1,9})\.")
@@ -34,7 +34,7 @@ def last_exception(log: str, folder: PurePath) -> Raised | None:
     frames = takewhile(lambda line: line.startswith(" "), reversed(lines[:at]))
     place = next(iter(_own_places(list(frames), folder)), None)
     is_last = bool(note) or at == len(lines) - 1
-    return Raised(lines[at][:LONGEST_EXCEPTION].rstrip("."), place, moment, is_last)
+    return Raised(lines[at][:MAX_EXCEPTION_CHARACTERS].rstrip("."), place, moment, is_last)
 
 
 def split_stack(log: str, folder: PurePath) -> tuple[str, list[str]]:

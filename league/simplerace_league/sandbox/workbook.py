@@ -65,6 +65,7 @@ def _convert() -> None:
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
         sys.exit(1)
     rows = sheet.to_python(skip_empty_area=False)
+    # The library knows no merged cells in an .ods file.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in rows[top + 1 : bottom + 1]:  # such as a group's name beside all its members
             row[left : left + 1] = rows[top][left : left + 1]

@@ -56,7 +56,7 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
     draft.replace(folder / DATABASE)
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes) -> None:
     """A file that is replaced keeps its permissions."""
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
@@ -126,7 +126,7 @@ class League:
 
     def replace_settings(self, text: bytes) -> None:
         """Whatever happens, the file is the old one or the whole new one."""
-        _write_atomically((self.folder / settings.FILE).resolve(), text)
+        write_atomically((self.folder / settings.FILE).resolve(), text)
 
     def check_settings(self, text: bytes) -> tuple[Settings, list[str]]:
         """What this text would set, and the built-in bots of its game."""
@@ -253,7 +253,7 @@ class League:
         """When this returns, the file is safely on disk."""
         path = self.archive_path(content)
         if not path.exists():
-            _write_atomically(path, archive)
+            write_atomically(path, archive)
 
     def copy_to(self, out: Path) -> None:
         """Safe while the league runs: entries are written before their rows, and never change."""
