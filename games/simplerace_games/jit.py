@@ -26,7 +26,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,  # a second copy of each function, for C to call, is slow to compile
 }
 _jitable: set[Callable[..., Any]] = set()
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: dict[Callable[..., Any], bool] = {}  # and whether to inline it
 _compiled: dict[Callable[..., Any], Any] = {}
 _ready: dict[Callable[..., Any], Any] = {}  # those that have run, and so are machine code by now
 _is_preparing = ContextVar("is_preparing", default=False)
@@ -35,7 +35,13 @@ _is_preparing = ContextVar("is_preparing", default=False)
 def jitable(function: Function) -> Function:
     """Let compiled code call this function. It stays an ordinary function for Python."""
     _jitable.add(function)
-    _unregistered.append(function)
+    _unregistered[function] = True
+    return function
+
+
+def jitable_not_inlined(function: Function) -> Function:
+    """For a large function with several callers, whose copies would take seconds to compile."""
+    _unregistered[jitable(function)] = False
     return function
 
 
@@ -95,7 +101,8 @@ def _compile(kernel: Callable[..., Any]) -> Any:
     _skip_blas()
     _compile_load_and_store()
     while _unregistered:
-        register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+        function, inline = _unregistered.popitem()
+        register_jitable(forceinline=inline, **_OPTIONS)(function)
     # numba names its cache file after the function, and misses changes in the helpers' files.
     kernel.__qualname__ += "_" + _hash_of_sources(kernel.__module__.partition(".")[0])
     with suppress(RuntimeError):  # raised when no cache folder is writable

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from simplerace_bots.builtin import shipped_path
 from simplerace_league.play import jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.sandbox import probe
@@ -158,6 +159,12 @@ async def test_a_bot_that_hangs_before_hello_is_given_up(tmp_path, manifest, ver
     limit = {"start_seconds" if verdict == "never_connected" else "build_seconds": 0.3}
     (side,) = await play_hosted(tmp_path, {"bot.toml": manifest}, **limit)
     assert (verdicts(side), side.started) == ({verdict}, False)
+
+
+async def test_a_weights_file_has_time_to_compile_whatever_the_limit(tmp_path):
+    weights = bundle.read_bot(shipped_path("neat"), lambda data: data)
+    (side,) = await play_hosted(tmp_path, weights, steps=5, start_seconds=0.3)
+    assert verdicts(side) == {"ok"}, side.problem
 
 
 async def test_a_zip_from_windows_or_a_mac_runs(tmp_path):

@@ -12,7 +12,7 @@ from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENS
 from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD, PARK, REACH, TOUR
-from simplerace_games.jit import jitable
+from simplerace_games.jit import jitable, jitable_not_inlined
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import facing, move
 from simplerace_games.simplerace.world import cars
@@ -46,7 +46,7 @@ def _recognise(s: Sensors, memory: Array, rules: Rules) -> int:
     return found
 
 
-@jitable
+@jitable_not_inlined
 def _rate_actions(race: Race, weights: Array, memory: Array, rules: Rules, into: Array) -> None:
     values = memory[NETWORK:]
     for command in range(ACTIONS):

@@ -11,7 +11,7 @@ from simplerace_bots.race import timing
 from simplerace_bots.race.driving import NEVER, pixels, waypoints
 from simplerace_bots.race.networks import action_of
 from simplerace_bots.race.timing import HOLD, REACH, steps_to
-from simplerace_games.jit import jitable
+from simplerace_games.jit import jitable, jitable_not_inlined
 from simplerace_games.simplerace.car import Car, Pair, Point, facing, length, move_facing
 from simplerace_games.simplerace.collision import bounce, contact
 from simplerace_games.simplerace.house import chase
@@ -61,7 +61,7 @@ def their_action(
     return _chase(other, ahead, first, limit)
 
 
-@jitable
+@jitable_not_inlined
 def _their_steps(car: Car, point: Point, rules: Rules) -> float:
     ahead, steps = facing(car.heading), 0
     while steps < NEVER and not reaches(car, point, rules):
@@ -77,7 +77,7 @@ def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
     return Race(kind, own, other, s.collided > 0, first, second, 0, theirs)
 
 
-@jitable
+@jitable_not_inlined
 def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
     """The race once an action has been held, and the discounted waypoints that it won."""
     kind, own, other, touching, first, second, taken, theirs = race

@@ -13,7 +13,7 @@ from simplerace import Rules
 from simplerace_bots.policy import Array
 from simplerace_bots.race.driving import NEVER
 from simplerace_bots.race.networks import ACTIONS, action_of
-from simplerace_games.jit import compiled, jitable
+from simplerace_games.jit import compiled, jitable, jitable_not_inlined
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
 from simplerace_games.simplerace.house import chase
 from simplerace_games.simplerace.world import bearing, reaches
@@ -58,7 +58,7 @@ def _rectified_layer(weights: Array, first: int, values: Array, at: int, reads: 
         values[out + uint64(unit)] = max(values[out + uint64(unit)], 0.0)
 
 
-@jitable
+@jitable_not_inlined
 def steps_to(
     weights: Array, memory: Array, goal: int, car: Car, first: Point, second: Point
 ) -> float:

@@ -38,6 +38,7 @@ from simplerace_server.realtime import RealtimeBot
 
 WATCH_SECONDS = 0.05
 SANDBOX_SECONDS = 60
+COMPILE_SECONDS = 120  # for our own code to start, which an entrant cannot make quicker
 KILLED = (-9, 128 + 9)
 
 
@@ -99,10 +100,13 @@ class HostedBot:
         if self._source.archive:
             manifest = bundle.stored_manifest(self._source.archive)
             program = Program.of("", manifest, match.game.name)
+        seconds = self._host.limits.start_seconds
+        if self._source.command or program.run == bundle.RUN_WEIGHTS:
+            seconds = max(seconds, COMPILE_SECONDS)
         try:
             bot = await (self._start_in_sandbox if confined else self._start_unconfined)(program)
             hello = bot.hello(Clock(), may_retry=False)
-            connection = await before_exit(bot.process, hello, self._host.limits.start_seconds)
+            connection = await before_exit(bot.process, hello, seconds)
         except LaunchFailed as failed:
             self._process = failed.process
             if failed.phase == "build" and not confined:

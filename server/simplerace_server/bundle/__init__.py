@@ -1,6 +1,6 @@
 """A bot as its author hands it over. `find_bot` reads a file, a folder, a zip or an upload."""
 
-from simplerace_server.bundle.finding import CheckWeights, Found, find_bot, read_bot
+from simplerace_server.bundle.finding import RUN_WEIGHTS, CheckWeights, Found, find_bot, read_bot
 from simplerace_server.bundle.formats import CURL_HINT
 from simplerace_server.bundle.listing import MAX_FILES, Files, list_zip, read_zip
 from simplerace_server.bundle.manifest import MANIFEST, Manifest, parse_manifest, stored_manifest
@@ -10,6 +10,7 @@ __all__ = [
     "CURL_HINT",
     "MANIFEST",
     "MAX_FILES",
+    "RUN_WEIGHTS",
     "CheckWeights",
     "Files",
     "Found",

@@ -15,6 +15,8 @@ from simplerace_server.bundle.listing import Files, Listing, inside, list_files
 from simplerace_server.bundle.manifest import MANIFEST, Manifest, manifest_for, parse_manifest
 from simplerace_server.bundle.searching import is_manifest, search
 
+RUN_WEIGHTS = "python -m simplerace_bots weights.json"
+
 CheckWeights = Callable[[bytes], bytes]  # refuses a weights file, or gives its standard form
 
 
@@ -99,7 +101,7 @@ def _with_manifest(held: Listing, manifest: bytes, place: Path | None) -> Found:
 
 
 def _of_weights(data: bytes, check: CheckWeights) -> Found:
-    manifest = b'run = "python -m simplerace_bots weights.json"\n'
+    manifest = f'run = "{RUN_WEIGHTS}"\n'.encode()
     return _with_manifest(list_files({"weights.json": check(data)}), manifest, None)
 
 
