@@ -7,6 +7,7 @@ theme:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: black }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: black }
 
+extra_css: [site.css]
 hooks: [docs/mkdocs_hooks.py]
 exclude_docs: |
   *.py
@@ -57,5 +58,6 @@ nav:
       - commands.md
       - performance.md
       - stability.md
+      - source/CHANGELOG.md
       - upgrading.md
       - architecture.md
