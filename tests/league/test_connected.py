@@ -42,7 +42,7 @@ class Venue:
 
     async def attend(self):
         commands.advance(self.league, LEAGUE)
-        await self.connected.attend(queries.due(self.league, LEAGUE))
+        await self.connected.start_ready_runs(queries.due(self.league, LEAGUE))
 
     def token(self, team):
         if team not in self.tokens:
