@@ -108,10 +108,10 @@ async def test_a_league_inside_the_interpreters_folder_is_hidden_too():
 
 
 async def test_rivals_do_not_see_each_others_files(tmp_path):
-    listing = "import glob; print(glob.glob('/tmp/**/*.txt', recursive=True))" + SENSIBLE
-    bots = [{"bot.py": listing, f"{name}.txt": ""} for name in ("one", "other")]
+    listing = "import glob; print(glob.glob('/tmp/**/*.own', recursive=True))" + SENSIBLE
+    bots = [{"bot.py": listing, f"{name}.own": ""} for name in ("one", "other")]
     logs = [side.run_log for side in await play_hosted(tmp_path, *bots)]
-    assert logs == ["['/tmp/bot/one.txt']\n", "['/tmp/bot/other.txt']\n"]
+    assert logs == ["['/tmp/bot/one.own']\n", "['/tmp/bot/other.own']\n"]
 
 
 WAIT = "\nimport time; time.sleep(60)"
@@ -180,8 +180,8 @@ async def test_a_zip_from_windows_or_a_mac_runs(tmp_path):
 async def test_the_seed_is_in_nothing_that_a_hosted_bot_is_given(tmp_path):
     spy = """
 import glob, os, simplerace._connection as wire
-receive = wire.Wire.receive
-wire.Wire.receive = lambda self: print(message := receive(self)) or message
+receive = wire.ServerConnection.receive
+wire.ServerConnection.receive = lambda self: print(message := receive(self)) or message
 print(os.environ, [open(path).read() for path in glob.glob("/proc/*/cmdline")])
 """
     job = replace(job_for(tmp_path, spy + SENSIBLE, trials=1, steps=2), seed=0x5EC2E75EC2E7)
