@@ -270,6 +270,7 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
     folder = shutil.copytree(V1 / "published-league", tmp_path / "old")
     shutil.copy(V1 / "published-printed" / "tokens.csv", folder)
     (folder / "notes.txt").write_text("the teacher's own")
+    (folder / ".languages.json").write_text("{}")
     secrets = ["Student One", "Student Twö", "@example.org", "Looks copied", "import ", "sr_f"]
     assert found_in(folder, secrets[:-1]) == secrets[:-1]
     with server_process("--league", folder, "--web-port", 0) as server:
@@ -278,6 +279,7 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
         assert "add --yes" in refused.stderr
         for text in ("league.v1.sqlite", "notes.txt", "cannot reach backups"):
             assert text in refused.stdout
+        assert ".languages.json" not in refused.stdout  # it is the league's own
         before = json.load(urlopen(f"{server.url}/api/standings"))
         assert "no longer on the list" in simplerace("league", "drop", folder, "s1").stdout
         simplerace("league", "erase", folder, "--all", "--yes")

@@ -95,3 +95,30 @@ async def test_a_long_list_comes_in_pages_and_can_be_searched(season, http):
     assert len(await teams("")) == 100 and (await teams("page=99"))[0] == "201"
     assert await teams("q=student+250") == ["250"] and await teams("show=broken") == []
     assert len((await (await http.get("/api/staff/teams", headers=boss)).json())["teams"]) == 250
+
+
+async def test_only_staff_learn_why_a_bot_failed_in_a_milestone(season, http):
+    season.configure(sandbox="none", steps=5)
+    with (season.folder / "league.toml").open("a") as file:
+        file.write('[[milestones]]\nname = "One"\ndue = 2024-01-01\nrules = {steps = 20}\n')
+        file.write("goals = [{score = 0, points = 1}]\n")
+    season.reload_settings()
+    crashes_late = (
+        "from simplerace import Action, run\n"
+        "class Bot:\n"
+        "    steps = 0\n"
+        "    def act(self, s):\n"
+        "        self.steps += 1\n"
+        "        1 / (10 - self.steps)\n"
+        "        return Action(motor=1, steer=0)\n"
+        "run(Bot)\n"
+    )
+    season.enter("Red", crashes_late)
+    season.time += 100 * 86400
+    await season.play()
+    season.do(commands.release_marks, "One")
+    assistant = staff(season, "Assistant", "assistant")
+    page = await (await http.get(f"/staff/teams/{season.team('Red').id}", headers=assistant)).text()
+    assert "Version 1 failed in One" in page and "ZeroDivisionError" in page
+    own = await http.get("/team", headers={"Authorization": f"Bearer {season.token('Red')}"})
+    assert "trials failed" in await own.text() and "ZeroDivisionError" not in await own.text()

@@ -18,6 +18,7 @@ from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.mentions import ERASED, Mentions, name_parts, spellings
 from simplerace_league.people.roster import made_up_alias
 from simplerace_league.people.students import Student, find_student
+from simplerace_league.sandbox import languages
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_server import bundle
@@ -183,7 +184,7 @@ class Erasure:
             unchanged_files=[
                 path.name
                 for path in erasing.other_files(folder)
-                if path not in token_files
+                if path not in token_files and path.name != languages.FILE
                 if path.name != settings.FILE or self._anywhere.are_in(_text(path.read_bytes()))
             ],
         )

@@ -59,7 +59,7 @@ class MarkReport:
         """A letter or sign for each thing that staff may want to look at."""
         signs = {
             "L": self.days_late,
-            "+": self.may_rise,
+            "+": self.may_rise and not self.is_waiting,
             "*": self.override_reason is not None,
             "≈": any(goal.is_close for goal in self.goals),
         }
@@ -82,7 +82,12 @@ class MarkReport:
         elif self.version is None:
             lines.append("No version that earns points was handed in for it.")
         else:
-            lines += [f"Version {self.version} of {self.team} counts.", self.receipt or ""]
+            lines += [
+                f"Version {self.version} of {self.team} counts for this milestone.",
+                self.receipt or "",
+            ]
+            if self.is_waiting:
+                lines.append("The mark is not decided yet.")
         if self.score is not None:
             width = "" if self.ci95 is None else f" ± {self.ci95:.2f}"
             lines.append(f"It scored {self.score:.2f}{width}.")
@@ -96,7 +101,7 @@ class MarkReport:
         if self.override_reason is not None:
             earned = "" if self.earned is None else f", in place of {self.earned:g}"
             lines.append(f"Staff set this mark{earned}: {self.override_reason}")
-        elif self.may_rise:
+        elif self.may_rise and not self.is_waiting:
             lines.append("A late version may still raise this mark.")
         return lines
 

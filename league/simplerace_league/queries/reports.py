@@ -148,6 +148,18 @@ def report(league: League, caller: Caller, team: str | int) -> Report:
     return _report(league, caller, league.status(), found)
 
 
+@query(*STAFF)
+def failed_milestone_runs(league: League, caller: Caller, team: int) -> list[tuple[str, RunReport]]:
+    """Each with its milestone's name. They are in no `Report`, which staff send on to the team."""
+    names = {each.key: each.name for each in league.status().milestones}
+    return [
+        (names[run.milestone], _run_report(league, run))
+        for run in league.team_with_id(team).runs
+        if run.kind == "milestone" and run.milestone in names
+        if run.voided is None and not run.left and league.read.score(run).verdict != "ok"
+    ]
+
+
 def _report(league: League, caller: Caller, status: Status, team: Team) -> Report:
     final = sees_final_results(caller, status)
 

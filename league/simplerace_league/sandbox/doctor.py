@@ -160,6 +160,7 @@ def _length_of_close(settings: Settings, teams: int, workers: int) -> Finding:
     return Finding(
         None,
         f"If all {teams} teams use their whole cap, the close and finals take "
-        f"{seconds / workers / 3600:.2f} hours on {workers} workers; bots that sleep can take "
+        f"{seconds / workers / 3600:.2f} hours on {workers} worker{'s' * (workers != 1)}; "
+        "bots that sleep can take "
         f"{WALL_FACTOR} times that",
     )

@@ -156,6 +156,7 @@ def _team_page(league: League, caller: Caller, address: Address) -> str:
         me=report_json(report),
         students=queries.students(league, caller, report.id),
         marks=queries.marks(league, caller, report.team),
+        failed_runs=queries.failed_milestone_runs(league, caller, report.id),
         history=queries.history(league, caller, report.id)[::-1],
     )
 

@@ -14,7 +14,7 @@ function valuesOf(form) {
 function confirmed(lines, verb) {
   const [dialog, form, buttons] = [element("dialog"), element("form", "", "stack"), element("div", "", "row")];
   form.method = "dialog";
-  dialog.ariaLabel = "This cannot be undone";
+  dialog.ariaLabel = "Are you sure?";
   buttons.append(element("button", "Cancel"), Object.assign(element("button", verb, "primary"), { value: "yes" }));
   form.append(element("h2", dialog.ariaLabel), ...lines.map((line) => element("p", line)), buttons);
   document.body.append(dialog);
