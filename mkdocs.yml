@@ -31,6 +31,9 @@ nav:
   - Guides:
       - Student: guides/student.md
       - Tutorial: tutorial.md
+      - Teacher: guides/teacher.md
+      - Assistant: guides/assistant.md
+      - Organiser: guides/organiser.md
       - Researcher: guides/researcher.md
       - Game author: games.md
   - Reference:
