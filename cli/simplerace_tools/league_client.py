@@ -106,8 +106,10 @@ def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
 
 
 def _reason(refusal: HTTPError, url: str) -> str:
-    if refusal.url != url:  # the token is not sent on
-        return f"{url} redirects to {refusal.url}; give --url as your team's page shows it"
+    # urllib follows a redirect without the token, and does not follow 307 or 308 for a POST.
+    target = urljoin(refusal.url, refusal.headers.get("Location", ""))
+    if refusal.url != url or 300 <= refusal.code < 400:
+        return f"{url} redirects to {target}; give --url as your team's page shows it"
     if refusal.code == 404:
         return (
             f"the server refused: it runs no league at {url.rpartition('/api/')[0]}; "

@@ -57,6 +57,7 @@ def read_toml(name: str, data: bytes) -> dict[str, Any]:
         raise UserError(f"{name} is not UTF-8 text in line {number}; {_SAVE}") from None
     try:
         keys = tomllib.loads("\n".join(lines))
+        repr(keys)  # a hexadecimal number can be read, and yet be too long for a message to show
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{name} is not valid TOML{_explain(str(error), lines)}") from None
     except (RecursionError, ValueError):  # Python limits the digits of a number

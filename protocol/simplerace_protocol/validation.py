@@ -65,9 +65,8 @@ class Strict(BaseModel):
         remedy = "it should be a map" if error["type"] == "model_type" else error["msg"]
         if error["type"] in ("int_type", "float_type", "bool_type") and type(error["input"]) is str:
             remedy += ", without quotes"
-        raise UserError(
-            f"{key} was {reprlib.repr(error['input'])}; {remedy}".replace("Input", "it")
-        )
+        remedy = remedy.replace("Input", "it")
+        raise UserError(f"{key} was {reprlib.repr(error['input'])}; {remedy}")
 
 
 def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:

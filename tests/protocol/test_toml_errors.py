@@ -3,7 +3,7 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_protocol.toml_errors import read_toml
 from simplerace_protocol.validation import parse_toml
-from simplerace_server.bundle import Manifest
+from simplerace_server.bundle import Manifest, parse_manifest
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,23 @@ def test_any_line_end_and_deliberate_backslashes_are_read():
         ('RUN = "x"', "did you mean run"),
         ('[bot]\nrun = "x"', "delete that heading"),
         pytest.param("run = " + "9" * 5000, "too long", id="digits"),
+        pytest.param("run = 0x" + "f" * 5000, "too long", id="hexadecimal-digits"),
+        ('run = ["Input"]', r"run was \['Input'\]; it should be"),
     ],
 )
 def test_a_wrong_key_or_value_is_named(text, cause):
     with pytest.raises(UserError, match=cause):
         parse_toml("bot.toml", text.encode(), Manifest.parse)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('run = " "', "run is empty"),
+        (r'run = "a\u0000b"', "run has the character"),
+        ('run = "x"\n' r'build = "a\u0000b"', "build has the character"),
+    ],
+)
+def test_a_command_that_cannot_be_started_is_refused(text, cause):
+    with pytest.raises(UserError, match=cause):
+        parse_manifest(text.encode())

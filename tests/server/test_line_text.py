@@ -13,7 +13,7 @@ from simplerace_protocol import MAX_SERVER_BYTES, Fault
 from simplerace_protocol.framing import Msgpack
 from simplerace_server.bundle import Manifest
 from simplerace_server.clock import Clock
-from simplerace_server.lines.text import Text
+from simplerace_server.lines.text import MAX_LINE_BYTES, Text
 from simplerace_server.lines.translator import Translator
 
 CAR, CIRCUIT = find_game("simplerace"), find_game("circuit")
@@ -93,3 +93,14 @@ def test_lanes_go_in_one_write_and_answers_may_come_in_any_pieces(seed):
         printed = printed[cut:]
     reply = Msgpack(MAX_SERVER_BYTES).take(bytearray(server.data_received.call_args.args[0]))
     assert list(array("d", reply["rows"])) == [value for action in actions for value in action]
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000, 2001])
+@pytest.mark.parametrize(("extra", "code"), [(0, None), (1, "too_large")])
+async def test_the_longest_line_is_the_same_in_any_pieces(size, extra, code):
+    translator, _, _ = asked_for(3)
+    printed = (b"1 0".ljust(MAX_LINE_BYTES + extra) + b"\n") * 3
+    for start in range(0, len(printed), size):
+        translator.data_received(printed[start : start + size])
+    assert (translator.fault and translator.fault.code) == code
+    assert translator.answered == (0 if code else 3)

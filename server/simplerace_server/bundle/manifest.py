@@ -65,7 +65,14 @@ class Manifest(Strict):
 
 def parse_manifest(data: bytes) -> Manifest:
     manifest = parse_toml(MANIFEST, data, Manifest.parse)
+    if manifest.run.isspace():
+        raise UserError(f"in {MANIFEST}, run is empty; write the command that starts the bot")
     for key, command in (("build", manifest.build), ("run", manifest.run)):
+        if "\0" in (command or ""):
+            raise UserError(
+                f"in {MANIFEST}, {key} has the character \\u0000, which no command can hold; "
+                "delete it"
+            )
         unquoted = re.sub(r"([\"']).*?\1", "", command or "")
         if re.search(r"[\xa0\u2000-\u200b\u202f\u3000]", unquoted):
             raise UserError(

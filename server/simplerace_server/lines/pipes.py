@@ -51,6 +51,7 @@ def _pipe(*, bot_reads: bool) -> tuple[IO[bytes], Any]:
         ours, its = pipe(duplex=True, overlapped=(True, False))
         return os.fdopen(msvcrt.open_osfhandle(its, 0), "r+b", 0), PipeHandle(ours)
     read, write = os.pipe()
-    os.fchmod(read, 0o666)  # in a sandbox the bot is another user, who may open /dev/stdin
+    if sys.platform == "linux":  # other systems have no sandbox, and may refuse this for a pipe
+        os.fchmod(read, 0o666)  # in a sandbox the bot is another user, who may open /dev/stdin
     ends = os.fdopen(read, "rb", 0), os.fdopen(write, "wb", 0)
     return ends if bot_reads else (ends[1], ends[0])

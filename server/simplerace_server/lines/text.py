@@ -68,7 +68,8 @@ class Text:
 
     def _what_is_wrong(self, line: bytes) -> str:
         words, count = line.split(), len(self._actions)
-        wanted = f"{count} numbers with spaces between them: {' '.join(self._actions)}"
+        wanted = f"{count} numbers with spaces between them" if count > 1 else "one number"
+        wanted += f": {' '.join(self._actions)}"
         if not words:
             return f"it printed an empty line; each line must be {wanted}"
         if all(map(_NUMBER.fullmatch, words)):

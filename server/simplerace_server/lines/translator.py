@@ -111,9 +111,8 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         self._printed += data
         self._whole_lines += data.count(b"\n")
         self.bytes_received += len(data)
-        if self._whole_lines > self.owed or len(self._printed) > MAX_LINE_BYTES * (
-            self._whole_lines + 1
-        ):
+        most_bytes = (MAX_LINE_BYTES + 1) * self._whole_lines + MAX_LINE_BYTES  # with the newlines
+        if self._whole_lines > self.owed or len(self._printed) > most_bytes:
             self._fail(self._bad_line() or self._surplus())
         elif not self._is_stalled:
             self._answer()

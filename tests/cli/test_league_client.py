@@ -1,0 +1,25 @@
+"""What `submit` and `challenge` say when a proxy answers in place of the league."""
+
+import asyncio
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from simplerace_errors import UserError
+from simplerace_tools.league_client import LeagueClient
+
+
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+async def test_a_redirect_is_named_with_its_target(status):
+    async def answer(request):
+        if request.path.startswith("/new/"):
+            return web.json_response({"error": "the token is missing"}, status=401)
+        return web.Response(status=status, headers={"Location": f"/new{request.path}"})
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", answer)
+    async with TestServer(app) as proxy:
+        client = LeagueClient(str(proxy.make_url("/")), "token")
+        with pytest.raises(UserError, match=r"redirects to http://\S+/new/api/challenges;"):
+            await asyncio.to_thread(client.challenge, "Red")
