@@ -120,7 +120,7 @@ def options(
 
 
 def request(game: Game, changes: list[str] | None, map_file: str | None, **keys: Any) -> Play:
-    """It always has a seed, except in a room, where the server chooses one."""
+    """The request always has a seed, except in a room, where the server chooses one."""
     if keys["seed"] is None and not keys.get("room"):
         if keys.get("trial") is not None:
             raise UserError("--trial repeats a trial of an earlier run; give that run's --seed too")

@@ -2,7 +2,6 @@
 
 import tempfile
 import webbrowser
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -11,9 +10,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.terminal import out, print_table, progress_bar, say
-from simplerace_errors import UserError
-from simplerace_server.replay import MAX_BYTES, RecordedTrial, Replay, recompute
+from simplerace_server.replay import Replay
 from simplerace_tools import extras
+from simplerace_tools.replay_files import common_trials, read_confirmed
 
 MOST_TRIALS_SHOWN = 20
 
@@ -61,22 +60,14 @@ def replay(
 
 
 def _read(file: Path, trial: int | None) -> Replay:
-    """Confirms all its trials, and returns those that are asked for."""
-    try:
-        if file.stat().st_size > MAX_BYTES:
-            raise UserError(
-                f"it is over {MAX_BYTES >> 20} MB, too large for a replay; name another file"
-            )
-        recorded = Replay.from_bytes(file.read_bytes())
-        shown = [each for each in recorded.trials if trial in (None, each.trial)]
-        if not shown:
-            raise UserError(
-                f"it has no trial {trial}; use --trial {recorded.trials[0].trial} for its first one"
-            )
-        _confirm(recorded)
-    except UserError as error:
-        raise UserError(f"{file}: {error}") from None
-    return recorded.model_copy(update={"trials": shown})
+    with progress_bar() as bar:
+        shown, scores_of = read_confirmed(
+            file, trial, lambda trials, total: bar.track(trials, total, description="Recomputing")
+        )
+    rows = [[*who, len(scores), f"{fmean(scores):.2f}"] for who, scores in scores_of.items()]
+    print_table(["Bot", "Seat", "Trials", "Mean score"], rows)
+    say(f"\nConfirmed: every score follows from seed {shown.seed:#x} and the recorded actions.")
+    return shown
 
 
 def show(
@@ -86,8 +77,8 @@ def show(
     html: Path | None = None,
     view: bool | None = None,
 ) -> None:
-    """One replay, or two drawn together. Two get a page even if it is not opened."""
-    trials = _common_trials(runs)
+    """Show one replay, or two together. For two, the page is written even if it is not opened."""
+    trials = common_trials(runs)
     opens = out.is_terminal and not html if view is None else view
     if not (html or opens or len(runs) > 1):
         return
@@ -107,38 +98,3 @@ def show(
     say(f"The viewer is in {path}{more * (len(trials) > len(animations))}")
     if opens:
         webbrowser.open(path.resolve().as_uri())
-
-
-def _common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
-    first, *others = runs
-    for key in ("game", "seed", "rules"):
-        if any(getattr(each, key) != getattr(first, key) for each in others):
-            raise UserError(
-                f"the two replays differ in their {key}; record both with the same --seed and rules"
-            )
-    by_number = [{each.trial: each for each in run.trials} for run in others]
-    common = [
-        [each, *(other[each.trial] for other in by_number)]
-        for each in first.trials
-        if all(each.trial in other for other in by_number)
-    ]
-    if not common:
-        raise UserError("the two replays have no trial in common; record the same trials")
-    return common
-
-
-def _confirm(recorded: Replay) -> None:
-    scores_of = defaultdict(list)
-    with progress_bar() as bar:
-        trials = bar.track(recompute(recorded), len(recorded.trials), description="Recomputing")
-        for trial, scores in trials:
-            for number, (seat, score) in enumerate(zip(trial.seats, scores, strict=True)):
-                if score != seat.score:
-                    raise UserError(
-                        f"in trial {trial.trial}, {seat.name} is recorded with {seat.score:g} but "
-                        f"its actions score {score:g}; the file was changed or damaged"
-                    )
-                scores_of[seat.name, number].append(score)
-    rows = [[*who, len(scores), f"{fmean(scores):.2f}"] for who, scores in scores_of.items()]
-    print_table(["Bot", "Seat", "Trials", "Mean score"], rows)
-    say(f"\nConfirmed: every score follows from seed {recorded.seed:#x} and the recorded actions.")

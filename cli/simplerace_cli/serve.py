@@ -1,14 +1,12 @@
 """The `simplerace-server` command."""
 
 import asyncio
-import errno
 import gc
 import logging
 import signal
 import ssl
 import sys
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +15,6 @@ from typer import Option
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli.league.common import opened
 from simplerace_cli.terminal import new_app, note, run_app, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
@@ -28,12 +25,13 @@ from simplerace_server.clock import Clock, run_loop
 from simplerace_server.limits import Limits
 from simplerace_server.server import Server
 from simplerace_tools import extras
+from simplerace_tools.league_folders import opened
+from simplerace_tools.listening import allow_many_files, explaining_port_errors, tls_context
 
 if TYPE_CHECKING:
     from simplerace_web.proxy import Proxy
 
-OPEN_FILES = 65_536
-THREAD_TURN_SECONDS = 0.0002  # so long can another thread keep the event loop waiting
+THREAD_TURN_SECONDS = 0.0002  # the longest that another thread keeps the event loop waiting
 
 app = new_app()
 
@@ -144,7 +142,7 @@ def serve(
     if require_token and not league:
         raise UserError("--require-token needs --league, whose teams have the tokens")
     limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
-    _allow_many_files()
+    allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
         raise UserError("choose --web-port or --no-web, not both")
@@ -158,7 +156,7 @@ def serve(
     if has_pages and web_port is None:
         web_port = port + 1 if 0 < port < 65535 else 0
     proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])
-    run_loop(_serve(host, port, web_port, _tls_context(tls_cert, tls_key), proxy, league, limits))
+    run_loop(_serve(host, port, web_port, tls_context(tls_cert, tls_key), proxy, league, limits))
 
 
 def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
@@ -168,33 +166,6 @@ def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
     if public_url and not trusted:
         note("All visitors share one rate limit, until you name the proxy with --trusted-proxy.")
     return proxy
-
-
-def _allow_many_files() -> None:
-    """Many systems start a program with room for 1024 sockets, or 256."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-
-
-def _tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
-    if not cert:
-        if key:
-            raise UserError("--tls-key needs its certificate; give that with --tls-cert")
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(cert, key)
-    except OSError as error:
-        raise UserError(
-            f"cannot load the certificate {cert} and its key ({error.strerror}); "
-            "give PEM files with --tls-cert and --tls-key"
-        ) from None
-    return context
 
 
 async def _serve(
@@ -224,7 +195,7 @@ async def _serve(
         server = Server(clock, service.connected_teams if service else None, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
-        with _listening(host, port, "--port"):
+        with explaining_port_errors(host, port, "--port"):
             port = await server.listen(host, port, tls)
         scheme = "tls://" if tls else ""
         setup = None
@@ -235,7 +206,7 @@ async def _serve(
             site = serving(
                 server, service, lambda name: f"{scheme}{name}:{port}", host, web_port, tls, proxy
             )
-            with _listening(host, web_port, "--web-port"):
+            with explaining_port_errors(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)
             name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
             where = f"{'https' if tls else 'http'}://{name}:{web_port}"
@@ -265,19 +236,6 @@ async def _serve(
         await asyncio.gather(*unfinished, return_exceptions=True)
         finished.pop().result()
     say("Stopped.")
-
-
-@contextmanager
-def _listening(host: str, port: int, flag: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise UserError(f"port {port} is in use; choose another with {flag}") from None
-        raise UserError(
-            f"cannot listen on {host}:{port} ({error.strerror}); "
-            f"check --host, or choose another port with {flag}"
-        ) from None
 
 
 async def _announce(service: Service, setup: str | None) -> None:

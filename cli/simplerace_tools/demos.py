@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
 from simplerace_league.service import League
 from simplerace_league.settings import Settings
+from simplerace_tools.league_folders import opened
 
-PLAIN_SHARE = 10  # without compiled rules, all the trials would take minutes
+FEWER_WITHOUT_NUMBA = 10  # without compiled rules, all the trials would take minutes
 FINALISTS = 5  # so that the four of 2007 are among them
 TABLE_4 = {
     "fuzzy-planner": ("Ho Duc Thang and Jon Garibaldi", 20.3),
@@ -45,7 +46,7 @@ def house_bots_league(
 ) -> AbstractContextManager[League]:
     chosen = find_game(game)
     if not trials and not find_spec("numba"):
-        trials = 2 * max(1, chosen.standard_trials // PLAIN_SHARE // 2)
+        trials = 2 * max(1, chosen.standard_trials // FEWER_WITHOUT_NUMBA // 2)
     ladder = {"on": chosen.seats > 1, "matches": 4}
     if trials:
         ladder["trials"] = 2 * max(1, trials // 20)
@@ -70,7 +71,7 @@ def _closed_league(
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         keys = {"game": game, "trials": trials, "finals_trials": trials}
         commands.create(folder, Settings.parse(keys | settings))
-        league = stack.enter_context(closing(League(folder, builtin_bots=builtin.descriptions)))
+        league = stack.enter_context(opened(folder))
         for bot in bots:
             commands.add_entry(league, ORGANISER, bot, Bot("builtin", bot), league.now())
         commands.close(league, ORGANISER)

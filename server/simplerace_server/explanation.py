@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from statistics import fmean
@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from simplerace_games import find_game
 from simplerace_games.game import DrivingFault, DrivingFaults, Game, Rows
-from simplerace_server.replay import RecordedTrial, Replay, Seat, playback
+from simplerace_server.replay import RecordedTrial, Replay, Seat, batches, playback
 
 WORST_TRIALS = 3
-LANES = 20  # whose sensors are kept at once
-LEAST_COST = 0.25  # of a fault that is worth a sentence
-LEAD_IN_STEPS = 10  # before a moment
+LANES = 20  # the most trials whose sensors are in memory at once
+LEAST_COST = 0.25  # a fault that costs fewer points than this is not mentioned
+LEAD_IN_STEPS = 10  # a moment is shown from this many steps before the fault
 LATE = DrivingFault(
     "Answering late",
     "The bot's answer did not come in time, so the car coasted. Do less work in each step.",
@@ -78,7 +78,7 @@ class _Profile(NamedTuple):
 
 
 def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = None) -> Explanation:
-    """Of the first seat, on trials that `rival` played too. By default that is a house bot."""
+    """Explains the first seat. `rival` has the same trials, and by default is a house bot's."""
     game = find_game(own.game)
     score = fmean(each.seats[0].score for each in own.trials)
     found = Explanation(score, len(own.trials), _worst_trials(game, own))
@@ -129,7 +129,7 @@ def _profile(
     game: Game, faults: DrivingFaults, replay: Replay, late_steps: Mapping[int, int]
 ) -> _Profile:
     counts, moments, scores, total = Counter[str](), dict[str, Moment](), [], 0
-    for trial, score, sensors, is_neutral in _tracks(game, replay):
+    for trial, score, sensors, is_neutral in _recordings(game, replay):
         found = faults.classify(sensors)
         # A replay does not say which steps were late, but each of those has the neutral action.
         neutral = [at for at, each in enumerate(is_neutral) if each]
@@ -147,26 +147,17 @@ def _profile(
     return _Profile(fmean(scores), Counter({k: n / total for k, n in counts.items()}), moments)
 
 
-def _tracks(game: Game, replay: Replay) -> Iterator[tuple[int, float, Rows, list[bool]]]:
+def _recordings(game: Game, replay: Replay) -> Iterator[tuple[int, float, Rows, list[bool]]]:
     """For each trial, the first seat's score, its sensors and whether each action was neutral."""
     width, actions = len(game.sensors), len(game.actions)
-    for trials in _batches(replay.trials):
-        tracks = [(array("d"), list[bool]()) for _ in trials]
+    for trials in batches(replay.trials, game.lanes(LANES)):
+        recordings = [(array("d"), list[bool]()) for _ in trials]
         for batch in playback(replay, trials):
             seen, chosen = batch.sensors[0], batch.actions[0]
-            for lane, (sensors, is_neutral) in enumerate(tracks):
+            for lane, (sensors, is_neutral) in enumerate(recordings):
                 sensors += seen[lane * width : (lane + 1) * width]
                 is_neutral.append(not any(chosen[lane * actions : (lane + 1) * actions]))
         for trial, score, (sensors, is_neutral) in zip(
-            trials, batch.scores(0), tracks, strict=True
+            trials, batch.scores(0), recordings, strict=True
         ):
             yield trial.trial, score, sensors, is_neutral[1:]
-
-
-def _batches(trials: Sequence[RecordedTrial]) -> Iterator[list[RecordedTrial]]:
-    def key(numbered: tuple[int, RecordedTrial]) -> object:
-        at, trial = numbered
-        return at // LANES, trial.trial - at, [seat.house for seat in trial.seats]
-
-    for _, group in groupby(enumerate(trials), key):
-        yield [trial for _, trial in group]

@@ -19,7 +19,7 @@ def kits() -> Path:
 
 
 def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
-    """A game's starters drive alike in all languages. One that is written out beats a template."""
+    """A starter that is written out is used if there is one, and otherwise a template."""
     game, kit = find_game(game_name), kits() / language
     if game.object_type and language != "python":
         raise UserError(

@@ -139,15 +139,15 @@ class LaunchFailed(Exception):
 
 
 def explain_failed_start(program: Program, failed: LaunchFailed) -> str:
-    """Of a bot whose bot.toml names a protocol, to follow its name."""
-    duty = "read its standard input"
+    """Why a bot of lines or of an older protocol did not start. The text follows its name."""
+    expected = "read its standard input"
     if program.protocol == "legacy":
         older = legacy.protocol_of(program.game)
         port = older.port if program.needs_usual_port else f"${legacy.PORT_VARIABLE}"
-        duty = f"connect to port {port} of 127.0.0.1 as a client of {older.name}"
+        expected = f"connect to port {port} of 127.0.0.1 as a client of {older.name}"
     if failed.exit_code is None:
-        return f"did not {duty} in {failed.seconds:g} s"
-    return f"exited with code {failed.exit_code}, and did not {duty}"
+        return f"did not {expected} in {failed.seconds:g} s"
+    return f"exited with code {failed.exit_code}, and did not {expected}"
 
 
 class Launched:
@@ -284,8 +284,11 @@ async def start(
                 legacy.open_port(program.game, usual=program.needs_usual_port)
             )
             variables = {**(variables or {}), legacy.PORT_VARIABLE: str(port.getsockname()[1])}
-            async with running(variables) as process, with_gateway(process, port, program) as old:
-                yield old
+            async with (
+                running(variables) as process,
+                with_gateway(process, port, program) as launched,
+            ):
+                yield launched
             return
         listener = ends.enter_context(socket.create_server(("127.0.0.1", 0)))
         address, token = f"127.0.0.1:{listener.getsockname()[1]}", new_token()
@@ -305,11 +308,11 @@ async def with_gateway(
         own = client.gateway = launched.process
         launched.process = client
 
-        def show_our_bug(_: object) -> None:
+        def pass_on_traceback(_: object) -> None:
             if "Traceback" in own.log.text():
                 client.log.add(own.log.text().encode())
 
-        own.output_ended.add_done_callback(show_our_bug)
+        own.output_ended.add_done_callback(pass_on_traceback)
         if legacy.protocol_of(program.game).is_udp:  # no socket would tell the gateway
             client.exit.add_done_callback(lambda _: Clock().call_later(1, launched.close))
         yield launched

@@ -65,7 +65,7 @@ def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
     return [Block(range(trials // 2), (1, 0)), Block(range(trials // 2, trials), (0, 1))]
 
 
-def _rotating(trials: int, players: int) -> list[Block]:
+def _rotating_blocks(trials: int, players: int) -> list[Block]:
     """The trials are shared among the seatings, and in each the first moves to the back."""
     cuts = [-(-trials * turn // players) for turn in range(players + 1)]
     return [
@@ -96,10 +96,12 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         blocks = [Block(range(trials), lineup)]
         if len(names) > 1:
             blocks = (
-                pairing_blocks(trials, names) if len(names) == 2 else _rotating(trials, len(names))
+                pairing_blocks(trials, names)
+                if len(names) == 2
+                else _rotating_blocks(trials, len(names))
             )
     if request.trial is not None:
-        blocks = _only(request.trial, blocks)
+        blocks = _block_of_one_trial(request.trial, blocks)
 
     realtime = request.clock == "realtime"
     seed = secrets.randbits(128) if request.seed is None else request.seed
@@ -114,7 +116,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     return Plan(match, house, standard)
 
 
-def _only(trial: int, blocks: list[Block]) -> list[Block]:
+def _block_of_one_trial(trial: int, blocks: list[Block]) -> list[Block]:
     for block in blocks:
         if trial in block.trials:
             return [block._replace(trials=range(trial, trial + 1))]

@@ -30,7 +30,7 @@ class Remote(Player):
         self._clock = connection.clock
         self._new_future = asyncio.get_running_loop().create_future
         self._frames = frames_of(match.game.name)
-        self._is_laid_out = connection.speaks_msgpack and not match.game.object_type
+        self._uses_layout = connection.speaks_msgpack and not match.game.object_type
         self._sent = 0  # the newest frame's tick
         self._answered = 0  # the newest reply's tick
         self._stale_replies = 0
@@ -77,7 +77,7 @@ class Remote(Player):
     def _send_frame(self) -> None:
         self._sent += 1
         self._stale_replies = 0
-        if self._batch_lanes == 1 and self._is_laid_out:
+        if self._batch_lanes == 1 and self._uses_layout:
             self.connection.write(self._frames.layout.pack(self._sent, self._step, self._sensors))
         else:
             self.connection.send(self._frames.frame(self._sent, self._step, self._sensors))

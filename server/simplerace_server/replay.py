@@ -130,6 +130,17 @@ def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
     )
 
 
+def batches(trials: Sequence[RecordedTrial], lanes: int) -> Iterator[list[RecordedTrial]]:
+    """Groups that `playback` can play at once: consecutive trials with the same house bots."""
+
+    def key(numbered: tuple[int, RecordedTrial]) -> object:
+        position, trial = numbered
+        return position // lanes, trial.trial - position, [seat.house for seat in trial.seats]
+
+    for _, group in groupby(enumerate(trials), key):
+        yield [trial for _, trial in group]
+
+
 def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]:
     """Play consecutive trials with one lineup. Yields at the start and after every step."""
     game = find_game(replay.game)
@@ -175,17 +186,11 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
 
 def recompute(replay: Replay) -> Iterator[tuple[RecordedTrial, list[float]]]:
     """Each trial with the scores that its actions really give. A fault scores the worst."""
-
-    def run_and_lineup(numbered: tuple[int, RecordedTrial]) -> object:
-        position, trial = numbered
-        return position // lanes, trial.trial - position, [seat.house for seat in trial.seats]
-
     game = find_game(replay.game)
     rules = game.rules(replay.rules)
     game.compile(rules.steps * len(replay.trials))
-    worst, lanes = game.worst_score(rules), game.lanes(MAX_LANES)
-    for _, run in groupby(enumerate(replay.trials), run_and_lineup):
-        trials = [trial for _, trial in run]
+    worst = game.worst_score(rules)
+    for trials in batches(replay.trials, game.lanes(MAX_LANES)):
         *_, batch = playback(replay, trials)
         by_seat = [batch.scores(seat) for seat in range(len(trials[0].seats))]
         for lane, trial in enumerate(trials):

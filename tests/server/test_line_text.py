@@ -13,7 +13,7 @@ from simplerace_protocol import MAX_SERVER_BYTES, Fault
 from simplerace_protocol.framing import Msgpack
 from simplerace_server.bundle import Manifest
 from simplerace_server.clock import Clock
-from simplerace_server.lines.text import MAX_LINE_BYTES, Text
+from simplerace_server.lines.text import MAX_LINE_BYTES, LineFormat
 from simplerace_server.lines.translator import Translator
 
 CAR, CIRCUIT = find_game("simplerace"), find_game("circuit")
@@ -25,7 +25,8 @@ def test_every_sensor_comes_back_to_the_last_bit():
     any_bits = filter(math.isfinite, array("d", rng.randbytes(8 * 20_000)))
     rows = array("d", [*EDGES, *any_bits][: lanes * len(CAR.sensors)])
     table = [
-        line.split(b" ") for line in Text(CAR, None).lines(7, 3, rows, [True] * lanes).splitlines()
+        line.split(b" ")
+        for line in LineFormat(CAR, None).lines(7, 3, rows, [True] * lanes).splitlines()
     ]
     assert [words[:2] for words in table] == [[b"%d" % (7 + n), b"3"] for n in range(lanes)]
     assert (
@@ -35,7 +36,7 @@ def test_every_sensor_comes_back_to_the_last_bit():
 
 
 def test_every_action_is_read_exactly_however_it_is_spelled():
-    rng, text = random.Random(2), Text(CIRCUIT, None)
+    rng, text = random.Random(2), LineFormat(CIRCUIT, None)
     for _ in range(500):
         values = [
             rng.random(),
@@ -52,7 +53,7 @@ def test_every_action_is_read_exactly_however_it_is_spelled():
 
 
 def test_any_line_is_a_legal_action_or_a_short_printable_fault():
-    rng, text, accepted = random.Random(3), Text(CAR, None), 0
+    rng, text, accepted = random.Random(3), LineFormat(CAR, None), 0
     pieces = [*b"1 -1 0 2 . e - _ , nan inf 1e999 0x1 \xff \x1b[2J \x00".split(), *[b" ", b"1"] * 6]
     for _ in range(5000):
         line = b"".join(rng.choices(pieces, k=rng.choice([0, 1, 3, 3, 4, 6, 900])))

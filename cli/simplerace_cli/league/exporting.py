@@ -1,7 +1,6 @@
 """Exporting, verifying, backing up and checking a league."""
 
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import Folder, NewFolder, new_folder, opened, with_service
+from simplerace_cli.league.common import Folder, NewFolder
 from simplerace_cli.terminal import print_check, progress_bar, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries, service
@@ -18,6 +17,7 @@ from simplerace_league.queries import ORGANISER
 from simplerace_league.service import Confirmation, Service
 from simplerace_league.settings import Settings
 from simplerace_tools import extras
+from simplerace_tools.league_folders import new_folder, new_zip, opened, with_service
 
 
 def export(
@@ -31,31 +31,18 @@ def export(
 
     The export has aliases, scores and replays. It has no real names, logs or code.
     """
-    if out.suffix.lower() != ".zip":
-        with new_folder(out) as draft:
-            _export(folder, draft)
-    elif out.exists():
-        raise UserError(f"{out} exists already; choose a new name")
-    else:
-        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-            files = Path(scratch, "files")
-            files.mkdir()
-            _export(folder, files)
-            Path(shutil.make_archive(str(files), "zip", files)).replace(out)
-    say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
-    with opened(folder) as league:
-        if queries.phase(league, ORGANISER) != "published":
-            warn("it holds the closing seed and results; share it after `league publish`.")
-
-
-def _export(folder: Path, out: Path) -> None:
-    with opened(folder) as league:
+    new_output = new_zip if out.suffix.lower() == ".zip" else new_folder
+    with new_output(out) as draft, opened(folder) as league:
+        is_published = queries.phase(league, ORGANISER) == "published"
         if extras.is_installed("web", "the export has no pages", required=False):
             from simplerace_web.site import export_with_pages
 
-            export_with_pages(league, ORGANISER, out)
+            export_with_pages(league, ORGANISER, draft)
         else:
-            queries.export(league, ORGANISER, out)
+            queries.export(league, ORGANISER, draft)
+    say(f"Wrote {out}. Anyone can check it with: simplerace league verify {out}")
+    if not is_published:
+        warn("it holds the closing seed and results; share it after `league publish`.")
 
 
 def verify(

@@ -5,14 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import (
-    Folder,
-    ForMilestone,
-    Reason,
-    TeamName,
-    opened,
-    with_service,
-)
+from simplerace_cli.league.common import Folder, ForMilestone, Reason, TeamName
 from simplerace_cli.league.ladder import print_ladder
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
@@ -20,6 +13,7 @@ from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import League, Progress
+from simplerace_tools.league_folders import opened, with_service
 
 LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 

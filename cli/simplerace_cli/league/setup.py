@@ -1,30 +1,17 @@
 """Making a league, handing in for a team, and deciding which of its versions counts."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_bots import builtin
-from simplerace_cli.league.common import (
-    Folder,
-    ForMilestone,
-    NewTeam,
-    Reason,
-    TeamName,
-    opened,
-    with_service,
-)
+from simplerace_cli.league.common import Folder, ForMilestone, NewTeam, Reason, TeamName
 from simplerace_cli.terminal import GameName, note, say, warn
-from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
-from simplerace_league.commands import Bot
 from simplerace_league.queries import ORGANISER, show_time
-from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings, machine_zone, parse_deadline
 from simplerace_protocol.messages import parse_seed
-from simplerace_tools.practice.launching import files_to_hand_in
+from simplerace_tools.league_folders import find_entry, opened
 
 
 def init(
@@ -83,7 +70,7 @@ def add(
     """
     with opened(folder) as league:
         received = league.now()
-        found = _find_bot(league, bot)
+        found = find_entry(league, bot)
         receipt = commands.add_entry(
             league, ORGANISER, team, found, received, new_team=new_team, benchmark=benchmark
         )
@@ -92,23 +79,6 @@ def add(
         say(receipt.text)
         if receipt.team.chosen:
             warn("an earlier version was chosen, and still counts; `league choose` changes that.")
-
-
-def _find_bot(league: League, bot: str) -> Bot:
-    known = builtin.descriptions(league.game.name)
-    if bot in known:
-        builtin.command(league.game.name, bot)  # refuses one that cannot play here
-        return Bot("builtin", bot)
-    if not Path(bot).exists():
-        raise UserError(
-            f"{bot!r} is not a file, a folder or a built-in bot; "
-            f"check the path, or use one of {', '.join(known)}"
-        )
-    if league.folder.is_relative_to(Path(bot).resolve()):
-        raise UserError(f"{bot} holds the league itself; give the bot's own folder")
-    found = Bot.of_files(files_to_hand_in(Path(bot), league.game.name))
-    with_service(league, Service.require_sandbox)
-    return found
 
 
 def extend(

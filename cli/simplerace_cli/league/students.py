@@ -6,11 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option, confirm
 
-from simplerace_cli.league.common import Folder, opened
+from simplerace_cli.league.common import Folder
 from simplerace_cli.terminal import say
 from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER
+from simplerace_tools.league_folders import opened
 
 STUDENT = Argument(metavar="STUDENT", help="The student's ID, email or name.")
 

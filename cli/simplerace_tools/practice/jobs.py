@@ -14,7 +14,7 @@ from simplerace_server.scoring import summarise
 from simplerace_tools.practice import playing, workers
 from simplerace_tools.practice.workers import Advance, Worker
 
-STEPS_WORTH_A_JOB = 10_000 if workers.FORKS else 250_000
+MIN_STEPS_PER_JOB = 10_000 if workers.FORKS else 250_000
 
 
 class Played(NamedTuple):
@@ -30,19 +30,15 @@ ShowProgress = Callable[[str, int], AbstractContextManager[Advance]]  # takes a 
 
 def default_count(match: Match) -> int:
     """The number of jobs, unless the user names one."""
-    return max(1, min(cores(), match.steps // STEPS_WORTH_A_JOB))
+    return max(1, min(cores(), match.steps // MIN_STEPS_PER_JOB))
 
 
 def share(blocks: Sequence[Block], jobs: int) -> list[list[Block]]:
-    """At most so many runs of consecutive trials, each about as much work as the others."""
+    """Cuts the trials into at most `jobs` consecutive parts of about equal work."""
     shares: list[list[Block]] = [[] for _ in range(jobs)]
-    costs = [
-        1 + len(block.lineup) for block in blocks
-    ]  # of a trial: its bot, and the rules for a seat
-    total, before = (
-        sum(cost * len(block.trials) for cost, block in zip(costs, blocks, strict=True)),
-        0,
-    )
+    costs = [1 + len(block.lineup) for block in blocks]  # of a trial: one bot, and each seat
+    total = sum(cost * len(block.trials) for cost, block in zip(costs, blocks, strict=True))
+    before = 0
     for cost, block in zip(costs, blocks, strict=True):
         cuts = [max(0, (total * job // jobs - before) // cost) for job in range(jobs + 1)]
         for job, own in enumerate(shares):
@@ -69,30 +65,34 @@ async def played(
     likely to ask for them, so they begin at once if several bot processes may run.
     """
     match = planned.match
-    firsts = [block._replace(trials=block.trials[:1]) for block in match.blocks]
-    kept = None if record else {trial for block in firsts for trial in block.trials}
+    first_trials = [block._replace(trials=block.trials[:1]) for block in match.blocks]
+    to_record = None if record else {trial for block in first_trials for trial in block.trials}
     shares = share(match.blocks, jobs)
     if len(shares) == 1:
         with progress(bots[0].name, match.steps) as advance:
-            whole = await _play(bots, planned, kept, debug, advance)
-        yield whole, partial(_play, bots, _part(planned, firsts), None, False, lambda _: None)
+            whole = await _play(bots, planned, to_record, debug, advance)
+        yield whole, partial(_play, bots, _part(planned, first_trials), None, False, lambda _: None)
         return
 
     # Bots that have to share a core get that much more time, so more jobs make no bot late.
-    crowding = max(1, (len(shares) * len(bots) + repeat) / cores())
+    bots_per_core = max(1, (len(shares) * len(bots) + repeat) / cores())
     cap = replace(
-        match.cap, step_ms=match.cap.step_ms * crowding, reserve_ms=match.cap.reserve_ms * crowding
+        match.cap,
+        step_ms=match.cap.step_ms * bots_per_core,
+        reserve_ms=match.cap.reserve_ms * bots_per_core,
     )
     planned = planned._replace(match=replace(match, cap=cap))
     with ExitStack() as joins, ExitStack() as stops:
 
         def start(blocks: list[Block]) -> Worker[Played]:
-            worker = Worker(partial(_play, bots, _part(planned, blocks), kept, False))
+            worker = Worker(partial(_play, bots, _part(planned, blocks), to_record, False))
             joins.callback(worker.join)
             stops.callback(worker.stop)
             return worker
 
-        early = start(firsts) if repeat else None  # it has a core while the rules are loaded
+        one_lane = (
+            start(first_trials) if repeat else None
+        )  # it has a core while the rules are loaded
         playing.compile_rules(match.game, match.steps / min(len(shares), cores()))
         running = [start(blocks) for blocks in shares]
         # A progress bar has a thread, so it must come after the forks.
@@ -103,7 +103,7 @@ async def played(
 
             # In order, so that the failure that is shown does not depend on which job is faster.
             parts = [await worker.result(show) for worker in running]
-        yield _joined(planned, parts), lambda: (early or start(firsts)).result()
+        yield _joined(planned, parts), lambda: (one_lane or start(first_trials)).result()
 
 
 def _part(planned: Plan, blocks: list[Block]) -> Plan:
@@ -113,11 +113,11 @@ def _part(planned: Plan, blocks: list[Block]) -> Plan:
 async def _play(
     bots: Sequence[Program],
     planned: Plan,
-    kept: Container[int] | None,
+    to_record: Container[int] | None,
     debug: bool,
     advance: Advance,
 ) -> Played:
-    counter, recorder = playing.StepCounter(advance), Recorder(kept)
+    counter, recorder = playing.StepCounter(advance), Recorder(to_record)
     outcomes, printed = await playing.play_locally(bots, planned, [counter, recorder], debug)
     return Played(outcomes, recorder.trials, printed, counter.most_lanes)
 

@@ -19,7 +19,7 @@ class Relay:
         self, to: Address, changes: Message, max_lanes: int, on_message: Callable[[Message], None]
     ) -> None:
         """`changes` replace keys of the bot's hello. `on_message` sees what the server sends."""
-        self._to, self._wishes, self._max_lanes = to, changes, max_lanes
+        self._to, self._changes, self._max_lanes = to, changes, max_lanes
         self._on_message = on_message
 
     async def accept(self, bot: Launched) -> "asyncio.Task[Message]":
@@ -57,7 +57,7 @@ class Relay:
             ) from None
         if isinstance(hello.get("lanes"), int | float):
             hello["lanes"] = min(hello["lanes"], self._max_lanes)
-        to_server.write(codec.encode(hello | self._wishes))
+        to_server.write(codec.encode(hello | self._changes))
         copying = asyncio.create_task(_copy(from_bot, to_server))
         codec.limit, buffer = MAX_SERVER_BYTES, bytearray()
         try:

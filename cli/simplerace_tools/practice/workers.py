@@ -1,4 +1,8 @@
-"""Work in a process of its own, which ends its bots and itself when the command ends."""
+"""Work in a process of its own, which ends its bots and itself when the command ends.
+
+A `ProcessPoolExecutor`, as a league uses, does not fit. It cannot ask a running job to end its
+bots, and its thread would make it unsafe to fork more workers once the rules are compiled.
+"""
 
 import asyncio
 import multiprocessing
@@ -37,7 +41,7 @@ class Worker(Generic[Result]):
         return self._counted - before
 
     async def result(self, meanwhile: Callable[[], object] = lambda: None) -> Result:
-        """What the work returned. What the user can mend is raised here as it was there."""
+        """What the work returned. A UserError or OSError in the work is raised here."""
         while not self._pipe.poll():
             meanwhile()
             await asyncio.sleep(POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""From what was handed over to a bot. Every command and page takes this one path."""
+"""Finding the bot in a file, a folder, a zip or an upload, for every command and page."""
 
 import io
 import re
@@ -45,7 +45,7 @@ def find_bot(source: Path | bytes, check_weights: CheckWeights | None = None) ->
         return _in_file("the upload", source, None, check_weights)
     subject = f"{source.resolve().name!r:.80}"
     if source.is_dir():
-        return _among(subject, listing.list_folder(source), source, check_weights)
+        return _in_listing(subject, listing.list_folder(source), source, check_weights)
     listing.check_size(1, source.stat().st_size)
     return _in_file(subject, source.read_bytes(), source, check_weights)
 
@@ -64,7 +64,7 @@ def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights |
     if not is_zip:
         formats.refuse_other_formats(subject, data)
     if is_zip or suffix == ".zip":
-        return _among(subject, listing.list_zip(io.BytesIO(data)), None, check)
+        return _in_listing(subject, listing.list_zip(io.BytesIO(data)), None, check)
     if suffix == ".py" or formats.looks_like_python(data):
         return _with_manifest(list_files({"bot.py": data}), manifest_for("bot.py"), path)
     # A body that has line ends was not spoilt by curl.
@@ -72,32 +72,34 @@ def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights |
     raise UserError(f"{subject} is neither a zip nor a Python bot; {remedy}")
 
 
-def _among(subject: str, held: Listing, folder: Path | None, check: CheckWeights | None) -> Found:
-    installed = environments(held)
-    own = {name: member for name, member in held.items() if name not in installed}
+def _in_listing(
+    subject: str, members: Listing, folder: Path | None, check: CheckWeights | None
+) -> Found:
+    installed = environments(members)
+    own = {name: member for name, member in members.items() if name not in installed}
     wrapper = listing.wrapper_of(own)
     start = search(subject, inside(own, wrapper))
-    held = inside(held, wrapper + start.folder)
+    members = inside(members, wrapper + start.folder)
     place = folder / wrapper / start.folder if folder else None
-    member = held[start.name]
+    member = members[start.name]
     if is_manifest(start.name):
         if start.name != MANIFEST:
-            del held[start.name]
-        found = _with_manifest(held, member.read(HEAD_BYTES), place)
+            del members[start.name]
+        found = _with_manifest(members, member.read(HEAD_BYTES), place)
     elif start.name.lower().endswith(".py"):
-        found = _with_manifest(held, manifest_for(start.name), place)
+        found = _with_manifest(members, manifest_for(start.name), place)
     elif check:
         return _of_weights(member.read(min(member.size, listing.MAX_BYTES)), check)
     else:
         raise formats.why_no_bot(subject, list(own))
     script = found.manifest.script or start.name
-    if script in held and script.lower().endswith(".py"):
-        formats.refuse_other_formats(f"{script!r:.80}", held[script].read(HEAD_BYTES + 1))
+    if script in members and script.lower().endswith(".py"):
+        formats.refuse_other_formats(f"{script!r:.80}", members[script].read(HEAD_BYTES + 1))
     return found
 
 
-def _with_manifest(held: Listing, manifest: bytes, place: Path | None) -> Found:
-    return Found(parse_manifest(manifest), list_files({MANIFEST: manifest}) | held, place)
+def _with_manifest(members: Listing, manifest: bytes, place: Path | None) -> Found:
+    return Found(parse_manifest(manifest), list_files({MANIFEST: manifest}) | members, place)
 
 
 def _of_weights(data: bytes, check: CheckWeights) -> Found:

@@ -82,7 +82,7 @@ def parse_manifest(data: bytes) -> Manifest:
 
 
 def stored_manifest(archive: bytes) -> Manifest:
-    """That of an entry with a receipt, which checks that were added since must not refuse."""
+    """The bot.toml of an accepted entry. It skips the newer checks, so the entry still plays."""
     with zipfile.ZipFile(io.BytesIO(archive)) as files, files.open(MANIFEST) as file:
         return Manifest.parse(tomllib.loads(io.TextIOWrapper(file, "utf-8-sig").read()))
 

@@ -17,18 +17,18 @@ TO_THE_LOG = "print only actions to standard output, and all else to standard er
 _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:nan|inf|infinity)")
 
 
-class Text:
+class LineFormat:
     def __init__(self, game: Game, sensors: Sequence[str] | None) -> None:
         known, names = list(game.sensors), sensors or game.sensors
         self.header = f"trial step {' '.join(names)}\n".encode()
         self._columns, self._width = [known.index(name) for name in names], len(known)
-        self._has_ends = "playing" in known
+        self._trials_end_early = "playing" in known
         self._actions = game.actions
         self.row = lru_cache(REMEMBERED_LINES)(self._row)
 
     def playing(self, rows: Rows) -> list[bool]:
         """For each lane, whether it gets a line."""
-        if self._has_ends:
+        if self._trials_end_early:
             return list(map(bool, rows[self._width - 1 :: self._width]))
         return [True] * (len(rows) // self._width)
 

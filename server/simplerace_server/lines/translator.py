@@ -1,4 +1,4 @@
-"""To the server, the transport of an ordinary bot. To the bot, the reader of its output.
+"""Translates between the protocol and a bot's lines. The server sees an ordinary transport.
 
 It runs in the server's process, so no meter of the bot's CPU time sees it.
 """
@@ -18,7 +18,7 @@ from simplerace_server.clock import Clock
 from simplerace_server.lines.text import (
     MAX_LINE_BYTES,
     TO_THE_LOG,
-    Text,
+    LineFormat,
     how_to_flush,
     shown,
     too_long,
@@ -28,7 +28,7 @@ MAX_UNREAD_BYTES = 8 << 20
 MAX_UNANSWERED_FRAMES = 100
 
 
-class _Asked(NamedTuple):
+class _UnansweredFrame(NamedTuple):
     tick: int
     playing: list[bool]
     lines: int
@@ -40,11 +40,11 @@ class Translator(asyncio.Transport, asyncio.Protocol):
     ) -> None:
         super().__init__()
         self._game, self._manifest, self._clock, self._log = game, manifest, clock, log
-        self._text, self._codec = Text(game, manifest.sensors), Msgpack(MAX_SERVER_BYTES)
+        self._format, self._codec = LineFormat(game, manifest.sensors), Msgpack(MAX_SERVER_BYTES)
         self._input: asyncio.WriteTransport
         self._server: asyncio.Protocol | None = None
         self._from_server, self._printed = bytearray(), bytearray()
-        self._asked: deque[_Asked] = deque()
+        self._unanswered: deque[_UnansweredFrame] = deque()
         self._first_trial = self._whole_lines = self._printed_at_stall = 0
         self._seconds = 0.0
         self._is_over = self._is_stalled = False
@@ -53,12 +53,12 @@ class Translator(asyncio.Transport, asyncio.Protocol):
 
     def begin(self, bots_input: asyncio.WriteTransport) -> None:
         self._input = bots_input
-        bots_input.write(self._text.header)
+        bots_input.write(self._format.header)
 
     def introduce(self, server: asyncio.Protocol, name: str, token: str) -> None:
         self._server, lanes = server, self._manifest.lanes or MAX_LANES
         server.connection_made(self)
-        self._say(type="hello", protocol=PROTOCOL, name=name, token=token, lanes=lanes)
+        self._tell_server(type="hello", protocol=PROTOCOL, name=name, token=token, lanes=lanes)
 
     # What the server calls.
 
@@ -113,7 +113,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         self.bytes_received += len(data)
         most_bytes = (MAX_LINE_BYTES + 1) * self._whole_lines + MAX_LINE_BYTES  # with the newlines
         if self._whole_lines > self.owed or len(self._printed) > most_bytes:
-            self._fail(self._bad_line() or self._surplus())
+            self._fail(self._bad_line() or self._too_many_lines())
         elif not self._is_stalled:
             self._answer()
 
@@ -157,10 +157,12 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         else:
             sensors = frame[GROUPS[0]] | frame[GROUPS[1]]
             rows = array("d", [sensors[name] for name in self._game.sensors])
-        playing = self._text.playing(rows)
-        self._asked.append(asked := _Asked(frame["tick"], playing, playing.count(True)))
+        playing = self._format.playing(rows)
+        self._unanswered.append(
+            asked := _UnansweredFrame(frame["tick"], playing, playing.count(True))
+        )
         self.owed += asked.lines
-        return self._text.lines(self._first_trial, frame["step"], rows, playing)
+        return self._format.lines(self._first_trial, frame["step"], rows, playing)
 
     def _send(self, lines: bytes) -> None:
         if self.fault:
@@ -169,7 +171,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             return
         elif (
             self._input.get_write_buffer_size() > MAX_UNREAD_BYTES
-            or len(self._asked) > MAX_UNANSWERED_FRAMES
+            or len(self._unanswered) > MAX_UNANSWERED_FRAMES
         ):
             self._fail(Fault("timeout", "it left its input unread; read each line, then answer it"))
         elif lines:
@@ -179,12 +181,16 @@ class Translator(asyncio.Transport, asyncio.Protocol):
 
     def _answer(self) -> None:
         """Nothing is parsed until a frame's last line is in, so the bot gains no time by it."""
-        while self._asked and self._asked[0].lines <= self._whole_lines and not self._is_over:
+        while (
+            self._unanswered
+            and self._unanswered[0].lines <= self._whole_lines
+            and not self._is_over
+        ):
             began = self._clock.now()
-            tick, playing, count = self._asked.popleft()
+            tick, playing, count = self._unanswered.popleft()
             *lines, rest = bytes(self._printed).split(b"\n", count)
             try:
-                rows = self._text.rows(lines, playing)
+                rows = self._format.rows(lines, playing)
             except Fault as fault:
                 self._fail(fault)
                 return
@@ -194,12 +200,12 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             self.answered += count
             self._seconds += self._clock.now() - began
             if len(playing) > 1:
-                self._say(type="acts", tick=tick, rows=rows)
+                self._tell_server(type="acts", tick=tick, rows=rows)
             else:
                 actions = zip(self._game.actions, array("d", rows), strict=True)
-                self._say(type="act", tick=tick, **dict(actions))
+                self._tell_server(type="act", tick=tick, **dict(actions))
 
-    def _say(self, **message: object) -> None:
+    def _tell_server(self, **message: object) -> None:
         if self._server:
             self._server.data_received(self._codec.encode(message))
 
@@ -207,12 +213,12 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         *lines, rest = bytes(self._printed).split(b"\n")
         try:
             for line in lines:
-                self._text.row(line)
+                self._format.row(line)
         except Fault as fault:
             return fault
         return too_long(rest) if len(rest) > MAX_LINE_BYTES else None
 
-    def _surplus(self) -> Fault:
+    def _too_many_lines(self) -> Fault:
         if not self.answered + self.owed:
             problem = "it answered the first line, which holds the column names; read that line"
             return Fault("bad_message", f"{problem} and print nothing for it")
