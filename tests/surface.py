@@ -178,7 +178,7 @@ def wire():
 
 def extras():
     names = importlib.metadata.metadata("simplerace").get_all("Provides-Extra")
-    return (f"simplerace: extra {name}" for name in names if name != "dev")
+    return (f"simplerace: extra {name}" for name in names if name not in ("dev", "docs"))
 
 
 def kits():

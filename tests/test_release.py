@@ -1,18 +1,23 @@
-"""Whatever release 1.0.0 made public is still there. Things may be added, but not required."""
+"""Whatever a release made public is still there. Things may be added, but not required."""
 
 import pytest
 
 from tests.surface import PARTS, STORED
 
 
-def released(part):
-    text = (STORED / "surface.txt").read_text()
+def released(release, part):
+    text = (STORED.with_name(release) / "surface.txt").read_text()
     return set(text.split(f"[{part.__name__}]\n")[1].partition("\n\n")[0].splitlines())
 
 
 @pytest.mark.parametrize("part", PARTS)
 def test_the_public_surface_is_kept(part):
-    before, today = released(part), set(part())
+    today = set(part())
+    for release in ("v1", "v1.1"):
+        assert_kept(released(release, part), today)
+
+
+def assert_kept(before, today):
     gone = [line for line in before - today if ": requires " not in line]
     assert before and sorted(gone) == []
     owners = {line.partition(": ")[0] for line in before}

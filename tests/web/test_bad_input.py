@@ -140,7 +140,7 @@ class Site:
                         ("/api/team/choose", {"version": 1}),
                         ("/api/team/alias", {"alias": "Hawk"}),
                         ("/api/challenges", {"team": "Blue"}),
-                        ("/api/staff/links", {"anew": False}),
+                        ("/api/staff/links", {"renew": False}),
                     ]
                 )
                 await self.send(path, json.dumps(spoiled(body, rng)))

@@ -43,7 +43,7 @@ def test_a_link_follows_its_student_until_it_is_ended(season):
     season.do(commands.drop_student, "1001")
     season.do(commands.revoke_token, "Blue")
     assert [team_of(season, each) for each in (ann, bo, cy, di)] == [None, None, None, "Red"]
-    again = links(season, anew=True)["1004"]
+    again = links(season, renew=True)["1004"]
     assert (team_of(season, di), team_of(season, again)) == (None, "Red")
     season.do(commands.erase_student, "1004")
     assert team_of(season, again) is None
@@ -72,8 +72,8 @@ async def test_a_script_previews_and_imports_a_list(season):
         assert (preview["new_teams"], preview["csv"], season.teams()) == (["=Red"], None, [])
         assert (await send(team="Lab group 7"))[1]["csv"].startswith("team,token\n'=Red,sr_")
         assert (await send(team="Lab group 7"))[1]["csv"] is None
-        anew = await http.post("/api/staff/links", json={"anew": True}, headers=headers)
-        assert anew.status == 409 and season.do(queries.count_links) == (0, 2)
+        renew = await http.post("/api/staff/links", json={"renew": True}, headers=headers)
+        assert renew.status == 409 and season.do(queries.count_links) == (0, 2)
 
 
 async def test_a_teacher_imports_a_list_and_a_student_follows_a_link_in_a_mail(season, browser):

@@ -60,7 +60,7 @@ def marks(
 
 
 def _print_marks(found: Marks) -> None:
-    titles = [f"{each.name} /{each.most:g}" for each in found.milestones]
+    titles = [f"{each.name} /{each.max_points:g}" for each in found.milestones]
     rows = [
         [
             *(each.student_id, each.name, each.team),
@@ -87,11 +87,11 @@ def _explanation(student: StudentMarks, zone: tzinfo | None) -> Iterator[str]:
     who = ", ".join(filter(None, [student.name, student.student_id, f"team {student.team}"]))
     yield f"{who}: {student.total:g} points in all"
     for mark in student.explanations:
-        yield f"\n{mark.milestone}: {_points(mark.points)} of {mark.most:g}"
+        yield f"\n{mark.milestone}: {_points(mark.points)} of {mark.max_points:g}"
         yield from (f"  {line}" for line in mark.sentences(zone))
         for goal in mark.goals if mark.is_due else ():
             result = f" ({goal.result}{', within the noise' * goal.is_close})" * bool(goal.result)
-            yield f"  {goal.goal}: {_points(goal.points)} of {goal.most:g}{result}"
+            yield f"  {goal.goal}: {_points(goal.points)} of {goal.max_points:g}{result}"
 
 
 def override(

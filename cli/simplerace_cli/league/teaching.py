@@ -58,9 +58,9 @@ def links(
     url: Annotated[
         str, Option(metavar="ADDRESS", help="The web address at which students reach the league.")
     ],
-    anew: Annotated[
+    renew: Annotated[
         bool,
-        Option("--anew", help="Give every student a new link. All earlier links stop working."),
+        Option("--renew", help="Give every student a new link. All earlier links stop working."),
     ] = False,
 ) -> None:
     """Print a sign-in link for each student who has none.
@@ -68,7 +68,7 @@ def links(
     The output is a CSV table for a mail merge. Each link is printed only once.
     """
     with opened(folder) as league:
-        count = commands.issue_links(league, ORGANISER, url, sys.stdout, anew=anew)
+        count = commands.issue_links(league, ORGANISER, url, sys.stdout, renew=renew)
     note(f"Links made: {count}. They are shown just this once.")
 
 

@@ -15,7 +15,7 @@ _ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,300}(/[\w.~/-]{0,300})?", re.ASCI
 
 @command("organiser")
 def issue_links(
-    league: League, caller: Caller, address: str, file: TextIO, *, anew: bool = False
+    league: League, caller: Caller, address: str, file: TextIO, *, renew: bool = False
 ) -> int:
     """Writes a CSV, and returns its number of links. If that fails, nothing changes."""
     if not _ADDRESS.fullmatch(address):
@@ -26,12 +26,12 @@ def issue_links(
     students = league.read.students()
     if not students:
         raise UserError("there are no students yet; import a class list first")
-    served = set() if anew else league.read.students_with_tokens()
+    served = set() if renew else league.read.students_with_tokens()
     tokens = {each: new_token() for each in students if each.number not in served}
     if not tokens:
-        raise UserError("every student has a link already; to replace them, make all of them anew")
+        raise UserError("every student has a link already; to replace them, make all of them renew")
     league.write.save_student_tokens((each, token_hash(token)) for each, token in tokens.items())
-    what = f"sign-in links issued{' anew' * anew}; students: {len(tokens)}"
+    what = f"sign-in links issued{' renew' * renew}; students: {len(tokens)}"
     record(league, caller, "issue_links", what)
     teams = {team.id: team.name for team in league.read.team_names()}
     # A browser sends no fragment to the server, so no proxy can log the token.

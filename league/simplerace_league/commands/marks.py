@@ -24,7 +24,7 @@ class Override(NamedTuple):
         done = "the one that was earned" if self.points is None else f"{self.points:g}"
         kept = f"These students keep a mark of their own: {', '.join(self.exceptions)}."
         return [
-            f"{mark} now {done}, out of {self.milestone.most:g}.",
+            f"{mark} now {done}, out of {self.milestone.max_points:g}.",
             *[kept] * bool(self.exceptions),
         ]
 

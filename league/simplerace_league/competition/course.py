@@ -45,7 +45,7 @@ class Milestone:
         return self.name.casefold()
 
     @property
-    def most(self) -> float:
+    def max_points(self) -> float:
         return sum(goal.points for goal in self.goals)
 
 

@@ -135,7 +135,7 @@ class Marking:
         if on_time:
             mark.counting = self._mark_version(team, on_time, milestone, milestone)
             mark.version_marks.append(mark.counting)
-        most = sum(goal.points for goal in milestone.goals if not _is_place(goal))
+        max_points = sum(goal.points for goal in milestone.goals if not _is_place(goal))
         after = deadline
         for days in range(1, status.late.useful_days + 1):
             penalty = status.late.penalty(days, grace_left)
@@ -143,7 +143,7 @@ class Marking:
             for entry in team.hosted_between(after, until):
                 best = mark.counting.earned if mark.counting else 0
                 # Nothing is played that could not raise the mark, or before we know that it could.
-                if most * (100 - penalty) / 100 <= best or mark.may_rise or entry == on_time:
+                if max_points * (100 - penalty) / 100 <= best or mark.may_rise or entry == on_time:
                     continue
                 if mark.counting and not mark.counting.is_played:
                     mark.may_rise = True
@@ -156,7 +156,7 @@ class Marking:
                 if marked.is_played and round(marked.earned, 2) > round(best, 2):
                     mark.counting = marked
             best = mark.counting.earned if mark.counting else 0
-            mark.may_rise |= self.now <= until and most * (100 - penalty) / 100 > best
+            mark.may_rise |= self.now <= until and max_points * (100 - penalty) / 100 > best
             after = until
         if not mark.counting:  # a place needs no version that was on time
             places = [self._place(team, goal) for goal in milestone.goals if _is_place(goal)]

@@ -144,8 +144,8 @@ def _targets(
 ) -> dict[str, Target]:
     targets = {}
     taken = {system.header[at].casefold() for at in leading}
-    for name, most in milestones.items():
-        targets[name] = target = system.target(" ".join(name.split()), system.spelled(most))
+    for name, max_points in milestones.items():
+        targets[name] = target = system.target(" ".join(name.split()), system.spelled(max_points))
         if target.heading.casefold() in taken:
             raise system.refusal(name, "the file has another column of that name")
         taken.add(target.heading.casefold())

@@ -65,7 +65,7 @@ class System(ABC):
         """The columns to write before the marks, given the keys that every row has."""
 
     @abstractmethod
-    def advice(self, name: str, most: str) -> str:
+    def advice(self, name: str, max_points: str) -> str:
         """What the teacher must know about a new column."""
 
     def headed(self, headings: Iterable[str]) -> list[int]:
@@ -81,14 +81,14 @@ class System(ABC):
             and found["title"].casefold() == name.casefold()
         ]
 
-    def target(self, name: str, most: str) -> Target:
+    def target(self, name: str, max_points: str) -> Target:
         own = self.titled(name)
         if own[1:]:
             raise UserError(
                 f"the export has both {own[0].heading!r} and {own[1].heading!r} for the milestone "
                 f"{name!r}; delete from the export the column that is not for its points"
             )
-        return own[0] if own else Target(name, None, most)
+        return own[0] if own else Target(name, None, max_points)
 
     def spelled(self, points: float) -> str:
         return f"{points:.4f}".rstrip("0").rstrip(".").replace(".", self.decimal_sign)
@@ -121,11 +121,11 @@ class Canvas(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return list(range(self.header.index("Section") + 1))
 
-    def advice(self, name: str, most: str) -> str:
-        return f"Canvas will offer to make {name} a new assignment, worth {most}."
+    def advice(self, name: str, max_points: str) -> str:
+        return f"Canvas will offer to make {name} a new assignment, worth {max_points}."
 
-    def target(self, name: str, most: str) -> Target:
-        target = super().target(name, most)
+    def target(self, name: str, max_points: str) -> Target:
+        target = super().target(name, max_points)
         has_id = re.search(r" \(\d+\)$", target.heading)
         if total := self._TOTAL.search(target.heading):
             raise self.refusal(name, f"it silently drops any title with {total[0]!r} in it")
@@ -162,11 +162,11 @@ class Brightspace(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return list(keys)  # its manual says to import no names or emails
 
-    def advice(self, name: str, most: str) -> str:
-        return f"Let Brightspace create the numeric item {name}, with a maximum of {most}."
+    def advice(self, name: str, max_points: str) -> str:
+        return f"Let Brightspace create the numeric item {name}, with a maximum of {max_points}."
 
-    def target(self, name: str, most: str) -> Target:
-        target = super().target(name, most)
+    def target(self, name: str, max_points: str) -> Target:
+        target = super().target(name, max_points)
         if target.at is not None:
             return target
         other_kind = rf"{re.escape(name)} ((Weighted|Text) Grade|(Scheme|Grade) Symbol)( <.*>)?"
@@ -196,14 +196,14 @@ class Blackboard(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return sorted({*self.headed([*NAMES, *ID_NUMBERS, "lastaccess", "availability"]), *keys})
 
-    def advice(self, name: str, most: str) -> str:
+    def advice(self, name: str, max_points: str) -> str:
         return (
             f"Blackboard will make {name} a text column that is worth nothing. Edit that column "
-            f"afterwards, to show a score with {most} points possible."
+            f"afterwards, to show a score with {max_points} points possible."
         )
 
-    def target(self, name: str, most: str) -> Target:
-        target = super().target(name, most)
+    def target(self, name: str, max_points: str) -> Target:
+        target = super().target(name, max_points)
         if target.at is None and self.title.fullmatch(name):
             raise self.refusal(name, "it takes the number for the ID of another column")
         if "[Total Pts: up to" in target.heading:
@@ -242,8 +242,8 @@ class Moodle(System):
         # gaps is left out. So is the time of the export, which can stop an import.
         return sorted({*self.headed(NAMES), *keys})
 
-    def advice(self, name: str, most: str) -> str:
-        return f"Map {name} to a new grade item, and then set that item's maximum to {most}."
+    def advice(self, name: str, max_points: str) -> str:
+        return f"Map {name} to a new grade item, and then set that item's maximum to {max_points}."
 
     def titled(self, name: str) -> list[Target]:
         # Moodle marks a quiz itself, so one of the same name is other work.

@@ -60,7 +60,7 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
     if workbook.is_workbook(export) and len(export) <= MAX_BYTES:
         with about_the_export():
             export, _ = workbook.first_sheet(export)
-    done = course_import(export, {each.name: each.most for each in found.milestones}, points)
+    done = course_import(export, {each.name: each.max_points for each in found.milestones}, points)
     if teams:
         done.warnings.append(
             f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."

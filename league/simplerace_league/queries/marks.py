@@ -19,7 +19,7 @@ from simplerace_league.store.folder import League
 
 class GoalReport(NamedTuple):
     goal: str
-    most: float
+    max_points: float
     points: float | None = None  # None while it is undecided
     result: str = ""
     is_close: bool = False
@@ -32,7 +32,7 @@ class MarkReport:
     milestone: str
     team: str
     points: float | None  # None until it is due and played
-    most: float
+    max_points: float
     deadline: float
     extension_reason: str | None
     is_due: bool
@@ -120,7 +120,7 @@ class StudentMarks:
 class MilestoneSummary(NamedTuple):
     name: str
     due: float
-    most: float
+    max_points: float
     seed: str | None  # once it is due
     released: bool
 
@@ -157,7 +157,7 @@ class MilestoneView(NamedTuple):
     name: str
     due: float
     deadline: float  # the reader's own
-    most: float
+    max_points: float
     trials: int  # for each condition
     rules: dict[str, Any] | None  # its own; None while they are secret
     goals: list[GoalReport]  # with a forecast, while a version may still count
@@ -224,7 +224,11 @@ def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
                 rows.append(StudentMarks(*student[2:], team.name, points, total, reports))
     summaries = [
         MilestoneSummary(
-            each.name, each.due, each.most, hex(each.seed) if each.seed else None, each.released
+            each.name,
+            each.due,
+            each.max_points,
+            hex(each.seed) if each.seed else None,
+            each.released,
         )
         for each in status.milestones
     ]
@@ -257,7 +261,7 @@ def _view(status: Status, milestone: Milestone, deadline: float, now: float) -> 
         name=milestone.name,
         due=milestone.due,
         deadline=deadline,
-        most=milestone.most,
+        max_points=milestone.max_points,
         trials=status.settings_of("milestone", milestone.key).trials,
         rules=None if is_hidden else shown_rules(milestone.own_rules),
         goals=[_goal_report(status, GoalResult(goal)) for goal in milestone.goals],
@@ -292,7 +296,7 @@ def _report(
         milestone=mark.milestone.name,
         team=team.name,
         points=override.value if override else mark.earned,
-        most=mark.milestone.most,
+        max_points=mark.milestone.max_points,
         deadline=mark.deadline,
         extension_reason=mark.extension.reason if mark.extension else None,
         is_due=mark.deadline < league.now(),

@@ -22,7 +22,7 @@ COLUMNS = ("team", "id", "name", "email", "alias", "skip")
 
 
 class Links(Strict):
-    anew: bool = False
+    renew: bool = False
     confirm: bool = False
 
 
@@ -49,10 +49,10 @@ def routes(service: Service) -> list[web.RouteDef]:
     async def links(request: web.Request) -> web.Response:
         caller = await authentication.required_organiser(service, request)
         asked = Links.parse(await read_json(request))
-        if asked.anew and not asked.confirm:
+        if asked.renew and not asked.confirm:
             raise Unconfirmed("Every earlier link stops working, and all students are signed out.")
         file, address = io.StringIO(), site_address(request)
-        count = await service.change(commands.issue_links, caller, address, file, anew=asked.anew)
+        count = await service.change(commands.issue_links, caller, address, file, renew=asked.renew)
         return web.json_response({"message": f"Links made: {count:,}.", "csv": file.getvalue()})
 
     return [

@@ -50,8 +50,8 @@ preview.onsubmit = async (event) => {
 
 links.onsubmit = async (event) => {
   event.preventDefault();
-  const anew = Boolean(links.elements.anew.value);
-  const answer = await withConfirmation((confirm) => post(links, "/api/staff/links", JSON.stringify({ anew, confirm })));
+  const renew = Boolean(links.elements.renew.value);
+  const answer = await withConfirmation((confirm) => post(links, "/api/staff/links", JSON.stringify({ renew, confirm })));
   $("button", links).focus();
   if (!answer) return;
   $(".receipt", links).replaceChildren(element("p", answer.message));
