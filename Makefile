@@ -16,15 +16,20 @@ LOWEST_TESTS = \
 # The tests start hundreds of interpreters, and each would compile our modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test docs test-sb3 test-lowest lint lint-kits
+.PHONY: run test test-slow docs test-sb3 test-lowest lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
 
 # Three workers fill two cores, as many tests wait on sockets and processes. Each takes whole files,
 # in the order of tests/conftest.py, so that a file's servers, builds and kernels are made once.
+PYTEST = .venv/bin/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+
 test: .venv/.test
-	.venv/bin/pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.test
+	$(PYTEST) -m slow
 
 # Stable-Baselines3 and torch are large, so only these tests get them.
 test-sb3: .venv/.sb3

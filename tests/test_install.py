@@ -4,11 +4,14 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT, SCRIPTS, simplerace
 
 SCORE = ["score", "gp", "--trials", "2", "--seed", "1", "--rule", "steps=300", "--json"]
 
 
+@pytest.mark.slow
 def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
     def run(*command):
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -25,6 +25,7 @@ def score(name, trials):
 @pytest.mark.parametrize(
     "name", [name for name in GAMES["simplerace"].shipped_bots if name in TABLE_4]
 )
+@pytest.mark.slow
 def test_an_entry_is_within_one_of_its_published_score(name):
     assert score(name, 60) >= TABLE_4[name][1] - 1
 
@@ -49,6 +50,7 @@ def test_the_recorded_command_begins_as_the_shipped_run_did(name):
     assert first.curve == pytest.approx(file.curve[:1], abs=0.5)
 
 
+@pytest.mark.slow
 def test_the_rerun_prints_both_tables(monkeypatch, capfd):
     few = {name: TABLE_4[name] for name in ("force-field", "gp", "greedy")}
     monkeypatch.setattr("simplerace_tools.demos.TABLE_4", few)

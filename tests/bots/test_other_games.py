@@ -37,6 +37,7 @@ def test_a_mirrored_player_answers_a_mirrored_rink_with_mirrored_forces(name):
         assert answer == pytest.approx((-right_x, right_y, -left_x, left_y))
 
 
+@pytest.mark.slow
 def test_the_mirrored_learner_begins_as_the_shipped_run_did():
     file = shipped_weights("elman")
     *_, again = method.train(file.method, find_method(file.method), file.seed, 3, None)
@@ -81,6 +82,7 @@ def test_the_evolved_driver_finishes_ten_noisy_races_quickly():
 
 
 @pytest.mark.parametrize("name", ["q-iterative", "q-traditional"])
+@pytest.mark.slow
 def test_q_learning_laps_cleanly_beats_every_constant_throttle_and_overtakes(name):
     policy, weights = shipped(name)
     (learned,) = raced(policy, weights)

@@ -33,6 +33,7 @@ def sample(name):
     return Path(os.environ["SIMPLERACE_REFERENCE"], "rover-maps", f"{name}.wrld").read_text()
 
 
+@pytest.mark.slow
 def test_it_gets_home_on_the_contests_samples():
     simple = [s for s, *_ in runs(sample("simple-small"))]
     assert [s.outcome for s in simple] == [HOME] * 3 and simple[0].time < 6500

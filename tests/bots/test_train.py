@@ -61,6 +61,7 @@ def test_any_state_lies_within_the_grid_of_values(car):
     assert sum(share for _, share in corners) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_temporal_differences_learn_to_drive():
     assert trained_for("td", 3).curve[-1] > 8
 
@@ -77,6 +78,7 @@ def trained(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 async def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot(trained, tmp_path):
     file = load_weights(trained)
     assert file == trained_for("perceptron", 12)

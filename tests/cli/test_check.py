@@ -70,6 +70,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("good", "bad", "named"), FAULTS.values(), ids=FAULTS)
+@pytest.mark.slow
 def test_check_names_the_fault(cli, tmp_path, monkeypatch, good, bad, named):
     if "did not come" in named or "kept running" in named:
         monkeypatch.setattr(bots, "TIMEOUT_SECONDS", 1)
@@ -78,6 +79,7 @@ def test_check_names_the_fault(cli, tmp_path, monkeypatch, good, bad, named):
     assert re.search(f"^NO  {named}", cli("check bot.py", code=1).stdout, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_a_sound_bot_is_held_against_the_cap_of_the_league_named(cli, tmp_path):
     (tmp_path / "bot.py").write_text(BOT)
     (tmp_path / "league.toml").write_text("step_ms = 0.01")

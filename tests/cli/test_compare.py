@@ -46,6 +46,7 @@ def test_the_better_bot_follows_the_games_direction(higher_wins, verdict):
     assert compare_trials(trials, higher_wins=higher_wins).verdict == verdict
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_truth_about_95_times_in_100():
     """The truth is the difference over 4,500 real trials, of which each run takes 90."""
     game = GAMES["simplerace"]

@@ -53,6 +53,7 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("fault", PLANTED)
+@pytest.mark.slow
 def test_a_planted_fault_is_named_first(explained, fault):
     good = tutorial_bots()[-1].replace("def act(", "def good(")
     planted = f"def act(s):\n    {PLANTED[fault]}\n    return good(s)\n\n\nrun(act)"
@@ -70,6 +71,7 @@ def test_late_steps_are_not_taken_for_idling(cli):
     assert explain(replay, dict.fromkeys(range(3), 280)).findings[0].fault == "late"
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_the_starter_to_a_score_of_18(cli, explained):
     cli("new python mybot")
     steps = read("docs/tutorial.md").split("\n## ")[1:5]

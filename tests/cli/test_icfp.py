@@ -3,10 +3,13 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.games.test_rover import world
 from tests.support import SCRIPTS, connect, free_port
 
 
+@pytest.mark.slow
 def test_a_client_plays_two_runs_and_the_server_hangs_up(tmp_path):
     (tmp_path / "near.wrld").write_text(world(-8, 0, 0, runs=2))
     port = free_port()

@@ -41,6 +41,7 @@ def test_shares_hold_every_trial_once_and_in_order(sizes, count):
         ("race driver cruiser driver --game circuit --trials 4 --seed 1 --rule steps=30", True),
     ],
 )
+@pytest.mark.slow
 def test_any_number_of_jobs_gives_the_same_output_and_replay(
     cli, write_bot, monkeypatch, line, forks
 ):
@@ -54,6 +55,7 @@ def test_any_number_of_jobs_gives_the_same_output_and_replay(
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.slow
 def test_a_house_bot_plays_as_it_does_through_a_socket(cli, server, game):
     line = f"score {GAMES[game].sample_bots[0]} --game {game} --trials 1 --seed 1 --rule steps=300"
     assert cli(f"{line} --json").stdout == cli(f"{line} --json --server {server.address}").stdout

@@ -39,6 +39,7 @@ def sensible_of_2007(port, on_reset="", ending="\n", starts_after=0, first=None)
         ),
     ],
 )
+@pytest.mark.slow
 def test_sensible_gives_exactly_the_built_ins_results(cli, habits):
     port = free_port()
     with ThreadPoolExecutor() as pool:

@@ -136,6 +136,7 @@ def test_a_client_of_scr_is_started_with_its_gateway(cli, bot):
     ],
     ids=["wrong command", "exits early", "exits early over UDP", "never comes", "wrong game"],
 )
+@pytest.mark.slow
 def test_an_old_clients_mistake_is_named(cli, bot, script, game, told):
     bot(old_client(script))
     assert told in cli(f"race mine --game {game}", code=1).stderr

@@ -68,6 +68,7 @@ def packets(udp, ending):
         yield {name: [float(value) for value in values] for name, *values in groups}
 
 
+@pytest.mark.slow
 def test_simple_driver_laps_restarts_and_is_shut_down():
     steps = STEPS_WORTH_COMPILING // 2  # it restarts after one lap, which is slow uncompiled
     with race("--trials", 2, "--rule", f"steps={steps}") as (process, udp, address):

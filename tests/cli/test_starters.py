@@ -54,6 +54,7 @@ def test_a_games_starter_drives_as_its_written_one_does(cli, game):
 
 
 @pytest.mark.parametrize("language", TOOLS)
+@pytest.mark.slow
 def test_it_drives_on_the_circuit_as_pythons_does(cli, language):
     needs_language(language)
     assert cli(f"new {language} bot --game circuit").stderr == ""
@@ -70,6 +71,7 @@ class Awkward(NamedTuple):
 
 
 @pytest.mark.parametrize("language", Language)
+@pytest.mark.slow
 def test_a_game_that_says_nothing_of_starters_gets_one_that_plays(
     cli, monkeypatch, install, language
 ):

@@ -91,6 +91,7 @@ def on_the_wire(message):
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
+@pytest.mark.slow
 def test_recorded_conversation(bot, name):
     converse(bot, "probe", *CONVERSATIONS[name])
 
@@ -155,6 +156,7 @@ def scores_of(bot):
 
 
 @pytest.mark.parametrize("lanes", [1, 3])
+@pytest.mark.slow
 def test_sensible_gives_exactly_the_built_ins_results(bot, lanes):
     assert simplerace("score", bot, *SCORE, "--lanes", lanes).stdout == scores_of("sensible")
 
@@ -173,6 +175,7 @@ def test_it_plays_hockey_by_name(bot, tmp_path):
         seen = hockey.Sensors(*batch.sensors[0])
 
 
+@pytest.mark.slow
 def test_started_cold_and_by_hand_it_acts_on_step_0_and_prints_its_score(bot, server):
     with launched(bot, SIMPLERACE_SERVER=server.address) as process:
         assert re.search(r"Mean score \d+\.00.* late steps: 0", process.communicate()[1])
@@ -195,6 +198,7 @@ def tls_server(tmp_path_factory):
         yield f"tls://{process.address}", folder
 
 
+@pytest.mark.slow
 def test_tls_is_used_only_with_a_trusted_certificate(language, bot, tls_server):
     address, folder = tls_server
     with launched(bot, SIMPLERACE_SERVER=address) as process:
@@ -225,6 +229,7 @@ def pythons_trials(tmp_path_factory):
     return hosted(ROOT / "clients/python/starter", tmp_path_factory.mktemp("league")).trials
 
 
+@pytest.mark.slow
 def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(
     starter, pythons_trials, tmp_path
 ):
@@ -234,6 +239,7 @@ def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(
     assert own.trials == pythons_trials
 
 
+@pytest.mark.slow
 def test_check_passes_the_starter(starter):
     output = simplerace("check", starter).stdout
     assert re.findall(r"^\S+", output, re.MULTILINE) == ["ok"] * 8

@@ -34,6 +34,7 @@ def examples(page):
         for number, code in enumerate(examples(page))
     ],
 )
+@pytest.mark.slow
 def test_example_plays_to_the_end(code, server):
     result = subprocess.run(
         [sys.executable, "-c", code],

@@ -87,6 +87,7 @@ async def test_a_third_of_the_cap_is_never_late(tmp_path, lanes):
         ),
     ],
 )
+@pytest.mark.slow
 async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, prompt, ending):
     (slow,) = await play_hosted(tmp_path, BURN + PROMPT_AT_FIRST + ending, **CAP)
     assert verdicts(slow) == {"ok"}

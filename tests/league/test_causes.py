@@ -48,6 +48,7 @@ CAUSES = {
 
 
 @pytest.mark.parametrize(("bot", "cause", "output"), CAUSES.values(), ids=CAUSES)
+@pytest.mark.slow
 async def test_the_cause_is_in_the_terms_of_the_bots_code(
     tmp_path, monkeypatch, bot, cause, output
 ):

@@ -28,6 +28,7 @@ def league_of_three(folder, **keys):
     return league
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_standings_though_a_worker_is_killed_halfway(
     tmp_path, monkeypatch
 ):

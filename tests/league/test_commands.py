@@ -34,6 +34,7 @@ def league(*arguments, **options):
     return simplerace("league", *arguments, **options)
 
 
+@pytest.mark.slow
 def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
     needs_sandbox()
     monkeypatch.chdir(tmp_path)
@@ -222,6 +223,7 @@ def test_without_a_sandbox_code_is_refused_and_the_demo_still_runs(tmp_path):
     assert "Champion: " in shown and "The ladder" in shown
 
 
+@pytest.mark.slow
 def test_doctor_tries_the_sandbox_and_estimates_the_close(season):
     needs_sandbox()
     season.configure(steps=1000, trials=500, step_ms=1, workers=2, finalists=0)
@@ -234,6 +236,7 @@ def test_doctor_tries_the_sandbox_and_estimates_the_close(season):
     assert "take 30.00 hours on 2 workers" in output  # 120 × 1500 × 1.2 s, on two
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_manual_lead_from_nothing_to_marks(tmp_path):
     needs_sandbox()
     script = (ROOT / "docs/league.md").read_text().split("```sh\n")[1].split("```")[0]

@@ -25,6 +25,7 @@ QUITS = "from simplerace import run\nrun(lambda s: 1 / 0)"
         ("rover", {"steps": 300, "trials": 2, "provisional_trials": 1, "finals_trials": 1}),
     ],
 )
+@pytest.mark.slow
 async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
     needs_sandbox()
     GAMES[game].compile()

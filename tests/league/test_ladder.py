@@ -62,6 +62,7 @@ def as_team(league, name):
     return Caller("team", "team", league.team(name).id)
 
 
+@pytest.mark.slow
 def test_the_strong_lead_copies_are_level_and_a_killed_league_counts_each_match_once(tmp_path):
     keys = {"sandbox": "none", "steps": 400, "provisional_trials": 1, "step_ms": 1000}
     bots = {"gp": "gp", "one": "greedy", "other": "greedy"}

@@ -22,6 +22,7 @@ from simplerace_league.competition.records import TrialScore
 
 
 @pytest.mark.parametrize("play", [independent, in_pairs, by_match])
+@pytest.mark.slow
 def test_the_intervals_cover_the_truth(play):
     assert 0.93 <= coverage(play, range(5)) <= 0.97
 

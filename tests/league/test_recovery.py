@@ -67,6 +67,7 @@ def is_running(pid):
 
 
 @pytest.mark.timeout(400)  # twenty cold starts
+@pytest.mark.slow
 def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path):
     needs_sandbox()
     chance = random.Random(1)
@@ -93,6 +94,7 @@ def test_kill_9_at_twenty_points_changes_nothing_and_leaves_no_process(tmp_path)
         assert expected["champion"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_league_with_a_sentence_and_loses_nothing(tmp_path):
     needs("unshare")
     if subprocess.run(["unshare", "-rm", "true"]).returncode:

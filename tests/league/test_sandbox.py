@@ -155,6 +155,7 @@ async def test_a_failing_bot_gets_its_own_verdict_and_its_rival_finishes(tmp_pat
     ("manifest", "verdict"),
     [('run = "sleep 60"', "never_connected"), ('build = "sleep 60"\nrun = "true"', "build_failed")],
 )
+@pytest.mark.slow
 async def test_a_bot_that_hangs_before_hello_is_given_up(tmp_path, manifest, verdict):
     limit = {"start_seconds" if verdict == "never_connected" else "build_seconds": 0.3}
     (side,) = await play_hosted(tmp_path, {"bot.toml": manifest}, **limit)
@@ -241,6 +242,7 @@ async def test_a_sandbox_that_does_not_start_is_the_hosts_fault(tmp_path, monkey
     assert await probe.sandbox_problem(job.host._replace(sandboxed=False)) is None
 
 
+@pytest.mark.slow
 async def test_a_scikit_learn_bot_loads_its_model_and_qualifies_under_the_default_cap(tmp_path):
     from sklearn.tree import DecisionTreeClassifier
 

@@ -55,6 +55,7 @@ def test_a_planted_fault_fails_its_check_with_a_remedy(install, changes, case, a
         (("return Sensors(", "return list.append([], ("), "sense returned None"),
     ],
 )
+@pytest.mark.slow
 def test_an_error_in_the_game_is_one_line(install, capsys, change, said):
     closed = [("imag, state.ring)", "imag, state.ring))")] if "list" in change[1] else []
     install("sumo", template("sumo", change, *closed))

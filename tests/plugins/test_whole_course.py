@@ -108,11 +108,13 @@ def course(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_it_passes_its_checks_and_its_own_tests(course):
     assert course.simplerace("check --game sumo").count("\nok  ") == 9
     assert "2 passed" in course.run(course.python, "-m", "pytest", "sumo")
 
 
+@pytest.mark.slow
 def test_a_python_bot_and_a_lines_bot_score_as_the_house_bot_that_they_copy(course):
     scores = [
         json.loads(course.simplerace(f"score {bot} --game sumo --trials 10 --seed 1 --json"))
@@ -121,6 +123,7 @@ def test_a_python_bot_and_a_lines_bot_score_as_the_house_bot_that_they_copy(cour
     assert scores[0] == scores[1] == scores[2] and scores[0]["mean"] > 0
 
 
+@pytest.mark.slow
 def test_a_league_has_a_ladder_and_marks_and_its_export_verifies(course, new_page):  # noqa: F811
     needs_sandbox()
     course.simplerace("league init league --game sumo")
@@ -184,6 +187,7 @@ def test_a_replay_is_drawn_with_no_script_of_the_games(course, new_page):  # noq
     expect(page.locator(".ending")).to_contain_text("scored 1 point")
 
 
+@pytest.mark.slow
 def test_a_person_plays_it_with_the_keys(course, new_page):  # noqa: F811
     command = [course.python, "-c", COMMAND.format("serve"), "--port", "0", "--web-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -186,6 +186,7 @@ async def site(season, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SIMPLERACE_FUZZ_SEEDS", 1))))
+@pytest.mark.slow
 async def test_no_odd_value_gets_a_500(site, seed):
     rng = random.Random(seed)
     for _ in range(3):
@@ -203,6 +204,7 @@ async def test_a_body_that_is_not_a_map_is_told_so(site):
 @pytest.mark.parametrize(
     "header", [b"Host: a:b", b"Host: [", b"Host: ", b"Host: \xff", b"Authorization: Bearer \xff"]
 )
+@pytest.mark.slow
 async def test_a_broken_header_gets_no_500(season, header):
     host = b"" if header.startswith(b"Host") else b"Host: localhost\r\n"
     async with open_site(season) as (_, _, port):

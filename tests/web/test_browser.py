@@ -45,6 +45,7 @@ def colours_on_canvas(page):
     }""")
 
 
+@pytest.mark.slow
 def test_start_a_race_on_the_front_page_and_watch_it_live(new_page, site):
     page = new_page(site.url)
     expect(page.locator(".command").last).to_contain_text(f"--server {site.address}")
@@ -78,6 +79,7 @@ def test_score_a_waypoint_by_keyboard(new_page, site):
 @pytest.mark.parametrize(
     ("game", "sensor"), [("hockey", "left_vy"), ("circuit", "speed_x"), ("rover", "speed")]
 )
+@pytest.mark.slow
 def test_watch_and_drive_another_game(new_page, site, game, sensor):
     page = new_page(site.url)
     page.get_by_role("link", name=game).click()
@@ -92,6 +94,7 @@ def test_watch_and_drive_another_game(new_page, site, game, sensor):
 
 
 @pytest.mark.parametrize("rival", ["person", "bot"])
+@pytest.mark.slow
 def test_drive_in_a_room(new_page, site, rival):
     def join():
         page = new_page(f"{site.url}/drive")
@@ -114,6 +117,7 @@ def test_drive_in_a_room(new_page, site, rival):
             bot.terminate()
 
 
+@pytest.mark.slow
 def test_scrub_a_replay_in_one_file_and_link_to_a_moment(new_page, tmp_path):
     simplerace("race", "gp", "sensible", "--trials", 2, "--seed", 1, "--replay", tmp_path / "r")
     simplerace("replay", tmp_path / "r", "--html", tmp_path / "alone.html")
@@ -139,6 +143,7 @@ def test_scrub_a_replay_in_one_file_and_link_to_a_moment(new_page, tmp_path):
     wait_for_a_step_after(again, 20)
 
 
+@pytest.mark.slow
 def test_an_upload_appears_in_the_standings_and_markup_stays_text(new_page, site, tmp_path):
     needs_sandbox()
     table = new_page(f"{site.url}/league")

@@ -58,6 +58,7 @@ async def forever(service, kind, caller, folder, upload):
     time.sleep(600)
 
 
+@pytest.mark.slow
 async def test_the_zips_hold_the_league_and_the_history_says_who_took_them(season, http, tmp_path):
     season.configure(sandbox="none", steps=10)
     for team in ("Red", "Blue"):
@@ -100,6 +101,7 @@ async def test_marks_go_into_an_uploaded_gradebook_which_is_kept_for_an_hour(sea
 
 
 @pytest.mark.parametrize("ending", ["stop", "erase", "disk", "shutdown"])
+@pytest.mark.slow
 async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, ending):
     monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
     monkeypatch.setattr(task_runner, "make", forever)

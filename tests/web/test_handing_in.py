@@ -97,6 +97,7 @@ async def play_provisional_runs(season, names):
 
 
 @pytest.mark.parametrize("trials", [4, 50], ids=["few-trials", "default-trials"])
+@pytest.mark.slow
 async def test_a_team_learns_what_went_wrong_and_what_counts(
     season, site, browser, monkeypatch, trials
 ):
@@ -143,6 +144,7 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
     await check("last second")
 
 
+@pytest.mark.slow
 async def test_an_open_page_follows_an_extension(season, site, browser):
     page, token = await browser.new_page(), season.token("a")
     season.enter("a", "sensible")
@@ -161,6 +163,7 @@ async def test_an_open_page_follows_an_extension(season, site, browser):
     await shows(page, "#upload .receipt", "version 2")
 
 
+@pytest.mark.slow
 async def test_a_tab_hands_in_only_for_the_team_that_it_shows(season, site, browser):
     old, new = await browser.new_page(), await browser.new_page()
     await sign_in(old, site, season.token("a"))

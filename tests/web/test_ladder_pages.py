@@ -29,6 +29,7 @@ def site(tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_from_the_ladder_to_a_match_and_its_replay(new_page, site):
     page = new_page(f"{site.url}/league")
     page.set_viewport_size({"width": 360, "height": 700})
@@ -45,11 +46,13 @@ def test_from_the_ladder_to_a_match_and_its_replay(new_page, site):
     assert rows[0].keys() >= {"rank", "team", "version", "rating", "ci95", "matches"}
 
 
+@pytest.mark.slow
 def test_the_corridor_screen_goes_on_to_another_match_by_itself(new_page, site):
     screen = new_page(f"{site.url}/league/tv").locator(".screen[data-match]")
     expect(screen).not_to_have_attribute("data-match", screen.get_attribute("data-match"))
 
 
+@pytest.mark.slow
 def test_a_challenge_from_the_page_and_from_the_command(new_page, site):
     page = new_page(f"{site.url}/team")
     page.get_by_label("Token").fill(site.token)

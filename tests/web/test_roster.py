@@ -76,6 +76,7 @@ async def test_a_script_previews_and_imports_a_list(season):
         assert renew.status == 409 and season.do(queries.count_links) == (0, 2)
 
 
+@pytest.mark.slow
 async def test_a_teacher_imports_a_list_and_a_student_follows_a_link_in_a_mail(season, browser):
     token = season.do(commands.add_staff, "Teacher", "organiser")
     async with open_site(season) as (http, _, _):

@@ -98,6 +98,7 @@ async def test_an_empty_league_has_all_its_pages_and_a_health_route(http, season
     assert "check the address" in await (await http.get("/nowhere")).text()
 
 
+@pytest.mark.slow
 async def test_no_route_gives_away_names_logs_code_tokens_or_seeds(http, season):
     season.write.set_metadata("seed", "0x5ec2e75ec2e75ec2e7")
     season.enter("Real Name", "print('own ' + 'log')  # private code" + SENSIBLE)
@@ -181,6 +182,7 @@ async def chunks(size):
         pytest.param({"file": io.BytesIO(b"x")}, 415, "--data-binary", id="form"),
     ],
 )
+@pytest.mark.slow
 async def test_a_bad_upload_is_refused_with_its_cause(
     http, season, monkeypatch, body, status, cause
 ):
@@ -348,6 +350,7 @@ async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkey
         assert "Nothing is running" in await (await http.get("/parts/matches")).text()
 
 
+@pytest.mark.slow
 def test_submit_and_the_manuals_curl_use_one_api(season, tmp_path):
     needs("curl")
     token = season.token("a")

@@ -201,6 +201,7 @@ async def test_a_newer_edit_is_never_overwritten_and_the_history_keeps_no_code(l
     assert '"Mine"' in last.what and "registration_code" in last.what and "sesame" not in last.what
 
 
+@pytest.mark.slow
 async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, browser):
     write(league, BY_HAND)
     token = league.do(commands.add_staff, "Teacher", "organiser")

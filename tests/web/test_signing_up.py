@@ -194,6 +194,7 @@ def site(tmp_path):
         yield server
 
 
+@pytest.mark.slow
 def test_a_stranger_reaches_the_ladder_by_keyboard_alone(site, new_page):
     page = new_page(site.url)
 

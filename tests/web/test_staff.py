@@ -70,6 +70,7 @@ async def test_what_cannot_be_undone_first_says_what_it_will_do(season, http):
     ],
     ids=range(7),
 )
+@pytest.mark.slow
 async def test_a_wrong_request_is_refused_with_its_cause(season, http, body, status, cause):
     answer = await http.post("/api/staff/extend", data=body, headers=staff(season, "Teacher"))
     assert answer.status == status and cause in (await answer.json())["error"]

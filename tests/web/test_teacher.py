@@ -120,6 +120,7 @@ async def mark(page):
     return {row["name"]: float(row["Week 4"]) for row in await download(page, "Marks")}
 
 
+@pytest.mark.slow
 async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
     season.configure(sandbox="none", steps=10, timezone="UTC")
     key = commands.issue_setup_key(season, commands.LEAGUE)
@@ -149,6 +150,7 @@ async def organiser(season, browser):
         yield page
 
 
+@pytest.mark.slow
 async def test_what_cannot_be_undone_asks_first_and_cancelling_does_nothing(season, organiser):
     season.team("Red")
     page, sent = organiser, []
@@ -166,6 +168,7 @@ async def test_what_cannot_be_undone_asks_first_and_cancelling_does_nothing(seas
     assert season.teams() == []
 
 
+@pytest.mark.slow
 async def test_the_answer_to_a_sign_up_is_not_shown_beside_another_team(season, organiser):
     season.configure(sandbox="none", registration="approval")
     page = organiser
@@ -180,6 +183,7 @@ async def test_the_answer_to_a_sign_up_is_not_shown_beside_another_team(season, 
         assert not await page.locator("table").get_by_text(name).count()
 
 
+@pytest.mark.slow
 async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, organiser):
     season.configure(sandbox="none", steps=10)
     season.team("Red")
@@ -209,6 +213,7 @@ async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, 
     await sees(page, "The search compared 2 teams")  # a benchmark counts as one
 
 
+@pytest.mark.slow
 async def test_a_phone_shows_a_long_email_and_what_the_history_says(season, organiser):
     email = "maximiliane.student2097@students.informatics.example.edu"
     season.do(commands.import_roster, f"email,team\n{email},Red\n".encode(), lambda _: None)

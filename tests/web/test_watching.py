@@ -39,6 +39,7 @@ def test_a_slow_start_is_explained(new_page, server):
     held[0].continue_()  # or Playwright logs it as forgotten, during some later test
 
 
+@pytest.mark.slow
 def test_lose_hockey_on_a_phone_held_sideways(new_page, server):
     page = new_page(f"{server.url}/drive?game=hockey&seed=3")
     page.set_viewport_size({"width": 740, "height": 340})

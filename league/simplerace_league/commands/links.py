@@ -29,9 +29,11 @@ def issue_links(
     served = set() if renew else league.read.students_with_tokens()
     tokens = {each: new_token() for each in students if each.number not in served}
     if not tokens:
-        raise UserError("every student has a link already; to replace them, make all of them renew")
+        raise UserError(
+            "every student has a link already; to replace them, make links for all students (--renew)"
+        )
     league.write.save_student_tokens((each, token_hash(token)) for each, token in tokens.items())
-    what = f"sign-in links issued{' renew' * renew}; students: {len(tokens)}"
+    what = f"sign-in links {'renewed' if renew else 'issued'}; students: {len(tokens)}"
     record(league, caller, "issue_links", what)
     teams = {team.id: team.name for team in league.read.team_names()}
     # A browser sends no fragment to the server, so no proxy can log the token.
