@@ -29,9 +29,7 @@ def issue_links(
     served = set() if renew else league.read.students_with_tokens()
     tokens = {each: new_token() for each in students if each.number not in served}
     if not tokens:
-        raise UserError(
-            "every student has a link already; to replace them, make links for all students (--renew)"
-        )
+        raise UserError("every student has a link already; make links for all students (--renew)")
     league.write.save_student_tokens((each, token_hash(token)) for each, token in tokens.items())
     what = f"sign-in links {'renewed' if renew else 'issued'}; students: {len(tokens)}"
     record(league, caller, "issue_links", what)
