@@ -19,13 +19,13 @@ def in_parts(kernel: Callable[..., Any], lanes: int, *arguments: Any) -> list[An
     run = fastest(kernel)
     if lanes < 2 * LANES_A_THREAD or run is kernel:
         return [run(0, lanes, *arguments)]
-    count = min(lanes // LANES_A_THREAD, MOST_THREADS, _cores())
+    count = min(lanes // LANES_A_THREAD, MOST_THREADS, cores())
     shares = [(lanes * part // count, lanes * (part + 1) // count) for part in range(count)]
     others = [_pool(os.getpid()).submit(run, *share, *arguments) for share in shares[1:]]
     return [run(*shares[0], *arguments), *(each.result() for each in others)]
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from simplerace_errors import UserError
+from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot, Caller, Receipt
 from simplerace_league.competition.similarity import Similarities
@@ -30,7 +31,6 @@ from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_server import bundle
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.launch import cores
 
 __all__ = [
     "DOWNLOADS",

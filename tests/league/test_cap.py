@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from simplerace_games.threads import cores
 from simplerace_server import pace
-from simplerace_server.launch import cores
 from tests.league.harness import CHASER, play_hosted, verdicts
 
 BURN = (

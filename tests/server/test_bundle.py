@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from simplerace_errors import UserError
 from simplerace_server import bundle
-from simplerace_server.launch import LOG_BYTES, CappedLog
+from simplerace_server.processes import LOG_BYTES, CappedLog
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):

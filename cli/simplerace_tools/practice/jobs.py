@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from simplerace_server.launch import Program, cores
+from simplerace_games.threads import cores
+from simplerace_server.launch import Program
 from simplerace_server.match import Block, Match
 from simplerace_server.practice import Outcome, Plan
 from simplerace_server.replay import RecordedTrial, Recorder

@@ -24,7 +24,8 @@ from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_server import bundle, launch, legacy
 from simplerace_server.clock import run_loop
-from simplerace_server.launch import Launched, LaunchFailed, Process, Program
+from simplerace_server.launch import Launched, LaunchFailed, Program
+from simplerace_server.processes import Process
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 60

@@ -16,9 +16,10 @@ from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import Done, End, Play, TrialResult
 from simplerace_server import practice
 from simplerace_server.clock import Clock
-from simplerace_server.launch import Process, Program
+from simplerace_server.launch import Program
 from simplerace_server.match import Match, Player, Watcher
 from simplerace_server.practice import Outcome, Plan
+from simplerace_server.processes import Process
 from simplerace_tools.practice import launching
 from simplerace_tools.practice.launching import FINAL_OUTPUT_SECONDS, BotFailed
 from simplerace_tools.practice.relay import Relay

@@ -5,6 +5,7 @@ import logging
 from dataclasses import replace
 
 from simplerace_errors import UserError
+from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.competition.entries import why_excluded
 from simplerace_league.competition.records import Run, Team, TrialScore, blocks_of, finals_kind
@@ -21,7 +22,6 @@ from simplerace_protocol import Fault
 from simplerace_protocol.messages import Waiting
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection
-from simplerace_server.launch import cores
 from simplerace_server.practice import welcome
 
 log = logging.getLogger(__name__)

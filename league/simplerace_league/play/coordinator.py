@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from simplerace_errors import UserError
+from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.competition.records import MATCHES, Run
 from simplerace_league.competition.schedule import blocks_left
@@ -24,7 +25,6 @@ from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
-from simplerace_server.launch import cores
 from simplerace_server.match import Block
 
 log = logging.getLogger(__name__)

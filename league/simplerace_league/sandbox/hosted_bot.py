@@ -19,14 +19,7 @@ from simplerace_protocol.messages import Done
 from simplerace_server import bundle, launch, legacy, process_tree
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.launch import (
-    CappedLog,
-    Launched,
-    LaunchFailed,
-    Process,
-    Program,
-    before_exit,
-)
+from simplerace_server.launch import Launched, LaunchFailed, Program, before_exit
 from simplerace_server.lines.pipes import Pipes
 from simplerace_server.lockstep import LockstepBot
 from simplerace_server.match import Match, Player
@@ -34,6 +27,7 @@ from simplerace_server.metered import MeteredBot
 from simplerace_server.pace import verdict_of
 from simplerace_server.practice import welcome
 from simplerace_server.process_tree import ProcessTree
+from simplerace_server.processes import CappedLog, Process
 from simplerace_server.realtime import RealtimeBot
 
 WATCH_SECONDS = 0.05
