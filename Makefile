@@ -96,5 +96,5 @@ clients/javascript/node_modules: clients/javascript/package.json
 .venv/.lowest: .venv/.test
 	.venv/bin/uv venv --quiet --clear --python .venv/bin/python .venv/lowest
 	.venv/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[all]'
-	.venv/bin/uv pip install --quiet --python .venv/lowest hypothesis jsonschema pytest pytest-asyncio pytest-timeout trustme
+	.venv/bin/uv pip install --quiet --python .venv/lowest hypothesis jsonschema playwright pytest pytest-asyncio pytest-timeout trustme
 	touch $@
