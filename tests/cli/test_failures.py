@@ -166,5 +166,6 @@ def test_a_signal_ends_the_command_quietly_with_its_stuck_bot(write_bot, tmp_pat
 def test_a_built_in_bot_may_take_any_time_to_start(cli, write_bot, monkeypatch):
     monkeypatch.setattr(launching, "CONNECT_SECONDS", 0)
     short = "--trials 1 --rule steps=5"
-    assert "did not say hello" in cli(f"race {write_bot()} {short}", code=1).stderr
+    silent = write_bot(before="time.sleep(60)")
+    assert "did not say hello" in cli(f"race {silent} {short}", code=1).stderr
     assert "neat" in cli(f"race neat {short}").stdout
