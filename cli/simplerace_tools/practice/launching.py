@@ -137,12 +137,6 @@ async def wait_for_hello(
         if program.protocol:
             cause = launch.explain_failed_start(program, failed)
             raise BotFailed(f"{program.name} {cause}", process) from None
-    if not process.exit.done() and program.folder is None:
-        raise BotFailed(
-            f"the built-in bot {program.name} did not start within {CONNECT_SECONDS} s; "
-            "try again when this machine is less busy",
-            process,
-        )
     if not process.exit.done():
         cause = f"did not say hello within {CONNECT_SECONDS} s"
     elif (code := process.exit.result()) and not launched.lacked_token:
