@@ -13,12 +13,12 @@ from simplerace_errors import UserError
 from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot, Caller, Receipt
-from simplerace_league.competition.similarity import Similarities
-from simplerace_league.exports import verify as verifier
-from simplerace_league.exports.verify import Confirmation, Track
+from simplerace_league.contest import verify as verifier
+from simplerace_league.contest.verify import Confirmation, Track
+from simplerace_league.copies.search import find_copies
+from simplerace_league.copies.similarity import Similarities
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, Progress
-from simplerace_league.play.copies import find_copies
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner

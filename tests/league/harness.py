@@ -11,10 +11,10 @@ import pytest
 from simplerace_bots import builtin
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE, ORGANISER, Bot
-from simplerace_league.commands.teams import find_or_add_team
-from simplerace_league.competition import schedule
-from simplerace_league.competition.records import RunSettings
+from simplerace_league.contest import schedule
+from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play import jobs
+from simplerace_league.records import RunSettings
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.service import League

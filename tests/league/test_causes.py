@@ -4,7 +4,7 @@ import pytest
 
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
-from simplerace_league.competition import schedule
+from simplerace_league.contest import schedule
 from simplerace_league.people.callers import Caller
 from simplerace_server import lockstep
 from tests.league.harness import CHASER, SENSIBLE, play_hosted

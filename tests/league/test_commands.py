@@ -17,7 +17,7 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
 from tests.league.harness import (
     CHASER,

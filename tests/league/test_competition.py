@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_games import GAMES
-from simplerace_league.competition import schedule
-from simplerace_league.competition.entries import why_refused
-from simplerace_league.competition.ranking import Score
-from simplerace_league.competition.records import Entry, Run, RunSettings, Status, Team
-from simplerace_league.competition.standings import Tables
+from simplerace_league.contest import schedule
+from simplerace_league.contest.entries import why_refused
+from simplerace_league.contest.ranking import Score
+from simplerace_league.contest.standings import Tables
 from simplerace_league.play.fair_share import FairShare
+from simplerace_league.records import Entry, Run, RunSettings, Status, Team
 
 SETTINGS = RunSettings(2, {"steps": 1000}, 1, 200, 50)
 KINDS = dict.fromkeys(["provisional", "closing", "pairing"], SETTINGS)

@@ -11,7 +11,7 @@ from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
-from simplerace_league.competition.similarity import Compared, compare
+from simplerace_league.copies.similarity import Compared, compare
 from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.play import recording
 from simplerace_league.service import running

@@ -6,7 +6,7 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
 from tests.league.harness import standings
 from tests.support import simplerace
 

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simplerace_errors import UserError
-from simplerace_league import commands, queries
+from simplerace_league import access, commands, queries
 from simplerace_league.commands import LEAGUE, Bot, Caller, NotAllowed
-from simplerace_league.competition import schedule
-from simplerace_league.competition.course import LateRules, days_after
-from simplerace_league.competition.marks import Marking
-from simplerace_league.competition.records import JobResult, SideResult, TrialScore
+from simplerace_league.contest import schedule
+from simplerace_league.course.marking import Marking
+from simplerace_league.course.milestones import LateRules, days_after
 from simplerace_league.queries import PUBLIC
+from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.settings import parse_settings
 from tests.league.harness import CHASER, NOON, SENSIBLE, Season, files_of, write_settings
 
@@ -210,7 +210,7 @@ def test_a_team_sees_a_forecast_and_then_only_what_is_released(course):
     with pytest.raises(NotAllowed):
         queries.marks(term, term.caller("Aces"))
     played = [run for run in term.runs() if run.milestone]
-    sees = queries.access.sees_run
+    sees = access.sees_run
     assert not any(sees(term.caller("Aces"), term.status(), run, term.time) for run in played)
 
 

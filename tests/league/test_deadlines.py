@@ -9,7 +9,7 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.exports.gradebook import write_gradebook
+from simplerace_league.contest.teachers_files import write_gradebook
 from simplerace_league.settings import machine_zone, parse_settings
 from tests.support import simplerace
 

@@ -15,11 +15,11 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE, ORGANISER, Caller, NotAllowed
-from simplerace_league.competition import schedule
-from simplerace_league.competition.records import JobResult, SideResult, TrialScore
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest import schedule
+from simplerace_league.contest.verify import verify
 from simplerace_league.people.mentions import Mentions, name_parts, spellings
 from simplerace_league.people.students import Student
+from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.service import League
 from simplerace_league.store import erasing
 from simplerace_league.store.database import StorageError

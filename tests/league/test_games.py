@@ -9,7 +9,7 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import queries
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
 from tests.league.harness import Season, needs_sandbox, standings
 

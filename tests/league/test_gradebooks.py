@@ -7,7 +7,7 @@ import pytest
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.exports.course_import import course_import
+from simplerace_league.course.gradebook import course_import
 from simplerace_league.people.students import Student
 from tests.league import importers
 from tests.league.test_class_lists import load, ods, xlsx

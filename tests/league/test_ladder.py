@@ -12,8 +12,8 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed
-from simplerace_league.commands import ladder as ladder_commands
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
+from simplerace_league.ladder import matches as ladder_commands
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.queries import PUBLIC, Caller

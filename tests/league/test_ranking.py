@@ -1,9 +1,9 @@
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_league.competition import ranking
-from simplerace_league.competition.ranking import Qualifier
-from simplerace_league.competition.records import TrialScore
+from simplerace_league.contest import ranking
+from simplerace_league.contest.ranking import Qualifier
+from simplerace_league.records import TrialScore
 
 GAME = GAMES["simplerace"]
 

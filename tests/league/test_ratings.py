@@ -14,11 +14,11 @@ from benchmarks.ladder_simulation import (
     simulate,
 )
 from simplerace_games import GAMES
-from simplerace_league.competition import ratings
-from simplerace_league.competition.ladder import match_score
-from simplerace_league.competition.matchmaking import next_matches
-from simplerace_league.competition.ratings import Outcome, fit
-from simplerace_league.competition.records import TrialScore
+from simplerace_league.ladder import ratings
+from simplerace_league.ladder.matchmaking import next_matches
+from simplerace_league.ladder.ratings import Outcome, fit
+from simplerace_league.ladder.rules import match_score
+from simplerace_league.records import TrialScore
 
 
 @pytest.mark.parametrize("play", [independent, in_pairs, by_match])

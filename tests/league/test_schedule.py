@@ -10,8 +10,8 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
-from simplerace_league.competition import schedule
-from simplerace_league.exports.replays import replays_of
+from simplerace_league.contest import schedule
+from simplerace_league.contest.replays import replays_of
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League
 from simplerace_server import bundle

@@ -11,7 +11,7 @@ from simplerace_bots import builtin
 from simplerace_errors import UserError
 from simplerace_games import GAMES, find_game
 from simplerace_league import queries
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
 from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.service import League

@@ -13,7 +13,7 @@ from simplerace_bots.policy import competition_scores, mean_scores
 from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.commands import ORGANISER
-from simplerace_league.exports.verify import verify
+from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
 from simplerace_server.maps import read_map
 from simplerace_server.replay import Replay, recompute

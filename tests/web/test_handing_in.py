@@ -11,7 +11,7 @@ from simplerace_cli.league import teaching
 from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import LEAGUE
-from simplerace_league.competition import schedule
+from simplerace_league.contest import schedule
 from simplerace_server import lockstep
 from simplerace_tools.league_client import LeagueClient
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox

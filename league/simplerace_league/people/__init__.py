@@ -1,1 +1,1 @@
-"""Class lists, the names of teams, tokens, and who is asking."""
+"""People: students, staff, teams, class lists, credentials and erasure."""

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from simplerace_errors import UserError
-from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import Job
+from simplerace_league.records import JobResult
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_server.practice import VERSION
 

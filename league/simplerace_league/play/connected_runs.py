@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from simplerace_league import commands
-from simplerace_league.competition import schedule
-from simplerace_league.competition.ranking import ABSENT
-from simplerace_league.competition.records import JobResult, Run, RunSettings
-from simplerace_league.competition.seeds import attempt_seed
+from simplerace_league.contest import schedule
+from simplerace_league.contest.ranking import ABSENT
+from simplerace_league.contest.seeds import attempt_seed
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.jobs import Job, play_job
 from simplerace_league.play.runner import JobRunner
+from simplerace_league.records import JobResult, Run, RunSettings
 from simplerace_protocol.messages import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection

@@ -7,13 +7,13 @@ from dataclasses import replace
 from simplerace_errors import UserError
 from simplerace_games.threads import cores
 from simplerace_league import commands, queries
-from simplerace_league.competition.entries import why_excluded
-from simplerace_league.competition.records import Run, Team, TrialScore, blocks_of, finals_kind
+from simplerace_league.contest.entries import why_excluded
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs, sparring
 from simplerace_league.play.connected_runs import ConnectedBot, play_connected
+from simplerace_league.play.due import Due
 from simplerace_league.play.runner import JobRunner
-from simplerace_league.queries.schedule import Due
+from simplerace_league.records import Run, Team, TrialScore, blocks_of, finals_kind
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store import locks
 from simplerace_league.store.database import StorageError

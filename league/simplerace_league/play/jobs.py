@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
-from simplerace_league.competition.ranking import ABSENT
-from simplerace_league.competition.records import (
+from simplerace_league.contest.ranking import ABSENT
+from simplerace_league.play.recording import Playback, Recording
+from simplerace_league.records import (
     Entry,
     JobResult,
     Run,
@@ -18,7 +19,6 @@ from simplerace_league.competition.records import (
     blocks_of,
     side_name,
 )
-from simplerace_league.play.recording import Playback, Recording
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.store.folder import League

@@ -9,9 +9,9 @@ import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 from simplerace_games.threads import cores
-from simplerace_league.competition.records import JobResult
 from simplerace_league.play import jobs
 from simplerace_league.play.cluster import Cluster
+from simplerace_league.records import JobResult
 from simplerace_league.settings import Settings
 
 PROCESSES = multiprocessing.get_context("spawn")  # a fork would copy threads' locks and a database

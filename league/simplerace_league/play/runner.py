@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from simplerace_league import commands
-from simplerace_league.competition.records import JobResult, Run
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import BuiltinCommand, Job
+from simplerace_league.records import JobResult, Run
 from simplerace_league.store.threads import Threads
 from simplerace_server.match import Block
 

@@ -11,7 +11,7 @@ from statistics import quantiles
 from typing import NamedTuple
 
 from simplerace_games import find_game
-from simplerace_league.competition.records import finals_kind
+from simplerace_league.records import finals_kind
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, Source

@@ -9,8 +9,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.competition.course import Milestone
-from simplerace_league.competition.records import LadderRules, RunKind, RunSettings, finals_kind
+from simplerace_league.course.milestones import Milestone
+from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.zones import find_zone

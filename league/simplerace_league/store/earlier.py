@@ -8,7 +8,7 @@ from pathlib import Path
 
 from simplerace_errors import UserError
 from simplerace_games.game import Game
-from simplerace_league.competition.records import Team
+from simplerace_league.records import Team
 from simplerace_league.store import migrations
 from simplerace_league.store.database import Database
 from simplerace_league.store.folder import DATABASE

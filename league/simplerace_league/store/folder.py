@@ -17,14 +17,14 @@ from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league import settings
-from simplerace_league.competition import schedule
-from simplerace_league.competition.course import LateRules, Milestone
-from simplerace_league.competition.entries import why_no_new_team
-from simplerace_league.competition.marks import Marking
-from simplerace_league.competition.records import LadderRules, RunSettings, Status, Team, WantedRun
-from simplerace_league.competition.standings import Tables
+from simplerace_league.contest import schedule
+from simplerace_league.contest.entries import why_no_new_team
+from simplerace_league.contest.standings import Tables
+from simplerace_league.course.marking import Marking
+from simplerace_league.course.milestones import LateRules, Milestone
 from simplerace_league.people.names import by_name, find_name
 from simplerace_league.people.students import Student, find_student
+from simplerace_league.records import LadderRules, RunSettings, Status, Team, WantedRun
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.store import migrations
 from simplerace_league.store.database import Database

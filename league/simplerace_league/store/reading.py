@@ -7,20 +7,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
-from simplerace_league.competition.ladder import MatchScore, match_score
-from simplerace_league.competition.ranking import BriefScore, Score, brief_score_of, score_of
-from simplerace_league.competition.records import (
-    Decision,
-    Entry,
-    Run,
-    RunSettings,
-    Team,
-    Teams,
-    TrialScore,
-)
+from simplerace_league.contest.ranking import BriefScore, Score, brief_score_of, score_of
+from simplerace_league.ladder.rules import MatchScore, match_score
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.names import MAX_TEAMS, TeamName
 from simplerace_league.people.students import Student
+from simplerace_league.records import Decision, Entry, Run, RunSettings, Team, Teams, TrialScore
 from simplerace_league.store.database import Database
 
 Value = TypeVar("Value")

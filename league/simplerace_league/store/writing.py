@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from simplerace_league.competition.records import (
+from simplerace_league.people.callers import Caller
+from simplerace_league.people.students import Student
+from simplerace_league.records import (
     Decision,
     Entry,
     EntryKind,
@@ -14,8 +16,6 @@ from simplerace_league.competition.records import (
     RunSettings,
     Team,
 )
-from simplerace_league.people.callers import Caller
-from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Event
 

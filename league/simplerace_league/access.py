@@ -1,0 +1,81 @@
+"""Who is asking, and what is secret from whom. Every query decides that by these functions."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from simplerace_league.people.callers import PUBLIC, STAGE, Caller, Role, token_hash
+from simplerace_league.records import Run, Status
+from simplerace_league.store.folder import League
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Query = Callable[Concatenate[League, Caller, Arguments], Result]
+
+
+def query(*roles: Role) -> Callable[[Query[Arguments, Result]], Query[Arguments, Result]]:
+    """With no roles, anyone may ask. A query sees one state of the database."""
+
+    def decorate(read: Query[Arguments, Result]) -> Query[Arguments, Result]:
+        @wraps(read)
+        def run(
+            league: League, caller: Caller, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+        ) -> Result:
+            if roles:
+                caller.require(*roles)
+            with league.db.reading():
+                return read(league, caller, *args, **kwargs)
+
+        return run
+
+    return decorate
+
+
+def sees_final_results(caller: Caller, status: Status) -> bool:
+    """That is the closing seed and scores, the finals, and their replays."""
+    return bool(status.closed if caller.is_staff or caller.role == "stage" else status.published)
+
+
+def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None:
+    """From the freeze until `publish`, the public and the teams see the ladder as it was then."""
+    freeze = status.ladder.freeze if status.ladder else None
+    is_hidden = caller.role in ("public", "team") and not status.published
+    return freeze if freeze and freeze < now and is_hidden else None
+
+
+def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
+    if run.milestone:  # a late version could be fitted to its seed
+        return caller.is_staff
+    if run.kind in ("challenge", "head_to_head"):
+        return caller.is_staff or any(e.team == caller.team for e in run.entries)
+    if run.kind == "ladder":
+        return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
+    return run.kind == "provisional" or sees_final_results(caller, status)
+
+
+def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
+    """The text of a map may be a secret."""
+    return {
+        key: "the organiser's own" if isinstance(value, str) and "{" in value else value
+        for key, value in rules.items()
+    }
+
+
+def sees_real_names(caller: Caller) -> bool:
+    return caller.is_staff
+
+
+def caller_with_token(league: League, token: str) -> Caller:
+    """An unknown token is one of the public."""
+    if team := league.read.team_with_token(token_hash(token)):
+        return Caller("team", "team", team.id)
+    if member := league.read.staff_with_token(token_hash(token)):
+        return member
+    return STAGE if league.metadata().get("stage_token_hash") == token_hash(token) else PUBLIC
+
+
+def revision(league: League) -> object:
+    """It differs after any change to the teams, the results or the settings."""
+    rules = league.settings.ladder_rules
+    is_frozen = bool(rules and rules.freeze and rules.freeze < league.now())
+    return league.read.revision(), league.settings, is_frozen

@@ -1,1 +1,0 @@
-"""The rules of the competition, as pure functions. The league and `verify` share them."""

@@ -1,0 +1,1 @@
+"""The competition: entries, phases, standings, finals, the export and its check."""

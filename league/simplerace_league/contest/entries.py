@@ -1,0 +1,175 @@
+"""Who may hand in, until when, and what they are told."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import tzinfo
+from typing import Literal
+
+from simplerace_league.records import Entry, EntryKind, Status, Team
+from simplerace_league.times import show_time
+
+MAX_VERSIONS = 500
+MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
+MAX_PICKS = 500
+NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for this
+
+VersionState = Literal["queued", "failed", "counts", "late", "unused"]
+
+
+def why_excluded(team: Team) -> str | None:
+    """Why the team may take no part, whatever the time."""
+    if team.awaits_approval:
+        return f"{team.name} is waiting for an organiser to approve it"
+    return None if team.disqualified is None else f"{team.name} is disqualified"
+
+
+def why_no_new_team(status: Status, moment: float) -> str | None:
+    ends = (status.entries_close, status.updates_close, status.closed)
+    end = min(filter(None, ends), default=None)
+    if end and (moment > end or status.closed):
+        return f"signing up ended at {show_time(end, status.zone)}; ask the organiser for a token"
+    return None
+
+
+def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
+    """Why the team may not pick the version that counts."""
+    if reason := why_excluded(team) or why_too_late(status, team, moment):
+        return reason
+    if team.chosen:
+        return "the organiser has chosen the version that counts; ask them to change it"
+    if status.published:  # the team could try each version on the closing seed
+        return "the results are public; ask the organiser to choose a version"
+    if sum(each.kind == "pick" for each in team.decisions) >= MAX_PICKS:
+        return f"a team may pick a version {MAX_PICKS} times; ask the organiser to choose one"
+    return None
+
+
+def why_refused(status: Status, team: Team, moment: float) -> str | None:
+    """Why the team may not hand in at this moment."""
+    if reason := why_excluded(team):
+        return reason
+    if any(moment <= status.last_moment_for(team, each) for each in status.milestones):
+        return None
+    return why_too_late(status, team, moment)
+
+
+def why_too_late(status: Status, team: Team, moment: float) -> str | None:
+    """Why a version of this moment has no part in the standings, the ladder and the finals."""
+    if team.is_benchmark or (team.extension and moment <= team.extension):
+        return None
+    remedy = "only the organiser can give an extension"
+    if not status.is_open_at(moment):
+        what, end = "the league closed", min(filter(None, [status.updates_close, status.closed]))
+    elif not team.competing and status.entries_close and moment > status.entries_close:
+        what, end = "first entries closed", status.entries_close
+    else:
+        return None
+    if team.extension and team.extension > end:
+        what, end = f"the extension for {team.name} ended", team.extension
+    return f"{what} at {show_time(end, status.zone)}; {remedy}"
+
+
+def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> str | None:
+    """Why this entry is not taken, even on time."""
+    if (kind, status.entry) == ("code", "connected"):
+        return "this league takes no uploads; connect your bot with mode qualify"
+    if (kind, status.entry) == ("connected", "hosted"):
+        return "this league takes no connected bots; hand in your bot's folder"
+    total = size + sum(each.size for each in team.versions)
+    if len(team.versions) >= MAX_VERSIONS or total > MAX_TEAM_BYTES:
+        return (
+            f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all; "
+            "pick the one that counts on your team's page"
+        )
+    return None
+
+
+def receipt(team: Team, entry: Entry, zone: tzinfo | None) -> str:
+    what = f"SHA-256 {entry.content}" if entry.kind == "code" else f"{entry.kind} {entry.content}"
+    name, version = entry.receipt_team or team.name, entry.receipt_version or entry.version
+    now = f" (now version {entry.version})" * (version != entry.version)
+    when = show_time(entry.received, zone)
+    return f"Receipt: {name}, version {version}, {when}, {what}{now}"
+
+
+def choice_note(team: Team) -> str | None:
+    chosen = next((each for each in team.versions if each.id == team.chosen), None)
+    if chosen is None:
+        return None
+    return (
+        f"The organiser chose version {chosen.version} to count. "
+        "No other version is played until the organiser changes that."
+    )
+
+
+def state_of(team: Team, entry: Entry, queued: Entry | None) -> VersionState:
+    if entry.failed:
+        return "failed"
+    if entry == queued:
+        return "queued"
+    if entry.marks_only:
+        return "late"
+    return "counts" if entry == team.counting_version() and team.disqualified is None else "unused"
+
+
+def summary(team: Team, queued: Entry | None) -> str:
+    """Which version counts, in whole sentences."""
+    if not team.versions:
+        return "Nothing was handed in."
+    return " ".join(filter(None, [_which_counts(team, queued), late_note(team.versions[-1])]))
+
+
+def late_note(entry: Entry) -> str | None:
+    if not entry.marks_only:
+        return None
+    return f"Version {entry.version} came too late for the competition, and counts only for marks."
+
+
+def _which_counts(team: Team, queued: Entry | None) -> str | None:
+    counting = team.counting_version()
+    if counting is None:
+        return None
+    if team.disqualified is not None:
+        return "No version counts, because the team is disqualified."
+    if note := choice_note(team):
+        return note
+    if counting.failed:
+        return "No version works yet."
+    if counting != queued or counting.started:
+        why = ", because the team picked it. The next version that starts will count in its place"
+        return f"Version {counting.version} counts{why if team.picked else ''}."
+    others = tuple(each for each in team.versions if each != counting and not each.failed)
+    other = replace(team, versions=others).counting_version()
+    otherwise = f" If it does not, version {other.version} counts." if other else ""
+    return f"Version {counting.version} will count if it starts.{otherwise}"
+
+
+def update_problem(team: Team, cause: str | None = None) -> str | None:
+    """If the team's latest version did not start: why, and what counts in its place."""
+    counting = team.counting_version()
+    if not counting or not team.versions[-1].failed:
+        return None
+    stands = f"version {counting.version} still stands"
+    if counting.failed:
+        stands = "the organiser must choose another" if team.chosen else "no version works"
+    latest = team.versions[-1]
+    return f"version {latest.version} failed, so {stands}: {cause or latest.problem or NO_ANSWER}"
+
+
+def crash_warning(
+    version: int, scores: Mapping[int, float], *, higher_wins: bool, may_pick: bool
+) -> str:
+    """For a version that counts though it failed halfway. `scores` are provisional, by version."""
+    text = (
+        f"Version {version} counts, but it failed partway, and a failed trial gets the worst score."
+    )
+    best = (max if higher_wins else min)(scores, key=scores.__getitem__, default=version)
+    if version not in scores or scores[best] == scores[version]:
+        return text
+    way_back = f"ask the organiser to choose version {best}"
+    if may_pick:
+        way_back = f"pick version {best} on the team's page"
+    return (
+        f"{text} Its provisional score is {scores[version]:.2f}, and version {best} had "
+        f"{scores[best]:.2f}. To go back, {way_back}."
+    )

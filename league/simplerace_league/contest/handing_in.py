@@ -1,0 +1,145 @@
+"""Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
+
+import secrets
+from datetime import tzinfo
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_games.registry import Origin
+from simplerace_league.contest import entries
+from simplerace_league.contest.builtin_entries import builtin_in
+from simplerace_league.contest.ranking import ABSENT
+from simplerace_league.operations import command, record
+from simplerace_league.people.callers import LEAGUE, Caller, NotAllowed
+from simplerace_league.people.teams import find_or_add_team
+from simplerace_league.play.runs import advance
+from simplerace_league.records import Entry, EntryKind, Run, RunKind, Team
+from simplerace_league.store.folder import League
+from simplerace_server import bundle
+
+MAX_UPLOAD_BYTES = 50 * 1024**2
+
+
+class Bot(NamedTuple):
+    kind: EntryKind
+    content: str  # the hash of its files, or its name
+    archive: bytes = b""
+
+    @classmethod
+    def of_files(cls, files: bundle.Files) -> "Bot":
+        return cls("code", *bundle.pack(files))
+
+
+class Receipt(NamedTuple):
+    team: Team
+    entry: Entry
+    zone: tzinfo | None
+    team_is_new: bool = False
+
+    @property
+    def text(self) -> str:
+        notes = filter(None, [entries.choice_note(self.team), entries.late_note(self.entry)])
+        return "\n".join([entries.receipt(self.team, self.entry, self.zone), *notes])
+
+
+@command("team")
+def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
+    """`received` decides whether it is on time, however much later this is called."""
+    team = league.team_with_id(caller.team or 0)
+    receipt = Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
+    settings = league.status().run_settings["provisional"]
+    league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
+    return receipt
+
+
+@command("organiser")
+def add_entry(
+    league: League,
+    caller: Caller,
+    name: str,
+    bot: Bot,
+    received: float,
+    *,
+    new_team: bool = False,
+    benchmark: bool = False,
+) -> Receipt:
+    is_builtin = bot.kind == "builtin"
+    team, is_new = find_or_add_team(
+        league, name, surely_new=new_team or benchmark, is_builtin=is_builtin
+    )
+    if benchmark and not team.is_benchmark:
+        if not is_new:
+            raise UserError(f"{team.name} is a team; give the benchmark a name of its own")
+        league.write.update_team(team.id, "benchmark", True)
+        team = league.team_with_id(team.id)
+    return Receipt(
+        team, _add_version(league, caller, team, bot, received), league.settings.zone, is_new
+    )
+
+
+@command("team")
+def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) -> Run:
+    """The run that a connected team is to play: its closing run, or that of a new version."""
+    advance(league, LEAGUE)
+    status, team = league.status(), league.team_with_id(caller.team or 0)
+    kind: RunKind = "closing" if status.closed else "provisional"
+    received = now
+    if status.closed:
+        counting = team.counting_version()
+        for entry in (each for each in team.versions if each.kind == "connected"):
+            run = status.run_of(team, "closing", entry)
+            if run and run.left and entry in (counting, team.counting_version(status.published)):
+                return run
+            if run and any(each.verdict != ABSENT for each in league.read.trials(run)):
+                raise UserError(
+                    f"{team.name} has had its closing run; "
+                    "connect with mode standby to play the finals"
+                )
+        # A team that skipped the provisional runs may still begin while the others do.
+        in_time = now <= status.closed + league.settings.closing_seconds and not status.published
+        if in_time and not team.versions:
+            received = status.closed
+    entry = _add_version(league, caller, team, Bot("connected", bot_name), received)
+    advance(league, LEAGUE)
+    if run := status.run_of(league.team_with_id(team.id), kind, entry):
+        return run
+    raise UserError(
+        f"the organiser or the team has chosen another of {team.name}'s versions to count, "
+        "so this bot is not played"
+    )
+
+
+def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:
+    status, size = league.status(), len(bot.archive)
+    if reason := entries.why_unsuitable(status, team, bot.kind, size):
+        raise UserError(reason)
+    if reason := entries.why_refused(status, team, received):
+        raise NotAllowed(reason)
+    too_late = entries.why_too_late(status, team, received)
+    if too_late and bot.kind == "connected":  # no milestone could play it
+        raise NotAllowed(too_late)
+    if bot.archive:
+        bundle.stored_manifest(bot.archive).check_fit(league.game)
+    if not (league.settings.builtin_entries or team.is_benchmark):
+        _refuse_builtin(bot)
+    if bot.archive:
+        league.save_archive(bot.content, bot.archive)  # before its receipt exists
+    if not team.versions:
+        league.write.set_metadata("game", league.game.name)
+        league.write.set_metadata("origin", Origin.of(league.game))
+    version = len(team.versions) + 1
+    record(league, caller, "hand_in", f"version {version} handed in", team.id)
+    return league.write.add_entry(
+        team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late)
+    )
+
+
+def _refuse_builtin(bot: Bot) -> None:
+    found = builtin_in(bot.archive) if bot.archive else None
+    if bot.kind == "builtin":
+        found = f"{bot.content} is a built-in bot"
+    if found:
+        raise UserError(
+            f"{found}, and this league takes none from teams (builtin_entries = false); "
+            "hand in a bot that you wrote or trained yourself"
+        )

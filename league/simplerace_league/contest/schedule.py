@@ -1,0 +1,134 @@
+"""Which runs a league wants now.
+
+Nothing is queued. What is due follows from what is stored, so a restart needs no recovery.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from simplerace_games.game import Game
+from simplerace_league.contest.seeds import derived_seed, finals_seed
+from simplerace_league.contest.standings import Tables
+from simplerace_league.ladder.rules import Ladder
+from simplerace_league.records import (
+    FINALS,
+    Entry,
+    Run,
+    RunKind,
+    Status,
+    Team,
+    WantedRun,
+    blocks_of,
+    finals_kind,
+)
+from simplerace_server.match import Block
+
+JOB_STEPS = 500_000
+JOB_TRIALS = 500
+
+
+def wanted(tables: Tables) -> Iterator[WantedRun]:
+    """Every run that should exist, whether or not it has been played."""
+    status = tables.status
+    for team in tables.teams.values():
+        yield from wanted_of(status, team)
+    kind = finals_kind(status.game)
+    for sides in tables.fixtures(tables.finalists()):
+        yield WantedRun(kind, sides, status.run_of(tables.teams[sides[0].team], kind, *sides))
+
+
+def wanted_of(status: Status, team: Team) -> Iterator[WantedRun]:
+    """The qualifying runs that one team should have."""
+
+    def want(kind: RunKind, entry: Entry) -> WantedRun:
+        return WantedRun(kind, (entry,), status.run_of(team, kind, entry))
+
+    entry = team.counting_version()
+    if team.disqualified is not None:
+        return
+    if team.versions and team.versions[-1].marks_only:
+        yield want("provisional", team.versions[-1])
+    if entry is None:
+        return
+    # An upload has its run at once, so the close takes that score from no team that waits for it.
+    is_awaited = not status.published and team.run_of("provisional", entry)
+    if not status.closed or is_awaited or entry.received > status.closed:
+        yield want("provisional", entry)
+    if status.closed:
+        yield want("closing", entry)
+        earlier = team.counting_version(status.published)
+        if earlier and earlier != entry:  # the finals go by this one
+            yield want("closing", earlier)
+
+
+def matches_left(ladder: Ladder) -> tuple[list[Run], list[Run]]:
+    """The unfinished matches that someone is waiting for, and the other ones.
+
+    Those are the challenges, and each version's first match, beginning with the newest.
+    """
+    teams = [team for team, _ in ladder.players.values()]
+    rated = {entry.id for run in ladder.matches if not run.left for entry in run.entries}
+    left = sorted((run for run in ladder.matches if run.left), key=lambda run: run.id)
+    awaited = sorted(
+        (run for team in teams for run in team.open_challenges), key=lambda run: run.id
+    )
+    awaited += [run for run in reversed(left) if run.entries[0].id not in rated]
+    return awaited, [run for run in left if run.entries[0].id in rated]
+
+
+def has_played_everything(tables: Tables) -> bool:
+    runs = (each for each in wanted(tables) if each.kind != "provisional")
+    is_decided = tables.status.closed and not tables.awaits_ladder
+    return bool(is_decided) and all(each.is_finished for each in runs)
+
+
+def queued_entry(status: Status, team: Team) -> Entry | None:
+    """The team's hosted version that waits for its provisional score.
+
+    Closing runs have no place in the queue, as that could hint at their results.
+    """
+    for each in wanted_of(status, team):
+        is_hosted = each.entries[0].kind != "connected"
+        if each.kind == "provisional" and is_hosted and not each.is_finished:
+            return each.entries[0]
+    return None
+
+
+def common_seed(
+    status: Status, kind: RunKind, entries: tuple[Entry, ...], milestone: str = ""
+) -> int | None:
+    """The seed that the run shares with others, or None if it needs a fresh one."""
+    if milestone:
+        seed = status.milestone_named(milestone).seed or 0
+        return seed if kind == "milestone" else derived_seed(seed, kind)
+    if kind in FINALS:
+        return finals_seed(status.seed, [each.team for each in entries])
+    entry = entries[0]
+    could_know_it = status.published and entry.received > status.published
+    if kind == "closing" and entry.kind != "connected" and not could_know_it:
+        return status.seed
+    return None
+
+
+def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) -> list[Run]:
+    """Earlier versions keep their provisional scores, and a class its marks, unless they failed."""
+    return [
+        run
+        for team in teams
+        for run in team.runs
+        if only is None or any(entry.team == only.id for entry in run.entries)
+        if only or not run.milestone or run.entries[0].failed
+        if run.kind != "provisional"
+        or run.entries[0].failed
+        or (run.entries[0] == team.counting_version() and not (status.closed or run.is_connected))
+    ]
+
+
+def blocks_left(game: Game, run: Run) -> Iterator[Block]:
+    """One for each job. Where they begin and end does not depend on what was played before."""
+    size = max(1, min(JOB_TRIALS, JOB_STEPS // run.settings.rules["steps"]))
+    for block in blocks_of(game, run.kind, run.settings.trials)[0]:
+        for at in range(0, len(block.trials), size):
+            whole = block.trials[at : at + size]
+            first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
+            if first < whole.stop:
+                yield block._replace(trials=range(first, whole.stop))

@@ -1,0 +1,1 @@
+"""The course: milestones, late work, marks and gradebooks."""

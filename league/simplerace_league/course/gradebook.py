@@ -1,0 +1,185 @@
+"""From a course system's export and the league's marks, the file that the system imports.
+
+That file has only the milestones' columns and the league's students. An export may be old or
+rounded, so any other mark that went back with it could undo the teacher's work.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.course.matching import described, match_students
+from simplerace_league.course.systems import UNKNOWN, System, Target, number, system_of
+from simplerace_league.people.class_list import NoHeaderError, Sheet, bare_id, read_sheet
+from simplerace_league.people.students import Student
+from simplerace_league.spreadsheet import as_text
+
+Points = Mapping[str, float | None]  # by milestone; None is pending
+
+MAX_CELLS = 2_000_000
+_EXCUSED = ("ex", "exempt")
+_PENDING = "{} is pending, and so blank"
+
+
+class CourseImport(NamedTuple):
+    system: str
+    data: bytes
+    suffix: str  # what the file's name usually ends with
+    students: int  # in the file
+    warnings: list[str]  # who is left out, and what to check
+    steps: list[str]  # how to import it
+
+
+@contextmanager
+def about_the_export() -> Iterator[None]:
+    """An export is read as a class list is, but the messages must name the right file."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(str(error).replace("the roster", "the export")) from None
+
+
+@about_the_export()
+def course_import(
+    export: bytes, milestones: Mapping[str, float], marks: Mapping[Student, Points]
+) -> CourseImport:
+    """`export` is text, and `milestones` has the most points of each."""
+    system = system_of(_sheet(export))
+    people = system.sheet.people
+    matches = match_students(system.sheet, list(marks))
+    if not matches.students:
+        raise UserError(
+            "no student in the export is in the league; check that it is this course's, and that "
+            "it has the IDs or emails that the league's class list had"
+        )
+    keys = _keys(system, sorted(matches.students))
+    leading = system.leading(keys)
+    targets = _targets(system, milestones, leading)
+    rows = [[system.header[at] for at in leading] + [_text(t.heading) for t in targets.values()]]
+    named: dict[str, list[str]] = defaultdict(list)  # the students that each warning is about
+    for line, cells in people.items():
+        who = described(matches.rows[line]) or f"line {line}"
+        if line not in matches.students:
+            named["Only in the export, and so left out"].append(who)
+            continue
+        if not bare_id(cells[keys[0]]):
+            named[f"Left out, as their {system.header[keys[0]]} is empty"].append(who)
+            continue
+        if line in matches.by_name_alone:
+            named["Matched by name alone, so check them"].append(who)
+        row = [cells[at] if at in keys else _text(cells[at]) for at in leading]
+        for name, target in targets.items():
+            old = "" if target.at is None else cells[target.at]
+            cell, warning = _mark(system, name, old, marks[matches.students[line]][name])
+            row.append(cell)
+            if warning:
+                named[warning].append(
+                    who if cell in (old, _text(old)) else f"{who} from {old} to {cell}"
+                )
+        rows.append(row)
+    found = set(matches.students.values())
+    if absent := [described(student) for student in marks if student not in found]:
+        named["Only in the league, so their marks are not in the file"] = absent
+    count = len(rows) - 1
+    for name in milestones:
+        if len(named.get(_PENDING.format(name), [])) == count:
+            named[_PENDING.format(name)] = ["every student"]
+    warnings = [f"{what}: {'; '.join(who)}." for what, who in named.items()]
+    warnings += _other_worths(system, milestones, targets)
+    steps = [system.how_to_import.format(key=system.header[keys[0]])]
+    for name, target in targets.items():
+        if target.at is None:
+            steps.append(system.advice(name, target.worth))
+        else:
+            steps.append(f"The marks of {name} go into your column {target.heading}.")
+    data, suffix = system.file(rows, list(targets.values()))
+    return CourseImport(system.name, data, suffix, count, warnings, steps)
+
+
+def _sheet(export: bytes) -> Sheet:
+    """With every row as wide as the header."""
+    try:
+        sheet = read_sheet(export)
+    except NoHeaderError:
+        raise UserError(UNKNOWN) from None
+    header = sheet.header
+    while not header[-1]:  # a spreadsheet may add empty columns
+        header.pop()
+    if len(header) * len(sheet.records) > MAX_CELLS:
+        raise UserError(f"the export has over {MAX_CELLS:,} cells; export fewer columns")
+    for cells in sheet.records.values():
+        cells[:] = (cells + [""] * len(header))[: len(header)]
+    return sheet
+
+
+def _keys(system: System, lines: Sequence[int]) -> list[int]:
+    """The key columns that tell all these rows apart; or else the one that tells the most."""
+    people = system.sheet.people
+    filled = {}
+    shared = ""
+    for at in system.key_columns():
+        values = {line: bare_id(cells[at]).casefold() for line, cells in people.items()}
+        uses = Counter(values.values())
+        ours = [values[line] for line in lines if values[line]]
+        if twice := [value for value in ours if uses[value] > 1]:
+            shared = f"several rows of the export have the {system.header[at]} {twice[0]!r}"
+        elif ours:
+            filled[at] = len(ours)
+    if shared and not filled:
+        raise UserError(f"{shared}; keep one of them")
+    if not filled:
+        raise UserError(
+            f"the export has no column by which {system.name} finds a student; "
+            "export it again with usernames or IDs"
+        )
+    return [at for at, count in filled.items() if count == len(lines)] or [
+        max(filled, key=filled.__getitem__)
+    ]
+
+
+def _targets(
+    system: System, milestones: Mapping[str, float], leading: Sequence[int]
+) -> dict[str, Target]:
+    targets = {}
+    taken = {system.header[at].casefold() for at in leading}
+    for name, max_points in milestones.items():
+        targets[name] = target = system.target(" ".join(name.split()), system.spelled(max_points))
+        if target.heading.casefold() in taken:
+            raise system.refusal(name, "the file has another column of that name")
+        taken.add(target.heading.casefold())
+    return targets
+
+
+def _mark(system: System, name: str, old: str, points: float | None) -> tuple[str, str | None]:
+    """A cell, and the warning about it. A blank cell would erase a mark, so the old one stays."""
+    kept = old if old == "-" or number(old) is not None else _text(old)
+    if old.casefold() in _EXCUSED:
+        return old, f"Excused from {name} in {system.name}, and left so"
+    if points is None and old in ("", "-"):
+        return old, _PENDING.format(name)
+    if points is None:
+        return kept, f"{name} is pending, so the export's mark stays"
+    new = system.spelled(points)
+    before = number(old)
+    # Exports are rounded to two decimals.
+    is_changed = before is not None and abs(before - points) > 0.0051
+    return new, f"These marks for {name} will change" if is_changed else None
+
+
+def _other_worths(
+    system: System, milestones: Mapping[str, float], targets: Mapping[str, Target]
+) -> Iterator[str]:
+    for name, target in targets.items():
+        worth = number(target.worth)
+        if worth is not None and abs(worth - milestones[name]) > 0.0051:
+            yield (
+                f"{name} is worth {target.worth} in {system.name}, but "
+                f"{system.spelled(milestones[name])} in the league. The marks are not scaled, "
+                "so change one of the two."
+            )
+
+
+def _text(cell: str) -> str:
+    return str(as_text(cell))

@@ -1,1 +1,0 @@
-"""What leaves a league as files: the public export, the gradebook and the sources."""

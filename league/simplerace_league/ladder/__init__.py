@@ -1,0 +1,1 @@
+"""The ladder: matches between the teams, and their ratings."""

@@ -1,0 +1,79 @@
+"""Ladder matches and challenges. Neither is ever played on the closing seed."""
+
+import secrets
+from collections.abc import Collection, Sequence
+
+from simplerace_errors import UserError
+from simplerace_league.operations import command, record
+from simplerace_league.people import names
+from simplerace_league.people.callers import Caller, NotAllowed
+from simplerace_league.people.names import TeamName
+from simplerace_league.records import Entry
+from simplerace_league.store import erasing
+from simplerace_league.store.folder import League
+
+OLD_REPLAY_BYTES = 200 * 1024**2  # of challenges, and of matches that no longer count
+DAY_SECONDS = 24 * 3600
+
+
+@command("league")
+def add_matches(league: League, caller: Caller, pairs: Sequence[tuple[Entry, Entry]]) -> None:
+    """The pairs are chosen beforehand, since the fit would hold up every other command."""
+    ladder = league.tables().ladder()
+    for pair in pairs:
+        if all(
+            entry.id in ladder.players and not erasing.is_erased(league.db, entry.id)
+            for entry in pair
+        ):
+            settings = ladder.status.run_settings["ladder"]
+            league.write.add_run("ladder", pair, secrets.randbits(128), settings, league.now())
+    _prune(league, {run.id for run in league.tables().ladder().matches})
+
+
+@command("team")
+def challenge(league: League, caller: Caller, opponent: str) -> int:
+    """Race the team or built-in bot with this public name, unrated. Returns the run's id."""
+    ladder, now = league.tables(aliases=True).ladder(), league.now()
+    status = ladder.status
+    if not status.ladder:
+        raise UserError(f"{status.why_no_ladder}, so there are no challenges")
+    players = {team.id: (ladder.name_of(team), entry) for team, entry in ladder.players.values()}
+    team = league.team_with_id(caller.team or 0)
+    if team.id not in players:
+        raise NotAllowed(
+            "your team is not on the ladder now; it gets there when its latest version has a "
+            "provisional score, so hand in a bot or wait for that score"
+        )
+    found = names.by_name(TeamName(number, name, name) for number, (name, _) in players.items())
+    other = found.get(names.clean_name(opponent).casefold())
+    if other is None or other.id == team.id:
+        close = names.closest_name(opponent, (each.name for each in found.values()), cutoff=0.6)
+        hint = f"did you mean {close}?" if close and not other else "choose a name from the ladder"
+        raise UserError(
+            f"{opponent!r:.80} is not the public name of another team on the ladder; {hint}"
+        )
+    if players[team.id][1].erased or players[other.id][1].erased:
+        raise UserError("the code of one of the two teams was erased, so they cannot race")
+    today = [
+        run for run in team.runs if run.kind == "challenge" and run.created > now - DAY_SECONDS
+    ]
+    if len(today) >= status.ladder.challenges:
+        raise NotAllowed(
+            f"a team may make {status.ladder.challenges} challenges in 24 hours; try later"
+        )
+    _prune(league, {run.id for run in ladder.matches})
+    record(league, caller, "challenge", f"challenged {other.name}", team.id)
+    pair = players[team.id][1], players[other.id][1]
+    return league.write.add_run(
+        "challenge", pair, secrets.randbits(128), status.run_settings["ladder"], now
+    )
+
+
+def _prune(league: League, counting: Collection[int]) -> None:
+    """Delete the oldest replays that nothing needs. The scores of their trials stay."""
+    total, too_old = 0, []
+    for run_id, size in league.read.match_replay_sizes():
+        total += 0 if run_id in counting else size
+        if total > OLD_REPLAY_BYTES and run_id not in counting:
+            too_old.append(run_id)
+    league.write.delete_replays(too_old)

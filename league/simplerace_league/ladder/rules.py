@@ -1,0 +1,208 @@
+"""The ladder: who is on it, which matches count, and the ratings that follow from them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log, sqrt
+from typing import NamedTuple
+
+from simplerace_games.game import Game
+from simplerace_league.contest.ranking import assign_ranks
+from simplerace_league.ladder import matchmaking, ratings
+from simplerace_league.ladder.ratings import Outcome, Strength
+from simplerace_league.records import Entry, Run, Status, Team, Teams, TrialScore
+from simplerace_server.scoring import estimate
+
+ANCHOR_RATING = 1000
+POINTS = 400 / log(10)  # as in chess: a lead of 400 wins ten trials for each that it loses
+
+
+class MatchScore(NamedTuple):
+    wins: tuple[int, int]  # in trials; the rest were drawn
+    means: tuple[float, float]
+    trials: int
+    typical_trial: int | None  # its margin is nearest the mean
+    ci95: float | None = None  # of the difference between the means
+
+    @property
+    def points(self) -> float:
+        """Those of the first side."""
+        return (self.trials + self.wins[0] - self.wins[1]) / 2
+
+
+@dataclass
+class LadderRow:
+    rank: int | None  # none for a built-in bot, a benchmark, or before the first match
+    team: str
+    version: int | None
+    rating: float | None
+    ci95: float | None
+    matches: int
+    builtin: bool
+
+
+def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore:
+    """A bot that fails loses the trial, even to one that scores nothing."""
+    trials, sign = list(zip(*sides, strict=True)), 1 if game.higher_wins else -1
+    results = [[(each.verdict == "ok", sign * each.score) for each in trial] for trial in trials]
+    one, other = (sum(each.score for each in side) / len(trials) for side in sides)
+    watchable = [
+        (abs(a.score - b.score - (one - other)), a.trial)
+        for a, b in trials
+        if "ok" in (a.verdict, b.verdict)
+    ]
+    wins = sum(a > b for a, b in results), sum(b > a for a, b in results)
+    typical = min(watchable)[1] if watchable else None
+    width = estimate([a.score - b.score for a, b in trials]).ci95
+    return MatchScore(wins, (one, other), len(trials), typical, width)
+
+
+def rating_of(strength: Strength) -> tuple[float, float]:
+    """The rating, and half the width of its 95% interval."""
+    width = 1.96 * POINTS * sqrt(strength.variance)
+    return round(ANCHOR_RATING + POINTS * strength.mean, 1), round(width, 1)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    status: Status
+    teams: Teams
+    builtin_teams: Teams  # the built-in bots, each as a team with one version
+    score: Callable[[Run], MatchScore]
+    aliases: bool = False
+    frozen_at: float | None = None  # nothing that came after this is seen
+
+    @cached_property
+    def players(self) -> dict[int, tuple[Team, Entry]]:
+        """By the id of the entry. Versions that came after `publish` have no part."""
+        if not self.status.ladder:
+            return {}
+        until = min(filter(None, [self.frozen_at, self.status.published]), default=None)
+        found = [(team, team.counting_version(until)) for team in self.teams.values()]
+        bots = self.status.ladder.bots
+        found += [(bot, bot.versions[0]) for bot in self.builtin_teams.values() if bot.name in bots]
+        return {
+            entry.id: (team, entry)
+            for team, entry in found
+            if entry and entry.started and entry.kind != "connected" and team.disqualified is None
+        }
+
+    @cached_property
+    def matches(self) -> list[Run]:
+        """The matches between the players, finished or not."""
+        return [
+            run
+            for team, entry in self.players.values()
+            for run in team.ladder_matches.get(entry.id, ())
+            if run.entries[1].id in self.players and self.is_valid(run)
+            if self.frozen_at or not run.pruned  # `verify` needs the replays of those that count
+        ]
+
+    def is_valid(self, run: Run) -> bool:
+        """It was played under today's settings, and the reader may know of it."""
+        is_seen = not self.frozen_at or (not run.left and run.updated <= self.frozen_at)
+        return is_seen and self.status.has_current_settings(run)
+
+    @cached_property
+    def strengths(self) -> Mapping[int, Strength]:
+        if self._anchor is None:
+            return {}
+        scores = ((run, self.score(run)) for run in self.matches if not run.left)
+        outcomes = (Outcome(*_ids(run), score.points, score.trials) for run, score in scores)
+        return ratings.fit(outcomes, self._anchor)
+
+    def missing_builtin_teams(self) -> list[str]:
+        there = {bot.name for bot in self.builtin_teams.values()}
+        return (
+            [bot for bot in self.status.ladder.bots if bot not in there]
+            if self.status.ladder
+            else []
+        )
+
+    def next_matches(self) -> list[tuple[Entry, Entry]]:
+        if not self.status.ladder or self._anchor is None:
+            return []
+        pairs = matchmaking.next_matches(
+            [number for number, (_, entry) in self.players.items() if not entry.erased],
+            self._anchor,
+            [_ids(run) for run in self.matches if not run.left],
+            [_ids(run) for run in self.matches if run.left],
+            self.status.ladder.matches,
+            lambda: self.strengths,
+        )
+        return [(self.players[one][1], self.players[other][1]) for one, other in pairs]
+
+    def is_complete(self) -> bool:
+        is_playing = any(run.left for run in self.matches)
+        return not (is_playing or self.missing_builtin_teams() or self.next_matches())
+
+    def name_of(self, team: Team) -> str:
+        if team.id not in self.builtin_teams:
+            return team.alias if self.aliases else team.name
+        return f"{team.name} (built-in)" if team.name.casefold() in self._names else team.name
+
+    @cached_property
+    def rows(self) -> dict[int, LadderRow]:
+        """By the id of the entry, best first. Of equal ratings, the earlier entry comes first."""
+        counts = dict.fromkeys(self.players, 0)
+        for player in (player for run in self.matches if not run.left for player in _ids(run)):
+            counts[player] += 1
+        rows = {}
+        for team, entry in sorted(self.players.values(), key=lambda each: each[1].received):
+            strength, is_bot = self.strengths.get(entry.id), team.id in self.builtin_teams
+            rating, ci95 = rating_of(strength) if strength else (None, None)
+            version = None if is_bot else entry.version
+            name = self.name_of(team)
+            rows[entry.id] = LadderRow(None, name, version, rating, ci95, counts[entry.id], is_bot)
+        order = sorted(
+            rows.items(), key=lambda each: (each[1].rating is None, -(each[1].rating or 0))
+        )
+        rated = (each for each in order if not each[1].builtin and each[1].rating is not None)
+        ranked = [row for entry, row in rated if not self.players[entry][0].is_benchmark]
+        assign_ranks(ranked, lambda row: -(row.rating or 0))
+        return dict(order)
+
+    def matches_of(self, entry: Entry) -> list[Run]:
+        """All that this version has finished, also against versions that no longer count."""
+        return self._finished_by_entry.get(entry.id, [])
+
+    def strength_of(self, entry: Entry, depth: int = 2) -> Strength | None:
+        """A version that no longer counts is judged by its opponents, and they by theirs."""
+        if entry.id in self.players or not depth:
+            return self.strengths.get(entry.id)
+        results = []
+        for run in self.matches_of(entry):
+            side, score = _ids(run).index(entry.id), self.score(run)
+            if other := self.strength_of(run.entries[1 - side], depth - 1):
+                points = score.trials - score.points if side else score.points
+                results.append((other, points, score.trials))
+        return ratings.fit_one(results) if results else None
+
+    @cached_property
+    def _anchor(self) -> int | None:
+        anchor = self.status.ladder.bots[0] if self.status.ladder else None
+        bots = (bot for bot in self.builtin_teams.values() if bot.name == anchor)
+        return next((bot.versions[0].id for bot in bots), None)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {
+            (team.alias if self.aliases else team.name).casefold() for team in self.teams.values()
+        }
+
+    @cached_property
+    def _finished_by_entry(self) -> dict[int, list[Run]]:
+        found: dict[int, list[Run]] = {}
+        for run in sorted(self._all_matches(), key=lambda run: run.id):
+            for entry in run.entries if not run.left and self.is_valid(run) else ():
+                found.setdefault(entry.id, []).append(run)
+        return found
+
+    def _all_matches(self) -> Iterator[Run]:
+        for team in (*self.teams.values(), *self.builtin_teams.values()):
+            for runs in team.ladder_matches.values():
+                yield from runs
+
+
+def _ids(run: Run) -> tuple[int, int]:
+    return run.entries[0].id, run.entries[1].id

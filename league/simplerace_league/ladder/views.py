@@ -1,0 +1,143 @@
+"""The ladder, a team's matches on it, and its challenges."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from simplerace_league.access import ladder_frozen_at, query, sees_real_names
+from simplerace_league.contest.ranking import BriefScore
+from simplerace_league.ladder.rules import Ladder, LadderRow, rating_of
+from simplerace_league.people.callers import Caller
+from simplerace_league.records import Run
+from simplerace_league.store.folder import League
+from simplerace_league.times import iso_time
+
+MATCHES_LISTED = 100
+CHALLENGES_LISTED = 20
+RECENT_MATCHES, CLOSE_MATCHES = 60, 20
+
+
+class MatchReport(NamedTuple):
+    """The figures of each pair are in the order of `teams`, and are None until it is played."""
+
+    id: int
+    teams: tuple[str, str]
+    versions: tuple[int | None, int | None]
+    trials: int
+    wins: tuple[int, int] | None
+    means: tuple[float, float] | None
+    typical_trial: int | None  # None if there is no replay
+
+
+class Opponent(NamedTuple):
+    name: str
+    won: int  # trials
+    lost: int
+
+
+class TeamOnLadder(NamedTuple):
+    name: str
+    row: LadderRow | None
+    history: list[tuple[str, BriefScore]]  # the rating of each version
+    beats: list[Opponent]
+    loses_to: list[Opponent]
+    matches: list[MatchReport]  # newest first
+
+
+class LadderView:
+    """The ladder at one moment, as one caller may see it. Its methods may read the database."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self._ladder = ladder
+        status = ladder.status
+        self.why_absent = None if status.ladder else status.why_no_ladder
+        self.anchor = status.ladder.bots[0] if status.ladder else None
+        self.frozen_at, self.zone = ladder.frozen_at, status.zone
+        self.rows = list(ladder.rows.values())
+        self.ids = {
+            ladder.rows[entry.id].team: team.id
+            for team, entry in ladder.players.values()
+            if team.id in ladder.teams
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        frozen_at = iso_time(self.frozen_at, self.zone) if self.frozen_at else None
+        return {"anchor": self.anchor, "frozen_at": frozen_at, "ladder": [*map(asdict, self.rows)]}
+
+    def team(self, team_id: int) -> TeamOnLadder | None:
+        ladder = self._ladder
+        if (team := ladder.teams.get(team_id)) is None or team.awaits_approval:
+            return None
+        row, history, matches = None, [], []
+        won, lost = defaultdict[str, int](int), defaultdict[str, int](int)
+        for entry in team.versions:
+            if strength := ladder.strength_of(entry):
+                history.append((f"v{entry.version}", BriefScore(*rating_of(strength))))
+            row = ladder.rows.get(entry.id, row)
+            for run in ladder.matches_of(entry):
+                matches.append(match := _report(ladder, run, team_id))
+                if match.wins and all(each.id in ladder.players for each in run.entries):
+                    won[match.teams[1]] += match.wins[0]
+                    lost[match.teams[1]] += match.wins[1]
+        opponents = sorted(
+            (Opponent(name, won[name], lost[name]) for name in won),
+            key=lambda each: -abs(each.won - each.lost) / max(1, each.won + each.lost),
+        )
+        return TeamOnLadder(
+            name=ladder.name_of(team),
+            row=row,
+            history=history,
+            beats=[each for each in opponents if each.won > each.lost],
+            loses_to=[each for each in opponents if each.won < each.lost],
+            matches=sorted(matches, reverse=True)[:MATCHES_LISTED],
+        )
+
+    def close_matches(self) -> list[MatchReport]:
+        """Of the latest matches, those whose trials were shared most evenly."""
+        finished = sorted(
+            (run for run in self._ladder.matches if not run.left), key=lambda run: -run.id
+        )
+        reports = (_report(self._ladder, run) for run in finished[:RECENT_MATCHES])
+        watchable = [each for each in reports if each.typical_trial is not None]
+        watchable.sort(key=lambda each: abs(each.wins[0] - each.wins[1]) if each.wins else 0)
+        return watchable[:CLOSE_MATCHES]
+
+
+@query()
+def ladder(league: League, caller: Caller) -> LadderView:
+    tables = league.tables(aliases=not sees_real_names(caller))
+    return LadderView(tables.ladder(ladder_frozen_at(caller, tables.status, league.now())))
+
+
+@query("team")
+def challenges(league: League, caller: Caller) -> list[MatchReport]:
+    """Those that the team made or was given, newest first. They hold no code and no output."""
+    runs = league.read.challenges_of(caller.team or 0, CHALLENGES_LISTED)
+    sides = filter(None, (league.read.team(entry.team) for run in runs for entry in run.entries))
+    builtin_teams = league.read.builtin_teams()
+    teams = {team.id: team for team in sides if team.id not in builtin_teams}
+    ladder = Ladder(league.status(), teams, builtin_teams, league.read.match_score, aliases=True)
+    return [_report(ladder, run, caller.team) for run in runs]
+
+
+def _report(ladder: Ladder, run: Run, first_team: int | None = None) -> MatchReport:
+    one, other = (1, 0) if run.entries[1].team == first_team else (0, 1)
+
+    def name(side: int) -> str:
+        number = run.entries[side].team
+        team = ladder.teams.get(number) or ladder.builtin_teams.get(number)
+        return ladder.name_of(team) if team else "a removed team"
+
+    def version(side: int) -> int | None:
+        return None if run.entries[side].team in ladder.builtin_teams else run.entries[side].version
+
+    score = None if run.left else ladder.score(run)
+    return MatchReport(
+        id=run.id,
+        teams=(name(one), name(other)),
+        versions=(version(one), version(other)),
+        trials=run.size,
+        wins=(score.wins[one], score.wins[other]) if score else None,
+        means=(score.means[one], score.means[other]) if score else None,
+        typical_trial=score.typical_trial if score and not run.pruned else None,
+    )

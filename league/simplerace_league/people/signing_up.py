@@ -1,0 +1,110 @@
+"""Teams that sign themselves up, and the organiser's answer to them."""
+
+from hmac import compare_digest
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.access import query
+from simplerace_league.operations import command, record
+from simplerace_league.people import names
+from simplerace_league.people.callers import STAFF, Caller, NotAllowed, token_hash
+from simplerace_league.people.corrections import remove_team
+from simplerace_league.people.enrolment import made_up_alias
+from simplerace_league.people.names import TeamName
+from simplerace_league.people.registration import SignUp
+from simplerace_league.people.students import Student, is_named_in, may_be_listed
+from simplerace_league.people.teams import give_new_token
+from simplerace_league.records import Team
+from simplerace_league.store.folder import League
+
+
+class WrongCode(NotAllowed):
+    """The server counts these, to limit guessing."""
+
+
+@command("public")
+def sign_up(league: League, caller: Caller, asked: SignUp) -> tuple[Team, str]:
+    """Returns the team and its token."""
+    settings = league.settings
+    if reason := league.why_no_sign_up():
+        raise NotAllowed(reason)
+    is_right = compare_digest(token_hash(asked.code), token_hash(settings.registration_code))
+    if settings.registration == "code" and not is_right:
+        raise WrongCode("that is not this league's code; ask the organiser for it")
+    name, teams = names.clean_name(asked.name), league.read.team_names()
+    names.check_unique([*teams, TeamName(-1, name, name)])
+    given = (Student(None, 0, each.student_id, each.name, each.email) for each in asked.members)
+    members = [each for each in dict.fromkeys(given) if each.key]
+    alias = made_up_alias({*names.by_name(teams)}) if is_named_in(name, members) else name
+    team_id = league.write.add_team(name, alias)
+    token = give_new_token(league, team_id)
+    league.write.update_team(team_id, "awaits_approval", settings.registration == "approval")
+    added = _add_members(league, team_id, members)
+    what = f"signed up; members: {added}"
+    if added < len(members):
+        what += f"; left out, as they are in the league already: {len(members) - added}"
+    record(league, caller, "sign_up", what, team_id)
+    return league.team_with_id(team_id), token
+
+
+def _add_members(league: League, team_id: int, members: list[Student]) -> int:
+    """Anyone who is listed already is left out in silence, as a refusal would give them away."""
+    listed, added = league.read.students(), []
+    for member in members:
+        if not may_be_listed(member, listed):
+            added.append(member._replace(team=team_id))
+            # Teammates may share an address.
+            listed.append(member._replace(email=""))
+    league.write.save_students(added)
+    return len(added)
+
+
+@command("organiser")
+def approve_team(league: League, caller: Caller, name: str) -> Team:
+    team = _waiting_team(league, name)
+    league.write.update_team(team.id, "awaits_approval", False)
+    record(league, caller, "approve_team", "approved", team.id)
+    return league.team_with_id(team.id)
+
+
+@command("organiser")
+def reject_team(league: League, caller: Caller, name: str) -> Team:
+    """Its token stops working, and its name is free again."""
+    team = _waiting_team(league, name)
+    record(league, caller, "reject_team", "rejected", team.id)
+    return remove_team(league, caller, team.name)[0]
+
+
+def _waiting_team(league: League, name: str) -> Team:
+    team = league.team_named(name)
+    if not team.awaits_approval:
+        raise UserError(f"{team.name} is not waiting for approval; it is in the league already")
+    return team
+
+
+class WaitingTeam(NamedTuple):
+    id: int
+    name: str
+    alias: str
+    members: list[Student]
+
+
+@query()
+def why_no_sign_up(league: League, caller: Caller) -> str | None:
+    return league.why_no_sign_up()
+
+
+@query(*STAFF)
+def count_sign_ups(league: League, caller: Caller) -> int:
+    """How many teams wait for approval."""
+    return sum(team.awaits_approval for team in league.read.teams().values())
+
+
+@query(*STAFF)
+def sign_ups(league: League, caller: Caller) -> list[WaitingTeam]:
+    """The teams that wait for approval, earliest first."""
+    return [
+        WaitingTeam(team.id, team.name, team.alias, league.read.students(team.id))
+        for team in league.read.teams().values()
+        if team.awaits_approval
+    ]

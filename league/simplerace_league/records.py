@@ -1,0 +1,344 @@
+"""What a league keeps about its teams, their entries and their runs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
+from math import inf
+from typing import Any, Literal, NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_games.game import Game
+from simplerace_league.course.milestones import LateRules, Milestone, days_after
+from simplerace_server.match import Block
+from simplerace_server.practice import pairing_blocks, score_blocks
+
+RunKind = Literal[
+    "provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"
+]
+EntryKind = Literal["code", "builtin", "connected"]
+DecisionKind = Literal["extension", "choice", "pick", "override"]  # a pick is a team's own choice
+QUALIFYING = ("provisional", "closing", "milestone")
+FINALS = ("pairing", "heats")
+MATCHES = ("ladder", "challenge")
+
+
+class Entry(NamedTuple):
+    """One version of a team's bot."""
+
+    id: int
+    team: int
+    version: int
+    received: float
+    kind: EntryKind
+    content: str  # the hash of its files, or the bot's name
+    size: int
+    started: bool | None
+    problem: str | None
+    receipt_team: str | None = None  # these two are set if the receipt may say otherwise
+    receipt_version: int | None = None
+    marks_only: bool = False  # it came too late for the competition, but not for a milestone
+    erased: bool = False  # its code is gone, so it forfeits what it has still to play
+
+    @property
+    def failed(self) -> bool:
+        """It was tried, and never got as far as answering a frame."""
+        return self.started is not None and not self.started
+
+
+class RunSettings(NamedTuple):
+    """What a run is played under. Later edits of league.toml do not change it."""
+
+    trials: int  # for each condition, or of a pairing, or of all heats
+    rules: dict[str, Any]
+    step_ms: float
+    reserve_ms: float
+    network_ms: float
+
+    def are_standard(self, game: Game) -> bool:
+        return self.trials == game.standard_trials and self.rules == game.rules({})._asdict()
+
+    def size(self, game: Game, kind: RunKind) -> int:
+        """The number of trials in the whole run."""
+        return self.trials * (len(game.conditions) if kind in QUALIFYING else 1)
+
+
+class Run(NamedTuple):
+    """The trials of a score, of a match of two, or of a team's heats."""
+
+    id: int
+    kind: RunKind
+    entries: tuple[Entry, ...]  # its sides
+    seed: int
+    settings: RunSettings
+    attempts: int  # how often connected bots began to play it
+    voided: str | None  # why it no longer counts
+    size: int
+    stored: tuple[range, ...]  # the trials of each job that is stored
+    created: float = 0
+    updated: float = 0  # when its latest job was stored
+    pruned: bool = False  # its replays were deleted
+    milestone: str = ""  # its key; a head-to-head run without one is for a forecast
+
+    @property
+    def left(self) -> int:
+        return self.size - sum(map(len, self.stored))
+
+    @property
+    def is_final(self) -> bool:
+        return self.kind in FINALS
+
+    @property
+    def is_connected(self) -> bool:
+        return any(entry.kind == "connected" and not entry.erased for entry in self.entries)
+
+
+class WantedRun(NamedTuple):
+    kind: RunKind
+    entries: tuple[Entry, ...]
+    run: Run | None  # None until it is created
+    milestone: str = ""
+
+    @property
+    def is_finished(self) -> bool:
+        return self.run is not None and not self.run.left
+
+
+class Decision(NamedTuple):
+    kind: DecisionKind
+    milestone: str  # its key; empty for the choice of a version from this time on
+    value: float | None  # a time, an entry's id or points; None undoes the decision before it
+    time: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Team:
+    id: int
+    name: str
+    alias: str  # the public name
+    has_token: bool = False
+    extension: float | None = None  # its own deadline
+    chosen: int | None = None  # the id of the entry that the organiser picked
+    disqualified: str | None = None  # the reason
+    versions: tuple[Entry, ...] = ()
+    runs: tuple[Run, ...] = ()  # those in which it is the first side
+    is_builtin: bool = False  # a built-in bot that is on the ladder, or that a goal names
+    is_benchmark: bool = False  # a staff solution, which has no rank and no marks
+    decisions: tuple[Decision, ...] = ()
+    awaits_approval: bool = False  # it signed up, and is not public yet
+
+    def version(self, number: int) -> Entry:
+        if not 1 <= number <= len(self.versions):
+            raise UserError(
+                f"{self.name} has no version {number}; it has handed in {len(self.versions)}"
+            )
+        return self.versions[number - 1]
+
+    def counting_version(self, until: float | None = None) -> Entry | None:
+        """The organiser's choice, or the team's own pick, or the latest that did not fail."""
+        if until is None or not self.versions or self._last_change <= until:
+            return self._counting
+        versions = [each for each in self.competing if each.received <= until]
+        return _pick(versions, self.chosen or self._own_pick(versions, until))
+
+    @property
+    def picked(self) -> Entry | None:
+        """The version that counts, if that is because the team picked it."""
+        return self._counting if not self.chosen and self._own_pick(self.competing) else None
+
+    def _own_pick(self, versions: list[Entry], until: float = inf) -> float | None:
+        """It holds until a later upload starts, as if that version had been handed in again."""
+        pick = self.decision("pick", "", until)
+        if pick is None:
+            return None
+        working = [each for each in versions if not each.failed]
+        is_replaced = any(each.received > pick.time for each in working)
+        return None if is_replaced or all(each.id != pick.value for each in working) else pick.value
+
+    def version_for(self, milestone: str, moment: float) -> Entry | None:
+        """The hosted version that counted at that moment, or the one chosen for this milestone."""
+        hosted = [each for each in self.versions if each.kind != "connected"]
+        if milestone and (choice := self.decision("choice", milestone)):
+            return _pick(hosted, choice.value)
+        choice = self.decision("choice", "", until=moment)
+        hosted = [each for each in hosted if each.received <= moment]
+        return _pick(hosted, choice.value if choice else self._own_pick(hosted, moment))
+
+    def hosted_between(self, after: float, until: float) -> list[Entry]:
+        versions = (each for each in self.versions if after < each.received <= until)
+        return [each for each in versions if each.kind != "connected" and not each.failed]
+
+    def decision(self, kind: DecisionKind, milestone: str, until: float = inf) -> Decision | None:
+        for each in reversed(self.decisions):
+            if (each.kind, each.milestone) == (kind, milestone) and each.time <= until:
+                return None if each.value is None else each
+        return None
+
+    def deadline_for(self, milestone: Milestone) -> float:
+        extension = self.decision("extension", milestone.key)
+        return max(milestone.due, extension.value or 0) if extension else milestone.due
+
+    def run_of(self, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
+        return self._runs_not_voided.get((kind, milestone, *(entry.id for entry in entries)))
+
+    @cached_property
+    def competing(self) -> list[Entry]:
+        return [each for each in self.versions if not each.marks_only]
+
+    @cached_property
+    def ladder_matches(self) -> dict[int, list[Run]]:
+        """Those in which it is the first side, by the id of its entry."""
+        found: dict[int, list[Run]] = {}
+        for run in self.runs:
+            if run.kind == "ladder" and run.voided is None:
+                found.setdefault(run.entries[0].id, []).append(run)
+        return found
+
+    @cached_property
+    def open_challenges(self) -> list[Run]:
+        return [
+            run for run in self.runs if run.kind == "challenge" and run.voided is None and run.left
+        ]
+
+    @cached_property
+    def _counting(self) -> Entry | None:
+        return _pick(self.competing, self.chosen or self._own_pick(self.competing))
+
+    @cached_property
+    def _last_change(self) -> float:
+        return max([each.received for each in self.versions] + [d.time for d in self.decisions])
+
+    @cached_property
+    def _runs_not_voided(self) -> dict[tuple[object, ...], Run]:
+        runs = (run for run in self.runs if run.voided is None)
+        return {(run.kind, run.milestone, *(each.id for each in run.entries)): run for run in runs}
+
+
+def _pick(versions: list[Entry], chosen_id: object) -> Entry | None:
+    chosen = [each for each in versions if each.id == chosen_id]
+    working = [each for each in versions if not each.failed]
+    return (chosen or working or versions)[-1] if versions else None
+
+
+Teams = Mapping[int, Team]  # by id
+
+
+class LadderRules(NamedTuple):
+    matches: int  # for each version
+    bots: Sequence[str]  # built-in ones; the first is the anchor, which fixes the scale
+    challenges: int = 0  # for a team in 24 hours
+    freeze: float | None = None
+    chooses_finalists: bool = False
+
+
+@dataclass(frozen=True)
+class Status:
+    """All that holds for the whole league at one moment."""
+
+    name: str
+    game: Game
+    seed: int
+    finalists: int
+    run_settings: Mapping[RunKind, RunSettings]  # from league.toml, or as the close fixed them
+    closed: float | None = None
+    published: float | None = None
+    entry: str = "hosted"
+    entries_close: float | None = None
+    updates_close: float | None = None
+    zone: tzinfo | None = None  # in which times are shown; None is the machine's
+    ladder: LadderRules | None = None
+    milestones: Sequence[Milestone] = ()  # in the order of their dates
+    milestone_settings: Mapping[str, RunSettings] = field(default_factory=dict)  # fixed once due
+    late: LateRules = field(default_factory=LateRules)
+    builtin_bots: Collection[str] = ()
+
+    @property
+    def why_no_ladder(self) -> str:
+        if self.game.seats < 2:
+            return f"{self.game.name} has only one seat, so it has no ladder"
+        return "this league has no ladder"
+
+    @property
+    def phase(self) -> Literal["open", "closed", "published"]:
+        return "published" if self.published else "closed" if self.closed else "open"
+
+    def is_open_at(self, moment: float) -> bool:
+        return all(moment <= end for end in (self.updates_close, self.closed) if end)
+
+    def milestone_named(self, name: str) -> Milestone:
+        for each in self.milestones:
+            if each.key == " ".join(name.split()).casefold():
+                return each
+        known = ", ".join(each.name for each in self.milestones)
+        remedy = f"choose from {known}" if known else "add [[milestones]] to league.toml"
+        raise UserError(f"there is no milestone {name!r:.80}; {remedy}")
+
+    def last_moment_for(self, team: Team, milestone: Milestone) -> float:
+        """After this, no version of the team can earn points for the milestone."""
+        return days_after(team.deadline_for(milestone), self.late.useful_days, self.zone)
+
+    def run_of(self, team: Team, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
+        """The run that counts. Outside the close, a run stops counting when its settings change."""
+        run = team.run_of(kind, *entries, milestone=milestone)
+        is_fixed = kind == "closing" or kind in FINALS
+        return run if run and (is_fixed or self.has_current_settings(run)) else None
+
+    def settings_of(self, kind: RunKind, milestone: str = "") -> RunSettings:
+        if kind == "head_to_head":  # half of its trials are in each seat
+            settings = self.settings_of("milestone" if milestone else "provisional", milestone)
+            return settings._replace(trials=settings.trials + settings.trials % 2)
+        return self.milestone_settings[milestone] if milestone else self.run_settings[kind]
+
+    def has_current_settings(self, run: Run) -> bool:
+        current = self.settings_of(run.kind, run.milestone)
+        if run.settings == current or run.is_connected:
+            return run.settings == current
+        return run.settings == current._replace(network_ms=run.settings.network_ms)
+
+    def finished_run(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
+        run = self.run_of(team, kind, *entries)
+        return run if run and not run.left else None
+
+
+class TrialScore(NamedTuple):
+    trial: int
+    score: float
+    late_steps: int
+    verdict: str
+
+
+class SideResult(NamedTuple):
+    """What one entry did in one job."""
+
+    trials: list[TrialScore]
+    started: bool = True
+    ms_a_step: float | None = None
+    problem: str | None = None
+    build_log: str = ""
+    run_log: str = ""
+
+
+class JobResult(NamedTuple):
+    sides: list[SideResult]
+    replay: bytes | None
+    answers: Sequence[bytes] = ()  # to a recording
+
+
+def side_name(side: int) -> str:
+    """Stored replays hold no team's name, since an alias can change."""
+    return f"side {side}"
+
+
+def blocks_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Block], list[str]]:
+    """A run's blocks, and the house bots that are its players after the teams."""
+    if kind == "heats":
+        return [Block(range(trials), (0,))], []
+    return (
+        score_blocks(game, trials) if kind in QUALIFYING else (pairing_blocks(trials, ["", ""]), [])
+    )
+
+
+def finals_kind(game: Game) -> RunKind:
+    """Finalists who cannot meet each play every heat alone, on the same trials."""
+    return "pairing" if game.seats > 1 else "heats"
