@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     receipt_version: int | None = None
     marks_only: bool = False  # it came too late for the competition, but not for a milestone
     erased: bool = False  # its code is gone, so it forfeits what it has still to play
+    any_bot: bool = False  # it may be a built-in bot, or use one
 
     @property
     def failed(self) -> bool:
@@ -79,6 +80,7 @@ class Run(NamedTuple):
     updated: float = 0  # when its latest job was stored
     pruned: bool = False  # its replays were deleted
     milestone: str = ""  # its key; a head-to-head run without one is for a forecast
+    voided_at: float | None = None
 
     @property
     def left(self) -> int:

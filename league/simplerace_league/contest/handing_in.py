@@ -120,7 +120,8 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         raise NotAllowed(too_late)
     if bot.archive:
         bundle.stored_manifest(bot.archive).check_fit(league.game)
-    if not (league.settings.builtin_entries or team.is_benchmark):
+    any_bot = league.settings.builtin_entries or caller.is_staff
+    if not any_bot:
         _refuse_builtin(bot)
     if bot.archive:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
@@ -130,7 +131,14 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     version = len(team.versions) + 1
     record(league, caller, "hand_in", f"version {version} handed in", team.id)
     return league.write.add_entry(
-        team.id, version, received, bot.kind, bot.content, size, marks_only=bool(too_late)
+        team.id,
+        version,
+        received,
+        bot.kind,
+        bot.content,
+        size,
+        marks_only=bool(too_late),
+        any_bot=any_bot,
     )
 
 

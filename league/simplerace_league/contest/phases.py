@@ -51,7 +51,9 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
     for team in league.read.teams().values():
         if team.competing or not status.entries_close:
             league.write.let_compete(team.id, league.now())
-    league.write.void_runs((run for run in runs if run.kind == "closing" or run.is_final), what)
+    league.write.void_runs(
+        (run for run in runs if run.kind == "closing" or run.is_final), what, league.now()
+    )
     record(league, caller, "reopen", what)
 
 
@@ -122,7 +124,7 @@ def _play_again(league: League, runs: list[Run], why: str) -> None:
         is_unlisted = run.milestone and run.milestone not in status.milestone_settings
         return bool(is_unlisted) or status.has_current_settings(run)
 
-    league.write.void_runs((run for run in runs if not stands(run)), why)
+    league.write.void_runs((run for run in runs if not stands(run)), why, league.now())
 
 
 def _store_run_settings(league: League, *, provisional_too: bool) -> None:

@@ -54,7 +54,9 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     # The seeds of the finals follow from the teams' numbers.
     runs = (run for each in league.read.teams().values() for run in each.runs if run.is_final)
     league.write.void_runs(
-        (run for run in runs if any(entry.team == team.id for entry in run.entries)), what
+        (run for run in runs if any(entry.team == team.id for entry in run.entries)),
+        what,
+        league.now(),
     )
     for each in (team, target):
         league.write.keep_receipts(each)

@@ -201,6 +201,7 @@ class Erasure:
                 if any(each.team in self._without_code for each in run.entries)
             ),
             ERASED,
+            league.now(),
         )
         erasing.erase_code(db, self._without_code)
         erasing.rewrite_texts(db, self._rewritten)

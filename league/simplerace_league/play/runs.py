@@ -33,7 +33,7 @@ def advance(league: League, caller: Caller) -> None:
             continue
         owner = league.team_with_id(entries[0].team)
         if outdated := owner.run_of(kind, *entries, milestone=key):
-            league.write.void_runs([outdated], "the rules, trials or cap were changed")
+            league.write.void_runs([outdated], "the rules, trials or cap were changed", now)
         seed = schedule.common_seed(tables.status, kind, entries, key)
         seed = secrets.randbits(128) if seed is None else seed
         league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)

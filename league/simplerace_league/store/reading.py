@@ -285,7 +285,7 @@ class Reader:
         entries, runs = {entry.id: entry for entry in versions}, []
         for run_id, kind, entry, rival, seed, text, attempts, voided, *rest in self._db.rows(
             "SELECT id, kind, entry, rival, seed, settings, attempts, voided, created, updated, "
-            f"pruned, milestone FROM runs WHERE {own} ORDER BY id",
+            f"pruned, milestone, voided_at FROM runs WHERE {own} ORDER BY id",
             team_id,
         ):
             sides = (entries[entry], *(self._entries("id", rival) if rival else ()))

@@ -136,15 +136,17 @@ class Writer:
         size: int,
         *,
         marks_only: bool = False,
+        any_bot: bool = True,
     ) -> Entry:
         values = team_id, version, received, kind, content, size
         entry_id = self._db.value(
-            "INSERT INTO entries (team, version, received, kind, content, size, marks_only) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO entries (team, version, received, kind, content, size, marks_only, any_bot)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
             *values,
             marks_only,
+            any_bot,
         )
-        return Entry(entry_id, *values, None, None, marks_only=marks_only)
+        return Entry(entry_id, *values, None, None, marks_only=marks_only, any_bot=any_bot)
 
     def forget_failures(self, entries: Iterable[Entry]) -> None:
         query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ? AND NOT erased"
@@ -184,9 +186,9 @@ class Writer:
         self._db.for_each("UPDATE jobs SET replay = NULL WHERE run = ?", rows)
         self._db.for_each("UPDATE runs SET pruned = 1 WHERE id = ?", rows)
 
-    def void_runs(self, runs: Iterable[Run], reason: str) -> None:
-        query = "UPDATE runs SET voided = ? WHERE id = ? AND voided IS NULL"
-        self._db.for_each(query, [[reason, run.id] for run in runs])
+    def void_runs(self, runs: Iterable[Run], reason: str, now: float) -> None:
+        query = "UPDATE runs SET voided = ?, voided_at = ? WHERE id = ? AND voided IS NULL"
+        self._db.for_each(query, [[reason, now, run.id] for run in runs])
 
     def count_attempt(self, run: Run) -> None:
         self._db.rows("UPDATE runs SET attempts = attempts + 1 WHERE id = ?", run.id)

@@ -8,7 +8,7 @@ from pathlib import Path
 from simplerace_errors import UserError
 from simplerace_league.store.database import Database
 
-VERSION = 3
+VERSION = 4
 
 
 def migrate(db: Database) -> None:
