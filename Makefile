@@ -16,7 +16,10 @@ LOWEST_TESTS = \
 # The tests start hundreds of interpreters, and each would compile our modules again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow docs test-sb3 test-lowest lint lint-kits
+# Not for test-lowest, nor for test-sb3, whose moviepy needs an older Pillow.
+PINNED = --constraint constraints.txt
+
+.PHONY: pins run test test-slow docs test-sb3 test-lowest lint lint-kits
 
 run: .venv/.run
 	.venv/bin/simplerace-server --port 9000
@@ -43,6 +46,11 @@ test-lowest: .venv/.lowest
 # Builds the manual into site/, and fails on a broken link.
 docs: .venv/.docs
 	.venv/bin/mkdocs build --strict
+
+# Pins what pyproject.toml has gained. `make pins UPGRADE=--upgrade` takes the newest of everything.
+pins: | .venv/bin/uv
+	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --all-extras $(UPGRADE) \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
 
 lint: .venv/.test
 	.venv/bin/ruff check
@@ -76,16 +84,19 @@ clients/javascript/node_modules: clients/javascript/package.json
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.run: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[fast,web,sheets]'
+.venv/bin/uv: | .venv/bin/python
+	.venv/bin/python -m pip install --quiet $(PINNED) uv
+
+.venv/.run: pyproject.toml constraints.txt | .venv/bin/python
+	.venv/bin/python -m pip install --quiet $(PINNED) --editable '.[fast,web,sheets]'
 	touch $@
 
-.venv/.test: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+.venv/.test: pyproject.toml constraints.txt | .venv/bin/python
+	.venv/bin/python -m pip install --quiet $(PINNED) --editable '.[dev]'
 	touch $@
 
-.venv/.docs: pyproject.toml | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --editable '.[docs]'
+.venv/.docs: pyproject.toml constraints.txt | .venv/bin/python
+	.venv/bin/python -m pip install --quiet $(PINNED) --editable '.[docs]'
 	touch $@
 
 .venv/.sb3: pyproject.toml | .venv/bin/python

@@ -3,12 +3,25 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support import ROOT, SCRIPTS, simplerace
 
 SCORE = ["score", "gp", "--trials", "2", "--seed", "1", "--rule", "steps=300", "--json"]
+
+
+def test_every_dependency_is_pinned_by_its_name_and_version_alone():
+    pins = [*map(Requirement, (ROOT / "constraints.txt").read_text().splitlines())]
+    assert all(str(pin.specifier).startswith("==") for pin in pins)
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for wanted in map(Requirement, group):
+            if wanted.name != project["name"]:
+                assert versions[wanted.name] in wanted.specifier, "run `make pins`"
 
 
 @pytest.mark.slow
