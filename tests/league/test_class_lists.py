@@ -254,3 +254,33 @@ def test_a_missing_id_and_groups_that_only_look_different_are_named(season):
     stop, wide, lacking, _ = done.enrolment.notes
     assert stop.startswith("Red and Red. are two") and wide.startswith("Red and \uff32ed are two")
     assert lacking == "Lines whose student has no ID: 3."
+
+
+@pytest.mark.parametrize("fault", ["TypeError", "python_calamine.MergedCellsNotLoaded"])
+def test_a_fault_of_the_reader_is_not_blamed_on_the_file(fault, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import python_calamine\n"
+        "class Broken:\n"
+        f"    def from_filelike(file): raise {fault}('our mistake')\n"
+        "python_calamine.CalamineWorkbook = Broken\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(RuntimeError, match="our mistake"):
+        workbook.first_sheet(xlsx(SHEET))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(ods(SHEET)[:200], id="half-an-ods"),
+        pytest.param(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(2000), id="empty-xls"),
+        pytest.param(zipped({"bot.py": ""}), id="another-zip"),
+        pytest.param(xlsx(SHEET, "<row><c"), id="broken-xml"),
+        pytest.param(
+            xlsx(SHEET, '<row r="1000000"><c r="XFD1000000"><v>1</v></c></row>'), id="memory"
+        ),
+    ],
+)
+def test_a_bad_workbook_is_the_users_error(data):
+    with pytest.raises(UserError, match="damaged"):
+        workbook.first_sheet(data)

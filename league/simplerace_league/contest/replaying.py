@@ -47,12 +47,13 @@ def read_export(export: Path) -> Export:
     try:
         if "origin" in results:  # release 1.0.0 did not record it
             _require_game(TypeAdapter(Origin).validate_python(results["origin"]))
+        runs = TypeAdapter(list[object]).validate_python(results.get("runs"))
         return Export(
-            TypeAdapter(Standings).validate_python(results["standings"]),
-            [ExportedRun.parse(run) for run in results["runs"]],
+            TypeAdapter(Standings).validate_python(results.get("standings")),
+            [ExportedRun.parse(run) for run in runs],
             ExportedDecisions.parse(decisions) if decisions else None,
         )
-    except (ValidationError, KeyError, TypeError):
+    except ValidationError:
         raise UserError(damaged) from None
 
 

@@ -9,6 +9,7 @@ import io
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 
 from simplerace_errors import UserError
@@ -17,6 +18,8 @@ MAX_MEMORY = 1024 * 1024 * 1024
 MAX_CELLS = 2_000_000
 MAX_CHARACTERS = 16 * 1024 * 1024
 MAX_SECONDS = 20
+_REFUSED = 65  # the exit status for a file that is damaged or too large
+_OUT_OF_MEMORY = b"memory allocation of "  # what Rust prints before it ends the process
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 
 
@@ -32,15 +35,19 @@ def first_sheet(data: bytes) -> tuple[bytes, list[str]]:
             "or save the roster as CSV UTF-8"
         )
     command = [sys.executable, "-P", __file__]
+    refusal = UserError(
+        "the roster is not a spreadsheet that can be read: it is damaged, has a password, or "
+        f"is too large (the limit is {MAX_CELLS:,} cells); save its sheet as CSV UTF-8"
+    )
     try:
-        done = subprocess.run(
-            command, input=data, capture_output=True, timeout=MAX_SECONDS, check=True
-        )
-    except subprocess.SubprocessError:
-        raise UserError(
-            "the roster is not a spreadsheet that can be read: it is damaged, has a password, or "
-            f"is too large (the limit is {MAX_CELLS:,} cells); save its sheet as CSV UTF-8"
-        ) from None
+        done = subprocess.run(command, input=data, capture_output=True, timeout=MAX_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise refusal from None
+    if done.returncode == _REFUSED or _OUT_OF_MEMORY in done.stderr:
+        raise refusal
+    if done.returncode:
+        output = done.stderr.decode(errors="replace")
+        raise RuntimeError(f"the spreadsheet reader ended with status {done.returncode}\n{output}")
     text, sheets = json.loads(done.stdout)
     return text.encode(), sheets
 
@@ -51,7 +58,7 @@ def _cell(value: object) -> str:
 
 
 def _convert() -> None:
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
     if sys.platform == "linux":
         import resource
@@ -60,21 +67,37 @@ def _convert() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
     names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    if not names:
+        sys.exit(_REFUSED)
     while not (sheet := book.get_sheet_by_name(names[0])).end and names[1:]:
         del names[0]
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
-        sys.exit(1)
+        sys.exit(_REFUSED)
     rows = sheet.to_python(skip_empty_area=False)
-    # The library knows no merged cells in an .ods file.
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in rows[top + 1 : bottom + 1]:  # such as a group's name beside all its members
-            row[left : left + 1] = rows[top][left : left + 1]
+    with suppress(MergedCellsNotSupported):  # in an .ods file
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+            for row in rows[top + 1 : bottom + 1]:  # such as a group's name beside all its members
+                row[left : left + 1] = rows[top][left : left + 1]
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
     if text.tell() > MAX_CHARACTERS:
-        sys.exit(1)
+        sys.exit(_REFUSED)
     json.dump([text.getvalue(), names], sys.stdout)
 
 
+def _is_the_files_fault(error: BaseException) -> bool:
+    from python_calamine import CalamineError, PasswordError, WorksheetNotFound, XmlError, ZipError
+
+    # Not isinstance: the other kinds of CalamineError say that we used the library wrongly.
+    kinds = (CalamineError, PasswordError, WorksheetNotFound, XmlError, ZipError, MemoryError)
+    # The library panics on some damaged files, with an exception that cannot be imported.
+    return type(error) in kinds or type(error).__name__ == "PanicException"
+
+
 if __name__ == "__main__":
-    _convert()
+    try:
+        _convert()
+    except BaseException as error:
+        if _is_the_files_fault(error):
+            sys.exit(_REFUSED)
+        raise
