@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 from hypothesis import settings
@@ -64,3 +65,10 @@ def server():
     """A real `simplerace-server`, shared by the tests that leave it running."""
     with server_process(compiled=True) as process:
         yield process
+
+
+@pytest.fixture
+def set_tz():
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda name: (patch.setenv("TZ", name), time.tzset())
+    time.tzset()

@@ -1,4 +1,4 @@
-"""How a moment is written. `zone` is the league's; a league that names none has the machine's."""
+"""How a moment is written. `zone` is the league's."""
 
 from datetime import UTC, datetime, tzinfo
 from math import floor
@@ -12,4 +12,4 @@ def iso_time(moment: float, zone: tzinfo | None) -> str:
 
 def show_time(moment: float, zone: tzinfo | None) -> str:
     """For people: with the zone's name too."""
-    return iso_time(moment, zone) + (f" ({zone})" if zone else "")
+    return f"{iso_time(moment, zone)} ({zone})"

@@ -1,7 +1,6 @@
 import csv
 import io
 import os
-import time
 from datetime import datetime
 from math import nextafter
 
@@ -10,7 +9,8 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.contest.teachers_files import write_gradebook
-from simplerace_league.settings import machine_zone, parse_settings
+from simplerace_league.settings import Settings, parse_settings
+from simplerace_league.settings.zones import machine_zone
 from tests.support import simplerace
 
 BERLIN = 'timezone = "Europe/Berlin"\n'
@@ -27,13 +27,6 @@ def just_before(text):
 def deadline(typed, zone=BERLIN):
     settings = parse_settings(f"updates_close = {typed}\n{zone}".encode())
     return settings.deadline(settings.updates_close)
-
-
-@pytest.fixture
-def set_tz():
-    with pytest.MonkeyPatch.context() as patch:
-        yield lambda name: (patch.setenv("TZ", name), time.tzset())
-    time.tzset()
 
 
 @pytest.mark.parametrize(
@@ -113,11 +106,12 @@ def test_an_unknown_zone_gets_a_hint(typed, hint):
 
 
 @pytest.mark.parametrize(
-    ("tz", "name"), [("Asia/Tokyo", "Asia/Tokyo"), (":UTC", "UTC"), ("CET-1", None)]
+    ("tz", "name"),
+    [("Asia/Tokyo", "Asia/Tokyo"), (":UTC", "UTC"), ("CET-1", "UTC"), ("EST", "UTC")],
 )
-def test_the_machines_zone_is_named_or_left_out(tz, name, set_tz):
+def test_the_machines_zone_is_named_or_else_utc(tz, name, set_tz):
     set_tz(tz)
-    assert machine_zone() == name
+    assert machine_zone() == Settings().zone.key == name
 
 
 def test_the_last_instant_is_on_time_and_every_time_is_shown_in_the_zone(season, set_tz):

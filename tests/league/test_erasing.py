@@ -288,7 +288,7 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
         for page in ("league", "league/finals", "league/teams/3"):
             assert before["champion"] in urlopen(f"{server.url}/{page}").read().decode()
     kept = {path.name for path in folder.rglob("[!.]*") if not path.name.endswith(("-wal", "-shm"))}
-    assert kept == {"entries", "league.sqlite", "league.toml", "notes.txt"}
+    assert kept == {"entries", "league.sqlite", "league.toml", "league.v1.toml", "notes.txt"}
     with closing(League(folder)) as league:
         (out := tmp_path / "export").mkdir()
         queries.export(league, ORGANISER, out)

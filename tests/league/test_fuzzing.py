@@ -100,9 +100,9 @@ def test_any_gradebook_export_gives_a_table_of_known_students(data):
 
 
 @fuzz
-@given(DATES | st.text("0123456789-:TW+Z .٣", max_size=24), st.sampled_from([None, *ZONES]))
+@given(DATES | st.text("0123456789-:TW+Z .٣", max_size=24), st.sampled_from(ZONES))
 def test_any_deadline_is_shown_as_a_time_that_reads_back(text, name):
-    zone = name and ZoneInfo(name)
+    zone = ZoneInfo(name)
     try:
         deadline = parse_deadline(text, zone)
     except UserError:

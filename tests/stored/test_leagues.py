@@ -18,6 +18,7 @@ import pytest
 from tests.support import server_process, simplerace
 
 V1 = Path(__file__).with_name("v1")
+ZONE = "Africa/Lagos"  # one hour east all year
 CODE_LEAGUES = ["open", "closed", "published"]
 
 
@@ -29,7 +30,7 @@ class Stored:
         self.folder = shutil.copytree(V1 / f"{name}-league", scratch / "league")
 
     def run(self, command, *arguments):
-        env = os.environ | {"TZ": "CET-1", "COLUMNS": "200"}
+        env = os.environ | {"TZ": ZONE, "COLUMNS": "200"}
         return simplerace("league", command, self.folder, *arguments, env=env).stdout
 
     def standings(self):
@@ -72,15 +73,16 @@ def test_a_league_says_what_the_release_said(name, tmp_path):
     assert_same(rows(league.run("gradebook")), rows(league.printed("gradebook.csv")))
 
     report, before = league.run("report"), league.printed("report.txt")
-    assert receipts(report) == receipts(before) != []
+    named = [each.replace("+01:00", f"+01:00 ({ZONE})") for each in receipts(before)]
+    assert receipts(report) == named != []
     for log_line_or_reason in re.findall(
         r"(?m)(?:^  \| |rejudged: |Disqualified: )([^)\n]+)", before
     ):
         assert log_line_or_reason in report
 
     history = decisions(league.run("history"))
-    for cells in decisions(league.printed("history.txt")):
-        assert any(set(cells) <= set(row) for row in history), cells
+    for when, *cells in decisions(league.printed("history.txt")):
+        assert any({f"{when} ({ZONE})", *cells} <= set(row) for row in history), cells
 
 
 @pytest.mark.parametrize("name", CODE_LEAGUES)

@@ -9,7 +9,7 @@ from simplerace_cli.terminal import GameName, note, say, warn
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, show_time
-from simplerace_league.settings import Settings, machine_zone, parse_deadline
+from simplerace_league.settings import Settings, parse_deadline
 from simplerace_protocol.messages import parse_seed
 from simplerace_tools.league_folders import find_entry, opened
 
@@ -30,15 +30,11 @@ def init(
     ] = None,
 ) -> None:
     """Create a league in a new folder."""
-    zone = machine_zone()
-    keys = {"format": 2 if zone else 1, "name": name, "game": game, "timezone": zone}
+    keys = {"name": name, "game": game}
     commands.create(folder, Settings.parse(keys), parse_seed(seed) if seed else None)
     with opened(folder) as league:
         say(f"Made {folder}. Its settings are in {folder / 'league.toml'}.")
-        if league.settings.timezone:
-            say(f"Its times are in the zone {league.settings.timezone}; `timezone` changes that.")
-        else:
-            note("Its times are in this machine's zone, until you set `timezone` in that file.")
+        say(f"Its times are in the zone {league.settings.timezone}; `timezone` changes that.")
         seed_hash = queries.standings(league, ORGANISER).seed_hash
         say(f"Announce the hash of the closing seed now: {seed_hash}")
 

@@ -185,7 +185,8 @@ class Erasure:
                 path.name
                 for path in erasing.other_files(folder)
                 if path not in token_files and path.name != languages.FILE
-                if path.name != settings.FILE or self._anywhere.are_in(_text(path.read_bytes()))
+                if path.name not in (settings.FILE, settings.OLD_FILE)
+                or self._anywhere.are_in(_text(path.read_bytes()))
             ],
         )
 

@@ -1,19 +1,21 @@
 """league.toml."""
 
 from simplerace_league.settings.deadlines import parse_deadline
+from simplerace_league.settings.file import FILE, read_keys
+from simplerace_league.settings.migration import OLD_FILE, upgraded
 from simplerace_league.settings.model import Limits, Settings
 from simplerace_league.settings.new_file import commented
-from simplerace_league.settings.reading import FILE, map_files, parse_settings, read_keys
-from simplerace_league.settings.zones import machine_zone
+from simplerace_league.settings.reading import map_files, parse_settings
 
 __all__ = [
     "FILE",
+    "OLD_FILE",
     "Limits",
     "Settings",
     "commented",
-    "machine_zone",
     "map_files",
     "parse_deadline",
     "parse_settings",
     "read_keys",
+    "upgraded",
 ]

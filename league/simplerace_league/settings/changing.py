@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from simplerace_errors import UserError
@@ -12,6 +11,8 @@ from simplerace_league.people.callers import Caller
 from simplerace_league.records import Status
 from simplerace_league.settings import FILE, Settings, read_keys
 from simplerace_league.settings.editing import Keys, checked_changes, editable, revision_of
+from simplerace_league.settings.migration import upgraded
+from simplerace_league.settings.rewriting import rewritten
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
 
@@ -31,12 +32,8 @@ def edit_settings(
     league: League, caller: Caller, revision: str, changes: Keys, *, confirm: bool = False
 ) -> Edit:
     caller.require("organiser")
-    if not find_spec("tomlkit"):
-        raise UserError("editing the settings needs an extra; run `pip install 'simplerace[web]'`")
-    from simplerace_league.settings.rewriting import rewritten
-
     with league.db.writing():
-        old_text = _read_unchanged(league, revision)
+        old_text = upgraded(_read_unchanged(league, revision))
         old, _ = league.check_settings(old_text)
         shown = editable(read_keys(old_text))
         if "game" in league.metadata() and changes.get("game", old.game) != old.game:
@@ -174,5 +171,5 @@ def editable_settings(league: League, caller: Caller) -> EditableSettings:
     settings, bots = league.check_settings(data)
     has_entries = "game" in league.metadata()
     return EditableSettings(
-        revision_of(data), editable(read_keys(data)), settings, bots, has_entries
+        revision_of(data), editable(read_keys(upgraded(data))), settings, bots, has_entries
     )

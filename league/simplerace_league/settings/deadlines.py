@@ -1,8 +1,4 @@
-"""Deadlines as people write them.
-
-A league that names no zone reads a time as release 1.0.0 did, so that its deadlines do not move:
-in the machine's zone, with missing seconds as :00, and whether or not the clocks change then.
-"""
+"""Deadlines as people write them."""
 
 import re
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -17,45 +13,44 @@ _WRITTEN = re.compile(
 _LAST_MICROSECOND = 999_999
 
 
-def parse_deadline(text: str, zone: tzinfo | None) -> float:
+def parse_deadline(text: str, zone: tzinfo) -> float:
     """The last timestamp that is on time."""
-    return to_timestamp(parse_moment(text, zone), zone)
+    return to_timestamp(parse_moment(text, zone))
 
 
-def to_timestamp(moment: datetime, zone: tzinfo | None) -> float:
-    if zone and moment.microsecond == _LAST_MICROSECOND:  # a clock is finer than a datetime
+def to_timestamp(moment: datetime) -> float:
+    if moment.microsecond == _LAST_MICROSECOND:  # a clock is finer than a datetime
         return nextafter(moment.replace(microsecond=0).timestamp() + 1, 0)
     return moment.timestamp()
 
 
-def parse_moment(value: object, zone: tzinfo | None) -> datetime:
+def parse_moment(value: object, zone: tzinfo) -> datetime:
     """The last moment that is on time, with a fixed offset."""
     text = value.isoformat() if isinstance(value, date | time) else str(value).strip()
     written = _WRITTEN.fullmatch(text)
     try:
-        moment = datetime.fromisoformat(text) if written or (not zone and ":" in text) else None
+        moment = datetime.fromisoformat(text) if written else None
     except ValueError:
         moment = None
-    if not moment or not 2000 <= moment.year < 3000:
+    if not written or not moment or not 2000 <= moment.year < 3000:
         raise UserError(
             f"{text!r:.40} is no date and time; write it as 2027-03-01 for the end of that day, "
             "or as 2027-03-01T17:00"
         )
-    if written and not written["time"]:
+    if not written["time"]:
         # Counted back from midnight, since some zones repeat or skip the last hour of a day.
         midnight = (moment + timedelta(days=1)).replace(tzinfo=zone)
         return _with_fixed_offset(midnight) - timedelta(microseconds=1)
-    if zone and written and not written["seconds"]:
+    if not written["seconds"]:
         moment = moment.replace(second=59, microsecond=_LAST_MICROSECOND)
-    if zone and not moment.tzinfo:
+    if not moment.tzinfo:
         moment = moment.replace(tzinfo=zone)
         _check_occurs_once(moment)
     return _with_fixed_offset(moment)
 
 
 def _with_fixed_offset(moment: datetime) -> datetime:
-    offset = moment.utcoffset()
-    return moment.astimezone() if offset is None else moment.replace(tzinfo=timezone(offset))
+    return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
 
 
 def _check_occurs_once(moment: datetime) -> None:

@@ -4,7 +4,6 @@ Changes are a map like the one shown. A missing key stays as it is, and None res
 """
 
 import hashlib
-import re
 from datetime import date, datetime
 from typing import Any
 
@@ -13,8 +12,8 @@ from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import Game
 from simplerace_league.settings.course import GoalSettings
+from simplerace_league.settings.file import FILE
 from simplerace_league.settings.model import Settings
-from simplerace_league.settings.reading import FILE
 from simplerace_protocol.text import is_printable
 
 Keys = dict[str, Any]
@@ -34,7 +33,6 @@ _TABLES = {
 }
 _RULES = ("rules", "finals_rules")
 _MILESTONE_KEYS = ("name", "due", "goals", "trials", "secret", "rules")
-_DEADLINES = ("entries_close", "updates_close", "freeze", "due")
 _GAME_DEPENDENT = ("trials", "provisional_trials", "finals_trials", "step_ms")
 
 
@@ -65,7 +63,6 @@ def checked_changes(changes: Keys, shown: Keys, settings: Settings) -> Keys:
     if not isinstance(name, str):
         raise UserError("game should be the name of a game")
     game = find_game(name)
-    has_zone = bool(changes.get("timezone", settings.timezone))
     changes = _differing(changes, shown)
     if game.name != settings.game:
         changes = _differing(_merged(_defaults_for_game(shown, game), changes), shown)
@@ -87,9 +84,6 @@ def checked_changes(changes: Keys, shown: Keys, settings: Settings) -> Keys:
             _check_goals(value)
         else:
             _check_value(key, value)
-        if key in _DEADLINES and isinstance(value, str) and not has_zone:
-            # With no zone, the file's own "17:00" means the start of that minute.
-            return re.sub(r"([Tt ]\d\d:\d\d)(?![:\d])", r"\1:59.999999", value, count=1)
         return value
 
     def checked_milestone(name: str, value: object, milestones: Keys) -> Keys:

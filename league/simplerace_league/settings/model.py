@@ -13,12 +13,11 @@ from simplerace_league.course.milestones import Milestone
 from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
-from simplerace_league.settings.zones import find_zone
+from simplerace_league.settings.file import FORMAT
+from simplerace_league.settings.zones import find_zone, machine_zone
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import Integer, Strict
 from simplerace_server.practice import MAX_STEPS
-
-FORMAT = 2  # 1 has no need of a `timezone`
 
 Trials = Annotated[Integer, Field(ge=1, le=MAX_TRIALS)]
 Milliseconds = Annotated[float, Field(ge=0, le=MAX_STEP_MS)]
@@ -43,8 +42,8 @@ class LadderSettings(Strict):
 
 
 def _read_in_the_zone(deadline: object, info: ValidationInfo) -> datetime:
-    name = info.data.get("timezone")
-    return parse_moment(deadline, ZoneInfo(name) if name else None)
+    # A zone that was refused is missing here, and its error is the one that is shown.
+    return parse_moment(deadline, ZoneInfo(info.data.get("timezone", "UTC")))
 
 
 def _check_steps(steps: int) -> None:
@@ -55,7 +54,7 @@ def _check_steps(steps: int) -> None:
 
 
 class Settings(Strict):
-    format: Integer = Field(default=1, ge=1, le=FORMAT)
+    format: Integer = Field(default=FORMAT, ge=1, le=FORMAT)
     name: str = Field(default="simplerace league", min_length=1, max_length=200)
     game: str = DEFAULT_GAME
     entry: Literal["hosted", "connected", "both"] = "hosted"
@@ -82,7 +81,7 @@ class Settings(Strict):
         default_factory=list, max_length=20
     )
     cluster: str | None = Field(default=None, pattern="^(tcp|tls)://")
-    timezone: str | None = None  # before the deadlines, which are read in it
+    timezone: str = Field(default_factory=machine_zone)  # before the deadlines, which need it
     entries_close: datetime | None = None
     updates_close: datetime | None = None
     limits: Limits = Field(default_factory=Limits)
@@ -196,8 +195,6 @@ class Settings(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.format > 1 and not self.timezone:
-            raise UserError('timezone is missing; add a line such as timezone = "Europe/Berlin"')
         game = find_game(self.game)
         heats = 1 if game.seats > 1 else self.finalists - 1
         for table, changes, trials in (
@@ -217,8 +214,8 @@ class Settings(Strict):
         return self
 
     @property
-    def zone(self) -> ZoneInfo | None:
-        return ZoneInfo(self.timezone) if self.timezone else None
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
 
     @property
     def ladder_trials(self) -> int:
@@ -240,7 +237,7 @@ class Settings(Strict):
         milestones = (
             Milestone(
                 name=each.name,
-                due=to_timestamp(each.due, self.zone),
+                due=to_timestamp(each.due),
                 goals=[goal.goal for goal in each.goals],
                 own_rules=each.rules,
                 is_secret=each.secret,
@@ -263,7 +260,7 @@ class Settings(Strict):
 
     def deadline(self, moment: datetime | None) -> float | None:
         """The last timestamp that is on time."""
-        return to_timestamp(moment, self.zone) if moment else None
+        return to_timestamp(moment) if moment else None
 
     @cached_property
     def run_settings(self) -> dict[RunKind, RunSettings]:

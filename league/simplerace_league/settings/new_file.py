@@ -62,10 +62,7 @@ def commented(settings: Settings) -> str:
         + "# show_game_source = true                    # bots may import a plug-in game's code\n"
         + '# cluster = "tcp://scheduler:8786"          # play the jobs on this Dask cluster\n'
         + "\n# A deadline includes the whole of its minute, or of its day if it has no time.\n"
-        + ("" if settings.timezone else "# ")
-        + line(
-            "timezone", settings.timezone or "Europe/Berlin", "for deadlines, pages and receipts"
-        )
+        + line("timezone", settings.timezone, "for deadlines, pages and receipts")
         + '# entries_close = "2027-03-01 17:00" # no new teams after this\n'
         + "# updates_close = 2027-03-08         # no new versions; the league closes\n"
         + "\n# For each hosted bot; threads count as processes.\n# [limits]\n"

@@ -7,7 +7,7 @@ from tomlkit.container import Container
 from tomlkit.items import AoT, Table
 
 from simplerace_league.settings.editing import Keys
-from simplerace_league.settings.reading import read_keys
+from simplerace_league.settings.file import read_keys
 
 
 def rewritten(data: bytes, changes: Keys) -> bytes:

@@ -1,11 +1,10 @@
 """The names of time zones, such as Europe/Berlin."""
 
-import os
-from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from functools import cache
-from pathlib import Path
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import available_timezones
+
+import tzlocal
 
 from simplerace_errors import UserError
 
@@ -33,15 +32,9 @@ def find_zone(typed: str) -> str:
     raise UserError(f"there is no time zone {typed!r:.60}; {hint}")
 
 
-def machine_zone() -> str | None:
-    """The name of this machine's zone, if TZ or the system gives one."""
-    setting = os.environ.get("TZ", "/etc/localtime").removeprefix(":")
-    if setting.startswith("/"):
-        setting = str(Path(setting).resolve()).rpartition("/zoneinfo/")[2]
-    name = _names().get(setting.lower())
-    # A container may have another zone's file mounted under that name.
-    year = [datetime.now(UTC) + timedelta(days) for days in range(0, 365, 30)]
-    agrees = name and all(
-        day.astimezone().utcoffset() == day.astimezone(ZoneInfo(name)).utcoffset() for day in year
-    )
-    return name if agrees else None
+def machine_zone() -> str:
+    """The name of this machine's zone, or UTC if it has none that a league can use."""
+    try:
+        return find_zone(str(tzlocal.reload_localzone()))
+    except (LookupError, OSError, UserError, ValueError):  # such as for TZ=CET-1
+        return "UTC"

@@ -1,13 +1,14 @@
 """A league's folder: its settings, database and entries. Several processes may have it open."""
 
 import json
+import logging
 import os
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -30,6 +31,8 @@ from simplerace_league.store import migrations
 from simplerace_league.store.database import Database
 from simplerace_league.store.reading import Reader
 from simplerace_league.store.writing import Writer
+
+log = logging.getLogger(__name__)
 
 DATABASE = "league.sqlite"
 ENTRIES = "entries"
@@ -69,6 +72,16 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
 
 
+def _stamps(folder: Path, names: Iterable[str]) -> dict[str, object]:
+    """For each file, a value that changes with it, and is cheaper to get than its bytes."""
+    stamps: dict[str, object] = dict.fromkeys(names)
+    for name in stamps:
+        with suppress(OSError, ValueError):  # a built-in map has no file
+            found = (folder / name).stat()
+            stamps[name] = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return stamps
+
+
 def _ladder_rules(chosen: Settings, fixed: dict[str, Any]) -> LadderRules | None:
     """The close fixes whether the ladder chooses the finalists, and if so, its rules."""
     if fixed.get("ladder_rules"):
@@ -95,6 +108,7 @@ class League:
         self.db = Database(self.folder / DATABASE)
         self.write = Writer(self.db)
         self._settings_text: bytes | None = None
+        self._maps: dict[str, object] = {}
         self._reloading = threading.Lock()
         try:
             file = self.folder / settings.FILE
@@ -102,6 +116,7 @@ class League:
                 file.write_text("format = 1\n")  # release 1.0.0 took that for the defaults
             migrations.migrate(self.db)
             self.reload_settings()
+            self._upgrade_settings()
         except BaseException:
             self.close()
             raise
@@ -110,19 +125,35 @@ class League:
         self.db.close()
         vars(self).pop("read", None)  # its caches can be large
 
+    def _upgrade_settings(self) -> None:
+        """Rewrite a valid league.toml of an older format, and keep a copy of it."""
+        file, old = self.folder / settings.FILE, self._settings_text
+        if not old or (new := settings.upgraded(old)) == old:
+            return
+        with self.db.writing():
+            if file.read_bytes() != old:  # another process was first
+                return
+            try:
+                shutil.copy(file, self.folder / settings.OLD_FILE)
+                self.replace_settings(new)
+            except OSError as error:
+                log.warning("%s keeps its old format, as it cannot be replaced: %s", file, error)
+
     def reload_settings(self) -> None:
-        """If the file is wrong this raises, and the last good settings stay."""
+        """If the file or one of its maps is wrong this raises, and the last good settings stay."""
         with self._reloading:  # or a slow thread could put back what it read before an edit
             text = (self.folder / settings.FILE).read_bytes()
-            if text == self._settings_text:
+            if text == self._settings_text and _stamps(self.folder, self._maps) == self._maps:
                 return
+            # Before the maps are read, so that an edit in between is seen the next time.
+            maps = _stamps(self.folder, settings.map_files(settings.read_keys(text)))
             new, known = self.check_settings(text)
             if self._settings_text is None or new.game != self.settings.game:
                 self.game = find_game(new.game)
                 self.read = Reader(self.db, self.game)
             self._known_bots = known
             self.settings = new
-            self._settings_text = text
+            self._settings_text, self._maps = text, maps
 
     def replace_settings(self, text: bytes) -> None:
         """Whatever happens, the file is the old one or the whole new one."""
