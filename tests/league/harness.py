@@ -159,11 +159,12 @@ def job_for(
     reserve_ms=200,
     attempt=0,
     game="simplerace",
+    any_bot=False,
     **limits,
 ):
     needs_sandbox()
     terms = RunSettings(trials, {"steps": steps}, step_ms, reserve_ms, 0)
-    sources = [Source(archive=bundle.pack(files_of(bot))[1]) for bot in bots]
+    sources = [Source(archive=bundle.pack(files_of(bot))[1], any_bot=any_bot) for bot in bots]
     host = Host(True, None, Limits(**limits), folder)
     block = Block(range(trials), tuple(range(len(bots))))
     return jobs.Job(game, terms, 1, block, sources, [], host, attempt)

@@ -1,4 +1,4 @@
-"""The search for copies, and the refusal of built-in bots."""
+"""The search for copies."""
 
 import json
 from contextlib import closing
@@ -6,18 +6,16 @@ from contextlib import closing
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_bots.builtin import shipped_path
 from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
 from simplerace_league.copies.similarity import Compared, compare
-from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
+from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_league.play import recording
 from simplerace_league.service import running
 from simplerace_server.kits import starter_files
-from tests.league.harness import SENSIBLE, Season, files_of
-from tests.support import ROOT
+from tests.league.harness import Season
 
 BOT = """
 import random
@@ -100,29 +98,3 @@ def test_many_copies_of_one_bot_are_all_flagged_in_a_report_of_bounded_size():
     pairs = compare(GAMES["simplerace"], bots, answers, 30).pairs
     assert {bot for pair in pairs if pair.flagged for bot in pair.bots} == set(bots)
     assert len(pairs) <= 10 * len(bots)
-
-
-def weights_entry(change):
-    file = json.loads(shipped_path("champion").read_bytes())
-    file = {"weights": [change(each) for each in file["weights"]], "method": "champion"}
-    return Bot.of_files(files_of({"bot.py": SENSIBLE, "a/mine.txt": json.dumps(file, indent=1)}))
-
-
-def test_built_in_bots_and_their_weights_can_be_refused(season):
-    resaved = weights_entry(lambda weight: round(weight, 3))
-    wrapped = Bot.of_files({"bot.toml": b'run = "python -m simplerace_bots.house simplerace gp"'})
-    team = Caller("team", "team", season.team("Ada").id)
-    commands.hand_in(season, team, resaved, season.time)
-    season.configure(sandbox="none", builtin_entries=False)
-    with pytest.raises(
-        UserError, match=r"mine.txt' holds the weights of the built-in bot champion"
-    ):
-        commands.hand_in(season, team, resaved, season.time)
-    earlier = Bot.of_files({"mine.json": (ROOT / "tests/stored/v1/champion.json").read_bytes()})
-    for bot in (Bot("builtin", "sensible"), resaved, wrapped, earlier):
-        with pytest.raises(UserError, match="builtin_entries = false"):
-            season.do(commands.add_entry, "Ada", bot, season.time)
-    season.do(commands.add_entry, "Staff", resaved, season.time, benchmark=True)
-    for own in (weights_entry(lambda weight: weight + 0.1), weights_entry(str)):
-        commands.hand_in(season, team, own, season.time)
-    assert len(season.team("Ada").versions) == 3

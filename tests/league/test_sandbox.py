@@ -164,7 +164,7 @@ async def test_a_bot_that_hangs_before_hello_is_given_up(tmp_path, manifest, ver
 
 async def test_a_weights_file_has_time_to_compile_whatever_the_limit(tmp_path):
     weights = bundle.read_bot(shipped_path("neat"), lambda data: data)
-    (side,) = await play_hosted(tmp_path, weights, steps=5, start_seconds=0.3)
+    (side,) = await play_hosted(tmp_path, weights, steps=5, start_seconds=0.3, any_bot=True)
     assert verdicts(side) == {"ok"}, side.problem
 
 

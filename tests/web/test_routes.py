@@ -382,6 +382,9 @@ async def test_weights_are_taken_over_http_as_by_the_commands(http, season):
     path, headers = shipped_path("neat"), bearer(season, "a")
     cut = await http.post("/api/entries", data=path.read_bytes()[:300], headers=headers)
     assert (cut.status, "cut short" in await cut.text()) == (400, True)
+    refused = await http.post("/api/entries", data=path.read_bytes(), headers=headers)
+    assert (refused.status, "is a weights file" in await refused.text()) == (400, True)
+    season.configure(sandbox="none", builtin_entries=True)
     response = await http.post("/api/entries", data=path.read_bytes(), headers=headers)
     assert (await response.json())["sha256"] == bundle.pack(files_to_hand_in(path))[0]
 

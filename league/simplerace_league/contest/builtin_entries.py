@@ -1,67 +1,45 @@
-"""Telling whether an entry is a built-in bot, for a league that takes none from teams."""
+"""Refusing built-in bots and our learners' weights, in a league that takes none from teams.
+
+This only tells a team early. What stops a bot is that its sandbox has no `simplerace_bots`.
+"""
 
 import io
-import json
-import math
+import re
 import zipfile
-from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
-from itertools import islice
 
-from simplerace_games.registry import built_in_games
+from simplerace_errors import UserError
 from simplerace_server import bundle
 
 MAX_FILE_BYTES = 4 * 1024**2  # that of a weights file
-MAX_FILES = 20  # of an entry that are read as weights
-TOLERANCE = 0.001
-SAME_SHARE = 0.9
+_WEIGHTS = re.compile(rb'"format"\s*:\s*"simplerace-weights"')
+_IMPORT = re.compile(rb"(?m)^(?:from|import) +simplerace_bots\b")
+_OWN_BOT = "hand in a bot that you wrote yourself"
 
 
-def builtin_in(archive: bytes) -> str | None:
-    """What the entry holds of a built-in bot, whatever the file's name and layout."""
-    packages = [game.bots_module for game in built_in_games() if game.bots_module]
-    programs = "|".join(["house", "shipped", *(each.rpartition(".")[2] for each in packages)])
-    if bundle.stored_manifest(archive).mentions(rf"simplerace_bots[./]({programs})\b"):
-        return f"its {bundle.MANIFEST} runs a built-in bot"
-    for file, data in islice(_files_with_weights(archive), MAX_FILES):
-        try:
-            weights = json.loads(data, parse_int=float).get("weights")
-        except (ValueError, RecursionError):
-            continue
-        for name, shipped in _shipped().items():
-            if isinstance(weights, list) and _are_the_same(weights, shipped):
-                return f"{file!r:.80} holds the weights of the built-in bot {name}"
-    return None
+def refuse_builtin(name: str, archive: bytes) -> None:
+    """An entry without an archive is the built-in bot of that name."""
+    found = _builtin_in(archive) if archive else (f"{name} is a built-in bot", _OWN_BOT)
+    if found:
+        cause, remedy = found
+        raise UserError(
+            f"{cause}, and this league takes no built-in bots or learners from teams "
+            f"(builtin_entries = false); {remedy}"
+        )
 
 
-def _files_with_weights(archive: bytes) -> Iterator[tuple[str, bytes]]:
+def _builtin_in(archive: bytes) -> tuple[str, str] | None:
+    """The cause and the remedy."""
+    manifest = bundle.stored_manifest(archive)
     with zipfile.ZipFile(io.BytesIO(archive)) as held:
         for each in held.infolist():
             data = held.read(each) if each.file_size <= MAX_FILE_BYTES else b""
-            if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and b'"weights"' in data:
-                yield each.filename, data
-
-
-@cache
-def _shipped() -> dict[str, list[float]]:
-    """These are read as data, since the league runs the bots' code only in other processes."""
-    return {
-        each.name.removesuffix(".json"): json.loads(each.read_bytes())["weights"]
-        for each in files("simplerace_bots").joinpath("shipped").iterdir()
-        if each.name.endswith(".json")
-    }
-
-
-def _are_the_same(weights: list[object], shipped: list[float]) -> bool:
-    # An earlier stage of training, or an earlier release, has only the first of the weights.
-    if not len(shipped) / 4 <= len(weights) <= len(shipped):
-        return False
-    # Unused weights are 0 in every network of a kind.
-    same = [
-        isinstance(theirs, float)
-        and math.isclose(theirs, ours, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
-        for theirs, ours in zip(weights, shipped, strict=False)
-        if ours
-    ]
-    return any(same) and sum(same) >= SAME_SHARE * len(same)
+            name = f"{each.filename!r:.80}"
+            if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and _WEIGHTS.search(data):
+                cause = f"{name} is a weights file of `simplerace train`"
+                return cause, f"leave that file out, and {_OWN_BOT}"
+            # Another file may only be for training at home.
+            if each.filename == manifest.script and _IMPORT.search(data):
+                return f"{name} imports simplerace_bots", f"remove that import, and {_OWN_BOT}"
+    if manifest.mentions(r"\bsimplerace_bots\b"):
+        return f"its {bundle.MANIFEST} runs simplerace_bots", _OWN_BOT
+    return None

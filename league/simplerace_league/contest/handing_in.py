@@ -7,7 +7,7 @@ from typing import NamedTuple
 from simplerace_errors import UserError
 from simplerace_games.registry import Origin
 from simplerace_league.contest import entries
-from simplerace_league.contest.builtin_entries import builtin_in
+from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import LEAGUE, Caller, NotAllowed
@@ -121,8 +121,8 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     if bot.archive:
         bundle.stored_manifest(bot.archive).check_fit(league.game)
     any_bot = league.settings.builtin_entries or caller.is_staff
-    if not any_bot:
-        _refuse_builtin(bot)
+    if not any_bot and bot.kind != "connected":
+        refuse_builtin(bot.content, bot.archive)
     if bot.archive:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
     if not team.versions:
@@ -140,14 +140,3 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         marks_only=bool(too_late),
         any_bot=any_bot,
     )
-
-
-def _refuse_builtin(bot: Bot) -> None:
-    found = builtin_in(bot.archive) if bot.archive else None
-    if bot.kind == "builtin":
-        found = f"{bot.content} is a built-in bot"
-    if found:
-        raise UserError(
-            f"{found}, and this league takes none from teams (builtin_entries = false); "
-            "hand in a bot that you wrote or trained yourself"
-        )

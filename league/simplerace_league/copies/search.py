@@ -91,7 +91,8 @@ def _bots(
             key = f"connected {team.kind} {entry.id}"
             sources[key] = _connected
         elif entry.kind == "code":
-            sources.setdefault(key, partial(_stored, team.archive))
+            if entry.any_bot or key not in sources:
+                sources[key] = partial(_stored, team.archive, any_bot=entry.any_bot)
         else:
             sources.setdefault(key, partial(built_in, key))
         # A built-in bot that was entered under its own name is listed already.
@@ -104,10 +105,10 @@ def _connected() -> Source:
     raise UserError("it is a connected bot, whose code the league does not have")
 
 
-def _stored(archive: Path) -> Source:
+def _stored(archive: Path, *, any_bot: bool) -> Source:
     if not archive.is_file():
         raise UserError("its code is no longer in the league's folder")
-    return Source(archive=archive.read_bytes())
+    return Source(archive=archive.read_bytes(), any_bot=any_bot)
 
 
 async def _ask(

@@ -53,7 +53,8 @@ def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
     if entry.erased:
         return Source(erased=True)
     if entry.kind == "code":
-        return Source(archive=league.archive_path(entry.content).read_bytes())
+        archive = league.archive_path(entry.content).read_bytes()
+        return Source(archive=archive, any_bot=entry.any_bot)
     if entry.kind == "connected":
         return Source()
     if entry.content in league.game.house_bots:

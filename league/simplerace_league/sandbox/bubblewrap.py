@@ -28,12 +28,19 @@ SYSTEM_SETTINGS = [
 ]
 SDK_PACKAGES = [
     "simplerace",
-    "simplerace_bots",
     "simplerace_errors",
     "simplerace_games",
     "simplerace_learning",
     "simplerace_protocol",
 ]
+BOTS_PACKAGE = "simplerace_bots"
+# It takes the package's place, since the empty folder that covers it could still be imported.
+NO_BOTS = """\
+raise ModuleNotFoundError(
+    "this league takes no built-in bots or learners from teams, so your bot cannot use "
+    "simplerace_bots; remove what imports it"
+)
+"""
 SHARED_MEMORY_BYTES = 16 << 20
 OPEN_FILES = 256
 MAX_FILES = 50_000
@@ -80,11 +87,15 @@ def command(
     descriptors: Descriptors,
     lines: tuple[int, ...] = (),
     older_protocol: OlderProtocol | None = None,
+    *,
+    any_bot: bool = False,
 ) -> list[str]:
     """`lines` are to become the standard input and output of a bot that reads lines."""
     python, limits = describe(host.python), host.limits
     as_root = os.geteuid() == 0
     files = game_files.written_files(host.game, host.shows_game_source)
+    if not any_bot:
+        files = files | {f"{BOTS_PACKAGE}.py": NO_BOTS}
     config = {
         **manifest.model_dump(),
         **descriptors._asdict(),
@@ -119,13 +130,13 @@ def command(
         *("--proc", "/proc", "--dev", "/dev"),
         *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
-        *_read_only_files(python, host),
+        *_read_only_files(python, host, any_bot=any_bot),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"),
         *(python.executable, "-I", "-S", "/sdk/launcher.py", json.dumps(config)),
     ]
 
 
-def _read_only_files(python: Interpreter, host: Host) -> list[str]:
+def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[str]:
     """Never a whole prefix or checkout: the league or other entries may lie in one."""
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [
@@ -142,15 +153,17 @@ def _read_only_files(python: Interpreter, host: Host) -> list[str]:
             places[path] = path
     has_msgpack = any(Path(folder, "msgpack").is_dir() for folder in python.package_folders)
     for package in SDK_PACKAGES + ([] if has_msgpack else ["msgpack"]):
-        spec = find_spec(package)
-        assert spec and spec.origin
-        places[Path("/sdk/python", package)] = Path(spec.origin).parent
+        places[Path("/sdk/python", package)] = _folder_of(package)
     places[Path("/sdk/launcher.py")] = Path(__file__).with_name("launcher.py")
 
     shown = host.game if host.shows_game_source else None
     for name, path in (game_files.shown_source(shown) if shown else {}).items():
         places[Path("/sdk/python", name)] = path
     private = [host.league_folder, *game_files.hidden_source(shown, python.package_folders)]
+    if any_bot:
+        places[Path("/sdk/python", BOTS_PACKAGE)] = _folder_of(BOTS_PACKAGE)
+    else:
+        private += _installed_bots(python)
 
     arguments = []
     for inside, outside in places.items():
@@ -163,6 +176,21 @@ def _read_only_files(python: Interpreter, host: Host) -> list[str]:
                 as_empty_folder = ["--tmpfs", hidden, "--remount-ro", hidden]
                 arguments += as_empty_folder if path.is_dir() else ["--ro-bind", os.devnull, hidden]
     return arguments
+
+
+def _folder_of(package: str) -> Path:
+    spec = find_spec(package)
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+def _installed_bots(python: Interpreter) -> list[Path]:
+    """Ours, and those of the other Pythons whose files a bot can read."""
+    folders = [*map(Path, python.package_folders)]
+    for prefix in (*python.prefixes, "/usr", "/usr/local"):
+        folders += Path(prefix).glob("lib*/python*/*-packages")
+    copies = (folder / BOTS_PACKAGE for folder in folders)
+    return [_folder_of(BOTS_PACKAGE), *filter(Path.is_dir, copies)]
 
 
 def _links_from(path: Path) -> list[Path]:

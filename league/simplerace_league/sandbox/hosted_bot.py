@@ -47,6 +47,7 @@ class Source(NamedTuple):
     command: list[str] | None = None  # a built-in bot, which needs no sandbox
     archive: bytes | None = None
     erased: bool = False
+    any_bot: bool = False  # whether the archive's sandbox has `simplerace_bots`
 
 
 class _Sandboxed(Process):
@@ -191,7 +192,12 @@ class HostedBot:
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
                 *bubblewrap.command(
-                    self._host, program.manifest, descriptors, lines, older_protocol
+                    self._host,
+                    program.manifest,
+                    descriptors,
+                    lines,
+                    older_protocol,
+                    any_bot=self._source.any_bot,
                 ),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,

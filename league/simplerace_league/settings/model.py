@@ -71,7 +71,7 @@ class Settings(Strict):
     finals_trials: Trials = 500
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     sparring: bool = False
-    builtin_entries: bool = True
+    builtin_entries: bool = False
     show_game_source: bool = False
     workers: Integer = Field(default=0, ge=0, le=4096)
     closing_seconds: Seconds = 600

@@ -23,7 +23,7 @@ _COMMENTS = {
     "finals_trials": "for each pair, half in each seat; or for each heat",
     "sandbox": 'or "none": uploaded code then runs with all of your rights',
     "sparring": "may a practice race name a hosted team as its opponent?",
-    "builtin_entries": "may a team hand in a built-in bot, or its weights?",
+    "builtin_entries": "may a team hand in a built-in bot, or a weights file?",
     "workers": "how many jobs are played at once; 0 means one for each core",
     "closing_seconds": "after the close, connected teams have this long to begin their run",
     "grace_seconds": "a connected finalist has this long to connect, or to reconnect",
