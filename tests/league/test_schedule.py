@@ -17,6 +17,7 @@ from simplerace_league.service import League
 from simplerace_server import bundle
 from simplerace_server.replay import Replay
 from tests.league.harness import NOON, SENSIBLE, standings
+from tests.support import simplerace
 
 
 def at(seconds):
@@ -234,6 +235,20 @@ async def test_a_close_can_be_undone_until_it_is_published(season):
     assert rows(season)["a"].version == 2
     with pytest.raises(UserError, match="public now"):
         season.do(commands.reopen, "again")
+
+
+async def test_reopening_draws_a_closing_seed_that_nobody_has_seen(season):
+    season.enter("a", "greedy")
+    season.enter("b", "gp")
+    await season.finals()
+    before, seen = standings(season), {run.seed for run in season.runs()}
+    announced = season.do(commands.reopen, "closed by mistake")
+    assert before.seed_hash != announced == standings(season).seed_hash
+    await season.finals()
+    again = [run for run in season.runs() if run.kind != "provisional" and run.voided is None]
+    assert len(again) == 3 and seen.isdisjoint(run.seed for run in again)
+    printed = simplerace("league", "reopen", season.folder, "--reason", "again").stdout
+    assert "Announce" in printed and standings(season).seed_hash in printed
 
 
 async def test_a_job_that_comes_back_twice_counts_once(season):

@@ -155,8 +155,9 @@ def reopen(folder: Folder, reason: Reason) -> None:
     """Open a closed league again.
 
     This works only until the league is published. The results of the close are kept, but no longer
-    count.
+    count. The league draws a new closing seed, whose hash you must announce.
     """
     with opened(folder) as league:
-        commands.reopen(league, ORGANISER, reason)
-        say("The league is open again.")
+        seed_hash = commands.reopen(league, ORGANISER, reason)
+        say("The league is open again, with a new closing seed.")
+        say(f"Announce its hash now, in place of the old one: {seed_hash}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from simplerace_errors import UserError
 from simplerace_league.contest import schedule
+from simplerace_league.contest.seeds import seed_hash
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
@@ -29,7 +30,8 @@ def close(league: League, caller: Caller) -> None:
 
 
 @command("organiser")
-def reopen(league: League, caller: Caller, reason: str) -> None:
+def reopen(league: League, caller: Caller, reason: str) -> str:
+    """Undo the close. Returns the hash of the new closing seed, which is to be announced."""
     status = league.status()
     if not status.closed:
         raise UserError("the league is open already")
@@ -48,6 +50,8 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
         )
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
+    seed = secrets.randbits(128)  # staff and the stage could read the old one
+    league.write.set_metadata("seed", hex(seed))
     for team in league.read.teams().values():
         if team.competing or not status.entries_close:
             league.write.let_compete(team.id, league.now())
@@ -55,6 +59,7 @@ def reopen(league: League, caller: Caller, reason: str) -> None:
         (run for run in runs if run.kind == "closing" or run.is_final), what, league.now()
     )
     record(league, caller, "reopen", what)
+    return seed_hash(seed)
 
 
 @command("organiser")

@@ -81,7 +81,11 @@ def verify(
     export = read_export(path)
     listed, game = export.standings, find_game(export.standings.game)
     is_announced = announced_hash in (None, listed.seed_hash)
-    require(is_announced, "the export's seed is not the one whose hash was announced")
+    require(
+        is_announced,
+        "the export's seed is not the one whose hash was announced; "
+        "if the league was reopened, give the hash that was announced then",
+    )
     is_its_seed = seed_hash(parse_seed(listed.seed)) == listed.seed_hash
     require(is_its_seed, "the closing seed does not match its hash")
     decisions, unchecked = (

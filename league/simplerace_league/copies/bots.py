@@ -22,7 +22,7 @@ class BotToCompare(NamedTuple):
 class Comparison(NamedTuple):
     bots: list[BotToCompare]
     settings: RunSettings
-    seed: int  # the same every time, and the closing seed cannot be worked out from it
+    seed: int  # the same until a reopening, and the closing seed cannot be worked out from it
 
 
 @query("organiser")

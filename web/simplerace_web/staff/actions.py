@@ -145,9 +145,17 @@ def close(league: League, caller: Caller, confirm: bool = False) -> str:
 
 
 def reopen(league: League, caller: Caller, reason: Reason, confirm: bool = False) -> str:
-    ask_first(caller, confirm, "The closing runs and the finals no longer count.")
-    commands.reopen(league, caller, reason)
-    return "The league is open again."
+    ask_first(
+        caller,
+        confirm,
+        "The closing runs and the finals no longer count.",
+        "The league draws a new closing seed, whose hash you must announce.",
+    )
+    seed_hash = commands.reopen(league, caller, reason)
+    return (
+        "The league is open again, with a new closing seed. "
+        f"Announce its hash now, in place of the old one: {seed_hash}"
+    )
 
 
 def publish(league: League, caller: Caller, confirm: bool = False) -> str:
