@@ -21,6 +21,7 @@ DecisionKind = Literal["extension", "choice", "pick", "override"]  # a pick is a
 QUALIFYING = ("provisional", "closing", "milestone")
 FINALS = ("pairing", "heats")
 MATCHES = ("ladder", "challenge")
+SAME_AS = " #"  # in the content of erased versions that had the same files, before the first's id
 
 
 class Entry(NamedTuple):
@@ -85,6 +86,10 @@ class Run(NamedTuple):
     @property
     def left(self) -> int:
         return self.size - sum(map(len, self.stored))
+
+    def was_void_at(self, moment: float) -> bool:
+        """Older releases stored no time, so their runs were void all along."""
+        return self.voided is not None and (self.voided_at or 0) <= moment
 
     @property
     def is_final(self) -> bool:

@@ -6,6 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -14,11 +15,13 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed
 from simplerace_league.contest.verify import verify
 from simplerace_league.ladder import matches as ladder_commands
+from simplerace_league.ladder.rules import bot_of
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League
 from simplerace_league.settings import parse_settings
+from simplerace_league.store import erasing
 from simplerace_server.clock import Clock
 from tests.league.harness import NOON, Season, standings, write_settings
 from tests.league.test_commands import edit_results
@@ -160,6 +163,112 @@ async def test_a_freeze_hides_later_results_until_publish(played):
     assert max(each.id for each in queries.ladder(played, PUBLIC).team(1).matches) < last.id
     played.do(commands.publish)
     assert rows(played, PUBLIC) == rows(played)
+
+
+def page(league, name, caller=queries.ORGANISER):
+    return queries.ladder(league, caller).team(league.team(name).id)
+
+
+async def test_the_same_bot_keeps_its_matches_whichever_version_counts(played, tmp_path):
+    first, count = page(played, "a"), len(matches(played))
+    played.enter("a", "gp")
+    assert rows(played)["a"].rating == first.row.rating  # even while it waits for its score
+    await played.play()
+    again = page(played, "a")
+    assert (again.row, len(matches(played))) == (replace(first.row, version=2), count)
+    assert (again.matches, again.beats) == (first.matches, first.beats)
+    played.enter("a", "greedy")
+    await played.play()
+    (_, one), (_, two), (_, three) = page(played, "a").history
+    assert one == two != three
+    picked = []
+    for version in (1, 2):
+        played.time += 1
+        commands.choose_version(played, as_team(played, "a"), None, version)
+        await played.play()
+        picked.append(replace(rows(played)["a"], version=None))
+    assert picked[0] == picked[1]
+    await played.finals()
+    played.do(queries.export, tmp_path)
+    with ThreadPoolExecutor(1) as executor:
+        assert verify(tmp_path, executor).decisions.ladder
+
+
+async def test_a_merge_makes_one_player_of_two_copies_and_drops_their_meetings(season):
+    configure(season)
+    for name in "ab":
+        season.enter(name, "gp")
+    await season.play()
+    against_others = [run for run in matches(season) if run.entries[1].content != "gp"]
+    assert len(against_others) < len(matches(season))
+    season.do(commands.merge_teams, "b", "a")
+    assert rows(season)["a"].matches == len(against_others)
+
+
+async def test_erasing_neither_joins_different_versions_nor_parts_the_same_ones(season):
+    configure(season, steps=10, matches=1)
+    for bot in (PARKED + "#1", PARKED + "#2", PARKED, PARKED):
+        season.enter("a", bot)
+        await season.play()
+    before = page(season, "a")
+    for _ in range(2):
+        with season.db.writing():
+            erasing.erase_code(season.db, [season.team("a").id])
+        assert page(season, "a") == before
+    assert (before.row.version, before.row.matches) == (4, 1)
+    assert len({bot_of(each) for each in season.entries()}) == 3
+
+
+AFTER_THE_FREEZE = {
+    "a rejudge of one": lambda league: league.do(commands.rejudge, "a", "appeal"),
+    "a rejudge of all": lambda league: league.do(commands.rejudge, None, "appeal"),
+    "a choice": lambda league: league.do(commands.choose_version, "a", 1),
+    "a choice undone": lambda league: league.do(commands.choose_version, "b", None),
+    "a pick": lambda league: commands.choose_version(league, as_team(league, "a"), None, 1),
+    "a disqualification": lambda league: league.do(commands.disqualify, "a", "copied"),
+    "a reinstatement": lambda league: league.do(commands.reinstate, "c", "cleared"),
+    "other rules": lambda league: configure(league, steps=90, freeze=at(100)),
+    "other bots": lambda league: configure(league, bots=["gp"], freeze=at(100)),
+    "an upload": lambda league: league.enter("a", "greedy"),
+}
+
+
+@pytest.mark.parametrize("change", AFTER_THE_FREEZE.values(), ids=AFTER_THE_FREEZE)
+async def test_nothing_after_the_freeze_changes_what_the_public_sees(played, monkeypatch, change):
+    def seen():
+        view = queries.ladder(played, PUBLIC)
+        return view.rows, view.close_matches(), [page(played, name, PUBLIC) for name in "abcd"]
+
+    configure(played, freeze=at(100))
+    played.do(commands.choose_version, "b", 1)
+    played.do(commands.disqualify, "c", "copied")
+    for name in "ab":
+        played.enter(name, "combined")
+    await played.play()
+    standing = rows(played)
+    played.enter("d", "gp")  # it starts only after the freeze
+    played.time = NOON + 101
+    before = seen()
+    assert rows(played, PUBLIC) == standing
+    monkeypatch.setattr(ladder_commands, "OLD_REPLAY_BYTES", 0)
+    change(played)
+    assert seen() == before
+    await played.play()
+    assert seen() == before and rows(played) != standing
+    assert all(queries.replay(played, PUBLIC, each.id, each.typical_trial) for each in before[1])
+
+
+async def test_a_version_that_failed_before_the_freeze_stays_off_the_frozen_ladder(played):
+    configure(played, freeze=at(100))
+    entry = played.enter("a", "combined")
+    played.db.rows("UPDATE entries SET started = 0 WHERE id = ?", entry.id)
+    await played.play()
+    played.time = NOON + 101
+    before = rows(played, PUBLIC)
+    played.do(commands.rejudge, "a", "the host was at fault")
+    await played.play()
+    assert rows(played, PUBLIC) == before
+    assert (before["a"].version, rows(played)["a"].version) == (1, 2)
 
 
 async def test_a_challenge_is_unrated_limited_and_seen_by_its_two_teams(played):

@@ -111,7 +111,7 @@ def export(league: League, out: Path) -> None:
             "ladder": [asdict(row) for row in ladder.rows.values()],
             "runs": [
                 _export_run(league, run, out)
-                | {"teams": [ladder.rows[entry.id].team for entry in run.entries]}
+                | {"teams": [ladder.rows[player].team for player in ladder.sides(run)]}
                 for run in ladder.matches
                 if not run.left
             ],

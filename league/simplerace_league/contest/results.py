@@ -1,9 +1,16 @@
 """The standings, a team's scores, the finals and replays."""
 
 from datetime import tzinfo
+from math import inf
 from typing import Any, NamedTuple
 
-from simplerace_league.access import query, sees_final_results, sees_real_names, sees_run
+from simplerace_league.access import (
+    ladder_frozen_at,
+    query,
+    sees_final_results,
+    sees_real_names,
+    sees_run,
+)
 from simplerace_league.contest.ranking import BriefScore, Qualifier
 from simplerace_league.contest.replays import replays_of
 from simplerace_league.contest.standings import Standings, Tables
@@ -163,9 +170,11 @@ def sample_of_run(
 def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | None:
     """A replay holds its run's seed, so nobody gets one until the run is over."""
     run = league.read.run(run_id)
-    if run is None or run.left or run.voided is not None:
+    status, now = league.status(), league.now()
+    if run is None or run.left or not sees_run(caller, status, run, now):
         return None
-    if not sees_run(caller, league.status(), run, league.now()):
+    frozen_at = ladder_frozen_at(caller, status, now) if run.kind == "ladder" else None
+    if run.was_void_at(frozen_at or inf):
         return None
     found = next(replays_of(league, run, trial), None)
     return Replay.from_bytes(found.data) if found else None

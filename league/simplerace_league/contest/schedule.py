@@ -66,13 +66,13 @@ def matches_left(ladder: Ladder) -> tuple[list[Run], list[Run]]:
     Those are the challenges, and each version's first match, beginning with the newest.
     """
     teams = [team for team, _ in ladder.players.values()]
-    rated = {entry.id for run in ladder.matches if not run.left for entry in run.entries}
+    rated = {player for run in ladder.matches if not run.left for player in ladder.sides(run)}
     left = sorted((run for run in ladder.matches if run.left), key=lambda run: run.id)
     awaited = sorted(
         (run for team in teams for run in team.open_challenges), key=lambda run: run.id
     )
-    awaited += [run for run in reversed(left) if run.entries[0].id not in rated]
-    return awaited, [run for run in left if run.entries[0].id in rated]
+    awaited += [run for run in reversed(left) if ladder.sides(run)[0] not in rated]
+    return awaited, [run for run in left if ladder.sides(run)[0] in rated]
 
 
 def has_played_everything(tables: Tables) -> bool:

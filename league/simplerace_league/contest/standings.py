@@ -68,9 +68,9 @@ class Tables:
     aliases: bool = False  # whether teams appear under their public names
     builtin_teams: Teams = field(default_factory=dict)
 
-    def ladder(self, frozen_at: float | None = None) -> Ladder:
+    def ladder(self) -> Ladder:
         score = self.results.match_score
-        return Ladder(self.status, self.teams, self.builtin_teams, score, self.aliases, frozen_at)
+        return Ladder(self.status, self.teams, self.builtin_teams, score, self.aliases)
 
     @property
     def awaits_ladder(self) -> bool:

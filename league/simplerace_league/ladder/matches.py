@@ -1,12 +1,14 @@
 """Ladder matches and challenges. Neither is ever played on the closing seed."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from simplerace_errors import UserError
+from simplerace_league.access import ladder_frozen_at
+from simplerace_league.ladder.rules import Ladder
 from simplerace_league.operations import command, record
 from simplerace_league.people import names
-from simplerace_league.people.callers import Caller, NotAllowed
+from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.people.names import TeamName
 from simplerace_league.records import Entry
 from simplerace_league.store import erasing
@@ -27,7 +29,7 @@ def add_matches(league: League, caller: Caller, pairs: Sequence[tuple[Entry, Ent
         ):
             settings = ladder.status.run_settings["ladder"]
             league.write.add_run("ladder", pair, secrets.randbits(128), settings, league.now())
-    _prune(league, {run.id for run in league.tables().ladder().matches})
+    _prune(league, league.tables().ladder())
 
 
 @command("team")
@@ -61,7 +63,7 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
         raise NotAllowed(
             f"a team may make {status.ladder.challenges} challenges in 24 hours; try later"
         )
-    _prune(league, {run.id for run in ladder.matches})
+    _prune(league, ladder)
     record(league, caller, "challenge", f"challenged {other.name}", team.id)
     pair = players[team.id][1], players[other.id][1]
     return league.write.add_run(
@@ -69,8 +71,13 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
     )
 
 
-def _prune(league: League, counting: Collection[int]) -> None:
+def _prune(league: League, ladder: Ladder) -> None:
     """Delete the oldest replays that nothing needs. The scores of their trials stay."""
+    counting = {run.id for run in ladder.matches}
+    if frozen_at := ladder_frozen_at(PUBLIC, ladder.status, league.now()):
+        teams = (*ladder.teams.values(), *ladder.builtin_teams.values())
+        runs = (run for team in teams for run in team.runs if run.kind == "ladder")
+        counting |= {run.id for run in runs if run.updated <= frozen_at}
     total, too_old = 0, []
     for run_id, size in league.read.match_replay_sizes():
         total += 0 if run_id in counting else size

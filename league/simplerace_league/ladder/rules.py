@@ -10,7 +10,7 @@ from simplerace_games.game import Game
 from simplerace_league.contest.ranking import assign_ranks
 from simplerace_league.ladder import matchmaking, ratings
 from simplerace_league.ladder.ratings import Outcome, Strength
-from simplerace_league.records import Entry, Run, Status, Team, Teams, TrialScore
+from simplerace_league.records import SAME_AS, Entry, Run, Status, Team, Teams, TrialScore
 from simplerace_server.scoring import estimate
 
 ANCHOR_RATING = 1000
@@ -63,6 +63,18 @@ def rating_of(strength: Strength) -> tuple[float, float]:
     return round(ANCHOR_RATING + POINTS * strength.mean, 1), round(width, 1)
 
 
+def bot_of(entry: Entry) -> object:
+    """Equal for a team's versions that are the same bot."""
+    is_unknown = entry.erased and SAME_AS not in entry.content
+    return entry.id if is_unknown else (entry.kind, entry.content)
+
+
+def twins(team: Team, entry: Entry) -> list[Entry]:
+    """The team's versions that are the same bot as this one, which is among them."""
+    bot = bot_of(entry)
+    return [each for each in team.versions if bot_of(each) == bot]
+
+
 @dataclass(frozen=True)
 class Ladder:
     status: Status
@@ -70,21 +82,21 @@ class Ladder:
     builtin_teams: Teams  # the built-in bots, each as a team with one version
     score: Callable[[Run], MatchScore]
     aliases: bool = False
-    frozen_at: float | None = None  # nothing that came after this is seen
 
     @cached_property
     def players(self) -> dict[int, tuple[Team, Entry]]:
         """By the id of the entry. Versions that came after `publish` have no part."""
         if not self.status.ladder:
             return {}
-        until = min(filter(None, [self.frozen_at, self.status.published]), default=None)
+        until = self.status.published
         found = [(team, team.counting_version(until)) for team in self.teams.values()]
         bots = self.status.ladder.bots
         found += [(bot, bot.versions[0]) for bot in self.builtin_teams.values() if bot.name in bots]
         return {
             entry.id: (team, entry)
             for team, entry in found
-            if entry and entry.started and entry.kind != "connected" and team.disqualified is None
+            if entry and entry.kind != "connected" and team.disqualified is None
+            if entry.started or (not entry.failed and any(e.started for e in twins(team, entry)))
         }
 
     @cached_property
@@ -93,22 +105,38 @@ class Ladder:
         return [
             run
             for team, entry in self.players.values()
-            for run in team.ladder_matches.get(entry.id, ())
-            if run.entries[1].id in self.players and self.is_valid(run)
-            if self.frozen_at or not run.pruned  # `verify` needs the replays of those that count
+            for twin in twins(team, entry)
+            for run in team.ladder_matches.get(twin.id, ())
+            if self.sides(run)[1] in self.players and self._is_valid(run)
+            if not run.pruned  # `verify` needs the replays of those that count
         ]
 
-    def is_valid(self, run: Run) -> bool:
-        """It was played under today's settings, and the reader may know of it."""
-        is_seen = not self.frozen_at or (not run.left and run.updated <= self.frozen_at)
-        return is_seen and self.status.has_current_settings(run)
+    def player_of(self, entry: Entry) -> int:
+        """The id under which it is rated. Versions that are the same bot share one."""
+        return self._player_ids.get(entry.id, entry.id)
+
+    def sides(self, run: Run) -> tuple[int, int]:
+        return self.player_of(run.entries[0]), self.player_of(run.entries[1])
+
+    @cached_property
+    def _player_ids(self) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for team in self.teams.values():
+            ids = {bot_of(each): each.id for each in team.versions}
+            ids |= {bot_of(each): each.id for each in team.versions if each.id in self.players}
+            found |= {each.id: ids[bot_of(each)] for each in team.versions}
+        return found
+
+    def _is_valid(self, run: Run) -> bool:
+        one, other = self.sides(run)  # a merge can make them one player
+        return one != other and self.status.has_current_settings(run)
 
     @cached_property
     def strengths(self) -> Mapping[int, Strength]:
         if self._anchor is None:
             return {}
         scores = ((run, self.score(run)) for run in self.matches if not run.left)
-        outcomes = (Outcome(*_ids(run), score.points, score.trials) for run, score in scores)
+        outcomes = (Outcome(*self.sides(run), score.points, score.trials) for run, score in scores)
         return ratings.fit(outcomes, self._anchor)
 
     def missing_builtin_teams(self) -> list[str]:
@@ -125,8 +153,8 @@ class Ladder:
         pairs = matchmaking.next_matches(
             [number for number, (_, entry) in self.players.items() if not entry.erased],
             self._anchor,
-            [_ids(run) for run in self.matches if not run.left],
-            [_ids(run) for run in self.matches if run.left],
+            [self.sides(run) for run in self.matches if not run.left],
+            [self.sides(run) for run in self.matches if run.left],
             self.status.ladder.matches,
             lambda: self.strengths,
         )
@@ -145,7 +173,9 @@ class Ladder:
     def rows(self) -> dict[int, LadderRow]:
         """By the id of the entry, best first. Of equal ratings, the earlier entry comes first."""
         counts = dict.fromkeys(self.players, 0)
-        for player in (player for run in self.matches if not run.left for player in _ids(run)):
+        for player in (
+            player for run in self.matches if not run.left for player in self.sides(run)
+        ):
             counts[player] += 1
         rows = {}
         for team, entry in sorted(self.players.values(), key=lambda each: each[1].received):
@@ -163,16 +193,17 @@ class Ladder:
         return dict(order)
 
     def matches_of(self, entry: Entry) -> list[Run]:
-        """All that this version has finished, also against versions that no longer count."""
-        return self._finished_by_entry.get(entry.id, [])
+        """All that this bot has finished, also against versions that no longer count."""
+        return self._finished_by_player.get(self.player_of(entry), [])
 
     def strength_of(self, entry: Entry, depth: int = 2) -> Strength | None:
         """A version that no longer counts is judged by its opponents, and they by theirs."""
-        if entry.id in self.players or not depth:
-            return self.strengths.get(entry.id)
+        player = self.player_of(entry)
+        if player in self.players or not depth:
+            return self.strengths.get(player)
         results = []
         for run in self.matches_of(entry):
-            side, score = _ids(run).index(entry.id), self.score(run)
+            side, score = self.sides(run).index(player), self.score(run)
             if other := self.strength_of(run.entries[1 - side], depth - 1):
                 points = score.trials - score.points if side else score.points
                 results.append((other, points, score.trials))
@@ -191,18 +222,14 @@ class Ladder:
         }
 
     @cached_property
-    def _finished_by_entry(self) -> dict[int, list[Run]]:
+    def _finished_by_player(self) -> dict[int, list[Run]]:
         found: dict[int, list[Run]] = {}
         for run in sorted(self._all_matches(), key=lambda run: run.id):
-            for entry in run.entries if not run.left and self.is_valid(run) else ():
-                found.setdefault(entry.id, []).append(run)
+            for player in self.sides(run) if not run.left and self._is_valid(run) else ():
+                found.setdefault(player, []).append(run)
         return found
 
     def _all_matches(self) -> Iterator[Run]:
         for team in (*self.teams.values(), *self.builtin_teams.values()):
             for runs in team.ladder_matches.values():
                 yield from runs
-
-
-def _ids(run: Run) -> tuple[int, int]:
-    return run.entries[0].id, run.entries[1].id

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from simplerace_league.access import ladder_frozen_at, query, sees_real_names
 from simplerace_league.contest.ranking import BriefScore
+from simplerace_league.ladder import freezing
 from simplerace_league.ladder.rules import Ladder, LadderRow, rating_of
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run
@@ -47,12 +48,12 @@ class TeamOnLadder(NamedTuple):
 class LadderView:
     """The ladder at one moment, as one caller may see it. Its methods may read the database."""
 
-    def __init__(self, ladder: Ladder) -> None:
+    def __init__(self, ladder: Ladder, frozen_at: float | None) -> None:
         self._ladder = ladder
         status = ladder.status
         self.why_absent = None if status.ladder else status.why_no_ladder
         self.anchor = status.ladder.bots[0] if status.ladder else None
-        self.frozen_at, self.zone = ladder.frozen_at, status.zone
+        self.frozen_at, self.zone = frozen_at, status.zone
         self.rows = list(ladder.rows.values())
         self.ids = {
             ladder.rows[entry.id].team: team.id
@@ -74,9 +75,10 @@ class LadderView:
             if strength := ladder.strength_of(entry):
                 history.append((f"v{entry.version}", BriefScore(*rating_of(strength))))
             row = ladder.rows.get(entry.id, row)
+        for entry in {ladder.player_of(each): each for each in team.versions}.values():
             for run in ladder.matches_of(entry):
                 matches.append(match := _report(ladder, run, team_id))
-                if match.wins and all(each.id in ladder.players for each in run.entries):
+                if match.wins and all(each in ladder.players for each in ladder.sides(run)):
                     won[match.teams[1]] += match.wins[0]
                     lost[match.teams[1]] += match.wins[1]
         opponents = sorted(
@@ -105,8 +107,9 @@ class LadderView:
 
 @query()
 def ladder(league: League, caller: Caller) -> LadderView:
-    tables = league.tables(aliases=not sees_real_names(caller))
-    return LadderView(tables.ladder(ladder_frozen_at(caller, tables.status, league.now())))
+    found = league.tables(aliases=not sees_real_names(caller)).ladder()
+    frozen_at = ladder_frozen_at(caller, found.status, league.now())
+    return LadderView(freezing.as_at(league, found, frozen_at) if frozen_at else found, frozen_at)
 
 
 @query("team")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from simplerace_league.access import query
 from simplerace_league.contest import schedule
 from simplerace_league.course.marking import Marking
+from simplerace_league.ladder import freezing
 from simplerace_league.people import names
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.records import Entry, Run, Status, Teams
@@ -36,6 +37,7 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
     status, wanted = tables.status, [each.run for each in league.runs_left(marking)]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     must_close |= any(each.seed is None and each.due < now for each in status.milestones)
+    must_note = freezing.settings_to_note(league, status)
     # Teams are waiting for their other runs, and nobody is for a mark.
     runs = sorted(filter(None, wanted), key=lambda run: (bool(run.milestone), run.id))
     ladder = tables.ladder()
@@ -45,7 +47,9 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
         teams={**tables.teams, **tables.builtin_teams},
         runs=runs + awaited + others,
         awaited={run.id for run in awaited},
-        must_advance=bool(must_close or None in wanted or marking.missing_builtin_teams()),
+        must_advance=bool(
+            must_close or must_note or None in wanted or marking.missing_builtin_teams()
+        ),
         awaits_uploads=awaits_uploads,
         new_matches=ladder.next_matches(),
     )

@@ -7,6 +7,7 @@ from simplerace_league.contest.phases import close
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Milestone
+from simplerace_league.ladder import freezing
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.mentions import ERASED
@@ -19,6 +20,7 @@ from simplerace_league.store.folder import League
 def advance(league: League, caller: Caller) -> None:
     """Close the league and its milestones when it is time, and create the runs that it wants."""
     status, now = league.status(), league.now()
+    freezing.note_settings(league, status)
     is_time = not status.closed and not status.is_open_at(now)
     if is_time and not locks.is_taken(league.folder, "uploads"):
         close(league, caller)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from simplerace_league.people.mentions import ERASED
 from simplerace_league.people.students import Student
+from simplerace_league.records import SAME_AS
 from simplerace_league.store.database import Database, StorageError
 from simplerace_league.store.folder import DATABASE, DOWNLOADS, ENTRIES, League
 
@@ -61,8 +62,16 @@ def forget_bot_names(db: Database, entry_ids: Iterable[int]) -> None:
 
 def erase_code(db: Database, team_ids: Collection[int]) -> None:
     """The zips stay until `purge`. A built-in bot is nobody's code, and can still be played."""
+    db.for_each(  # versions with the same files stay one player on the ladder
+        "UPDATE entries SET erased = 1, content = ? || first FROM (SELECT team AS owner, "
+        "content AS hash, min(id) AS first FROM entries WHERE team = ? AND kind = 'code' "
+        "AND NOT erased GROUP BY content HAVING count(*) > 1) "
+        "WHERE team = owner AND content = hash",
+        [[ERASED + SAME_AS, each] for each in team_ids],
+    )
     db.for_each(
-        "UPDATE entries SET erased = 1, content = ? WHERE team = ? AND kind != 'builtin'",
+        "UPDATE entries SET erased = 1, content = ? "
+        "WHERE team = ? AND kind != 'builtin' AND NOT erased",
         [[ERASED, each] for each in team_ids],
     )
     db.rows(
