@@ -139,7 +139,9 @@ def test_only_the_organiser_decides_and_reads_names(season, caller):
 
 def test_each_command_is_one_line_of_history_that_says_who_asked(season):
     season.do(commands.import_roster, b"team\na\nb\n", print)
-    commands.hand_in(season, Caller("team", "team", 1), commands.Bot("builtin", "gp"), season.time)
+    commands.hand_in(
+        season, Caller("team", "team", 1), commands.Bot.of_files({"bot.py": b""}), season.time
+    )
     season.do(commands.extend, "b", season.time)
     season.configure(updates_close="2020-01-01T00:00:00Z")
     season.due()
