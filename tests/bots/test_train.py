@@ -89,7 +89,9 @@ async def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot(traine
     (in_training,) = competition_scores(networks.PERCEPTRON, numpy.array([file.weights]), 5, 10)
     assert done["competition_score"] == pytest.approx(in_training)
     assert in_training > 11.66
-    (side,) = await play_hosted(tmp_path, files_to_hand_in(trained), steps=200, step_ms=1)
+    (side,) = await play_hosted(
+        tmp_path, files_to_hand_in(trained), steps=200, step_ms=1, any_bot=True
+    )
     assert verdicts(side) == {"ok"}, side.run_log
 
     other = simplerace("train", "mlp", "--out", trained, check=False)
