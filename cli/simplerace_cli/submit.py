@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.terminal import note, say, with_interval
+from simplerace_cli.terminal import LateFor, NotLate, late_milestones, note, say, with_interval
 from simplerace_errors import UserError
 from simplerace_tools.league_client import DEFAULT_URL, LeagueClient, zip_for_upload
 
@@ -46,11 +46,13 @@ def submit(
             help="Wait until the league has played the bot, and print its provisional score.",
         ),
     ] = False,
+    late_for: LateFor = None,
+    not_late: NotLate = False,
 ) -> None:
     """Hand in a bot to a league."""
     archive = zip_for_upload(bot)
     client = _client(url, token)
-    say(client.hand_in(archive))
+    say(client.hand_in(archive, late_milestones(late_for, not_late)))
     if wait:
         _print_when_played(client)
 

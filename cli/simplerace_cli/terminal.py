@@ -134,3 +134,24 @@ def run_app(app: typer.Typer) -> None:
     except UserError as error:
         note(f"Error: {error}{'' if str(error).endswith('?') else '.'}", "red")
         sys.exit(1)
+
+
+LateFor = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="Count this version late for the milestone of this name, which spends grace days or "
+        "costs points. That is the default only if the team has nothing on time. You can repeat "
+        "this option.",
+    ),
+]
+NotLate = Annotated[
+    bool, typer.Option("--not-late", help="Count this version late for no milestone.")
+]
+
+
+def late_milestones(late_for: list[str] | None, not_late: bool) -> list[str] | None:
+    """None leaves it to the league."""
+    if late_for and not_late:
+        raise UserError("choose --late-for or --not-late, not both")
+    return [] if not_late else late_for or None

@@ -7,7 +7,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 from urllib.request import Request, urlopen
 
 from simplerace_errors import UserError
@@ -47,10 +47,13 @@ class LeagueClient:
         self._token = token
         self._root = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team")
 
-    def hand_in(self, archive: bytes) -> str:
+    def hand_in(self, archive: bytes, late_for: list[str] | None = None) -> str:
         """Returns the receipt."""
         self._ask("team")  # a refusal in the middle of an upload could go unread
-        return str(self._ask("entries", archive)["receipt"])
+        query = (
+            "" if late_for is None else "?" + urlencode({"late_for": late_for or ""}, doseq=True)
+        )
+        return str(self._ask(f"entries{query}", archive)["receipt"])
 
     def status_when_played(self) -> Any:
         """The team's status, once nothing of the team's is in the queue."""

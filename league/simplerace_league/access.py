@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from simplerace_league.people.callers import PUBLIC, STAGE, Caller, Role, token_hash
+from simplerace_league.people.callers import Caller, Role
 from simplerace_league.records import Run, Status
 from simplerace_league.store.folder import League
 
@@ -44,7 +44,7 @@ def ladder_frozen_at(caller: Caller, status: Status, now: float) -> float | None
 
 
 def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
-    if run.milestone:  # a late version could be fitted to its seed
+    if run.is_for_marks:  # a late version could be fitted to its seed
         return caller.is_staff
     if run.kind in ("challenge", "head_to_head"):
         return caller.is_staff or any(e.team == caller.team for e in run.entries)
@@ -63,15 +63,6 @@ def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
 
 def sees_real_names(caller: Caller) -> bool:
     return caller.is_staff
-
-
-def caller_with_token(league: League, token: str) -> Caller:
-    """An unknown token is one of the public."""
-    if team := league.read.team_with_token(token_hash(token)):
-        return Caller("team", "team", team.id)
-    if member := league.read.staff_with_token(token_hash(token)):
-        return member
-    return STAGE if league.metadata().get("stage_token_hash") == token_hash(token) else PUBLIC
 
 
 def revision(league: League) -> object:

@@ -9,8 +9,11 @@ from simplerace_league.contest.handing_in import (
     hand_in,
 )
 from simplerace_league.contest.phases import close, create, publish, rejudge, reopen
-from simplerace_league.course.decisions import override_mark, release_marks
+from simplerace_league.course.decisions import accept, choose_version, extend, override_mark
+from simplerace_league.course.late_work import count_late
+from simplerace_league.course.releases import release_marks
 from simplerace_league.ladder.matches import add_matches, challenge
+from simplerace_league.operations import Unconfirmed
 from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller, NotAllowed
 from simplerace_league.people.class_list import MAX_BYTES as MAX_ROSTER_BYTES
 from simplerace_league.people.corrections import merge_teams, remove_team, rename_team
@@ -30,6 +33,7 @@ from simplerace_league.people.leaving import (
 from simplerace_league.people.links import issue_links
 from simplerace_league.people.names import NameTaken
 from simplerace_league.people.registration import MAX_MEMBERS, SignUp
+from simplerace_league.people.sessions import SESSION_SECONDS, sign_in, sign_out
 from simplerace_league.people.signing_up import WrongCode, approve_team, reject_team, sign_up
 from simplerace_league.people.staff import (
     add_staff,
@@ -40,9 +44,7 @@ from simplerace_league.people.staff import (
     revoke_staff,
 )
 from simplerace_league.people.teams import (
-    choose_version,
     disqualify,
-    extend,
     issue_stage_token,
     issue_token,
     reinstate,
@@ -58,6 +60,7 @@ __all__ = [
     "MAX_ROSTER_BYTES",
     "MAX_UPLOAD_BYTES",
     "ORGANISER",
+    "SESSION_SECONDS",
     "Bot",
     "Caller",
     "ErasureReport",
@@ -67,7 +70,9 @@ __all__ = [
     "Receipt",
     "RosterImport",
     "SignUp",
+    "Unconfirmed",
     "WrongCode",
+    "accept",
     "add_entry",
     "add_matches",
     "add_staff",
@@ -80,6 +85,7 @@ __all__ = [
     "challenge",
     "choose_version",
     "close",
+    "count_late",
     "create",
     "create_first_organiser",
     "disqualify",
@@ -111,6 +117,8 @@ __all__ = [
     "revoke_staff",
     "revoke_token",
     "set_alias",
+    "sign_in",
+    "sign_out",
     "sign_up",
     "store_job",
 ]

@@ -49,6 +49,8 @@ def overview(league: League, caller: Caller) -> Overview:
         nothing_in=sum(not (team.versions or team.awaits_approval) for team in teams),
         broken=sum(bool(update_problem(team)) for team in teams),
         next_deadline=min((Deadline(*each) for each in deadlines if each[0] >= now), default=None),
-        unreleased=[each.name for each in status.milestones if each.seed and not each.released],
+        unreleased=[
+            each.name for each in status.milestones if each.seed and each.key not in status.released
+        ],
         warnings=course_warnings(league, caller),
     )

@@ -1,6 +1,6 @@
 """Every read of a league. Each gives only what its caller may see, and changes nothing."""
 
-from simplerace_league.access import caller_with_token, revision
+from simplerace_league.access import revision
 from simplerace_league.contest.files import (
     backup,
     export,
@@ -34,21 +34,16 @@ from simplerace_league.contest.results import (
 )
 from simplerace_league.contest.standings import Standings
 from simplerace_league.copies.bots import bots_to_compare
-from simplerace_league.course.marks import (
-    CourseView,
-    MarkReport,
-    Marks,
-    StudentMarks,
-    course,
-    course_warnings,
-    marks,
-)
+from simplerace_league.course.explanations import MarkReport
+from simplerace_league.course.marks import Marks, StudentMarks, course_warnings, marks
+from simplerace_league.course.own_view import CourseView, course
 from simplerace_league.ladder.views import LadderView, MatchReport, challenges, ladder
 from simplerace_league.overview import overview
 from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller
 from simplerace_league.people.lists import (
     announcement,
     count_links,
+    dropped_students,
     entry_archive,
     history,
     receipts_of_removed_teams,
@@ -58,6 +53,7 @@ from simplerace_league.people.lists import (
     students,
     teams,
 )
+from simplerace_league.people.sessions import caller_with_session, caller_with_token
 from simplerace_league.people.signing_up import count_sign_ups, sign_ups, why_no_sign_up
 from simplerace_league.play.due import due, sparring_partner
 from simplerace_league.records import Entry
@@ -89,6 +85,7 @@ __all__ = [
     "as_text",
     "backup",
     "bots_to_compare",
+    "caller_with_session",
     "caller_with_token",
     "challenges",
     "check_upload",
@@ -96,6 +93,7 @@ __all__ = [
     "count_sign_ups",
     "course",
     "course_warnings",
+    "dropped_students",
     "due",
     "editable_settings",
     "entry_archive",

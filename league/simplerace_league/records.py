@@ -2,25 +2,36 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from functools import cached_property
 from math import inf
 from typing import Any, Literal, NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_games.game import Game
-from simplerace_league.course.milestones import LateRules, Milestone, days_after
+from simplerace_league.course.milestones import LateRules, Mark, Milestone
 from simplerace_server.match import Block
 from simplerace_server.practice import pairing_blocks, score_blocks
 
 RunKind = Literal[
-    "provisional", "closing", "pairing", "heats", "ladder", "challenge", "milestone", "head_to_head"
+    "provisional",
+    "closing",
+    "pairing",
+    "heats",
+    "ladder",
+    "challenge",
+    "milestone",
+    "head_to_head",
+    "answers",  # to the recording by which copies are found
 ]
 EntryKind = Literal["code", "builtin", "connected"]
-DecisionKind = Literal["extension", "choice", "pick", "override"]  # a pick is a team's own choice
+# An organiser makes a choice of a version, and a team a pick.
+DecisionKind = Literal["extension", "choice", "pick", "late", "override", "acceptance"]
+STARTER = "starter"  # among the built-in bots that the league plays for its own purposes
 QUALIFYING = ("provisional", "closing", "milestone")
 FINALS = ("pairing", "heats")
 MATCHES = ("ladder", "challenge")
+ANSWERS_CAP_FACTOR = 3
 SAME_AS = " #"  # in the content of erased versions that had the same files, before the first's id
 
 
@@ -41,6 +52,7 @@ class Entry(NamedTuple):
     marks_only: bool = False  # it came too late for the competition, but not for a milestone
     erased: bool = False  # its code is gone, so it forfeits what it has still to play
     any_bot: bool = False  # it may be a built-in bot, or use one
+    drives_like: str | None = None  # a trained built-in bot, or empty; None until that is known
 
     @property
     def failed(self) -> bool:
@@ -96,6 +108,10 @@ class Run(NamedTuple):
         return self.kind in FINALS
 
     @property
+    def is_for_marks(self) -> bool:
+        return bool(self.milestone) or self.kind == "answers"
+
+    @property
     def is_connected(self) -> bool:
         return any(entry.kind == "connected" and not entry.erased for entry in self.entries)
 
@@ -112,11 +128,40 @@ class WantedRun(NamedTuple):
 
 
 class Decision(NamedTuple):
+    id: int
     kind: DecisionKind
-    milestone: str  # its key; empty for the choice of a version from this time on
+    milestone: str  # its key; empty for the competition
     value: float | None  # a time, an entry's id or points; None undoes the decision before it
     time: float
     reason: str
+
+
+def latest_decision(
+    decisions: Sequence[Decision], kind: DecisionKind, milestone: str, until: float = inf
+) -> Decision | None:
+    """The last one of its kind, also if it only undoes another."""
+    for each in reversed(decisions):
+        if each.kind == kind and each.milestone == milestone and each.time <= until:
+            return each
+    return None
+
+
+class Membership(NamedTuple):
+    team: int
+    until: float = inf
+
+
+@dataclass(frozen=True)
+class Member:
+    """Someone who gets marks: a student, or a team that has never had one."""
+
+    person: int | None
+    memberships: tuple[Membership, ...]  # earliest first; the first reaches back to the start
+    decisions: tuple[Decision, ...] = ()  # for this student alone
+    released: Mapping[str, Mark | None] = field(default_factory=dict)  # by milestone
+
+    def team_at(self, moment: float) -> int:
+        return next(each.team for each in self.memberships if each.until > moment)
 
 
 @dataclass(frozen=True)
@@ -125,8 +170,6 @@ class Team:
     name: str
     alias: str  # the public name
     has_token: bool = False
-    extension: float | None = None  # its own deadline
-    chosen: int | None = None  # the id of the entry that the organiser picked
     disqualified: str | None = None  # the reason
     versions: tuple[Entry, ...] = ()
     runs: tuple[Run, ...] = ()  # those in which it is the first side
@@ -134,6 +177,26 @@ class Team:
     is_benchmark: bool = False  # a staff solution, which has no rank and no marks
     decisions: tuple[Decision, ...] = ()
     awaits_approval: bool = False  # it signed up, and is not public yet
+    is_removed: bool = False  # or merged into another; its former students still have its marks
+    members: tuple[Member, ...] = ()
+    merged_at: Mapping[int, float] = field(default_factory=dict)  # by entry, if a merge brought it
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether another team holds its versions now."""
+        return any(entry.team != self.id for entry in self.versions)
+
+    @property
+    def extension(self) -> float | None:
+        """Its own deadline for the competition."""
+        found = self.decision("extension", "")
+        return found.value if found else None
+
+    @property
+    def chosen(self) -> float | None:
+        """The id of the entry that the organiser chose."""
+        found = self.decision("choice", "")
+        return found.value if found else None
 
     def version(self, number: int) -> Entry:
         if not 1 <= number <= len(self.versions):
@@ -163,24 +226,24 @@ class Team:
         is_replaced = any(each.received > pick.time for each in working)
         return None if is_replaced or all(each.id != pick.value for each in working) else pick.value
 
-    def version_for(self, milestone: str, moment: float) -> Entry | None:
-        """The hosted version that counted at that moment, or the one chosen for this milestone."""
-        hosted = [each for each in self.versions if each.kind != "connected"]
-        if milestone and (choice := self.decision("choice", milestone)):
-            return _pick(hosted, choice.value)
+    def version_at(self, moment: float) -> Entry | None:
+        """The hosted version that counted at that moment."""
+        hosted = [
+            each
+            for each in self.versions
+            if each.kind != "connected"
+            if max(each.received, self.merged_at.get(each.id, 0)) <= moment
+        ]
         choice = self.decision("choice", "", until=moment)
-        hosted = [each for each in hosted if each.received <= moment]
         return _pick(hosted, choice.value if choice else self._own_pick(hosted, moment))
 
-    def hosted_between(self, after: float, until: float) -> list[Entry]:
-        versions = (each for each in self.versions if after < each.received <= until)
-        return [each for each in versions if each.kind != "connected" and not each.failed]
+    def entry(self, entry_id: object) -> Entry | None:
+        return next((each for each in self.versions if each.id == entry_id), None)
 
     def decision(self, kind: DecisionKind, milestone: str, until: float = inf) -> Decision | None:
-        for each in reversed(self.decisions):
-            if (each.kind, each.milestone) == (kind, milestone) and each.time <= until:
-                return None if each.value is None else each
-        return None
+        """The one of its kind that is in force."""
+        found = latest_decision(self.decisions, kind, milestone, until)
+        return found if found and found.value is not None else None
 
     def deadline_for(self, milestone: Milestone) -> float:
         extension = self.decision("extension", milestone.key)
@@ -188,6 +251,12 @@ class Team:
 
     def run_of(self, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
         return self._runs_not_voided.get((kind, milestone, *(entry.id for entry in entries)))
+
+    @cached_property
+    def related(self) -> list[int]:
+        """The other teams on which its members' marks depend."""
+        teams = {each.team for member in self.members for each in member.memberships}
+        return sorted(teams - {self.id})
 
     @cached_property
     def competing(self) -> list[Entry]:
@@ -253,12 +322,22 @@ class Status:
     entry: str = "hosted"
     entries_close: float | None = None
     updates_close: float | None = None
-    zone: tzinfo | None = None  # in which times are shown; None is the machine's
+    zone: tzinfo = UTC  # in which times are shown
     ladder: LadderRules | None = None
     milestones: Sequence[Milestone] = ()  # in the order of their dates
     milestone_settings: Mapping[str, RunSettings] = field(default_factory=dict)  # fixed once due
+    staff_seed: int = 0  # for the runs that are only for staff, and give no mark
+    milestone_seeds: Mapping[str, int] = field(default_factory=dict)
+    released: Mapping[str, Milestone] = field(default_factory=dict)  # as they were at the release
     late: LateRules = field(default_factory=LateRules)
-    builtin_bots: Collection[str] = ()
+    builtin_bots: Collection[str] = ()  # those that league.toml may name
+    trained_bots: Sequence[str] = ()  # the built-in ones that have weights, and can play here
+
+    @property
+    def marked_milestones(self) -> list[Milestone]:
+        """Those that have a column of marks. A released one stays, whatever league.toml says."""
+        found = {each.key: each for each in self.milestones} | dict(self.released)
+        return sorted(found.values(), key=lambda each: each.due)
 
     @property
     def why_no_ladder(self) -> str:
@@ -274,16 +353,12 @@ class Status:
         return all(moment <= end for end in (self.updates_close, self.closed) if end)
 
     def milestone_named(self, name: str) -> Milestone:
-        for each in self.milestones:
-            if each.key == " ".join(name.split()).casefold():
+        for each in (*self.milestones, *self.released.values()):
+            if each.name.casefold() == " ".join(name.split()).casefold():
                 return each
         known = ", ".join(each.name for each in self.milestones)
         remedy = f"choose from {known}" if known else "add [[milestones]] to league.toml"
         raise UserError(f"there is no milestone {name!r:.80}; {remedy}")
-
-    def last_moment_for(self, team: Team, milestone: Milestone) -> float:
-        """After this, no version of the team can earn points for the milestone."""
-        return days_after(team.deadline_for(milestone), self.late.useful_days, self.zone)
 
     def run_of(self, team: Team, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
         """The run that counts. Outside the close, a run stops counting when its settings change."""
@@ -295,6 +370,10 @@ class Status:
         if kind == "head_to_head":  # half of its trials are in each seat
             settings = self.settings_of("milestone" if milestone else "provisional", milestone)
             return settings._replace(trials=settings.trials + settings.trials % 2)
+        if kind == "answers":  # a late step is an answer lost, so the cap is wider
+            usual = self.run_settings["provisional"]
+            step_ms = ANSWERS_CAP_FACTOR * max(usual.step_ms, self.game.cap_ms)
+            return usual._replace(trials=1, step_ms=step_ms, reserve_ms=max(usual.reserve_ms, 1000))
         return self.milestone_settings[milestone] if milestone else self.run_settings[kind]
 
     def has_current_settings(self, run: Run) -> bool:
@@ -306,6 +385,14 @@ class Status:
     def finished_run(self, team: Team, kind: RunKind, *entries: Entry) -> Run | None:
         run = self.run_of(team, kind, *entries)
         return run if run and not run.left else None
+
+
+class FlaggedPair(NamedTuple):
+    """A marked version that drives like another, or like a built-in bot."""
+
+    entry: int
+    other: int
+    similarity: float
 
 
 class TrialScore(NamedTuple):
@@ -339,7 +426,7 @@ def side_name(side: int) -> str:
 
 def blocks_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Block], list[str]]:
     """A run's blocks, and the house bots that are its players after the teams."""
-    if kind == "heats":
+    if kind in ("heats", "answers"):
         return [Block(range(trials), (0,))], []
     return (
         score_blocks(game, trials) if kind in QUALIFYING else (pairing_blocks(trials, ["", ""]), [])

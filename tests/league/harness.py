@@ -12,6 +12,7 @@ from simplerace_bots import builtin
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE, ORGANISER, Bot
 from simplerace_league.contest import schedule
+from simplerace_league.copies import marked
 from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play import jobs
 from simplerace_league.records import RunSettings
@@ -100,8 +101,12 @@ class Season(League):
 
     def due(self):
         commands.advance(self, LEAGUE)
-        if pairs := queries.due(self, LEAGUE).new_matches:
-            commands.add_matches(self, LEAGUE, pairs)
+        due = queries.due(self, LEAGUE)
+        if due.new_matches:
+            commands.add_matches(self, LEAGUE, due.new_matches)
+        if due.searches:
+            marked.store_comparisons(self, LEAGUE, [marked.compare(self, s) for s in due.searches])
+            commands.advance(self, LEAGUE)
         return queries.due(self, LEAGUE).runs
 
     async def play_job(self, run, block):

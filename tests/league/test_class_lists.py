@@ -27,7 +27,7 @@ def load(league, data, **options):
 
 def stored(league):
     teams = {team.id: team.name for team in league.read.team_names()}
-    return [(*each[2:], teams[each.team]) for each in league.read.students()]
+    return [(*each[2:], teams[each.team]) for each in league.people.students()]
 
 
 def zipped(files):

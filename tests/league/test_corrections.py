@@ -52,7 +52,7 @@ async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
     assert [each.content for each in team.versions] == ["greedy", "sensible", "combined", "gp"]
     assert sorted(each.partition(" (now")[0] for each in receipts(season, "Red")) == sorted(issued)
     assert receipts(season, "Red")[-1].endswith("(now version 4)")
-    assert [each.team for each in season.read.students()] == [team.id, team.id, team.id + 2]
+    assert [each.team for each in season.people.students()] == [team.id, team.id, team.id + 2]
     assert [queries.caller_with_token(season, tokens[t]).role for t in ("Red", "Rde")] == [
         "team",
         "public",

@@ -14,7 +14,6 @@ from simplerace_errors import UserError
 from simplerace_league import access, commands, queries
 from simplerace_league.commands import LEAGUE, Bot, Caller, NotAllowed
 from simplerace_league.contest import schedule
-from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import LateRules, days_after
 from simplerace_league.queries import PUBLIC
 from simplerace_league.records import JobResult, SideResult, TrialScore
@@ -67,8 +66,8 @@ class Course(Season):
     def go_to(self, day):
         self.time = NOON + day * DAY
         while due := self.due():
-            marking = Marking(self.tables(), self.time)
-            uncached = {each.run.id for team in self.teams() for each in marking.runs_left(team)}
+            marking = self.marking()
+            uncached = {each.run.id for team in self.teams() for each in marking.work(team).runs}
             assert uncached <= {run.id for run in due}
             for run in due:
                 for block in schedule.blocks_left(self.game, run):

@@ -182,7 +182,7 @@ def test_those_who_were_dropped_removed_corrected_or_merged_can_be_erased(season
     season.enter("Yorick Vandersloot", "sensible")
     season.do(commands.merge_teams, "Yorick Vandersloot", "Pair")
     assert season.do(commands.drop_student, "7005678").teammates == 1
-    assert [each.name for each in season.read.students()] == ["Xanthe Oyelaran"]
+    assert [each.name for each in season.people.students()] == ["Xanthe Oyelaran"]
     season.enter("Wilhelmina Nolist", "# hers\n" + SENSIBLE)
     for who in ("7001234", "Yorick Newname", "wilhelmina nolist"):
         season.do(commands.erase_student, who)
@@ -212,15 +212,15 @@ async def test_overrides_extensions_and_earlier_teams_go_with_the_student(season
     enrol(season, "id,team\n7001234,Pair\n")
     season.do(commands.override_mark, "7001234", "One", 1, "a funeral")
     season.do(commands.override_mark, "Pair", "One", 2, "Zelda helped")
-    numbers = [each.number for each in season.read.students()]
+    numbers = [each.number for each in season.people.students()]
     season.do(commands.erase_student, "7001234")
     assert found_in(season.folder, [*ZELDA, "a rare illness", "a funeral"]) == []
-    assert [each.number for each in season.read.students()] == numbers[1:]
+    assert [each.number for each in season.people.students()] == numbers[1:]
     season.time += 1e6
     await season.play()
     season.do(commands.erase_everyone)
     enrol(season, "id,name\n8000,New Comer\n")
-    assert season.read.students()[0].number not in numbers
+    assert season.people.students()[0].number not in numbers
     assert not season.read.memberships()
     assert not season.read.student_overrides()
 

@@ -87,7 +87,7 @@ async def test_members_stay_private_and_no_student_is_taken_or_given_away(http, 
     bo = {"name": "Bo Berg", "email": "bo@example.edu", "student_id": "7"}
     code, made = await ask(http, "/api/teams", name="bo-berg's bots", members=[*ann, bo, "Cy"])
     assert code == 201 and made.keys() == {"team", "alias", "token", "awaits_approval"}
-    listed = [(each.team, each.name) for each in season.read.students()]
+    listed = [(each.team, each.name) for each in season.people.students()]
     assert listed == [(1, "Ann Lee"), (2, "Bo Berg"), (2, "Cy")]
     assert "berg" not in (await read(http, "/league/teams/2")).lower()
     assert "bo-berg" in await read(http, "/api/team", made["token"])

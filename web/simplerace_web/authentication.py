@@ -1,36 +1,53 @@
-"""Who is asking. A sign-in is the token itself in a cookie, so revoking it ends the sign-in."""
+"""Who is asking. A program sends its token, and a browser has a session in a cookie."""
+
+from typing import Literal, get_args
 
 from aiohttp import web
 
-from simplerace_league import queries
+from simplerace_league import commands, queries
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League, Service
 from simplerace_web.addresses import url
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import league_page
 
-SIGN_IN_DAYS = 14
+# A browser has a session of each kind, so a teacher who opens a student's link stays signed in.
+SessionKind = Literal["staff", "stage", "team"]
+SESSION_KINDS: tuple[SessionKind, ...] = get_args(SessionKind)
 
 
-def _cookie_name() -> str:
-    """A league under a sub-path is also sent the cookie of one at the root of its host."""
-    return "simplerace" + url("").replace("/", "-")
+def _cookie_name(service: Service, kind: SessionKind) -> str:
+    """A browser sends a cookie to every port and sub-path of the host, so it names its league."""
+    return f"simplerace-{service.league.public_id}-{kind}"
 
 
-def token_of(request: web.Request) -> str:
+def _bearer_token(request: web.Request) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return token if scheme.lower() == "bearer" else request.cookies.get(_cookie_name(), "")
+    return token if scheme.lower() == "bearer" else None
 
 
-async def caller_of(service: Service, request: web.Request) -> Caller:
-    token = token_of(request)
-    return await service.read(queries.caller_with_token, token) if token else PUBLIC
+def secret_of(service: Service, request: web.Request, kind: SessionKind) -> str:
+    """The request's token, or else its session of this kind."""
+    token = _bearer_token(request)
+    return request.cookies.get(_cookie_name(service, kind), "") if token is None else token
+
+
+async def caller_of(service: Service, request: web.Request, *first: SessionKind) -> Caller:
+    """Find who is asking. Of a browser's sessions, those of these kinds are tried first."""
+    if (token := _bearer_token(request)) is not None:
+        return await service.read(queries.caller_with_token, token)
+    for kind in dict.fromkeys([*first, *SESSION_KINDS]):
+        if secret := secret_of(service, request, kind):
+            caller = await service.read(queries.caller_with_session, secret)
+            if caller != PUBLIC:
+                return caller
+    return PUBLIC
 
 
 async def required_team(service: Service, request: web.Request) -> Caller:
-    if (caller := await caller_of(service, request)).role == "team":
+    if (caller := await caller_of(service, request, "team")).role == "team":
         return caller
-    if token_of(request):
+    if _bearer_token(request):
         raise Refusal(401, "that is no team's token; copy all of it, or ask for a new one")
     raise Refusal(401, "this needs your team's token; sign in with it")
 
@@ -54,7 +71,7 @@ async def acting_team(service: Service, request: web.Request, limit: RateLimit) 
     caller = await required_team(service, request)
     if request.query.get("team", str(caller.team)) != str(caller.team):
         raise Refusal(409, "this browser has since signed in as another team; reload the page")
-    limit.count(caller)
+    limit.count(caller.team)
     return caller
 
 
@@ -64,19 +81,42 @@ def sign_in_page(league: League, to: str, status: int, *, wrong: bool = False) -
     return html(league_page(league, "sign_in", to=to, wrong=wrong, can_sign_up=can_sign_up), status)
 
 
-def redirect(request: web.Request, to: str, token: str) -> web.Response:
-    return signed_in(request, web.Response(status=303, headers={"Location": url(to)}), token)
+def redirect(to: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": url(to)})
 
 
-def signed_in(request: web.Request, response: web.Response, token: str) -> web.Response:
-    """With no token, it signs out."""
+def kind_of(caller: Caller) -> SessionKind:
+    return "staff" if caller.is_staff else "stage" if caller.role == "stage" else "team"
+
+
+async def signed_in(
+    service: Service, request: web.Request, response: web.Response, token: str
+) -> web.Response:
+    """Begin a session for this token, in place of the browser's earlier one of that kind."""
+    if session := await service.change(commands.sign_in, token):
+        kind = kind_of(session.caller)
+        await signed_out(service, request, response, kind)
+        _set_cookie(request, response, _cookie_name(service, kind), session.secret)
+    return response
+
+
+async def signed_out(
+    service: Service, request: web.Request, response: web.Response, *kinds: SessionKind
+) -> web.Response:
+    for name in (_cookie_name(service, kind) for kind in kinds):
+        if secret := request.cookies.get(name):
+            await service.change(commands.sign_out, secret)
+            _set_cookie(request, response, name, "")
+    return response
+
+
+def _set_cookie(request: web.Request, response: web.Response, name: str, secret: str) -> None:
     response.set_cookie(
-        _cookie_name(),
-        token,
+        name,
+        secret,
         path=url("/"),
-        max_age=SIGN_IN_DAYS * 24 * 3600 if token else 0,
+        max_age=commands.SESSION_SECONDS if secret else 0,
         httponly=True,
         samesite="Strict",
         secure=request.secure or request.headers.get("Origin", "").startswith("https:"),
     )
-    return response

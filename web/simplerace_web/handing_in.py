@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from datetime import tzinfo
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -29,7 +30,7 @@ class HandingIn:
         self._service = service
         self._sign_ins = RateLimit("sign-ins", 300)  # a class shares one address
         self._uploads = RateLimit("uploads", 10)
-        self._uploading: set[Caller] = set()
+        self._uploading: set[int | None] = set()
         self._explanations = TeamExplanations(service)
 
     def routes(self) -> list[web.RouteDef]:
@@ -55,13 +56,19 @@ class HandingIn:
             to = fields["to"] if fields.get("to") in ("staff", "stage") else "team"
             return await self._service.read(authentication.sign_in_page, to, 401, wrong=True)
         page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, "/staff")
-        return authentication.redirect(request, page, token)
+        return await authentication.signed_in(
+            self._service, request, authentication.redirect(page), token
+        )
 
     async def _sign_out(self, request: web.Request) -> web.Response:
-        return authentication.redirect(request, "/team", "")
+        """A team's page ends only the team's session. Otherwise all of them end."""
+        kinds = ("team",) if request.query.get("of") == "team" else authentication.SESSION_KINDS
+        return await authentication.signed_out(
+            self._service, request, authentication.redirect("/team"), *kinds
+        )
 
     async def _page(self, request: web.Request) -> web.Response:
-        caller = await authentication.caller_of(self._service, request)
+        caller = await authentication.caller_of(self._service, request, "team")
         if caller.role != "team":
             return await self._service.read(authentication.sign_in_page, "team", 200)
         status = await self._service.read(queries.own_status, caller)
@@ -80,17 +87,24 @@ class HandingIn:
             caller = await authentication.acting_team(self._service, request, self._uploads)
             if request.content_type.startswith("multipart/"):
                 raise Refusal(415, bundle.CURL_HINT)
-            if caller in self._uploading:
+            if caller.team in self._uploading:
                 raise Refusal(429, "another upload of your team is under way; let it finish")
-            self._uploading.add(caller)
-            cleanup.callback(self._uploading.discard, caller)
+            self._uploading.add(caller.team)
+            cleanup.callback(self._uploading.discard, caller.team)
             return caller
 
         with ExitStack() as cleanup:
-            receipt = await self._service.upload(body_of(request), admit)
+            hand_in = partial(commands.hand_in, late_for=late_for(request))
+            receipt = await self._service.upload(body_of(request), admit, hand_in)
         return web.json_response(
             _version(receipt.entry, receipt.zone) | {"receipt": receipt.text}, status=201
         )
+
+
+def late_for(request: web.Request) -> list[str] | None:
+    """The milestones for which an upload is to count late. An empty value means none."""
+    names = request.query.getall("late_for", None)
+    return names and [name for name in names if name]
 
 
 async def body_of(request: web.Request) -> AsyncIterator[bytes]:
@@ -173,7 +187,7 @@ def report_json(report: Report) -> dict[str, Any]:
     }
 
 
-def _version(entry: Entry, zone: tzinfo | None) -> dict[str, Any]:
+def _version(entry: Entry, zone: tzinfo) -> dict[str, Any]:
     return {
         "version": entry.version,
         "received": queries.iso_time(entry.received, zone),

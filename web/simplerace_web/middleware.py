@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from simplerace_errors import UserError
-from simplerace_league.commands import NameTaken, NotAllowed
+from simplerace_league.commands import NameTaken, NotAllowed, Unconfirmed
 from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_web.addresses import PUBLIC_URL, url
@@ -33,10 +33,6 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-class Unconfirmed(Exception):
-    """Its arguments are sentences that say what an action would do, as it cannot be undone."""
 
 
 class RateLimit:
@@ -124,8 +120,8 @@ def errors(service: Service | None) -> Middleware:
             _check_origin(request)
             return await handler(request)
         except Unconfirmed as question:
-            message = 'this cannot be undone; send it again with "confirm": true'
-            will = [for_pages(line) for line in question.args]
+            message = 'this needs a confirmation; send it again with "confirm": true'
+            will = [for_pages(line) for line in question.will]
             return web.json_response({"error": message, "will": will}, status=409)
         except web.HTTPRequestEntityTooLarge:
             status, message = 413, "the request is too large; send less"

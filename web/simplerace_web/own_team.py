@@ -17,6 +17,11 @@ class Alias(Strict):
     alias: str
 
 
+class Late(Strict):
+    milestone: str
+    version: Integer | None = None
+
+
 def routes(service: Service) -> list[web.RouteDef]:
     changes, downloads = RateLimit("changes", 20), RateLimit("downloads", 60)
 
@@ -33,6 +38,14 @@ def routes(service: Service) -> list[web.RouteDef]:
         alias = (await service.change(commands.set_alias, caller, None, asked.alias)).alias
         return web.json_response({"alias": alias, "message": f"The public sees you as {alias}."})
 
+    async def late(request: web.Request) -> web.Response:
+        caller = await acting_team(service, request, changes)
+        asked = Late.parse(await read_json(request))
+        said = await service.change(
+            commands.count_late, caller, None, asked.milestone, asked.version
+        )
+        return web.json_response({"message": " ".join(said)})
+
     async def archive(request: web.Request) -> web.StreamResponse:
         caller = await acting_team(service, request, downloads)
         version = int(request.match_info["version"])
@@ -41,6 +54,7 @@ def routes(service: Service) -> list[web.RouteDef]:
 
     return [
         web.post("/api/team/choose", choose),
+        web.post("/api/team/late", late),
         web.post("/api/team/alias", set_alias),
         web.get(r"/api/team/versions/{version:\d{1,4}}", archive),
     ]

@@ -131,8 +131,9 @@ class PracticePages:
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
         self._starts.count(request.remote)
-        signed_in = self._service and (await authentication.caller_of(self._service, request)).team
-        token = authentication.token_of(request) if signed_in else None
+        token = None
+        if self._service and (await authentication.caller_of(self._service, request, "team")).team:
+            token = authentication.secret_of(self._service, request, "team")
         game = self._game(request)
         opponent = request.query.get("opponent", "")
         may_play = token or not self._server.limits.require_token

@@ -69,7 +69,9 @@ class SigningUp:
         except (UserError, Refusal) as error:
             return html(await self._service.read(_form_page, typed, str(error)), status_of(error))
         page = league_page(self._service.league, "signed_up", made=made)
-        return authentication.signed_in(request, html(page, 201), made["token"])
+        return await authentication.signed_in(
+            self._service, request, html(page, 201), made["token"]
+        )
 
 
 def _form_page(league: League, typed: dict[str, str], problem: str | None) -> str:

@@ -1,9 +1,15 @@
 """The arguments and options that the league's commands share."""
 
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, confirm
+
+from simplerace_cli.terminal import note, say
+from simplerace_errors import UserError
+from simplerace_league.commands import Unconfirmed
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
 NewFolder = Annotated[
@@ -25,3 +31,20 @@ ForMilestone = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print everything as JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print a CSV table with a row for each team.")]
+
+
+Yes = Annotated[bool, Option("--yes", help="Do not ask for confirmation.")]
+
+
+def confirmed(run: Callable[..., list[str]], yes: bool) -> None:
+    """Run a command that may ask first, and print what it did."""
+    try:
+        said = run(confirm=yes)
+    except Unconfirmed as question:
+        note("\n".join(question.will))
+        if not sys.stdin.isatty():
+            raise UserError("nothing has changed; add --yes to go ahead") from None
+        if not confirm("Go ahead?", err=True):
+            raise UserError("nothing has changed") from None
+        said = run(confirm=True)
+    say("\n".join(said))

@@ -4,12 +4,13 @@ import json
 import sys
 from collections.abc import Iterator
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import AsJson, Folder, Reason
+from simplerace_cli.league.common import AsJson, Folder, Reason, TeamName, Yes, confirmed
 from simplerace_cli.terminal import note, print_table, require_one_format, say, warn
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
@@ -52,7 +53,7 @@ def marks(
     for warning in found.warnings:
         warn(warning)
     reports = [each for student in found.students for each in student.explanations]
-    if waiting := {each.milestone for each in reports if each.is_waiting}:
+    if waiting := {each.milestone for each in reports if each.is_waiting and not each.held_for}:
         warn(
             f"some marks for {', '.join(sorted(waiting))} are not decided yet. The server or "
             "`league run` plays what is due, and a goal for a place waits for the league's end."
@@ -72,9 +73,28 @@ def _print_marks(found: Marks) -> None:
     print_table(["ID", "Name", "Team", *titles, "Total"], rows, left=3)
     say(
         "\nA dash means that the mark is not due or not decided yet. L means late, + that it "
-        "may still rise, * that staff set it, and ≈ that a goal was decided within the "
-        "noise. --explain says more."
+        "may still rise, H that it is held, * that staff set it, and ≈ that a goal was "
+        "decided within the noise. --explain says more."
     )
+    for each in found.milestones:
+        if each.preview:
+            say(f"\nWhat some bots would earn for {each.name}, by a short run under its rules\n")
+            samples = [
+                [bot, "-" if score is None else f"{score:.2f}", _points(points)]
+                for bot, score, points in each.preview
+            ]
+            print_table(["Bot", "Score", f"Points /{each.max_points:g}"], samples)
+        if each.flagged:
+            say(
+                "\n".join([f"\nThe search for copies has flagged, for {each.name}:", *each.flagged])
+            )
+    if found.differences:
+        say("\nThese released marks stand. Releasing again would change them.\n")
+        changes = [
+            [each.milestone, each.who, each.team, _points(each.before), _points(each.after)]
+            for each in found.differences
+        ]
+        print_table(["Milestone", "Student", "Team", "Released", "Would be"], changes, left=3)
     if hidden := [each.name for each in found.milestones if each.seed and not each.released]:
         note(f"Teams see their marks for {', '.join(hidden)} after `simplerace league release`.")
 
@@ -83,7 +103,7 @@ def _points(points: float | None) -> str:
     return "-" if points is None else f"{points:g}"
 
 
-def _explanation(student: StudentMarks, zone: tzinfo | None) -> Iterator[str]:
+def _explanation(student: StudentMarks, zone: tzinfo) -> Iterator[str]:
     who = ", ".join(filter(None, [student.name, student.student_id, f"team {student.team}"]))
     yield f"{who}: {student.total:g} points in all"
     for mark in student.explanations:
@@ -108,22 +128,50 @@ def override(
             help="The new mark. Leave it out to go back to the mark that was earned.",
         ),
     ] = None,
+    yes: Yes = False,
 ) -> None:
     """Set a team's or a student's mark by hand."""
     with opened(folder) as league:
-        done = commands.override_mark(league, ORGANISER, who, milestone, points, reason)
-    say(" ".join(done.sentences))
+        confirmed(
+            partial(commands.override_mark, league, ORGANISER, who, milestone, points, reason), yes
+        )
+
+
+def late(
+    folder: Folder,
+    team: TeamName,
+    milestone: MilestoneName,
+    version: Annotated[
+        int | None,
+        Argument(
+            metavar="VERSION",
+            help="The version's number. Leave it out to take the late hand-in back.",
+        ),
+    ] = None,
+) -> None:
+    """Count one of a team's versions late for a milestone."""
+    with opened(folder) as league:
+        say("\n".join(commands.count_late(league, ORGANISER, team, milestone, version)))
+
+
+def accept(folder: Folder, team: TeamName, milestone: MilestoneName, reason: Reason) -> None:
+    """Give a team the mark that is held because its bot drives like a built-in one."""
+    with opened(folder) as league:
+        say("\n".join(commands.accept(league, ORGANISER, team, milestone, reason)))
 
 
 def release(
     folder: Folder,
     milestone: MilestoneName,
     undo: Annotated[bool, Option("--undo", help="Hide the marks again.")] = False,
+    yes: Yes = False,
 ) -> None:
-    """Let each team see its mark for a milestone."""
+    """Store the marks for a milestone, and let each student see theirs.
+
+    Releasing again applies what has changed since.
+    """
     with opened(folder) as league:
-        name = commands.release_marks(league, ORGANISER, milestone, undo=undo)
-    say(f"The marks for {name} are {'hidden' if undo else 'now on the pages of the teams'}.")
+        confirmed(partial(commands.release_marks, league, ORGANISER, milestone, undo=undo), yes)
 
 
 def handout(

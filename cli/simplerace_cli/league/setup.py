@@ -1,14 +1,23 @@
 """Making a league, handing in for a team, and deciding which of its versions counts."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import Folder, ForMilestone, NewTeam, Reason, TeamName
-from simplerace_cli.terminal import GameName, note, say, warn
+from simplerace_cli.league.common import (
+    Folder,
+    ForMilestone,
+    NewTeam,
+    Reason,
+    TeamName,
+    Yes,
+    confirmed,
+)
+from simplerace_cli.terminal import GameName, LateFor, NotLate, late_milestones, note, say, warn
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
-from simplerace_league.queries import ORGANISER, show_time
+from simplerace_league.queries import ORGANISER
 from simplerace_league.settings import Settings, parse_deadline
 from simplerace_protocol.messages import parse_seed
 from simplerace_tools.league_folders import find_entry, opened
@@ -59,6 +68,8 @@ def add(
             "milestone's goals can name it.",
         ),
     ] = False,
+    late_for: LateFor = None,
+    not_late: NotLate = False,
 ) -> None:
     """Hand in a bot for a team.
 
@@ -68,7 +79,14 @@ def add(
         received = league.now()
         found = find_entry(league, bot)
         receipt = commands.add_entry(
-            league, ORGANISER, team, found, received, new_team=new_team, benchmark=benchmark
+            league,
+            ORGANISER,
+            team,
+            found,
+            received,
+            new_team=new_team,
+            benchmark=benchmark,
+            late_for=late_milestones(late_for, not_late),
         )
         if receipt.team_is_new:
             note(f"{receipt.team.name} is a new {'benchmark' if benchmark else 'team'}.")
@@ -90,6 +108,7 @@ def extend(
     ],
     milestone: ForMilestone = None,
     reason: Reason = "",
+    yes: Yes = False,
 ) -> None:
     """Give one team a later deadline.
 
@@ -97,13 +116,7 @@ def extend(
     """
     with opened(folder) as league:
         moment = parse_deadline(until, league.settings.zone)
-        commands.extend(league, ORGANISER, team, moment, milestone, reason)
-        what = f" for {milestone}" if milestone else ""
-        say(f"{team} may hand in{what} until {show_time(moment, league.settings.zone)}.")
-        if league.settings.milestones and not milestone:
-            warn("the milestones keep their deadlines. To move one of those, add --milestone.")
-        if moment < league.now() and not milestone:
-            warn("that time has passed, so the team has no extension now.")
+        confirmed(partial(commands.extend, league, ORGANISER, team, moment, milestone, reason), yes)
 
 
 def choose(
@@ -121,6 +134,4 @@ def choose(
 ) -> None:
     """Choose which of a team's versions counts."""
     with opened(folder) as league:
-        commands.choose_version(league, ORGANISER, team, version, milestone, reason)
-        which = f"Version {version}" if version else "The latest version"
-        say(f"{which} counts for {milestone}." if milestone else f"{which} counts.")
+        say("\n".join(commands.choose_version(league, ORGANISER, team, version, milestone, reason)))

@@ -1,11 +1,12 @@
 """The people who run a league from its pages."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.league.common import Folder
+from simplerace_cli.league.common import Folder, Yes, confirmed
 from simplerace_cli.terminal import note, print_table, say
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
@@ -35,6 +36,7 @@ def staff(
         bool,
         Option("--revoke", help="Remove the person from the staff. Their token stops working."),
     ] = False,
+    yes: Yes = False,
 ) -> None:
     """Give someone a token for the staff pages, or list the staff.
 
@@ -47,7 +49,7 @@ def staff(
         elif name is None:
             raise UserError("the person's name is missing; give it after the league's folder")
         elif revoke:
-            say(f"{commands.revoke_staff(league, ORGANISER, name).name} is no longer on the staff.")
+            confirmed(partial(commands.revoke_staff, league, ORGANISER, name), yes)
         elif role:
             say(commands.add_staff(league, ORGANISER, name, role.value))
             note("The token is shown just this once. Sign in with it at /staff on the server.")

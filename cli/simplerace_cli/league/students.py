@@ -22,14 +22,7 @@ def drop(folder: Folder, student: Annotated[str, STUDENT]) -> None:
     The student's team keeps its versions and results.
     """
     with opened(folder) as league:
-        dropped, team, teammates = commands.drop_student(league, ORGANISER, student)
-    say(f"{dropped.name or dropped.key} is no longer on the list, and gets no marks.")
-    if not teammates:
-        say(f"{team.name} has no students now. `league remove` takes it out of the league.")
-    if team.has_token:
-        remedy = "`league token` replaces it" if teammates else "`league token --revoke` stops it"
-        say(f"The token of {team.name} still works; {remedy}.")
-    say("The league still holds the student's details, until you run `league erase`.")
+        say("\n".join(commands.drop_student(league, ORGANISER, student).sentences))
 
 
 def erase(

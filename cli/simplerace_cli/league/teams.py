@@ -123,6 +123,8 @@ def merge(
                 f"Its versions are numbered in the order in which they came. Version "
                 f"{entry.version} of {len(merged.versions)} counts; `league choose` picks another."
             )
+        if league.settings.milestones:
+            say("Marks for the milestones that were already due stay as they are.")
         if merged.has_token:
             say(f"The team has one token. If {merged.name} had its own, that is the one.")
 

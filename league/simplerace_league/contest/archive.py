@@ -170,11 +170,11 @@ def _organisers_decisions(league: League, teams: Teams) -> dict[str, list[dict[s
             continue
         alias = teams[event.team].alias if event.team else None
         when = iso_time(event.time, league.settings.zone)
-        if event.command == "rejudge":
+        if event.action == "rejudge":
             rejudges.append({"team": alias, "time": when})
-        elif event.command == "disqualify" and alias:
+        elif event.action == "disqualify" and alias:
             disqualifications.append({"team": alias, "time": when, "undone": None})
-        elif event.command == "reinstate":
+        elif event.action == "reinstate":
             for each in disqualifications:
                 if each["team"] == alias and not each["undone"]:
                     each["undone"] = when

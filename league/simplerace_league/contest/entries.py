@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import Literal
 
+from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.records import Entry, EntryKind, Status, Team
 from simplerace_league.times import show_time
 
@@ -44,13 +45,13 @@ def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
     return None
 
 
-def why_refused(status: Status, team: Team, moment: float) -> str | None:
+def why_refused(deadlines: Deadlines, team: Team, moment: float) -> str | None:
     """Why the team may not hand in at this moment."""
     if reason := why_excluded(team):
         return reason
-    if any(moment <= status.last_moment_for(team, each) for each in status.milestones):
+    if deadlines.takes_work(team, moment):
         return None
-    return why_too_late(status, team, moment)
+    return why_too_late(deadlines.status, team, moment)
 
 
 def why_too_late(status: Status, team: Team, moment: float) -> str | None:
@@ -84,7 +85,7 @@ def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> st
     return None
 
 
-def receipt(team: Team, entry: Entry, zone: tzinfo | None) -> str:
+def receipt(team: Team, entry: Entry, zone: tzinfo) -> str:
     what = f"SHA-256 {entry.content}" if entry.kind == "code" else f"{entry.kind} {entry.content}"
     name, version = entry.receipt_team or team.name, entry.receipt_version or entry.version
     now = f" (now version {entry.version})" * (version != entry.version)
@@ -122,7 +123,9 @@ def summary(team: Team, queued: Entry | None) -> str:
 def late_note(entry: Entry) -> str | None:
     if not entry.marks_only:
         return None
-    return f"Version {entry.version} came too late for the competition, and counts only for marks."
+    return (
+        f"Version {entry.version} came too late for the competition, and can count only for marks."
+    )
 
 
 def _which_counts(team: Team, queued: Entry | None) -> str | None:

@@ -1,6 +1,7 @@
 """Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from simplerace_games.registry import Origin
 from simplerace_league.contest import entries
 from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.ranking import ABSENT
+from simplerace_league.course import late_work
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import LEAGUE, Caller, NotAllowed
 from simplerace_league.people.teams import find_or_add_team
@@ -33,20 +35,25 @@ class Bot(NamedTuple):
 class Receipt(NamedTuple):
     team: Team
     entry: Entry
-    zone: tzinfo | None
+    zone: tzinfo
+    late_notes: Sequence[str] = ()
     team_is_new: bool = False
 
     @property
     def text(self) -> str:
         notes = filter(None, [entries.choice_note(self.team), entries.late_note(self.entry)])
-        return "\n".join([entries.receipt(self.team, self.entry, self.zone), *notes])
+        return "\n".join(
+            [entries.receipt(self.team, self.entry, self.zone), *notes, *self.late_notes]
+        )
 
 
 @command("team")
-def hand_in(league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
-    """`received` decides whether it is on time, however much later this is called."""
+def hand_in(
+    league: League, caller: Caller, bot: Bot, received: float, late_for: Sequence[str] | None = None
+) -> Receipt:
+    """Take a team's bot. `received` decides whether it is on time, however late this is called."""
     team = league.team_with_id(caller.team or 0)
-    receipt = Receipt(team, _add_version(league, caller, team, bot, received), league.settings.zone)
+    receipt = _receive(league, caller, team, bot, received, late_for)
     settings = league.status().run_settings["provisional"]
     league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
     return receipt
@@ -62,6 +69,7 @@ def add_entry(
     *,
     new_team: bool = False,
     benchmark: bool = False,
+    late_for: Sequence[str] | None = None,
 ) -> Receipt:
     is_builtin = bot.kind == "builtin"
     team, is_new = find_or_add_team(
@@ -72,9 +80,20 @@ def add_entry(
             raise UserError(f"{team.name} is a team; give the benchmark a name of its own")
         league.write.update_team(team.id, "benchmark", True)
         team = league.team_with_id(team.id)
-    return Receipt(
-        team, _add_version(league, caller, team, bot, received), league.settings.zone, is_new
-    )
+    return _receive(league, caller, team, bot, received, late_for)._replace(team_is_new=is_new)
+
+
+def _receive(
+    league: League,
+    caller: Caller,
+    team: Team,
+    bot: Bot,
+    received: float,
+    late_for: Sequence[str] | None,
+) -> Receipt:
+    entry = _add_version(league, caller, team, bot, received)
+    notes = late_work.ask_with_upload(league, caller, team, entry, late_for)
+    return Receipt(team, entry, league.settings.zone, notes)
 
 
 @command("team")
@@ -113,7 +132,7 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     status, size = league.status(), len(bot.archive)
     if reason := entries.why_unsuitable(status, team, bot.kind, size):
         raise UserError(reason)
-    if reason := entries.why_refused(status, team, received):
+    if reason := entries.why_refused(league.deadlines(), team, received):
         raise NotAllowed(reason)
     too_late = entries.why_too_late(status, team, received)
     if too_late and bot.kind == "connected":  # no milestone could play it
@@ -129,7 +148,7 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         league.write.set_metadata("game", league.game.name)
         league.write.set_metadata("origin", Origin.of(league.game))
     version = len(team.versions) + 1
-    record(league, caller, "hand_in", f"version {version} handed in", team.id)
+    record(league, caller, "hand_in", team.id, version=version)
     return league.write.add_entry(
         team.id,
         version,

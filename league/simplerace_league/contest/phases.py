@@ -26,7 +26,7 @@ def close(league: League, caller: Caller) -> None:
     if not status.closed:
         league.write.set_metadata("closed", min(filter(None, [league.now(), status.updates_close])))
         _store_run_settings(league, provisional_too=True)
-        record(league, caller, "close", "league closed")
+        record(league, caller, "close")
 
 
 @command("organiser")
@@ -58,7 +58,7 @@ def reopen(league: League, caller: Caller, reason: str) -> str:
     league.write.void_runs(
         (run for run in runs if run.kind == "closing" or run.is_final), what, league.now()
     )
-    record(league, caller, "reopen", what)
+    record(league, caller, "reopen", reason=reason)
     return seed_hash(seed)
 
 
@@ -73,7 +73,7 @@ def publish(league: League, caller: Caller) -> None:
             "the closing runs and finals are not finished; run `simplerace league finals` first"
         )
     league.write.set_metadata("published", league.now())
-    record(league, caller, "publish", "results published")
+    record(league, caller, "publish")
 
 
 @command("organiser")
@@ -85,7 +85,8 @@ def rejudge(
     Everyone's runs for a milestone are played again only if that milestone is named.
     """
     status, teams = league.status(), list(league.read.teams().values())
-    only = league.team_named(name) if name else None
+    find = league.team_named if milestone is None else league.team_now_or_then
+    only = find(name) if name else None
     if only and only.versions and all(entry.erased for entry in only.versions):
         raise UserError(f"the code of {only.name} was erased, so it cannot be played again")
     if milestone is not None:
@@ -98,7 +99,7 @@ def rejudge(
     if status.closed and not only:
         _store_run_settings(league, provisional_too=False)
     _play_again(league, schedule.runs_to_rejudge(status, teams, only), what)
-    record(league, caller, "rejudge", what, only.id if only else None)
+    record(league, caller, "rejudge", only.id if only else None, reason=reason)
 
 
 def _rejudge_milestone(
@@ -107,16 +108,20 @@ def _rejudge_milestone(
     if milestone.seed is None:
         raise UserError(f"{milestone.name} has not been played yet, so there is nothing to rejudge")
     what = f"{milestone.name} rejudged: {reason}"
-    teams = (
-        [only] if only else [*league.read.teams().values(), *league.read.builtin_teams().values()]
-    )
-    runs = [run for team in teams for run in team.runs if run.milestone == milestone.key]
+    tables = league.tables()
+    everyone = [
+        *tables.teams.values(),
+        *tables.builtin_teams.values(),
+        *tables.removed_teams.values(),
+    ]
+    runs = [run for team in everyone for run in team.runs if run.milestone == milestone.key]
+    runs = [run for run in runs if not only or run.entries[0] in only.versions]
     league.write.forget_failures(run.entries[0] for run in runs if run.entries[0].failed)
-    if not only:
-        settings = league.settings.milestone_settings[milestone.key]
-        league.update_milestone(milestone, settings=settings._asdict())
+    if not only and (settings := league.settings.milestone_settings.get(milestone.name.casefold())):
+        league.update_milestone(milestone, {"settings": settings._asdict()})
     _play_again(league, runs, what)
-    record(league, caller, "rejudge_milestone", what, only.id if only else None)
+    team_id = only.id if only else None
+    record(league, caller, "rejudge_milestone", team_id, reason=reason, milestone=milestone.name)
 
 
 def _play_again(league: League, runs: list[Run], why: str) -> None:

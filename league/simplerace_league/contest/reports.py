@@ -68,7 +68,7 @@ class Report:
     latest: RunReport | None  # of the version that counts, or of a later one for marks
     failed: RunReport | None  # of a later version that did not start
     earlier_scores: list[EarlierScore]
-    zone: tzinfo | None
+    zone: tzinfo
 
 
 class OwnStatus(NamedTuple):
@@ -86,7 +86,7 @@ class PublicSettings(NamedTuple):
     entry: str
     entries_close: float | None
     updates_close: float | None
-    zone: tzinfo | None
+    zone: tzinfo
     step_ms: float
     reserve_ms: float
     limits: Limits
@@ -119,7 +119,9 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
 def check_upload(league: League, caller: Caller, began: float) -> bool:
     """Refuses an upload that began too late. Returns whether the close must wait for it."""
     status = league.status()
-    if caller.team and (reason := why_refused(status, league.team_with_id(caller.team), began)):
+    if caller.team and (
+        reason := why_refused(league.deadlines(), league.team_with_id(caller.team), began)
+    ):
         raise NotAllowed(reason)
     return status.is_open_at(began)
 
@@ -135,7 +137,7 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
         place = sum(entry.id <= own.id for entry in filter(None, queued))
     return OwnStatus(
         report=_report(league, caller, status, team),
-        refused=why_refused(status, team, now),
+        refused=why_refused(league.deadlines(), team, now),
         queue=place,
         may_pick=not entries.why_no_pick(status, team, now),
     )

@@ -27,7 +27,7 @@ class Table(NamedTuple):
     standings: Standings
     ids: dict[str, int]  # of the teams, by the names in the standings
     updates_close: float | None
-    zone: tzinfo | None
+    zone: tzinfo
     finalists: int
     lower_wins: bool
 

@@ -98,8 +98,10 @@ def common_seed(
 ) -> int | None:
     """The seed that the run shares with others, or None if it needs a fresh one."""
     if milestone:
-        seed = status.milestone_named(milestone).seed or 0
+        seed = status.milestone_seeds[milestone]
         return seed if kind == "milestone" else derived_seed(seed, kind)
+    if kind == "answers":
+        return derived_seed(status.staff_seed, kind)
     if kind in FINALS:
         return finals_seed(status.seed, [each.team for each in entries])
     entry = entries[0]
@@ -116,6 +118,7 @@ def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) ->
         for team in teams
         for run in team.runs
         if only is None or any(entry.team == only.id for entry in run.entries)
+        if run.kind != "answers"
         if only or not run.milestone or run.entries[0].failed
         if run.kind != "provisional"
         or run.entries[0].failed

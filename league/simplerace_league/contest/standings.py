@@ -67,6 +67,15 @@ class Tables:
     results: Results
     aliases: bool = False  # whether teams appear under their public names
     builtin_teams: Teams = field(default_factory=dict)
+    removed_teams: Teams = field(default_factory=dict)
+
+    def team(self, team_id: int) -> Team:
+        """Find a team of any kind."""
+        found = self.teams.get(team_id) or self.builtin_teams.get(team_id)
+        return found or self.removed_teams[team_id]
+
+    def name_of(self, team: Team) -> str:
+        return team.alias if self.aliases else team.name
 
     def ladder(self) -> Ladder:
         score = self.results.match_score
@@ -122,7 +131,7 @@ class Tables:
             entry = run.entries[0] if run else entry
         row = Qualifier(
             **vars(self.results.score(run) if run else Score()),
-            team=team.alias if self.aliases else team.name,
+            team=self.name_of(team),
             entry="connected" if entry.kind == "connected" else "hosted",
             version=entry.version,
             fresh_seed=bool(final and run and run.seed != self.status.seed),

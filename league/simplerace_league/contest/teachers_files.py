@@ -18,7 +18,7 @@ def write_gradebook(league: League, file: TextIO) -> None:
     zone = league.settings.zone
     table = tables.standings(final=bool(tables.status.closed))
     students = defaultdict(list)
-    for each in league.read.students():
+    for each in league.people.students():
         students[each.team].append([each.student_id, each.name, each.email])
     qualifiers = {row.team: row for row in table.qualifying}
     finals = {row.team: row.rank for row in table.finals}

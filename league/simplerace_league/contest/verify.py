@@ -28,6 +28,7 @@ from simplerace_league.contest.seeds import seed_hash
 from simplerace_league.contest.standings import Standings, Tables
 from simplerace_league.ladder.rules import MatchScore, match_score
 from simplerace_league.records import (
+    Decision,
     Entry,
     LadderRules,
     Run,
@@ -147,7 +148,8 @@ def _teams(
             number, team.id, each.version, received, each.kind, "", 0, not each.failed, None
         )
         versions = (*team.versions, entry._replace(erased=each.erased))
-        teams[each.team] = replace(team, versions=versions, chosen=number, disqualified=reason)
+        chosen = (Decision(number, "choice", "", number, 0, ""),)
+        teams[each.team] = replace(team, versions=versions, decisions=chosen, disqualified=reason)
     require(len({team.id for team in teams.values()}) == len(teams), "two teams have one number")
 
     for number, listed in enumerate([*runs, *decisions.earlier_runs]):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from simplerace_league.access import query
 from simplerace_league.contest.seeds import derived_seed
 from simplerace_league.copies.similarity import Kind
+from simplerace_league.course.releases import members_of
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Entry, RunSettings
 from simplerace_league.store import earlier
@@ -27,13 +28,21 @@ class Comparison(NamedTuple):
 
 @query("organiser")
 def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Comparison:
-    """The version that counts of each team, of this league and of the one in `against`."""
+    """List the versions that count or were marked, and those of the league in `against`."""
     if against and against.resolve() == league.folder:
         against = None
+    marking = league.marking()
+    status = marking.tables.status
+    entries = [team.counting_version() for team in marking.tables.teams.values()]
+    for _, member in members_of(marking):
+        for milestone in status.milestones:
+            entries += marking.marked_versions(member, milestone)
     bots = [
-        BotToCompare(team.name, "team", entry, league.archive_path(entry.content))
-        for team in league.read.teams().values()
-        if (entry := team.counting_version()) and not entry.erased
+        BotToCompare(
+            marking.tables.team(each.team).name, "team", each, league.archive_path(each.content)
+        )
+        for each in dict.fromkeys(entries)
+        if each and not each.erased
     ]
     if against:
         bots += [
@@ -46,6 +55,7 @@ def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Com
             for team in earlier.teams_in(against, league.game)
             if (entry := team.counting_version()) and not entry.erased
         ]
-    status = league.status()
     bots.sort(key=lambda each: each.name)
-    return Comparison(bots, status.run_settings["provisional"], derived_seed(status.seed, "copies"))
+    return Comparison(
+        bots, status.settings_of("answers"), derived_seed(status.staff_seed, "answers")
+    )

@@ -18,15 +18,11 @@ from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.coordinator import TRIES, RepeatedHostFault
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.play.pool import LocalWorkers, workers_for
-from simplerace_league.play.recording import record
+from simplerace_league.play.recording import recording_of, why_left_out
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.store.threads import Threads
 from simplerace_server import bundle, kits
-
-CAP_FACTOR = 3  # a late step is an answer lost, so the cap is wider than in a run
-MIN_RESERVE_MS = 1000
-MAX_LATE_SHARE = 0.02
 
 Sources = dict[str, Callable[[], Source]]  # read only when their turn comes
 
@@ -40,15 +36,11 @@ async def find_copies(
     report: Callable[[int, int], None],
 ) -> Similarities:
     league, game, settings = threads.league, threads.league.game, threads.league.settings
-    teams, usual, seed = await threads.read(queries.bots_to_compare, caller, against)
+    teams, wider, seed = await threads.read(queries.bots_to_compare, caller, against)
     if not any(each.kind == "team" for each in teams):
         raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
     bots, sources = _bots(game.name, list(league.builtin_bots()), teams, builtin)
-    recording = await asyncio.to_thread(record, game, game.rules(usual.rules), seed)
-    wider = usual._replace(
-        step_ms=CAP_FACTOR * max(usual.step_ms, game.cap_ms),
-        reserve_ms=max(usual.reserve_ms, MIN_RESERVE_MS),
-    )
+    recording = await asyncio.to_thread(recording_of, game, wider, seed)
     host = Host.of(settings, league.folder)
     job = Job(game.name, wider, seed, recording.blocks[0], [], [], host, recording=recording)
     workers = workers_for(settings, niceness)
@@ -129,8 +121,5 @@ async def _ask(
                     f"{fault}; `simplerace league doctor` checks this host"
                 ) from None
     (side,) = result.sides
-    if side.problem:
-        return f"it failed: {side.problem}"
-    if sum(each.late_steps for each in side.trials) > MAX_LATE_SHARE * len(result.answers[0]):
-        return f"it was too often late, even with {CAP_FACTOR} times the cap"
-    return result.answers
+    late_steps = sum(each.late_steps for each in side.trials)
+    return why_left_out(side.problem, late_steps, result.answers) or result.answers

@@ -145,9 +145,9 @@ def compare(
     }
     return Similarities(
         _pairs([bot for bot in bots if bot not in apart], profiles, steps),
-        sorted(bot.name for bot in apart if bot.kind == "team"),
+        sorted({bot.name for bot in apart if bot.kind == "team"}),
         [(bot.name, reasons[bot.key]) for bot in bots if bot.key in reasons],
-        sum(bot.kind == "team" and bot.key in bits for bot in bots),
+        len({bot.name for bot in bots if bot.kind == "team" and bot.key in bits}),
         steps,
     )
 
@@ -198,7 +198,8 @@ def _pairs(bots: Sequence[Compared], profiles: Mapping[str, _Profile], steps: in
     for number, ((a, first), (b, second)) in enumerate(combinations(enumerate(ordered), 2)):
         if first.kind != "team":
             break
-        pair = _pair(first, second, profiles, steps)
+        is_one_team = second.kind == "team" and first.name == second.name
+        pair = None if is_one_team else _pair(first, second, profiles, steps)
         if pair is None:
             continue
         of_teams = second.kind == "team"

@@ -1,78 +1,38 @@
-"""From a team's versions and their runs to its mark for each milestone."""
+"""What each student's mark would be now, and when a released mark changes by itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from math import hypot
+from typing import NamedTuple
 
-from simplerace_league.contest import schedule
-from simplerace_league.contest.ranking import BriefScore
 from simplerace_league.contest.standings import Tables
-from simplerace_league.course.milestones import PLACES, Goal, Milestone, days_after
-from simplerace_league.records import Decision, Entry, Run, RunKind, Team, WantedRun
+from simplerace_league.course.deadlines import Deadlines, Lateness
+from simplerace_league.course.goals import Goals, Played
+from simplerace_league.course.milestones import Mark, Milestone, days_after
+from simplerace_league.records import (
+    STARTER,
+    Decision,
+    Entry,
+    Member,
+    Team,
+    WantedRun,
+    latest_decision,
+)
 
 
-@dataclass
-class GoalResult:
-    goal: Goal
-    points: float | None = None  # None until it can be decided
-    got: float | None = None  # the team's score or place
-    needed: float | None = None  # the rival's score
-    is_close: bool = False  # the margin is within its 95% interval
+class Update(NamedTuple):
+    """A released mark that is to be stored."""
 
-
-@dataclass
-class VersionMark:
-    """What one version earns for one milestone."""
-
-    entry: Entry
-    goals: list[GoalResult]
-    score: BriefScore | None
-    runs: list[WantedRun]
-    days_late: int = 0
-    grace_days: int = 0
-    penalty_percent: float = 0
-
-    @property
-    def points(self) -> float | None:
-        """Lateness takes nothing from the points for a place, which no single version earns."""
-        if any(each.points is None for each in self.goals):
-            return None
-        return self.earned + sum(each.points or 0 for each in self.goals if _is_place(each.goal))
-
-    @property
-    def earned(self) -> float:
-        whole = sum(each.points or 0 for each in self.goals if not _is_place(each.goal))
-        return whole * (100 - self.penalty_percent) / 100
-
-    @property
-    def is_played(self) -> bool:
-        return all(each.points is not None for each in self.goals if not _is_place(each.goal))
-
-
-@dataclass
-class Mark:
+    member: Member
     milestone: Milestone
-    deadline: float  # the team's own
-    extension: Decision | None
-    override: Decision | None
-    is_due: bool
-    version_marks: list[VersionMark] = field(
-        default_factory=list
-    )  # the one that was on time comes first
-    counting: VersionMark | None = None
-    may_rise: bool = False  # a late version may still come, or is still to be played
+    mark: Mark
 
-    @property
-    def earned(self) -> float | None:
-        """None until it is due and played."""
-        if not self.is_due:
-            return None
-        points = self.counting.points if self.counting else 0
-        return None if points is None else round(points, 2)
 
-    @property
-    def points(self) -> float | None:
-        return self.override.value if self.override else self.earned
+class Work(NamedTuple):
+    """What is still to be done for one team's marks."""
+
+    runs: list[WantedRun]
+    marked: list[tuple[str, Entry]]  # the versions that are marked, each with its milestone
+    updates: list[Update]
 
 
 @dataclass(frozen=True)
@@ -80,187 +40,240 @@ class Marking:
     tables: Tables
     now: float
 
-    def marks(self, team: Team) -> list[Mark]:
-        """In the order of their dates, which is the order in which grace days are spent."""
-        marks, grace_left = [], self.tables.status.late.grace_days
-        for milestone in self.tables.status.milestones:
-            marks.append(mark := self._mark(team, milestone, grace_left))
-            grace_left -= mark.counting.grace_days if mark.counting else 0
-        return marks
+    @cached_property
+    def deadlines(self) -> Deadlines:
+        return Deadlines(self.tables.status, self.tables.team)
 
-    def forecast(self, team: Team, milestone: Milestone) -> VersionMark | None:
-        """What the team's current version would earn, by short runs under the ordinary rules."""
-        entry = team.version_for(milestone.key, self.now)
-        return self._mark_version(team, entry, milestone, None) if entry else None
+    @cached_property
+    def goals(self) -> Goals:
+        return Goals(self.tables, self.now)
 
-    def runs_left(self, team: Team) -> list[WantedRun]:
-        """The runs that its marks and forecasts still need, also those of its rivals."""
-        version_marks = []
-        for mark in [] if team.is_benchmark else self.marks(team):
-            version_marks += mark.version_marks
-            if self.now <= self.tables.status.last_moment_for(team, mark.milestone):
-                version_marks += filter(None, [self.forecast(team, mark.milestone)])
-        return [run for marked in version_marks for run in marked.runs if not run.is_finished]
+    def mark(self, member: Member, milestone: Milestone) -> Mark:
+        """The mark as staff see it, with a late version as soon as that is played."""
+        late = self.deadlines.lateness(member, milestone)
+        on_time = self._mark(member, milestone, None)
+        with_late = self._mark(member, milestone, late) if late else on_time
+        is_waiting = with_late.points is None and not self.held_entry(member, milestone)
+        return on_time if is_waiting and on_time.entry else with_late
 
-    def shared_inputs(self) -> object:
-        """All that `runs_left` depends on, beside the team."""
-        status, teams = self.tables.status, self.tables.teams.values()
-        extensions = (each for team in teams for each in team.decisions if each.kind == "extension")
-        deadlines = {*(each.due for each in status.milestones), *(e.value or 0 for e in extensions)}
-        ends = [days_after(each, status.late.useful_days, status.zone) for each in deadlines]
-        return status, self._rivals, sum(moment < self.now for moment in [*deadlines, *ends])
+    def releasable(self, member: Member, milestone: Milestone) -> Mark | None:
+        """The mark that the member may be told now, if there is one.
 
-    def missing_builtin_teams(self) -> list[str]:
-        """The built-in bots that the ladder or a goal names, and that have no team yet."""
-        missing = (name for name in self._rival_names if name not in self._rivals)
-        builtin = (name for name in missing if name in self.tables.status.builtin_bots)
-        return list(dict.fromkeys([*self.tables.ladder().missing_builtin_teams(), *builtin]))
-
-    def unknown_rivals(self) -> list[str]:
-        known = {*self._rivals, *self.tables.status.builtin_bots}
-        return [name for name in self._rival_names if name not in known]
-
-    def _mark(self, team: Team, milestone: Milestone, grace_left: int) -> Mark:
-        status, deadline = self.tables.status, team.deadline_for(milestone)
-        mark = Mark(
-            milestone,
-            deadline,
-            team.decision("extension", milestone.key),
-            team.decision("override", milestone.key),
-            is_due=milestone.seed is not None and deadline < self.now,
-        )
-        if not mark.is_due:
-            return mark
-        on_time = team.version_for(milestone.key, deadline)
-        if on_time:
-            mark.counting = self._mark_version(team, on_time, milestone, milestone)
-            mark.version_marks.append(mark.counting)
-        max_points = sum(goal.points for goal in milestone.goals if not _is_place(goal))
-        after = deadline
-        for days in range(1, status.late.useful_days + 1):
-            penalty = status.late.penalty(days, grace_left)
-            until = days_after(deadline, days, status.zone)
-            for entry in team.hosted_between(after, until):
-                best = mark.counting.earned if mark.counting else 0
-                # Nothing is played that could not raise the mark, or before we know that it could.
-                if max_points * (100 - penalty) / 100 <= best or mark.may_rise or entry == on_time:
-                    continue
-                if mark.counting and not mark.counting.is_played:
-                    mark.may_rise = True
-                    continue
-                marked = self._mark_version(team, entry, milestone, milestone)
-                marked.days_late, marked.penalty_percent = days, penalty
-                marked.grace_days = min(days, grace_left)
-                mark.version_marks.append(marked)
-                mark.may_rise = not marked.is_played
-                if marked.is_played and round(marked.earned, 2) > round(best, 2):
-                    mark.counting = marked
-            best = mark.counting.earned if mark.counting else 0
-            mark.may_rise |= self.now <= until and max_points * (100 - penalty) / 100 > best
-            after = until
-        if not mark.counting:  # a place needs no version that was on time
-            places = [self._place(team, goal) for goal in milestone.goals if _is_place(goal)]
-            if places and (latest := team.counting_version()):
-                mark.counting = VersionMark(latest, places, None, [])
+        A late version's result stays secret while the team could still answer it with another.
+        No mark is told before its version has been compared with the built-in bots.
+        """
+        late = self._told_lateness(member, milestone)
+        mark = self._mark(member, milestone, late)
+        entry = self.deadlines.entry(member, mark.entry)
+        if mark.points is None or (entry and is_unchecked(entry)):
+            return None
+        if not entry and not late and self.deadlines.lateness(member, milestone):
+            return None  # 0 would be misleading
         return mark
 
-    def _mark_version(
-        self, team: Team, entry: Entry, milestone: Milestone, played_as: Milestone | None
-    ) -> VersionMark:
-        """With `played_as` None the runs are the provisional ones."""
-        status, results = self.tables.status, self.tables.results
-        marked = VersionMark(entry, [], None, [])
-        scoring: RunKind = "milestone" if played_as else "provisional"
+    def held_entry(self, member: Member, milestone: Milestone) -> Entry | None:
+        """The marked version that drives like a trained built-in bot, until it is accepted."""
+        versions = self.marked_versions(member, milestone)
+        return next((each for each in versions if self._is_held(member, each)), None)
 
-        def finished(owner: Team, kind: RunKind, *entries: Entry) -> Run | None:
-            key = played_as.key if played_as else ""
-            run = status.run_of(owner, kind, *entries, milestone=key)
-            marked.runs.append(WantedRun(kind, entries, run, key))
-            return run if run and not run.left else None
+    def override(self, member: Member, key: str, team: int) -> tuple[Decision | None, bool]:
+        """The override in force, and whether it is the student's own, which goes first."""
+        own = latest_decision(member.decisions, "override", key)
+        if own and own.value is not None:
+            return own, True
+        return self.tables.team(team).decision("override", key), False
 
-        def score_of(owner: Team, version: Entry) -> BriefScore | None:
-            run = finished(owner, scoring, version)
-            return results.brief_score(run) if run else None
+    def marked_versions(self, member: Member, milestone: Milestone) -> list[Entry]:
+        if not self.is_due(member, milestone):
+            return []
+        late = self.deadlines.lateness(member, milestone)
+        versions = [self.deadlines.on_time(member, milestone), late.entry if late else None]
+        return [each for each in versions if each]
 
-        if not entry.failed and not all(map(_is_place, milestone.goals)):
-            marked.score = score_of(team, entry)
-        for goal in milestone.goals:
-            result, own = GoalResult(goal), marked.score
-            rival = self._rival(goal.rival, milestone.due if played_as else self.now)
-            if _is_place(goal):
-                result = self._place(team, goal) if played_as else result
-            elif entry.failed:
-                result.points = 0
-            elif goal.kind == "beats":
-                if rival and (run := finished(team, "head_to_head", entry, rival[1])):
-                    match = results.match_score(run)
-                    result = self._against_rival(goal, *match.means, match.ci95 or 0)
-            elif goal.kind == "above":
-                if rival and (other := score_of(*rival)) and own:
-                    width = hypot(own.ci95 or 0, other.ci95 or 0)
-                    result = self._against_rival(goal, own.score, other.score, width)
-            elif own:
-                result = self._against_score(goal, own)
-            marked.goals.append(result)
-        return marked
+    def is_due(self, member: Member, milestone: Milestone) -> bool:
+        return milestone.seed is not None and self.deadlines.deadline(member, milestone) < self.now
 
-    def _against_score(self, goal: Goal, own: BriefScore) -> GoalResult:
-        if goal.kind == "between":
-            none, full = goal.figures
-            share = min(1, max(0, (own.score - none) / (full - none)))
-            return GoalResult(goal, goal.points * share, own.score)
-        lead = self._sign * (own.score - goal.figures[0])
-        is_close = abs(lead) < (own.ci95 or 0)
-        return GoalResult(goal, goal.points * (lead >= 0), own.score, is_close=is_close)
+    def is_open(self, member: Member, milestone: Milestone) -> bool:
+        """Whether the member's team can still hand in for it, on time or late."""
+        return self.now <= self.deadlines.last_moment(member, milestone)
 
-    def _against_rival(self, goal: Goal, own: float, other: float, width: float) -> GoalResult:
-        lead = self._sign * (own - other)
-        return GoalResult(goal, goal.points * (lead > 0), own, other, abs(lead) < width)
-
-    def _place(self, team: Team, goal: Goal) -> GoalResult:
-        places = self._finals_places if goal.kind == "finals_place" else self._ladder_places
-        if places is None:
-            return GoalResult(goal)
-        place = places.get(team.id)
-        return GoalResult(goal, goal.points * bool(place and place <= goal.figures[0]), place)
-
-    def _rival(self, name: str, moment: float) -> tuple[Team, Entry] | None:
-        """A benchmark that was added after the date plays with its first version."""
-        team = self._rivals.get(name.casefold())
-        if team is None:
+    def forecast(self, member: Member, milestone: Milestone) -> Played | None:
+        """What the version that will be marked would earn, by short runs on the ordinary rules."""
+        if not self.is_open(member, milestone):
             return None
-        versions = [team.version_for("", moment), *team.versions]
-        return next(((team, each) for each in versions if each and not each.failed), None)
+        late = self.deadlines.lateness(member, milestone)
+        entry = late.entry if late else self.deadlines.on_time(member, milestone)
+        return self.goals.played(entry, milestone, "") if entry else None
 
-    @property
-    def _sign(self) -> int:
-        return 1 if self.tables.status.game.higher_wins else -1
+    def preview(self, milestone: Milestone) -> list[tuple[Team, Played]]:
+        """What the starter, some built-in bots and the benchmarks would earn by its real rules."""
+        if milestone.seed is not None:
+            return []
+        bots = {team.name: team for team in self.tables.builtin_teams.values()}
+        teams = [bots[name] for name in self._preview_bots if name in bots]
+        teams += [team for team in self.tables.teams.values() if team.is_benchmark]
+        return [
+            (team, self.goals.played(entry, milestone, milestone.preview_key))
+            for team in teams
+            if (entry := team.version_at(self.now))
+        ]
+
+    def work(self, team: Team) -> Work:
+        status, work = self.tables.status, Work([], [], [])
+        played: list[Played] = []
+        for member in team.members:
+            for milestone in status.milestones:
+                for entry in self.marked_versions(member, milestone):
+                    played.append(self.goals.played(entry, milestone, milestone.key))
+                    work.marked.append((milestone.key, entry))
+                played += filter(None, [self.forecast(member, milestone)])
+            for milestone in status.released.values():
+                if not self._may_change(member, milestone):
+                    continue
+                for entry in self.marked_versions(member, milestone):
+                    played.append(self.goals.played(entry, milestone, milestone.key))
+                    work.marked.append((milestone.key, entry))
+                if mark := self._updated(member, milestone):
+                    work.updates.append(Update(member, milestone, mark))
+        work.runs.extend(run for each in played for run in each.runs if not run.is_finished)
+        return work
+
+    def shared_inputs(self) -> object:
+        """All that `work` depends on, beside the teams of the members."""
+        status = self.tables.status
+        milestones = [*status.milestones, *status.released.values()]
+        passed = [
+            sum(moment < self.now for moment in self._moments(milestone))
+            for milestone in milestones
+        ]
+        # Places follow from every team's results.
+        has_places = any(goal.is_place for each in milestones for goal in each.goals)
+        field = self.tables.teams if has_places and status.closed and status.released else None
+        return status, self.goals.rivals, passed, field
+
+    def is_open_to_anyone(self, milestone: Milestone) -> bool:
+        return self.now <= max(self._moments(milestone))
+
+    def missing_builtin_teams(self) -> list[str]:
+        """The built-in bots that the ladder, a goal or a preview needs, and that have no team."""
+        status = self.tables.status
+        wanted = [name for name in self._missing_rivals if name in status.builtin_bots]
+        if any(each.seed is None for each in status.milestones):
+            wanted += self._preview_bots
+        there = {team.name for team in self.tables.builtin_teams.values()}
+        wanted += self.tables.ladder().missing_builtin_teams()
+        return [name for name in dict.fromkeys(wanted) if name not in there]
+
+    def unknown_rivals(self) -> list[str]:
+        return [
+            name for name in self._missing_rivals if name not in self.tables.status.builtin_bots
+        ]
+
+    def _mark(self, member: Member, milestone: Milestone, late: Lateness | None) -> Mark:
+        """The better of the version that was on time and of this late one."""
+        team = self.deadlines.team_for(member, milestone)
+        mark = Mark(
+            team=team.id,
+            deadline=team.deadline_for(milestone),
+            points=None,
+            goals=tuple(map(self.goals.undecided, milestone.goals)),
+            basis=self.deadlines.basis(member, milestone, late),
+        )
+        if not self.is_due(member, milestone):
+            return mark
+        on_time = self.deadlines.on_time(member, milestone)
+        best = self.of_version(mark, member, milestone, on_time)
+        if late is None:
+            return best
+        mark = mark._replace(days_late=late.days, penalty_percent=late.penalty_percent)
+        other = self.of_version(mark, member, milestone, late.entry)
+        if on_time is None or (
+            best.points is not None and (other.points is None or other.points > best.points)
+        ):
+            best = other
+        return best._replace(late_entry=late.entry.id, grace_days=late.grace_days)
+
+    def of_version(
+        self, mark: Mark, member: Member, milestone: Milestone, entry: Entry | None
+    ) -> Mark:
+        """Fill in what this version earns. Lateness takes nothing from the points for a place."""
+        team = self.tables.team(mark.team)
+        goals = [each._replace(points=0) for each in mark.goals]
+        earned: float | None = 0
+        if entry:
+            played = self.goals.played(entry, milestone, milestone.key)
+            goals, earned = list(played.goals), played.points
+            score, ci95 = played.score or (None, None)
+            mark = mark._replace(
+                entry=entry.id, has_failed=entry.failed, run=played.run, score=score, ci95=ci95
+            )
+        parts = [None if earned is None else earned * (100 - mark.penalty_percent) / 100]
+        for at, goal in enumerate(milestone.goals):
+            if goal.is_place and team.versions:
+                goals[at] = self.goals.place(team, goal)
+                parts.append(goals[at].points)
+        is_decided = None not in parts and not (entry and self._is_held(member, entry))
+        return mark._replace(
+            points=round(sum(each or 0 for each in parts), 2) if is_decided else None,
+            goals=tuple(
+                each._replace(points=each.points and round(each.points, 2)) for each in goals
+            ),
+        )
+
+    def _is_held(self, member: Member, entry: Entry) -> bool:
+        if entry.any_bot or not entry.drives_like:
+            return False
+        teams = {entry.team, *(each.team for each in member.memberships)}
+        decisions = (each for team in teams for each in self.tables.team(team).decisions)
+        return not any(each.kind == "acceptance" and each.value == entry.id for each in decisions)
+
+    def _told_lateness(self, member: Member, milestone: Milestone) -> Lateness | None:
+        late = self.deadlines.lateness(member, milestone)
+        return None if late and self.is_open(member, milestone) else late
+
+    def _may_change(self, member: Member, released: Milestone) -> bool:
+        stored = member.released.get(released.key)
+        basis = self.deadlines.basis(member, released, self._told_lateness(member, released))
+        return stored is None or stored.basis != basis
+
+    def _updated(self, member: Member, released: Milestone) -> Mark | None:
+        """The mark after a decision, by the goals and late rules that were released.
+
+        A choice changes it either way. An extension or a late version can only raise it.
+        """
+        stored, mark = member.released.get(released.key), self.releasable(member, released)
+        if mark is None or stored is None or mark.basis.choice != stored.basis.choice:
+            return mark
+        is_other = (mark.entry, mark.penalty_percent) != (stored.entry, stored.penalty_percent)
+        if is_other and (mark.points or 0) > (stored.points or 0):
+            return mark
+        return stored._replace(
+            basis=mark.basis, late_entry=mark.late_entry, grace_days=mark.grace_days
+        )
+
+    def _moments(self, milestone: Milestone) -> list[float]:
+        """Each team's deadline, and the end of its late days."""
+        deadlines = {milestone.due, *(team.deadline_for(milestone) for team in self._extended)}
+        zone, days = self.tables.status.zone, milestone.late.useful_days
+        return [*deadlines, *(days_after(each, days, zone) for each in deadlines)]
 
     @cached_property
-    def _rival_names(self) -> list[str]:
+    def _extended(self) -> list[Team]:
+        teams = (*self.tables.teams.values(), *self.tables.removed_teams.values())
+        return [team for team in teams if any(e.kind == "extension" for e in team.decisions)]
+
+    @cached_property
+    def _preview_bots(self) -> list[str]:
+        status = self.tables.status
+        return [STARTER, *status.game.house_bots, *status.trained_bots[-1:]]
+
+    @cached_property
+    def _missing_rivals(self) -> list[str]:
         goals = (goal for each in self.tables.status.milestones for goal in each.goals)
-        return list(dict.fromkeys(goal.rival.casefold() for goal in goals if goal.rival))
-
-    @cached_property
-    def _rivals(self) -> dict[str, Team]:
-        benchmarks = (team for team in self.tables.teams.values() if team.is_benchmark)
-        teams = (*self.tables.builtin_teams.values(), *benchmarks)
-        return {team.name.casefold(): team for team in teams}
-
-    @cached_property
-    def _finals_places(self) -> dict[int, int | None] | None:
-        if not self.tables.status.closed or not schedule.has_played_everything(self.tables):
-            return None
-        teams = {each.row.team: each.entry.team for each in self.tables.finalists()}
-        return {teams[row.team]: row.rank for row in self.tables.standings(final=True).finals}
-
-    @cached_property
-    def _ladder_places(self) -> dict[int, int | None] | None:
-        ladder = self.tables.ladder()
-        if not self.tables.status.closed or not ladder.is_complete():
-            return None
-        return {ladder.players[entry][0].id: row.rank for entry, row in ladder.rows.items()}
+        missing = (goal for goal in goals if goal.rival and not self.goals.rival(goal))
+        return list(dict.fromkeys(goal.rival.casefold() for goal in missing))
 
 
-def _is_place(goal: Goal) -> bool:
-    return goal.kind in PLACES
+def is_unchecked(entry: Entry) -> bool:
+    """Whether it has yet to be compared with the built-in bots, of which it may be none."""
+    return entry.drives_like is None and not (entry.any_bot or entry.failed or entry.erased)

@@ -38,9 +38,9 @@ def as_at(league: League, ladder: Ladder, moment: float) -> Ladder:
             run_settings={**status.run_settings, "ladder": RunSettings(**noted["settings"])},
         )
     last_rulings = {
-        event.team: event.command
+        event.team: event.action
         for event in league.read.history()
-        if event.command in ("disqualify", "reinstate") and event.time <= moment
+        if event.action in ("disqualify", "reinstate") and event.time <= moment
     }
     # When a version started or failed is not stored, but only one that had started gets a match.
     matched = {
@@ -63,13 +63,8 @@ def as_at(league: League, ladder: Ladder, moment: float) -> Ladder:
 
 def _team_at(team: Team, moment: float, matched: Collection[int], *, is_out: bool) -> Team:
     bots = {bot_of(each) for each in team.versions if each.id in matched}
-    chosen = team.chosen
-    if any((d.kind, d.milestone) == ("choice", "") and d.time > moment for d in team.decisions):
-        choice = team.decision("choice", "", moment)
-        chosen = int(choice.value) if choice and choice.value else None
     return replace(
         team,
-        chosen=chosen,
         disqualified="disqualified" if is_out else None,
         decisions=tuple(each for each in team.decisions if each.time <= moment),
         versions=tuple(

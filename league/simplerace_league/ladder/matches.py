@@ -64,7 +64,7 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
             f"a team may make {status.ladder.challenges} challenges in 24 hours; try later"
         )
     _prune(league, ladder)
-    record(league, caller, "challenge", f"challenged {other.name}", team.id)
+    record(league, caller, "challenge", team.id, name=other.name)
     pair = players[team.id][1], players[other.id][1]
     return league.write.add_run(
         "challenge", pair, secrets.randbits(128), status.run_settings["ladder"], now

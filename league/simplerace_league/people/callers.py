@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from simplerace_errors import UserError
 
+# A student has the role of their team.
 # The stage shows the finals before they are published. The league acts by its own schedule.
 Role = Literal["public", "team", "stage", "assistant", "organiser", "league"]
 StaffRole = Literal["organiser", "assistant"]
@@ -19,8 +20,9 @@ class NotAllowed(UserError):
 
 class Caller(NamedTuple):
     role: Role
-    name: str  # as the history shows it
+    name: str
     team: int | None = None
+    person: int | None = None  # none for a team's shared token, the stage and the command line
 
     @property
     def is_staff(self) -> bool:

@@ -1,12 +1,14 @@
 """Correcting the list of teams. Every receipt stays as it was issued."""
 
 from simplerace_errors import UserError
-from simplerace_league.operations import command, record
+from simplerace_league.operations import command, decide, record
 from simplerace_league.people import names
 from simplerace_league.people.callers import Caller
+from simplerace_league.people.enrolment import made_up_alias
+from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.names import TeamName
 from simplerace_league.people.students import Student
-from simplerace_league.records import Team
+from simplerace_league.records import Team, latest_decision
 from simplerace_league.store.folder import League
 
 
@@ -14,12 +16,9 @@ from simplerace_league.store.folder import League
 def rename_team(league: League, caller: Caller, name: str, new_name: str) -> Team:
     """A team that has no alias of its own is public under its new name, unless that is private."""
     team, new_name = league.team_named(name), names.clean_name(new_name)
-    private = {
-        text.casefold()
-        for student in league.read.students()
-        for text in (student.name, student.student_id, student.email)
-    }
-    follows = team.alias == team.name and new_name.casefold() not in private
+    the_class = Mentions(spellings(league.people.students()))
+    is_private = gives_away(new_name, league.people.students(team.id), the_class)
+    follows = team.alias == team.name and (team.is_benchmark or not is_private)
     alias = new_name if follows else team.alias
     others = [each for each in league.read.team_names() if each.id != team.id]
     if clash := names.by_name(others).get(new_name.casefold()):
@@ -31,13 +30,24 @@ def rename_team(league: League, caller: Caller, name: str, new_name: str) -> Tea
     league.write.keep_receipts(team)
     league.write.update_team(team.id, "name", new_name)
     league.write.update_team(team.id, "alias", alias)
-    record(league, caller, "rename_team", f"renamed from {team.name} to {new_name}", team.id)
+    if team.is_benchmark:
+        _keep_as_rival(league, team)
+    record(league, caller, "rename", team.id, name=team.name, new_name=new_name)
     return league.team_with_id(team.id)
+
+
+def _keep_as_rival(league: League, benchmark: Team) -> None:
+    """Make the goals that name a benchmark refer to it by its id."""
+    status, name = league.status(), benchmark.name.casefold()
+    for milestone in (*status.released.values(), *status.milestones):
+        if any(goal.rival.casefold() == name for goal in milestone.goals):
+            rivals = league.stored_milestones().get(milestone.key, {}).get("rivals", {})
+            league.update_milestone(milestone, {"rivals": {name: benchmark.id} | rivals})
 
 
 @command("organiser")
 def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
-    """Move a team's students and versions to another. The versions are numbered by their times."""
+    """Move a team's students and versions to another. What was due before stays as it was."""
     team, target = league.team_named(name), league.team_named(into)
     if team.id == target.id:
         raise UserError(f"{name} and {into} are the same team; name two different teams")
@@ -50,29 +60,48 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
         raise UserError(f"{target.name} is waiting for approval; approve it first")
     if team.is_benchmark != target.is_benchmark:
         raise UserError("only one of the two is a benchmark, so they cannot be merged")
-    what = f"{team.name} merged into {target.name}"
+    now = league.now()
     # The seeds of the finals follow from the teams' numbers.
     runs = (run for each in league.read.teams().values() for run in each.runs if run.is_final)
     league.write.void_runs(
         (run for run in runs if any(entry.team == team.id for entry in run.entries)),
-        what,
-        league.now(),
+        "teams were merged",
+        now,
     )
     for each in (team, target):
         league.write.keep_receipts(each)
-    versions = sorted([*target.versions, *team.versions], key=lambda entry: entry.received)
-    league.write.renumber_versions(target.id, versions)
-    league.write.save_students(
-        each._replace(team=target.id) for each in league.read.students(team.id)
-    )
-    league.write.move_course_records(team, target)
-    extension = max(filter(None, [team.extension, target.extension]), default=None)
-    league.write.update_team(target.id, "extension", extension)
-    if not target.versions:
-        league.write.update_team(target.id, "chosen", team.chosen)
-    league.write.remove_team(team, token_goes_to=None if target.has_token else target.id)
-    record(league, caller, "merge_teams", what, target.id)
+    league.write.move_versions(team, target, now)
+    _carry_decisions(league, caller, team, target)
+    students = league.people.students(team.id)
+    league.people.save_students((each._replace(team=target.id) for each in students), now)
+    if gives_away(target.alias, students):
+        alias = made_up_alias({*names.by_name(league.read.team_names())})
+        league.write.update_team(target.id, "alias", alias)
+    if target.has_token:
+        league.people.end_team_token(team.id)
+    league.people.move_team_token(team.id, target.id)
+    league.write.remove_team(team)
+    record(league, caller, "merge", target.id, name=team.name, new_name=target.name)
     return league.team_with_id(target.id)
+
+
+def _carry_decisions(league: League, caller: Caller, team: Team, target: Team) -> None:
+    """Keep what was decided for the future, without taking anything from the other team."""
+    now = league.now()
+    for key in ["", *(each.key for each in league.status().milestones if each.due >= now)]:
+        ours, theirs = (each.decision("extension", key) for each in (team, target))
+        if ours and (ours.value or 0) > ((theirs and theirs.value) or 0):
+            decide(league, caller, target.id, "extension", key, ours.value, ours.reason)
+        for kind in ("pick", "choice"):
+            if not target.versions and (found := team.decision(kind, key)):
+                decide(league, caller, target.id, kind, key, found.value, found.reason)
+        if override := team.decision("override", key):
+            for member in team.members:
+                own = latest_decision(member.decisions, "override", key)
+                if member.person and (own is None or own.value is None):
+                    league.write.add_decision(
+                        override._replace(time=now), caller, student=member.person
+                    )
 
 
 @command("organiser")
@@ -84,15 +113,11 @@ def remove_team(league: League, caller: Caller, name: str) -> tuple[Team, list[S
             f"{team.name} is in the closing results, so it cannot be removed; "
             "use `league disqualify`"
         )
-    were_left = {left for each in league.read.memberships().values() for left, _ in each}
-    if team.id in were_left and any(run.milestone for run in team.runs):
-        raise UserError(
-            f"students who have left {team.name} have marks from it; "
-            "keep the team, and stop its uploads with `league token --revoke`"
-        )
-    students = league.read.students(team.id)
+    students = league.people.students(team.id)
     league.write.keep_receipts(team)
+    for student in students:
+        league.people.remove(student.number, league.now())
+    league.people.end_team_token(team.id)
     league.write.remove_team(team)
-    what = f"removed; students: {len(students)}, versions: {len(team.versions)}"
-    record(league, caller, "remove_team", what, team.id)
+    record(league, caller, "remove", team.id, students=len(students), versions=len(team.versions))
     return team, students

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row
 from simplerace_league.people.headings import plain
+from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.names import TeamName, by_name, check_unique, clean_name, closest_name
 from simplerace_league.people.students import (
     Student,
@@ -42,7 +43,8 @@ def enrol(
     before = recognise(rows, students)
     # With what is stored too, so that no alias gives away a name that this list lacks.
     merged = {row.line: updated(before[row.line], row, 0) for row in rows if row.line in before}
-    rows = [Row(*row[:3], *merged[row.line][2:]) if row.line in merged else row for row in rows]
+    rows = [_with_details(row, merged[row.line]) if row.line in merged else row for row in rows]
+    the_class = Mentions(spellings([*students, *map(_as_student, rows)]))
     members: dict[str, list[Row]] = {}
     spelling: dict[str, str] = {}
     for name, row in zip(_team_names(rows, teams, students, before), rows, strict=True):
@@ -58,7 +60,7 @@ def enrol(
             raise UserError(f"the roster gives {name} several aliases; keep one")
         team = known.get(name.casefold())
         alias = clean_name(next(iter(given), team.alias if team else name))
-        if not given and ((aliases and not team) or any(_reveals(alias, row) for row in group)):
+        if not given and _needs_alias(alias, team, group, before, the_class, aliases=aliases):
             alias = made_up_alias(taken)
         if team is None:
             team = TeamName(-1 - len(plan.new_teams), name, alias)
@@ -86,6 +88,30 @@ def enrol(
     count = len(students) + len(newcomers)
     plan.notes.append(f"Students in all: {count}. New teams: {len(plan.new_teams)}.")
     return plan
+
+
+def _as_student(row: Row) -> Student:
+    return Student(None, 0, row.student_id, row.name, row.email)
+
+
+def _with_details(row: Row, student: Student) -> Row:
+    return row._replace(student_id=student.student_id, name=student.name, email=student.email)
+
+
+def _needs_alias(
+    alias: str,
+    team: TeamName | None,
+    group: Sequence[Row],
+    before: dict[int, Student],
+    the_class: Mentions,
+    *,
+    aliases: bool,
+) -> bool:
+    if team is None or team.alias == team.name:
+        return (aliases and not team) or gives_away(alias, map(_as_student, group), the_class)
+    # Someone chose this alias, so it is checked only against those who join.
+    joining = (row for row in group if row.line not in before or before[row.line].team != team.id)
+    return gives_away(alias, map(_as_student, joining))
 
 
 def suggested_team(name: str, teams: Sequence[TeamName], students: Sequence[Student]) -> str | None:
@@ -122,15 +148,21 @@ def _changes(
         each.team for each in (*after.values(), *students)
     }
     emptied = [
-        f"{name} has no students now; `league token --revoke` stops it handing in."
+        f"{name} has no students now, and so no token."
         for name in sorted(teams[team].name for team in left)
+    ]
+    remaining = {each.team for each in (*after.values(), *students)}
+    deserted = {each.team for key, each in before.items() if after[key].team != each.team}
+    new_tokens = [
+        f"A student has left {name}, so its token is replaced. Give the team the new one."
+        for name in sorted(teams[team].name for team in deserted & remaining)
     ]
     kept = [
         f"Student {student.key} is not on this list, and stays in {teams[student.team].name}."
         for key, student in before.items()
         if key not in listed and len(students) > len(before) / 2  # not a list of a few newcomers
     ]
-    return corrected + moved + emptied + kept
+    return corrected + moved + emptied + new_tokens + kept
 
 
 def _look_alikes(rows: Sequence[Row]) -> list[str]:
@@ -172,12 +204,6 @@ def _team_names(
         except UserError as error:
             raise UserError(f"on line {row.line} of the roster, {error}") from None
     return names
-
-
-def _reveals(alias: str, row: Row) -> bool:
-    own_team = f"{row.name} ({row.student_id or row.email})"
-    private = (row.name, row.student_id, row.email, own_team)
-    return alias.casefold() in (each.casefold() for each in private)
 
 
 def made_up_alias(taken: set[str]) -> str:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from simplerace_errors import UserError
 from simplerace_league import settings
 from simplerace_league.people import names
-from simplerace_league.people.callers import token_hash
 from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.links import LINK_COLUMNS
@@ -84,14 +83,13 @@ def _identity(student: Student) -> object:
 
 def find_person(league: League, who: str) -> Student:
     """Also one who has left the list, or who is known only as a team with no students."""
-    students = league.read.students()
-    on_teams = {each.team for each in students}
-    seen = {key for each in students for key in (each.number, _identity(each))}
-    for each in erasing.former_students(league.db):
-        on_teams.add(each.team)
-        if seen.isdisjoint(keys := (each.number, _identity(each))):
+    students = league.people.students()
+    on_teams = {team for teams in league.people.teams_of_students().values() for team in teams}
+    seen = {*map(_identity, students)}
+    for each in reversed(league.people.dropped_students()):
+        if _identity(each) not in seen:
             students.append(each)
-        seen.update(keys)
+        seen.add(_identity(each))
     try:
         return find_student(students, who)
     except UserError:
@@ -105,7 +103,7 @@ def find_person(league: League, who: str) -> Student:
 
 def _teams(league: League) -> dict[int, Team]:
     """A benchmark is the staff's, and stays as it is."""
-    teams = [*league.read.teams().values(), *league.read.removed_teams()]
+    teams = [*league.read.teams().values(), *league.read.removed_teams().values()]
     return {team.id: team for team in teams if not team.is_benchmark}
 
 
@@ -114,18 +112,20 @@ class Erasure:
 
     def __init__(self, league: League, person: Student | None, *, team_code: bool) -> None:
         self._league, self._person, self._teams = league, person, _teams(league)
-        current = league.read.students()
-        known = [*current, *erasing.former_students(league.db)]
+        current = league.people.students()
+        known = [*current, *league.people.dropped_students(), *league.people.former_details()]
         self._people = known
         if person:
             numbers = {each.number for each in known if _identity(each) == _identity(person)}
             self._people = [each for each in known if each.number in numbers] or [person]
         gone = {each.number for each in self._people}
         staying = [each for each in current if each.number not in gone]
-        earlier = league.read.memberships()
+        ever_in = league.people.teams_of_students()
 
-        def teams_of(student: Student) -> list[int]:
-            return [student.team, *(team for team, _ in earlier[student.number])]
+        def teams_of(student: Student) -> set[int]:
+            """With the teams into which a merge has taken their code."""
+            teams = {student.team, *ever_in.get(student.number, ())} & self._teams.keys()
+            return teams | {entry.team for team in teams for entry in self._teams[team].versions}
 
         # What a namesake shares with them is removed only from their own teams.
         self._anywhere = Mentions(spellings(self._people) - spellings(staying))
@@ -140,16 +140,21 @@ class Erasure:
         }
         self._own &= self._teams.keys()
         self._emptied = self._own - occupied
+        # A student who is still on the list knows the token of their team.
         self._without_token = self._own - {each.team for each in staying}
+        self._without_token |= {each.team for each in current if each.number in gone}
         self._without_code = self._own if team_code else self._emptied
         self._new_names = self._choose_names()
 
     def report(self) -> ErasureReport:
         folder = self._league.folder
         holders = defaultdict(list)
-        for team in (*self._league.read.teams().values(), *self._league.read.removed_teams()):
+        for team in (
+            *self._league.read.teams().values(),
+            *self._league.read.removed_teams().values(),
+        ):
             for entry in team.versions:
-                if entry.kind == "code" and not entry.erased:
+                if entry.kind == "code" and not entry.erased and entry.team == team.id:
                     holders[entry.content].append(team)
         sharing = {
             team.name
@@ -162,7 +167,7 @@ class Erasure:
             entry
             for team in self._without_code
             for entry in self._teams[team].versions
-            if entry.kind != "builtin" and not entry.erased
+            if entry.kind != "builtin" and not entry.erased and entry.team == team
         ]
         kept = {team.id for teams in holders.values() for team in teams} & self._own
         kept -= self._without_code
@@ -218,7 +223,7 @@ class Erasure:
             else:
                 self._rewrite_tokens(path)
         for team in self._without_token:
-            league.write.update_team(team, "token_hash", None)
+            league.people.end_team_token(team)
         listed = {each.id for each in league.read.team_names()}
         for team, (name, alias) in self._new_names.items():
             if team in listed:
@@ -265,16 +270,15 @@ class Erasure:
                 found[team.id] = name, alias
         return found
 
-    def _rewritten(self, table: str, team: int | None, text: str) -> str:
+    def _rewritten(self, column: str, team: int | None, text: str) -> str:
         """A reason can give a person away without a name, so an emptied team keeps none."""
-        if team in self._emptied or not self._person:
-            if table != "events":
-                return ERASED if team in self._teams or table != "logs" else text
-            text = re.sub(r"(?s)^(renamed|alias set) .*|.* (merged) into .*", r"\1\2", text)
-            text = re.sub(r"(?s)(?<!students)(?<!versions)(?<!teams): .*", f": {ERASED}", text)
-        text = self._mentions(team).removed_from(text)
-        # The history repeats the reason for a student's own override.
-        return re.sub(f"(?s)( for (?:student )?{re.escape(ERASED)}): .*", r"\1", text)
+        if team in self._emptied or (
+            not self._person and (team in self._teams or "log" not in column)
+        ):
+            return ERASED
+        if column.endswith("name"):
+            return ERASED if self._mentions_person(team, text) else text
+        return self._mentions(team).removed_from(text)
 
     def _code_mentions_person(self, team: int) -> bool:
         versions = self._teams[team].versions
@@ -300,7 +304,8 @@ class Erasure:
         by_name = {as_text(team.name): team.id for team in self._teams.values()}
         rows = []
         for name, token in filter(None, csv.reader(_text(path.read_bytes()).splitlines())):
-            holder = self._league.read.team_with_token(token_hash(token))
+            caller = self._league.people.caller_with_token(token)
+            holder = self._teams.get(caller.team or 0) if caller else None
             team = holder.id if holder else by_name.get(name)  # it may have been renamed since
             if token == "token" or team in self._without_token:
                 continue

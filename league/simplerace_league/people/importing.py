@@ -1,16 +1,17 @@
 """Importing a class list."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from simplerace_errors import UserError
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
-from simplerace_league.people.class_list import MAX_BYTES, ClassList, parse_class_list
+from simplerace_league.people.class_list import MAX_BYTES, ClassList, Row, parse_class_list
 from simplerace_league.people.columns import Choices
 from simplerace_league.people.enrolment import Enrolment, enrol
 from simplerace_league.people.names import TeamName
-from simplerace_league.people.students import Student
-from simplerace_league.people.teams import give_new_token
+from simplerace_league.people.students import Student, recognise
 from simplerace_league.sandbox import workbook
 from simplerace_league.store.folder import League
 
@@ -62,7 +63,7 @@ def plan_roster(
         data, sheets = workbook.first_sheet(data)
     found = parse_class_list(data, columns)
     with league.db.reading():
-        before = league.read.team_names(), league.read.students()
+        before = league.read.team_names(), league.people.students()
     return RosterImport(sheets, found, enrol(found.rows, *before, aliases=aliases), aliases, before)
 
 
@@ -70,7 +71,7 @@ def plan_roster(
 def apply_roster(
     league: League, caller: Caller, planned: RosterImport, deliver: Callable[[dict[str, str]], None]
 ) -> RosterImport:
-    now = league.read.team_names(), league.read.students()
+    now = league.read.team_names(), league.people.students()
     if now != planned.before:
         plan = enrol(planned.class_list.rows, *now, aliases=planned.aliases)
         planned = planned._replace(enrolment=plan, before=now)
@@ -79,21 +80,42 @@ def apply_roster(
 
 
 def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
-    """Returns the token of each new team."""
+    """Returns the token of each new team, and of each that a student has left."""
+    people = league.people
     for team in plan.new_aliases:
         league.write.update_team(team.id, "alias", team.alias)
     ids, tokens = {}, {}
     for team in plan.new_teams:
         ids[team.id] = league.write.add_team(team.name, team.alias)
-        tokens[team.name] = give_new_token(league, ids[team.id])
-    now_in = {each.number: each.team for each in plan.students}
-    leaving = (
-        each for each in league.read.students() if now_in.get(each.number, each.team) != each.team
-    )
-    league.write.note_leaving(leaving, league.now())
-    league.write.save_students(
-        student._replace(team=ids.get(student.team, student.team)) for student in plan.students
-    )
-    what = f"roster imported; students: {len(plan.students)}, new teams: {len(tokens)}"
-    record(league, caller, "import_roster", what)
+        tokens[team.name] = people.issue("token", caller, team=ids[team.id])
+    listed = [each._replace(team=ids.get(each.team, each.team)) for each in plan.students]
+    was_in = {each.number: each.team for each in people.students()}
+    people.save_students(_with_returning(listed, people.dropped_students()), league.now())
+    record(league, caller, "roster", students=len(listed), teams=len(plan.new_teams))
+    moved = [each for each in listed if was_in.get(each.number, each.team) != each.team]
+    names = {team.id: team.name for team in league.read.team_names()}
+    for each in moved:
+        record(
+            league, caller, "move", each.team, about=each.number, name=names[was_in[each.number]]
+        )
+    for left in dict.fromkeys(was_in[each.number] for each in moved):
+        people.end_team_token(left)  # which the student knows
+        if people.students(left):
+            tokens[names[left]] = people.issue("token", caller, team=left)
     return tokens
+
+
+def _with_returning(listed: list[Student], dropped: list[Student]) -> list[Student]:
+    """A dropped student who is listed again is the same person, and has their marks back."""
+    newcomers = [
+        Row(at, "", "", each.student_id, each.name, each.email)
+        for at, each in enumerate(listed)
+        if each.number is None
+    ]
+    found = {}
+    with suppress(UserError):  # if it is not clear who they are, they begin anew
+        found = recognise(newcomers, dropped)
+    return [
+        each._replace(number=found[at].number) if at in found else each
+        for at, each in enumerate(listed)
+    ]

@@ -15,16 +15,32 @@ class Dropped(NamedTuple):
     student: Student
     team: Team
     teammates: int
+    ended_token: bool
+
+    @property
+    def sentences(self) -> list[str]:
+        who, team = self.student.name or self.student.key, self.team.name
+        said = [f"{who} is no longer on the list, and gets no marks."]
+        if self.ended_token and self.teammates:
+            said.append(
+                f"The token of {team} has ended, because {who} knows it. Give the team a new one. "
+                "The sign-in links of the other students still work."
+            )
+        elif not self.teammates:
+            said.append(f"{team} has no students and no token now.")
+        return [*said, "The league holds the student's details until you erase them."]
 
 
 @command("organiser")
 def drop_student(league: League, caller: Caller, who: str) -> Dropped:
     """The team keeps its versions and results. `erase_student` can still find the student."""
-    student = find_student(league.read.students(), who)
-    erasing.drop_student(league.db, student)
-    record(league, caller, "drop_student", f"student {student.key} dropped", student.team)
-    teammates = len(league.read.students(student.team))
-    return Dropped(student, league.team_with_id(student.team), teammates)
+    student = find_student(league.people.students(), who)
+    league.people.remove(student.number, league.now())
+    record(league, caller, "drop", student.team, about=student.number)
+    if ended := league.people.end_team_token(student.team):
+        record(league, caller, "end_token", student.team, about=student.number)
+    teammates = len(league.people.students(student.team))
+    return Dropped(student, league.team_with_id(student.team), teammates, ended)
 
 
 def erase_student(
@@ -40,7 +56,7 @@ def erase_everyone(league: League, caller: Caller, *, preview: bool = False) -> 
 
 def finish_erasing(league: League, caller: Caller) -> bool:
     """Clear the files of what was erased from the rows. Returns whether that was still to do."""
-    caller.require("organiser")
+    caller.require("organiser", "league")
     if not league.metadata().get("must_purge"):
         return False
     erasing.purge(league)
@@ -54,6 +70,7 @@ def _erase(
 ) -> ErasureReport:
     """It is no single transaction, because SQLite cannot rebuild its file inside one."""
     caller.require("organiser")
+    finish_erasing(league, caller)
     with league.db.reading() if preview else league.db.writing():
         person = None if who is None else find_person(league, who)
         erasure = Erasure(league, person, team_code=team_code)
@@ -61,7 +78,7 @@ def _erase(
         if preview:
             return report
         erasure.carry_out()
-        record(league, caller, "erase", "a student erased" if person else "all students erased")
+        record(league, caller, "erase" if person else "erase_all")
         league.write.set_metadata("must_purge", True)
     finish_erasing(league, caller)
     return report

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from simplerace_errors import UserError
 from simplerace_league.operations import command, record
-from simplerace_league.people.callers import Caller, new_token, token_hash
+from simplerace_league.people.callers import Caller
 from simplerace_league.spreadsheet import write_csv
 from simplerace_league.store.folder import League
 
@@ -23,16 +23,18 @@ def issue_links(
             f"{address!r:.80} is not the address of the league's pages; "
             "write one such as https://example.edu/race"
         )
-    students = league.read.students()
+    students = league.people.students()
     if not students:
         raise UserError("there are no students yet; import a class list first")
-    served = set() if renew else league.read.students_with_tokens()
-    tokens = {each: new_token() for each in students if each.number not in served}
+    served = set() if renew else league.people.with_tokens()
+    tokens = {
+        each: league.people.issue("token", caller, person=each.number)
+        for each in students
+        if each.number not in served
+    }
     if not tokens:
         raise UserError("every student has a link already; make links for all students (--renew)")
-    league.write.save_student_tokens((each, token_hash(token)) for each, token in tokens.items())
-    what = f"sign-in links {'renewed' if renew else 'issued'}; students: {len(tokens)}"
-    record(league, caller, "issue_links", what)
+    record(league, caller, "renew_links" if renew else "links", students=len(tokens))
     teams = {team.id: team.name for team in league.read.team_names()}
     # A browser sends no fragment to the server, so no proxy can log the token.
     page = f"{address.rstrip('/')}/team#token="

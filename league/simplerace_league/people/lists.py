@@ -1,11 +1,13 @@
 """The staff, and what they see of the teams, the students and the history."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_errors import UserError
 from simplerace_league.access import query
 from simplerace_league.contest.entries import receipt, update_problem
+from simplerace_league.history import Event, worded
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.people.students import Student
 from simplerace_league.store.folder import League
@@ -49,18 +51,19 @@ class SourceFile(NamedTuple):
 
 @query(*STAFF)
 def staff(league: League, caller: Caller) -> list[Caller]:
-    return league.read.staff()
+    return league.people.staff()
 
 
 @query(*STAFF)
 def students(league: League, caller: Caller, team_id: int | None = None) -> list[Student]:
-    return league.read.students(team_id)
+    return league.people.students(team_id)
 
 
 @query("organiser")
 def count_links(league: League, caller: Caller) -> tuple[int, int]:
     """The number of students who have a sign-in link, and the number of all students."""
-    return len(league.read.students_with_tokens()), len(league.read.students())
+    students = {each.number for each in league.people.students()}
+    return len(students & league.people.with_tokens()), len(students)
 
 
 @query("team", *STAFF)
@@ -118,7 +121,8 @@ def teams(league: League, caller: Caller) -> list[TeamSummary]:
 
 @query(*STAFF)
 def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str, list[str]]]:
-    teams = (team for team in league.read.removed_teams() if team.versions)
+    removed = league.read.removed_teams().values()
+    teams = (team for team in removed if team.versions and not team.is_merged)
     return [
         (team.name, [receipt(team, entry, league.settings.zone) for entry in team.versions])
         for team in teams
@@ -128,11 +132,22 @@ def receipts_of_removed_teams(league: League, caller: Caller) -> list[tuple[str,
 @query(*STAFF)
 def history(league: League, caller: Caller, team_id: int | None = None) -> list[HistoryLine]:
     names = {team.id: team.name for team in league.read.team_names()}
-    names |= {team.id: team.name for team in league.read.removed_teams()}
-    return [
-        HistoryLine(event.time, event.who, names.get(event.team or 0), event.what)
-        for event in league.read.history(team_id)
-    ]
+    names |= {team.id: team.name for team in league.read.removed_teams().values()}
+    person = cache(league.people.person)
+
+    def line(event: Event) -> HistoryLine:
+        actor, about = person(event.person), person(event.about)
+        who = (actor.name or actor.key) if actor else event.role
+        whom = about and (about.student_id or about.email or about.name)
+        what = worded(event, whom, league.settings.zone)
+        return HistoryLine(event.time, who, names.get(event.team or 0), what)
+
+    return [line(event) for event in league.read.history(team_id)]
+
+
+@query(*STAFF)
+def dropped_students(league: League, caller: Caller) -> list[Student]:
+    return league.people.dropped_students()
 
 
 @query(*STAFF)

@@ -69,3 +69,21 @@ class Mentions:
             if end := next(found, word.end() * is_part):
                 yield word.start(), end
                 done = end
+
+
+def gives_away(name: str, members: Iterable[Student], others: Mentions | None = None) -> bool:
+    """Whether a team's name could tell the public who a student is. When in doubt, it could.
+
+    Any part of a member's name is enough. `others` finds the whole names of the rest of the class.
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", name)
+    words, joined = {*map(_key, _WORD.findall(spaced))}, _key(name)
+    for member in members:
+        whole = spellings([member])
+        texts = [*_WORD.findall(member.name), member.email.partition("@")[0]]
+        parts = {key for key in map(_key, texts) if len(key) > 1 and not key.isdigit()}
+        if joined == _key(member.student_id) != "" or not words.isdisjoint(parts | whole):
+            return True
+        if any(key in joined for key in parts | whole if len(key) > 3 or not key.isascii()):
+            return True
+    return bool(others and others.are_in_name(name))

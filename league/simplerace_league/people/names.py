@@ -1,4 +1,4 @@
-"""The names of teams. Names and aliases are unique together, in any letter case."""
+"""The names of teams. No two teams share a name, or an alias, in any letter case."""
 
 import re
 import unicodedata
@@ -33,8 +33,9 @@ def clean_name(text: str) -> str:
 
 
 def by_name(teams: Iterable[TeamName]) -> dict[str, TeamName]:
-    """Each team under its name and its alias, in lower case."""
-    return {name.casefold(): team for team in teams for name in (team.alias, team.name)}
+    """Each team under its name and its alias, in lower case. A name goes before an alias."""
+    teams = list(teams)
+    return {t.alias.casefold(): t for t in teams} | {t.name.casefold(): t for t in teams}
 
 
 def find_name(teams: Iterable[TeamName], name: str) -> TeamName:
@@ -52,10 +53,11 @@ def check_unique(teams: list[TeamName]) -> None:
         raise UserError(
             f"a league holds up to {MAX_TEAMS:,} teams; split them among several leagues"
         )
-    owners: dict[str, int] = {}
+    # A name may be private, so refusing an alias that equals one would give it away.
+    owners: dict[tuple[str, str], int] = {}
     for team in teams:
-        for name in (team.name, team.alias):
-            if owners.setdefault(name.casefold(), team.id) != team.id:
+        for kind, name in (("alias", team.alias), ("name", team.name)):
+            if owners.setdefault((kind, name.casefold()), team.id) != team.id:
                 raise NameTaken(f"{name!r} is another team's name or alias; choose another")
 
 

@@ -1,6 +1,7 @@
 """Teams that sign themselves up, and the organiser's answer to them."""
 
 from hmac import compare_digest
+from itertools import count
 from typing import NamedTuple
 
 from simplerace_errors import UserError
@@ -10,10 +11,10 @@ from simplerace_league.people import names
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed, token_hash
 from simplerace_league.people.corrections import remove_team
 from simplerace_league.people.enrolment import made_up_alias
-from simplerace_league.people.names import TeamName
+from simplerace_league.people.mentions import gives_away
+from simplerace_league.people.names import NameTaken, TeamName
 from simplerace_league.people.registration import SignUp
-from simplerace_league.people.students import Student, is_named_in, may_be_listed
-from simplerace_league.people.teams import give_new_token
+from simplerace_league.people.students import Student, may_be_listed
 from simplerace_league.records import Team
 from simplerace_league.store.folder import League
 
@@ -32,30 +33,39 @@ def sign_up(league: League, caller: Caller, asked: SignUp) -> tuple[Team, str]:
     if settings.registration == "code" and not is_right:
         raise WrongCode("that is not this league's code; ask the organiser for it")
     name, teams = names.clean_name(asked.name), league.read.team_names()
-    names.check_unique([*teams, TeamName(-1, name, name)])
     given = (Student(None, 0, each.student_id, each.name, each.email) for each in asked.members)
     members = [each for each in dict.fromkeys(given) if each.key]
-    alias = made_up_alias({*names.by_name(teams)}) if is_named_in(name, members) else name
+    if name.casefold() in (team.alias.casefold() for team in teams):
+        raise NameTaken(f"{name!r} is another team's name or alias; choose another")
+    alias = made_up_alias({*names.by_name(teams)}) if gives_away(name, members) else name
+    name = _private_name(name, teams)
+    names.check_unique([*teams, TeamName(-1, name, alias)])
     team_id = league.write.add_team(name, alias)
-    token = give_new_token(league, team_id)
+    token = league.people.issue("token", caller, team=team_id)
     league.write.update_team(team_id, "awaits_approval", settings.registration == "approval")
     added = _add_members(league, team_id, members)
-    what = f"signed up; members: {added}"
-    if added < len(members):
-        what += f"; left out, as they are in the league already: {len(members) - added}"
-    record(league, caller, "sign_up", what, team_id)
+    record(league, caller, "sign_up", team_id, students=added, left_out=len(members) - added)
     return league.team_with_id(team_id), token
+
+
+def _private_name(name: str, teams: list[TeamName]) -> str:
+    """Add a number if any team's name is private, since a clash with that would give it away."""
+    if all(team.name == team.alias for team in teams):
+        return name
+    taken = names.by_name(teams)
+    numbered = (f"{name[: names.MAX_NAME - 8]} ({number})" for number in count(len(teams) + 1))
+    return next(each for each in numbered if each.casefold() not in taken)
 
 
 def _add_members(league: League, team_id: int, members: list[Student]) -> int:
     """Anyone who is listed already is left out in silence, as a refusal would give them away."""
-    listed, added = league.read.students(), []
+    listed, added = league.people.students(), []
     for member in members:
         if not may_be_listed(member, listed):
             added.append(member._replace(team=team_id))
             # Teammates may share an address.
             listed.append(member._replace(email=""))
-    league.write.save_students(added)
+    league.people.save_students(added, league.now())
     return len(added)
 
 
@@ -63,7 +73,7 @@ def _add_members(league: League, team_id: int, members: list[Student]) -> int:
 def approve_team(league: League, caller: Caller, name: str) -> Team:
     team = _waiting_team(league, name)
     league.write.update_team(team.id, "awaits_approval", False)
-    record(league, caller, "approve_team", "approved", team.id)
+    record(league, caller, "approve", team.id)
     return league.team_with_id(team.id)
 
 
@@ -71,7 +81,7 @@ def approve_team(league: League, caller: Caller, name: str) -> Team:
 def reject_team(league: League, caller: Caller, name: str) -> Team:
     """Its token stops working, and its name is free again."""
     team = _waiting_team(league, name)
-    record(league, caller, "reject_team", "rejected", team.id)
+    record(league, caller, "reject", team.id)
     return remove_team(league, caller, team.name)[0]
 
 
@@ -104,7 +114,7 @@ def count_sign_ups(league: League, caller: Caller) -> int:
 def sign_ups(league: League, caller: Caller) -> list[WaitingTeam]:
     """The teams that wait for approval, earliest first."""
     return [
-        WaitingTeam(team.id, team.name, team.alias, league.read.students(team.id))
+        WaitingTeam(team.id, team.name, team.alias, league.people.students(team.id))
         for team in league.read.teams().values()
         if team.awaits_approval
     ]

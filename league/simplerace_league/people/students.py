@@ -172,17 +172,3 @@ def may_be_listed(person: Student, students: Sequence[Student]) -> bool:
         if key(row)
         for each in students
     )
-
-
-def is_named_in(text: str, students: Sequence[Student]) -> bool:
-    """Whether the text holds the whole name, ID or email of one of them, however it is spaced."""
-
-    def words(text: str) -> str:
-        return " ".join(re.findall(r"[^\W_]+", text.casefold()))
-
-    details = (
-        words(detail)
-        for each in students
-        for detail in (each.name, _name(each), each.student_id, each.email)
-    )
-    return any(each and f" {each} " in f" {words(text)} " for each in details)

@@ -61,6 +61,8 @@ class ConnectedTeams:
     async def knows(self, token: str) -> bool:
         """The token of a team that waits for approval is refused, with that reason."""
         caller = await self._threads.read(queries.caller_with_token, token)
+        if caller.team is None:  # a person at the keyboard shows their session
+            caller = await self._threads.read(queries.caller_with_session, token)
         if caller.team and (team := await self._threads.read(_team, caller.team)).awaits_approval:
             raise Fault("unauthorized", str(why_excluded(team)))
         return caller.role == "team"

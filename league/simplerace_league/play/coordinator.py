@@ -13,6 +13,7 @@ from simplerace_errors import UserError
 from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest.schedule import blocks_left
+from simplerace_league.copies import marked
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.connected_teams import ConnectedTeams
@@ -89,6 +90,7 @@ class Coordinator:
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
         with closing(self):
+            await self._threads.change(commands.finish_erasing, LEAGUE)
             while await self._turn():
                 report(Progress(self._trials_left, self._connected.waiting_for))
 
@@ -96,6 +98,8 @@ class Coordinator:
         """Go on until cancelled, whatever goes wrong."""
         self.niceness = SERVERS_NICENESS
         with closing(self):
+            with self._logged("An erase could not be finished"):
+                await self._threads.change(commands.finish_erasing, LEAGUE)
             while True:
                 with self._logged("The earlier settings stay"):
                     await self._threads.read(League.reload_settings)
@@ -178,11 +182,16 @@ class Coordinator:
         if due.new_matches and await self._holds_jobs_lock():
             await self._threads.change(commands.add_matches, LEAGUE, due.new_matches)
             due, waiting, _ = await self._threads.read(_jobs_due, under_way | postponed)
+        if due.searches and await self._holds_jobs_lock():
+            found = [await self._threads.read(marked.compare, each) for each in due.searches]
+            await self._threads.change(marked.store_comparisons, LEAGUE, found)
         self._due, self._waiting = due, waiting
         # A connected team's provisional run is played as it asks, or not at all.
         runs = [run for run in due.runs if not (run.is_connected and run.kind == "provisional")]
         self._trials_left = sum(run.left for run in runs)
-        self._is_anything_due = bool(self._trials_left or due.must_advance or due.new_matches)
+        self._is_anything_due = any(
+            [self._trials_left, due.must_advance, due.new_matches, due.searches]
+        )
         self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
         await self._connected.start_ready_runs(due)
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)

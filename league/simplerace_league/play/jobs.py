@@ -8,8 +8,9 @@ from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league.contest.ranking import ABSENT
-from simplerace_league.play.recording import Playback, Recording
+from simplerace_league.play.recording import Playback, Recording, recording_of
 from simplerace_league.records import (
+    STARTER,
     Entry,
     JobResult,
     Run,
@@ -23,6 +24,7 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.store.folder import League
 from simplerace_protocol.messages import Done, TrialResult
+from simplerace_server import bundle, kits
 from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.lockstep import LockstepBot
@@ -57,6 +59,8 @@ def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
         return Source(archive=archive, any_bot=entry.any_bot)
     if entry.kind == "connected":
         return Source()
+    if entry.content == STARTER:
+        return Source(archive=bundle.pack(kits.starter_files(league.game.name))[1])
     if entry.content in league.game.house_bots:
         return Source(house=entry.content)
     return Source(command=builtin(league.game.name, entry.content))
@@ -69,8 +73,11 @@ def job_of(
     house = blocks_of(league.game, run.kind, run.settings.trials)[1]
     host = Host.of(league.settings, league.folder)
     origin = Origin.of(league.game)
+    recording = recording_of(league.game, run.settings, run.seed) if run.kind == "answers" else None
+    if recording and sources[0].house:  # a house bot acts inside the game, which is not played here
+        sources = [Source(command=builtin(league.game.name, sources[0].house))]
     return Job(
-        origin.game, run.settings, run.seed, block, sources, house, host, attempt, None, origin
+        origin.game, run.settings, run.seed, block, sources, house, host, attempt, recording, origin
     )
 
 

@@ -4,16 +4,21 @@ Two bots that drive for themselves part ways at their first difference, however 
 change to a bot changes only a few of its answers.
 """
 
+import json
 import random
 from array import array
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from simplerace_games import find_game
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
+from simplerace_league.records import ANSWERS_CAP_FACTOR, RunSettings
 from simplerace_server.match import Block
 
+MAX_LATE_SHARE = 0.02
 STEPS = 6000
 STEPS_OF_A_SLOW_GAME = 1500  # one whose bots may think for more than 1 ms
 HELD_STEPS = (3, 25)  # of a random action
@@ -35,6 +40,25 @@ class Recording(NamedTuple):
     @property
     def repeated_steps(self) -> int:
         return len(self.clips[0].rows)
+
+
+def recording_of(game: Game, settings: RunSettings, seed: int) -> Recording:
+    return _recording_of(game.name, json.dumps(settings.rules), seed)
+
+
+@lru_cache(maxsize=2)
+def _recording_of(name: str, rules: str, seed: int) -> Recording:
+    game = find_game(name)
+    return record(game, game.rules(json.loads(rules)), seed)
+
+
+def why_left_out(problem: str | None, late_steps: int, answers: Sequence[bytes]) -> str | None:
+    """Why a bot's answers cannot be compared."""
+    if problem or not answers:
+        return f"it failed: {problem}"
+    if late_steps > MAX_LATE_SHARE * len(answers[0]):
+        return f"it was too often late, even with {ANSWERS_CAP_FACTOR} times the cap"
+    return None
 
 
 def record(game: Game, rules: Any, seed: int) -> Recording:

@@ -2,16 +2,20 @@
 
 import secrets
 
+import msgpack
+
 from simplerace_league.contest import schedule
 from simplerace_league.contest.phases import close
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Milestone
+from simplerace_league.course.releases import settle
 from simplerace_league.ladder import freezing
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.mentions import ERASED
-from simplerace_league.records import JobResult, Run, SideResult
+from simplerace_league.play.due import left_to_do
+from simplerace_league.records import JobResult, Run, SideResult, TrialScore
 from simplerace_league.store import erasing, locks
 from simplerace_league.store.folder import League
 
@@ -27,41 +31,58 @@ def advance(league: League, caller: Caller) -> None:
     for milestone in status.milestones:
         if milestone.seed is None and milestone.due < now:
             _start_milestone(league, caller, milestone)
-    for bot in Marking(league.tables(), now).missing_builtin_teams():
+        elif milestone.seed and _is_renamed_or_moved(league, milestone):
+            league.update_milestone(milestone)
+    for bot in left_to_do(league, league.marking()).builtin_bots:
         league.write.add_builtin_team(bot, now)
     tables = league.tables()
-    for kind, entries, run, key in league.runs_left(Marking(tables, now)):
+    for kind, entries, run, key in left_to_do(league, Marking(tables, now)).runs:
         if run:
             continue
-        owner = league.team_with_id(entries[0].team)
+        owner = tables.team(entries[0].team)
         if outdated := owner.run_of(kind, *entries, milestone=key):
             league.write.void_runs([outdated], "the rules, trials or cap were changed", now)
         seed = schedule.common_seed(tables.status, kind, entries, key)
         seed = secrets.randbits(128) if seed is None else seed
         league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)
+    if status.released:
+        settle(league)
+
+
+def _is_renamed_or_moved(league: League, milestone: Milestone) -> bool:
+    stored = league.stored_milestones()[milestone.key]
+    return (stored["name"], stored.get("due")) != (milestone.name, milestone.due)
 
 
 def _start_milestone(league: League, caller: Caller, milestone: Milestone) -> None:
     """Its seed does not follow from the closing seed, which may be public while versions come."""
-    earlier = league.played_milestones().get(milestone.key, {})
+    earlier = league.stored_milestones().get(milestone.key, {})
+    settings = league.settings.milestone_settings[milestone.name.casefold()]
+    seed = earlier.get("seed", hex(secrets.randbits(128)))
     league.update_milestone(
-        milestone,
-        seed=earlier.get("seed", hex(secrets.randbits(128))),
-        settings=league.settings.milestone_settings[milestone.key]._asdict(),
-        time=league.now(),
-        released=False,
+        milestone, {"seed": seed, "settings": settings._asdict(), "time": league.now()}
     )
-    record(league, caller, "fix_milestone", f"{milestone.name} fell due")
+    record(league, caller, "fell_due", milestone=milestone.name)
 
 
 @command("league")
 def store_job(league: League, caller: Caller, run: Run, result: JobResult) -> None:
+    if run.kind == "answers":
+        result = _as_one_trial(result)
     if result.sides[0].trials:
         sides = [
             _as_erased(side) if erasing.is_erased(league.db, entry.id) else side
             for entry, side in zip(run.entries, result.sides, strict=True)
         ]
         league.write.add_job(run, result._replace(sides=sides), league.now())
+
+
+def _as_one_trial(result: JobResult) -> JobResult:
+    """The answers to a recording are stored where a replay would be."""
+    (side,) = result.sides
+    verdict = next((each.verdict for each in side.trials if each.verdict != "ok"), "ok")
+    trial = TrialScore(0, 0, sum(each.late_steps for each in side.trials), verdict)
+    return JobResult([side._replace(trials=[trial], run_log="")], msgpack.packb(result.answers))
 
 
 def _as_erased(side: SideResult) -> SideResult:
@@ -83,4 +104,4 @@ def begin_attempt(league: League, caller: Caller, run_id: int) -> Run | None:
 
 @command("league")
 def note_interruption(league: League, caller: Caller, run: Run, trial: int) -> None:
-    record(league, caller, "note_interruption", f"run {run.id} was interrupted at trial {trial}")
+    record(league, caller, "interruption", run=run.id, trial=trial)

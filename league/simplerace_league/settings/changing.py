@@ -14,6 +14,7 @@ from simplerace_league.settings.editing import Keys, checked_changes, editable, 
 from simplerace_league.settings.migration import upgraded
 from simplerace_league.settings.rewriting import rewritten
 from simplerace_league.store.folder import League
+from simplerace_league.store.milestones import terms_of
 from simplerace_league.times import show_time
 
 MAX_HISTORY_CHARACTERS = 4000
@@ -45,7 +46,7 @@ def edit_settings(
         if not confirm and (will := list(_consequences(league, old, new))):
             return Edit(revision, will)
         what = "; ".join(_described(changes, shown))[:MAX_HISTORY_CHARACTERS]
-        record(league, caller, "edit_settings", f"settings changed: {what}")
+        record(league, caller, "settings", reason=what)
         _read_unchanged(league, revision)  # a text editor takes no lock
         try:
             league.replace_settings(new_text)
@@ -135,21 +136,19 @@ def _runs_played_again(league: League, before: Status, after: Status) -> Iterato
 def _milestones_affected(league: League, before: Status, after: Status) -> Iterator[str]:
     earlier = {each.key: each for each in before.milestones}
     later = {each.key: each for each in after.milestones}
-    decided = {each.milestone for team in league.read.teams().values() for each in team.decisions}
-    decided |= {key for _, key in league.read.student_overrides()}
     for key, each in earlier.items():
         is_played = each.seed is not None
-        if key not in later and (is_played or key in decided):
+        if key in before.released and later.get(key) != each:
+            yield f"The released marks of {each.name} stand, until you release them again."
+        elif key not in later and key in league.stored_milestones():
             yield (
                 f"{each.name} {'was played' if is_played else 'has decisions for some teams'}. "
-                "Its marks, extensions and overrides are stored under that name, and no longer "
-                "count once it is renamed or removed. Putting the name back restores them."
+                "Its marks, extensions and overrides no longer count once it is removed, or gets "
+                "both another name and another date. Putting the name back restores them."
             )
         elif is_played and later[key].seed is None:
             yield f"{each.name} was played. It opens again, and has no marks until its new date."
-        elif is_played and (later[key].goals, later[key].due, after.late) != (
-            *(each.goals, each.due, before.late),
-        ):
+        elif is_played and terms_of(later[key]) != terms_of(each):
             yield f"{each.name} was played, and its marks may change at once."
     for key, each in later.items():
         was_past = key in earlier and earlier[key].due < league.now()

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.course.milestones import Milestone
+from simplerace_league.course.milestones import LateRules, Milestone
 from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
@@ -236,9 +236,11 @@ class Settings(Strict):
         """In the order of their dates."""
         milestones = (
             Milestone(
+                key=each.name.casefold(),
                 name=each.name,
                 due=to_timestamp(each.due),
                 goals=[goal.goal for goal in each.goals],
+                late=LateRules(**dict(self.late)),
                 own_rules=each.rules,
                 is_secret=each.secret,
             )

@@ -25,25 +25,22 @@ _TEXTS = [
     ("logs", "problem", _TEAM_OF_LOG),
     ("logs", "build_log", _TEAM_OF_LOG),
     ("logs", "run_log", _TEAM_OF_LOG),
-    ("events", "what", "team"),
-    ("decisions", "reason", "ifnull(team, (SELECT team FROM students WHERE id = student))"),
+    ("history", "name", "team"),
+    ("history", "new_name", "team"),
+    ("history", "reason", "team"),
+    (
+        "decisions",
+        "reason",
+        "ifnull(team, (SELECT team FROM memberships WHERE person = student AND until IS NULL))",
+    ),
 ]
 
 
-def former_students(db: Database) -> list[Student]:
-    """Those who left the list, and the earlier details of those on it. The latest come first."""
-    query = "SELECT student, team, student_id, name, email FROM former_students ORDER BY rowid DESC"
-    return [Student(*row) for row in db.rows(query)]
-
-
-def drop_student(db: Database, student: Student) -> None:
-    db.rows("DELETE FROM students WHERE id = ?", student.number)
-
-
 def forget_students(db: Database, students: Iterable[Student]) -> None:
+    """Their memberships, credentials, decisions and marks go with them."""
     numbers = [[each.number] for each in students]
-    db.for_each("DELETE FROM students WHERE id = ?", numbers)
-    db.for_each("DELETE FROM former_students WHERE student = ?", numbers)
+    db.for_each("UPDATE history SET reason = '' WHERE about = ?", numbers)
+    db.for_each("DELETE FROM people WHERE id = ?", numbers)
 
 
 def rename_removed_team(db: Database, team_id: int, name: str) -> None:
@@ -88,7 +85,7 @@ def is_erased(db: Database, entry_id: int) -> bool:
 
 
 def rewrite_texts(db: Database, rewrite: Callable[[str, int | None, str], str]) -> None:
-    """`rewrite` takes the table, the team and the text. Logs can be large, so it goes in steps."""
+    """`rewrite` takes the column, the team and the text. Logs can be large, so it goes in steps."""
     for table, column, team in _TEXTS:
         last = 0
         while rows := db.rows(
@@ -102,7 +99,7 @@ def rewrite_texts(db: Database, rewrite: Callable[[str, int | None, str], str]) 
                 [
                     (new, row)
                     for row, owner, text in rows
-                    if (new := rewrite(table, owner, text)) != text
+                    if (new := rewrite(f"{table}.{column}", owner, text)) != text
                 ],
             )
 

@@ -1,5 +1,6 @@
 """A league's folder: its settings, database and entries. Several processes may have it open."""
 
+import hashlib
 import json
 import logging
 import os
@@ -9,8 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing, suppress
-from dataclasses import replace
-from itertools import chain
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +18,20 @@ from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league import settings
-from simplerace_league.contest import schedule
 from simplerace_league.contest.entries import why_no_new_team
 from simplerace_league.contest.standings import Tables
+from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import LateRules, Milestone
-from simplerace_league.people.names import by_name, find_name
+from simplerace_league.people.names import TeamName, by_name, find_name
 from simplerace_league.people.students import Student, find_student
-from simplerace_league.records import LadderRules, RunSettings, Status, Team, WantedRun
+from simplerace_league.records import LadderRules, RunSettings, Status, Team
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.store import migrations
 from simplerace_league.store.database import Database
+from simplerace_league.store.migrations import marks_of_version_3
+from simplerace_league.store.milestones import Stored, course_of
+from simplerace_league.store.people import People
 from simplerace_league.store.reading import Reader
 from simplerace_league.store.writing import Writer
 
@@ -51,8 +54,8 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
     draft.unlink(missing_ok=True)
     draft.touch(mode=0o600)
     with closing(Database(draft)) as db:
+        migrations.create(db)
         with db.writing():
-            migrations.create(db)
             Writer(db).set_metadata("seed", hex(seed))
             Writer(db).set_metadata("origin", Origin.of(find_game(chosen.game)))
         db.rows("PRAGMA journal_mode = WAL")
@@ -107,6 +110,7 @@ class League:
         self._builtin_bots = builtin_bots
         self.db = Database(self.folder / DATABASE)
         self.write = Writer(self.db)
+        self.people = People(self.db)
         self._settings_text: bytes | None = None
         self._maps: dict[str, object] = {}
         self._reloading = threading.Lock()
@@ -117,9 +121,18 @@ class League:
             migrations.migrate(self.db)
             self.reload_settings()
             self._upgrade_settings()
+            self._convert_old_marks()
+            # It tells this league from others on the host, and from a copy of itself.
+            identity = f"{self.metadata()['id']} {self.folder}".encode(errors="replace")
+            self.public_id = hashlib.sha256(identity).hexdigest()[:12]
         except BaseException:
             self.close()
             raise
+
+    def _convert_old_marks(self) -> None:
+        if self.metadata().get("has_marks_of_version_3"):
+            with self.db.writing():
+                marks_of_version_3.convert(self.db, self.settings, self.marking)
 
     def close(self) -> None:
         self.db.close()
@@ -152,6 +165,8 @@ class League:
                 self.game = find_game(new.game)
                 self.read = Reader(self.db, self.game)
             self._known_bots = known
+            trained = [bot for bot in known if bot not in self.game.house_bots]
+            self._trained_bots = trained if find_spec("numba") else []
             self.settings = new
             self._settings_text, self._maps = text, maps
 
@@ -194,13 +209,8 @@ class League:
         """`under` gives what it would be with other settings."""
         metadata, chosen = self.metadata(), under or self.settings
         fixed = metadata if metadata.get("closed") else {}
-        # A milestone whose date was moved past the time at which it fell due is open again.
-        stored = metadata.get("milestones", {})
-        played = {
-            each.key: stored[each.key]
-            for each in chosen.course
-            if each.key in stored and stored[each.key]["time"] > each.due
-        }
+        staff_seed = int(metadata["id"], 16)
+        course = course_of(chosen, metadata.get("milestones", {}), staff_seed)
         return Status(
             name=chosen.name,
             game=self.game,
@@ -217,16 +227,14 @@ class League:
             updates_close=chosen.deadline(chosen.updates_close),
             zone=chosen.zone,
             ladder=_ladder_rules(chosen, fixed),
-            milestones=[
-                replace(each, seed=int(found["seed"], 16), released=found["released"])
-                if (found := played.get(each.key))
-                else each
-                for each in chosen.course
-            ],
-            milestone_settings=chosen.milestone_settings
-            | {key: RunSettings(**each["settings"]) for key, each in played.items()},
+            milestones=course.milestones,
+            milestone_settings=course.settings,
+            staff_seed=staff_seed,
+            milestone_seeds=course.seeds,
+            released=course.released,
             late=LateRules(**dict(chosen.late)),
             builtin_bots=self._known_bots,
+            trained_bots=self._trained_bots,
         )
 
     def why_no_sign_up(self) -> str | None:
@@ -238,35 +246,49 @@ class League:
             return "this league is full; ask the organiser to make room for more teams"
         return None
 
-    def played_milestones(self) -> dict[str, dict[str, Any]]:
-        """What was fixed for each one when it fell due, by its key."""
+    def stored_milestones(self) -> dict[str, Stored]:
         return dict(self.metadata().get("milestones", {}))
 
-    def update_milestone(self, milestone: Milestone, **changes: object) -> None:
-        played = self.played_milestones()
-        played[milestone.key] = played.get(milestone.key, {}) | changes | {"name": milestone.name}
-        self.write.set_metadata("milestones", played)
+    def update_milestone(self, milestone: Milestone, changes: Stored | None = None) -> None:
+        """Store its name and date, by which it is found again, and these changes."""
+        stored = self.stored_milestones()
+        found = stored.setdefault(milestone.key, {})
+        found.update({"name": milestone.name, "due": milestone.due})
+        found.update(changes or {})
+        self.write.set_metadata("milestones", stored)
 
     def tables(self, *, aliases: bool = False) -> Tables:
-        return Tables(
-            self.status(), self.read.teams(), self.read, aliases, self.read.builtin_teams()
-        )
+        read = self.read
+        others = read.builtin_teams(), read.removed_teams()
+        return Tables(self.status(), read.teams(), read, aliases, *others)
 
-    def runs_left(self, marking: Marking) -> list[WantedRun]:
-        """Every run that is wanted and unfinished, once."""
-        found = [[each for each in schedule.wanted(marking.tables) if not each.is_finished]]
-        if marking.tables.status.milestones:
-            found += self.read.for_each_team("marks", marking.shared_inputs(), marking.runs_left)
-        return [*{(run.kind, run.milestone, run.entries): run for run in chain(*found)}.values()]
+    def marking(self) -> Marking:
+        return Marking(self.tables(), self.now())
+
+    def deadlines(self) -> Deadlines:
+        return Deadlines(self.status(), self.read.any_team)
 
     def team_named(self, name: str) -> Team:
         return self.team_with_id(find_name(self.read.team_names(), name).id)
 
+    def team_now_or_then(self, name: str) -> Team:
+        """Find a team, or else one that was merged or removed, and may still have marks."""
+        key = " ".join(name.split()).casefold()
+        if key not in by_name(self.read.team_names()) and key in by_name(self._removed_names()):
+            return self.read.any_team(by_name(self._removed_names())[key].id)
+        return self.team_named(name)
+
+    def _removed_names(self) -> list[TeamName]:
+        return [
+            TeamName(team.id, team.name, team.name) for team in self.read.removed_teams().values()
+        ]
+
     def team_or_student(self, text: str) -> Team | Student:
         """A team's name or alias comes first."""
-        students = self.read.students()
-        if " ".join(text.split()).casefold() in by_name(self.read.team_names()) or not students:
-            return self.team_named(text)
+        students = self.people.students()
+        teams = [*self.read.team_names(), *self._removed_names()]
+        if " ".join(text.split()).casefold() in by_name(teams) or not students:
+            return self.team_now_or_then(text)
         try:
             return find_student(students, text)
         except UserError as error:

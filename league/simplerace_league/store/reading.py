@@ -4,28 +4,32 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from operator import is_
 from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
 from simplerace_league.contest.ranking import BriefScore, Score, brief_score_of, score_of
+from simplerace_league.course.milestones import Basis, GoalMark, Mark
+from simplerace_league.history import Event
 from simplerace_league.ladder.rules import MatchScore, match_score
-from simplerace_league.people.callers import Caller
 from simplerace_league.people.names import MAX_TEAMS, TeamName
-from simplerace_league.people.students import Student
-from simplerace_league.records import Decision, Entry, Run, RunSettings, Team, Teams, TrialScore
+from simplerace_league.records import (
+    Decision,
+    Entry,
+    FlaggedPair,
+    Member,
+    Membership,
+    Run,
+    RunSettings,
+    Team,
+    Teams,
+    TrialScore,
+)
 from simplerace_league.store.database import Database
 
 Value = TypeVar("Value")
 Row = TypeVar("Row", Entry, Run)
 _DECISION = ", ".join(Decision._fields)
-
-
-class Event(NamedTuple):
-    time: float
-    team: int | None
-    what: str
-    who: str
-    command: str
 
 
 class JobLog(NamedTuple):
@@ -41,6 +45,11 @@ def _run_settings(text: str) -> RunSettings:
     return RunSettings(**json.loads(text))
 
 
+def _mark(text: str) -> Mark:
+    mark = Mark(**json.loads(text))
+    return mark._replace(goals=tuple(map(GoalMark._make, mark.goals)), basis=Basis(*mark.basis))
+
+
 def _reusing(rows: tuple[Row, ...], earlier: tuple[Row, ...]) -> tuple[Row, ...]:
     """Rows that have not changed stay the same objects, which spares the garbage collector."""
     by_id = {row.id: row for row in earlier}
@@ -54,7 +63,7 @@ class Reader:
         self._db, self._game = db, game
         self._teams: dict[int, tuple[int, Team]] = {}  # each with its revision
         self._all_teams: tuple[int, dict[int, Team]] = 0, {}
-        self._derived: dict[str, tuple[object, dict[int, tuple[Team, Any]]]] = {}
+        self._derived: dict[str, tuple[object, dict[int, tuple[list[Team], Any]]]] = {}
         # The trials of a finished run never change.
         self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
         self._brief_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_brief_score)
@@ -67,20 +76,34 @@ class Reader:
     def for_each_team(
         self, name: str, depends_on: object, compute: Callable[[Team], Value]
     ) -> list[Value]:
-        """It is computed again only for teams that have changed, or when `depends_on` has."""
+        """Compute a value for each team, or reuse it.
+
+        It is reused until `depends_on` changes, or the team, or one that a member was in before.
+        """
         depended_on, known = self._derived.get(name, (None, {}))
         if depended_on != depends_on:
             known = {}
         found = {}
         for team in self.teams().values():
+            inputs = [team, *map(self.any_team, team.related)]
             before = known.get(team.id)
-            found[team.id] = before if before and before[0] is team else (team, compute(team))
-        self._derived[name] = depends_on, found
+            is_same = before is not None and all(map(is_, before[0], inputs))
+            found[team.id] = before if before and is_same else (inputs, compute(team))
+        if not self._db.is_writing:
+            self._derived[name] = depends_on, found
         return [value for _, value in found.values()]
 
     def team(self, team_id: int) -> Team | None:
+        """Find a team, unless it was removed or merged."""
         revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
-        return self._team_at(team_id, revision) if revision else None
+        team = self._team_at(team_id, revision) if revision else None
+        return None if team is None or team.is_removed else team
+
+    def any_team(self, team_id: int) -> Team:
+        revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
+        team = self._team_at(team_id, revision)
+        assert team
+        return team
 
     def teams(self) -> Teams:
         """Only the teams that have changed since the last call are read again."""
@@ -94,7 +117,7 @@ class Reader:
         query = "SELECT team, number FROM revisions WHERE number > ?"
         for team_id, number in self._db.rows(query, since):
             team = self._team_at(team_id, number)
-            if team and not team.is_builtin:
+            if team and not (team.is_builtin or team.is_removed):
                 teams[team_id] = team
             else:
                 teams.pop(team_id, None)
@@ -115,57 +138,15 @@ class Reader:
         )
         return [TeamName(*row) for row in rows]
 
-    def removed_teams(self) -> list[Team]:
-        """Under the names that they had, with their versions and nothing else."""
-        query = "SELECT id, removed FROM teams WHERE removed IS NOT NULL ORDER BY id"
-        return [
-            Team(team_id, name, name, versions=self._entries("team", team_id))
-            for team_id, name in self._db.rows(query)
-        ]
-
-    def team_with_token(self, token_hash: str) -> TeamName | None:
-        """The token is the team's, or that of one of its students."""
-        rows = self._db.rows(
-            "SELECT id, name, alias FROM teams WHERE token_hash = ? OR id = "
-            "(SELECT team FROM students JOIN student_tokens ON student = id WHERE token_hash = ?)",
-            *(token_hash, token_hash),
-        )
-        return TeamName(*rows[0]) if rows else None
-
-    def students_with_tokens(self) -> set[int]:
-        return {student for (student,) in self._db.rows("SELECT student FROM student_tokens")}
-
-    def staff(self) -> list[Caller]:
-        return [Caller(*row) for row in self._db.rows("SELECT role, name FROM staff ORDER BY name")]
-
-    def staff_with_token(self, token_hash: str) -> Caller | None:
-        rows = self._db.rows("SELECT role, name FROM staff WHERE token_hash = ?", token_hash)
-        return Caller(*rows[0]) if rows else None
-
-    def students(self, team_id: int | None = None) -> list[Student]:
-        which = "? IS NULL" if team_id is None else "team = ?"
-        query = f"SELECT id, team, student_id, name, email FROM students WHERE {which} ORDER BY id"
-        return [Student(*row) for row in self._db.rows(query, team_id)]
-
-    def memberships(self) -> defaultdict[int | None, list[tuple[int, float]]]:
-        """For each student, the teams that they have left and when, earliest first."""
-        found = defaultdict(list)
-        query = "SELECT student, team, until FROM memberships ORDER BY rowid"
-        for student, team, until in self._db.rows(query):
-            found[student].append((team, until))
-        return found
-
-    def student_overrides(self) -> dict[tuple[int | None, str], Decision]:
-        """By student and milestone."""
-        query = f"SELECT student, {_DECISION} FROM decisions WHERE team IS NULL ORDER BY id"
-        rows = ((student, Decision(*row)) for student, *row in self._db.rows(query))
-        latest = {(student, each.milestone): each for student, each in rows}
-        return {key: each for key, each in latest.items() if each.value is not None}
+    def removed_teams(self) -> Teams:
+        """Those that were removed or merged, under the names that they had."""
+        rows = self._db.rows("SELECT id FROM teams WHERE removed IS NOT NULL ORDER BY id")
+        return {team_id: self.any_team(team_id) for (team_id,) in rows}
 
     def run(self, run_id: int) -> Run | None:
         query = "SELECT team FROM runs JOIN entries ON entries.id = entry WHERE runs.id = ?"
-        team = self.team(self._db.value(query, run_id) or 0)
-        return next(run for run in team.runs if run.id == run_id) if team else None
+        team = self._db.value(query, run_id)
+        return next(run for run in self.any_team(team).runs if run.id == run_id) if team else None
 
     def trials(self, run: Run, side: int = 0) -> list[TrialScore]:
         return self._trials(run.id, side)
@@ -218,8 +199,20 @@ class Reader:
 
     def history(self, team_id: int | None = None) -> list[Event]:
         which = "team = ?" if team_id else "? IS NULL"
-        query = f"SELECT time, team, what, who, command FROM events WHERE {which} ORDER BY rowid"
-        return [Event(*row) for row in self._db.rows(query, team_id)]
+        rows = self._db.rows(f"SELECT * FROM history WHERE {which} ORDER BY rowid", team_id)
+        return [Event._make([*row, json.loads(details)]) for *row, details in rows]
+
+    def compared_entries(self) -> dict[str, set[int]]:
+        """For each milestone, the entries among which copies were looked for."""
+        rows = self._db.rows("SELECT milestone, entries FROM comparisons")
+        return {milestone: set(json.loads(entries)) for milestone, entries in rows}
+
+    def flagged_pairs(self, milestone: str) -> list[FlaggedPair]:
+        pairs = self._db.value("SELECT pairs FROM comparisons WHERE milestone = ?", milestone)
+        return [FlaggedPair(*each) for each in json.loads(pairs or "[]")]
+
+    def entry(self, entry_id: int) -> Entry:
+        return self._entries("id", entry_id)[0]
 
     def _trials(self, run_id: int, side: int) -> list[TrialScore]:
         query = "SELECT trial, score, late_steps, verdict FROM trials WHERE run = ? AND side = ?"
@@ -240,35 +233,69 @@ class Reader:
         if known and known[0] == revision:
             return known[1]
         rows = self._db.rows(
-            "SELECT name, alias, landmark, token_hash, extension, chosen, disqualified, "
-            "benchmark, awaits_approval FROM teams WHERE id = ? AND removed IS NULL",
+            "SELECT name, alias, landmark, removed, disqualified, benchmark, awaits_approval, "
+            "EXISTS (SELECT * FROM credentials WHERE team = id) FROM teams WHERE id = ?",
             team_id,
         )
         if not rows:
             return None
-        name, alias, builtin_bot, token_hash, extension, chosen, disqualified, *flags = rows[0]
-        is_benchmark, awaits_approval = map(bool, flags)
-        query = f"SELECT {_DECISION} FROM decisions WHERE team = ? ORDER BY id"
-        versions = _reusing(self._entries("team", team_id), known[1].versions if known else ())
-        runs = _reusing(self._runs(team_id, versions), known[1].runs if known else ())
+        name, alias, builtin_bot, removed, disqualified, *flags = rows[0]
+        is_benchmark, awaits_approval, has_token = map(bool, flags)
+        held = _reusing(self._entries("team", team_id), known[1].versions if known else ())
+        runs = _reusing(self._runs(team_id, held), known[1].runs if known else ())
+        moved = self._db.rows(
+            "SELECT entry FROM moved_versions JOIN entries ON id = entry WHERE from_team = ? "
+            "ORDER BY version",
+            team_id,
+        )
+        query = "SELECT entry, time FROM moved_versions WHERE into_team = ?"
+        gets_marks = not (builtin_bot or removed or is_benchmark or awaits_approval)
         team = Team(
             id=team_id,
-            name=builtin_bot or name,
-            alias=builtin_bot or alias,
-            has_token=bool(token_hash),
-            extension=extension,
-            chosen=chosen,
+            name=builtin_bot or removed or name,
+            alias=builtin_bot or removed or alias,
+            has_token=has_token,
             disqualified=disqualified,
-            versions=versions,
+            versions=held or tuple(self.entry(entry) for (entry,) in moved),
             runs=runs,
             is_builtin=bool(builtin_bot),
             is_benchmark=is_benchmark,
             awaits_approval=awaits_approval,
-            decisions=tuple(map(Decision._make, self._db.rows(query, team_id))),
+            is_removed=bool(removed),
+            decisions=self._decisions("team", team_id),
+            members=self._members(team_id) if gets_marks else (),
+            merged_at=dict(self._db.rows(query, team_id)),
         )
         if not self._db.is_writing:
             self._teams[team_id] = revision, team
         return team
+
+    def _members(self, team_id: int) -> tuple[Member, ...]:
+        rows = self._db.rows(
+            "SELECT person, until FROM memberships WHERE team = ? ORDER BY person", team_id
+        )
+        if not rows:
+            return (Member(None, (Membership(team_id),), (), self._released("team", team_id)),)
+        return tuple(self._member(person) for person, until in rows if until is None)
+
+    def _member(self, person: int) -> Member:
+        query = "SELECT team, until FROM memberships WHERE person = ? ORDER BY rowid"
+        memberships = tuple(
+            Membership(team) if until is None else Membership(team, until)
+            for team, until in self._db.rows(query, person)
+        )
+        # A team may have had its marks before the class list came.
+        released = self._released("team", memberships[0].team) | self._released("student", person)
+        return Member(person, memberships, self._decisions("student", person), released)
+
+    def _decisions(self, column: str, value: int) -> tuple[Decision, ...]:
+        query = f"SELECT {_DECISION} FROM decisions WHERE {column} = ? ORDER BY id"
+        return tuple(map(Decision._make, self._db.rows(query, value)))
+
+    def _released(self, column: str, value: int) -> dict[str, Mark | None]:
+        query = f"SELECT milestone, mark FROM released_marks WHERE {column} = ? ORDER BY id"
+        latest = dict(self._db.rows(query, value))
+        return {key: None if text == "null" else _mark(text) for key, text in latest.items()}
 
     def _entries(self, column: str, value: int) -> tuple[Entry, ...]:
         query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE {column} = ?"

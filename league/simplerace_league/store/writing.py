@@ -4,31 +4,24 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from simplerace_league.course.milestones import Mark
+from simplerace_league.history import Event
 from simplerace_league.people.callers import Caller
-from simplerace_league.people.students import Student
 from simplerace_league.records import (
     Decision,
     Entry,
     EntryKind,
+    FlaggedPair,
     JobResult,
+    Member,
     Run,
     RunKind,
     RunSettings,
     Team,
 )
 from simplerace_league.store.database import Database
-from simplerace_league.store.reading import Event
 
-TeamColumn = Literal[
-    "name",
-    "alias",
-    "token_hash",
-    "extension",
-    "chosen",
-    "disqualified",
-    "benchmark",
-    "awaits_approval",
-]
+TeamColumn = Literal["name", "alias", "disqualified", "benchmark", "awaits_approval"]
 
 
 class Writer:
@@ -39,13 +32,9 @@ class Writer:
         self._db.rows("REPLACE INTO metadata VALUES (?, ?)", key, json.dumps(value))
 
     def add_event(self, event: Event) -> None:
-        self._db.rows(f"INSERT INTO events ({', '.join(Event._fields)}) VALUES (?,?,?,?,?)", *event)
-
-    def save_staff(self, member: Caller, token_hash: str) -> None:
-        self._db.rows("REPLACE INTO staff VALUES (?, ?, ?)", member.name, member.role, token_hash)
-
-    def remove_staff(self, member: Caller) -> None:
-        self._db.rows("DELETE FROM staff WHERE name = ?", member.name)
+        *values, details = event
+        query = f"INSERT INTO history VALUES ({', '.join('?' for _ in event)})"
+        self._db.rows(query, *values, json.dumps(details))
 
     def add_team(self, name: str, alias: str) -> int:
         query = "INSERT INTO teams (name, alias) VALUES (?, ?) RETURNING id"
@@ -62,64 +51,51 @@ class Writer:
             *(team.name, team.id),
         )
 
-    def renumber_versions(self, team_id: int, entries: Sequence[Entry]) -> None:
-        """Make these the team's versions, in this order."""
+    def move_versions(self, team: Team, into: Team, now: float) -> None:
+        """Give one team's versions to another, and number them all by their times."""
+        moved = [(entry.id, team.id, into.id, now) for entry in team.versions]
+        self._db.for_each("INSERT INTO moved_versions VALUES (?, ?, ?, ?)", moved)
+        entries = sorted([*into.versions, *team.versions], key=lambda entry: entry.received)
         for sign in (-1, 1):  # in two steps, as no two may ever share a number
             self._db.for_each(
                 "UPDATE entries SET team = ?, version = ? WHERE id = ?",
-                [(team_id, sign * number, entry.id) for number, entry in enumerate(entries, 1)],
+                [(into.id, sign * number, entry.id) for number, entry in enumerate(entries, 1)],
             )
 
-    def remove_team(self, team: Team, token_goes_to: int | None = None) -> None:
-        token_hash = self._db.value("SELECT token_hash FROM teams WHERE id = ?", team.id)
+    def remove_team(self, team: Team) -> None:
+        """Take it off every list, and free its names. Its rows stay."""
         unusable_name = f"\n{team.id}"
-        self._db.rows("DELETE FROM students WHERE team = ?", team.id)
         self._db.rows(
-            "UPDATE teams SET removed = name, name = ?, alias = ?, token_hash = NULL WHERE id = ?",
+            "UPDATE teams SET removed = name, name = ?, alias = ? WHERE id = ?",
             *(unusable_name, unusable_name, team.id),
         )
-        if token_goes_to:
-            self.update_team(token_goes_to, "token_hash", token_hash)
-
-    def save_students(self, students: Iterable[Student]) -> None:
-        self._db.for_each(
-            "INSERT INTO students VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
-            "team = excluded.team, student_id = excluded.student_id, name = excluded.name, "
-            "email = excluded.email",
-            students,
-        )
-
-    def save_student_tokens(self, hashes: Iterable[tuple[Student, str]]) -> None:
-        rows = [(student.number, token_hash) for student, token_hash in hashes]
-        self._db.for_each("REPLACE INTO student_tokens VALUES (?, ?)", rows)
-
-    def remove_student_tokens(self, team_id: int) -> None:
-        self._db.rows(
-            "DELETE FROM student_tokens WHERE student IN (SELECT id FROM students WHERE team = ?)",
-            team_id,
-        )
-
-    def note_leaving(self, students: Iterable[Student], now: float) -> None:
-        rows = [(each.number, each.team, now) for each in students]
-        self._db.for_each("INSERT INTO memberships VALUES (?, ?, ?)", rows)
 
     def add_decision(
-        self, decision: Decision, *, team: int | None = None, student: int | None = None
-    ) -> None:
+        self, decision: Decision, by: Caller, *, team: int | None = None, student: int | None = None
+    ) -> int:
+        """Store it under a new id, which is returned."""
+        row = decision._asdict() | {"id": None, "team": team, "student": student}
+        row |= {"role": by.role, "person": by.person}
+        query = f"INSERT INTO decisions ({', '.join(row)}) VALUES ({', '.join('?' for _ in row)})"
+        return int(self._db.value(f"{query} RETURNING id", *row.values()))
+
+    def add_released_mark(self, member: Member, key: str, mark: Mark | None, now: float) -> None:
+        """None takes back the mark that was released."""
+        team = None if member.person else member.team_at(now)
         self._db.rows(
-            f"INSERT INTO decisions (team, student, {', '.join(Decision._fields)}) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(team, student, *decision),
+            "INSERT INTO released_marks VALUES (NULL, ?, ?, ?, ?, ?)",
+            *(key, member.person, team, now, json.dumps(mark and mark._asdict())),
         )
 
-    def move_course_records(self, team: Team, into: Team) -> None:
-        """A team's choices of a version stay behind, unless the other team has no versions."""
-        self._db.rows("UPDATE memberships SET team = ? WHERE team = ?", into.id, team.id)
-        self._db.rows(
-            "UPDATE decisions SET team = ? WHERE team = ? "
-            "AND (kind NOT IN ('choice', 'pick') OR ?)",
-            *(into.id, team.id, not into.versions),
-        )
+    def save_comparison(
+        self, milestone: str, entries: Iterable[int], pairs: Sequence[FlaggedPair]
+    ) -> None:
+        row = milestone, json.dumps(sorted({*entries})), json.dumps(pairs)
+        self._db.rows("REPLACE INTO comparisons VALUES (?, ?, ?)", *row)
+
+    def set_drives_like(self, entry_id: int, bot: str) -> None:
+        query = "UPDATE entries SET drives_like = ? WHERE id = ? AND drives_like IS NOT ?"
+        self._db.rows(query, bot, entry_id, bot)
 
     def let_compete(self, team_id: int, until: float) -> None:
         """Versions of up to that time are no longer too late for the competition."""
@@ -140,8 +116,9 @@ class Writer:
     ) -> Entry:
         values = team_id, version, received, kind, content, size
         entry_id = self._db.value(
-            "INSERT INTO entries (team, version, received, kind, content, size, marks_only, any_bot)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "INSERT INTO entries "
+            "(team, version, received, kind, content, size, marks_only, any_bot) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
             *values,
             marks_only,
             any_bot,
@@ -211,7 +188,7 @@ class Writer:
                 *(run.id, number, first, side.ms_a_step, side.problem),
                 *(side.build_log, side.run_log),
             )
-            if entry.kind != "connected":
+            if entry.kind != "connected" and run.kind != "answers":
                 self._db.rows(
                     "UPDATE entries SET started = ?, problem = ? WHERE id = ? AND started IS NOT 1",
                     *(side.started, None if side.started else side.problem, entry.id),

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
-from simplerace_league.queries import Caller, show_time
+from simplerace_league.commands import Unconfirmed
+from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
 from simplerace_league.settings import parse_deadline
 from simplerace_protocol.validation import Integer
-from simplerace_web.middleware import Unconfirmed
 from simplerace_web.staff.routing import action_route, ask_first
 
 Reason = Annotated[str, Field(max_length=1000)]
@@ -25,11 +25,22 @@ def extend(
     until: str,
     milestone: str | None = None,
     reason: Reason = "",
+    confirm: bool = False,
 ) -> str:
     moment = parse_deadline(until, league.settings.zone)
-    found = commands.extend(league, caller, team, moment, milestone, reason)
-    what = milestone or "the competition"
-    return f"{found.name} may hand in for {what} until {show_time(moment, league.settings.zone)}."
+    return " ".join(
+        commands.extend(league, caller, team, moment, milestone, reason, confirm=confirm)
+    )
+
+
+def late(
+    league: League, caller: Caller, team: str, milestone: str, version: Integer | None = None
+) -> str:
+    return " ".join(commands.count_late(league, caller, team, milestone, version))
+
+
+def accept(league: League, caller: Caller, team: str, milestone: str, reason: Reason) -> str:
+    return " ".join(commands.accept(league, caller, team, milestone, reason))
 
 
 def token(league: League, caller: Caller, team: str, new_team: bool = False) -> dict[str, Any]:
@@ -55,7 +66,8 @@ def merge(league: League, caller: Caller, team: str, into: str, confirm: bool = 
         caller,
         confirm,
         f"The students and versions of {team} move to {into}, and {team} is gone.",
-        "The versions are numbered again by their times. Scores and marks follow the joined list.",
+        "The versions are numbered again by their times.",
+        "Marks that were already due stay as they are.",
     )
     return f"{team} is now a part of {commands.merge_teams(league, caller, team, into).name}."
 
@@ -83,9 +95,7 @@ def choose(
     milestone: str | None = None,
     reason: Reason = "",
 ) -> str:
-    commands.choose_version(league, caller, team, version, milestone, reason)
-    which = f"Version {version}" if version else "The latest version"
-    return f"{which} counts for {milestone}." if milestone else f"{which} counts."
+    return " ".join(commands.choose_version(league, caller, team, version, milestone, reason))
 
 
 def disqualify(
@@ -109,7 +119,8 @@ def rejudge(
         confirm,
         f"{whose}{f' for {milestone}' if milestone else ''} are played again"
         + ("." if team else ", under today's settings."),
-        "The earlier results stay on record and no longer count. Ranks and marks may change.",
+        "The earlier results stay on record and no longer count.",
+        "Ranks may change, and released marks stand.",
     )
     commands.rejudge(league, caller, team, reason, milestone)
     return "The runs are being played again. The overview shows how long that takes."
@@ -122,15 +133,17 @@ def override(
     milestone: str,
     reason: Reason,
     points: float | None = None,
+    confirm: bool = False,
 ) -> str:
     return " ".join(
-        commands.override_mark(league, caller, who, milestone, points, reason).sentences
+        commands.override_mark(league, caller, who, milestone, points, reason, confirm=confirm)
     )
 
 
-def release(league: League, caller: Caller, milestone: str, undo: bool = False) -> str:
-    name = commands.release_marks(league, caller, milestone, undo=undo)
-    return f"The marks for {name} are {'hidden' if undo else 'now on the pages of the teams'}."
+def release(
+    league: League, caller: Caller, milestone: str, undo: bool = False, confirm: bool = False
+) -> str:
+    return " ".join(commands.release_marks(league, caller, milestone, undo=undo, confirm=confirm))
 
 
 def close(league: League, caller: Caller, confirm: bool = False) -> str:
@@ -176,8 +189,7 @@ def stage(league: League, caller: Caller) -> dict[str, Any]:
 
 def drop(league: League, caller: Caller, student: str, confirm: bool = False) -> str:
     ask_first(caller, confirm, f"The student {student} leaves the list, and gets no marks.")
-    dropped = commands.drop_student(league, caller, student).student
-    return f"{dropped.name or dropped.key} is no longer on the list."
+    return " ".join(commands.drop_student(league, caller, student).sentences)
 
 
 def erase(
@@ -208,8 +220,8 @@ def add_staff(
     return {"message": f"This is the token of {name}. {SHOWN_ONCE}", "token": issued}
 
 
-def revoke_staff(league: League, caller: Caller, name: str) -> str:
-    return f"{commands.revoke_staff(league, caller, name).name} is no longer on the staff."
+def revoke_staff(league: League, caller: Caller, name: str, confirm: bool = False) -> str:
+    return " ".join(commands.revoke_staff(league, caller, name, confirm=confirm))
 
 
 def announce(league: League, caller: Caller, text: str = "") -> str:
@@ -220,7 +232,7 @@ def announce(league: League, caller: Caller, text: str = "") -> str:
 
 ACTIONS: list[Any] = [
     *(extend, token, revoke_token, alias, rename, merge, remove, choose, disqualify, rejudge),
-    *(override, release, close, reopen, publish, stage, drop, erase),
+    *(override, late, accept, release, close, reopen, publish, stage, drop, erase),
     *(approve, reject, add_staff, revoke_staff, announce),
 ]
 

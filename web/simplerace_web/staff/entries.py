@@ -11,13 +11,14 @@ from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_server import bundle
 from simplerace_web import authentication
-from simplerace_web.handing_in import body_of
+from simplerace_web.handing_in import body_of, late_for
 from simplerace_web.middleware import Refusal
 
 
 class _Options(Strict):
     team: str
     bot: str | None = None  # a built-in one, in place of a file
+    late_for: list[str] | None = None
     benchmark: Literal["true", "false"] = "false"
     new_team: Literal["true", "false"] = "false"
 
@@ -25,7 +26,7 @@ class _Options(Strict):
 def routes(service: Service) -> list[web.RouteDef]:
     async def add(request: web.Request) -> web.Response:
         caller = await authentication.required_organiser(service, request)
-        options = _Options.parse(dict(request.query))
+        options = _Options.parse({**request.query, "late_for": late_for(request)})
         if request.content_type.startswith("multipart/"):
             raise Refusal(415, bundle.CURL_HINT)
         if bool(options.bot) == request.body_exists:
@@ -49,5 +50,12 @@ def routes(service: Service) -> list[web.RouteDef]:
 def _add(options: _Options, league: League, caller: Caller, bot: Bot, received: float) -> Receipt:
     new_team, benchmark = options.new_team == "true", options.benchmark == "true"
     return commands.add_entry(
-        league, caller, options.team, bot, received, new_team=new_team, benchmark=benchmark
+        league,
+        caller,
+        options.team,
+        bot,
+        received,
+        new_team=new_team,
+        benchmark=benchmark,
+        late_for=options.late_for,
     )

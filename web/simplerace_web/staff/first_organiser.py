@@ -24,6 +24,6 @@ def routes(service: Service) -> list[web.RouteDef]:
         key, name = fields.get("key", ""), fields.get("name", "")
         token = await service.change(commands.create_first_organiser, key, name)
         response = html(league_page(service.league, "staff/setup", token=token), 201)
-        return authentication.signed_in(request, response, token)
+        return await authentication.signed_in(service, request, response, token)
 
     return [web.get(PATH, form), web.post(PATH, create)]

@@ -9,13 +9,14 @@ from aiohttp import web
 
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
+from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller, as_text
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address
 from simplerace_web.advice import for_pages
-from simplerace_web.middleware import Refusal, Unconfirmed, read_json
+from simplerace_web.middleware import Refusal, read_json
 from simplerace_web.staff.routing import Address, page_route, staff_page
 
 COLUMNS = ("team", "id", "name", "email", "alias", "skip")
@@ -89,4 +90,11 @@ def _imported(done: commands.RosterImport, tokens: dict[str, str]) -> web.Respon
 
 def _page(league: League, caller: Caller, _: Address) -> str:
     linked, students = queries.count_links(league, caller)
-    return staff_page(league, caller, "roster", linked=linked, students=students)
+    return staff_page(
+        league,
+        caller,
+        "roster",
+        linked=linked,
+        students=students,
+        dropped=queries.dropped_students(league, caller),
+    )

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from aiohttp import web
 from pydantic import create_model
 
+from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller, count_sign_ups
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
-from simplerace_web.middleware import Unconfirmed, html, read_json
+from simplerace_web.middleware import html, read_json
 from simplerace_web.render import league_page
 
 MAX_JSON_BYTES = 64 * 1024

@@ -7,10 +7,11 @@ from aiohttp import web
 from simplerace_games import GAMES, find_game
 from simplerace_games.columns import columns_of
 from simplerace_league import commands, queries
+from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
 from simplerace_league.settings import Settings
-from simplerace_web.middleware import Refusal, Unconfirmed
+from simplerace_web.middleware import Refusal
 from simplerace_web.staff.routing import Address, action_route, json_route, page_route, staff_page
 
 

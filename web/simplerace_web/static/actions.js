@@ -32,8 +32,8 @@ async function withConfirmation(send, verb = "Go ahead") {
 
 /** The team or person that a form is about. Rows move, so a form's place does not tell. */
 function subjectOf(form) {
-  const { team, name, milestone } = JSON.parse(form.dataset.fixed ?? "{}");
-  return team ?? name ?? milestone;
+  const { team, name, student, milestone } = JSON.parse(form.dataset.fixed ?? "{}");
+  return [team, name, student, milestone].join("\n");
 }
 
 /** Resolves to the form that has taken this one's place, if there is one. */

@@ -107,7 +107,9 @@ async function handIn(event) {
   const form = event.target;
   const [file] = form.elements.file.files;
   $(".receipt", form).textContent = "";
-  const answer = await post(form, `/api/entries?team=${$("[data-team]").dataset.team}`, file);
+  const query = new URLSearchParams({ team: $("[data-team]").dataset.team });
+  for (const box of form.querySelectorAll("[name=late_for]")) query.append("late_for", box.checked ? box.value : "");
+  const answer = await post(form, `/api/entries?${query}`, file);
   if (answer) {
     $(".receipt", form).textContent = answer.receipt;
     form.reset();

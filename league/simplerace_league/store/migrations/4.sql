@@ -1,3 +1,192 @@
-ALTER TABLE runs ADD COLUMN voided_at REAL;
+-- Students and staff are people. Other rows refer to a person's id, which is never given out again.
+CREATE TABLE people (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    role TEXT NOT NULL,              -- student, assistant or organiser
+    student_id TEXT NOT NULL DEFAULT '',
+    name TEXT NOT NULL,
+    email TEXT NOT NULL DEFAULT '',
+    has_left INTEGER NOT NULL DEFAULT 0  -- dropped from the class list, or taken off the staff
+);
+INSERT INTO people SELECT id, 'student', student_id, name, email, 0 FROM students;
+INSERT INTO people SELECT student, 'student', student_id, name, email, 1 FROM former_students
+WHERE student NOT IN (SELECT id FROM students)
+AND rowid IN (SELECT max(rowid) FROM former_students GROUP BY student);
+INSERT INTO people (role, name) SELECT role, name FROM staff ORDER BY name;
+
+-- Details that were corrected. Team names, code and reasons may still hold them, so erasing needs them.
+CREATE TABLE former_details (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    student_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    email TEXT NOT NULL
+);
+INSERT INTO former_details SELECT student, student_id, name, email FROM former_students
+EXCEPT SELECT id, student_id, name, email FROM people;
+CREATE TRIGGER person_corrected AFTER UPDATE ON people
+WHEN (OLD.student_id, OLD.name, OLD.email) != (NEW.student_id, NEW.name, NEW.email) BEGIN
+    INSERT INTO former_details VALUES (OLD.id, OLD.student_id, OLD.name, OLD.email);
+END;
+
+-- Each membership begins when the one before it ends. The first reaches back to the start.
+DROP TRIGGER student_leaving;
+ALTER TABLE memberships RENAME TO old_memberships;
+CREATE TABLE memberships (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    team INTEGER NOT NULL REFERENCES teams,
+    until REAL                       -- null while it lasts
+);
+INSERT INTO memberships SELECT student, team, until FROM old_memberships ORDER BY rowid;
+INSERT INTO memberships SELECT id, team, NULL FROM students;
+INSERT INTO memberships SELECT student, team, 0 FROM former_students
+WHERE student NOT IN (SELECT id FROM students) GROUP BY student, team ORDER BY max(rowid);
+DROP TABLE old_memberships;
+CREATE INDEX memberships_of_person ON memberships (person);
+CREATE INDEX memberships_of_team ON memberships (team);
+
+CREATE TABLE credentials (
+    hash TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,              -- token, session, stage or setup
+    person INTEGER REFERENCES people ON DELETE CASCADE,
+    team INTEGER REFERENCES teams,   -- for a team's shared token
+    issued_by INTEGER REFERENCES people,  -- who was shown it, and so knows it
+    parent TEXT REFERENCES credentials ON DELETE CASCADE,  -- the token that began a session
+    expires REAL
+);
+CREATE INDEX credentials_of_person ON credentials (person);
+CREATE INDEX credentials_of_team ON credentials (team);
+CREATE INDEX sessions ON credentials (parent);
+INSERT INTO credentials (hash, kind, team)
+SELECT token_hash, 'token', id FROM teams WHERE token_hash IS NOT NULL;
+INSERT INTO credentials (hash, kind, person) SELECT token_hash, 'token', student FROM student_tokens;
+INSERT INTO credentials (hash, kind, person)
+SELECT token_hash, 'token', id FROM staff JOIN people USING (role, name);
+INSERT INTO credentials (hash, kind)
+SELECT trim(value, '"'), iif(key = 'stage_token_hash', 'stage', 'setup') FROM metadata
+WHERE key IN ('stage_token_hash', 'setup_key_hash') AND value != 'null';
+DELETE FROM metadata WHERE key IN ('stage_token_hash', 'setup_key_hash');
+INSERT INTO metadata VALUES ('id', '"' || lower(hex(randomblob(16))) || '"');
+
+-- Rows are only added. A later row replaces an earlier one of its kind.
+ALTER TABLE decisions RENAME TO old_decisions;
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    team INTEGER REFERENCES teams,
+    student INTEGER REFERENCES people ON DELETE CASCADE,
+    kind TEXT NOT NULL,              -- extension, choice, pick, late, override or acceptance
+    milestone TEXT NOT NULL,         -- its key; empty for the competition
+    value NUMERIC,                   -- a time, an entry's id or points; null undoes the decision
+    time REAL NOT NULL,
+    reason TEXT NOT NULL,
+    role TEXT NOT NULL DEFAULT 'organiser',  -- of who decided
+    person INTEGER REFERENCES people ON DELETE SET NULL
+);
+INSERT INTO decisions SELECT *, iif(kind = 'pick', 'team', 'organiser'), NULL FROM old_decisions;
+DROP TABLE old_decisions;
+CREATE INDEX decisions_of_team ON decisions (team);
+CREATE INDEX decisions_of_student ON decisions (student);
+INSERT INTO decisions (team, kind, milestone, value, time, reason)
+SELECT id, 'extension', '', extension, 0, '' FROM teams WHERE extension IS NOT NULL;
+
+-- SQLite cannot drop a column that is unique, so the table is made again.
+CREATE TABLE old_teams AS SELECT * FROM teams;
+DROP TABLE teams;
+CREATE TABLE teams (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    alias TEXT NOT NULL UNIQUE,      -- the public name
+    disqualified TEXT,               -- the reason
+    removed TEXT,                    -- the name that it had, once it is removed or merged
+    landmark TEXT UNIQUE,            -- the name of a built-in bot, whose team no list shows
+    benchmark INTEGER NOT NULL DEFAULT 0,
+    awaits_approval INTEGER NOT NULL DEFAULT 0
+);
+INSERT INTO teams
+SELECT id, name, alias, disqualified, removed, landmark, benchmark, awaits_approval FROM old_teams;
+DROP TABLE old_teams;
+DROP TABLE student_tokens;
+DROP TABLE former_students;
+DROP TABLE students;
+DROP TABLE staff;
+
+-- A merge moves versions to another team. For what was due before, they stay where they were.
+CREATE TABLE moved_versions (
+    entry INTEGER NOT NULL REFERENCES entries,
+    from_team INTEGER NOT NULL REFERENCES teams,
+    into_team INTEGER NOT NULL REFERENCES teams,
+    time REAL NOT NULL
+);
+
+-- The latest row of a student, or of a team that has none, is the mark that stands.
+CREATE TABLE released_marks (
+    id INTEGER PRIMARY KEY,
+    milestone TEXT NOT NULL,
+    student INTEGER REFERENCES people ON DELETE CASCADE,
+    team INTEGER REFERENCES teams,
+    time REAL NOT NULL,
+    mark TEXT NOT NULL               -- JSON, with no names in it
+);
+CREATE INDEX released_marks_of_student ON released_marks (student);
+CREATE INDEX released_marks_of_team ON released_marks (team);
+
+-- The latest search for copies among the versions that a milestone marks. Both are JSON.
+CREATE TABLE comparisons (milestone TEXT PRIMARY KEY, entries TEXT NOT NULL, pairs TEXT NOT NULL);
+-- The trained built-in bot that it drives like, or empty. It is null until that is known.
+ALTER TABLE entries ADD COLUMN drives_like TEXT;
 -- Staff handed it in, or the league took built-in bots from teams at that time.
 ALTER TABLE entries ADD COLUMN any_bot INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE runs ADD COLUMN voided_at REAL;
+
+-- What people typed is kept apart from the rest, so that erasing knows where to look.
+CREATE TABLE history (
+    time REAL NOT NULL,
+    action TEXT NOT NULL,
+    role TEXT NOT NULL,              -- of who did it
+    person INTEGER REFERENCES people ON DELETE SET NULL,  -- who did it
+    team INTEGER REFERENCES teams,
+    about INTEGER REFERENCES people ON DELETE SET NULL,
+    name TEXT NOT NULL,              -- of a team, at that time
+    new_name TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    details TEXT NOT NULL            -- JSON, with nothing personal in it
+);
+CREATE INDEX history_of_team ON history (team);
+
+CREATE VIEW changed_student (person) AS SELECT NULL;
+CREATE TRIGGER team_of_student INSTEAD OF INSERT ON changed_student BEGIN
+    INSERT INTO changed SELECT DISTINCT team FROM memberships WHERE person = NEW.person;
+END;
+CREATE TRIGGER team_added AFTER INSERT ON teams BEGIN INSERT INTO changed VALUES (NEW.id); END;
+CREATE TRIGGER team_changed AFTER UPDATE ON teams BEGIN INSERT INTO changed VALUES (NEW.id); END;
+CREATE TRIGGER moved_version_changed AFTER UPDATE ON entries BEGIN
+    INSERT INTO changed SELECT from_team FROM moved_versions WHERE entry = NEW.id;
+END;
+CREATE TRIGGER membership_added AFTER INSERT ON memberships BEGIN
+    INSERT INTO changed VALUES (NEW.team);
+END;
+CREATE TRIGGER membership_ended AFTER UPDATE ON memberships BEGIN
+    INSERT INTO changed VALUES (NEW.team);
+END;
+CREATE TRIGGER membership_erased AFTER DELETE ON memberships BEGIN
+    INSERT INTO changed VALUES (OLD.team);
+END;
+CREATE TRIGGER token_added AFTER INSERT ON credentials WHEN NEW.team BEGIN
+    INSERT INTO changed VALUES (NEW.team);
+END;
+CREATE TRIGGER token_ended AFTER DELETE ON credentials WHEN OLD.team BEGIN
+    INSERT INTO changed VALUES (OLD.team);
+END;
+CREATE TRIGGER decision_added AFTER INSERT ON decisions BEGIN
+    INSERT INTO changed SELECT NEW.team WHERE NEW.team;
+    INSERT INTO changed_student VALUES (NEW.student);
+END;
+CREATE TRIGGER decision_erased AFTER UPDATE ON decisions BEGIN
+    INSERT INTO changed SELECT NEW.team WHERE NEW.team;
+    INSERT INTO changed_student VALUES (NEW.student);
+END;
+CREATE TRIGGER mark_released AFTER INSERT ON released_marks BEGIN
+    INSERT INTO changed SELECT NEW.team WHERE NEW.team;
+    INSERT INTO changed_student VALUES (NEW.student);
+END;
+
+-- Marks depend on league.toml too, so they are converted once that has been read.
+INSERT INTO metadata SELECT 'has_marks_of_version_3', 'true' FROM metadata WHERE key = 'milestones';

@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 from simplerace_errors import UserError
 from simplerace_league.store.database import Database
+from simplerace_league.store.migrations import aliases, sentences
 
 VERSION = 4
 
@@ -14,7 +16,7 @@ VERSION = 4
 def migrate(db: Database) -> None:
     """Bring the database up to date, a version at a time, and keep a copy of each old one."""
     while (version := version_of(db)) < VERSION:
-        with db.writing():
+        with _changing_tables(db):
             if version_of(db) != version:  # another process was first
                 continue
             db.copy_to(copy_of(db.path, version))
@@ -24,9 +26,20 @@ def migrate(db: Database) -> None:
 
 
 def create(db: Database) -> None:
-    with db.writing():
+    with _changing_tables(db):
         for version in range(1, VERSION + 1):
             _apply(db, version)
+
+
+@contextmanager
+def _changing_tables(db: Database) -> Iterator[None]:
+    """A transaction in which a table that others refer to can be made again."""
+    db.rows("PRAGMA foreign_keys = OFF")
+    try:
+        with db.writing():
+            yield
+    finally:
+        db.rows("PRAGMA foreign_keys = ON")
 
 
 def copy_of(path: Path, version: int) -> Path:
@@ -40,6 +53,9 @@ def version_of(db: Database) -> int:
 def _apply(db: Database, version: int) -> None:
     for statement in _statements(version):
         db.rows(statement)
+    if version == 4:
+        sentences.convert(db)
+        aliases.hide_students(db)
     db.rows(f"PRAGMA user_version = {version}")
 
 

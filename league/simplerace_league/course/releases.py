@@ -1,0 +1,187 @@
+"""Releasing marks. A released mark is stored, and nothing changes it by accident."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from simplerace_errors import UserError
+from simplerace_league.course.marking import Marking, Update
+from simplerace_league.course.milestones import Milestone
+from simplerace_league.operations import ask_first, command, record
+from simplerace_league.people.callers import LEAGUE, Caller
+from simplerace_league.records import Member, Team
+from simplerace_league.store.folder import League
+from simplerace_league.store.milestones import terms_of
+
+MAX_LISTED = 50
+
+
+class Change(NamedTuple):
+    """How one student's released mark has changed, or would."""
+
+    milestone: str
+    who: str
+    team: str
+    before: float | None
+    after: float | None
+
+    @property
+    def sentence(self) -> str:
+        before, after = ("no mark" if x is None else f"{x:g}" for x in (self.before, self.after))
+        return f"{self.who}: from {before} to {after}."
+
+
+def standing_points(marking: Marking, member: Member, released: Milestone) -> float | None:
+    """The points that the member has been told: an override, or else the stored ones."""
+    stored = member.released.get(released.key)
+    team = stored.team if stored else member.team_at(released.due)
+    override, _ = marking.override(member, released.key, team)
+    return override.value if override else stored.points if stored else None
+
+
+def members_of(marking: Marking) -> Iterator[tuple[Team, Member]]:
+    return ((team, each) for team in marking.tables.teams.values() for each in team.members)
+
+
+def name_of(league: League, team: Team, member: Member) -> str:
+    student = league.people.person(member.person)
+    return (student.name or student.key) if student else team.name
+
+
+def changes_since(league: League, before: Marking, milestone: Milestone) -> list[Change]:
+    """The released marks of this milestone that are no longer as they were."""
+    after = league.marking()
+    old, new = (each.tables.status.released.get(milestone.key) for each in (before, after))
+    if not (old and new):
+        return []
+    points = {(t.id, m.person): standing_points(before, m, old) for t, m in members_of(before)}
+    return [
+        Change(milestone.name, name_of(league, team, member), team.name, was, now)
+        for team, member in members_of(after)
+        if (was := points.get((team.id, member.person)))
+        != (now := standing_points(after, member, new))
+    ]
+
+
+def said_of(changes: list[Change]) -> list[str]:
+    if not changes:
+        return []
+    said = [each.sentence for each in changes[:MAX_LISTED]]
+    if changes[MAX_LISTED:]:
+        said.append(f"And {len(changes) - MAX_LISTED} more.")
+    return ["These released marks have changed.", *said]
+
+
+def differences(
+    league: League, marking: Marking, members: list[tuple[Team, Member]]
+) -> list[Change]:
+    """What another release would change."""
+    found = []
+    for milestone in marking.tables.status.milestones:
+        if (released := marking.tables.status.released.get(milestone.key)) is None:
+            continue
+        for team, member in members:
+            if mark := marking.releasable(member, milestone):
+                override, _ = marking.override(member, milestone.key, mark.team)
+                after = override.value if override else mark.points
+                if (before := standing_points(marking, member, released)) != after:
+                    who = name_of(league, team, member)
+                    found.append(Change(milestone.name, who, team.name, before, after))
+    return found
+
+
+@command("organiser")
+def release_marks(
+    league: League, caller: Caller, milestone: str, *, undo: bool = False, confirm: bool = False
+) -> list[str]:
+    """Store each mark, and let its student see it. Returns what it did, in sentences."""
+    before, now = league.marking(), league.now()
+    status = before.tables.status
+    found = status.milestone_named(milestone)
+    if undo:
+        for _, member in members_of(before):
+            league.write.add_released_mark(member, found.key, None, now)
+        league.update_milestone(found, {"released": None})
+        record(league, caller, "hide_marks", milestone=found.name)
+        return [f"The marks for {found.name} are hidden."]
+    if found.seed is None:
+        raise UserError(
+            f"{found.name} has not been played; once it is due, the server or `league run` plays it"
+        )
+    ask_first(confirm, *_doubts(league, before, found))
+    record(league, caller, "release", milestone=found.name)
+    waiting = 0
+    for _, member in members_of(before):
+        mark = before.releasable(member, found)
+        waiting += mark is None
+        if mark and mark != member.released.get(found.key):
+            _store(league, caller, Update(member, found, mark))
+    league.update_milestone(found, {"released": terms_of(found)})
+    said = [f"The marks for {found.name} are now on the pages of the teams."]
+    if any(goal.is_place for goal in found.goals) and not status.published:
+        said = [f"The marks for {found.name} tell places, so the teams see them once you publish."]
+    if waiting:
+        said.append(f"Marks that are not decided yet follow when they are: {waiting}.")
+    return said + said_of(changes_since(league, before, found))
+
+
+def _doubts(league: League, marking: Marking, milestone: Milestone) -> list[str]:
+    marked = {
+        entry.id
+        for _, member in members_of(marking)
+        for entry in marking.marked_versions(member, milestone)
+    }
+    said = flagged_sentences(league, marking, milestone, marked)
+    if said:
+        said = ["The search for copies has flagged these pairs, which proves nothing.", *said]
+    if not marked <= league.read.compared_entries().get(milestone.key, set()):
+        said.append("The search for copies has not finished, so there may be pairs to look at.")
+    return said
+
+
+def flagged_sentences(
+    league: League, marking: Marking, milestone: Milestone, marked: set[int]
+) -> list[str]:
+    """Name the flagged pairs among the versions that are marked."""
+
+    def named(entry_id: int) -> str:
+        entry = league.read.entry(entry_id)
+        team = marking.tables.team(entry.team)
+        if team.is_builtin:
+            return f"the built-in bot {team.name}"
+        return f"{team.name} (version {entry.version})"
+
+    return [
+        f"{named(pair.entry)} drives like {named(pair.other)}, with a similarity of "
+        f"{pair.similarity:.2f}."
+        for pair in league.read.flagged_pairs(milestone.key)
+        if pair.entry in marked
+    ]
+
+
+def updates_due(league: League, marking: Marking) -> list[Update]:
+    works = league.read.for_each_team("marks", marking.shared_inputs(), marking.work)
+    return [update for work in works for update in work.updates]
+
+
+def settle(league: League) -> None:
+    """Store the released marks that were waiting for a result, or that a decision changes."""
+    for update in updates_due(league, league.marking()):
+        _store(league, LEAGUE, update)
+
+
+def _store(league: League, caller: Caller, update: Update) -> None:
+    member, milestone, mark = update
+    league.write.add_released_mark(member, milestone.key, mark, league.now())
+    stored = member.released.get(milestone.key)
+    if stored and stored.points != mark.points:
+        record(
+            league,
+            caller,
+            "mark_changed",
+            member.team_at(league.now()),
+            about=member.person,
+            for_student=bool(member.person),
+            milestone=milestone.name,
+            before=stored.points,
+            points=mark.points,
+        )
