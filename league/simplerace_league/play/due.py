@@ -46,7 +46,7 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
     wanted = [each.run for each in left.runs]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     must_close |= any(each.seed is None and each.due < now for each in status.milestones)
-    must_note = freezing.settings_to_note(league, status)
+    must_note = freezing.settings_to_note(league, status) or league.renamed_or_moved(status)
     # Teams are waiting for their other runs, and nobody is for a mark.
     runs = sorted(filter(None, wanted), key=lambda run: (run.is_for_marks, run.id))
     ladder = tables.ladder()

@@ -31,8 +31,8 @@ def advance(league: League, caller: Caller) -> None:
     for milestone in status.milestones:
         if milestone.seed is None and milestone.due < now:
             _start_milestone(league, caller, milestone)
-        elif milestone.seed and _is_renamed_or_moved(league, milestone):
-            league.update_milestone(milestone)
+    for milestone in league.renamed_or_moved(status):
+        league.update_milestone(milestone)
     for bot in left_to_do(league, league.marking()).builtin_bots:
         league.write.add_builtin_team(bot, now)
     tables = league.tables()
@@ -47,11 +47,6 @@ def advance(league: League, caller: Caller) -> None:
         league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)
     if status.released:
         settle(league)
-
-
-def _is_renamed_or_moved(league: League, milestone: Milestone) -> bool:
-    stored = league.stored_milestones()[milestone.key]
-    return (stored["name"], stored.get("due")) != (milestone.name, milestone.due)
 
 
 def _start_milestone(league: League, caller: Caller, milestone: Milestone) -> None:

@@ -249,6 +249,12 @@ class League:
     def stored_milestones(self) -> dict[str, Stored]:
         return dict(self.metadata().get("milestones", {}))
 
+    def renamed_or_moved(self, status: Status) -> list[Milestone]:
+        """The milestones whose name or date in league.toml is not the one that is stored."""
+        stored = {key: (e["name"], e.get("due")) for key, e in self.stored_milestones().items()}
+        found = (each for each in status.milestones if each.key in stored)
+        return [each for each in found if stored[each.key] != (each.name, each.due)]
+
     def update_milestone(self, milestone: Milestone, changes: Stored | None = None) -> None:
         """Store its name and date, by which it is found again, and these changes."""
         stored = self.stored_milestones()
