@@ -29,18 +29,19 @@ _COMMENTS = {
     "grace_seconds": "a connected finalist has this long to connect, or to reconnect",
 }
 _LATE = [
-    ("grace_days", 2, "for each team, over the whole course"),
+    ("grace_days", 2, "for each student, over the whole course"),
     ("penalty_percent", 10, "of the points earned, for each further day"),
     ("max_days", 7, "for one milestone, with the grace days"),
 ]
 _MILESTONE = """
 # A date on which each team's version is marked. Repeat these lines for each one.
+# After `league run`, `league marks` shows what the starter and other bots would earn.
 # [[milestones]]
 # name = "Week 4"
 # due = 2027-02-12T17:00:00
-# goals = [{{score = 5, points = 2}}, {{above = "{bot}", points = 3}}]
+# goals = [{{above = "Staff", points = 5}}] # your own bot, from `league add --benchmark`
 # rules = {{steps = {steps}}}       # its own changes to the game
-# secret = true                # teams learn of these changes only when it is due
+# secret = true                # teams learn of these changes only when none can hand in
 """
 
 
@@ -81,7 +82,7 @@ def commented(settings: Settings) -> str:
         + "# freeze = 2027-03-05          # the public sees no change after this, until publish\n"
         + "\n# What a version earns if it comes after a milestone is due.\n# [late]\n"
         + "".join(f"# {line(key, value, comment)}" for key, value, comment in _LATE)
-        + _MILESTONE.format(bot=next(iter(game.house_bots)), steps=rules["steps"])
+        + _MILESTONE.format(steps=rules["steps"])
         + "\n# Changes to the game.\n# [rules]\n"
         + "".join(f"# {line(key, value)}" for key, value in rules.items())
         + "\n# Further changes for the finals, with the same keys.\n# [finals_rules]\n"
