@@ -108,10 +108,8 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
     extension = team.decision("extension", milestone.key)
     entry, late_entry = (deadlines.entry(member, each) for each in (mark.entry, mark.late_entry))
     late = deadlines.lateness(member, milestone)
-    can_change = marking.is_open(member, milestone) or bool(
-        late and late.decision != mark.basis.late
-    )
-    is_short = mark.points is not None and mark.points < milestone.max_points
+    is_pending = late and late.decision != mark.basis.late
+    most = milestone.max_points if is_pending else marking.most_points_left(member, milestone)
     verdict = "start_failed" if mark.has_failed else None
     if mark.run and (run := league.read.run(mark.run)):
         verdict = league.read.score(run).verdict
@@ -124,7 +122,7 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         deadline=team.deadline_for(milestone),
         extension_reason=extension.reason if extension else None,
         is_due=mark.deadline < marking.now,
-        may_rise=can_change and is_short and not override,
+        may_rise=mark.points is not None and mark.points < round(most, 2) and not override,
         goals=list(mark.goals),
         version=entry.version if entry else None,
         receipt=entries.receipt(team, entry, status.zone) if entry else None,

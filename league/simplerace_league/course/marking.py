@@ -97,6 +97,14 @@ class Marking:
         """Whether the member's team can still hand in for it, on time or late."""
         return self.now <= self.deadlines.last_moment(member, milestone)
 
+    def most_points_left(self, member: Member, milestone: Milestone) -> float:
+        """The most that a version which is handed in now could earn."""
+        days = self.deadlines.days_late(member, milestone, self.now)
+        if days is None or (days and self.deadlines.chosen(member, milestone)):
+            return 0
+        share = (100 - self.deadlines.cost(member, milestone, days).penalty_percent) / 100
+        return sum(goal.points * (1 if goal.is_place else share) for goal in milestone.goals)
+
     def forecast(self, member: Member, milestone: Milestone) -> Played | None:
         """What the version that will be marked would earn, by short runs on the ordinary rules."""
         if not self.is_open(member, milestone):
@@ -228,8 +236,12 @@ class Marking:
         return not any(each.kind == "acceptance" and each.value == entry.id for each in decisions)
 
     def _told_lateness(self, member: Member, milestone: Milestone) -> Lateness | None:
-        late = self.deadlines.lateness(member, milestone)
-        return None if late and self.is_open(member, milestone) else late
+        late, stored = (
+            self.deadlines.lateness(member, milestone),
+            member.released.get(milestone.key),
+        )
+        was_told = late and stored and stored.basis.late == late.decision
+        return None if late and not was_told and self.is_open(member, milestone) else late
 
     def _may_change(self, member: Member, released: Milestone) -> bool:
         stored = member.released.get(released.key)
