@@ -35,7 +35,9 @@ CREATE TABLE memberships (
     team INTEGER NOT NULL REFERENCES teams,
     until REAL                       -- null while it lasts
 );
-INSERT INTO memberships SELECT student, team, until FROM old_memberships ORDER BY rowid;
+-- A team that was removed gave no marks. Erasing still needs to know who was in it.
+INSERT INTO memberships SELECT student, team, iif(removed IS NULL, until, 0)
+FROM old_memberships JOIN teams ON id = team ORDER BY old_memberships.rowid;
 INSERT INTO memberships SELECT id, team, NULL FROM students;
 INSERT INTO memberships SELECT student, team, 0 FROM former_students
 WHERE student NOT IN (SELECT id FROM students) GROUP BY student, team ORDER BY max(rowid);
@@ -86,6 +88,11 @@ CREATE INDEX decisions_of_team ON decisions (team);
 CREATE INDEX decisions_of_student ON decisions (student);
 INSERT INTO decisions (team, kind, milestone, value, time, reason)
 SELECT id, 'extension', '', extension, 0, '' FROM teams WHERE extension IS NOT NULL;
+-- A merge could leave the chosen version at odds with the latest decision.
+INSERT INTO decisions (team, kind, milestone, value, time, reason)
+SELECT team, kind, milestone, chosen, time, '' FROM decisions JOIN teams ON teams.id = team
+WHERE value IS NOT chosen AND decisions.id IN
+    (SELECT max(id) FROM decisions WHERE kind = 'choice' AND milestone = '' GROUP BY team);
 
 -- SQLite cannot drop a column that is unique, so the table is made again.
 CREATE TABLE old_teams AS SELECT * FROM teams;
@@ -189,4 +196,4 @@ CREATE TRIGGER mark_released AFTER INSERT ON released_marks BEGIN
 END;
 
 -- Marks depend on league.toml too, so they are converted once that has been read.
-INSERT INTO metadata SELECT 'has_marks_of_version_3', 'true' FROM metadata WHERE key = 'milestones';
+INSERT INTO metadata SELECT 'has_marks_of_version_3', 'true' WHERE EXISTS (SELECT * FROM teams);

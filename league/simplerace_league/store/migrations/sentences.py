@@ -51,7 +51,19 @@ _SENTENCES = {
     "hide_marks": "marks for (?P<milestone>.*) hidden again",
     "fell_due": "(?P<milestone>.*) fell due",
     "merge": "(?P<name>.*?) merged into (?P<new_name>.*)",
-    "note": "(?P<reason>.*)",  # such as one that was partly erased
+}
+# A reason can read like another of these sentences, so the stored command decides among them.
+_COMMANDS = {
+    "extend": "extend",
+    "choose": "choose_version",
+    "choose_latest": "choose_version",
+    "override": "override_mark",
+    "undo_override": "override_mark",
+    "rejudge_milestone": "rejudge_milestone",
+    "release": "release_marks",
+    "hide_marks": "release_marks",
+    "fell_due": "fix_milestone",
+    "merge": "merge_teams",
 }
 _NUMBERS = ("version", "versions", "students", "teams", "left_out", "run", "trial")
 _NOT_PEOPLE = ("public", "team", "organiser", "league", "setup link")
@@ -65,8 +77,8 @@ def convert(db: Database) -> None:
             "SELECT id, student_id, name, email FROM people WHERE role = 'student'"
         )
     }
-    for time, team, what, who in db.rows("SELECT time, team, what, who FROM events ORDER BY rowid"):
-        action, details = _parsed(what)
+    for time, team, what, who, command in db.rows("SELECT * FROM events ORDER BY rowid"):
+        action, details = _parsed(what, command)
         person = None if who in _NOT_PEOPLE else _member_of_staff(db, who)
         about = _member_of_staff(db, details.pop("staff")) if "staff" in details else None
         if "student" in details:
@@ -77,18 +89,32 @@ def convert(db: Database) -> None:
             "INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(time, action, role, person, team, about, *texts, json.dumps(details)),
         )
-        if action == "token":
-            db.rows("UPDATE credentials SET issued_by = ? WHERE team = ?", person, team)
+        if action in ("token", "revoke_token"):  # a merge may have brought another one since
+            issuer = person if action == "token" else None
+            db.rows("UPDATE credentials SET issued_by = ? WHERE team = ?", issuer, team)
+        elif action == "stage":
+            db.rows("UPDATE credentials SET issued_by = ? WHERE kind = 'stage'", person)
     db.rows("DROP TABLE events")
 
 
-def _parsed(sentence: str) -> tuple[str, dict[str, Any]]:
-    for action, pattern in _SENTENCES.items():
-        if found := re.fullmatch(pattern, sentence, re.DOTALL):
+def _parsed(sentence: str, command: str) -> tuple[str, dict[str, Any]]:
+    """Find the action and its details. Version 1 stored no command."""
+    own = [action for action, each in _COMMANDS.items() if each == command]
+    readings = []
+    for action in own or _SENTENCES:
+        if found := re.fullmatch(_SENTENCES[action], sentence, re.DOTALL):
             with suppress(ValueError):  # a name only looked like this sentence
-                parts = found.groupdict().items()
-                return action, {key: _value(key, text) for key, text in parts if text is not None}
-    raise AssertionError("the last pattern fits every text")
+                parts = [(key, text) for key, text in found.groupdict().items() if text is not None]
+                details = {key: _value(key, text) for key, text in parts}
+                readings.append((action, details))
+    # Erasing leaves a milestone's name alone, so that must hold no part of the reason.
+    readings.sort(key=_length_of_milestone)
+    return readings[0] if readings else ("note", {"reason": sentence})  # it was partly erased
+
+
+def _length_of_milestone(reading: tuple[str, dict[str, Any]]) -> int:
+    _, details = reading
+    return len(details.get("milestone", ""))
 
 
 def _value(key: str, text: str) -> object:
