@@ -57,6 +57,11 @@ def rows(text):
     return list(csv.DictReader(text.splitlines()))
 
 
+def with_zone(text):
+    """Every league has a time zone now, and names it after each time."""
+    return text.replace("+01:00", f"+01:00 ({ZONE})")
+
+
 def receipts(report):
     return re.findall(r"(?m)^Receipt: .*", report)
 
@@ -73,16 +78,15 @@ def test_a_league_says_what_the_release_said(name, tmp_path):
     assert_same(rows(league.run("gradebook")), rows(league.printed("gradebook.csv")))
 
     report, before = league.run("report"), league.printed("report.txt")
-    named = [each.replace("+01:00", f"+01:00 ({ZONE})") for each in receipts(before)]
-    assert receipts(report) == named != []
+    assert receipts(report) == receipts(with_zone(before)) != []
     for log_line_or_reason in re.findall(
         r"(?m)(?:^  \| |rejudged: |Disqualified: )([^)\n]+)", before
     ):
         assert log_line_or_reason in report
 
     history = decisions(league.run("history"))
-    for when, *cells in decisions(league.printed("history.txt")):
-        assert any({f"{when} ({ZONE})", *cells} <= set(row) for row in history), cells
+    for cells in decisions(with_zone(league.printed("history.txt"))):
+        assert any(set(cells) <= set(row) for row in history), cells
 
 
 @pytest.mark.parametrize("name", CODE_LEAGUES)

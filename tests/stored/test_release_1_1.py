@@ -2,9 +2,13 @@
 
 import json
 import shutil
+from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+from simplerace_league import queries
+from simplerace_league.service import League
 from simplerace_server.replay import Replay, recompute
 from tests.stored.test_leagues import assert_same, decisions
 from tests.support import server_process, simplerace
@@ -16,12 +20,28 @@ def printed(file):
     return (STORED / "course-printed" / file).read_text("utf-8")
 
 
+def printed_at_any_time(file):
+    """Leave out `may_rise`, which ends with the late days. Commands go by the real clock."""
+    return json.loads(
+        printed(file), object_hook=lambda keys: {k: v for k, v in keys.items() if k != "may_rise"}
+    )
+
+
+def test_the_marks_are_the_same_in_every_key_at_the_time_when_they_were_printed(tmp_path):
+    folder = shutil.copytree(STORED / "course-league", tmp_path / "league")
+    then = datetime.fromisoformat("2026-12-29T07:00+01:00").timestamp()
+    with closing(League(folder, lambda: then)) as league:
+        marks = queries.marks(league, queries.ORGANISER).as_json()
+    assert_same(marks, json.loads(printed("marks.json")))
+    assert marks["differences"] == []
+
+
 def test_a_course_says_what_the_release_said_and_plays_nothing_more(tmp_path):
     league = shutil.copytree(STORED / "course-league", tmp_path / "league")
     simplerace("league", "run", league)
     for command in ("standings", "ladder", "marks"):
         today = json.loads(simplerace("league", command, league, "--json").stdout)
-        assert_same(today, json.loads(printed(f"{command}.json")))
+        assert_same(today, printed_at_any_time(f"{command}.json"))
     history = decisions(simplerace("league", "history", league).stdout)
     for cells in decisions(printed("history.txt")):
         assert any(set(cells) <= set(row) for row in history), cells
@@ -33,7 +53,7 @@ def test_its_staff_token_still_works(tmp_path):
     with server_process("--league", league, "--web-port", 0) as server:
         request = Request(server.url.rstrip("/") + "/api/staff/marks", None, headers)
         with urlopen(request, timeout=30) as answer:
-            assert_same(json.load(answer)["marks"], json.loads(printed("marks.json"))["marks"])
+            assert_same(json.load(answer)["marks"], printed_at_any_time("marks.json")["marks"])
 
 
 def test_its_export_is_confirmed():
