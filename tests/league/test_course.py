@@ -163,6 +163,7 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     ranks = [(row.team, row.rank) for row in table.qualifying]
     assert ranks == [("Aces", 1), ("Staff", None), ("Bolts", 2), ("Cogs", 3), ("Dots", 4)]
     runs = [run for run in term.runs() if run.kind == "milestone"]
+    runs = [run for run in runs if not run.milestone.endswith("preview")]
     assert {(run.milestone, run.settings.rules["steps"]) for run in runs} == {
         *(("one", 150), ("two", 90), ("three", 150))
     }

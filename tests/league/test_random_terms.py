@@ -33,6 +33,7 @@ class Seen(NamedTuple):
     is_released: bool
     version: object  # which one counts, and how late it was
     team: str  # of that time
+    is_secret: bool
 
 
 class RandomTerm:
@@ -43,7 +44,7 @@ class RandomTerm:
         rows = (f"{team},{IDS[name]},{name}" for team, name in zip(FIRST_TEAMS, NAMES, strict=True))
         term.roster("\n".join(["team,id,name", *rows]))
         term.benchmark("Staff", 9)
-        self.count = 0
+        self.count = self.released_marks_checked = 0
         self.erased = set()
         self.extensions = {name: {} for name in MILESTONES}
         self.own_reasons = {}  # of overrides, by student
@@ -100,7 +101,11 @@ class RandomTerm:
         marks = self.term.marks()
         return {
             (student.name, summary.name): Seen(
-                mark.points, summary.released, (mark.run, mark.penalty_percent), mark.team
+                mark.points,
+                summary.released,
+                (mark.run, mark.penalty_percent),
+                mark.team,
+                mark.is_secret,
             )
             for student in marks.students
             for summary, mark in zip(marks.milestones, student.explanations, strict=True)
@@ -123,6 +128,7 @@ class RandomTerm:
         self.term.time += self.chance.uniform(0.2, 1.6) * DAY
 
     def upload(self):
+        self.term.play()
         before = self.seen()
         if "counts late" not in self._upload(self.chance.choice([None, []])).text:
             self.term.play()
@@ -299,6 +305,7 @@ class RandomTerm:
             was = before.get(key)
             if not (was and was.is_released and now.is_released):
                 continue
+            self.released_marks_checked += 1
             if now.points == was.points or was.points is None:
                 continue
             if key in self.announced and self.announced[key] in (now.points, None):
@@ -320,9 +327,13 @@ class RandomTerm:
         for student in self.students():
             for view in self.term.view(self.term.student(student.name)).milestones:
                 mark = seen[student.name, view.name]
-                for sheet in (gradebook, table):
+                assert not (mark.is_secret and mark.is_released)
+                for sheet, points in (
+                    (gradebook, None if mark.is_secret else mark.points),
+                    (table, mark.points),
+                ):
                     cell = sheet[student.student_id][view.name]
-                    assert (float(cell) if cell else None) == mark.points
+                    assert (float(cell) if cell else None) == points
                 is_told = mark.is_released and (is_public or view.name != "Three")
                 assert bool(view.mark) == is_told
                 assert not is_told or view.mark.points == mark.points
@@ -394,4 +405,4 @@ def test_a_random_term(make_term, seed):
         (name,) = played.chance.choices(list(STEPS), list(STEPS.values()))
         print(f"day {(played.term.time - NOON) / DAY:.2f}: {name}")
         played.step(name)
-    assert any(each.is_released and each.points for each in played.seen().values())
+    assert played.released_marks_checked

@@ -7,7 +7,7 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed, Unconfirmed
 from simplerace_league.queries import PUBLIC
 from tests.league.harness import NOON
-from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day
+from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
 
 ROSTER = "team,id,name\nAces,1,Ann\nAces,2,Al\nBolts,3,Bo\nCogs,4,Cy\n"
 EVEN = "{between = [0, 20], points = 20}"  # the mark is the score
@@ -357,3 +357,13 @@ def test_staff_see_what_known_bots_would_earn_under_the_real_rules(make_term):
     }
     previews = [run for run in term.league.tables().teams[1].runs if run.milestone]
     assert previews and not any(queries.replay(term.league, PUBLIC, r.id, 0) for r in previews)
+
+
+def test_a_gradebook_leaves_out_a_late_result_that_the_team_may_not_know_yet(term):
+    term.hand_in(10.5, "Aces", 19, ["One"])
+    export = b"First name,Last name,ID number,Last downloaded from this course\nAnn,,1,1\n"
+    for day, cell in ((11, ""), (13.1, "19")):
+        term.go_to(day)
+        done = term.do(queries.gradebook_into, export)
+        assert rows_of(done.data.decode("utf-8-sig"))[0]["One"] == cell
+        assert any("not released" in each for each in done.warnings)

@@ -50,7 +50,10 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
     for at, each in enumerate(found.students):
         student = Student(at, 0, each.student_id, each.name, each.email)
         if student.key:
-            points[student] = each.points
+            points[student] = {
+                mark.milestone: None if mark.is_secret else mark.points
+                for mark in each.explanations
+            }
         else:
             teams.append(each.team)
     if not points:
@@ -65,6 +68,10 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
     if teams:
         done.warnings.append(
             f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."
+        )
+    if names := [each.name for each in found.milestones if each.seed and not each.released]:
+        done.warnings.append(
+            f"The marks for {', '.join(names)} are not released, so they can still change."
         )
     done.warnings.extend(found.warnings)
     return done

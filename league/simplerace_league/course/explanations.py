@@ -35,6 +35,7 @@ class MarkReport:
     penalty_percent: float
     earned: float | None  # before any override
     override_reason: str | None
+    is_secret: bool  # it counts a late version, whose result the team may not know yet
     held_for: str | None = None  # the trained built-in bot that it drives like; only for staff
 
     @property
@@ -136,6 +137,10 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         penalty_percent=mark.penalty_percent,
         earned=mark.points,
         override_reason=override.reason if override else None,
+        is_secret=bool(mark.basis.late)
+        and marking.is_open(member, milestone)
+        and not override
+        and milestone.key not in status.released,
         held_for=held.drives_like if held else None,
     )
 
