@@ -14,7 +14,7 @@ from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.links import LINK_COLUMNS
 from simplerace_league.people.mentions import ERASED, Mentions, name_parts, spellings
-from simplerace_league.people.students import Student, find_student
+from simplerace_league.people.students import Student, find_student, may_be_listed
 from simplerace_league.records import MATCHES, Team
 from simplerace_league.sandbox import languages
 from simplerace_league.spreadsheet import as_text, write_csv
@@ -215,6 +215,11 @@ class Erasure:
             kept = [announced[0], self._anywhere.removed_from(announced[1])]
             league.write.set_metadata("announcement", kept if self._person else None)
         erasing.forget_students(db, self._people)
+        league.people.forget_left_out_members(
+            each
+            for each in league.people.left_out_members()
+            if not self._person or may_be_listed(each, self._people)
+        )
         for path in self._token_files():
             if not self._person:
                 path.unlink()

@@ -59,13 +59,16 @@ def _private_name(name: str, teams: list[TeamName]) -> str:
 
 def _add_members(league: League, team_id: int, members: list[Student]) -> int:
     """Anyone who is listed already is left out in silence, as a refusal would give them away."""
-    listed, added = league.people.students(), []
+    listed, added, left_out = league.people.students(), [], []
     for member in members:
-        if not may_be_listed(member, listed):
+        if may_be_listed(member, listed):
+            left_out.append(member._replace(team=team_id))
+        else:
             added.append(member._replace(team=team_id))
             # Teammates may share an address.
             listed.append(member._replace(email=""))
     league.people.save_students(added, league.now())
+    league.people.add_left_out_members(left_out)
     return len(added)
 
 

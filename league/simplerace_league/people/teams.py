@@ -93,8 +93,9 @@ def _check_own_alias(league: League, caller: Caller, team: Team, alias: str) -> 
         raise NotAllowed(
             f"a team may change its public name {ALIASES_A_DAY} times in 24 hours; try tomorrow"
         )
-    # Only its own members, or a refusal would tell who else is in the league.
-    if gives_away(alias, league.people.students(team.id)):
+    # All whom it named as members and nobody else, or the answer would tell who is in the league.
+    left_out = [each for each in league.people.left_out_members() if each.team == team.id]
+    if gives_away(alias, [*league.people.students(team.id), *left_out]):
         raise UserError("everyone can see that name, so leave out members' names, IDs and emails")
 
 

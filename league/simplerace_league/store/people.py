@@ -49,6 +49,20 @@ class People:
         )
         return [Student(*row) for row in rows]
 
+    def left_out_members(self) -> list[Student]:
+        """Those whom a team named at its sign-up, and who were in the league already."""
+        return [Student(None, *row) for row in self._db.rows("SELECT * FROM left_out_members")]
+
+    def add_left_out_members(self, members: Iterable[Student]) -> None:
+        rows = [(each.team, each.student_id, each.name, each.email) for each in members]
+        self._db.for_each("INSERT INTO left_out_members VALUES (?, ?, ?, ?)", rows)
+
+    def forget_left_out_members(self, members: Iterable[Student]) -> None:
+        self._db.for_each(
+            "DELETE FROM left_out_members WHERE (student_id, name, email) = (?, ?, ?)",
+            [(each.student_id, each.name, each.email) for each in members],
+        )
+
     def teams_of_students(self) -> dict[int | None, set[int]]:
         """Every team that each student has ever been in."""
         found: dict[int | None, set[int]] = {}

@@ -45,6 +45,14 @@ DROP TABLE old_memberships;
 CREATE INDEX memberships_of_person ON memberships (person);
 CREATE INDEX memberships_of_team ON memberships (team);
 
+-- Members whom a team named at its sign-up, and who were in the league already.
+CREATE TABLE left_out_members (
+    team INTEGER NOT NULL REFERENCES teams,
+    student_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    email TEXT NOT NULL
+);
+
 CREATE TABLE credentials (
     hash TEXT PRIMARY KEY,
     kind TEXT NOT NULL,              -- token, session, stage or setup
