@@ -12,13 +12,15 @@ from simplerace_league.contest import schedule
 from simplerace_league.contest.entries import why_refused
 from simplerace_league.contest.ranking import Score
 from simplerace_league.contest.standings import Tables
+from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.play.fair_share import FairShare
-from simplerace_league.records import Entry, Run, RunSettings, Status, Team
+from simplerace_league.records import Decision, Entry, Run, RunSettings, Status, Team
 
 SETTINGS = RunSettings(2, {"steps": 1000}, 1, 200, 50)
 KINDS = dict.fromkeys(["provisional", "closing", "pairing"], SETTINGS)
 OPEN = Status("League", GAMES["simplerace"], 7, 2, KINDS, entries_close=100, updates_close=200)
 CLOSED = replace(OPEN, closed=200)
+EXTENDED = (Decision(1, "extension", "", 300, 0, ""),)
 IDS = count(1)
 
 
@@ -74,13 +76,13 @@ def test_the_finalists(teams, finalists):
         (Team(1, "a", "a"), 100.001, "first entries closed"),
         (Team(1, "a", "a", versions=(version(1, 1),)), 200, None),
         (Team(1, "a", "a", versions=(version(1, 1),)), 200.001, "the league closed"),
-        (Team(1, "a", "a", extension=300), 300, None),
-        (Team(1, "a", "a", extension=300, disqualified=""), 1, "is disqualified"),
+        (Team(1, "a", "a", decisions=EXTENDED), 300, None),
+        (Team(1, "a", "a", decisions=EXTENDED, disqualified=""), 1, "is disqualified"),
     ],
 )
 @pytest.mark.parametrize("status", [OPEN, CLOSED], ids=["before-the-close", "after-it"])
 def test_only_the_time_of_receipt_decides(status, team, moment, refusal):
-    reason = why_refused(status, team, moment)
+    reason = why_refused(Deadlines(status, lambda _: team), team, moment)
     assert refusal in reason if refusal else reason is None
 
 
@@ -89,9 +91,8 @@ def test_the_latest_version_that_started_counts(failures):
     versions = tuple(version(1, n, failed=failed) for n, failed in enumerate(failures, 1))
     working = [each for each in versions if not each.failed]
     assert Team(1, "a", "a", versions=versions).counting_version() == (working or versions)[-1]
-    assert (
-        Team(1, "a", "a", chosen=versions[0].id, versions=versions).counting_version().version == 1
-    )
+    choice = Decision(1, "choice", "", versions[0].id, 0, "")
+    assert Team(1, "a", "a", decisions=(choice,), versions=versions).counting_version().version == 1
 
 
 def test_the_finals_are_wanted_once_every_closing_run_is_played():

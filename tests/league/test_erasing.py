@@ -155,7 +155,7 @@ def test_teammates_keep_their_code_until_the_last_is_erased(season):
     plan = season.do(commands.erase_student, "7005678")
     assert plan.code_kept == plan.code_that_names_them == plan.renamed == ["Yorick and friend"]
     team = season.team_with_id(entry.team)
-    assert team.has_token
+    assert plan.tokens_revoked == ["Yorick and friend"] and not team.has_token
     assert season.do(queries.report, team.id).latest.run_log == "hello from (erased), and the rest"
     assert season.archive_path(entry.content).exists()
     season.do(commands.erase_student, "Oyelaran, Xanthe")
@@ -168,7 +168,7 @@ def test_team_code_is_erased_on_request_and_a_shared_zip_stays_for_its_other_tea
     season.enter("Zelda Quixote", SENSIBLE)
     plan = season.do(commands.erase_student, "7005678", team_code=True)
     assert (plan.code_erased, plan.same_code) == (["Pair"], ["Zelda Quixote"])
-    assert season.team_named("Pair").has_token
+    assert not season.team_named("Pair").has_token
     assert season.archive_path(entry.content).exists()
     season.do(commands.erase_student, "7001234")
     assert not season.archive_path(entry.content).exists()
@@ -221,8 +221,8 @@ async def test_overrides_extensions_and_earlier_teams_go_with_the_student(season
     season.do(commands.erase_everyone)
     enrol(season, "id,name\n8000,New Comer\n")
     assert season.people.students()[0].number not in numbers
-    assert not season.read.memberships()
-    assert not season.read.student_overrides()
+    assert [*season.people.teams_of_students()] == [season.people.students()[0].number]
+    assert not season.db.rows("SELECT * FROM decisions WHERE student IS NOT NULL")
 
 
 @pytest.mark.parametrize("keys", [{"entry": "both"}, {"finalists_from": "ladder"}])
@@ -258,7 +258,7 @@ def test_an_erase_that_a_reader_held_up_is_finished_later(season, monkeypatch):
     enrol(season)
     with closing(sqlite3.connect(season.db.path, isolation_level=None)) as reader:
         reader.execute("BEGIN")
-        reader.execute("SELECT * FROM students").fetchall()
+        reader.execute("SELECT * FROM people").fetchall()
         with pytest.raises(StorageError, match="run the same command again"):
             season.do(commands.erase_student, "7001234")
     assert found_in(season.folder, ZELDA) == ZELDA

@@ -108,7 +108,8 @@ def test_students_without_a_group_are_teams_behind_made_up_aliases(season):
 def test_importing_again_moves_students_drops_nobody_and_issues_only_new_tokens(season):
     enrol_text(season, CLEAN)
     assert enrol_text(season, CLEAN) == {}
-    assert list(enrol_text(season, "id,name,team,alias\n8,Student B,Blue,Bolt\n")) == ["Blue"]
+    tokens = enrol_text(season, "id,name,team,alias\n8,Student B,Blue,Bolt\n")
+    assert list(tokens) == ["Blue", "Red"]  # the student knows Red's old one
     rows = [(row["student_id"], row["team"], row["alias"]) for row in gradebook(season)]
     assert rows == [("007", "Red", "Red"), ("8", "Blue", "Bolt")]
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from simplerace_league import commands
 from simplerace_league.commands import Caller
 from tests.league.harness import NOON, SENSIBLE, Season
-from tests.web.test_routes import open_site
+from tests.web.test_routes import cookie_of, open_site
 
 READERS = ALL = ("public", "team", "other team", "assistant", "organiser", "revoked")
 ORGANISER = ("organiser",)
@@ -22,6 +22,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 # Who may read each text. Team 1 is `team`.
 SECRETS = {
     "Ann Private": STAFF,
+    "Dropped Private": STAFF,
     "ann@example.edu": STAFF,
     "Realname": ("team", *STAFF),
     "line-of-source": ("team", *STAFF),
@@ -67,6 +68,7 @@ ROUTES = {
     "POST /sign-up": (ALL, None),
     "POST /api/teams": (ALL, {}),
     "POST /api/team/choose": (TEAMS, {}),
+    "POST /api/team/late": (TEAMS, {}),
     "POST /api/team/alias": (TEAMS, {}),
     "GET /api/team/versions/{version}": (TEAMS, None),
     "GET /staff/sign-ups": (STAFF, None),
@@ -118,6 +120,8 @@ ROUTES = {
     "POST /api/staff/disqualify": (ORGANISER, SPARE | WHY | {"undo": True}),
     "POST /api/staff/rejudge": (ORGANISER, SPARE | WHY | {"confirm": True}),
     "POST /api/staff/override": (ORGANISER, WHY | {"who": "Spare", "milestone": "One"}),
+    "POST /api/staff/late": (ORGANISER, SPARE | {"milestone": "One"}),
+    "POST /api/staff/accept": (ORGANISER, SPARE | WHY | {"milestone": "One"}),
     "POST /api/staff/release": (ORGANISER, {"milestone": "One", "undo": True}),
     "POST /api/staff/close": (ORGANISER, {"confirm": True}),
     "POST /api/staff/reopen": (ORGANISER, WHY),
@@ -150,8 +154,10 @@ def sealed(tmp_path_factory):
             "team,alias,id,name,email\n"
             f"{name},Alias {MARKUP},1001,Ann Private {MARKUP},ann@example.edu\n"
             "Other,Other,1002,Bo,\nSpare,Spare,1003,Cy,\n"
+            f"Spare,Spare,1004,Dropped Private {MARKUP},\n"
         )
         league.do(commands.import_roster, roster.encode(), lambda _: None)
+        league.do(commands.drop_student, "1004")
         tokens = {"public": "", "team": league.token(name), "other team": league.token("Other")}
         for reader, role in (("assistant",) * 2, ("organiser",) * 2, ("revoked", "organiser")):
             tokens[reader] = league.do(commands.add_staff, f"Hidden Helper {reader} {MARKUP}", role)
@@ -218,10 +224,11 @@ async def test_no_route_takes_a_form_from_another_site(sealed):
     league, tokens = sealed
     revision = league.read.revision(), len(league.read.history())
     async with open_site(league) as (http, _, _):
+        cookie = await cookie_of(http, tokens["organiser"])
         for route, (_, body) in ROUTES.items():
             method, path = re.sub(r"\{\w+\}", "1", route).split()
             for origin in ("https://elsewhere.example", "null") if method == "POST" else ():
-                headers = {"Cookie": f"simplerace={tokens['organiser']}", "Origin": origin}
+                headers = cookie | {"Origin": origin}
                 answer = await http.post(path, json=body, headers=headers)
                 assert answer.status == 403 and "another site" in await answer.text(), route
     assert (league.read.revision(), len(league.read.history())) == revision

@@ -66,6 +66,13 @@ def bearer(season, team):
     return {"Authorization": f"Bearer {season.token(team)}"}
 
 
+async def cookie_of(http, token):
+    """Sign in, and return the header that a browser would then send."""
+    answer = await http.post("/sign-in", data={"token": token}, allow_redirects=False)
+    [cookie] = answer.cookies.values()
+    return {"Cookie": f"{cookie.key}={cookie.value}"}
+
+
 async def everything(http, season, headers=None):
     """Every page and route that there could be, as one text."""
     season.time += 10
@@ -109,7 +116,7 @@ async def test_no_route_gives_away_names_logs_code_tokens_or_seeds(http, season)
     await season.finals()
     secrets = ["Real Name", "own log", "private code", owner["Authorization"][7:]]
     secrets += [f"{run.seed:x}" for run in season.runs()]
-    secrets += [season.db.value("SELECT token_hash FROM teams WHERE id = 1")]
+    secrets += [season.db.value("SELECT hash FROM credentials WHERE team = 1")]
     for headers in (None, rival):
         seen = "".join((await everything(http, season, headers)).values())
         assert "Falcon" in seen
@@ -141,16 +148,18 @@ async def test_no_public_page_changes_with_the_finals_until_they_are_published(h
 async def test_another_site_cannot_act_with_a_teams_sign_in(http, season):
     token = season.token("a")
     signed_in = await http.post("/sign-in", data={"token": token}, allow_redirects=False)
-    cookie = signed_in.cookies["simplerace"]
+    [cookie] = signed_in.cookies.values()
+    session = {"Cookie": f"{cookie.key}={cookie.value}"}
+    assert (await http.get("/api/team", headers=session)).status == 200
     assert (cookie["httponly"], cookie["samesite"]) == (True, "Strict")
     assert "frame-ancestors 'none'" in signed_in.headers["Content-Security-Policy"]
     for origin in ("http://127.0.0.1:1", "http://elsewhere.invalid", "null", "http://["):
-        headers = {"Cookie": f"simplerace={token}", "Origin": origin}
+        headers = session | {"Origin": origin}
         assert (await http.post("/api/entries", data=SENSIBLE, headers=headers)).status == 403
         assert (await http.get("/sockets/drive", headers=headers)).status == 403
     assert not season.entries()
     season.do(commands.revoke_token, "a")
-    assert (await http.get("/api/team", headers={"Cookie": f"simplerace={token}"})).status == 401
+    assert (await http.get("/api/team", headers=session)).status == 401
 
 
 def zipped(files):

@@ -175,8 +175,8 @@ def test_it_first_says_what_is_played_again_or_lost(league):
     before = text_of(league)
     for changes, says in [
         ({"rules": {"steps": 22}}, "is played again"),
-        ({"milestones": {"One": None}}, "renamed or removed"),
-        ({"milestones": {"One": {"name": "First"}}}, "renamed or removed"),
+        ({"milestones": {"One": None}}, "no longer count once it is removed"),
+        ({"milestones": {"One": {"name": "First", "due": "2099-01-01"}}}, "both another name"),
         ({"milestones": {"One": {"due": "2099-01-01"}}}, "opens again"),
         ({"milestones": {"Two": WEEK | {"due": due}}}, "played at once"),
         ({"late": {"grace_days": 3}}, "marks may change"),
@@ -184,6 +184,9 @@ def test_it_first_says_what_is_played_again_or_lost(league):
     ]:
         assert says in edit(league, **changes)[0]
     assert text_of(league) == before
+    seed = league.status().milestones[0].seed
+    assert not edit(league, milestones={"One": {"name": "First"}})
+    assert [(each.name, each.seed) for each in league.status().milestones] == [("First", seed)]
 
 
 async def test_a_newer_edit_is_never_overwritten_and_the_history_keeps_no_code(league):

@@ -58,9 +58,8 @@ async def test_who_may_sign_up_and_until_when(http, season):
     configure(season, max_teams=3, **keys)
     assert await links() == {True}
     assert [await status("Falcon", code=code) for code in (None, "", "sesame")] == [403] * 3
-    for taken in ("secret  NAME", "falcon"):
-        code, answer = await ask(http, "/api/teams", name=taken, code="sésame")
-        assert code == 409 and not {"Secret", "Falcon"} & {*answer["error"].split()}
+    code, answer = await ask(http, "/api/teams", name="falcon", code="sésame")
+    assert code == 409 and not {"Secret", "Falcon"} & {*answer["error"].split()}
     for bad in (["a"] * 11, ["a" * 201], [7], [{"age": "7"}], ["\x1b[2J"], "Bo"):
         assert await status("Red", code="sésame", members=bad) == 400
     assert [await status(name, code="sésame") for name in ("", "a" * 65, "\ud800")] == [400] * 3
@@ -114,7 +113,7 @@ async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     assert "Red &lt;img" in page and MARKUP not in page
     assert season.do(queries.count_sign_ups) == 2
     assert "approve" in (await ask(http, "/api/team/alias", red, alias="Rude"))[1]["error"]
-    assert (await ask(http, "/api/staff/approve", boss, team=f"Red {MARKUP}"))[0] == 200
+    assert (await ask(http, "/api/staff/approve", boss, team=f"Red {MARKUP} (2)"))[0] == 200
     assert await what_red_can_do() == (201, [200, True], "news")
     assert (await ask(http, "/api/staff/reject", boss, team="Falcon", confirm=True))[0] == 400
     assert (await ask(http, "/api/staff/reject", boss, team="Blue", confirm=True))[0] == 200
@@ -133,13 +132,14 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
 
     def counts():
         team = season.team_named("Red")
-        assert team.version_for("one", season.time) == team.counting_version()
+        assert team.version_at(season.time) == team.counting_version()
         return team.counting_version().version
 
-    before, team = season.time, pick(1)
-    assert counts() == 1
+    before = season.time
+    assert pick(1) == ["Version 1 counts."] and counts() == 1
+    team = season.team_named("Red")
     # Neither a milestone that was due nor a frozen ladder sees it.
-    assert team.version_for("one", before).version == team.counting_version(before).version == 2
+    assert team.version_at(before).version == team.counting_version(before).version == 2
     season.enter("Red", "raise SystemExit")
     assert "If it does not, version 1 counts" in season.do(queries.report, "Red").summary
     asyncio.run(season.play())

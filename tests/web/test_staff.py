@@ -7,7 +7,7 @@ import pytest
 from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
-from tests.web.test_routes import open_site
+from tests.web.test_routes import cookie_of, open_site
 
 
 @pytest.fixture
@@ -28,15 +28,16 @@ async def test_the_setup_link_creates_one_organiser(season, http):
     assert (await http.post("/staff/setup", data={"key": key, "name": " "})).status == 400
     made = await http.post("/staff/setup", data={"key": key, "name": "Teacher"})
     token = re.search(r"sr_\w{32}", await made.text())[0]
-    assert queries.caller_with_token(season, token) == ("organiser", "Teacher", None)
-    assert made.cookies["simplerace"].value == token
+    assert queries.caller_with_token(season, token) == ("organiser", "Teacher", None, 1)
+    [cookie] = made.cookies.values()
+    assert queries.caller_with_session(season, cookie.value).name == "Teacher"
     assert (await http.post("/staff/setup", data={"key": key, "name": "B"})).status == 403
     assert commands.issue_setup_key(season, LEAGUE) is None
 
 
 async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):
     season.team("Red")
-    cookie = {"Cookie": f"simplerace={season.do(commands.add_staff, 'Helper', 'assistant')}"}
+    cookie = await cookie_of(http, season.do(commands.add_staff, "Helper", "assistant"))
     body = {"team": "red", "until": "2027-03-10", "reason": "was ill"}
     assert (await http.post("/api/staff/extend", json=body, headers=cookie)).status == 200
     last = season.do(queries.history)[-1]

@@ -61,12 +61,16 @@ def routes(service: Service) -> list[web.RouteDef]:
 def page_of(rows: Sequence[Row], address: Address, text_of: Callable[[Row], object]) -> Paged[Row]:
     search, number = address.query.get("q", "").strip()[:100], address.query.get("page", "1")
     if search:
-        rows = [row for row in rows if search.casefold() in str(text_of(row)).casefold()]
+        rows = [row for row in rows if _matches(search, str(text_of(row)))]
     pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
     at = min(max(1, int(number[:9]) if number.isdecimal() else 1), pages)
     return Paged(
         rows[(at - 1) * ROWS_ON_A_PAGE : at * ROWS_ON_A_PAGE], at, pages, len(rows), search
     )
+
+
+def _matches(search: str, text: str) -> bool:
+    return search.casefold() in text.casefold()
 
 
 def _student(student: Any) -> dict[str, str]:
@@ -137,7 +141,9 @@ def _teams_page(league: League, caller: Caller, address: Address) -> str:
     show = address.query.get("show", "")
     teams = [*filter(shows.get(show), _teams(league, caller))]
     paged = page_of(teams, address, _searched_text)
-    return staff_page(league, caller, "teams", paged=paged, show=show)
+    dropped = queries.dropped_students(league, caller) if paged.search else []
+    found = [each for each in dropped if _matches(paged.search, "\n".join(_student(each).values()))]
+    return staff_page(league, caller, "teams", paged=paged, show=show, dropped=found)
 
 
 def _sign_ups_page(league: League, caller: Caller, address: Address) -> str:
@@ -148,6 +154,7 @@ def _sign_ups_page(league: League, caller: Caller, address: Address) -> str:
 
 def _team_page(league: League, caller: Caller, address: Address) -> str:
     report = _report(league, caller, address)
+    marks = queries.marks(league, caller, report.team)
     return staff_page(
         league,
         caller,
@@ -155,10 +162,21 @@ def _team_page(league: League, caller: Caller, address: Address) -> str:
         report=report,
         me=report_json(report),
         students=queries.students(league, caller, report.id),
-        marks=queries.marks(league, caller, report.team),
+        marks=marks,
+        earlier_teams=_earlier_teams(marks),
         failed_runs=queries.failed_milestone_runs(league, caller, report.id),
         history=queries.history(league, caller, report.id)[::-1],
     )
+
+
+def _earlier_teams(marks: queries.Marks) -> dict[str, list[str]]:
+    """The other teams that these students were in when milestones were due, with the milestones."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for student in marks.students:
+        for mark in student.explanations:
+            if mark.team != student.team and mark.milestone not in found[mark.team]:
+                found[mark.team].append(mark.milestone)
+    return found
 
 
 def _source_page(league: League, caller: Caller, address: Address) -> str:
