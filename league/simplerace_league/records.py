@@ -199,11 +199,14 @@ class Team:
         return found.value if found else None
 
     def version(self, number: int) -> Entry:
-        if not 1 <= number <= len(self.versions):
-            raise UserError(
-                f"{self.name} has no version {number}; it has handed in {len(self.versions)}"
-            )
-        return self.versions[number - 1]
+        """The versions of a merged team have the numbers that they got in the merge."""
+        if found := next((each for each in self.versions if each.version == number), None):
+            return found
+        remedy = f"it has handed in {len(self.versions)}"
+        if self.is_merged:
+            numbers = ", ".join(str(each.version) for each in self.versions)
+            remedy = f"since the merge, its numbers are {numbers}"
+        raise UserError(f"{self.name} has no version {number}; {remedy}")
 
     def counting_version(self, until: float | None = None) -> Entry | None:
         """The organiser's choice, or the team's own pick, or the latest that did not fail."""

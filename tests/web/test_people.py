@@ -279,7 +279,7 @@ async def test_staff_decide_for_the_team_that_a_student_was_in(
     await page.goto(f"{site[1]}/staff/teams/1")
     for name, fields, said in (
         ("extend", {"until": "2030-01-01"}, "Bolts may hand in for One until"),
-        ("choose", {"version": "1"}, "Version 1 counts for One"),
+        ("choose", {"version": "2"}, "Version 2 counts for One"),
         ("override", {"points": "2"}, "Di Ray: from 0 to 2."),
     ):
         form = page.locator(f"#{name}")
