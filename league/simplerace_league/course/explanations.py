@@ -46,7 +46,7 @@ class MarkReport:
     def remarks(self) -> str:
         """A letter or sign for each thing that staff may want to look at."""
         signs = {
-            "H": self.held_for and self.points is None,
+            "H": self.held_for and self.override_reason is None,
             "L": self.days_late,
             "+": self.may_rise,
             "*": self.override_reason is not None,
@@ -71,10 +71,10 @@ class MarkReport:
             lines.append(self.receipt or "")
         elif not self.is_waiting and self.earned is not None:
             lines.append("No version that earns points was handed in for it.")
-        if self.held_for and self.points is None:
+        if self.held_for and self.override_reason is None:
             lines.append(
-                f"It drives like the built-in bot {self.held_for}, so the mark is held until an "
-                "organiser accepts the version or overrides the mark."
+                f"A marked version drives like the built-in bot {self.held_for}, so its points are "
+                "held until an organiser accepts the version or overrides the mark."
             )
         elif self.is_waiting:
             lines.append("The mark is not decided yet.")
