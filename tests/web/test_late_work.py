@@ -57,15 +57,15 @@ async def test_a_team_asks_with_the_box_or_afterwards_and_takes_it_back(league, 
         await hand_in(page, 3)
         await expect(page.locator("#upload .receipt")).to_contain_text(COST)
         assert late_and_spent(league, "Aces") == (3, 1)
-        for summary, typed, seen, expected in (
-            ("Change the late version, or take it back", "", "used 0 of 2", (None, 0)),
-            ("Count a version late that you have handed in", "2", "used 1 of 2", (2, 1)),
-        ):
-            await press(page, summary)
-            await form.get_by_label("The version's number").fill(typed)
-            await form.get_by_role("button").click()
-            await sees(page, seen)
-            assert late_and_spent(league, "Aces") == expected
+        await sees(page, "Count it late for One, in place of version 3")
+        await press(page, "Take the late version back")
+        await sees(page, "used 0 of 2")
+        assert late_and_spent(league, "Aces") == (None, 0)
+        await press(page, "Count a version late that you have handed in")
+        await form.get_by_label("The version's number").fill("2")
+        await press(page, "Count it late")
+        await sees(page, "used 1 of 2")
+        assert late_and_spent(league, "Aces") == (2, 1)
 
 
 @pytest.mark.slow
