@@ -244,6 +244,7 @@ def test_a_late_result_is_told_only_when_the_team_can_hand_in_no_more(term):
     term.hand_in(10.5, "Aces", 19, ["One"])
     term.go_to(12.9)
     assert told(term, "Ann")[0] == first(term)["Ann"] == 12 and not term.differences()
+    assert term.marks().students[0].explanations[0].awaits_late
     term.release("One")
     assert told(term, "Ann")[0] == 12
     term.go_to(13.1)
@@ -367,3 +368,14 @@ def test_a_gradebook_leaves_out_a_late_result_that_the_team_may_not_know_yet(ter
         done = term.do(queries.gradebook_into, export)
         assert rows_of(done.data.decode("utf-8-sig"))[0]["One"] == cell
         assert any("not released" in each for each in done.warnings)
+
+
+def test_a_late_version_that_is_held_leaves_the_released_mark_and_shows_to_staff(term):
+    term.go_to(10.2)
+    term.release("One")
+    term.hand_in(10.5, "Aces", 19, ["One"], drives_like=TRAINED)
+    term.go_to(14)
+    assert (told(term, "Ann")[0], term.marks().milestones[0].held) == (12, ["Aces"])
+    assert "H" in term.marks().students[0].explanations[0].remarks
+    term.do(commands.accept, "Aces", "One", "it is their own work")
+    assert told(term, "Ann")[0] == 19

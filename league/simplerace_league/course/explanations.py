@@ -36,6 +36,7 @@ class MarkReport:
     earned: float | None  # before any override
     override_reason: str | None
     is_secret: bool  # it counts a late version, whose result the team may not know yet
+    awaits_late: bool  # the late version is no part of this mark yet
     held_for: str | None = None  # the trained built-in bot that it drives like; only for staff
 
     @property
@@ -89,6 +90,10 @@ class MarkReport:
                 f"It was {days_text(self.days_late)} late, used {grace}, and lost "
                 f"{self.penalty_percent:g}% of its points."
             )
+        elif self.awaits_late:
+            lines.append(
+                f"Version {self.late_version} counts late, and its result is still to come."
+            )
         elif self.late_version not in (None, self.version):
             lines.append(f"Version {self.late_version} was late, used {grace}, and earned no more.")
         if self.override_reason is not None:
@@ -132,7 +137,7 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         verdict=verdict,
         run=mark.run,
         days_late=mark.days_late,
-        late_version=late_entry.version if late_entry else None,
+        late_version=late.entry.version if late else late_entry and late_entry.version,
         grace_days=mark.grace_days,
         penalty_percent=mark.penalty_percent,
         earned=mark.points,
@@ -141,6 +146,7 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         and marking.is_open(member, milestone)
         and not override
         and milestone.key not in status.released,
+        awaits_late=bool(late and late.decision != mark.basis.late),
         held_for=held.drives_like if held else None,
     )
 
