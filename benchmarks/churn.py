@@ -11,7 +11,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from simplerace_server.clock import run_loop
-from simplerace_server.server import Server
+from simplerace_server.net.server import Server
 
 PLAY = {"opponent": "gp", "rules": {"steps": 2}}
 HELLO = json.dumps({"type": "hello", "protocol": 1, "name": "x", "play": PLAY}).encode() + b"\n"

@@ -20,7 +20,7 @@ from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
 from simplerace_league.service import League
 from simplerace_league.settings import Settings
-from simplerace_server.bundle import Files, read_bot
+from simplerace_server.launch.bundle import Files, read_bot
 
 
 def similar(bots: dict[str, Files], seed: int) -> list[Any]:

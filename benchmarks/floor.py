@@ -14,7 +14,7 @@ import msgpack
 import uvloop
 
 from simplerace_games import GAMES
-from simplerace_server.frames import Frames
+from simplerace_server.play.frames import Frames
 
 STEPS = 20_000
 

@@ -14,15 +14,15 @@ from subprocess import DEVNULL, check_call, check_output
 import floor
 from harness import SCRIPTS
 
+from simplerace_cli.new_folders import Language
+from simplerace_cli.practice import launching, playing
 from simplerace_games import GAMES
 from simplerace_league.queries import ORGANISER, standings
 from simplerace_league.service import League
 from simplerace_protocol.messages import Play
 from simplerace_server.clock import run_loop
-from simplerace_server.launch import Program
-from simplerace_server.practice import plan
-from simplerace_tools.new_folders import Language
-from simplerace_tools.practice import launching, playing
+from simplerace_server.launch.starting import Program
+from simplerace_server.play.practice import plan
 
 ROUNDS = 3
 TOOLCHAINS = {"rust": "rustc --print sysroot", "go": "go env GOROOT"}

@@ -7,8 +7,8 @@ import pytest
 
 from simplerace_games import registry
 from simplerace_league.sandbox import game_files
-from simplerace_server.frames import frames_of
-from simplerace_server.kits import game_files as template_files
+from simplerace_server.launch.kits import game_files as template_files
+from simplerace_server.play.frames import frames_of
 
 
 def template(name, *changes):

@@ -5,8 +5,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_games import GAMES
+from simplerace_protocol.errors import UserError
 
 
 def shipped_path(name: str) -> Path:

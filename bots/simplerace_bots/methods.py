@@ -6,8 +6,8 @@ from importlib import import_module
 
 from simplerace_bots.method import Method
 from simplerace_bots.weights import Weights
-from simplerace_errors import UserError
 from simplerace_games.registry import built_in_games
+from simplerace_protocol.errors import UserError
 
 
 def all_methods() -> Iterator[tuple[str, Method]]:

@@ -13,8 +13,8 @@ from simplerace_bots.builtin import shipped_path
 from simplerace_bots.methods import check_fit, find_method
 from simplerace_bots.policy import Array, drive, rule_values
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
-from simplerace_errors import UserError
 from simplerace_games.game import Game
+from simplerace_protocol.errors import UserError
 
 
 def find_weights(bot: str | PathLike[str], game: Game) -> Weights:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from simplerace_bots.builtin import shipped_path
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import Strict, stored_fields
 
 FORMAT = "simplerace-weights"

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
 MODULES = {
     "new": "new",
-    "score": "practice",
-    "race": "practice",
-    "compare": "compare",
-    "explain": "explain",
-    "check": "check",
+    "score": "practice.scores",
+    "race": "practice.scores",
+    "compare": "practice.compare",
+    "explain": "practice.explain",
+    "check": "checks.check",
     "bots": "bots",
     "replay": "replays",
     "submit": "submit",

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument
 
+from simplerace_cli import new_folders
 from simplerace_cli.terminal import GameName, game_flag, say
 from simplerace_games import DEFAULT_GAME
-from simplerace_tools import new_folders
 
 Kind = StrEnum("Kind", [*new_folders.Language, "game"])  # type: ignore[misc]
 

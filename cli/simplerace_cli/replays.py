@@ -9,10 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli import extras
+from simplerace_cli.replay_files import common_trials, read_confirmed
 from simplerace_cli.terminal import out, print_table, progress_bar, say
-from simplerace_server.replay import Replay
-from simplerace_tools import extras
-from simplerace_tools.replay_files import common_trials, read_confirmed
+from simplerace_server.play.replay import Replay
 
 MOST_TRIALS_SHOWN = 20
 

@@ -15,18 +15,18 @@ from typer import Option
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
+from simplerace_cli import extras
+from simplerace_cli.league.folders import opened
+from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import new_app, note, run_app, say, warn
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
-from simplerace_server import compiler
+from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.limits import Limits
-from simplerace_server.server import Server
-from simplerace_tools import extras
-from simplerace_tools.league_folders import opened
-from simplerace_tools.listening import allow_many_files, explaining_port_errors, tls_context
+from simplerace_server.net.limits import Limits
+from simplerace_server.net.server import Server
+from simplerace_server.play import compiler
 
 if TYPE_CHECKING:
     from simplerace_web.proxy import Proxy

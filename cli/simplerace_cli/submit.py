@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli.league_client import DEFAULT_URL, LeagueClient, zip_for_upload
 from simplerace_cli.terminal import LateFor, NotLate, late_milestones, note, say, with_interval
-from simplerace_errors import UserError
-from simplerace_tools.league_client import DEFAULT_URL, LeagueClient, zip_for_upload
+from simplerace_protocol.errors import UserError
 
 LOG_LINES = 60
 

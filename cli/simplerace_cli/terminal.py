@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import printable
 
 GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The name of the game.")]
@@ -43,10 +43,10 @@ class _LogHandler(logging.Handler):
         (warn if record.levelno >= logging.WARNING else note)(record.getMessage())
 
 
-_tools_log = logging.getLogger("simplerace_tools")
-_tools_log.addHandler(_LogHandler())
-_tools_log.setLevel(logging.INFO)
-_tools_log.propagate = False
+_log = logging.getLogger(__package__)
+_log.addHandler(_LogHandler())
+_log.setLevel(logging.INFO)
+_log.propagate = False
 
 
 def print_check(passed: bool | None, text: str) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from simplerace_cli import training
 from simplerace_cli.terminal import err, game_flag, note, progress_bar, say
-from simplerace_tools import training
-from simplerace_tools.training import SMOOTHING
+from simplerace_cli.training import SMOOTHING
 
 
 def train(

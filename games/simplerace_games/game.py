@@ -10,9 +10,9 @@ from math import pi, tau
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
-from simplerace_errors import UserError
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import fastest, jitable, prepare
+from simplerace_protocol.errors import UserError
 
 STEPS_WORTH_COMPILING = 50_000
 NOT_HOUSE = -1

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 
 class Part(BaseModel):

@@ -8,11 +8,11 @@ from pathlib import Path
 from random import Random
 from typing import Annotated, Any, NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_games.columns import PLAYING, Column, columns_of
 from simplerace_games.game import Batch, Game, Words, counted
 from simplerace_games.shapes import Shape
 from simplerace_games.simple_form import Functions, as_house_bot
+from simplerace_protocol.errors import UserError
 
 NAME = r"[a-z]([a-z0-9_-]{0,30}[a-z0-9])?"
 NAME_RULE = "up to 32 small letters, digits, - and _, from a letter to a letter or digit"

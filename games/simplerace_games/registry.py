@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_games.game import Game
+from simplerace_protocol.errors import UserError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_games.game import blank, zero_rows
 from simplerace_games.jit import load, store
 from simplerace_games.registry import find_game
 from simplerace_games.seeds import random_bytes
 from simplerace_games.shapes import Shape
+from simplerace_protocol.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from simplerace_errors import UserError
 from simplerace_league.history import WORDS, Event
 from simplerace_league.people.callers import Caller, Role
 from simplerace_league.records import Decision, DecisionKind
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -7,11 +7,11 @@ from functools import cached_property
 from math import inf
 from typing import Any, Literal, NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_games.game import Game
 from simplerace_league.course.milestones import LateRules, Mark, Milestone
-from simplerace_server.match import Block
-from simplerace_server.practice import pairing_blocks, score_blocks
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.match import Block
+from simplerace_server.play.practice import pairing_blocks, score_blocks
 
 RunKind = Literal[
     "provisional",

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 DEFAULT_PORT = 9000
 

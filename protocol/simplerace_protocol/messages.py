@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from simplerace_errors import UserError
 from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
 from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import WHOLE, Integer, Strict

@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 MAX_TOML_BYTES = 64 * 1024
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.toml_errors import read_toml
 
 NEWER = "a newer simplerace wrote it; update simplerace to open it"

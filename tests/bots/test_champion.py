@@ -10,9 +10,9 @@ from simplerace_bots import method
 from simplerace_bots.policy import mean_scores
 from simplerace_bots.race import champion, forecast, forecast_training
 from simplerace_bots.weights import shipped_weights
+from simplerace_cli.training import load_weights
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.world import cars
-from simplerace_tools.training import load_weights
 
 RELEASED = Path(__file__).parents[1] / "stored/v1/champion.json"
 POLICY = champion.METHOD.policy

@@ -11,10 +11,10 @@ from simplerace_bots.methods import find_method
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
-from simplerace_errors import UserError
+from simplerace_cli.practice.launching import files_to_hand_in
+from simplerace_cli.training import load_weights
 from simplerace_games.simplerace.car import Car, Point
-from simplerace_tools.practice.launching import files_to_hand_in
-from simplerace_tools.training import load_weights
+from simplerace_protocol.errors import UserError
 from tests.league.harness import play_hosted, verdicts
 from tests.support import simplerace
 

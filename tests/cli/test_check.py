@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from simplerace_tools.checks import bots
+from simplerace_cli.checks import bots
 
 BOT = """
 import os, socket, struct, time, msgpack

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
+from simplerace_cli.practice.comparison import Paired, compare_trials
 from simplerace_games import GAMES
-from simplerace_tools.practice.comparison import Paired, compare_trials
 
 SHORT = "--trials 6 --rule steps=200"
 

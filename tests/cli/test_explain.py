@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_server.explanation import explain
-from simplerace_server.replay import Replay
+from simplerace_server.play.explanation import explain
+from simplerace_server.play.replay import Replay
 from tests.docs.test_examples import examples, read
 from tests.support import simplerace
 

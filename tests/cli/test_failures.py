@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_tools.practice import launching
+from simplerace_cli.practice import launching
 from tests.support import SCRIPTS, wait_until
 
 

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from simplerace_cli import training
+from simplerace_cli.new_folders import DEBIAN_JAR
 from simplerace_league.sandbox import probe
-from simplerace_server.bundle import parse_manifest
-from simplerace_tools import training
-from simplerace_tools.new_folders import DEBIAN_JAR
+from simplerace_server.launch.bundle import parse_manifest
 from tests.league.harness import needs_sandbox
 from tests.support import PLAIN, SCRIPTS, needs, skip_outside_ci
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simplerace_cli.practice import jobs, workers
 from simplerace_games import GAMES
-from simplerace_server.match import Block
-from simplerace_tools.practice import jobs, workers
+from simplerace_server.play.match import Block
 from tests.cli.test_commands import JSON_BOT, SHORT
 from tests.cli.test_failures import is_free
 from tests.support import SCRIPTS, wait_until

@@ -6,8 +6,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from simplerace_errors import UserError
-from simplerace_tools.league_client import LeagueClient
+from simplerace_cli.league_client import LeagueClient
+from simplerace_protocol.errors import UserError
 
 
 @pytest.mark.parametrize("status", [301, 302, 307, 308])

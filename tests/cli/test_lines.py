@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from simplerace_games import find_game
-from simplerace_server import legacy
+from simplerace_server.launch import legacy
 from tests.line_bots import (
     CLIENT_OF_2007,
     CLIENT_OF_SCR,

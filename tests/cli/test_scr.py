@@ -9,8 +9,8 @@ from math import cos, radians, sin
 import pytest
 
 from simplerace_bots.gateways import circuit
-from simplerace_errors import UserError
 from simplerace_games.game import STEPS_WORTH_COMPILING
+from simplerace_protocol.errors import UserError
 from tests.support import SCRIPTS, free_port
 
 ANGLES = [-90, -75, -60, -45, -30, -20, -15, -10, -5, 0, 5, 10, 15, 20, 30, 45, 60, 75, 90]

@@ -17,12 +17,13 @@ import msgpack
 import pytest
 import trustme
 
+from simplerace_cli.new_folders import DEBIAN_JAR
 from simplerace_games import GAMES, hockey, rover
 from simplerace_protocol.messages import to_wire
-from simplerace_server import bundle, practice
-from simplerace_server.bundle import parse_manifest
-from simplerace_server.replay import Replay, playback
-from simplerace_tools.new_folders import DEBIAN_JAR
+from simplerace_server.launch import bundle
+from simplerace_server.launch.bundle import parse_manifest
+from simplerace_server.play import practice
+from simplerace_server.play.replay import Replay, playback
 from tests.league.harness import play_hosted, verdicts
 from tests.support import ROOT, SCRIPTS, needs, server_process, simplerace, skip_outside_ci
 

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_games.circuit import GAME, Action, Rules, Sensors, legacy
 from simplerace_games.circuit.batch import CircuitBatch
 from simplerace_games.circuit.car import bump, drive, parked
 from simplerace_games.circuit.road import length_of, locate, point_at, range_to_edge
 from simplerace_games.circuit.tracks import TRACKS, public_track, road_of
+from simplerace_protocol.errors import UserError
 
 ROAD = road_of(public_track("speedway"))
 RING = {"width": 10, "segments": [{"left": 360, "radius": 100}]}

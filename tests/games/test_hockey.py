@@ -10,7 +10,7 @@ from simplerace_games.hockey import GAME, Action, Rules, Sensors
 from simplerace_games.hockey.batch import HockeyBatch
 from simplerace_games.hockey.contacts import PLAYER_INERTIA, Player, Puck
 from simplerace_games.hockey.rink import NOBODY, Rink, advance, face_off, from_other_end, goal
-from simplerace_server.scoring import estimate
+from simplerace_server.play.scoring import estimate
 
 SMOOTH = Rules(player_drag=0.0, puck_drag=0.0, friction=0.0, goal_width=0.0)
 IDLE = Action()

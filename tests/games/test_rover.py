@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_games.rover import GAME, Action, Sensors, Thing, legacy
 from simplerace_games.rover.motion import Vehicle, Vision, off_boulder, off_edge
 from simplerace_games.rover.worlds import generate
+from simplerace_protocol.errors import UserError
 
 PARAMS = {
     "maxSpeed": 20, "accel": 10, "brake": 3, "turn": 20, "hardTurn": 60, "rotAccel": 120,

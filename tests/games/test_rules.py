@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import wrap
@@ -20,6 +19,7 @@ from simplerace_games.simplerace.collision import bounce, contact, corners, is_i
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import World, advance, racer, sense
+from simplerace_protocol.errors import UserError
 
 ZEROS = Sensors._make([0.0] * len(Sensors._fields))
 FAR = Point(370, 370)

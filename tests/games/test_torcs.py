@@ -4,10 +4,10 @@ from math import pi
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_games.circuit import GAME
 from simplerace_games.circuit.tracks import public_track
-from simplerace_server.maps import read_map
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.maps import read_map
 
 ENTITY = '<!ENTITY surfaces SYSTEM "surfaces.xml">'
 

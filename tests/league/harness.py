@@ -21,9 +21,9 @@ from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.service import League
 from simplerace_league.settings import Limits, Settings
 from simplerace_league.store.database import Database
-from simplerace_server import bundle
 from simplerace_server.clock import Clock
-from simplerace_server.match import Block
+from simplerace_server.launch import bundle
+from simplerace_server.play.match import Block
 from tests.support import needs
 
 SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}

@@ -10,13 +10,13 @@ from dataclasses import replace
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import Bot
 from simplerace_league.copies import search
 from simplerace_league.copies.bots import bots_to_compare
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs
+from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
 from tests.league.harness import (
     SENSIBLE,

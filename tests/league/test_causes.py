@@ -6,7 +6,7 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
 from simplerace_league.people.callers import Caller
-from simplerace_server import lockstep
+from simplerace_server.play import lockstep
 from tests.league.harness import CHASER, SENSIBLE, play_hosted
 
 HANDLED = "import traceback\ntry: import torch\nexcept ImportError: traceback.print_exc()\n"

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 from pydantic import TypeAdapter
 
-from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.people.names import clean_name
 from simplerace_league.sandbox import workbook
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
 from tests.support import simplerace

@@ -12,9 +12,9 @@ from dataclasses import asdict
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league.play import cluster
 from simplerace_league.sandbox.hosted_bot import HostFault
+from simplerace_protocol.errors import UserError
 from tests.league.harness import CHASER, Season, needs_sandbox, standings
 from tests.support import ROOT, SCRIPTS, free_port
 

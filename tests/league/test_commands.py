@@ -15,10 +15,10 @@ from datetime import UTC, datetime
 import msgpack
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
+from simplerace_protocol.errors import UserError
 from tests.league.harness import (
     CHASER,
     SENSIBLE,

@@ -6,14 +6,14 @@ import json
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
 from simplerace_league.service import Service, running
+from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
-from simplerace_server.limits import Limits
-from simplerace_server.server import Server
+from simplerace_server.net.limits import Limits
+from simplerace_server.net.server import Server
 from tests.league.harness import SENSIBLE, standings
 from tests.server.harness import Client, hello
 

@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER, Bot
@@ -14,7 +13,8 @@ from simplerace_league.copies.similarity import Compared, compare
 from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_league.play import recording
 from simplerace_league.service import running
-from simplerace_server.kits import starter_files
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch.kits import starter_files
 from tests.league.harness import Season
 
 BOT = """

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.contest.verify import verify
+from simplerace_protocol.errors import UserError
 from tests.league.harness import standings
 from tests.support import simplerace
 

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_league import access, commands, queries
 from simplerace_league.commands import LEAGUE, Bot, Caller, NotAllowed
 from simplerace_league.contest import schedule
@@ -18,6 +17,7 @@ from simplerace_league.course.milestones import LateRules, days_after
 from simplerace_league.queries import PUBLIC
 from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.settings import parse_settings
+from simplerace_protocol.errors import UserError
 from tests.league.harness import CHASER, NOON, SENSIBLE, Season, files_of, write_settings
 
 DAY, HOUR = 86_400, 3600

@@ -6,11 +6,11 @@ from math import nextafter
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.contest.teachers_files import write_gradebook
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.settings.zones import machine_zone
+from simplerace_protocol.errors import UserError
 from tests.support import simplerace
 
 BERLIN = 'timezone = "Europe/Berlin"\n'

@@ -12,7 +12,6 @@ from urllib.request import urlopen
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE, ORGANISER, Caller, NotAllowed
 from simplerace_league.contest import schedule
@@ -23,6 +22,7 @@ from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.service import League
 from simplerace_league.store import erasing
 from simplerace_league.store.database import StorageError
+from simplerace_protocol.errors import UserError
 from tests.league.harness import SENSIBLE, standings
 from tests.support import server_process, simplerace
 

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_league.course.milestones import LateRules, days_after
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_league.people.enrolment import enrol
 from simplerace_league.settings import parse_deadline, parse_settings
 from simplerace_league.times import iso_time
+from simplerace_protocol.errors import UserError
 from tests.league.test_gradebooks import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, fill
 
 # For a longer search, set FUZZ_EXAMPLES to some thousands.

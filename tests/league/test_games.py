@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
+from simplerace_protocol.errors import UserError
 from tests.league.harness import Season, needs_sandbox, standings
 
 IDLE = "from simplerace import run\nfrom simplerace.{} import Action\nrun(lambda s: Action())"

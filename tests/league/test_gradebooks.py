@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.course.gradebook import course_import
 from simplerace_league.people.students import Student
+from simplerace_protocol.errors import UserError
 from tests.league import importers
 from tests.league.test_class_lists import load, ods, xlsx
 from tests.league.test_course import Course, milestone

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed
 from simplerace_league.contest.verify import verify
@@ -22,6 +21,7 @@ from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League
 from simplerace_league.settings import parse_settings
 from simplerace_league.store import erasing
+from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
 from tests.league.harness import NOON, Season, standings, write_settings
 from tests.league.test_commands import edit_results

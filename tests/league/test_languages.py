@@ -6,13 +6,13 @@ from contextlib import closing, suppress
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_errors import UserError
 from simplerace_league import queries, service
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.languages import LanguageCheck, Sample
 from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits
+from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
 from simplerace_web.handout import handout_page
 from tests.league.harness import Season, needs_sandbox

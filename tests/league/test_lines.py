@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league.play import jobs
 from simplerace_league.sandbox import hosted_bot
 from simplerace_league.sandbox.hosted_bot import Source
-from simplerace_server.process_tree import ProcessTree
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch.process_tree import ProcessTree
 from tests.league.harness import job_for, play_hosted, processes_with, verdicts
 from tests.line_bots import CLIENT_OF_2007, CLIENT_OF_SCR, MISTAKES, SENSIBLE, old_client, perl
 from tests.support import needs

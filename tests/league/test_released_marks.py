@@ -2,10 +2,10 @@
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed, Unconfirmed
 from simplerace_league.queries import PUBLIC
+from simplerace_protocol.errors import UserError
 from tests.league.harness import NOON
 from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
 

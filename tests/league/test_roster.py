@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.people.class_list import parse_class_list
+from simplerace_protocol.errors import UserError
 from tests.support import simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"

@@ -21,8 +21,8 @@ from simplerace_league.play import jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.hosted_bot import HostFault
-from simplerace_server import bundle
 from simplerace_server.clock import Clock
+from simplerace_server.launch import bundle
 from tests.league.harness import (
     CHASER,
     SENSIBLE,

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
 from simplerace_league.contest.replays import replays_of
 from simplerace_league.queries import PUBLIC, Caller
 from simplerace_league.service import League
-from simplerace_server import bundle
-from simplerace_server.replay import Replay
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
+from simplerace_server.play.replay import Replay
 from tests.league.harness import NOON, SENSIBLE, standings
 from tests.support import simplerace
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.service import League
 from simplerace_league.settings import Settings, commented, parse_settings
+from simplerace_protocol.errors import UserError
 
 
 def test_the_file_that_init_writes_names_every_key_and_holds_the_defaults():

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.settings import parse_settings, upgraded
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 from tests.support import ROOT
 
 EVERY_DEADLINE = """\

@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import NotAllowed
 from simplerace_league.queries import PUBLIC, STAGE, Caller
 from simplerace_league.service import League, StorageError
 from simplerace_league.store import migrations
+from simplerace_protocol.errors import UserError
 from tests.league.harness import standings
 from tests.support import ROOT
 

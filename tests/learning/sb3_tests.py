@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, VecVideo
 
 from simplerace.envs import RaceEnv
 from simplerace.sb3 import RaceVecEnv
-from simplerace_server import bundle
+from simplerace_server.launch import bundle
 from tests.league.harness import job_for, jobs, needs_sandbox, verdicts
 from tests.support import ROOT, simplerace
 

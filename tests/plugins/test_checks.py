@@ -2,10 +2,10 @@
 
 import pytest
 
-from simplerace_cli.check import check
-from simplerace_errors import UserError
+from simplerace_cli.checks import games as game_checks
+from simplerace_cli.checks.check import check
 from simplerace_games import find_game
-from simplerace_tools.checks import games as game_checks
+from simplerace_protocol.errors import UserError
 from tests.installing import template
 
 SHORT = ('"whole")] = 300', '"whole")] = 60')

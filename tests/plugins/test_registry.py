@@ -8,16 +8,16 @@ import pytest
 
 from simplerace import evaluate
 from simplerace_bots import builtin
-from simplerace_errors import UserError
 from simplerace_games import GAMES, find_game
 from simplerace_league import queries
 from simplerace_league.contest.verify import verify
 from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.service import League
-from simplerace_server.kits import game_files
-from simplerace_server.match import Block
-from simplerace_server.replay import Replay
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch.kits import game_files
+from simplerace_server.play.match import Block
+from simplerace_server.play.replay import Replay
 from tests.installing import template
 from tests.league.harness import Season
 from tests.support import ROOT

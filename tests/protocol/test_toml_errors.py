@@ -1,9 +1,9 @@
 import pytest
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.toml_errors import read_toml
 from simplerace_protocol.validation import parse_toml
-from simplerace_server.bundle import Manifest, parse_manifest
+from simplerace_server.launch.bundle import Manifest, parse_manifest
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import msgpack
 
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.server import Server
+from simplerace_server.net.server import Server
 
 PATIENCE_SECONDS = 30  # only a failing test waits this long
 

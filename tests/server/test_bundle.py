@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
-from simplerace_server import bundle
-from simplerace_server.processes import LOG_BYTES, CappedLog
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
+from simplerace_server.launch.processes import LOG_BYTES, CappedLog
 
 
 def zipped(files, compression=zipfile.ZIP_DEFLATED):

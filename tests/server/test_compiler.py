@@ -9,8 +9,8 @@ import pytest
 
 from simplerace_games import GAMES, jit
 from simplerace_games.simplerace.batch import step_lanes
-from simplerace_server import compiler
-from simplerace_server.match import PLAIN_LANES
+from simplerace_server.play import compiler
+from simplerace_server.play.match import PLAIN_LANES
 from tests.server.harness import hello, open_arena
 
 

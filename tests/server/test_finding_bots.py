@@ -10,8 +10,8 @@ import zipfile
 
 import pytest
 
-from simplerace_errors import UserError
-from simplerace_server import bundle
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
 
 BOT = "from simplerace import run\nrun(lambda s: (1, 0))\n"
 LINK = object()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_games import GAMES
-from simplerace_server.frames import Frames
+from simplerace_server.play.frames import Frames
 
 
 @given(st.sampled_from(list(GAMES.values())), st.integers(0, 2**32 - 1), st.data())

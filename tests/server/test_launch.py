@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from simplerace_protocol import Fault
-from simplerace_server import launch
 from simplerace_server.clock import Clock
+from simplerace_server.launch import starting
 from tests.server.harness import PATIENCE_SECONDS
 
 PRELUDE = """
@@ -25,11 +25,11 @@ def hello(token, **keys):
 
 
 def start(script):
-    return launch.start(launch.Program("bot", [sys.executable, "-S", "-c", PRELUDE + script]))
+    return starting.start(starting.Program("bot", [sys.executable, "-S", "-c", PRELUDE + script]))
 
 
 async def greeted(bot, **options):
-    return await launch.before_exit(bot.process, bot.hello(Clock(), **options), PATIENCE_SECONDS)
+    return await starting.before_exit(bot.process, bot.hello(Clock(), **options), PATIENCE_SECONDS)
 
 
 @pytest.mark.parametrize("may_retry", [True, False])
@@ -59,6 +59,6 @@ async def test_a_wrong_token_is_refused_and_a_league_allows_no_second_try():
 
 async def test_an_exit_before_hello_gives_its_code():
     async with start("raise SystemExit(3)") as bot:
-        with pytest.raises(launch.LaunchFailed) as failed:
+        with pytest.raises(starting.LaunchFailed) as failed:
             await greeted(bot)
     assert (failed.value.phase, failed.value.exit_code) == ("start", 3)

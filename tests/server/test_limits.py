@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from simplerace_games.simplerace.batch import RaceBatch
-from simplerace_server import server as server_module
 from simplerace_server.connection import Connection
-from simplerace_server.limits import Limits
+from simplerace_server.net import server as server_module
+from simplerace_server.net.limits import Limits
 from tests.server.harness import Client, eventually, hello, open_arena, packed
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from simplerace_server.budget import Budget, Cap
+from simplerace_server.play.budget import Budget, Cap
 
 
 async def first_frame(arena, **play):

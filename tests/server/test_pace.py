@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_server.budget import Cap
-from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Block, Match, play
-from simplerace_server.metered import MeteredBot
-from simplerace_server.practice import welcome
-from simplerace_server.replay import Recorder
+from simplerace_server.play.budget import Cap
+from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.match import Block, Match, play
+from simplerace_server.play.metered import MeteredBot
+from simplerace_server.play.practice import welcome
+from simplerace_server.play.replay import Recorder
 from tests.server.harness import settle
 
 GAME = GAMES["simplerace"]

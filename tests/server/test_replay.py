@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simplerace_errors import UserError
-from simplerace_server.replay import Replay, recompute
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.replay import Replay, recompute
 from tests.support import simplerace
 
 

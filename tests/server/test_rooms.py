@@ -5,8 +5,8 @@ import pytest
 
 from simplerace_games.simplerace import GAME
 from simplerace_protocol.messages import Play
-from simplerace_server import practice
-from simplerace_server.scoring import estimate
+from simplerace_server.play import practice
+from simplerace_server.play.scoring import estimate
 from tests.server.harness import chase, eventually, open_arena
 
 EASY = {"room": "r", "seed": 3, "steps": 30, "rules": {"waypoint_radius": 120}}

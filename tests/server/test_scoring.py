@@ -4,8 +4,8 @@ import pytest
 
 from simplerace_games.simplerace import GAME
 from simplerace_protocol.messages import Estimate, Play
-from simplerace_server.practice import plan
-from simplerace_server.scoring import estimate, overall
+from simplerace_server.play.practice import plan
+from simplerace_server.play.scoring import estimate, overall
 
 
 @pytest.mark.parametrize(

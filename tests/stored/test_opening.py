@@ -10,14 +10,14 @@ import pytest
 
 from simplerace_bots.methods import find_method
 from simplerace_bots.policy import competition_scores, mean_scores
+from simplerace_cli.training import load_weights
 from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.commands import ORGANISER
 from simplerace_league.contest.verify import verify
 from simplerace_league.service import League
-from simplerace_server.maps import read_map
-from simplerace_server.replay import Replay, recompute
-from simplerace_tools.training import load_weights
+from simplerace_server.play.maps import read_map
+from simplerace_server.play.replay import Replay, recompute
 
 V1 = Path(__file__).with_name("v1")
 

@@ -9,7 +9,7 @@ from urllib.request import Request, urlopen
 
 from simplerace_league import queries
 from simplerace_league.service import League
-from simplerace_server.replay import Replay, recompute
+from simplerace_server.play.replay import Replay, recompute
 from tests.stored.test_leagues import assert_same, decisions
 from tests.support import server_process, simplerace
 

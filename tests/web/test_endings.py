@@ -9,7 +9,7 @@ import pytest
 
 from simplerace_games import GAMES
 from simplerace_league import commands
-from simplerace_server.match import Block, Match, Player, play
+from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_web import live_matches
 from tests.league.harness import Season
 from tests.server.harness import eventually

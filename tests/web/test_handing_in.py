@@ -8,12 +8,12 @@ from playwright.async_api import expect
 
 from simplerace_cli import submit
 from simplerace_cli.league import teaching
-from simplerace_errors import UserError
+from simplerace_cli.league_client import LeagueClient
 from simplerace_league import commands
 from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
-from simplerace_server import lockstep
-from simplerace_tools.league_client import LeagueClient
+from simplerace_protocol.errors import UserError
+from simplerace_server.play import lockstep
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox
 from tests.web.test_routes import open_site
 

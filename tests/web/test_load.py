@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries, service
 from simplerace_league.store import locks
 from simplerace_league.store.database import Database
+from simplerace_protocol.errors import UserError
 from tests.league.harness import NOON, SENSIBLE, standings
 from tests.league.test_schedule import at
 from tests.server.harness import eventually

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
+from simplerace_protocol.errors import UserError
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
 

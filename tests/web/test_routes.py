@@ -18,13 +18,13 @@ import pytest
 from simplerace_bots import builtin
 from simplerace_bots.builtin import shipped_path
 from simplerace_bots.weights import checked_weights
+from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.service import running
-from simplerace_server import bundle
-from simplerace_server.limits import Limits
-from simplerace_server.match import Block, Match, Player, play
-from simplerace_tools.practice.launching import files_to_hand_in
+from simplerace_server.launch import bundle
+from simplerace_server.net.limits import Limits
+from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_web import (
     builtin_processes,
     connection_limits,

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.settings import Settings, commented
+from simplerace_protocol.errors import UserError
 from tests.league.harness import NOON, Season
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
+from simplerace_protocol.errors import UserError
 from tests.web.test_routes import cookie_of, open_site
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from simplerace_server.replay import RecordedTrial, Replay
+from simplerace_server.play.replay import RecordedTrial, Replay
 from simplerace_web.render import replay_file
 from simplerace_web.viewer_frames import animation_of
 from tests.support import server_process

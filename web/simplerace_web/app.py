@@ -11,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
-from simplerace_server.server import Server, listen
+from simplerace_server.net.server import Server, listen
 from simplerace_web import middleware, own_team, staff
 from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.handing_in import HandingIn

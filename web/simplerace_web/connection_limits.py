@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from simplerace_server.clock import Timer
-from simplerace_server.server import Server
+from simplerace_server.net.server import Server
 
 MAX_CONNECTIONS = 4000
 IDLE_SECONDS = 30

@@ -7,8 +7,8 @@ from collections import OrderedDict
 from simplerace_league import queries
 from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
-from simplerace_server.explanation import Explanation, explain
-from simplerace_server.replay import Replay
+from simplerace_server.play.explanation import Explanation, explain
+from simplerace_server.play.replay import Replay
 from simplerace_web.render import render
 from simplerace_web.viewer_frames import animation_of
 

@@ -13,8 +13,8 @@ from aiohttp import web
 from simplerace_league import commands, queries
 from simplerace_league.queries import Caller, Entry, OwnStatus, Report, RunReport
 from simplerace_league.service import League, Service
-from simplerace_server import bundle
-from simplerace_server.explanation import Explanation
+from simplerace_server.launch import bundle
+from simplerace_server.play.explanation import Explanation
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address, url
 from simplerace_web.explanations import TeamExplanations

@@ -8,8 +8,8 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, sup
 
 from aiohttp import WSMsgType, web
 
-from simplerace_errors import UserError
 from simplerace_protocol import PROTOCOL, Fault
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Play
 from simplerace_server.connection import Connection
 from simplerace_web.live_matches import LiveMatches

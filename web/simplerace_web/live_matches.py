@@ -10,9 +10,9 @@ from aiohttp import web
 from simplerace_games.game import Batch
 from simplerace_protocol.messages import TrialResult
 from simplerace_server.connection import Connection
-from simplerace_server.match import Match, Player, Watcher
-from simplerace_server.remote import Remote
-from simplerace_server.server import Server
+from simplerace_server.net.server import Server
+from simplerace_server.play.match import Match, Player, Watcher
+from simplerace_server.play.remote import Remote
 from simplerace_web import endings, viewer_frames
 from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends

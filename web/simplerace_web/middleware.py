@@ -11,10 +11,10 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
-from simplerace_errors import UserError
 from simplerace_league.commands import NameTaken, NotAllowed, Unconfirmed
 from simplerace_league.service import NoSandbox, Service, StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
+from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import PUBLIC_URL, url
 from simplerace_web.advice import for_pages
 from simplerace_web.render import Heading, heading_of, render

@@ -17,10 +17,10 @@ from simplerace_games.game import Game
 from simplerace_league import queries
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
-from simplerace_server.match import Block, Match, Player, play
-from simplerace_server.practice import VERSION, welcome
-from simplerace_server.realtime import RealtimeBot
-from simplerace_server.server import Server
+from simplerace_server.net.server import Server
+from simplerace_server.play.match import Block, Match, Player, play
+from simplerace_server.play.practice import VERSION, welcome
+from simplerace_server.play.realtime import RealtimeBot
 from simplerace_web import authentication, keyboard, viewer_frames
 from simplerace_web.addresses import site_host, url
 from simplerace_web.builtin_processes import BuiltinProcesses

@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import PUBLIC_URL, PublicUrl
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from aiohttp import web
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import MAX_MEMBERS, SignUp
 from simplerace_league.queries import PUBLIC
 from simplerace_league.service import League, Service
+from simplerace_protocol.errors import UserError
 from simplerace_web import authentication
 from simplerace_web.middleware import RateLimit, Refusal, html, read_form, read_json, status_of
 from simplerace_web.render import league_page

@@ -8,7 +8,7 @@ from simplerace_games import find_game
 from simplerace_league import queries
 from simplerace_league.queries import STAGE, Caller
 from simplerace_league.service import League
-from simplerace_server.replay import Replay
+from simplerace_server.play.replay import Replay
 from simplerace_web.render import STATIC, Heading, heading_of, render, static_text
 from simplerace_web.viewer_frames import animation_of
 

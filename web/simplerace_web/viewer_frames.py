@@ -11,7 +11,7 @@ from typing import Any
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Game, RowAndObjects, Rows
 from simplerace_games.shapes import bounds, picture
-from simplerace_server.replay import RecordedTrial, Replay, playback
+from simplerace_server.play.replay import RecordedTrial, Replay, playback
 from simplerace_web import endings
 
 Animation = dict[str, Any]

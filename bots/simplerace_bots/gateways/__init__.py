@@ -9,7 +9,7 @@ import socket
 import sys
 from collections.abc import Callable
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 
 def main(serve: Callable[[str, socket.socket], None], *, udp: bool = False) -> None:

@@ -8,12 +8,12 @@ from math import inf, radians
 
 from simplerace import Trial, run
 from simplerace_bots.gateways import main
-from simplerace_errors import UserError
 from simplerace_games.circuit import Action, Sensors, legacy
 from simplerace_games.circuit.race import TRACK_NOISE
 from simplerace_games.circuit.road import locate, point_at, range_to_edge
 from simplerace_games.circuit.rows import TRACK_ANGLES
 from simplerace_games.circuit.tracks import road_of
+from simplerace_protocol.errors import UserError
 
 COUNTDOWN = 50  # ticks
 TICK_SECONDS = 0.25  # for an answer, after which the controls stay as they were

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from simplerace import run
 from simplerace_bots.gateways import main
-from simplerace_errors import UserError
 from simplerace_games.rover import Action, Sensors, legacy
+from simplerace_protocol.errors import UserError
 
 FRAME_SECONDS = 0.0995  # a little short, so that a real-time match never waits for us
 LISTEN_SECONDS = 0.07

@@ -5,8 +5,8 @@ import socket
 
 from simplerace import Action, Sensors, run
 from simplerace_bots.gateways import main
-from simplerace_errors import UserError
 from simplerace_games.simplerace import legacy
+from simplerace_protocol.errors import UserError
 
 MAX_LINE_BYTES = 256
 FIRST_ANSWER_SECONDS = 1

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option, confirm
 
 from simplerace_cli.terminal import note, say
-from simplerace_errors import UserError
 from simplerace_league.commands import Unconfirmed
+from simplerace_protocol.errors import UserError
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The league's folder.")]
 NewFolder = Annotated[

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli.league import demo_leagues as demos
 from simplerace_cli.league.play import play_what_is_due
 from simplerace_cli.terminal import GameName, print_table, say, with_interval
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import queries
 from simplerace_league.queries import ORGANISER
-from simplerace_tools import demos
 
 Keep = Annotated[
     Path | None,

@@ -9,15 +9,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder
+from simplerace_cli.league.folders import new_folder, new_zip, opened, with_service
 from simplerace_cli.terminal import print_check, progress_bar, say, warn
-from simplerace_errors import UserError
 from simplerace_league import commands, queries, service
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import Confirmation, Service
 from simplerace_league.settings import Settings
-from simplerace_tools import extras
-from simplerace_tools.league_folders import new_folder, new_zip, opened, with_service
+from simplerace_protocol.errors import UserError
 
 
 def export(

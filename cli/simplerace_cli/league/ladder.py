@@ -4,11 +4,11 @@ import json
 import sys
 
 from simplerace_cli.league.common import AsCsv, AsJson, Folder
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import print_table, require_one_format, say
-from simplerace_errors import UserError
 from simplerace_league import queries
 from simplerace_league.queries import ORGANISER, LadderView
-from simplerace_tools.league_folders import opened
+from simplerace_protocol.errors import UserError
 
 CSV_COLUMNS = ["rank", "team", "version", "rating", "ci95", "matches", "builtin"]
 

@@ -10,13 +10,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli import extras
 from simplerace_cli.league.common import AsJson, Folder, Reason, TeamName, Yes, confirmed
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import note, print_table, require_one_format, say, warn
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, Marks, StudentMarks
-from simplerace_tools import extras
-from simplerace_tools.league_folders import opened
+from simplerace_protocol.errors import UserError
 
 MilestoneName = Annotated[
     str, Argument(metavar="MILESTONE", help="The milestone's name, as league.toml has it.")

@@ -6,14 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, ForMilestone, Reason, TeamName
+from simplerace_cli.league.folders import opened, with_service
 from simplerace_cli.league.ladder import print_ladder
 from simplerace_cli.league.standings import print_standings
 from simplerace_cli.terminal import err, note, progress_bar, say, warn
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import League, Progress
-from simplerace_tools.league_folders import opened, with_service
+from simplerace_protocol.errors import UserError
 
 LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 

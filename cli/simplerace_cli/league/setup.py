@@ -14,13 +14,13 @@ from simplerace_cli.league.common import (
     Yes,
     confirmed,
 )
+from simplerace_cli.league.folders import find_entry, opened
 from simplerace_cli.terminal import GameName, LateFor, NotLate, late_milestones, note, say, warn
 from simplerace_games import DEFAULT_GAME
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER
 from simplerace_league.settings import Settings, parse_deadline
 from simplerace_protocol.messages import parse_seed
-from simplerace_tools.league_folders import find_entry, opened
 
 
 def init(

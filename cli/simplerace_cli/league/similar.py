@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from simplerace_cli.league.common import AsJson, Folder
+from simplerace_cli.league.folders import opened, with_service
 from simplerace_cli.terminal import print_table, progress_bar, say
 from simplerace_games.game import counted
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import Similarities
-from simplerace_tools.league_folders import opened, with_service
 
 UNFLAGGED_SHOWN = 10
 

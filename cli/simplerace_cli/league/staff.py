@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, Yes, confirmed
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import note, print_table, say
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER
-from simplerace_tools.league_folders import opened
+from simplerace_protocol.errors import UserError
 
 
 class Role(StrEnum):

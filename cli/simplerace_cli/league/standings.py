@@ -5,11 +5,11 @@ import sys
 from dataclasses import asdict
 
 from simplerace_cli.league.common import AsCsv, AsJson, Folder
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import print_table, require_one_format, say, with_interval
 from simplerace_league import queries
 from simplerace_league.queries import ORGANISER, Qualifier, Standings, show_time, write_csv
 from simplerace_league.service import League
-from simplerace_tools.league_folders import opened
 
 CSV_COLUMNS = [
     "rank",

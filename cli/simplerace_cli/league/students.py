@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Argument, Option, confirm
 
 from simplerace_cli.league.common import Folder
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import say
-from simplerace_errors import UserError
 from simplerace_league import commands
 from simplerace_league.commands import ORGANISER
-from simplerace_tools.league_folders import opened
+from simplerace_protocol.errors import UserError
 
 STUDENT = Argument(metavar="STUDENT", help="The student's ID, email or name.")
 

@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, NewFolder
+from simplerace_cli.league.folders import new_folder, opened
 from simplerace_cli.league.teams import print_tokens
 from simplerace_cli.terminal import note, say, warn
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import League
-from simplerace_tools.league_folders import new_folder, opened
+from simplerace_protocol.errors import UserError
 
 
 def roster(

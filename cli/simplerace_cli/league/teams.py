@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from simplerace_cli.league.common import Folder, NewTeam, TeamName
+from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import note, print_csv, print_table, say
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, as_text, show_time
-from simplerace_tools.league_folders import opened
 
 
 def teams(folder: Folder) -> None:

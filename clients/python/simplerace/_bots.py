@@ -10,9 +10,9 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from simplerace._model import set_rules
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.simplerace.rows import Sensors
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import FrameLayout
 

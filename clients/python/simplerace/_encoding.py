@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from simplerace_errors import UserError
 from simplerace_games.game import Game, Rows
 from simplerace_games.learning import for_each_lane, learning_of
+from simplerace_protocol.errors import UserError
 
 Array = NDArray[Any]
 _LOWEST, _HIGHEST = numpy.float32(-1), numpy.float32(1)  # of an observation

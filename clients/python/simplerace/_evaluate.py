@@ -22,7 +22,7 @@ def evaluate(
 
     `bot` is what `run` takes, the name of a built-in bot, or a weights file. No step is timed.
     """
-    from simplerace_learning.evaluation import score
+    from simplerace_bots.learning.evaluation import score
 
     request = {"mode": "score", "trials": trials, "seed": seed, "rules": dict(rules or {})}
     return score(bot, arrays, game, request, lanes)

@@ -7,6 +7,6 @@ if not all(map(find_spec, ("gymnasium", "pettingzoo"))):
         "the train extra is not installed: pip install numba matplotlib gymnasium pettingzoo"
     )
 
-from simplerace_learning.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
+from simplerace_bots.learning.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 
 __all__ = ["RaceEnv", "RaceParallelEnv", "RaceVectorEnv"]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from simplerace_errors import UserError
 from simplerace_games.circuit.tracks import least_radius
+from simplerace_protocol.errors import UserError
 
 LENGTHS = {"": 1, "m": 1, "km": 1000, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "feet": 0.3048}
 ANGLES = {"": 1, "rad": 1, "deg": pi / 180}

@@ -8,10 +8,10 @@ from itertools import pairwise
 from math import ceil, cos, degrees, dist, radians, remainder, sin, tau
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_games.circuit.road import VERGE, Section
 from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
+from simplerace_protocol.errors import UserError
 
 SHORTEST, LONGEST = 300, 25_000  # m
 MOST_SECTIONS = 8000

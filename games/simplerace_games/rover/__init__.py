@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_games.game import Game, Maps, OlderProtocol
 from simplerace_games.rover.batch import PAUSE, RUNS_COUNTED, RoverBatch, frames_in_a_run
 from simplerace_games.rover.house import HOUSE_BOTS
@@ -11,6 +10,7 @@ from simplerace_games.rover.rows import CRATER, Action, Rules, Sensors, Thing
 from simplerace_games.rover.run import score_of
 from simplerace_games.rover.words import WORDS
 from simplerace_games.rover.worlds import GENERATED, runs_and_limit
+from simplerace_protocol.errors import UserError
 
 __all__ = ["GAME", "Action", "Rules", "Sensors", "Thing"]
 

@@ -4,9 +4,9 @@ from functools import lru_cache
 from math import cos, dist, sin, tau
 from typing import TYPE_CHECKING, Any
 
-from simplerace_errors import UserError
 from simplerace_games.rover.motion import HOME_RADIUS
 from simplerace_games.seeds import random_fractions
+from simplerace_protocol.errors import UserError
 
 if TYPE_CHECKING:  # bots import this module, and may have no pydantic
     from simplerace_games.rover.world_file import World

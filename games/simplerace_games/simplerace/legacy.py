@@ -1,7 +1,7 @@
 """The lines of the 2007 text protocol."""
 
-from simplerace_errors import UserError
 from simplerace_games.simplerace.rows import Action, Sensors
+from simplerace_protocol.errors import UserError
 
 RESET = b"reset\n"
 

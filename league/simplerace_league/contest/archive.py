@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from simplerace_errors import UserError
 from simplerace_games.registry import Origin
 from simplerace_league.contest import schedule
 from simplerace_league.contest.replays import replays_of
 from simplerace_league.records import Entry, EntryKind, Run, Teams
 from simplerace_league.store.folder import League
 from simplerace_league.times import iso_time
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import MAX_TRIALS, Seed
 from simplerace_protocol.validation import Strict
 

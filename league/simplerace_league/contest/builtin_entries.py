@@ -7,8 +7,8 @@ import io
 import re
 import zipfile
 
-from simplerace_errors import UserError
-from simplerace_server import bundle
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
 
 MAX_FILE_BYTES = 4 * 1024**2  # that of a weights file
 _WEIGHTS = re.compile(rb'"format"\s*:\s*"simplerace-weights"')

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from simplerace_errors import UserError
 from simplerace_league.access import query
 from simplerace_league.contest import archive
 from simplerace_league.contest import teachers_files as gradebook
@@ -15,6 +14,7 @@ from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.students import Student
 from simplerace_league.sandbox import workbook
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 
 @query("organiser")

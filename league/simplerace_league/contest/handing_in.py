@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_games.registry import Origin
 from simplerace_league.contest import entries
 from simplerace_league.contest.builtin_entries import refuse_builtin
@@ -17,7 +16,8 @@ from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play.runs import advance
 from simplerace_league.records import Entry, EntryKind, Run, RunKind, Team
 from simplerace_league.store.folder import League
-from simplerace_server import bundle
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
 
 MAX_UPLOAD_BYTES = 50 * 1024**2
 

@@ -3,7 +3,6 @@
 import secrets
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_league.contest import schedule
 from simplerace_league.contest.seeds import seed_hash
 from simplerace_league.course.milestones import Milestone
@@ -13,6 +12,7 @@ from simplerace_league.records import Run, Team
 from simplerace_league.settings import Settings
 from simplerace_league.store import folder, locks
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 
 def create(path: Path, settings: Settings, seed: int | None = None) -> None:

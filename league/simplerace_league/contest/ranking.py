@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from simplerace_games.game import Game
 from simplerace_league.records import TrialScore
 from simplerace_protocol.messages import Estimate
-from simplerace_server.scoring import estimate, overall
+from simplerace_server.play.scoring import estimate, overall
 
 ABSENT = "absent"
 

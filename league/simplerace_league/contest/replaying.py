@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league.contest.archive import FORMAT, RESULTS, ExportedDecisions, ExportedRun
 from simplerace_league.contest.seeds import attempt_seed
 from simplerace_league.contest.standings import Standings
 from simplerace_league.records import TrialScore, blocks_of
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import stored_fields
-from simplerace_server.replay import MAX_BYTES, Replay, recompute
+from simplerace_server.play.replay import MAX_BYTES, Replay, recompute
 
 
 class Export(NamedTuple):

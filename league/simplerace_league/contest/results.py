@@ -18,7 +18,7 @@ from simplerace_league.ladder.rules import match_score
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run, blocks_of
 from simplerace_league.store.folder import League
-from simplerace_server.replay import Replay
+from simplerace_server.play.replay import Replay
 
 
 class Table(NamedTuple):

@@ -20,7 +20,7 @@ from simplerace_league.records import (
     blocks_of,
     finals_kind,
 )
-from simplerace_server.match import Block
+from simplerace_server.play.match import Block
 
 JOB_STEPS = 500_000
 JOB_TRIALS = 500

@@ -9,7 +9,7 @@ from typing import TextIO
 from simplerace_league.spreadsheet import write_csv
 from simplerace_league.store.folder import League
 from simplerace_league.times import iso_time
-from simplerace_server import bundle
+from simplerace_server.launch import bundle
 
 
 def write_gradebook(league: League, file: TextIO) -> None:

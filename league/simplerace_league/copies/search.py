@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_league import queries
 from simplerace_league.copies import similarity
 from simplerace_league.copies.bots import BotToCompare
@@ -22,7 +21,8 @@ from simplerace_league.play.recording import recording_of, why_left_out
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.store.threads import Threads
-from simplerace_server import bundle, kits
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle, kits
 
 Sources = dict[str, Callable[[], Source]]  # read only when their turn comes
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_league.contest import entries
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Milestone
@@ -21,6 +20,7 @@ from simplerace_league.records import Decision, Entry, Team
 from simplerace_league.settings.course import MAX_POINTS
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
+from simplerace_protocol.errors import UserError
 
 
 @command(*STAFF)

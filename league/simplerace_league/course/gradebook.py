@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.course.matching import described, match_students
 from simplerace_league.course.systems import UNKNOWN, System, Target, number, system_of
 from simplerace_league.people.class_list import NoHeaderError, Sheet, bare_id, read_sheet
 from simplerace_league.people.students import Student
 from simplerace_league.spreadsheet import as_text
+from simplerace_protocol.errors import UserError
 
 Points = Mapping[str, float | None]  # by milestone; None is pending
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.contest.entries import MAX_PICKS, why_excluded
 from simplerace_league.course.deadlines import Cost, Deadlines
 from simplerace_league.course.milestones import Milestone, days_text
@@ -14,6 +13,7 @@ from simplerace_league.people.teams import team_of_caller
 from simplerace_league.records import Entry, Member, Team
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
+from simplerace_protocol.errors import UserError
 
 
 class LateOffer(NamedTuple):

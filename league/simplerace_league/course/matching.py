@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row, Sheet, columns_of, read_row
 from simplerace_league.people.columns import Column, choose_columns
 from simplerace_league.people.headings import HEADINGS, plain
 from simplerace_league.people.students import Person, Student, ids_in_common, recognise
+from simplerace_protocol.errors import UserError
 
 _NAME_OR_EMAIL = {each for field in ("name", "first", "last", "email") for each in HEADINGS[field]}
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.course.marking import Marking, Update
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.operations import ask_first, command, record
@@ -11,6 +10,7 @@ from simplerace_league.people.callers import LEAGUE, Caller
 from simplerace_league.records import Member, Team
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
+from simplerace_protocol.errors import UserError
 
 MAX_LISTED = 50
 

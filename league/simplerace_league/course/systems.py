@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.class_list import Sheet
 from simplerace_league.people.headings import HEADINGS, ID_NUMBERS, USERNAMES, plain
+from simplerace_protocol.errors import UserError
 
 UNKNOWN = (
     "the export is not a gradebook of Canvas, Moodle, Blackboard or Brightspace; export the marks "

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Sequence
 
-from simplerace_errors import UserError
 from simplerace_league.access import ladder_frozen_at
 from simplerace_league.ladder.rules import Ladder
 from simplerace_league.operations import command, record
@@ -13,6 +12,7 @@ from simplerace_league.people.names import TeamName
 from simplerace_league.records import Entry
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 OLD_REPLAY_BYTES = 200 * 1024**2  # of challenges, and of matches that no longer count
 DAY_SECONDS = 24 * 3600

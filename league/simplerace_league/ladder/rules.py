@@ -11,7 +11,7 @@ from simplerace_league.contest.ranking import assign_ranks
 from simplerace_league.ladder import matchmaking, ratings
 from simplerace_league.ladder.ratings import Outcome, Strength
 from simplerace_league.records import SAME_AS, Entry, Run, Status, Team, Teams, TrialScore
-from simplerace_server.scoring import estimate
+from simplerace_server.play.scoring import estimate
 
 ANCHOR_RATING = 1000
 POINTS = 400 / log(10)  # as in chess: a lead of 400 wins ten trials for each that it loses

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from typing import Literal, NamedTuple
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 # A student has the role of their team.
 # The stage shows the finals before they are published. The league acts by its own schedule.

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.columns import Choices, Column, choose_columns, known_fields
 from simplerace_league.people.headings import plain
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import is_printable
 
 MAX_BYTES = 16 * 1024 * 1024

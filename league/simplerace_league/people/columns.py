@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.headings import HEADINGS, UNRELATED, plain
+from simplerace_protocol.errors import UserError
 
 CHOICES = ("team", "id", "name", "email", "alias", "skip")
 LARGEST_LIKELY_TEAM = 6

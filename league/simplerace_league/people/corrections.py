@@ -1,6 +1,5 @@
 """Correcting the list of teams. Every receipt stays as it was issued."""
 
-from simplerace_errors import UserError
 from simplerace_league.operations import command, decide, record
 from simplerace_league.people import names
 from simplerace_league.people.callers import Caller
@@ -10,6 +9,7 @@ from simplerace_league.people.names import TeamName
 from simplerace_league.people.students import Student
 from simplerace_league.records import Team, latest_decision
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 
 @command("organiser")

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row
 from simplerace_league.people.headings import plain
 from simplerace_league.people.mentions import Mentions, gives_away, spellings
@@ -17,6 +16,7 @@ from simplerace_league.people.students import (
     updated,
     without_repeats,
 )
+from simplerace_protocol.errors import UserError
 
 MAX_COMPARED = 500  # names, each with all others
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league import settings
 from simplerace_league.people import names
 from simplerace_league.people.class_list import MAX_BYTES
@@ -20,7 +19,8 @@ from simplerace_league.sandbox import languages
 from simplerace_league.spreadsheet import as_text, write_csv
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
-from simplerace_server import bundle
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
 
 TOKENS_HEADING = "team,token"
 

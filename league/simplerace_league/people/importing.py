@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.class_list import MAX_BYTES, ClassList, Row, parse_class_list
@@ -14,6 +13,7 @@ from simplerace_league.people.names import TeamName
 from simplerace_league.people.students import Student, recognise
 from simplerace_league.sandbox import workbook
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 
 class RosterImport(NamedTuple):

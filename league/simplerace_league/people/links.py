@@ -3,11 +3,11 @@
 import re
 from typing import TextIO
 
-from simplerace_errors import UserError
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller
 from simplerace_league.spreadsheet import write_csv
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 LINK_COLUMNS = ("name", "email", "student_id", "team", "link", "token")
 _ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,300}(/[\w.~/-]{0,300})?", re.ASCII | re.IGNORECASE)

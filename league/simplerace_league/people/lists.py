@@ -4,14 +4,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.access import query
 from simplerace_league.contest.entries import receipt, update_problem
 from simplerace_league.history import Event, worded
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.people.students import Student
 from simplerace_league.store.folder import League
-from simplerace_server import bundle
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
 
 SHOWN_BYTES = 200 * 1024  # of one version's source
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import JOINERS, is_printable
 
 MAX_TEAMS = 20_000

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from simplerace_errors import UserError
 from simplerace_league.people.class_list import MAX_CELL
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import Strict
 

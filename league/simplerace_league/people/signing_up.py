@@ -4,7 +4,6 @@ from hmac import compare_digest
 from itertools import count
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.access import query
 from simplerace_league.operations import command, record
 from simplerace_league.people import names
@@ -17,6 +16,7 @@ from simplerace_league.people.registration import SignUp
 from simplerace_league.people.students import Student, may_be_listed
 from simplerace_league.records import Team
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 
 class WrongCode(NotAllowed):

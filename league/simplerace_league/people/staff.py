@@ -1,6 +1,5 @@
 """Who runs the league, and what they announce."""
 
-from simplerace_errors import UserError
 from simplerace_league.operations import ask_first, command, record
 from simplerace_league.people import names
 from simplerace_league.people.callers import (
@@ -10,6 +9,7 @@ from simplerace_league.people.callers import (
     StaffRole,
 )
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import printable
 
 MAX_STAFF = 200

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.people.class_list import Row, bare_id
 from simplerace_league.people.names import closest_name
+from simplerace_protocol.errors import UserError
 
 CLASHES_NAMED = 10
 

@@ -1,6 +1,5 @@
 """Teams, their tokens, and the decisions about them."""
 
-from simplerace_errors import UserError
 from simplerace_league.contest import entries
 from simplerace_league.operations import command, record
 from simplerace_league.people import enrolment, names
@@ -9,6 +8,7 @@ from simplerace_league.people.mentions import gives_away
 from simplerace_league.people.names import TeamName
 from simplerace_league.records import Team
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 
 ALIASES_A_DAY = 3  # that a team may give itself
 

@@ -6,12 +6,12 @@ import time
 from functools import partial
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import Job
 from simplerace_league.records import JobResult
 from simplerace_league.sandbox.hosted_bot import HostFault
-from simplerace_server.practice import VERSION
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.practice import VERSION
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 10

@@ -15,9 +15,9 @@ from simplerace_league.records import JobResult, Run, RunSettings
 from simplerace_protocol.messages import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Match, Player
-from simplerace_server.replay import Replay
+from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.match import Match, Player
+from simplerace_server.play.replay import Replay
 
 MAX_RECONNECTIONS = 3  # in a pairing; more would let a bot drop out whenever it is behind
 

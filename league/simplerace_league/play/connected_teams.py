@@ -4,7 +4,6 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from simplerace_errors import UserError
 from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest.entries import why_excluded
@@ -19,10 +18,11 @@ from simplerace_league.store import locks
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol import Fault
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Waiting
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection
-from simplerace_server.practice import welcome
+from simplerace_server.play.practice import welcome
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 5

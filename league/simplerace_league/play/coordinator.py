@@ -9,7 +9,6 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest.schedule import blocks_left
@@ -26,7 +25,8 @@ from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
-from simplerace_server.match import Block
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.match import Block
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league.contest.ranking import ABSENT
@@ -23,14 +22,15 @@ from simplerace_league.records import (
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, TrialResult
-from simplerace_server import bundle, kits
-from simplerace_server.budget import Cap
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Block, Match, Player, play
-from simplerace_server.replay import Recorder
-from simplerace_server.scoring import summarise
+from simplerace_server.launch import bundle, kits
+from simplerace_server.play.budget import Cap
+from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.match import Block, Match, Player, play
+from simplerace_server.play.replay import Recorder
+from simplerace_server.play.scoring import summarise
 
 RETRIES_AFTER_KILL = 2  # a bot can kill itself, so this must end
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from simplerace_games import find_game
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
 from simplerace_league.records import ANSWERS_CAP_FACTOR, RunSettings
-from simplerace_server.match import Block
+from simplerace_server.play.match import Block
 
 MAX_LATE_SHARE = 0.02
 STEPS = 6000

@@ -9,7 +9,7 @@ from simplerace_league.play import jobs
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.records import JobResult, Run
 from simplerace_league.store.threads import Threads
-from simplerace_server.match import Block
+from simplerace_server.play.match import Block
 
 Executor = Callable[[Job], Awaitable[JobResult]]  # a worker, a cluster, or the server itself
 

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from simplerace_errors import UserError
 from simplerace_league import queries
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
@@ -12,10 +11,11 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault
 from simplerace_league.store.threads import Threads
 from simplerace_protocol import Fault
-from simplerace_server import practice
-from simplerace_server.budget import Cap
+from simplerace_protocol.errors import UserError
 from simplerace_server.connection import Connection
-from simplerace_server.match import Player
+from simplerace_server.play import practice
+from simplerace_server.play.budget import Cap
+from simplerace_server.play.match import Player
 
 MAX_MINUTES = 10
 

@@ -15,7 +15,7 @@ from simplerace_league.sandbox import game_files
 from simplerace_league.sandbox.interpreter import Interpreter, describe
 from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits, Settings
-from simplerace_server.bundle import Manifest
+from simplerace_server.launch.bundle import Manifest
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
 SYSTEM_SETTINGS = [
@@ -28,9 +28,7 @@ SYSTEM_SETTINGS = [
 ]
 SDK_PACKAGES = [
     "simplerace",
-    "simplerace_errors",
     "simplerace_games",
-    "simplerace_learning",
     "simplerace_protocol",
 ]
 BOTS_PACKAGE = "simplerace_bots"

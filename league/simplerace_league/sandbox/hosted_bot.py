@@ -16,19 +16,19 @@ from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
-from simplerace_server import bundle, launch, legacy, process_tree
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.launch import Launched, LaunchFailed, Program, before_exit
-from simplerace_server.lines.pipes import Pipes
-from simplerace_server.lockstep import LockstepBot
-from simplerace_server.match import Match, Player
-from simplerace_server.metered import MeteredBot
-from simplerace_server.pace import verdict_of
-from simplerace_server.practice import welcome
-from simplerace_server.process_tree import ProcessTree
-from simplerace_server.processes import CappedLog, Process
-from simplerace_server.realtime import RealtimeBot
+from simplerace_server.launch import bundle, legacy, process_tree, starting
+from simplerace_server.launch.lines.pipes import Pipes
+from simplerace_server.launch.process_tree import ProcessTree
+from simplerace_server.launch.processes import CappedLog, Process
+from simplerace_server.launch.starting import Launched, LaunchFailed, Program, before_exit
+from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.match import Match, Player
+from simplerace_server.play.metered import MeteredBot
+from simplerace_server.play.pace import verdict_of
+from simplerace_server.play.practice import welcome
+from simplerace_server.play.realtime import RealtimeBot
 
 WATCH_SECONDS = 0.05
 SANDBOX_SECONDS = 60
@@ -164,9 +164,9 @@ class HostedBot:
             folder = self._folder = Path(self._stack.enter_context(scratch)).resolve()
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
             program = program._replace(folder=folder)
-        self.build_log = await launch.build(program, self._host.limits.build_seconds, python)
+        self.build_log = await starting.build(program, self._host.limits.build_seconds, python)
         bot = await self._stack.enter_async_context(
-            launch.start(program, bubblewrap.HOSTED_VARIABLES, python=python)
+            starting.start(program, bubblewrap.HOSTED_VARIABLES, python=python)
         )
         self._process = bot.process
         if process_tree.AVAILABLE:
@@ -180,7 +180,7 @@ class HostedBot:
             pipes = Pipes(self._stack.enter_context(ExitStack()))
         lines = (pipes.stdin, pipes.stdout) if pipes else ()
         older_protocol = legacy.protocol_of(program.game) if program.protocol == "legacy" else None
-        token = launch.new_token()
+        token = starting.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
         with ExitStack() as handed_over:
@@ -218,12 +218,14 @@ class HostedBot:
         self._stack.callback(asyncio.create_task(self._watch()).cancel)
         await before_exit(self._process, _receive(ours), self._host.limits.build_seconds, "build")
         if older_protocol:
-            with_gateway = launch.with_gateway(self._process, listener, program)
+            with_gateway = starting.with_gateway(self._process, listener, program)
             return await self._stack.enter_async_context(with_gateway)
         if pipes:
             listener.close()
-            return self._stack.enter_context(closing(launch.OnPipes(self._process, pipes, program)))
-        return self._stack.enter_context(closing(launch.OnSocket(self._process, listener, token)))
+            return self._stack.enter_context(
+                closing(starting.OnPipes(self._process, pipes, program))
+            )
+        return self._stack.enter_context(closing(starting.OnSocket(self._process, listener, token)))
 
     async def _end_sandbox(self) -> None:
         self._kill()

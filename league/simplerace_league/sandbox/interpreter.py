@@ -9,7 +9,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 _DESCRIBE = """
 import json, sys

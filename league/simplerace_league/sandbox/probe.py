@@ -13,8 +13,8 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.verdicts import Failure
-from simplerace_server import bundle, process_tree
-from simplerace_server.match import Match
+from simplerace_server.launch import bundle, process_tree
+from simplerace_server.play.match import Match
 
 OLDEST_BUBBLEWRAP = (0, 7)  # the first with --size, which limits a bot's disk
 APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")

@@ -5,8 +5,8 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_league.settings import FILE
+from simplerace_protocol.errors import UserError
 
 _OPEN_TO_ALL = stat.S_IROTH | stat.S_IXOTH
 

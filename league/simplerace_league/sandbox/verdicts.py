@@ -9,9 +9,14 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
-from simplerace_server.launch import LaunchFailed, Program, explain_failed_start, how_to_connect
-from simplerace_server.pace import verdict_of
-from simplerace_server.processes import Process
+from simplerace_server.launch.processes import Process
+from simplerace_server.launch.starting import (
+    LaunchFailed,
+    Program,
+    explain_failed_start,
+    how_to_connect,
+)
+from simplerace_server.play.pace import verdict_of
 
 # A bot often dies of a refused request before the league's watch sees the excess.
 _SIGNS_OF_LIMITS = {

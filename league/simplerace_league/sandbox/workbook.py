@@ -12,7 +12,7 @@ import sys
 from contextlib import suppress
 from importlib.util import find_spec
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 MAX_MEMORY = 1024 * 1024 * 1024
 MAX_CELLS = 2_000_000

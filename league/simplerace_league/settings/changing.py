@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league.access import query
 from simplerace_league.operations import record
 from simplerace_league.people.callers import Caller
@@ -16,6 +15,7 @@ from simplerace_league.settings.rewriting import rewritten
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
 from simplerace_league.times import show_time
+from simplerace_protocol.errors import UserError
 
 MAX_HISTORY_CHARACTERS = 4000
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from simplerace_errors import UserError
 from simplerace_league.course.milestones import Goal, GoalKind
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import MAX_TRIALS
 from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import Integer, Strict

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from math import nextafter
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 _WRITTEN = re.compile(
     r"\d{4}-\d\d-\d\d"

@@ -7,13 +7,13 @@ import hashlib
 from datetime import date, datetime
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import Game
 from simplerace_league.settings.course import GoalSettings
 from simplerace_league.settings.file import FILE
 from simplerace_league.settings.model import Settings
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import is_printable
 
 Keys = dict[str, Any]

@@ -14,10 +14,10 @@ from zoneinfo import ZoneInfo
 import tomlkit
 from tomlkit.exceptions import ParseError
 
-from simplerace_errors import UserError
 from simplerace_league.settings.deadlines import parse_moment
 from simplerace_league.settings.file import FILE, ambiguous_lines, milestone_tables, read_keys
 from simplerace_league.settings.zones import machine_zone
+from simplerace_protocol.errors import UserError
 
 OLD_FILE = "league.v1.toml"
 

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.course.milestones import LateRules, Milestone
 from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
@@ -15,9 +14,10 @@ from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.deadlines import parse_moment, to_timestamp
 from simplerace_league.settings.file import FORMAT
 from simplerace_league.settings.zones import find_zone, machine_zone
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
 from simplerace_protocol.validation import Integer, Strict
-from simplerace_server.practice import MAX_STEPS
+from simplerace_server.play.practice import MAX_STEPS
 
 Trials = Annotated[Integer, Field(ge=1, le=MAX_TRIALS)]
 Milliseconds = Annotated[float, Field(ge=0, le=MAX_STEP_MS)]

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.settings.course import LateSettings, MilestoneSettings
 from simplerace_league.settings.file import (
@@ -15,8 +14,9 @@ from simplerace_league.settings.file import (
 )
 from simplerace_league.settings.migration import upgraded
 from simplerace_league.settings.model import LadderSettings, Limits, Settings
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import NEWER
-from simplerace_server.maps import read_map
+from simplerace_server.play.maps import read_map
 
 
 def map_files(keys: dict[str, Any]) -> list[str]:

@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 import tzlocal
 
-from simplerace_errors import UserError
+from simplerace_protocol.errors import UserError
 
 
 @cache

@@ -6,13 +6,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_games.game import Game
 from simplerace_league.records import Team
 from simplerace_league.store import migrations
 from simplerace_league.store.database import Database
 from simplerace_league.store.folder import DATABASE
 from simplerace_league.store.reading import Reader
+from simplerace_protocol.errors import UserError
 
 
 def teams_in(folder: Path, game: Game) -> list[Team]:

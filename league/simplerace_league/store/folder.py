@@ -14,7 +14,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from simplerace_errors import UserError
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league import settings
@@ -34,6 +33,7 @@ from simplerace_league.store.milestones import Stored, course_of
 from simplerace_league.store.people import People
 from simplerace_league.store.reading import Reader
 from simplerace_league.store.writing import Writer
+from simplerace_protocol.errors import UserError
 
 log = logging.getLogger(__name__)
 

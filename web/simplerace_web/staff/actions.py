@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
 from simplerace_league.settings import parse_deadline
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import Integer
 from simplerace_web.staff.routing import action_route, ask_first
 

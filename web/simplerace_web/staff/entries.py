@@ -9,7 +9,7 @@ from simplerace_league import commands
 from simplerace_league.commands import Bot, Caller, Receipt
 from simplerace_league.service import League, Service
 from simplerace_protocol.validation import Strict
-from simplerace_server import bundle
+from simplerace_server.launch import bundle
 from simplerace_web import authentication
 from simplerace_web.handing_in import body_of, late_for
 from simplerace_web.middleware import Refusal

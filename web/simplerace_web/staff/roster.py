@@ -7,11 +7,11 @@ from typing import Any
 
 from aiohttp import web
 
-from simplerace_errors import UserError
 from simplerace_league import commands, queries
 from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller, as_text
 from simplerace_league.service import League, Service
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import Strict
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simplerace_errors import UserError
 from simplerace_league import queries
 from simplerace_league.queries import Caller
 from simplerace_league.service import Service
+from simplerace_protocol.errors import UserError
 from simplerace_web.site import export_with_pages
 
 OUTCOME = "outcome.json"

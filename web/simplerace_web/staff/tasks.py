@@ -14,9 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_league.queries import Caller
 from simplerace_league.service import DOWNLOADS, Service
+from simplerace_protocol.errors import UserError
 from simplerace_web.middleware import Refusal
 from simplerace_web.staff.task_kinds import OUTCOME, Outcome, make
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from simplerace_errors import UserError
 from simplerace_league.store.database import Database
 from simplerace_league.store.migrations import aliases, sentences
+from simplerace_protocol.errors import UserError
 
 VERSION = 4
 

@@ -1,0 +1,122 @@
+"""`simplerace explain`."""
+
+import json
+import tempfile
+import webbrowser
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from simplerace_cli import extras
+from simplerace_cli.practice import options as flags
+from simplerace_cli.practice import reports
+from simplerace_cli.practice.explaining import explain_bot
+from simplerace_cli.terminal import GameName, out, say
+from simplerace_games import DEFAULT_GAME
+from simplerace_games.game import Game
+from simplerace_protocol import MAX_LANES
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.explanation import Explanation
+from simplerace_server.play.replay import Replay
+
+TRIALS = 30
+MAX_TRIALS = 1000
+
+
+def explain(
+    bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
+    beside: Annotated[
+        str | None,
+        Option(
+            metavar="BOT",
+            help="The stronger bot to measure yours against. By default this is the strongest "
+            "built-in bot.",
+        ),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=MAX_TRIALS,
+            metavar="N",
+            help="How many trials to play in each condition. By default at most 30 are played.",
+        ),
+    ] = None,
+    game: GameName = DEFAULT_GAME,
+    seed: flags.Seed = None,
+    lanes: flags.Lanes = MAX_LANES,
+    job_count: flags.Jobs = None,
+    rule: flags.RuleChanges = None,
+    map_file: flags.MapFile = None,
+    as_json: Annotated[bool, Option("--json", help="Print only the findings, as JSON.")] = False,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Save the page in this file instead of opening it."),
+    ] = None,
+) -> None:
+    """Say where a bot loses its points.
+
+    It plays your bot and a stronger one on the same trials, names the mistakes that cost the most,
+    and opens a page that shows them. In games other than simplerace, it shows only the worst
+    trials.
+    """
+    if html and not html.parent.is_dir():
+        raise UserError(f"there is no folder {html.parent} for the page; make it first")
+    options = flags.options(game, lanes, job_count, record=True)
+    trials = trials or min(TRIALS, options.game.standard_trials)
+    request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)
+    with flags.explaining_failure(request, options):
+        found, own = explain_bot(bot, beside, request, options)
+    page = _write_page(own.bots[0].name, found, own.replay(), html) if html or not as_json else None
+    if as_json:
+        print(json.dumps(_as_json(found, own.match.seed)))
+        return
+    _print(options.game, found, page)
+    reports.print_seed(own.outcomes[0].done)
+    if page and out.is_terminal and not html:
+        webbrowser.open(page.as_uri())
+
+
+def _write_page(name: str, found: Explanation, replay: Replay, path: Path | None) -> Path | None:
+    if not extras.is_installed("web", "there is no page of plots", required=bool(path)):
+        return None
+    from simplerace_web.explanations import explanation_file
+
+    path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "explanation.html")
+    path.write_text(explanation_file(name, found, replay), encoding="utf-8")
+    return path.resolve()
+
+
+def _as_json(found: Explanation, seed: int) -> dict[str, Any]:
+    return {
+        **vars(found),
+        "seed": hex(seed),
+        "findings": [
+            each._asdict() | {"moment": each.moment and each.moment._asdict()}
+            for each in found.findings
+        ],
+        "worst": [each._asdict() for each in found.worst],
+    }
+
+
+def _print(game: Game, found: Explanation, page: Path | None) -> None:
+    def watch(trial: int, step: int) -> str:
+        return f": {page.as_uri()}#trial={trial}&step={step}" if page else f", from step {step}."
+
+    say(found.summary)
+    for number, each in enumerate(found.costly, 1):
+        say(f"\n{number}. {each.title} costs {game.words.amount(round(each.cost, 1))} a trial.")
+        steps = f"{each.steps:.0f} steps on this for each point, and {found.rival}"
+        say(f"   Your bot spends {steps} spends {each.rival_steps:.0f}.")
+        say(f"   {each.advice}")
+        if each.moment:
+            say(f"   Watch it in trial {each.moment.trial}{watch(*each.moment[:2])}")
+    if found.rival and found.rest >= 0.5:
+        rest = game.words.amount(round(found.rest, 1))
+        say(f"\nIt loses another {rest} in ordinary driving, such as the way that it turns.")
+    say("\nThese were its worst trials.")
+    for trial in found.worst:
+        scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."
+        say(" ".join([f"  {scored}", *trial.ending]))
+    say(f"\nThe plots and these moments are in {page}" if page else "")

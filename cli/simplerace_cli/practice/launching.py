@@ -1,0 +1,172 @@
+"""From a BOT on the command line to a running process, and what to say when it fails."""
+
+import asyncio
+import logging
+import math
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import ExitStack, asynccontextmanager
+from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from simplerace_bots import builtin
+from simplerace_bots.weights import checked_weights
+from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games.registry import built_in_games
+from simplerace_protocol.address import Address, parse_address
+from simplerace_protocol.errors import UserError
+from simplerace_server.clock import run_loop
+from simplerace_server.launch import bundle, legacy, starting
+from simplerace_server.launch.processes import Process
+from simplerace_server.launch.starting import Launched, LaunchFailed, Program
+
+log = logging.getLogger(__name__)
+CONNECT_SECONDS = 60
+FINAL_OUTPUT_SECONDS = 2
+
+Result = TypeVar("Result")
+
+
+class BotFailed(UserError):
+    def __init__(
+        self,
+        sentence: str,
+        process: Process | None = None,
+        trial: int | None = None,
+        *,
+        played: bool = False,
+    ) -> None:
+        """Pickle gives only the sentence, and then restores the rest."""
+        super().__init__(sentence)
+        self.played = played
+        self.output = process.log.text().rstrip() if process else ""
+        named = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
+        self.trial = int(named[-1]) if named else trial
+
+
+def is_local(bot: str, game: str) -> bool:
+    return bot in builtin.descriptions(game) or bot.startswith("legacy:") or Path(bot).exists()
+
+
+def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
+    path, names = Path(bot), builtin.descriptions(game)
+    if bot in names:
+        return Program(bot, builtin.command(game, bot), is_builtin=True)
+    if bot.startswith("legacy:"):
+        older = legacy.protocol_of(game)
+        host, port, _ = _legacy_address(bot)
+        command = [*legacy.gateway_command(game, bot), host, str(port)]
+        return Program(bot, command, waits_for=f"a client of {older.name} on {host}:{port}")
+    if not path.exists():
+        listing = "simplerace bots" + f" --game {game}" * (game != DEFAULT_GAME)
+        close = get_close_matches(bot, names, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"`{listing}` lists the built-in ones"
+        for other in built_in_games():
+            if bot in builtin.descriptions(other.name):
+                hint = f"it plays {other.name}, so add --game {other.name}"
+        if Path(f"{bot}.py").is_file():
+            hint = f"did you mean {bot}.py?"
+        raise UserError(f"{bot!r} is not a file, a folder or a built-in bot; {hint}")
+    name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
+    found = _find_bot(path, game)
+    manifest, folder = found.manifest, found.place
+    manifest.check_fit(find_game(game))
+    if folder and folder.is_file():
+        return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
+    if folder is None:
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        folder = Path(cleanup.enter_context(scratch))
+        bundle.write_files(found.files(), folder)
+    return Program.of(name, manifest, game, folder)
+
+
+def _legacy_address(bot: str) -> Address:
+    where = bot.removeprefix("legacy:")
+    try:
+        if 0 < int(where.rpartition(":")[2]) < 65536:
+            return parse_address(where if ":" in where else f"127.0.0.1:{where}")
+    except ValueError:
+        pass
+    raise UserError(
+        f"{bot!r:.60} names no port from 1 to 65535; write it as legacy:6524, or as "
+        "legacy:0.0.0.0:6524 to let in a client on another machine"
+    )
+
+
+def _find_bot(path: Path, game: str | None) -> bundle.Found:
+    return bundle.find_bot(path, partial(checked_weights, game))
+
+
+def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
+    return _find_bot(path, game).files()
+
+
+async def build(program: Program) -> None:
+    try:
+        await starting.build(program)
+    except LaunchFailed as failed:
+        sentence = f"the build of {program.name} failed with exit code {failed.exit_code}"
+        raise BotFailed(sentence, failed.process) from None
+
+
+@asynccontextmanager
+async def started(program: Program, debug: bool) -> AsyncIterator[Launched]:
+    async with starting.start(program, interactive=debug) as launched:
+        if program.waits_for:
+            log.info("Waiting for %s", program.waits_for)
+        yield launched
+
+
+async def wait_for_hello(
+    program: Program, launched: Launched, hello: Coroutine[Any, Any, Result], debug: bool
+) -> Result:
+    process = launched.process
+    # A built-in bot compiles itself on its first run, which can take minutes on a busy laptop.
+    seconds = math.inf if debug or program.waits_for or program.is_builtin else CONNECT_SECONDS
+    try:
+        return await starting.before_exit(process, hello, seconds)
+    except LaunchFailed as failed:
+        await process.wait_for_output(FINAL_OUTPUT_SECONDS)
+        if program.protocol:
+            cause = starting.explain_failed_start(program, failed)
+            raise BotFailed(f"{program.name} {cause}", process) from None
+    if not process.exit.done():
+        cause = f"did not say hello within {CONNECT_SECONDS} s"
+    elif (code := process.exit.result()) and not launched.lacked_token:
+        raise BotFailed(f"{program.name} exited with code {code} before it played", process)
+    else:
+        cause = "ended without connecting"
+    if launched.lacked_token:
+        raise BotFailed(f"{program.name} sent no token; send SIMPLERACE_TOKEN in hello", process)
+    raise BotFailed(f"{program.name} {cause}; {starting.how_to_connect(program.run)}", process)
+
+
+def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
+    """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
+
+    async def cancellable() -> Result:
+        loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
+        with ExitStack() as handlers:
+            for number in signal.Signals:
+                is_ending = number.name in ("SIGTERM", "SIGHUP")
+                if is_ending and signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, lambda *_: loop.call_soon_threadsafe(task.cancel))
+                    handlers.callback(signal.signal, number, signal.SIG_DFL)
+            return await task
+
+    try:
+        return run_loop(cancellable())
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        raise SystemExit(130) from None
+
+
+def command_line(words: list[str]) -> str:
+    """Quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

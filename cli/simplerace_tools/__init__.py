@@ -1,1 +1,0 @@
-"""The work behind the commands. It prints nothing: it returns results, and logs its remarks."""

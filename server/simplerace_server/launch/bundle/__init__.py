@@ -1,0 +1,37 @@
+"""A bot as its author hands it over. `find_bot` reads a file, a folder, a zip or an upload."""
+
+from simplerace_server.launch.bundle.finding import (
+    RUN_WEIGHTS,
+    CheckWeights,
+    Found,
+    find_bot,
+    read_bot,
+)
+from simplerace_server.launch.bundle.formats import CURL_HINT
+from simplerace_server.launch.bundle.listing import MAX_FILES, Files, list_zip, read_zip
+from simplerace_server.launch.bundle.manifest import (
+    MANIFEST,
+    Manifest,
+    parse_manifest,
+    stored_manifest,
+)
+from simplerace_server.launch.bundle.packing import pack, write_files
+
+__all__ = [
+    "CURL_HINT",
+    "MANIFEST",
+    "MAX_FILES",
+    "RUN_WEIGHTS",
+    "CheckWeights",
+    "Files",
+    "Found",
+    "Manifest",
+    "find_bot",
+    "list_zip",
+    "pack",
+    "parse_manifest",
+    "read_bot",
+    "read_zip",
+    "stored_manifest",
+    "write_files",
+]

@@ -1,0 +1,123 @@
+"""Finding the bot in a file, a folder, a zip or an upload, for every command and page."""
+
+import io
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from simplerace_protocol.errors import UserError
+from simplerace_server.launch.bundle import formats, listing
+from simplerace_server.launch.bundle.environments import environments, without_environments
+from simplerace_server.launch.bundle.formats import CURL_HINT, GIVE_A_BOT, HEAD_BYTES
+from simplerace_server.launch.bundle.listing import Files, Listing, inside, list_files
+from simplerace_server.launch.bundle.manifest import (
+    MANIFEST,
+    Manifest,
+    manifest_for,
+    parse_manifest,
+)
+from simplerace_server.launch.bundle.searching import is_manifest, search
+
+RUN_WEIGHTS = "python -m simplerace_bots weights.json"
+
+CheckWeights = Callable[[bytes], bytes]  # refuses a weights file, or gives its standard form
+
+
+class Found(NamedTuple):
+    manifest: Manifest
+    listing: Listing  # with a bot.toml
+    place: Path | None = None  # its folder or its one Python file, if it can be run where it is
+
+    def files(self) -> Files:
+        """All that it needs on another machine."""
+        script = self.manifest.script
+        if script and script not in self.listing:
+            others = [name for name in self.listing if name.lower().endswith(".py")]
+            remedy = f"correct it to one of {formats.listed(others)}" if others else "add that file"
+            raise UserError(f"{MANIFEST} runs {script!r:.60}, which is not there; {remedy}")
+        if self.place and self.place.is_file():
+            _refuse_without_its_modules(self.place)
+        return listing.read_all(without_environments(self.listing, self.manifest))
+
+
+def find_bot(source: Path | bytes, check_weights: CheckWeights | None = None) -> Found:
+    """`source` is a file, a folder, or the body of a request."""
+    if isinstance(source, bytes):
+        if source.count(b"PK\1\2") > listing.MAX_LISTED:
+            raise UserError("the zip has far too many files; leave out .git and environments")
+        return _in_file("the upload", source, None, check_weights)
+    subject = f"{source.resolve().name!r:.80}"
+    if source.is_dir():
+        return _in_listing(subject, listing.list_folder(source), source, check_weights)
+    listing.check_size(1, source.stat().st_size)
+    return _in_file(subject, source.read_bytes(), source, check_weights)
+
+
+def read_bot(source: Path | bytes, check_weights: CheckWeights | None = None) -> Files:
+    return find_bot(source, check_weights).files()
+
+
+def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights | None) -> Found:
+    suffix = path.suffix.lower() if path else ""
+    is_zip = data.startswith((b"PK\3\4", b"PK\5\6"))
+    if is_zip and not path and b"PK\5\6" not in data:
+        raise UserError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
+    if check and formats.is_weights(data[:HEAD_BYTES]):
+        return _of_weights(data, check)
+    if not is_zip:
+        formats.refuse_other_formats(subject, data)
+    if is_zip or suffix == ".zip":
+        return _in_listing(subject, listing.list_zip(io.BytesIO(data)), None, check)
+    if suffix == ".py" or formats.looks_like_python(data):
+        return _with_manifest(list_files({"bot.py": data}), manifest_for("bot.py"), path)
+    # A body that has line ends was not spoilt by curl.
+    remedy = GIVE_A_BOT if path or b"\n" in data else f"{GIVE_A_BOT}. With curl, {CURL_HINT}"
+    raise UserError(f"{subject} is neither a zip nor a Python bot; {remedy}")
+
+
+def _in_listing(
+    subject: str, members: Listing, folder: Path | None, check: CheckWeights | None
+) -> Found:
+    installed = environments(members)
+    own = {name: member for name, member in members.items() if name not in installed}
+    wrapper = listing.wrapper_of(own)
+    start = search(subject, inside(own, wrapper))
+    members = inside(members, wrapper + start.folder)
+    place = folder / wrapper / start.folder if folder else None
+    member = members[start.name]
+    if is_manifest(start.name):
+        if start.name != MANIFEST:
+            del members[start.name]
+        found = _with_manifest(members, member.read(HEAD_BYTES), place)
+    elif start.name.lower().endswith(".py"):
+        found = _with_manifest(members, manifest_for(start.name), place)
+    elif check:
+        return _of_weights(member.read(min(member.size, listing.MAX_BYTES)), check)
+    else:
+        raise formats.why_no_bot(subject, list(own))
+    script = found.manifest.script or start.name
+    if script in members and script.lower().endswith(".py"):
+        formats.refuse_other_formats(f"{script!r:.80}", members[script].read(HEAD_BYTES + 1))
+    return found
+
+
+def _with_manifest(members: Listing, manifest: bytes, place: Path | None) -> Found:
+    return Found(parse_manifest(manifest), list_files({MANIFEST: manifest}) | members, place)
+
+
+def _of_weights(data: bytes, check: CheckWeights) -> Found:
+    manifest = f'run = "{RUN_WEIGHTS}"\n'.encode()
+    return _with_manifest(list_files({"weights.json": check(data)}), manifest, None)
+
+
+def _refuse_without_its_modules(script: Path) -> None:
+    imported = re.findall(rb"(?m)^(?:import|from) (\w{1,100})", script.read_bytes())
+    known = {"simplerace", script.stem, *sys.stdlib_module_names}
+    for name in sorted({each.decode() for each in imported} - known):
+        if script.with_name(f"{name}.py").is_file():
+            raise UserError(
+                f"{script.name!r:.80} imports {name}.py, which would be left behind; "
+                "hand in the folder that holds both"
+            )

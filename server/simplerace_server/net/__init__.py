@@ -1,0 +1,1 @@
+"""Listening for bots: the server, its rooms and its limits."""

@@ -1,0 +1,1 @@
+"""The match loop, its players and clocks, scoring, replays and explanations."""

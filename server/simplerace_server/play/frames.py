@@ -1,0 +1,76 @@
+"""A game's rows as `frame` and `frames`, and `act` and `acts` as checked rows."""
+
+import reprlib
+from array import array
+from functools import cache
+
+from simplerace_games import find_game
+from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
+from simplerace_protocol import Fault
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.framing import Message
+from simplerace_protocol.layout import GROUPS, FrameLayout
+
+
+class Frames:
+    def __init__(self, game: Game) -> None:
+        self._actions, self._check_actions = game.actions, game.check_actions
+        self._groups: dict[str, list[str]] = {group: [] for group in GROUPS}
+        self._flags = []
+        for name, column in game.sensors.items():
+            self._groups[column.group].append(name)
+            if column.kind == "flag":
+                self._flags.append((column.group, name))
+        self._width = len(game.sensors)
+        self.layout = FrameLayout(self.frame(0, 0, zero_rows(1, game.sensor_type)))
+
+    def frame(self, tick: int, step: int, sensors: Rows) -> Message:
+        if len(sensors) > self._width:
+            return {"type": "frames", "tick": tick, "step": step, "rows": sensors.tobytes()}
+        message: Message = {"type": "frame", "tick": tick, "step": step}
+        values = iter(sensors)
+        for group, names in self._groups.items():
+            message[group] = dict(zip(names, values))  # noqa: B905 (a keyword doubles its cost)
+        for group, name in self._flags:
+            message[group][name] = message[group][name] > 0
+        if isinstance(sensors, RowAndObjects):
+            message["objects"] = [each._asdict() for each in sensors.objects]
+        return message
+
+    def actions(self, reply: Message, lanes: int) -> Rows:
+        if (reply["type"] == "acts") != (lanes > 1):
+            raise Fault(
+                "bad_message",
+                "the reply had the wrong type; answer a frame with act, and frames with acts",
+            )
+        if lanes > 1:
+            return self._rows(reply.get("rows"), lanes)
+        row = array("d")
+        for name, column in self._actions.items():
+            value = reply.get(name)
+            if value is None or not column.accepts(value):
+                shown = "missing" if value is None else reprlib.repr(value)
+                raise Fault("bad_action", f"{name} was {shown}; send {column.wanted}")
+            row.append(value)
+        return row
+
+    def _rows(self, data: object, lanes: int) -> Rows:
+        width = len(self._actions)
+        if not isinstance(data, bytes) or len(data) != 8 * width * lanes:
+            raise Fault(
+                "bad_action",
+                f"rows must be bin of {8 * width * lanes} bytes: {lanes} lanes of "
+                f"{', '.join(self._actions)}, as little-endian float64",
+            )
+        rows = array("d", data)
+        try:
+            self._check_actions(rows)
+        except UserError as error:
+            raise Fault("bad_action", str(error)) from None
+        return rows
+
+
+@cache
+def frames_of(game_name: str) -> Frames:
+    """One for all of a game's bots, which keeps it in the processor's cache."""
+    return Frames(find_game(game_name))

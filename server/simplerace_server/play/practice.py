@@ -1,0 +1,155 @@
+"""From a `play` request to a match, and from that match to each bot's `done`."""
+
+import asyncio
+import secrets
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NamedTuple
+
+from simplerace_games.game import Game, counted
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
+from simplerace_server.clock import Clock
+from simplerace_server.connection import Connection
+from simplerace_server.play.budget import Cap
+from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.match import Block, Match, Player, Watcher, play
+from simplerace_server.play.realtime import RealtimeBot
+from simplerace_server.play.remote import Remote
+from simplerace_server.play.scoring import summarise
+
+VERSION = version("simplerace")
+MAX_STEPS = 30_000_000  # trials × steps
+MAX_REALTIME_HOURS = 2
+
+
+class Plan(NamedTuple):
+    match: Match
+    house: list[str]  # the players after the connected ones
+    standard: bool
+
+
+class Outcome(NamedTuple):
+    """What one bot was told."""
+
+    done: Done
+    trials: list[TrialResult]
+    ms_a_step: float | None = None
+
+
+def welcome(game: Game) -> Welcome:
+    return Welcome(
+        server=VERSION, game=game.name, sensors=list(game.sensors), actions=list(game.actions)
+    )
+
+
+def score_blocks(game: Game, trials: int) -> tuple[list[Block], list[str]]:
+    """A qualifying score for player 0, and the house bots that are players 1 and up."""
+    house = [opponent for opponent in game.conditions.values() if opponent]
+    blocks = [
+        Block(
+            range(number * trials, (number + 1) * trials),
+            (0, 1 + house.index(opponent)) if opponent else (0,),
+            condition,
+        )
+        for number, (condition, opponent) in enumerate(game.conditions.items())
+    ]
+    return blocks, house
+
+
+def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
+    """Half in each seat. Names decide who begins, so only an odd trial depends on arrival."""
+    if names[0] <= names[1]:
+        half = (trials + 1) // 2
+        return [Block(range(half), (0, 1)), Block(range(half, trials), (1, 0))]
+    return [Block(range(trials // 2), (1, 0)), Block(range(trials // 2, trials), (0, 1))]
+
+
+def _rotating_blocks(trials: int, players: int) -> list[Block]:
+    """The trials are shared among the seatings, and in each the first moves to the back."""
+    cuts = [-(-trials * turn // players) for turn in range(players + 1)]
+    return [
+        Block(range(cuts[turn], cuts[turn + 1]), (*range(turn, players), *range(turn)))
+        for turn in range(players)
+    ]
+
+
+def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
+    """Raises a UserError if the request does not fit the game or the limits."""
+    usual_rules = game.rules({})
+    nulls = {key for key in usual_rules._fields if request.rules.get(key) is None}
+    rules = game.rules({key: value for key, value in request.rules.items() if key not in nulls})
+    usual_trials = game.standard_trials if request.mode == "score" else 1
+    trials = request.trials or usual_trials
+    house: list[str] = []
+    if request.mode == "score":
+        blocks, house = score_blocks(game, trials)
+    else:
+        trials = request.trials or (request.trial or 0) + 1
+        game.check_house_bot(request.opponent)
+        house = [request.opponent] if request.opponent else []
+        lineup = (0, 1) if house else (0,)
+        if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
+            raise UserError(
+                f"{game.name} has room for at most {counted(game.seats, 'bot')}; race fewer bots"
+            )
+        blocks = [Block(range(trials), lineup)]
+        if len(names) > 1:
+            blocks = (
+                pairing_blocks(trials, names)
+                if len(names) == 2
+                else _rotating_blocks(trials, len(names))
+            )
+    if request.trial is not None:
+        blocks = _block_of_one_trial(request.trial, blocks)
+
+    realtime = request.clock == "realtime"
+    seed = secrets.randbits(128) if request.seed is None else request.seed
+    match = Match(game, rules, seed, blocks, Cap(request.step_ms, request.reserve_ms), realtime)
+    most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
+    if match.steps > most:
+        raise UserError(
+            f"these trials have {match.steps:,} steps in all, which is over the limit of "
+            f"{most:,}; ask for fewer or shorter trials"
+        )
+    standard = rules == usual_rules and trials == usual_trials and request.trial is None
+    return Plan(match, house, standard)
+
+
+def _block_of_one_trial(trial: int, blocks: list[Block]) -> list[Block]:
+    for block in blocks:
+        if trial in block.trials:
+            return [block._replace(trials=range(trial, trial + 1))]
+    last = blocks[-1].trials.stop - 1
+    raise UserError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
+
+
+async def run(
+    planned: Plan,
+    entrants: Sequence[Connection | str],
+    watchers: Sequence[Watcher] = (),
+    others: Sequence[Player] = (),
+) -> list[Outcome]:
+    """Play the match, then send each bot its `done` and end its connection.
+
+    An entrant is a connection, or the name of a house bot, which the game itself drives.
+    """
+    match = planned.match
+    bot_type = RealtimeBot if match.realtime else LockstepBot
+    bots = [
+        Player(each, house=each) if isinstance(each, str) else bot_type(each, match)
+        for each in entrants
+    ]
+    players = [*bots, *others, *(Player(name, house=name) for name in planned.house)]
+    clock = next((each.clock for each in entrants if not isinstance(each, str)), None) or Clock()
+    # In a task of its own, so that no step has to resume all its callers.
+    results = await asyncio.create_task(play(match, players, clock, watchers))
+    outcomes = []
+    for bot, trials in zip(bots, results, strict=False):
+        done = summarise(match, trials, standard=planned.standard)
+        if isinstance(bot, Remote):
+            bot.connection.send_model(done)
+            bot.connection.finish()
+        speed = bot.ms_a_step if isinstance(bot, LockstepBot) else None
+        outcomes.append(Outcome(done, trials, speed))
+    return outcomes

@@ -1,0 +1,198 @@
+"""A replay is a seed and the actions. Playing them again gives every frame and the scores."""
+
+import math
+import zlib
+from array import array
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import Any, Literal
+
+import msgpack
+from pydantic import Field
+
+from simplerace_games import find_game
+from simplerace_games.game import Batch, Rows
+from simplerace_games.registry import Origin
+from simplerace_protocol import MAX_LANES
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.messages import Name, Seed, TrialResult
+from simplerace_protocol.validation import Strict, stored_fields
+from simplerace_server.play.match import Match, Player, Watcher
+from simplerace_server.play.practice import MAX_STEPS
+
+FORMAT = "simplerace-replay"
+MAX_BYTES = 256 * 1024 * 1024
+_GET_AGAIN = "record or download it again"
+
+
+class Seat(Strict):
+    name: Name
+    house: str | None = None  # a house bot's actions are recomputed, not stored
+    actions: bytes | None = None
+    score: int | float
+    verdict: Name
+
+
+class RecordedTrial(Strict):
+    trial: int = Field(ge=0)
+    seats: list[Seat] = Field(min_length=1, max_length=10)
+
+
+class Replay(Strict):
+    format: Literal["simplerace-replay"] = "simplerace-replay"
+    version: Literal[1] = 1
+    game: str
+    package: Name | None = None  # of a plug-in game
+    rules_version: int
+    rules: dict[str, Any]
+    seed: Seed
+    trials: list[RecordedTrial] = Field(min_length=1)
+
+    def to_bytes(self) -> bytes:
+        fields = self.model_dump(exclude_none=True, exclude={"seed"})
+        packed: bytes = msgpack.packb({**fields, "seed": hex(self.seed)})
+        return packed
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Replay":
+        """Raises a UserError that says what is wrong with the file."""
+        otherwise = "it is not a replay, or it was cut short; --replay FILE writes one"
+        replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
+        game = Origin(replay.game, replay.package, replay.rules_version).find()
+        if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
+            raise UserError(f"it has more than {MAX_STEPS:,} steps; record fewer trials")
+        for seat in (seat for trial in replay.trials for seat in trial.seats):
+            game.check_house_bot(seat.house)
+        if any(len(trial.seats) > game.seats for trial in replay.trials):
+            raise UserError(f"it has more seats than {game.name}, so it is damaged; {_GET_AGAIN}")
+        return replay
+
+
+class Recorder(Watcher):
+    """Keeps the actions of every trial, or only of those named."""
+
+    def __init__(self, only: Container[int] | None = None) -> None:
+        self._only = only
+        self.trials: list[RecordedTrial] = []
+
+    def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
+        self._match, self._indexes, self._seated = match, trials, seated
+        self._recordings = [
+            (None if player.house else array("d"), actions)
+            for player, actions in zip(seated, batch.actions, strict=True)
+        ]
+
+    def stepped(self) -> None:
+        for recording, actions in self._recordings:
+            if recording is not None:
+                recording.extend(actions)
+
+    def ended(self, results: list[list[TrialResult]]) -> None:
+        for lane, index in enumerate(self._indexes):
+            if self._only is None or index in self._only:
+                seats = [
+                    Seat(
+                        name=player.name,
+                        house=player.house,
+                        actions=None if recording is None else self._compress(recording, lane),
+                        score=own[lane].score,
+                        verdict=own[lane].verdict,
+                    )
+                    for player, (recording, _), own in zip(
+                        self._seated, self._recordings, results, strict=True
+                    )
+                ]
+                self.trials.append(RecordedTrial(trial=index, seats=seats))
+        self._recordings = []
+
+    def _compress(self, recording: Rows, lane: int) -> bytes:
+        """Each byte of the row through all steps, then the next: most such planes are constant."""
+        width = len(self._match.game.actions)
+        stride = width * len(self._indexes)
+        columns = [recording[lane * width + action :: stride].tobytes() for action in range(width)]
+        used = max(len(column.rstrip(b"\0")) for column in columns)  # other lanes may have gone on
+        end = 8 * math.ceil(used / 8)
+        return zlib.compress(b"".join(each[byte:end:8] for each in columns for byte in range(8)))
+
+    def replay(self) -> Replay:
+        return replay_of(self._match, self.trials)
+
+
+def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
+    return Replay(
+        game=match.game.name,
+        package=Origin.of(match.game).package,
+        rules_version=match.game.rules_version,
+        rules=match.rules._asdict(),
+        seed=match.seed,
+        trials=trials,
+    )
+
+
+def batches(trials: Sequence[RecordedTrial], lanes: int) -> Iterator[list[RecordedTrial]]:
+    """Groups that `playback` can play at once: consecutive trials with the same house bots."""
+
+    def key(numbered: tuple[int, RecordedTrial]) -> object:
+        position, trial = numbered
+        return position // lanes, trial.trial - position, [seat.house for seat in trial.seats]
+
+    for _, group in groupby(enumerate(trials), key):
+        yield [trial for _, trial in group]
+
+
+def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]:
+    """Play consecutive trials with one lineup. Yields at the start and after every step."""
+    game = find_game(replay.game)
+    rules = game.rules(replay.rules)
+    house = [seat.house for seat in trials[0].seats]
+    batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
+    row = 8 * len(game.actions)
+    recordings = {
+        seat: _decompress([trial.seats[seat] for trial in trials], row, rules.steps)
+        for seat, name in enumerate(house)
+        if not name
+    }
+    for recording in recordings.values():
+        try:
+            game.check_actions(recording)
+        except UserError as error:
+            cause = str(error).partition(";")[0]
+            raise UserError(f"it holds a wrong action: {cause}; {_GET_AGAIN}") from None
+    yield batch
+    step, playing, size = 0, True, len(batch.actions[0])
+    while playing:
+        for seat, recording in recordings.items():
+            batch.actions[seat][:] = recording[step * size : (step + 1) * size]
+        playing = batch.step()
+        step += 1
+        yield batch
+
+
+def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
+    recording = bytearray(row * len(lanes) * steps)
+    for lane, seat in enumerate(lanes):
+        stream, planes = zlib.decompressobj(), b""
+        with suppress(zlib.error):
+            planes = stream.decompress(seat.actions or b"", row * steps + 1)
+        if (seat.actions and not stream.eof) or len(planes) % row:
+            raise UserError(f"its actions are damaged; {_GET_AGAIN}")
+        played = len(planes) // row
+        for byte in range(row):
+            plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")
+            recording[lane * row + byte :: row * len(lanes)] = plane
+    return array("d", recording)
+
+
+def recompute(replay: Replay) -> Iterator[tuple[RecordedTrial, list[float]]]:
+    """Each trial with the scores that its actions really give. A fault scores the worst."""
+    game = find_game(replay.game)
+    rules = game.rules(replay.rules)
+    game.compile(rules.steps * len(replay.trials))
+    worst = game.worst_score(rules)
+    for trials in batches(replay.trials, game.lanes(MAX_LANES)):
+        *_, batch = playback(replay, trials)
+        by_seat = [batch.scores(seat) for seat in range(len(trials[0].seats))]
+        for lane, trial in enumerate(trials):
+            scores = zip(trial.seats, by_seat, strict=True)
+            yield trial, [own[lane] if seat.verdict == "ok" else worst for seat, own in scores]

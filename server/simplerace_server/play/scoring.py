@@ -1,0 +1,62 @@
+"""Means with their 95% intervals, and the `done` message that sums a match up."""
+
+from collections.abc import Sequence
+from math import sqrt
+from statistics import fmean
+
+from simplerace_protocol.messages import Done, Estimate, TrialResult
+from simplerace_server.play.match import Match
+
+_Z = 1.959964
+_SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
+
+
+def _student_t(freedom: int) -> float:
+    """The 97.5th percentile, to 0.2%: a table for the smallest samples, then Fisher's series."""
+    series = _Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+    return _SMALL_T.get(freedom, series)
+
+
+def estimate(scores: Sequence[float]) -> Estimate:
+    mean, count = fmean(scores), len(scores)
+    if count == 1:
+        return Estimate(mean=mean, ci95=None)
+    variance = sum((score - mean) ** 2 for score in scores) / (count - 1)
+    return Estimate(mean=mean, ci95=_student_t(count - 1) * sqrt(variance / count))
+
+
+def overall(conditions: Sequence[Estimate]) -> Estimate:
+    """The mean of independent conditions. How far they lie apart is no part of its error."""
+    widths = [each.ci95 for each in conditions if each.ci95 is not None]
+    known = len(widths) == len(conditions)
+    return Estimate(
+        mean=fmean(each.mean for each in conditions),
+        ci95=sqrt(sum(width**2 for width in widths)) / len(widths) if known else None,
+    )
+
+
+def summarise(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:
+    conditions = {
+        block.condition: estimate([each.score for each in results if each.trial in block.trials])
+        for block in match.blocks
+        if block.condition
+    }
+    whole_score = len(conditions) == len(match.game.conditions)
+    total = (
+        overall(list(conditions.values()))
+        if whole_score
+        else estimate([each.score for each in results])
+    )
+    opponents = [each.opponent_score for each in results if each.opponent_score is not None]
+    return Done(
+        trials=len(results),
+        mean=total.mean,
+        ci95=total.ci95,
+        opponent_mean=fmean(opponents) if opponents else None,
+        late_steps=sum(each.late_steps for each in results),
+        rules_version=match.game.rules_version,
+        standard=standard,
+        seed=hex(match.seed),
+        competition_score=total.mean if whole_score else None,
+        conditions=conditions or None,
+    )
