@@ -24,7 +24,8 @@ def command(game: str, name: str) -> list[str]:
         return [sys.executable, "-P", "-m", "simplerace_bots.house", game, name]
     if not (find_spec("numba") and find_spec("numpy")):
         raise UserError(
-            f"{name} cannot play, because the fast extra is not installed: pip install numba numpy"
+            "tbd",
+            f"{name} cannot play, because the fast extra is not installed: pip install numba numpy",
         )
     if not shipped_path(name).exists():  # it has nothing to learn beforehand
         return [sys.executable, "-P", "-m", str(GAMES[game].bots_module)]

@@ -23,16 +23,20 @@ def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
     path = shipped_path(bot) if isinstance(bot, str) and bot in names else Path(bot)
     if not path.is_file():
         if bot in names:
-            raise UserError(f"{bot} plays only as a program; use `simplerace score {bot}`")
+            raise UserError(
+                "tbd", f"{bot} plays only as a program", f"use `simplerace score {bot}`"
+            )
         raise UserError(
-            f"{str(bot)!r:.80} is no weights file or built-in bot; choose from {', '.join(names)}"
+            "tbd",
+            f"{str(bot)!r:.80} is no weights file or built-in bot",
+            f"choose from {', '.join(names)}",
         )
     try:
         with path.open("rb") as stream:
             file = read_weights(stream.read(MAX_BYTES))
         check_fit(file, game.name)
     except UserError as error:
-        raise UserError(f"{bot}: {error}") from None
+        raise UserError("tbd", f"{bot}: {error}") from None
     return file
 
 

@@ -36,7 +36,9 @@ def checked_weights(game: str | None, data: bytes) -> bytes:
     """The file in its standard form, if it can play this game here."""
     file = read_weights(data)
     if not (find_spec("numba") and find_spec("numpy")):
-        raise UserError("weights need the fast extra, which is missing: pip install numba numpy")
+        raise UserError(
+            "tbd", "weights need the fast extra, which is missing: pip install numba numpy"
+        )
     from simplerace_bots.methods import check_fit
 
     check_fit(file, game)

@@ -31,8 +31,9 @@ def zip_for_upload(bot: Path) -> bytes:
     _, archive = bundle.pack(files_to_hand_in(bot))
     if len(archive) > MAX_UPLOAD_BYTES:
         raise UserError(
-            f"{bot} is over {MAX_UPLOAD_BYTES >> 20} MB when it is zipped; "
-            "leave out the files that it does not need"
+            "tbd",
+            f"{bot} is over {MAX_UPLOAD_BYTES >> 20} MB when it is zipped",
+            "leave out the files that it does not need",
         )
     return archive
 
@@ -41,8 +42,9 @@ class LeagueClient:
     def __init__(self, url: str, token: str) -> None:
         if not (token.isascii() and token.isidentifier()):
             raise UserError(
-                "the token is missing or mistyped; give your team's token with --token, or in "
-                "SIMPLERACE_TOKEN"
+                "tbd",
+                "the token is missing or mistyped",
+                "give your team's token with --token, or in SIMPLERACE_TOKEN",
             )
         self._token = token
         self._root = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team")
@@ -76,8 +78,9 @@ class LeagueClient:
                     return match
             time.sleep(POLL_SECONDS)
         raise UserError(
-            f"the league did not play the challenge within {CHALLENGE_MINUTES} minutes; "
-            "look for its result on your team's page later"
+            "tbd",
+            f"the league did not play the challenge within {CHALLENGE_MINUTES} minutes",
+            "look for its result on your team's page later",
         )
 
     def address_of(self, path: str) -> str:
@@ -89,7 +92,7 @@ class LeagueClient:
 
 def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
     if not url.startswith(("http://", "https://")):
-        raise UserError("--url takes the league's web address, such as http://HOST:9001")
+        raise UserError("tbd", "--url takes the league's web address, such as http://HOST:9001")
     request = Request(url, body, {"Content-Type": kind})
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
@@ -101,11 +104,11 @@ def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
     except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
         cause = getattr(error, "reason", None) or "something else is there"
         raise UserError(
-            f"no league answered at {url} ({cause}); "
-            "check that it is running, and give its web address with --url, as in "
-            "http://HOST:9001"
+            "tbd",
+            f"no league answered at {url} ({cause})",
+            "check that it is running, and give its web address with --url, as in http://HOST:9001",
         ) from None
-    raise UserError(reason)
+    raise UserError("tbd", reason)
 
 
 def _reason(refusal: HTTPError, url: str) -> str:

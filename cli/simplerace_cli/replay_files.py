@@ -17,17 +17,21 @@ def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay,
     try:
         if file.stat().st_size > MAX_BYTES:
             raise UserError(
-                f"it is over {MAX_BYTES >> 20} MB, too large for a replay; name another file"
+                "tbd",
+                f"it is over {MAX_BYTES >> 20} MB, too large for a replay",
+                "name another file",
             )
         recorded = Replay.from_bytes(file.read_bytes())
         wanted = [each for each in recorded.trials if trial in (None, each.trial)]
         if not wanted:
             raise UserError(
-                f"it has no trial {trial}; use --trial {recorded.trials[0].trial} for its first one"
+                "tbd",
+                f"it has no trial {trial}",
+                f"use --trial {recorded.trials[0].trial} for its first one",
             )
         return recorded.model_copy(update={"trials": wanted}), _confirmed_scores(recorded, track)
     except UserError as error:
-        raise UserError(f"{file}: {error}") from None
+        raise UserError("tbd", f"{file}: {error}") from None
 
 
 def _confirmed_scores(recorded: Replay, track: Track) -> Scores:
@@ -36,8 +40,10 @@ def _confirmed_scores(recorded: Replay, track: Track) -> Scores:
         for number, (seat, score) in enumerate(zip(trial.seats, scores, strict=True)):
             if score != seat.score:
                 raise UserError(
+                    "tbd",
                     f"in trial {trial.trial}, {seat.name} is recorded with {seat.score:g} but "
-                    f"its actions score {score:g}; the file was changed or damaged"
+                    f"its actions score {score:g}",
+                    "the file was changed or damaged",
                 )
             scores_of[seat.name, number].append(score)
     return scores_of
@@ -48,7 +54,9 @@ def common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
     for key in ("game", "seed", "rules"):
         if any(getattr(each, key) != getattr(first, key) for each in others):
             raise UserError(
-                f"the two replays differ in their {key}; record both with the same --seed and rules"
+                "tbd",
+                f"the two replays differ in their {key}",
+                "record both with the same --seed and rules",
             )
     by_number = [{each.trial: each for each in run.trials} for run in others]
     common = [
@@ -57,5 +65,5 @@ def common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
         if all(each.trial in other for other in by_number)
     ]
     if not common:
-        raise UserError("the two replays have no trial in common; record the same trials")
+        raise UserError("tbd", "the two replays have no trial in common", "record the same trials")
     return common

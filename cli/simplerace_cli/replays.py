@@ -9,9 +9,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
 from simplerace_cli.replay_files import common_trials, read_confirmed
-from simplerace_cli.terminal import out, print_table, progress_bar, say
+from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
 from simplerace_server.play.replay import Replay
 
 MOST_TRIALS_SHOWN = 20
@@ -82,7 +81,7 @@ def show(
     opens = out.is_terminal and not html if view is None else view
     if not (html or opens or len(runs) > 1):
         return
-    if not extras.is_installed("web", "there is no viewer", required=bool(html or view)):
+    if not has_web("there is no viewer", required=bool(html or view)):
         return
     from simplerace_web.render import replay_file
     from simplerace_web.viewer_frames import animation_of

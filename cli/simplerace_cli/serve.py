@@ -15,10 +15,9 @@ from typer import Option
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli import extras
 from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
-from simplerace_cli.terminal import new_app, note, run_app, say, warn
+from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
 from simplerace_league import commands, queries
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
@@ -140,19 +139,19 @@ def serve(
     It also serves pages on which people watch and drive. With --league, it runs that league too.
     """
     if require_token and not league:
-        raise UserError("--require-token needs --league, whose teams have the tokens")
+        raise UserError("tbd", "--require-token needs --league, whose teams have the tokens")
     limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
     allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
-        raise UserError("choose --web-port or --no-web, not both")
+        raise UserError("tbd", "choose --web-port or --no-web, not both")
     has_proxy = public_url is not None or bool(trusted_proxy)
     if no_web and has_proxy:
-        raise UserError("--public-url and --trusted-proxy are for the pages; leave out --no-web")
+        raise UserError(
+            "tbd", "--public-url and --trusted-proxy are for the pages", "leave out --no-web"
+        )
     asked_for_pages = web_port is not None or has_proxy
-    has_pages = not no_web and extras.is_installed(
-        "web", "there are no pages", required=asked_for_pages
-    )
+    has_pages = not no_web and has_web("there are no pages", required=asked_for_pages)
     if has_pages and web_port is None:
         web_port = port + 1 if 0 < port < 65535 else 0
     proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])

@@ -65,7 +65,7 @@ def _print_when_played(client: LeagueClient) -> None:
     elif problem := status["problem"] or run["problem"]:
         note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
         note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
-        raise UserError("\n".join(filter(None, [problem, status.get("warning")])))
+        raise UserError("tbd", "\n".join(filter(None, [problem, status.get("warning")])))
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")

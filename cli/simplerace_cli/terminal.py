@@ -17,6 +17,7 @@ from rich.table import Table
 
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import has_extra, missing_extra, require_extra
 from simplerace_protocol.text import printable
 
 GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The name of the game.")]
@@ -69,7 +70,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
 
 def require_one_format(as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
-        raise UserError("choose --json or --csv, not both")
+        raise UserError("tbd", "choose --json or --csv, not both")
 
 
 def game_flag(game: str) -> str:
@@ -153,5 +154,14 @@ NotLate = Annotated[
 def late_milestones(late_for: list[str] | None, not_late: bool) -> list[str] | None:
     """None leaves it to the league."""
     if late_for and not_late:
-        raise UserError("choose --late-for or --not-late, not both")
+        raise UserError("tbd", "choose --late-for or --not-late, not both")
     return [] if not_late else late_for or None
+
+
+def has_web(consequence: str, *, required: bool) -> bool:
+    """Check for the web extra. Its lack is a warning, or an error if the user asked for a page."""
+    if required:
+        require_extra("web", consequence)
+    elif not has_extra("web"):
+        warn(str(missing_extra("web", consequence)))
+    return has_extra("web")

@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
-from simplerace_cli import extras
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
+from simplerace_protocol.files import write_atomically
 
 if TYPE_CHECKING:
     from simplerace_bots.method import Measure, Method
@@ -16,7 +17,7 @@ SMOOTHING = 10  # generations
 
 
 def find_learner(method: str) -> "Method":
-    extras.require("train", "no bot can be trained")
+    require_extra("train", "no bot can be trained")
     from simplerace_bots.methods import find_method
 
     return find_method(method)
@@ -30,7 +31,7 @@ def load_weights(path: Path) -> Weights:
             file = read_weights(stream.read(MAX_BYTES))
         check_fit(file, None)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError("tbd", f"{path}: {error}") from None
     return file
 
 
@@ -38,13 +39,14 @@ def earlier_weights(out: Path, method: str, seed: int) -> Weights | None:
     """Those of an earlier run into the same file, from which training goes on."""
     if not out.parent.is_dir() or out.suffix.lower() in (".py", ".zip"):
         raise UserError(
-            f"cannot write {out}; name a file such as bot.json, in a folder that exists"
+            "tbd", f"cannot write {out}", "name a file such as bot.json, in a folder that exists"
         )
     file = load_weights(out) if out.exists() else None
     if file and (file.method, file.seed) != (method, seed):
         raise UserError(
-            f"{out} holds {file.method} with seed {file.seed}; give that method and seed to "
-            "continue it, or name another file"
+            "tbd",
+            f"{out} holds {file.method} with seed {file.seed}",
+            "give that method and seed to continue it, or name another file",
         )
     return file
 
@@ -55,10 +57,8 @@ def train(
     """Yields each generation once it is saved."""
     from simplerace_bots import method as learning
 
-    draft = out.with_name(f".{out.name}.new")
     for newest in learning.train(method, find_learner(method), seed, generations, earlier):
-        draft.write_text(newest.model_dump_json(), encoding="utf-8")
-        draft.replace(out)
+        write_atomically(out, newest.model_dump_json().encode())
         yield newest
 
 

@@ -235,15 +235,21 @@ class Game:
         values = self.rules_type()._asdict()
         for key, value in changes.items():
             if key not in known:
-                raise UserError(f"there is no rule {key!r:.40}; choose from {', '.join(known)}")
+                raise UserError(
+                    "tbd", f"there is no rule {key!r:.40}", f"choose from {', '.join(known)}"
+                )
             if not known[key].accepts(value):
-                raise UserError(f"rule {key} was {reprlib.repr(value)}; use {known[key].wanted}")
+                raise UserError(
+                    "tbd", f"rule {key} was {reprlib.repr(value)}", f"use {known[key].wanted}"
+                )
             kind: Any = {"number": float, "map": str}.get(known[key].kind, int)
             values[key] = kind(value)  # another type would compile another kernel
         if self.maps and "map" in changes:
             if values["map"] not in self.maps.names and "{" not in values["map"]:
                 names = ", ".join(self.maps.names)
-                raise UserError(f"there is no map {values['map']!r:.40}; choose from {names}")
+                raise UserError(
+                    "tbd", f"there is no map {values['map']!r:.40}", f"choose from {names}"
+                )
             implied = self.maps.check(values["map"])
             values |= {key: value for key, value in implied.items() if key not in changes}
         return self.rules_type(**values)
@@ -251,7 +257,7 @@ class Game:
     def check_house_bot(self, name: str | None) -> None:
         if name and name not in self.house_bots:
             known = ", ".join(self.house_bots)
-            raise UserError(f"there is no house bot {name!r:.40}; choose from {known}")
+            raise UserError("tbd", f"there is no house bot {name!r:.40}", f"choose from {known}")
 
     def public_rules(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""
@@ -263,7 +269,7 @@ class Game:
         at = fastest(_first_out_of_range)(rows, self._action_bounds)
         if at >= 0:
             name, column = list(self.actions.items())[at % len(self.actions)]
-            raise UserError(f"{name} was {rows[at]}; send {column.wanted}")
+            raise UserError("tbd", f"{name} was {rows[at]}", f"send {column.wanted}")
 
     @cached_property
     def _action_bounds(self) -> Rows:

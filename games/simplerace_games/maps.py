@@ -36,9 +36,9 @@ def parse_map(model: type[Map], text: str) -> Map:
     try:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
-        raise UserError(f"the map is not JSON: {_explain(error)}") from None
+        raise UserError("tbd", f"the map is not JSON: {_explain(error)}") from None
     except (ValueError, RecursionError) as error:
-        raise UserError(f"the map is not JSON: {error!s:.80}") from None
+        raise UserError("tbd", f"the map is not JSON: {error!s:.80}") from None
     try:
         return model.model_validate(fields)
     except ValidationError as errors:
@@ -52,5 +52,5 @@ def parse_map(model: type[Map], text: str) -> Map:
         "literal_error": "is not 1, so a newer simplerace wrote it; update to open it",
     }.get(first["type"], f"was {reprlib.repr(first['input'])}; {first['msg']}")
     raise UserError(
-        f"{f'in the map, {field}' if field else 'the map'} {cause}".replace("Input", "it")
+        "tbd", f"{f'in the map, {field}' if field else 'the map'} {cause}".replace("Input", "it")
     )

@@ -59,21 +59,27 @@ def make_game(
     _check_between(seats=(seats, MAX_SEATS), trials=(trials, 10_000))
     _check_between(steps_per_second=(steps_per_second, 100), rules_version=(rules_version, 10**6))
     if not house_bots:
-        raise UserError("house_bots is empty; give at least one function from sensors to an action")
+        raise UserError(
+            "tbd", "house_bots is empty", "give at least one function from sensors to an action"
+        )
     if worst_score is None and not higher_wins:
-        raise UserError("a bot that fails would score 0, and so win; give a worst_score")
+        raise UserError("tbd", "a bot that fails would score 0, and so win", "give a worst_score")
     for file in (script, starter):
         if file and not Path(file).is_file():
-            raise UserError(f"there is no file {file}; name it as Path(__file__).with_name(…)")
+            raise UserError(
+                "tbd", f"there is no file {file}", "name it as Path(__file__).with_name(…)"
+            )
     opponents = [*house_bots] if opponents is None else opponents
     if not opponents or not set(opponents) <= house_bots.keys():
-        raise UserError(f"opponents must be one or more of {', '.join(house_bots)}")
+        raise UserError("tbd", f"opponents must be one or more of {', '.join(house_bots)}")
     if start and sense and step and score and not batch:
         if "playing" in columns_of(sensors):
-            raise UserError("the sensor playing is added for you if you give is_over; take it out")
+            raise UserError(
+                "tbd", "the sensor playing is added for you if you give is_over", "take it out"
+            )
         batch = Functions(name, start, sense, step, score, is_over, draw)
     elif not batch or any((start, sense, step, score, is_over, draw)):
-        raise UserError("give start, sense, step and score, or else only batch")
+        raise UserError("tbd", "give start, sense, step and score, or else only batch")
     controls = _usual_controls(actions) if controls is None else controls
     _check_controls(controls, actions)
     return Game(
@@ -104,13 +110,15 @@ def make_game(
 def _check_names(*names: str) -> None:
     for name in names:
         if not isinstance(name, str) or not re.fullmatch(NAME, name):
-            raise UserError(f"{name!r:.40} cannot be a name; use {NAME_RULE}")
+            raise UserError("tbd", f"{name!r:.40} cannot be a name", f"use {NAME_RULE}")
 
 
 def _check_between(**values: tuple[object, int]) -> None:
     for name, (value, most) in values.items():
         if type(value) is not int or not 1 <= value <= most:
-            raise UserError(f"{name} was {value!r:.40}; use a whole number from 1 to {most:,}")
+            raise UserError(
+                "tbd", f"{name} was {value!r:.40}", f"use a whole number from 1 to {most:,}"
+            )
 
 
 def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
@@ -120,27 +128,36 @@ def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
         ("actions", actions, MAX_ACTIONS, {"type", "tick"}),
     ):
         if not isinstance(row_type, type) or not hasattr(row_type, "_fields"):
-            raise UserError(f"{argument} must be a class that is a NamedTuple")
+            raise UserError("tbd", f"{argument} must be a class that is a NamedTuple")
         if not 1 <= len(columns_of(row_type)) <= most:
-            raise UserError(f"{argument} must have from 1 to {most:,} fields")
+            raise UserError("tbd", f"{argument} must have from 1 to {most:,} fields")
         for name, column in columns_of(row_type).items():
             if name in taken or not name.isascii() or len(name) > 64:
-                raise UserError(f"the protocol cannot use {name} among the {argument}; rename it")
+                raise UserError(
+                    "tbd", f"the protocol cannot use {name} among the {argument}", "rename it"
+                )
             if not isinstance(column, Column) or not isinstance(column.unit, str):
-                raise UserError(f"declare {name} with Column(meaning, unit, low, high)")
+                raise UserError("tbd", f"declare {name} with Column(meaning, unit, low, high)")
             if column.kind not in ("number", "whole", "flag") or not column.low <= column.high:
-                raise UserError(f'{name} needs low ≤ high, and kind "number", "whole" or "flag"')
+                raise UserError(
+                    "tbd", f'{name} needs low ≤ high, and kind "number", "whole" or "flag"'
+                )
     for name, column in columns_of(actions).items():
         if not math.isfinite(column.high - column.low):
-            raise UserError(f"the action {name} has no range; give its Column a low and a high")
+            raise UserError(
+                "tbd", f"the action {name} has no range", "give its Column a low and a high"
+            )
     for name, column in columns_of(rules).items():
         if not column.accepts(rules._field_defaults.get(name)):
             raise UserError(
-                f"the rule {name} needs a default that is {column.wanted}, written as a number"
+                "tbd",
+                f"the rule {name} needs a default that is {column.wanted}, written as a number",
             )
     steps = columns_of(rules).get("steps")
     if not steps or steps.kind != "whole" or not 1 <= steps.low <= steps.high <= MAX_STEPS:
-        raise UserError(f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}')
+        raise UserError(
+            "tbd", f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}'
+        )
 
 
 def _as_bots_get_them(sensors: Any, *, ends_early: bool) -> Any:
@@ -148,7 +165,7 @@ def _as_bots_get_them(sensors: Any, *, ends_early: bool) -> Any:
         name: each._replace(group="first_person") for name, each in columns_of(sensors).items()
     }
     if "playing" in [*columns][:-1]:
-        raise UserError("playing must be the last sensor; move it to the end")
+        raise UserError("tbd", "playing must be the last sensor", "move it to the end")
     if ends_early or "playing" in columns:
         columns["playing"] = PLAYING
     row_type = named_tuple(sensors.__name__, columns)
@@ -171,10 +188,12 @@ def _check_controls(controls: Keys, actions: Any) -> None:
     columns = columns_of(actions)
     for key, values in controls.items():
         if key not in KEYS:
-            raise UserError(f"controls has the key {key!r:.40}; use {', '.join(KEYS)}")
+            raise UserError("tbd", f"controls has the key {key!r:.40}", f"use {', '.join(KEYS)}")
         for name, value in values.items():
             if name not in columns or not columns[name].accepts(value):
-                raise UserError(f"in controls, {key} must give actions values within their ranges")
+                raise UserError(
+                    "tbd", f"in controls, {key} must give actions values within their ranges"
+                )
 
 
 def _words(

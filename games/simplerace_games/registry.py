@@ -81,7 +81,7 @@ class _Games(Mapping[str, Game]):
         if name not in self:
             raise KeyError(name)
         if isinstance(game := _load(name), str):
-            raise UserError(game)
+            raise UserError("tbd", game)
         return game
 
     def __contains__(self, name: object) -> bool:
@@ -100,8 +100,9 @@ GAMES = _Games()
 def find_game(name: str) -> Game:
     if name not in GAMES:
         raise UserError(
-            f"there is no game {name!r:.40}; choose from {', '.join(GAMES)}, "
-            "or install the package that has it"
+            "tbd",
+            f"there is no game {name!r:.40}",
+            f"choose from {', '.join(GAMES)}, or install the package that has it",
         )
     return GAMES[name]
 
@@ -123,19 +124,23 @@ class Origin(NamedTuple):
         """Raises a UserError that says what to install. Its subject is "it"."""
         if self.package and self.game not in GAMES:
             raise UserError(
-                f"it needs the game {self.game!r:.40}, which is not installed; get the package "
-                f"{self.package!r:.80} from its author, and install it with pip"
+                "tbd",
+                f"it needs the game {self.game!r:.40}, which is not installed",
+                f"get the package {self.package!r:.80} from its author, and install it with pip",
             )
         game = find_game(self.game)
         if self.rules_version in (None, game.rules_version):
             return game
         if not self.package:
             raise UserError(
+                "tbd",
                 f"it has version {self.rules_version} of the rules, and this simplerace has "
-                f"{game.rules_version}; update to open it"
+                f"{game.rules_version}",
+                "update to open it",
             )
         raise UserError(
+            "tbd",
             f"it needs version {self.rules_version} of the rules of {game.name}, and version "
-            f"{game.rules_version} is installed; install the release of the package "
-            f"{self.package!r:.80} that has those rules"
+            f"{game.rules_version} is installed",
+            f"install the release of the package {self.package!r:.80} that has those rules",
         )

@@ -80,7 +80,7 @@ class SimpleBatch:
             actions = [self._typed(load(neutral, rows, number)) for rows in self._actions]
             lane.state = functions.step(lane.state, actions, lane.random)
             if lane.state is None:
-                raise UserError("step returned None; return the new state")
+                raise UserError("tbd", "step returned None", "return the new state")
             is_over = functions.is_over and functions.is_over(lane.state)
             lane.steps_left = 0 if is_over else lane.steps_left - 1
             playing = playing or lane.steps_left > 0
@@ -106,7 +106,7 @@ class SimpleBatch:
         for seat, rows in enumerate(self._sensors):
             seen = functions.sense(lane.state, seat)
             if not isinstance(seen, tuple) or len(seen) != width:
-                raise UserError(f"sense returned {seen!r:.80}; return the game's Sensors")
+                raise UserError("tbd", f"sense returned {seen!r:.80}", "return the game's Sensors")
             store(rows, number, seen + playing)
 
 
@@ -119,7 +119,7 @@ def as_house_bot(
         action = bot(sensors._make(s[: len(sensors._fields)]))
         if not isinstance(action, tuple) or len(action) != len(actions):
             raise UserError(
-                f"the house bot {name} returned {action!r:.80}; return the game's Action"
+                "tbd", f"the house bot {name} returned {action!r:.80}", "return the game's Action"
             )
         return action
 

@@ -34,7 +34,7 @@ class Unconfirmed(UserError):
     """The command asks first. `will` says what it would do."""
 
     def __init__(self, *will: str) -> None:
-        super().__init__(" ".join(will))
+        super().__init__("unconfirmed", " ".join(will))
         self.will = will
 
 

@@ -103,7 +103,7 @@ class Service(Threads):
     async def require_sandbox(self) -> None:
         host = Host.of(self.league.settings, self.league.folder)
         if host != self._working_host and (problem := await probe.sandbox_problem(host)):
-            raise NoSandbox(problem)
+            raise NoSandbox("tbd", problem)
         self._working_host = host
 
     def activity(self) -> Activity:
@@ -160,7 +160,9 @@ class Service(Threads):
 
     def builtin_bot(self, name: str) -> Bot:
         if name not in (known := self.league.builtin_bots()):
-            raise UserError(f"{name!r:.40} is no built-in bot; those are {', '.join(known)}")
+            raise UserError(
+                "tbd", f"{name!r:.40} is no built-in bot", f"those are {', '.join(known)}"
+            )
         self._builtin(self.league.game.name, name)  # refuses one that cannot play here
         return Bot("builtin", name)
 

@@ -21,4 +21,4 @@ def parse_address(text: str) -> Address:
             return Address(parts.hostname, parts.port or DEFAULT_PORT, parts.scheme == "tls")
     except ValueError:
         pass
-    raise UserError(f"{text!r:.80} is not an address; write HOST:PORT, or tls://HOST:PORT")
+    raise UserError("tbd", f"{text!r:.80} is not an address", "write HOST:PORT, or tls://HOST:PORT")

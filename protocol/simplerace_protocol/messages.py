@@ -33,14 +33,15 @@ def parse_seed(value: object) -> int:
     if type(seed) is int and 0 <= seed < 2**128:
         return seed
     raise UserError(
-        f"{reprlib.repr(value)} is not a seed; use a whole number from 0 to 2^128 - 1, "
-        'or a string such as "0x1f"'
+        "tbd",
+        f"{reprlib.repr(value)} is not a seed",
+        'use a whole number from 0 to 2^128 - 1, or a string such as "0x1f"',
     )
 
 
 def _printable(text: str) -> str:
     if not is_printable(text):
-        raise UserError("it has a control character; use printable characters only")
+        raise UserError("tbd", "it has a control character", "use printable characters only")
     return text
 
 
@@ -79,9 +80,9 @@ class Play(Strict):
     @model_validator(mode="after")
     def _keys_fit_the_mode(self) -> Self:
         if stray := self.model_fields_set - _KEYS_OF_MODE[self.mode] - {"mode"}:
-            raise UserError(f"mode {self.mode} takes no {min(stray)}; leave that key out")
+            raise UserError("tbd", f"mode {self.mode} takes no {min(stray)}", "leave that key out")
         if self.opponent and self.room:
-            raise UserError("give an opponent or a room, not both")
+            raise UserError("tbd", "give an opponent or a room, not both")
         return self
 
 

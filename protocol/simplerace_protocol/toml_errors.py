@@ -47,26 +47,28 @@ _REMEDIES = {
 
 def read_toml(name: str, data: bytes) -> dict[str, Any]:
     if len(data) > MAX_TOML_BYTES:
-        raise UserError(f"{name} is over {MAX_TOML_BYTES} bytes; keep only its settings")
+        raise UserError("tbd", f"{name} is over {MAX_TOML_BYTES} bytes", "keep only its settings")
     if b"\0" in data:
-        raise UserError(f"{name} is not UTF-8 text, but perhaps UTF-16; {_SAVE}")
+        raise UserError("tbd", f"{name} is not UTF-8 text, but perhaps UTF-16", f"{_SAVE}")
     try:
         lines = re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         number = error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(f"{name} is not UTF-8 text in line {number}; {_SAVE}") from None
+        raise UserError("tbd", f"{name} is not UTF-8 text in line {number}", f"{_SAVE}") from None
     try:
         keys = tomllib.loads("\n".join(lines))
         repr(keys)  # a hexadecimal number can be read, and yet be too long for a message to show
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{name} is not valid TOML{_explain(str(error), lines)}") from None
+        raise UserError("tbd", f"{name} is not valid TOML{_explain(str(error), lines)}") from None
     except (RecursionError, ValueError):  # Python limits the digits of a number
         raise UserError(
-            f"{name} is not valid TOML: a value is too long or too deeply nested; shorten it"
+            "tbd",
+            f"{name} is not valid TOML: a value is too long or too deeply nested",
+            "shorten it",
         ) from None
     for number, line in enumerate(lines, 1):
         if _PATH_WITH_ESCAPE.match(line[:1000]):
-            raise UserError(f"in {name}, line {number} is {line!r:.80}: {_BACKSLASH}")
+            raise UserError("tbd", f"in {name}, line {number} is {line!r:.80}: {_BACKSLASH}")
     return keys
 
 

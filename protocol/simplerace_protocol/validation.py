@@ -47,7 +47,7 @@ class Strict(BaseModel):
                 hint = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
                 if isinstance(data[key], dict) and data[key].keys() & known.keys():
                     hint = "delete that heading, so that its keys are at the top level"
-                raise UserError(f"unknown key {key!r:.40}; {hint}")
+                raise UserError("tbd", f"unknown key {key!r:.40}", f"{hint}")
         return {key: value for key, value in data.items() if value is not None}
 
     @classmethod
@@ -59,14 +59,14 @@ class Strict(BaseModel):
             error = errors.errors()[0]
         key = ".".join(ascii(str(part)[:40])[1:-1] for part in error["loc"])
         if error["type"] == "missing":
-            raise UserError(f"{key} is missing; add it")
+            raise UserError("tbd", f"{key} is missing", "add it")
         if error["type"] == "value_error":
-            raise UserError(f"{key}{': ' if key else ''}{error['ctx']['error']}")
+            raise UserError("tbd", f"{key}{': ' if key else ''}{error['ctx']['error']}")
         remedy = "it should be a map" if error["type"] == "model_type" else error["msg"]
         if error["type"] in ("int_type", "float_type", "bool_type") and type(error["input"]) is str:
             remedy += ", without quotes"
         remedy = remedy.replace("Input", "it")
-        raise UserError(f"{key} was {reprlib.repr(error['input'])}; {remedy}")
+        raise UserError("tbd", f"{key} was {reprlib.repr(error['input'])}", f"{remedy}")
 
 
 def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed:
@@ -75,7 +75,7 @@ def parse_toml(name: str, data: bytes, parse: Callable[[dict[str, Any]], Parsed]
     try:
         return parse(keys)
     except UserError as error:
-        raise UserError(f"in {name}, {error}") from None
+        raise UserError("tbd", f"in {name}, {error}") from None
 
 
 def stored_fields(decode: Callable[[bytes], Any], data: bytes, kind: str, otherwise: str) -> Any:
@@ -85,7 +85,7 @@ def stored_fields(decode: Callable[[bytes], Any], data: bytes, kind: str, otherw
     except (ValueError, TypeError, RecursionError):
         fields = None
     if not isinstance(fields, dict) or fields.get("format") != kind:
-        raise UserError(otherwise)
+        raise UserError("tbd", otherwise)
     if fields.get("version") != 1:
-        raise UserError(NEWER)
+        raise UserError("tbd", NEWER)
     return fields

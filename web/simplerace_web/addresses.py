@@ -29,13 +29,16 @@ class PublicUrl:
         found = _FORM.fullmatch(text)
         if not found or int(found["port"] or 0) > 65535:
             raise UserError(
-                f"--public-url cannot be {text!r}; give the front page's address in plain ASCII, "
-                "such as https://example.edu/race/"
+                "tbd",
+                f"--public-url cannot be {text!r}",
+                "give the front page's address in plain ASCII, such as https://example.edu/race/",
             )
         scheme, name, path = found["scheme"].lower(), found["name"].lower(), found["path"]
         if path and (folder := path.split("/")[1]) in _OWN_FOLDERS:
             raise UserError(
-                f"the server uses /{folder}/ itself; give --public-url another path, such as /race/"
+                "tbd",
+                f"the server uses /{folder}/ itself",
+                "give --public-url another path, such as /race/",
             )
         usual = 443 if scheme == "https" else 80
         port = int(found["port"] or usual)
@@ -63,7 +66,7 @@ def _origin_and_host(request: web.Request) -> tuple[str, str]:
     with suppress(ValueError):
         if request.host.isascii() and (host := request.url.host_subcomponent):
             return str(request.url.origin()), host
-    raise UserError("the request's Host header is not a host's name; check the address")
+    raise UserError("tbd", "the request's Host header is not a host's name", "check the address")
 
 
 def site_host(request: web.Request) -> str:

@@ -79,9 +79,11 @@ async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) ->
     try:
         body = json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
     except (ValueError, RecursionError):
-        raise UserError('the body is not JSON; send JSON in the form {"key": "value"}') from None
+        raise UserError(
+            "tbd", "the body is not JSON", 'send JSON in the form {"key": "value"}'
+        ) from None
     if not isinstance(body, dict):
-        raise UserError('the body should be a map, in the form {"key": "value"}')
+        raise UserError("tbd", 'the body should be a map, in the form {"key": "value"}')
     return body
 
 
@@ -90,7 +92,9 @@ async def read_form(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) ->
         fields = await request.clone(client_max_size=most_bytes).post()
     except (ValueError, LookupError, RuntimeError, HttpProcessingError):
         # aiohttp lets these out for a wrong charset or a broken multipart body.
-        raise UserError("the form cannot be read; send it in UTF-8, as its page does") from None
+        raise UserError(
+            "tbd", "the form cannot be read", "send it in UTF-8, as its page does"
+        ) from None
     return {key: value for key, value in fields.items() if isinstance(value, str)}
 
 

@@ -61,8 +61,9 @@ def _network(text: str) -> IPv4Network | IPv6Network:
         return ip_network(text, strict=False)
     except ValueError:
         raise UserError(
-            f"--trusted-proxy cannot be {text!r}; give an IP address or a network, "
-            "such as 127.0.0.1 or 10.0.0.0/24"
+            "tbd",
+            f"--trusted-proxy cannot be {text!r}",
+            "give an IP address or a network, such as 127.0.0.1 or 10.0.0.0/24",
         ) from None
 
 

@@ -87,11 +87,14 @@ class Client:
             self._silent = 0 if self._listen(TICK_SECONDS) else self._silent + 1
         if self._silent >= SILENT_TICKS and self._may_have_quit:
             raise UserError(
-                "the client did not come back after a restart; "
-                "set its maxEpisodes to the number of trials, or use --trials 1"
+                "tbd",
+                "the client did not come back after a restart",
+                "set its maxEpisodes to the number of trials, or use --trials 1",
             )
         if self._silent >= SILENT_TICKS:
-            raise UserError(f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s")
+            raise UserError(
+                "tbd", f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s"
+            )
         if self.controls.meta:
             self.restart()
         return self.controls

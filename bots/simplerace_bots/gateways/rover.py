@@ -22,7 +22,9 @@ class Client:
         try:
             self._socket, _ = listener.accept()
         except TimeoutError:
-            raise UserError("no client came for the next trial; start one for each") from None
+            raise UserError(
+                "tbd", "no client came for the next trial", "start one for each"
+            ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.settimeout(NEXT_TRIAL_SECONDS)
         self._controls, self._partial = Action(), b""

@@ -40,7 +40,9 @@ class Client:
             if self._answers_reset:
                 line = self._line()
         if self._buffer.strip():
-            raise UserError("the client sent more lines than it was asked for; send one a step")
+            raise UserError(
+                "tbd", "the client sent more lines than it was asked for", "send one a step"
+            )
         return legacy.parse_command(line)
 
     def _says_more_within(self, seconds: float) -> bool:

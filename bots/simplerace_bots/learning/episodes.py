@@ -67,18 +67,18 @@ class Episodes:
         most_steps: int | None = None,
     ) -> None:
         if lanes is not None and not 1 <= lanes <= MAX_LANES:
-            raise UserError(f"num_envs was {lanes}; use 1 to {MAX_LANES:,}")
+            raise UserError("tbd", f"num_envs was {lanes}", f"use 1 to {MAX_LANES:,}")
         if most_steps is not None and most_steps < 1:
-            raise UserError(f"max_episode_steps was {most_steps}; use 1 or more")
+            raise UserError("tbd", f"max_episode_steps was {most_steps}", "use 1 or more")
         self.game = find_game(game)
         self._rules = self.game.rules(rules or {})
         self._encoding = Encoding(self.game, version)
         if learners > self.game.seats:
-            raise UserError(f"{game} has one seat; use RaceEnv")
+            raise UserError("tbd", f"{game} has one seat", "use RaceEnv")
         if discrete and not self._encoding.choices:
-            raise UserError(f"{game} has actions that are not whole; leave out discrete")
+            raise UserError("tbd", f"{game} has actions that are not whole", "leave out discrete")
         if shaped and not learning_of(self.game).potential:
-            raise UserError(f"{game} has no shaped reward; leave out shaped")
+            raise UserError("tbd", f"{game} has no shaped reward", "leave out shaped")
         self._opponents = find_opponents(self.game, opponent)
         self._is_vector, self._lanes, self._learners = lanes is not None, lanes or 1, learners
         self._is_shaped, self._is_flat = shaped, discrete
@@ -139,7 +139,9 @@ class Episodes:
         else:
             fresh = [None if each is None else _trials_of(each) for each in cast(Any, seeds)]
         if len(fresh) != self._lanes:
-            raise UserError(f"give one seed, or a list of {self._lanes}, not of {len(fresh)}")
+            raise UserError(
+                "tbd", f"give one seed, or a list of {self._lanes}, not of {len(fresh)}"
+            )
         for lane in lanes:
             self._trials[lane] = fresh[lane] or self._trials[lane]
 
@@ -199,7 +201,7 @@ class Episodes:
             self._encoding.write(chosen, self._groups[0].batch.actions[seat], is_flat=self._is_flat)
             return
         if len(chosen) != self._lanes:
-            raise UserError(f"give actions for each of {self._lanes} lanes")
+            raise UserError("tbd", f"give actions for each of {self._lanes} lanes")
         for group in self._groups:
             rows = group.batch.actions[seat]
             self._encoding.write(chosen[group.place], rows, is_flat=self._is_flat)
@@ -264,5 +266,5 @@ class Episodes:
 
 def _trials_of(seed: Any) -> TrialSequence:
     if not isinstance(seed, Integral) or int(seed) < 0:
-        raise UserError(f"{seed!r:.40} is no seed; use a whole number from 0 up")
+        raise UserError("tbd", f"{seed!r:.40} is no seed", "use a whole number from 0 up")
     return TrialSequence(int(seed))

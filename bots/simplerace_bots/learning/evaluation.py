@@ -46,7 +46,7 @@ def score(
     bot: Any, arrays: bool, game_name: str, request: dict[str, Any], lanes: int
 ) -> dict[str, Any]:
     if not 1 <= lanes <= MAX_LANES:
-        raise UserError(f"lanes was {lanes}; use 1 to {MAX_LANES}")
+        raise UserError("tbd", f"lanes was {lanes}", f"use 1 to {MAX_LANES}")
     game = find_game(game_name)
     planned = plan(game, Play.parse(request), ["bot"])
     match = replace(planned.match, max_lanes=lanes)

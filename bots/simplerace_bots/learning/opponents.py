@@ -25,9 +25,11 @@ def find_opponents(game: Game, opponent: Opponent) -> list[Found]:
     if opponent == MIX and MIX not in game.house_bots:
         return list(game.conditions.values())
     if game.seats == 1:
-        raise UserError(f"{game.name} has one seat; leave out the opponent")
+        raise UserError("tbd", f"{game.name} has one seat", "leave out the opponent")
     if isinstance(opponent, type):
-        raise UserError("an opponent is a function from observations to actions, not a class")
+        raise UserError(
+            "tbd", "an opponent is a function from observations to actions, not a class"
+        )
     if callable(opponent) or (isinstance(opponent, str) and opponent in game.house_bots):
         return [opponent]
     from simplerace_bots.playing import find_weights

@@ -26,8 +26,9 @@ def check_bot(bot: str, game: Game, cap_ms: float, report: Report) -> None:
         program = launching.find_program(bot, game.name, cleanup)
         if program.waits_for:
             raise UserError(
-                "check must start the bot itself, which it cannot do for legacy:PORT; "
-                "try that client with `simplerace race` instead"
+                "tbd",
+                "check must start the bot itself, which it cannot do for legacy:PORT",
+                "try that client with `simplerace race` instead",
             )
         launching.run_until_signalled(_check(program, game, cap_ms, report))
 
@@ -47,7 +48,9 @@ async def _check(program: Program, game: Game, cap_ms: float, report: Report) ->
             has_remedy = program.protocol and case is protocol_cases.plain
             report(False, f"{name}: {mistake}." + ("" if has_remedy else f"\n    {case.__doc__}"))
             raise UserError(
-                f"{program.name} failed the case '{name}'; the line that begins with NO says why"
+                "tbd",
+                f"{program.name} failed the case '{name}'",
+                "the line that begins with NO says why",
             ) from None
         report(True, f"{name}")
     if usual is None:
@@ -98,7 +101,9 @@ async def _time(program: Program, game: Game, cap_ms: float, report: Report) -> 
             False, f"speed: {share}.\n    In that league it would be late, and lose those steps."
         )
         raise UserError(
-            f"{program.name} is too slow for the cap of {cap_ms:g} ms; make it do less in each step"
+            "tbd",
+            f"{program.name} is too slow for the cap of {cap_ms:g} ms",
+            "make it do less in each step",
         )
     report(True, f"speed: {share}")
     if speed > cap_ms / 2:

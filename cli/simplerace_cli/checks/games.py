@@ -331,7 +331,9 @@ def check_game(game: Game, report: Report) -> None:
             failures += 1
         except Exception as error:
             report(False, f"the game stopped with an error: {describe_error(error)}.")
-            raise UserError(f"{game.name} cannot be played; correct that error first") from None
+            raise UserError(
+                "tbd", f"{game.name} cannot be played", "correct that error first"
+            ) from None
         else:
             report(True, f"{name}")
     seconds = _seconds_a_trial(game)
@@ -341,7 +343,9 @@ def check_game(game: Game, report: Report) -> None:
         report(None, "Students will wait for that. Use fewer trials or steps, or the batch form.")
     if failures:
         raise UserError(
-            f"{game.name} failed {counted(failures, 'check')}; the lines with NO say what to change"
+            "tbd",
+            f"{game.name} failed {counted(failures, 'check')}",
+            "the lines with NO say what to change",
         )
 
 

@@ -43,8 +43,8 @@ def confirmed(run: Callable[..., list[str]], yes: bool) -> None:
     except Unconfirmed as question:
         note("\n".join(question.will))
         if not sys.stdin.isatty():
-            raise UserError("nothing has changed; add --yes to go ahead") from None
+            raise UserError("tbd", "nothing has changed", "add --yes to go ahead") from None
         if not confirm("Go ahead?", err=True):
-            raise UserError("nothing has changed") from None
+            raise UserError("tbd", "nothing has changed") from None
         said = run(confirm=True)
     say("\n".join(said))

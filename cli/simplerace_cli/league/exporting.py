@@ -9,10 +9,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
 from simplerace_cli.league.common import Folder, NewFolder
 from simplerace_cli.league.folders import new_folder, new_zip, opened, with_service
-from simplerace_cli.terminal import print_check, progress_bar, say, warn
+from simplerace_cli.terminal import has_web, print_check, progress_bar, say, warn
 from simplerace_league import commands, queries, service
 from simplerace_league.queries import ORGANISER
 from simplerace_league.service import Confirmation, Service
@@ -34,7 +33,7 @@ def export(
     new_output = new_zip if out.suffix.lower() == ".zip" else new_folder
     with new_output(out) as draft, opened(folder) as league:
         is_published = queries.phase(league, ORGANISER) == "published"
-        if extras.is_installed("web", "the export has no pages", required=False):
+        if has_web("the export has no pages", required=False):
             from simplerace_web.site import export_with_pages
 
             export_with_pages(league, ORGANISER, draft)
@@ -64,7 +63,7 @@ def verify(
     It plays the recorded actions again, and confirms every score and the hash of the closing seed.
     """
     if seed_hash and not re.fullmatch("[0-9a-f]{64}", seed_hash := seed_hash.strip().lower()):
-        raise UserError("--seed-hash takes 64 hexadecimal digits; copy all of the hash")
+        raise UserError("tbd", "--seed-hash takes 64 hexadecimal digits", "copy all of the hash")
     with progress_bar() as bar:
         confirmed = service.verify(
             out, seed_hash, lambda runs, total: bar.track(runs, total, description="Replaying")
@@ -104,7 +103,7 @@ def backup(folder: Folder, out: NewFolder) -> None:
     The copy is a complete league, which you can run as it is.
     """
     if out.suffix.lower() == ".zip":
-        raise UserError("a backup is a folder; name it without .zip")
+        raise UserError("tbd", "a backup is a folder", "name it without .zip")
     with opened(folder) as league, new_folder(out) as draft:
         queries.backup(league, ORGANISER, draft)
     say(f"Wrote {out}. It holds all that the league does, so keep it private.")
@@ -138,5 +137,5 @@ def doctor(
             commands.create(folder, Settings())
         if with_service(stack.enter_context(opened(folder)), failures):
             raise UserError(
-                "this machine failed some checks; see the lines above that begin with NO"
+                "tbd", "this machine failed some checks", "see the lines above that begin with NO"
             )

@@ -33,7 +33,7 @@ def with_service(league: League, work: Callable[[Service], Awaitable[Result]]) -
 def new_folder(out: Path) -> Iterator[Path]:
     """Yields a temporary folder. Its files move to `out` if the block ends with no error."""
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise UserError(f"{out} exists already; name a new or empty folder")
+        raise UserError("tbd", f"{out} exists already", "name a new or empty folder")
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
@@ -49,7 +49,7 @@ def new_folder(out: Path) -> Iterator[Path]:
 def new_zip(out: Path) -> Iterator[Path]:
     """Yields a temporary folder, which is zipped as `out` if the block ends with no error."""
     if out.exists():
-        raise UserError(f"{out} exists already; choose a new name")
+        raise UserError("tbd", f"{out} exists already", "choose a new name")
     with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
         draft = Path(scratch, "draft")
         draft.mkdir()
@@ -64,11 +64,12 @@ def find_entry(league: League, bot: str) -> Bot:
         return Bot("builtin", bot)
     if not Path(bot).exists():
         raise UserError(
-            f"{bot!r} is not a file, a folder or a built-in bot; "
-            f"check the path, or use one of {', '.join(known)}"
+            "tbd",
+            f"{bot!r} is not a file, a folder or a built-in bot",
+            f"check the path, or use one of {', '.join(known)}",
         )
     if league.folder.is_relative_to(Path(bot).resolve()):
-        raise UserError(f"{bot} holds the league itself; give the bot's own folder")
+        raise UserError("tbd", f"{bot} holds the league itself", "give the bot's own folder")
     found = Bot.of_files(files_to_hand_in(Path(bot), league.game.name))
     with_service(league, Service.require_sandbox)
     return found

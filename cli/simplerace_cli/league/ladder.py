@@ -24,7 +24,7 @@ def ladder(
         found = queries.ladder(league, ORGANISER)
         if found.why_absent:
             remedy = "; write on = true under [ladder] in league.toml" * (league.game.seats > 1)
-            raise UserError(found.why_absent + remedy)
+            raise UserError("tbd", found.why_absent + remedy)
     if as_json:
         print(json.dumps(found.as_json()))
     elif as_csv:

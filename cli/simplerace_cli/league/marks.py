@@ -10,13 +10,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
 from simplerace_cli.league.common import AsJson, Folder, Reason, TeamName, Yes, confirmed
 from simplerace_cli.league.folders import opened
 from simplerace_cli.terminal import note, print_table, require_one_format, say, warn
 from simplerace_league import commands, queries
 from simplerace_league.queries import ORGANISER, Marks, StudentMarks
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
 
 MilestoneName = Annotated[
     str, Argument(metavar="MILESTONE", help="The milestone's name, as league.toml has it.")
@@ -41,7 +41,9 @@ def marks(
     with opened(folder) as league:
         found = queries.marks(league, ORGANISER, explain)
         if not found.milestones:
-            raise UserError("this league has no milestones; add [[milestones]] to league.toml")
+            raise UserError(
+                "tbd", "this league has no milestones", "add [[milestones]] to league.toml"
+            )
     if as_json:
         print(json.dumps(found.as_json()))
     elif as_csv:
@@ -187,12 +189,12 @@ def handout(
     The page is made from the league's settings. It has the game, dates, goals and limits, and says
     how to start and how to hand in.
     """
-    extras.require("web", "the handout cannot be written")
+    require_extra("web", "the handout cannot be written")
     from simplerace_web.handout import MARKER, handout_page
 
     out = out / "index.html" if out.is_dir() else out
     if out.exists() and MARKER.encode() not in out.read_bytes():
-        raise UserError(f"{out} exists already and is not a handout; choose a new name")
+        raise UserError("tbd", f"{out} exists already and is not a handout", "choose a new name")
     with opened(folder) as league:
         page = handout_page(league, url.rstrip("/") if url else None, home="file")
         warnings = queries.course_warnings(league, ORGANISER)

@@ -31,7 +31,9 @@ def finals(folder: Folder) -> None:
     """Close the league, and play the closing trials and finals."""
     with opened(folder) as league:
         if not any(team.versions for team in queries.teams(league, ORGANISER)):
-            raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
+            raise UserError(
+                "tbd", "nobody has entered yet", "`simplerace league add` hands in a bot"
+            )
         commands.close(league, ORGANISER)
         play_what_is_due(league)
 

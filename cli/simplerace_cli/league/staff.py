@@ -47,7 +47,9 @@ def staff(
             rows = [[each.name, each.role] for each in queries.staff(league, ORGANISER)]
             print_table(["Name", "Role"], rows, left=2)
         elif name is None:
-            raise UserError("the person's name is missing; give it after the league's folder")
+            raise UserError(
+                "tbd", "the person's name is missing", "give it after the league's folder"
+            )
         elif revoke:
             confirmed(partial(commands.revoke_staff, league, ORGANISER, name), yes)
         elif role:
@@ -55,8 +57,9 @@ def staff(
             note("The token is shown just this once. Sign in with it at /staff on the server.")
         else:
             raise UserError(
-                "the person's role is missing; add --role organiser or --role assistant, or add "
-                "--revoke to remove them"
+                "tbd",
+                "the person's role is missing",
+                "add --role organiser or --role assistant, or add --revoke to remove them",
             )
 
 

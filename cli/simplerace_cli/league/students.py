@@ -40,7 +40,7 @@ def erase(
     what it will erase, and asks you to confirm.
     """
     if everyone == (student is not None):
-        raise UserError("name one student, or give --all for everyone, but not both")
+        raise UserError("tbd", "name one student, or give --all for everyone, but not both")
     with opened(folder) as league:
         if commands.finish_erasing(league, ORGANISER):
             say("An earlier erase was interrupted. It is finished now.")
@@ -49,8 +49,8 @@ def erase(
             run = partial(commands.erase_student, league, ORGANISER, student, team_code=team_code)
         say("\n".join(run(preview=True).sentences()))
         if not (yes or sys.stdin.isatty()):
-            raise UserError("nothing was erased; add --yes to go ahead")
+            raise UserError("tbd", "nothing was erased", "add --yes to go ahead")
         if not (yes or confirm("This cannot be undone. Erase?", err=True)):
-            raise UserError("nothing was erased")
+            raise UserError("tbd", "nothing was erased")
         run()
     say("Erased.")

@@ -94,7 +94,7 @@ def gradebook(
     """
     with opened(folder) as league:
         if file and file.exists():  # it may hold marks by now
-            raise UserError(f"{file} exists already; choose a new name")
+            raise UserError("tbd", f"{file} exists already", "choose a new name")
         if into:
             _write_for_import(league, into, file)
             return
@@ -110,13 +110,16 @@ def gradebook(
 
 def _write_for_import(league: League, export: Path, file: Path | None) -> None:
     if not file:
-        raise UserError("--into writes a new file; give its name after DIR, such as import.csv")
+        raise UserError(
+            "tbd", "--into writes a new file", "give its name after DIR, such as import.csv"
+        )
     with export.open("rb") as stream:
         done = queries.gradebook_into(league, ORGANISER, stream.read(commands.MAX_ROSTER_BYTES + 1))
     if file.suffix.lower() in {".xls", ".xlsx", ".ods"} - {done.suffix}:
         raise UserError(
-            f"the file for {done.system} is text, and no workbook; "
-            f"name it {file.with_suffix(done.suffix)}"
+            "tbd",
+            f"the file for {done.system} is text, and no workbook",
+            f"name it {file.with_suffix(done.suffix)}",
         )
     with file.open("xb") as out:
         out.write(done.data)

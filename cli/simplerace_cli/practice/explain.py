@@ -8,11 +8,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simplerace_cli import extras
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import reports
 from simplerace_cli.practice.explaining import explain_bot
-from simplerace_cli.terminal import GameName, out, say
+from simplerace_cli.terminal import GameName, has_web, out, say
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
@@ -62,7 +61,7 @@ def explain(
     trials.
     """
     if html and not html.parent.is_dir():
-        raise UserError(f"there is no folder {html.parent} for the page; make it first")
+        raise UserError("tbd", f"there is no folder {html.parent} for the page", "make it first")
     options = flags.options(game, lanes, job_count, record=True)
     trials = trials or min(TRIALS, options.game.standard_trials)
     request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)
@@ -79,7 +78,7 @@ def explain(
 
 
 def _write_page(name: str, found: Explanation, replay: Replay, path: Path | None) -> Path | None:
-    if not extras.is_installed("web", "there is no page of plots", required=bool(path)):
+    if not has_web("there is no page of plots", required=bool(path)):
         return None
     from simplerace_web.explanations import explanation_file
 

@@ -15,8 +15,10 @@ def explain_bot(
     game = options.game
     if rival and not game.faults:
         raise UserError(
-            f"in {game.name}, explain shows only a bot's worst trials, and compares it with no "
-            "other bot; leave out --beside"
+            "tbd",
+            f"in {game.name}, explain shows only a bot's worst trials, and compares it with "
+            "no other bot",
+            "leave out --beside",
         )
     if game.faults and not rival and find_spec("numba"):
         rival = game.faults.strong_rival

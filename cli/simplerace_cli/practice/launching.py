@@ -44,7 +44,7 @@ class BotFailed(UserError):
         played: bool = False,
     ) -> None:
         """Pickle gives only the sentence, and then restores the rest."""
-        super().__init__(sentence)
+        super().__init__("tbd", sentence)
         self.played = played
         self.output = process.log.text().rstrip() if process else ""
         named = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
@@ -73,7 +73,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
                 hint = f"it plays {other.name}, so add --game {other.name}"
         if Path(f"{bot}.py").is_file():
             hint = f"did you mean {bot}.py?"
-        raise UserError(f"{bot!r} is not a file, a folder or a built-in bot; {hint}")
+        raise UserError("tbd", f"{bot!r} is not a file, a folder or a built-in bot", f"{hint}")
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     found = _find_bot(path, game)
     manifest, folder = found.manifest, found.place
@@ -95,8 +95,9 @@ def _legacy_address(bot: str) -> Address:
     except ValueError:
         pass
     raise UserError(
-        f"{bot!r:.60} names no port from 1 to 65535; write it as legacy:6524, or as "
-        "legacy:0.0.0.0:6524 to let in a client on another machine"
+        "tbd",
+        f"{bot!r:.60} names no port from 1 to 65535",
+        "write it as legacy:6524, or as legacy:0.0.0.0:6524 to let in a client on another machine",
     )
 
 

@@ -121,7 +121,7 @@ async def play_on_server(
                 done = Done.model_validate(await conversation)
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
-                    raise UserError(f"{fault.message} ({fault.code})") from None
+                    raise UserError("tbd", f"{fault.message} ({fault.code})") from None
                 await process.wait_for_output(FINAL_OUTPUT_SECONDS)
                 raise _failure(bot, process, fault, None) from None
             await process.wait_for_output(FINAL_OUTPUT_SECONDS)

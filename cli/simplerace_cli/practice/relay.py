@@ -52,8 +52,9 @@ class Relay:
                 from_server, to_server = await asyncio.open_connection(host, port, ssl=tls or None)
         except OSError as error:
             raise UserError(
-                f"cannot connect to {host}:{port} ({str(error) or 'no answer'}); "
-                "check the address, and that simplerace-server runs there"
+                "tbd",
+                f"cannot connect to {host}:{port} ({str(error) or 'no answer'})",
+                "check the address, and that simplerace-server runs there",
             ) from None
         if isinstance(hello.get("lanes"), int | float):
             hello["lanes"] = min(hello["lanes"], self._max_lanes)
@@ -85,8 +86,9 @@ class Relay:
             return await next_message(server, codec, buffer)
         except Fault:
             raise UserError(
-                f"{self._to.host}:{self._to.port} is not a simplerace port for bots; "
-                "bots usually connect to 9000, and the pages are on 9001"
+                "tbd",
+                f"{self._to.host}:{self._to.port} is not a simplerace port for bots",
+                "bots usually connect to 9000, and the pages are on 9001",
             ) from None
 
 

@@ -79,14 +79,19 @@ def run(
 
 def _check_options(request: Play, options: Options) -> None:
     if options.replay and options.server:
-        raise UserError("a replay cannot be recorded on another server; leave out --server")
+        raise UserError(
+            "tbd", "a replay cannot be recorded on another server", "leave out --server"
+        )
     if options.server and len(request.rules.get("map", "")) > MAX_CLIENT_BYTES - 500:
         raise UserError(
-            "the map is too large to send to a server, which takes up to 3.5 KiB; "
-            "leave out --server"
+            "tbd",
+            "the map is too large to send to a server, which takes up to 3.5 KiB",
+            "leave out --server",
         )
     if options.replay and not options.replay.parent.is_dir():
-        raise UserError(f"there is no folder {options.replay.parent} for the replay; make it first")
+        raise UserError(
+            "tbd", f"there is no folder {options.replay.parent} for the replay", "make it first"
+        )
 
 
 def _plan(names: list[str], request: Play, options: Options) -> Plan:

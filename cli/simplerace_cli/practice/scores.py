@@ -83,12 +83,13 @@ def race(
     opponent, *others = opponents or [""]
     if others and server:
         raise UserError(
-            "at most two bots can race on another server; leave out --server to race more"
+            "tbd", "at most two bots can race on another server", "leave out --server to race more"
         )
     if room and (opponent or not server):
         raise UserError(
-            "--room is for meeting an opponent on a server; name only your own bot, and give "
-            "that server with --server"
+            "tbd",
+            "--room is for meeting an opponent on a server",
+            "name only your own bot, and give that server with --server",
         )
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     is_team = server and opponent and not launching.is_local(opponent, game)

@@ -49,8 +49,9 @@ class Worker(Generic[Result]):
             result: Result = self._pipe.recv()
         except (EOFError, OSError):  # the second if it ended in the middle of its result
             raise UserError(
-                "one of the processes that share the trials ended before it was done; "
-                "if memory is short, use fewer --jobs"
+                "tbd",
+                "one of the processes that share the trials ended before it was done",
+                "if memory is short, use fewer --jobs",
             ) from None
         if isinstance(result, Exception):
             raise result

@@ -19,10 +19,14 @@ class Encoding:
 
     def __init__(self, game: Game, version: int) -> None:
         if version not in (1, 2):
-            raise UserError(f"there is no version {version!r:.40} of the environment; use 1 or 2")
+            raise UserError(
+                "tbd", f"there is no version {version!r:.40} of the environment", "use 1 or 2"
+            )
         if game.object_type and version == 1:
             raise UserError(
-                f"{game.name} has a list of objects, which is no fixed observation; use version=2"
+                "tbd",
+                f"{game.name} has a list of objects, which is no fixed observation",
+                "use version=2",
             )
         self.game, self.version = game, version
         actions = [each for each in game.actions.values() if each.for_learners]
@@ -47,10 +51,12 @@ class Encoding:
         table = numpy.frombuffer(actions).reshape(-1, len(self.game.actions))[:, : len(self.low)]
         lanes, width = len(table), 1 if is_flat else len(self.low)
         if _is_pair(chosen):
-            raise UserError("give the actions alone, such as model.predict(observations)[0]")
+            raise UserError("tbd", "give the actions alone, such as model.predict(observations)[0]")
         chosen = numpy.asarray(chosen)
         if chosen.size != lanes * width:
-            raise UserError(f"give {width} action{'s' * (width > 1)} for each of {lanes} lanes")
+            raise UserError(
+                "tbd", f"give {width} action{'s' * (width > 1)} for each of {lanes} lanes"
+            )
         if is_flat:
             rest = chosen.ravel()
             for column in range(len(self.choices) - 1, 0, -1):
@@ -71,7 +77,7 @@ class Encoding:
         try:
             self.game.check_actions(actions)
         except UserError:
-            raise UserError(f"an action is outside {self._allowed(is_flat)}") from None
+            raise UserError("tbd", f"an action is outside {self._allowed(is_flat)}") from None
 
     def _allowed(self, is_flat: bool) -> str:
         if is_flat:

@@ -32,7 +32,7 @@ def from_torcs(xml: bytes) -> str:
     for segment in _section(main, "Track Segments", "segments").iterfind("section"):
         pieces += _pieces(segment, step)
         if len(pieces) > MOST_PIECES:
-            raise UserError(f"the track has over {MOST_PIECES} pieces; give it fewer")
+            raise UserError("tbd", f"the track has over {MOST_PIECES} pieces", "give it fewer")
     segments = [
         {
             "left" if turn > 0 else "right": round(abs(degrees(turn)), 6),
@@ -54,7 +54,9 @@ def _parse(xml: bytes) -> Element:
         nonlocal depth
         depth += 1
         if depth > MOST_DEPTH:
-            raise UserError(f"the XML is over {MOST_DEPTH} levels deep; name a TORCS track's file")
+            raise UserError(
+                "tbd", f"the XML is over {MOST_DEPTH} levels deep", "name a TORCS track's file"
+            )
         builder.start(tag, attributes)
 
     def end(tag: str) -> None:
@@ -64,10 +66,14 @@ def _parse(xml: bytes) -> Element:
 
     def declare_entity(name: str, is_parameter: bool, text: str | None, *rest: object) -> None:
         if text is not None:
-            raise UserError(f"the entity {name!r:.40} is not expanded; write its text in its place")
+            raise UserError(
+                "tbd", f"the entity {name!r:.40} is not expanded", "write its text in its place"
+            )
 
     def declare_attribute(*details: object) -> None:
-        raise UserError("the DOCTYPE has an ATTLIST, which TORCS tracks do not; take it out")
+        raise UserError(
+            "tbd", "the DOCTYPE has an ATTLIST, which TORCS tracks do not", "take it out"
+        )
 
     parser.StartElementHandler = start
     parser.EndElementHandler = end
@@ -76,7 +82,9 @@ def _parse(xml: bytes) -> Element:
     try:
         parser.Parse(xml, True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for an encoding
-        raise UserError(f"the XML cannot be read ({error!s:.80}); correct it there") from None
+        raise UserError(
+            "tbd", f"the XML cannot be read ({error!s:.80})", "correct it there"
+        ) from None
     return builder.close()
 
 
@@ -84,7 +92,7 @@ def _section(parent: Element, *names: str) -> Element:
     for each in parent.iterfind("section"):
         if each.get("name") in names:
             return each
-    raise UserError(f"the XML has no section {names[0]!r}; name a TORCS track's file")
+    raise UserError("tbd", f"the XML has no section {names[0]!r}", "name a TORCS track's file")
 
 
 def _text(section: Element, name: str) -> str | None:
@@ -99,17 +107,19 @@ def _number(
     found = section.findall(f"attnum[@name='{name}']")
     if not found:
         if default is None:
-            raise UserError(f"{where} is missing; add it")
+            raise UserError("tbd", f"{where} is missing", "add it")
         return default
     text, unit = found[-1].get("val", ""), found[-1].get("unit", "")
     if unit not in units:
-        raise UserError(f"{where} has the unit {unit!r:.20}; use one of {list(units)}")
+        raise UserError("tbd", f"{where} has the unit {unit!r:.20}", f"use one of {list(units)}")
     try:
         value = float(text) * units[unit]
     except ValueError:
         value = -1
     if not (value == 0 or 1e-6 <= value <= 1e6):
-        raise UserError(f"{where} was {text!r:.20}; write a number from 0 to a million, like 12.5")
+        raise UserError(
+            "tbd", f"{where} was {text!r:.20}", "write a number from 0 to a million, like 12.5"
+        )
     return value
 
 
@@ -119,11 +129,15 @@ def _pieces(segment: Element, usual_step: float) -> list[Piece]:
         length = _number(segment, "lg", LENGTHS)
         return [Piece(length, 0)] if length else []
     if kind not in ("lft", "rgt"):
-        raise UserError(f"the segment {name!r:.40} has the type {kind!r:.20}; use str, lft or rgt")
+        raise UserError(
+            "tbd", f"the segment {name!r:.40} has the type {kind!r:.20}", "use str, lft or rgt"
+        )
     arc, first = _number(segment, "arc", ANGLES), _number(segment, "radius", LENGTHS)
     last = _number(segment, "end radius", LENGTHS, first)
     if not (arc and first and last):
-        raise UserError(f"the bend {name!r:.40} has an arc or a radius of 0; make it larger")
+        raise UserError(
+            "tbd", f"the bend {name!r:.40} has an arc or a radius of 0", "make it larger"
+        )
     side, length = 1 if kind == "lft" else -1, arc * (first + last) / 2
     count = 1 if first == last else _steps(segment, length, usual_step)
     if count == 1:
@@ -163,8 +177,9 @@ def _closed(pieces: list[Piece], tightest: float) -> list[Piece]:
     whole = sum(each.length for each in pieces)
     if turning < pi or gap > GAP_MENDED * whole or abs(degrees(kink)) > KINK_MENDED:
         raise UserError(
-            f"the track ends {gap:.1f} m and {abs(degrees(kink)):.1f}° from its start; "
-            "make it a closed lap"
+            "tbd",
+            f"the track ends {gap:.1f} m and {abs(degrees(kink)):.1f}° from its start",
+            "make it a closed lap",
         )
     pieces = [Piece(length, turn - kink * abs(turn) / turning) for length, turn in pieces]
     for _ in range(40):  # each round closes about half of what is left

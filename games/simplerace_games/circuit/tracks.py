@@ -60,7 +60,7 @@ def _along_segments(segments: Sequence[dict[str, float]]) -> Iterator[Row]:
     for number, each in enumerate(segments):
         if sorted(each) not in (["straight"], ["left", "radius"], ["radius", "right"]):
             raise UserError(
-                f"segments.{number} needs straight alone, or left or right with a radius"
+                "tbd", f"segments.{number} needs straight alone, or left or right with a radius"
             )
         turn = radians(each.get("left", 0) - each.get("right", 0))
         length = each.get("straight") or abs(turn) * each["radius"]
@@ -87,12 +87,12 @@ def _along_spline(points: Sequence[Sequence[float]]) -> Iterator[Row]:
     if knots[0] == knots[-1]:
         knots.pop()
     if len(set(knots)) < 4:
-        raise UserError("points needs at least four different ones")
+        raise UserError("tbd", "points needs at least four different ones")
     last, direction, along = knots[0], 0.0, 0.0
     for number in range(len(knots) + 1):
         a, b, c, d = (knots[(number + step) % len(knots)] for step in range(-1, 3))
         if b == c:
-            raise UserError(f"points.{number} is given twice; take one out")
+            raise UserError("tbd", f"points.{number} is given twice", "take one out")
         turn = abs(phase((c - a) * (c - b).conjugate())) + abs(phase((d - b) * (c - b).conjugate()))
         cuts = _cuts(2 * turn, abs(c - b)) if number < len(knots) else 1  # it turns unevenly
         for cut in range(cuts):
@@ -112,22 +112,28 @@ def _checked(rows: Iterator[Row], width: float) -> list[Row]:
     for row in rows:
         kept.append(row)
         if row[3] > LONGEST or len(kept) > MOST_SECTIONS:
-            raise UserError(f"the track is over {LONGEST} m, or has too many bends; shorten it")
+            raise UserError(
+                "tbd", f"the track is over {LONGEST} m, or has too many bends", "shorten it"
+            )
     first, last = kept[0], kept[-1]
     if last[3] < SHORTEST:
-        raise UserError(f"the track is {last[3]:.0f} m long; make it at least {SHORTEST} m")
+        raise UserError(
+            "tbd", f"the track is {last[3]:.0f} m long", f"make it at least {SHORTEST} m"
+        )
     gap, kink = dist(first[:2], last[:2]), remainder(last[2] - first[2], tau)
     if max(gap, abs(degrees(kink))) > MISS_ALLOWED:
         raise UserError(
-            f"the segments end at ({last[0]:.1f}, {last[1]:.1f}), heading {degrees(kink):.1f}°; "
-            "make them close at (0, 0), heading 0°"
+            "tbd",
+            f"the segments end at ({last[0]:.1f}, {last[1]:.1f}), heading {degrees(kink):.1f}°",
+            "make them close at (0, 0), heading 0°",
         )
     tightest = least_radius(width)
     for back, front in pairwise(kept):
         if front[3] - back[3] < tightest * abs(front[2] - back[2]):
             raise UserError(
-                f"the bend near ({back[0]:.0f}, {back[1]:.0f}) is too tight; "
-                f"give it a radius of over {tightest:g} m"
+                "tbd",
+                f"the bend near ({back[0]:.0f}, {back[1]:.0f}) is too tight",
+                f"give it a radius of over {tightest:g} m",
             )
     return [*kept[:-1], (first[0], first[1], last[2] - kink, last[3])]
 
@@ -147,11 +153,11 @@ def public_track(name_or_text: str) -> dict[str, Any]:
     width, segments, points = track["width"], track.get("segments", []), track.get("points", [])
     try:
         if bool(segments) == bool(points):
-            raise UserError("give either segments or points")
+            raise UserError("tbd", "give either segments or points")
         rows = _along_spline(points) if points else _along_segments(segments)
         return {"width": width, "sections": _checked(rows, width)}
     except UserError as error:
-        raise UserError(f"in the map, {error}") from None
+        raise UserError("tbd", f"in the map, {error}") from None
 
 
 def road_of(surveyed: dict[str, Any]) -> Rows:

@@ -24,7 +24,7 @@ def read_world(text: str) -> "World":
     for number, run in enumerate(world.runs):
         if max(abs(run.vehicle.x), abs(run.vehicle.y)) > world.size / 2:
             raise UserError(
-                f"in the map, runs.{number}.vehicle is outside it; move it, or raise size"
+                "tbd", f"in the map, runs.{number}.vehicle is outside it", "move it, or raise size"
             )
     return world
 

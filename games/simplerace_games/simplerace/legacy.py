@@ -23,5 +23,7 @@ def data_line(s: Sensors) -> bytes:
 
 def parse_command(line: bytes) -> Action:
     if line.strip() not in _COMMANDS:
-        raise UserError(f"the client sent {line[:40]!r}; send a line with one digit, 0 to 8")
+        raise UserError(
+            "tbd", f"the client sent {line[:40]!r}", "send a line with one digit, 0 to 8"
+        )
     return _COMMANDS[line.strip()]

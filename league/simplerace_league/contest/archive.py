@@ -81,8 +81,9 @@ def export(league: League, out: Path) -> None:
     status, teams = tables.status, tables.teams
     if not schedule.has_played_everything(tables) or tables.ladder().missing_builtin_teams():
         raise UserError(
-            "the closing runs and finals are not finished; close the league and wait for them, "
-            "or run `simplerace league finals` first"
+            "tbd",
+            "the closing runs and finals are not finished",
+            "close the league and wait for them, or run `simplerace league finals` first",
         )
     (out / "replays").mkdir()
     placings = tables.qualifying(final=True)

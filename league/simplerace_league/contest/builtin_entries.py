@@ -22,8 +22,10 @@ def refuse_builtin(name: str, archive: bytes) -> None:
     if found:
         cause, remedy = found
         raise UserError(
+            "tbd",
             f"{cause}, and this league takes no built-in bots or learners from teams "
-            f"(builtin_entries = false); {remedy}"
+            "(builtin_entries = false)",
+            f"{remedy}",
         )
 
 

@@ -43,8 +43,9 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
     found = marks(league, caller)
     if not found.milestones:
         raise UserError(
-            "this league has no milestones, and so no marks; add a [[milestones]] table to "
-            "league.toml, with a name, a due date and goals"
+            "tbd",
+            "this league has no milestones, and so no marks",
+            "add a [[milestones]] table to league.toml, with a name, a due date and goals",
         )
     points, teams = {}, []
     for at, each in enumerate(found.students):
@@ -58,8 +59,9 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
             teams.append(each.team)
     if not points:
         raise UserError(
-            "this league has no students; add them with `simplerace league roster`, "
-            "which also reads this export"
+            "tbd",
+            "this league has no students",
+            "add them with `simplerace league roster`, which also reads this export",
         )
     if workbook.is_workbook(export) and len(export) <= MAX_BYTES:
         with about_the_export():

@@ -77,7 +77,7 @@ def add_entry(
     )
     if benchmark and not team.is_benchmark:
         if not is_new:
-            raise UserError(f"{team.name} is a team; give the benchmark a name of its own")
+            raise UserError("tbd", f"{team.name} is a team", "give the benchmark a name of its own")
         league.write.update_team(team.id, "benchmark", True)
         team = league.team_with_id(team.id)
     return _receive(league, caller, team, bot, received, late_for)._replace(team_is_new=is_new)
@@ -111,8 +111,9 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
                 return run
             if run and any(each.verdict != ABSENT for each in league.read.trials(run)):
                 raise UserError(
-                    f"{team.name} has had its closing run; "
-                    "connect with mode standby to play the finals"
+                    "tbd",
+                    f"{team.name} has had its closing run",
+                    "connect with mode standby to play the finals",
                 )
         # A team that skipped the provisional runs may still begin while the others do.
         in_time = now <= status.closed + league.settings.closing_seconds and not status.published
@@ -123,20 +124,21 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
     if run := status.run_of(league.team_with_id(team.id), kind, entry):
         return run
     raise UserError(
+        "tbd",
         f"the organiser or the team has chosen another of {team.name}'s versions to count, "
-        "so this bot is not played"
+        "so this bot is not played",
     )
 
 
 def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:
     status, size = league.status(), len(bot.archive)
     if reason := entries.why_unsuitable(status, team, bot.kind, size):
-        raise UserError(reason)
+        raise UserError("tbd", reason)
     if reason := entries.why_refused(league.deadlines(), team, received):
-        raise NotAllowed(reason)
+        raise NotAllowed("tbd", reason)
     too_late = entries.why_too_late(status, team, received)
     if too_late and bot.kind == "connected":  # no milestone could play it
-        raise NotAllowed(too_late)
+        raise NotAllowed("tbd", too_late)
     if bot.archive:
         bundle.stored_manifest(bot.archive).check_fit(league.game)
     any_bot = league.settings.builtin_entries or caller.is_staff

@@ -34,19 +34,21 @@ def reopen(league: League, caller: Caller, reason: str) -> str:
     """Undo the close. Returns the hash of the new closing seed, which is to be announced."""
     status = league.status()
     if not status.closed:
-        raise UserError("the league is open already")
+        raise UserError("tbd", "the league is open already")
     if status.published:
         raise UserError(
-            "the league cannot be reopened, because the closing seed is public now; "
-            "give teams extensions instead"
+            "tbd",
+            "the league cannot be reopened, because the closing seed is public now",
+            "give teams extensions instead",
         )
     if status.updates_close and status.updates_close < league.now():
-        raise UserError("updates_close has passed; move it in league.toml first")
+        raise UserError("tbd", "updates_close has passed", "move it in league.toml first")
     runs = [run for team in league.read.teams().values() for run in team.runs]
     if any(run.kind == "closing" and run.stored and run.entries[0].erased for run in runs):
         raise UserError(
-            "erased code has closing scores, which could not be played again; "
-            "give teams extensions instead"
+            "tbd",
+            "erased code has closing scores, which could not be played again",
+            "give teams extensions instead",
         )
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
@@ -67,10 +69,14 @@ def publish(league: League, caller: Caller) -> None:
     if league.status().published:
         return
     if locks.is_taken(league.folder, "uploads"):
-        raise UserError("the server is still taking uploads that were on time; try again soon")
+        raise UserError(
+            "tbd", "the server is still taking uploads that were on time", "try again soon"
+        )
     if not schedule.has_played_everything(league.tables()):
         raise UserError(
-            "the closing runs and finals are not finished; run `simplerace league finals` first"
+            "tbd",
+            "the closing runs and finals are not finished",
+            "run `simplerace league finals` first",
         )
     league.write.set_metadata("published", league.now())
     record(league, caller, "publish")
@@ -88,7 +94,7 @@ def rejudge(
     find = league.team_named if milestone is None else league.team_now_or_then
     only = find(name) if name else None
     if only and only.versions and all(entry.erased for entry in only.versions):
-        raise UserError(f"the code of {only.name} was erased, so it cannot be played again")
+        raise UserError("tbd", f"the code of {only.name} was erased, so it cannot be played again")
     if milestone is not None:
         _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
         return
@@ -106,7 +112,9 @@ def _rejudge_milestone(
     league: League, caller: Caller, only: Team | None, milestone: Milestone, reason: str
 ) -> None:
     if milestone.seed is None:
-        raise UserError(f"{milestone.name} has not been played yet, so there is nothing to rejudge")
+        raise UserError(
+            "tbd", f"{milestone.name} has not been played yet, so there is nothing to rejudge"
+        )
     what = f"{milestone.name} rejudged: {reason}"
     tables = league.tables()
     everyone = [

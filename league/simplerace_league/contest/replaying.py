@@ -27,7 +27,7 @@ class Export(NamedTuple):
 def _read(export: Path, name: str) -> bytes:
     """From a folder or a zip of one."""
     if ".." in Path(name).parts or Path(name).is_absolute():
-        raise UserError(f"{name!r:.80} is outside the export")
+        raise UserError("tbd", f"{name!r:.80} is outside the export")
     try:
         if export.is_dir():
             with (export / name).open("rb") as file:
@@ -36,7 +36,7 @@ def _read(export: Path, name: str) -> bytes:
             return member.read(MAX_BYTES)
     except (FileNotFoundError, KeyError, zipfile.BadZipFile):
         raise UserError(
-            f"{export} has no {name:.80}; `league export` makes a complete export"
+            "tbd", f"{export} has no {name:.80}", "`league export` makes a complete export"
         ) from None
 
 
@@ -54,14 +54,14 @@ def read_export(export: Path) -> Export:
             ExportedDecisions.parse(decisions) if decisions else None,
         )
     except ValidationError:
-        raise UserError(damaged) from None
+        raise UserError("tbd", damaged) from None
 
 
 def _require_game(origin: Origin) -> None:
     try:
         origin.find()
     except UserError as error:
-        raise UserError(f"this export cannot be checked: {error}") from None
+        raise UserError("tbd", f"this export cannot be checked: {error}") from None
 
 
 def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:
@@ -88,7 +88,7 @@ def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tria
                     else:
                         require(seat.house == house[player - 1], "it has the wrong house bot")
         except UserError as error:
-            raise UserError(f"{name:.80}, of {who}: {error}") from None
+            raise UserError("tbd", f"{name:.80}, of {who}: {error}") from None
     for side in sides:
         for trial_number in lineups:
             known = (side, trial_number) in scores or str(trial_number) in run.faults[side]
@@ -105,4 +105,4 @@ def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tria
 
 def require(condition: object, otherwise: str) -> None:
     if not condition:
-        raise UserError(otherwise)
+        raise UserError("tbd", otherwise)

@@ -122,7 +122,7 @@ def check_upload(league: League, caller: Caller, began: float) -> bool:
     if caller.team and (
         reason := why_refused(league.deadlines(), league.team_with_id(caller.team), began)
     ):
-        raise NotAllowed(reason)
+        raise NotAllowed("tbd", reason)
     return status.is_open_at(began)
 
 

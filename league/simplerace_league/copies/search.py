@@ -38,7 +38,7 @@ async def find_copies(
     league, game, settings = threads.league, threads.league.game, threads.league.settings
     teams, wider, seed = await threads.read(queries.bots_to_compare, caller, against)
     if not any(each.kind == "team" for each in teams):
-        raise UserError("nobody has entered yet; `simplerace league add` hands in a bot")
+        raise UserError("tbd", "nobody has entered yet", "`simplerace league add` hands in a bot")
     bots, sources = _bots(game.name, list(league.builtin_bots()), teams, builtin)
     recording = await asyncio.to_thread(recording_of, game, wider, seed)
     host = Host.of(settings, league.folder)
@@ -94,12 +94,12 @@ def _bots(
 
 
 def _connected() -> Source:
-    raise UserError("it is a connected bot, whose code the league does not have")
+    raise UserError("tbd", "it is a connected bot, whose code the league does not have")
 
 
 def _stored(archive: Path, *, any_bot: bool) -> Source:
     if not archive.is_file():
-        raise UserError("its code is no longer in the league's folder")
+        raise UserError("tbd", "its code is no longer in the league's folder")
     return Source(archive=archive.read_bytes(), any_bot=any_bot)
 
 
@@ -118,7 +118,7 @@ async def _ask(
         except (HostFault, BrokenExecutor) as fault:
             if attempt == TRIES - 1:
                 raise RepeatedHostFault(
-                    f"{fault}; `simplerace league doctor` checks this host"
+                    "tbd", f"{fault}", "`simplerace league doctor` checks this host"
                 ) from None
     (side,) = result.sides
     late_steps = sum(each.late_steps for each in side.trials)

@@ -40,7 +40,9 @@ def extend(
     team = league.team_now_or_then(name) if found else league.team_named(name)
     if found and until < found.due:
         due = show_time(found.due, zone)
-        raise UserError(f"{found.name} is due at {due}; an extension cannot end before that")
+        raise UserError(
+            "tbd", f"{found.name} is due at {due}", "an extension cannot end before that"
+        )
     key, title = (found.key, found.name) if found else ("", "")
     earlier = team.decision("extension", key)
     if earlier and until < (earlier.value or 0):
@@ -81,10 +83,12 @@ def choose_version(
         return _choose_for(league, caller, name or "", version, milestone, reason)
     team, is_own = team_of_caller(league, caller, name), caller.role == "team"
     if is_own and (refusal := entries.why_no_pick(league.status(), team, league.now())):
-        raise NotAllowed(refusal)
+        raise NotAllowed("tbd", refusal)
     entry = _working_version(team, version, caller)
     if entry and entry.marks_only:
-        raise UserError(f"version {version} came after the deadline; give an extension first")
+        raise UserError(
+            "tbd", f"version {version} came after the deadline", "give an extension first"
+        )
     if not is_own and team.decision("pick", ""):
         decide(league, caller, team.id, "pick", "", None)
     decide(league, caller, team.id, "pick" if is_own else "choice", "", entry and entry.id, reason)
@@ -100,7 +104,9 @@ def _choose_for(
     team = league.team_now_or_then(name)
     entry = _working_version(team, version, caller)
     if entry and entry.kind == "connected":
-        raise UserError(f"version {version} was a connected bot, which no milestone can play")
+        raise UserError(
+            "tbd", f"version {version} was a connected bot, which no milestone can play"
+        )
     decide(league, caller, team.id, "choice", found.key, entry and entry.id, reason)
     action = "choose" if entry else "choose_latest"
     record(league, caller, action, team.id, reason=reason, milestone=found.name, version=version)
@@ -118,7 +124,7 @@ def _working_version(team: Team, version: int | None, caller: Caller) -> Entry |
     entry = None if version is None else team.version(version)
     if entry and entry.failed:
         remedy = "pick another" if caller.role == "team" else "`league rejudge` tries it again"
-        raise UserError(f"version {version} did not start; {remedy}")
+        raise UserError("tbd", f"version {version} did not start", f"{remedy}")
     return entry
 
 
@@ -137,7 +143,9 @@ def override_mark(
     before, found = league.marking(), _milestone(league, milestone, reason)
     most = before.tables.status.released.get(found.key, found).max_points
     if points is not None and not 0 <= points <= MAX_POINTS:
-        raise UserError(f"a mark of {points:g} is not possible; give 0 to {MAX_POINTS:,} points")
+        raise UserError(
+            "tbd", f"a mark of {points:g} is not possible", f"give 0 to {MAX_POINTS:,} points"
+        )
     target = league.team_or_student(who)
     if points is not None and points > most:
         ask_first(confirm, f"{found.name} is worth {most:g}, and a mark of {points:g} is more.")
@@ -177,7 +185,7 @@ def accept(league: League, caller: Caller, name: str, milestone: str, reason: st
     held = dict.fromkeys(filter(None, (before.held_entry(each, found) for each in members)))
     if not held:
         raise UserError(
-            f"no mark of {team.name} is held for {found.name}; `league marks` lists them"
+            "tbd", f"no mark of {team.name} is held for {found.name}", "`league marks` lists them"
         )
     for entry in held:
         decide(league, caller, entry.team, "acceptance", found.key, entry.id, reason)
@@ -192,7 +200,7 @@ def _milestone(league: League, name: str, reason: str) -> Milestone:
     """Find the milestone for a decision, and store it, so that the decision outlasts a rename."""
     found = league.status().milestone_named(name)
     if not reason.strip():
-        raise UserError("the reason is missing; give one, as it is kept for appeals")
+        raise UserError("tbd", "the reason is missing", "give one, as it is kept for appeals")
     league.update_milestone(found)
     return found
 
@@ -207,8 +215,9 @@ def _effects(league: League, before: Marking, team: Team, milestone: Milestone) 
     listed = ", ".join(f"{who} was in {other}" for who, other in elsewhere.items())
     if elsewhere and all(m.team_at(milestone.due) != team.id for _, m in members_of(before)):
         raise UserError(
-            f"nobody was in {team.name} when {milestone.name} was due: {listed}; "
-            "name the team of that time"
+            "tbd",
+            f"nobody was in {team.name} when {milestone.name} was due: {listed}",
+            "name the team of that time",
         )
     said = (
         [f"This is only for those who were in the team when it was due: {listed}."]

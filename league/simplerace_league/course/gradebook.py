@@ -38,7 +38,7 @@ def about_the_export() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(str(error).replace("the roster", "the export")) from None
+        raise UserError("tbd", str(error).replace("the roster", "the export")) from None
 
 
 @about_the_export()
@@ -51,8 +51,10 @@ def course_import(
     matches = match_students(system.sheet, list(marks))
     if not matches.students:
         raise UserError(
-            "no student in the export is in the league; check that it is this course's, and that "
-            "it has the IDs or emails that the league's class list had"
+            "tbd",
+            "no student in the export is in the league",
+            "check that it is this course's, and that it has the IDs or emails that the "
+            "league's class list had",
         )
     keys = _keys(system, sorted(matches.students))
     leading = system.leading(keys)
@@ -103,12 +105,12 @@ def _sheet(export: bytes) -> Sheet:
     try:
         sheet = read_sheet(export)
     except NoHeaderError:
-        raise UserError(UNKNOWN) from None
+        raise UserError("tbd", UNKNOWN) from None
     header = sheet.header
     while not header[-1]:  # a spreadsheet may add empty columns
         header.pop()
     if len(header) * len(sheet.records) > MAX_CELLS:
-        raise UserError(f"the export has over {MAX_CELLS:,} cells; export fewer columns")
+        raise UserError("tbd", f"the export has over {MAX_CELLS:,} cells", "export fewer columns")
     for cells in sheet.records.values():
         cells[:] = (cells + [""] * len(header))[: len(header)]
     return sheet
@@ -128,11 +130,12 @@ def _keys(system: System, lines: Sequence[int]) -> list[int]:
         elif ours:
             filled[at] = len(ours)
     if shared and not filled:
-        raise UserError(f"{shared}; keep one of them")
+        raise UserError("tbd", f"{shared}", "keep one of them")
     if not filled:
         raise UserError(
-            f"the export has no column by which {system.name} finds a student; "
-            "export it again with usernames or IDs"
+            "tbd",
+            f"the export has no column by which {system.name} finds a student",
+            "export it again with usernames or IDs",
         )
     return [at for at, count in filled.items() if count == len(lines)] or [
         max(filled, key=filled.__getitem__)

@@ -58,7 +58,9 @@ def ask_with_upload(
         elif all(entry.received <= deadlines.deadline(each, milestone) for each in team.members):
             said.append(f"It is on time for {milestone.name}, and so costs nothing.")
         else:
-            raise NotAllowed(f"{_why_not(deadlines, team, milestone)}; hand it in without that")
+            raise NotAllowed(
+                "tbd", f"{_why_not(deadlines, team, milestone)}", "hand it in without that"
+            )
     return said + [
         f"It does not count for {name}, and costs nothing. To change that, ask on the team's page."
         for name in offered
@@ -78,7 +80,7 @@ def count_late(
     if version is None:
         if not any(deadlines.lateness(each, found) for each in team.members):
             raise UserError(
-                f"no version counts late for {found.name}, so there is none to take back"
+                "tbd", f"no version counts late for {found.name}, so there is none to take back"
             )
         _ask(league, caller, team, found, None)
         said = [f"No version counts late for {found.name} now, and no grace days are spent on it."]
@@ -87,11 +89,13 @@ def count_late(
         possible = offers(deadlines, caller, team, entry.received)
         offer = next((each for each in possible if each.milestone == found.name), None)
         if entry.kind == "connected" or entry.failed:
-            raise UserError(f"version {version} cannot be played; choose one that starts")
+            raise UserError("tbd", f"version {version} cannot be played", "choose one that starts")
         if offer is None:
             raise UserError(
-                f"version {version} cannot count late for {found.name}; choose one that came "
-                f"after the deadline, and at most {days_text(found.late.useful_days)} late"
+                "tbd",
+                f"version {version} cannot count late for {found.name}",
+                "choose one that came after the deadline, and at most "
+                f"{days_text(found.late.useful_days)} late",
             )
         _ask(league, caller, team, found, entry)
         said = [_confirmation(league, entry, offer)]
@@ -103,11 +107,15 @@ def _check_team_may_ask(
     league: League, deadlines: Deadlines, team: Team, milestone: Milestone
 ) -> None:
     if reason := why_excluded(team):
-        raise NotAllowed(reason)
+        raise NotAllowed("tbd", reason)
     if not deadlines.late_members(team, milestone, league.now()):
-        raise NotAllowed(f"{_why_not(deadlines, team, milestone)}; ask the staff if that is wrong")
+        raise NotAllowed(
+            "tbd", f"{_why_not(deadlines, team, milestone)}", "ask the staff if that is wrong"
+        )
     if sum(each.kind == "late" for each in team.decisions) >= 2 * MAX_PICKS:
-        raise NotAllowed(f"a team may ask for that {2 * MAX_PICKS} times; ask the organiser")
+        raise NotAllowed(
+            "tbd", f"a team may ask for that {2 * MAX_PICKS} times", "ask the organiser"
+        )
 
 
 def _why_not(deadlines: Deadlines, team: Team, milestone: Milestone) -> str:

@@ -58,9 +58,11 @@ def match_students(sheet: Sheet, students: Sequence[Student]) -> Matches:
             has_email = row.email.casefold() == student.email.casefold() != ""
             if not has_email and (row.email.casefold() in addresses or _differ(row, student)):
                 raise UserError(
-                    f"line {row.line} of the export, {described(row)}, has the ID of the league's "
-                    f"{described(student)}, but another name or email; correct the one that is "
-                    "wrong, with `simplerace league roster` if it is the league's"
+                    "tbd",
+                    f"line {row.line} of the export, {described(row)}, has the ID of the "
+                    f"league's {described(student)}, but another name or email",
+                    "correct the one that is wrong, with `simplerace league roster` if it is "
+                    "the league's",
                 )
             if not (has_id or has_email):
                 by_name_alone.append(row.line)
@@ -81,8 +83,10 @@ def _one_to_one(pairs: Sequence[tuple[int, Student]], rows: dict[int, Row]) -> d
         else:
             continue
         raise UserError(
-            f"{doubt}; give the league each student's ID and email with "
-            "`simplerace league roster`, or export the gradebook with names and emails"
+            "tbd",
+            f"{doubt}",
+            "give the league each student's ID and email with `simplerace league roster`, or "
+            "export the gradebook with names and emails",
         )
     return found
 

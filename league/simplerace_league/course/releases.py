@@ -105,7 +105,9 @@ def release_marks(
         return [f"The marks for {found.name} are hidden."]
     if found.seed is None:
         raise UserError(
-            f"{found.name} has not been played; once it is due, the server or `league run` plays it"
+            "tbd",
+            f"{found.name} has not been played",
+            "once it is due, the server or `league run` plays it",
         )
     ask_first(confirm, *_doubts(league, before, found))
     record(league, caller, "release", milestone=found.name)

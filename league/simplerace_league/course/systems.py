@@ -85,8 +85,10 @@ class System(ABC):
         own = self.titled(name)
         if own[1:]:
             raise UserError(
-                f"the export has both {own[0].heading!r} and {own[1].heading!r} for the milestone "
-                f"{name!r}; delete from the export the column that is not for its points"
+                "tbd",
+                f"the export has both {own[0].heading!r} and {own[1].heading!r} for the "
+                f"milestone {name!r}",
+                "delete from the export the column that is not for its points",
             )
         return own[0] if own else Target(name, None, max_points)
 
@@ -99,8 +101,9 @@ class System(ABC):
 
     def refusal(self, name: str, why: str) -> UserError:
         return UserError(
-            f"{self.name} cannot import a column named {name!r}, as {why}; "
-            "give that milestone another name in league.toml"
+            "tbd",
+            f"{self.name} cannot import a column named {name!r}, as {why}",
+            "give that milestone another name in league.toml",
         )
 
 
@@ -172,8 +175,9 @@ class Brightspace(System):
         other_kind = rf"{re.escape(name)} ((Weighted|Text) Grade|(Scheme|Grade) Symbol)( <.*>)?"
         if any(re.fullmatch(other_kind, each, re.IGNORECASE) for each in self.header):
             raise UserError(
-                f"the export's column for {name!r} does not hold points; make that a numeric "
-                "item, and export it with Points grade ticked"
+                "tbd",
+                f"the export's column for {name!r} does not hold points",
+                "make that a numeric item, and export it with Points grade ticked",
             )
         return target._replace(heading=f"{name} Points Grade")
 
@@ -252,8 +256,9 @@ class Moodle(System):
         real = [each for each in own if self._holds_points(each)]
         if own and not real:
             raise UserError(
-                f"the export's column {own[0].heading!r} does not hold points; "
-                "export the grades with the display type Real"
+                "tbd",
+                f"the export's column {own[0].heading!r} does not hold points",
+                "export the grades with the display type Real",
             )
         return real
 
@@ -270,7 +275,7 @@ def system_of(sheet: Sheet) -> System:
     for kind in (Canvas, Brightspace, Blackboard, Moodle):
         if (system := kind(sheet)).made_this():
             return system
-    raise UserError(UNKNOWN)
+    raise UserError("tbd", UNKNOWN)
 
 
 def _csv(rows: Rows, separator: str = ",", *, quote_all: bool = False) -> str:

@@ -38,13 +38,15 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
     ladder, now = league.tables(aliases=True).ladder(), league.now()
     status = ladder.status
     if not status.ladder:
-        raise UserError(f"{status.why_no_ladder}, so there are no challenges")
+        raise UserError("tbd", f"{status.why_no_ladder}, so there are no challenges")
     players = {team.id: (ladder.name_of(team), entry) for team, entry in ladder.players.values()}
     team = league.team_with_id(caller.team or 0)
     if team.id not in players:
         raise NotAllowed(
-            "your team is not on the ladder now; it gets there when its latest version has a "
-            "provisional score, so hand in a bot or wait for that score"
+            "tbd",
+            "your team is not on the ladder now",
+            "it gets there when its latest version has a provisional score, so hand in a bot "
+            "or wait for that score",
         )
     found = names.by_name(TeamName(number, name, name) for number, (name, _) in players.items())
     other = found.get(names.clean_name(opponent).casefold())
@@ -52,16 +54,18 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
         close = names.closest_name(opponent, (each.name for each in found.values()), cutoff=0.6)
         hint = f"did you mean {close}?" if close and not other else "choose a name from the ladder"
         raise UserError(
-            f"{opponent!r:.80} is not the public name of another team on the ladder; {hint}"
+            "tbd",
+            f"{opponent!r:.80} is not the public name of another team on the ladder",
+            f"{hint}",
         )
     if players[team.id][1].erased or players[other.id][1].erased:
-        raise UserError("the code of one of the two teams was erased, so they cannot race")
+        raise UserError("tbd", "the code of one of the two teams was erased, so they cannot race")
     today = [
         run for run in team.runs if run.kind == "challenge" and run.created > now - DAY_SECONDS
     ]
     if len(today) >= status.ladder.challenges:
         raise NotAllowed(
-            f"a team may make {status.ladder.challenges} challenges in 24 hours; try later"
+            "tbd", f"a team may make {status.ladder.challenges} challenges in 24 hours", "try later"
         )
     _prune(league, ladder)
     record(league, caller, "challenge", team.id, name=other.name)

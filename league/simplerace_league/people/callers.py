@@ -31,7 +31,7 @@ class Caller(NamedTuple):
     def require(self, *roles: Role) -> None:
         if self.role not in roles:
             raise NotAllowed(
-                f"only the {' or the '.join(roles)} may do that; sign in with their token"
+                "tbd", f"only the {' or the '.join(roles)} may do that", "sign in with their token"
             )
 
 

@@ -61,7 +61,9 @@ def read_sheet(data: bytes, choices: Choices = ()) -> Sheet:
         separator, header_line, header = _find_header(text, choices)
         records = _body(text, separator, header_line, header)
     except csv.Error as error:
-        raise UserError(f"the roster is not valid CSV ({error}); check its quotes") from None
+        raise UserError(
+            "tbd", f"the roster is not valid CSV ({error})", "check its quotes"
+        ) from None
     keys = [plain(heading) for heading in header]
     people = {
         line: cells
@@ -89,7 +91,9 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
     rows = [read_row(line, cells, taken) for line, cells in sheet.people.items()]
     rows = [row for row in rows if row.team or row.student]
     if not rows:
-        raise UserError("the roster has a header but no rows; add a row for each team or student")
+        raise UserError(
+            "tbd", "the roster has a header but no rows", "add a row for each team or student"
+        )
     used = {column.at for each in taken.values() for column in each}
     return ClassList(
         rows,
@@ -110,7 +114,7 @@ def bare_id(student_id: str) -> str:
 
 def _text(data: bytes) -> str:
     if len(data) > MAX_BYTES:
-        raise UserError(f"the roster is over {MAX_BYTES >> 20} MB; export fewer columns")
+        raise UserError("tbd", f"the roster is over {MAX_BYTES >> 20} MB", "export fewer columns")
     # No other encoding declares itself, and a wrong guess would garble names unnoticed.
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
@@ -119,7 +123,7 @@ def _text(data: bytes) -> str:
             raise UnicodeError
     except UnicodeError:
         raise UserError(
-            "the roster is not UTF-8 or UTF-16 text; save it as CSV UTF-8, or as .xlsx"
+            "tbd", "the roster is not UTF-8 or UTF-16 text", "save it as CSV UTF-8, or as .xlsx"
         ) from None
     return text
 
@@ -148,8 +152,10 @@ def _find_header(text: str, choices: Choices) -> tuple[str, int, list[str]]:
     ]
     if not candidates:
         raise NoHeaderError(
-            "the roster has no header that names a team or a student; begin it with a line such "
-            "as team, or student id,name,email,group, or name its columns with --column"
+            "tbd",
+            "the roster has no header that names a team or a student",
+            "begin it with a line such as team, or student id,name,email,group, or name its "
+            "columns with --column",
         )
     return max(candidates, key=lambda each: (known(each[2]), len(each[2]), -each[1]))
 
@@ -158,18 +164,21 @@ def _body(text: str, separator: str, header_line: int, header: list[str]) -> dic
     """The cells of each line below the header."""
     records: dict[int, list[str]] = {}
     if len(header) > MAX_COLUMNS:
-        raise UserError(f"the roster has over {MAX_COLUMNS:,} columns; export fewer")
+        raise UserError("tbd", f"the roster has over {MAX_COLUMNS:,} columns", "export fewer")
     for line, cells in _records(text, separator):
         if line <= header_line or cells == header:
             continue
         if any(cells[len(header) :]):
             raise UserError(
-                f"line {line} of the roster has more cells than its header; "
-                f"put quotes around a value that holds {separator!r}"
+                "tbd",
+                f"line {line} of the roster has more cells than its header",
+                f"put quotes around a value that holds {separator!r}",
             )
         records[line] = cells
         if len(records) > MAX_ROWS:
-            raise UserError(f"the roster has over {MAX_ROWS:,} rows; split it into several files")
+            raise UserError(
+                "tbd", f"the roster has over {MAX_ROWS:,} rows", "split it into several files"
+            )
     return records
 
 
@@ -195,19 +204,23 @@ def read_row(line: int, cells: list[str], taken: dict[str, list[Column]]) -> Row
     for value in values:
         if len(value) > MAX_CELL:
             raise UserError(
-                f"line {line} of the roster has a value that is too long, {value!r:.40}; "
-                "check its quotes"
+                "tbd",
+                f"line {line} of the roster has a value that is too long, {value!r:.40}",
+                "check its quotes",
             )
         if not is_printable(value):
             code = next(ord(each) for each in value if not is_printable(each))
             raise UserError(
+                "tbd",
                 f"line {line} of the roster has a character that is not printable, U+{code:04X}, "
-                f"in {value!r:.40}; type that value again"
+                f"in {value!r:.40}",
+                "type that value again",
             )
     row = Row(line, *values)
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", row.student_id, re.IGNORECASE):
         raise UserError(
-            f"on line {line} of the roster, a spreadsheet has rounded the ID to {row.student_id}; "
-            "format that column as text and export it again"
+            "tbd",
+            f"on line {line} of the roster, a spreadsheet has rounded the ID to {row.student_id}",
+            "format that column as text and export it again",
         )
     return row._replace(student_id=bare_id(row.student_id))

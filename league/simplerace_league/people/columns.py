@@ -55,9 +55,11 @@ def choose_columns(columns: Sequence[Column], choices: Choices) -> dict[str, lis
         ):
             if field not in taken and looks_so(column):
                 raise UserError(
+                    "tbd",
                     f"the roster's column {column.heading!r:.60} looks like {what}, but its "
-                    f"heading is not a known one; add --column '{field}=HEADING' with that "
-                    "heading to use it, or --column 'skip=HEADING' to leave it out"
+                    "heading is not a known one",
+                    f"add --column '{field}=HEADING' with that heading to use it, or --column "
+                    "'skip=HEADING' to leave it out",
                 )
     return {field: taken[field] for field in CHOICES if field in taken and field != "skip"}
 
@@ -67,16 +69,18 @@ def _chosen(columns: Sequence[Column], choices: Choices) -> dict[str, list[Colum
     for field, heading in choices:
         if field not in CHOICES or not heading:
             raise UserError(
-                f"write --column FIELD=HEADING, where FIELD is one of {', '.join(CHOICES)}"
+                "tbd", f"write --column FIELD=HEADING, where FIELD is one of {', '.join(CHOICES)}"
             )
         named = [each for each in columns if each.heading == heading] or [
             each for each in columns if plain(each.heading) == plain(heading)
         ]
         if not named:
             headings = ", ".join(each.heading for each in columns)
-            raise UserError(f"the roster has no column {heading!r}; it has {headings:.500}")
+            raise UserError(
+                "tbd", f"the roster has no column {heading!r}", f"it has {headings:.500}"
+            )
         if field in taken and field not in ("name", "skip"):
-            raise UserError(f"--column {field} is given twice; keep one")
+            raise UserError("tbd", f"--column {field} is given twice", "keep one")
         taken.setdefault(field, []).extend(named if field == "skip" else [_only(named)])
     return taken
 
@@ -91,7 +95,9 @@ def _best(columns: Sequence[Column], headings: Sequence[str]) -> Column | None:
 
 def _only(named: Sequence[Column]) -> Column:
     if any(each.values != named[0].values for each in named):
-        raise UserError(f"the roster has two columns {named[0].heading!r}; rename or delete one")
+        raise UserError(
+            "tbd", f"the roster has two columns {named[0].heading!r}", "rename or delete one"
+        )
     return named[0]
 
 

@@ -23,8 +23,9 @@ def rename_team(league: League, caller: Caller, name: str, new_name: str) -> Tea
     others = [each for each in league.read.team_names() if each.id != team.id]
     if clash := names.by_name(others).get(new_name.casefold()):
         raise UserError(
-            f"{new_name!r} is a name of the team {clash.name}; choose another, "
-            "or join the two teams with `league merge`"
+            "tbd",
+            f"{new_name!r} is a name of the team {clash.name}",
+            "choose another, or join the two teams with `league merge`",
         )
     names.check_unique([*others, TeamName(team.id, new_name, alias)])
     league.write.keep_receipts(team)
@@ -50,16 +51,20 @@ def merge_teams(league: League, caller: Caller, name: str, into: str) -> Team:
     """Move a team's students and versions to another. What was due before stays as it was."""
     team, target = league.team_named(name), league.team_named(into)
     if team.id == target.id:
-        raise UserError(f"{name} and {into} are the same team; name two different teams")
+        raise UserError("tbd", f"{name} and {into} are the same team", "name two different teams")
     if team.versions and league.status().published:
-        raise UserError("the results are public, so versions can no longer move to another team")
+        raise UserError(
+            "tbd", "the results are public, so versions can no longer move to another team"
+        )
     for each in (team, target):
         if each.disqualified is not None:
-            raise UserError(f"{each.name} is disqualified; undo that first, or leave it as it is")
+            raise UserError(
+                "tbd", f"{each.name} is disqualified", "undo that first, or leave it as it is"
+            )
     if target.awaits_approval:
-        raise UserError(f"{target.name} is waiting for approval; approve it first")
+        raise UserError("tbd", f"{target.name} is waiting for approval", "approve it first")
     if team.is_benchmark != target.is_benchmark:
-        raise UserError("only one of the two is a benchmark, so they cannot be merged")
+        raise UserError("tbd", "only one of the two is a benchmark, so they cannot be merged")
     now = league.now()
     # The seeds of the finals follow from the teams' numbers.
     runs = (run for each in league.read.teams().values() for run in each.runs if run.is_final)
@@ -110,8 +115,9 @@ def remove_team(league: League, caller: Caller, name: str) -> tuple[Team, list[S
     team = league.team_named(name)
     if team.versions and league.status().closed:
         raise UserError(
-            f"{team.name} is in the closing results, so it cannot be removed; "
-            "use `league disqualify`"
+            "tbd",
+            f"{team.name} is in the closing results, so it cannot be removed",
+            "use `league disqualify`",
         )
     students = league.people.students(team.id)
     league.write.keep_receipts(team)

@@ -57,7 +57,7 @@ def enrol(
     for name, group in members.items():
         given = {row.alias for row in group} - {""}
         if len(given) > 1:
-            raise UserError(f"the roster gives {name} several aliases; keep one")
+            raise UserError("tbd", f"the roster gives {name} several aliases", "keep one")
         team = known.get(name.casefold())
         alias = clean_name(next(iter(given), team.alias if team else name))
         if not given and _needs_alias(alias, team, group, before, the_class, aliases=aliases):
@@ -202,7 +202,7 @@ def _team_names(
         try:
             names.append(clean_name(name))
         except UserError as error:
-            raise UserError(f"on line {row.line} of the roster, {error}") from None
+            raise UserError("tbd", f"on line {row.line} of the roster, {error}") from None
     return names
 
 

@@ -20,12 +20,13 @@ def issue_links(
     """Writes a CSV, and returns its number of links. If that fails, nothing changes."""
     if not _ADDRESS.fullmatch(address):
         raise UserError(
-            f"{address!r:.80} is not the address of the league's pages; "
-            "write one such as https://example.edu/race"
+            "tbd",
+            f"{address!r:.80} is not the address of the league's pages",
+            "write one such as https://example.edu/race",
         )
     students = league.people.students()
     if not students:
-        raise UserError("there are no students yet; import a class list first")
+        raise UserError("tbd", "there are no students yet", "import a class list first")
     served = set() if renew else league.people.with_tokens()
     tokens = {
         each: league.people.issue("token", caller, person=each.number)
@@ -33,7 +34,9 @@ def issue_links(
         if each.number not in served
     }
     if not tokens:
-        raise UserError("every student has a link already; make links for all students (--renew)")
+        raise UserError(
+            "tbd", "every student has a link already", "make links for all students (--renew)"
+        )
     record(league, caller, "renew_links" if renew else "links", students=len(tokens))
     teams = {team.id: team.name for team in league.read.team_names()}
     # A browser sends no fragment to the server, so no proxy can log the token.

@@ -78,11 +78,13 @@ def announcement(league: League, caller: Caller) -> Announcement | None:
 def entry_archive(league: League, caller: Caller, team_id: int, version: int) -> Path:
     """The zip of what was handed in, which never changes."""
     if caller.role == "team" and caller.team != team_id:
-        raise NotAllowed("that is another team's code")
+        raise NotAllowed("tbd", "that is another team's code")
     entry = league.team_with_id(team_id).version(version)
     path = league.archive_path(entry.content)
     if entry.kind != "code" or not path.is_file():
-        raise UserError(f"the league holds no files of version {version}; choose another version")
+        raise UserError(
+            "tbd", f"the league holds no files of version {version}", "choose another version"
+        )
     return path
 
 

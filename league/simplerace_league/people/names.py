@@ -28,7 +28,9 @@ def clean_name(text: str) -> str:
     visible = re.sub(f"(^|[\\s!-\u024f])[{JOINERS}]+", r"\1", text)
     name = unicodedata.normalize("NFC", " ".join(visible.split()))
     if not (0 < len(name) <= MAX_NAME and is_printable(name)):
-        raise UserError(f"{text!r:.80} cannot be a name; use 1 to {MAX_NAME} printable characters")
+        raise UserError(
+            "tbd", f"{text!r:.80} cannot be a name", f"use 1 to {MAX_NAME} printable characters"
+        )
     return name
 
 
@@ -43,7 +45,7 @@ def find_name(teams: Iterable[TeamName], name: str) -> TeamName:
     if key not in known:
         close = get_close_matches(key, known, n=1)
         hint = f"did you mean {known[close[0]].name}?" if close else "`league teams` lists them"
-        raise UserError(f"there is no team {name!r}; {hint}")
+        raise UserError("tbd", f"there is no team {name!r}", f"{hint}")
     return known[key]
 
 
@@ -51,14 +53,16 @@ def check_unique(teams: list[TeamName]) -> None:
     """Takes all teams as they would be after a change."""
     if len(teams) > MAX_TEAMS:
         raise UserError(
-            f"a league holds up to {MAX_TEAMS:,} teams; split them among several leagues"
+            "tbd", f"a league holds up to {MAX_TEAMS:,} teams", "split them among several leagues"
         )
     # A name may be private, so refusing an alias that equals one would give it away.
     owners: dict[tuple[str, str], int] = {}
     for team in teams:
         for kind, name in (("alias", team.alias), ("name", team.name)):
             if owners.setdefault((kind, name.casefold()), team.id) != team.id:
-                raise NameTaken(f"{name!r} is another team's name or alias; choose another")
+                raise NameTaken(
+                    "tbd", f"{name!r} is another team's name or alias", "choose another"
+                )
 
 
 def closest_name(name: str, others: Iterable[str], cutoff: float) -> str | None:

@@ -23,7 +23,9 @@ class Member(Strict):
     def _one_printable_line(cls, text: str) -> str:
         text = " ".join(text.split())
         if not is_printable(text):
-            raise UserError(f"{text!r:.80} cannot describe a member; use printable characters")
+            raise UserError(
+                "tbd", f"{text!r:.80} cannot describe a member", "use printable characters"
+            )
         return text
 
 

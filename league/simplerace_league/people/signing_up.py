@@ -28,15 +28,15 @@ def sign_up(league: League, caller: Caller, asked: SignUp) -> tuple[Team, str]:
     """Returns the team and its token."""
     settings = league.settings
     if reason := league.why_no_sign_up():
-        raise NotAllowed(reason)
+        raise NotAllowed("tbd", reason)
     is_right = compare_digest(token_hash(asked.code), token_hash(settings.registration_code))
     if settings.registration == "code" and not is_right:
-        raise WrongCode("that is not this league's code; ask the organiser for it")
+        raise WrongCode("tbd", "that is not this league's code", "ask the organiser for it")
     name, teams = names.clean_name(asked.name), league.read.team_names()
     given = (Student(None, 0, each.student_id, each.name, each.email) for each in asked.members)
     members = [each for each in dict.fromkeys(given) if each.key]
     if name.casefold() in (team.alias.casefold() for team in teams):
-        raise NameTaken(f"{name!r} is another team's name or alias; choose another")
+        raise NameTaken("tbd", f"{name!r} is another team's name or alias", "choose another")
     alias = made_up_alias({*names.by_name(teams)}) if gives_away(name, members) else name
     name = _private_name(name, teams)
     names.check_unique([*teams, TeamName(-1, name, alias)])
@@ -91,7 +91,9 @@ def reject_team(league: League, caller: Caller, name: str) -> Team:
 def _waiting_team(league: League, name: str) -> Team:
     team = league.team_named(name)
     if not team.awaits_approval:
-        raise UserError(f"{team.name} is not waiting for approval; it is in the league already")
+        raise UserError(
+            "tbd", f"{team.name} is not waiting for approval", "it is in the league already"
+        )
     return team
 
 

@@ -21,12 +21,14 @@ def add_staff(league: League, caller: Caller, name: str, role: StaffRole) -> str
     """Returns the token. For a name that is there already, the earlier token stops working."""
     name, staff = names.clean_name(name), league.people.staff()
     if name.casefold() in BUILT_IN_NAMES:
-        raise UserError(f"the history uses {name!r} for the league itself; give a person's name")
+        raise UserError(
+            "tbd", f"the history uses {name!r} for the league itself", "give a person's name"
+        )
     known = next((each for each in staff if each.name.casefold() == name.casefold()), None)
     if not known and len(staff) >= MAX_STAFF:
-        raise UserError(f"a league may have {MAX_STAFF} staff; revoke some first")
+        raise UserError("tbd", f"a league may have {MAX_STAFF} staff", "revoke some first")
     if known and known.person == caller.person and role != caller.role:
-        raise UserError("you cannot lower your own role; ask another organiser")
+        raise UserError("tbd", "you cannot lower your own role", "ask another organiser")
     person = league.people.save_staff(known.person if known else None, name, role)
     league.people.end_setup_key()
     record(league, caller, "add_staff", about=person, staff_role=role)
@@ -40,9 +42,9 @@ def revoke_staff(league: League, caller: Caller, name: str, *, confirm: bool = F
     found = next((each for each in staff if each.name.casefold() == wanted), None)
     if not found:
         known = ", ".join(each.name for each in staff) or "nobody"
-        raise UserError(f"{name!r:.80} is not on the staff; the staff are: {known}")
+        raise UserError("tbd", f"{name!r:.80} is not on the staff", f"the staff are: {known}")
     if found.person == caller.person:
-        raise UserError("you cannot revoke your own token; ask another organiser")
+        raise UserError("tbd", "you cannot revoke your own token", "ask another organiser")
     league.people.remove(found.person, league.now())
     record(league, caller, "revoke_staff", about=found.person)
     ended = league.people.end_tokens_issued_by(found.person)
@@ -77,8 +79,9 @@ def create_first_organiser(league: League, key: str, name: str) -> str:
     with league.db.writing():
         if not league.people.use_setup_key(key):
             raise NotAllowed(
-                "this link has been used, or the server has since printed a new one; "
-                "sign in with your token, or open the newest link in the server's log"
+                "tbd",
+                "this link has been used, or the server has since printed a new one",
+                "sign in with your token, or open the newest link in the server's log",
             )
         return add_staff(league, Caller("organiser", "setup link"), name, "organiser")
 
@@ -88,7 +91,9 @@ def announce(league: League, caller: Caller, text: str) -> None:
     """It replaces the announcement before it. An empty text takes that away."""
     text = printable("\n".join(text.strip().splitlines()))
     if len(text) > MAX_ANNOUNCEMENT:
-        raise UserError(f"an announcement may have {MAX_ANNOUNCEMENT} characters; shorten it")
+        raise UserError(
+            "tbd", f"an announcement may have {MAX_ANNOUNCEMENT} characters", "shorten it"
+        )
     league.write.set_metadata("announcement", [league.now(), text] if text else None)
     record(league, caller, "announce" if text else "remove_announcement", reason=text)
 

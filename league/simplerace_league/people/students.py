@@ -85,8 +85,10 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
                 likely = unclaimed  # the namesakes were found by their IDs or emails
             if len(likely) > 1:
                 raise UserError(
+                    "tbd",
                     f"line {row.line} of the roster, {row.student!r}, could be any of "
-                    f"{len(likely)} students in the league; give that row the student's exact ID"
+                    f"{len(likely)} students in the league",
+                    "give that row the student's exact ID",
                 )
             for student in likely:
                 if row_of.setdefault(student, row) is not row:
@@ -120,9 +122,11 @@ def namesakes(newcomers: Sequence[Row], absent: Sequence[Student], listed: int) 
     alike = [row for row in newcomers if _name(row) in names]
     if len(alike) > max(1, listed / 2):
         raise UserError(
+            "tbd",
             f"{len(alike)} students in the roster, such as {alike[0].name}, are in the league "
-            "under another ID or email, and would be there twice; choose the same column as before "
-            "with --column id=HEADING, or leave the new one out with --column skip=HEADING"
+            "under another ID or email, and would be there twice",
+            "choose the same column as before with --column id=HEADING, or leave the new one "
+            "out with --column skip=HEADING",
         )
     return [
         f"{row.name} on line {row.line} is added as a new student, "
@@ -141,8 +145,9 @@ def _refuse(clashes: Sequence[str]) -> None:
     if clashes:
         more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
         raise UserError(
-            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}; "
-            "remove one of each pair, or give each student an ID of their own"
+            "tbd",
+            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}",
+            "remove one of each pair, or give each student an ID of their own",
         )
 
 
@@ -155,12 +160,14 @@ def find_student(students: Sequence[Student], text: str) -> Student:
         found = [each for each in students if key(asked) and key(each) == key(asked)]
         if len(found) > 1:
             named = ", ".join(each.key for each in found[:CLASHES_NAMED])
-            raise UserError(f"{text!r:.80} fits {len(found)} students; give one of {named}")
+            raise UserError(
+                "tbd", f"{text!r:.80} fits {len(found)} students", f"give one of {named}"
+            )
         if found:
             return found[0]
     close = closest_name(text, (each.name for each in students), cutoff=0.7)
     hint = f"did you mean {close}?" if close else "`league gradebook` lists them"
-    raise UserError(f"no student has the ID, email or name {text!r:.80}; {hint}")
+    raise UserError("tbd", f"no student has the ID, email or name {text!r:.80}", f"{hint}")
 
 
 def may_be_listed(person: Student, students: Sequence[Student]) -> bool:

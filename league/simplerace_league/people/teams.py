@@ -27,7 +27,7 @@ def find_or_add_team(
         meant = enrolment.suggested_team(name, teams, students)
         if meant or not is_builtin:
             advice = f"write {meant}" if meant else "`league teams` lists the teams"
-            raise UserError(f"{name} is not on the roster; {advice}, or add --new-team")
+            raise UserError("tbd", f"{name} is not on the roster", f"{advice}, or add --new-team")
     names.check_unique([*teams, TeamName(-1, name, name)])
     return league.team_with_id(league.write.add_team(name, name)), True
 
@@ -83,20 +83,26 @@ def set_alias(league: League, caller: Caller, name: str | None, alias: str) -> T
 
 def _check_own_alias(league: League, caller: Caller, team: Team, alias: str) -> None:
     if reason := entries.why_excluded(team):
-        raise NotAllowed(reason)
+        raise NotAllowed("tbd", reason)
     if not league.status().is_open_at(league.now()):
-        raise NotAllowed("the league has closed; ask the organiser to change your public name")
+        raise NotAllowed(
+            "tbd", "the league has closed", "ask the organiser to change your public name"
+        )
     changes = [each for each in league.read.history(team.id) if each.action == "alias"]
     if any(each.role != "team" for each in changes):
-        raise NotAllowed("the organiser has set your public name; ask them to change it")
+        raise NotAllowed("tbd", "the organiser has set your public name", "ask them to change it")
     if sum(each.time > league.now() - 24 * 3600 for each in changes) >= ALIASES_A_DAY:
         raise NotAllowed(
-            f"a team may change its public name {ALIASES_A_DAY} times in 24 hours; try tomorrow"
+            "tbd",
+            f"a team may change its public name {ALIASES_A_DAY} times in 24 hours",
+            "try tomorrow",
         )
     # All whom it named as members and nobody else, or the answer would tell who is in the league.
     left_out = [each for each in league.people.left_out_members() if each.team == team.id]
     if gives_away(alias, [*league.people.students(team.id), *left_out]):
-        raise UserError("everyone can see that name, so leave out members' names, IDs and emails")
+        raise UserError(
+            "tbd", "everyone can see that name, so leave out members' names, IDs and emails"
+        )
 
 
 @command("organiser")

@@ -32,7 +32,9 @@ class Cluster:
             from distributed import Client
         except ImportError:
             raise UserError(
-                "playing on a cluster needs an extra; run `pip install 'simplerace[cluster]'`"
+                "tbd",
+                "playing on a cluster needs an extra",
+                "run `pip install 'simplerace[cluster]'`",
             ) from None
         self._connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._address = address
@@ -47,8 +49,9 @@ class Cluster:
             except (OSError, RuntimeError, ValueError) as error:
                 self.close()
                 raise UserError(
-                    f"no Dask scheduler answers at {self._address} ({error!s:.100}); "
-                    "start it, or take cluster out of league.toml"
+                    "tbd",
+                    f"no Dask scheduler answers at {self._address} ({error!s:.100})",
+                    "start it, or take cluster out of league.toml",
                 ) from None
             if not threads and self._threads != []:
                 log.warning("The cluster at %s has no workers; jobs wait for one.", self._address)

@@ -47,7 +47,9 @@ class ConnectedTeams:
     async def open(self) -> None:
         # A command may be looking at the lock this instant.
         if not await asyncio.to_thread(self._lock.acquire, 0.5):
-            raise UserError(f"another simplerace-server has {self._league.folder}; stop it first")
+            raise UserError(
+                "tbd", f"another simplerace-server has {self._league.folder}", "stop it first"
+            )
 
     async def close(self) -> None:
         """Call it once the server has told its bots, so that their finished trials are stored."""

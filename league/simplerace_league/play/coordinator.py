@@ -234,8 +234,9 @@ class Coordinator:
         if self._runner.failures[job_key(run, block)] >= TRIES:
             self._retry_at[job_key(run, block)] = time.monotonic() + RETRY_SECONDS
             raise RepeatedHostFault(
+                "tbd",
                 f"a job of {team} keeps failing, through no fault of the team: {error}. "
-                "`simplerace league doctor` or the staff page Downloads checks this host"
+                "`simplerace league doctor` or the staff page Downloads checks this host",
             )
         trace = error if _is_a_bug(error) else None
         log.warning("A job of %s will be played again: %s", team, error, exc_info=trace)

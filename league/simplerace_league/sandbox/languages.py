@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.store.folder import write_atomically
+from simplerace_protocol.files import write_atomically
 
 FILE = ".languages.json"
 

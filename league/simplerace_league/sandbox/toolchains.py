@@ -17,7 +17,7 @@ def toolchain_folders(names: Sequence[str], league_folder: Path) -> list[Path]:
     for name in names:
         path = os.path.expanduser(name)  # noqa: PTH111, as Path raises for an unknown user
         if problem := _problem(Path(path), league_folder.resolve()):
-            raise UserError(f"in {FILE}, the toolchain {name!r:.200} {problem}")
+            raise UserError("tbd", f"in {FILE}, the toolchain {name!r:.200} {problem}")
         folders.append(Path(path).resolve())
     return folders
 

@@ -31,13 +31,16 @@ def first_sheet(data: bytes) -> tuple[bytes, list[str]]:
     """The first visible sheet that has cells, as CSV; and the names of it and the later ones."""
     if not find_spec("python_calamine"):
         raise UserError(
-            "reading a spreadsheet needs an extra; run `pip install 'simplerace[sheets]'`, "
-            "or save the roster as CSV UTF-8"
+            "tbd",
+            "reading a spreadsheet needs an extra",
+            "run `pip install 'simplerace[sheets]'`, or save the roster as CSV UTF-8",
         )
     command = [sys.executable, "-P", __file__]
     refusal = UserError(
+        "tbd",
         "the roster is not a spreadsheet that can be read: it is damaged, has a password, or "
-        f"is too large (the limit is {MAX_CELLS:,} cells); save its sheet as CSV UTF-8"
+        f"is too large (the limit is {MAX_CELLS:,} cells)",
+        "save its sheet as CSV UTF-8",
     )
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=MAX_SECONDS)

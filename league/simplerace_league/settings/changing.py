@@ -38,7 +38,9 @@ def edit_settings(
         old, _ = league.check_settings(old_text)
         shown = editable(read_keys(old_text))
         if "game" in league.metadata() and changes.get("game", old.game) != old.game:
-            raise UserError("the game cannot change once there are entries; make a new league")
+            raise UserError(
+                "tbd", "the game cannot change once there are entries", "make a new league"
+            )
         if not (changes := checked_changes(changes, shown, old)):
             return Edit(revision, [])
         new_text = rewritten(old_text, changes)
@@ -52,8 +54,9 @@ def edit_settings(
             league.replace_settings(new_text)
         except OSError as error:
             raise UserError(
-                f"{FILE} cannot be replaced ({error.strerror}), so nothing has changed; "
-                "the server needs room and the right to write in the league's folder"
+                "tbd",
+                f"{FILE} cannot be replaced ({error.strerror}), so nothing has changed",
+                "the server needs room and the right to write in the league's folder",
             ) from None
         league.reload_settings()
     return Edit(revision_of(new_text), [])
@@ -63,8 +66,9 @@ def _read_unchanged(league: League, revision: str) -> bytes:
     text = (league.folder / FILE).read_bytes()
     if revision_of(text) != revision:
         raise NewerEdit(
-            "the settings have changed since you read them, so nothing was saved; "
-            "read them again, and send your changes with the new revision"
+            "tbd",
+            "the settings have changed since you read them, so nothing was saved",
+            "read them again, and send your changes with the new revision",
         )
     return text
 

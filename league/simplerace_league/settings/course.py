@@ -30,8 +30,9 @@ class GoalSettings(Strict):
     def _asks_for_one_thing(self) -> Self:
         if len(self._kinds) != 1:
             raise UserError(
-                f"a goal has {' and '.join(self._kinds) or 'only points'}; "
-                f"give each goal exactly one of {', '.join(get_args(GoalKind))}"
+                "tbd",
+                f"a goal has {' and '.join(self._kinds) or 'only points'}",
+                f"give each goal exactly one of {', '.join(get_args(GoalKind))}",
             )
         return self
 
@@ -61,7 +62,7 @@ class MilestoneSettings(Strict):
     def _clean(cls, name: str) -> str:
         name = " ".join(name.split())
         if not (0 < len(name) <= 64 and is_printable(name)):
-            raise UserError("use 1 to 64 printable characters")
+            raise UserError("tbd", "use 1 to 64 printable characters")
         return name
 
 
@@ -74,5 +75,5 @@ class LateSettings(Strict):
     @classmethod
     def _is_no_fraction(cls, percent: float) -> float:
         if 0 < percent < 1:
-            raise UserError(f"{percent:g} is less than one percent; write 10 for a tenth")
+            raise UserError("tbd", f"{percent:g} is less than one percent", "write 10 for a tenth")
         return percent

@@ -34,8 +34,9 @@ def parse_moment(value: object, zone: tzinfo) -> datetime:
         moment = None
     if not written or not moment or not 2000 <= moment.year < 3000:
         raise UserError(
-            f"{text!r:.40} is no date and time; write it as 2027-03-01 for the end of that day, "
-            "or as 2027-03-01T17:00"
+            "tbd",
+            f"{text!r:.40} is no date and time",
+            "write it as 2027-03-01 for the end of that day, or as 2027-03-01T17:00",
         )
     if not written["time"]:
         # Counted back from midnight, since some zones repeat or skip the last hour of a day.
@@ -58,12 +59,14 @@ def _check_occurs_once(moment: datetime) -> None:
     shown = f"{moment:%Y-%m-%d %H:%M}"
     if before > after:
         raise UserError(
-            f"{shown} does not exist in {moment.tzinfo}, as the clocks go forward then; "
-            "choose a time before or after the change"
+            "tbd",
+            f"{shown} does not exist in {moment.tzinfo}, as the clocks go forward then",
+            "choose a time before or after the change",
         )
     if before < after:
         first, second = (each.isoformat(timespec="minutes") for each in (before, after))
         raise UserError(
-            f"{shown} occurs twice in {moment.tzinfo}, as the clocks go back then; "
-            f"write {first} for the first, or {second} for the second"
+            "tbd",
+            f"{shown} occurs twice in {moment.tzinfo}, as the clocks go back then",
+            f"write {first} for the first, or {second} for the second",
         )

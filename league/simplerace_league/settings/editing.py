@@ -61,7 +61,7 @@ def checked_changes(changes: Keys, shown: Keys, settings: Settings) -> Keys:
     _check_keys(changes, (*_PLAIN, *_TABLES, *_RULES, "milestones"))
     name = changes.get("game", settings.game)
     if not isinstance(name, str):
-        raise UserError("game should be the name of a game")
+        raise UserError("tbd", "game should be the name of a game")
     game = find_game(name)
     changes = _differing(changes, shown)
     if game.name != settings.game:
@@ -129,12 +129,14 @@ def _defaults_for_game(shown: Keys, game: Game) -> Keys:
 
 def _check_keys(table: object, allowed: tuple[str, ...] | None, name: str = "settings") -> Keys:
     if not isinstance(table, dict) or len(table) > MAX_ITEMS:
-        raise UserError(f"{name} should be a map of up to {MAX_ITEMS} keys")
+        raise UserError("tbd", f"{name} should be a map of up to {MAX_ITEMS} keys")
     for key in table:
         if allowed is not None and key not in allowed:
             if name == "settings" and key in Settings.model_fields:
-                raise UserError(f"{key} can be changed only in {FILE}, on the server")
-            raise UserError(f"there is no key {key!r:.40} in {name}; use {', '.join(allowed)}")
+                raise UserError("tbd", f"{key} can be changed only in {FILE}, on the server")
+            raise UserError(
+                "tbd", f"there is no key {key!r:.40} in {name}", f"use {', '.join(allowed)}"
+            )
     return table
 
 
@@ -144,9 +146,9 @@ def _check_value(key: str, value: object) -> None:
         return
     for each in value if isinstance(value, list) and len(value) <= MAX_ITEMS else [value]:
         if not isinstance(each, str | int | float):
-            raise UserError(f"{key} should be a text, a number, true, false or a short list")
+            raise UserError("tbd", f"{key} should be a text, a number, true, false or a short list")
         if isinstance(each, str) and not is_printable(each):
-            raise UserError(f"{key} has a character that is not printable; type it again")
+            raise UserError("tbd", f"{key} has a character that is not printable", "type it again")
 
 
 def _check_goals(goals: list[Any]) -> None:
@@ -161,8 +163,9 @@ def _check_rules(changes: object, before: Keys, game: Game, earlier_game: Game) 
         _check_value(key, value)
         if key == "map" and (_is_file(value, game) or _is_file(before.get(key), earlier_game)):
             raise UserError(
-                f"a map's file can be named or replaced only in {FILE}, on the server; "
-                "here you can choose among the built-in maps"
+                "tbd",
+                f"a map's file can be named or replaced only in {FILE}, on the server",
+                "here you can choose among the built-in maps",
             )
 
 

@@ -32,7 +32,9 @@ def upgraded(data: bytes) -> bytes:
     try:
         document = tomlkit.parse(text)
     except ParseError as error:
-        raise UserError(f"{FILE} is not valid TOML: {error!s:.200}; correct that line") from None
+        raise UserError(
+            "tbd", f"{FILE} is not valid TOML: {error!s:.200}", "correct that line"
+        ) from None
     added = ""
     if "format" in keys:
         document["format"] = 2

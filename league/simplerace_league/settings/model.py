@@ -49,7 +49,9 @@ def _read_in_the_zone(deadline: object, info: ValidationInfo) -> datetime:
 def _check_steps(steps: int) -> None:
     if steps > MAX_STEPS:
         raise UserError(
-            f"trials × steps is {steps:,}; lower one of them, so that it is at most {MAX_STEPS:,}"
+            "tbd",
+            f"trials × steps is {steps:,}",
+            f"lower one of them, so that it is at most {MAX_STEPS:,}",
         )
 
 
@@ -128,7 +130,9 @@ class Settings(Strict):
     @classmethod
     def _each_in_the_zone(cls, tables: Any, info: ValidationInfo) -> list[MilestoneSettings]:
         if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
-            raise UserError("begin each milestone with a line [[milestones]], in double brackets")
+            raise UserError(
+                "tbd", "begin each milestone with a line [[milestones]], in double brackets"
+            )
         milestones = []
         for number, keys in enumerate(tables, 1):
             try:
@@ -136,24 +140,28 @@ class Settings(Strict):
                 milestones.append(MilestoneSettings.parse(keys | due))
             except UserError as error:
                 raise UserError(
-                    f"in the milestone {keys.get('name', number)!r:.40}, {error}"
+                    "tbd", f"in the milestone {keys.get('name', number)!r:.40}, {error}"
                 ) from None
         return milestones
 
     @model_validator(mode="after")
     def _milestones_fit(self) -> Self:
         if self.milestones and self.entry == "connected":
-            raise UserError('milestones play code that was handed in; use entry = "hosted"')
+            raise UserError(
+                "tbd", "milestones play code that was handed in", 'use entry = "hosted"'
+            )
         names = [each.name.casefold() for each in self.milestones]
         for each in self.milestones:
             try:
                 if names.count(each.name.casefold()) > 1:
                     raise UserError(
-                        "another one has the same name; give each milestone a name of its own"
+                        "tbd",
+                        "another one has the same name",
+                        "give each milestone a name of its own",
                     )
                 self._check_milestone(each)
             except UserError as error:
-                raise UserError(f"in the milestone {each.name!r}, {error}") from None
+                raise UserError("tbd", f"in the milestone {each.name!r}, {error}") from None
         return self
 
     def _check_milestone(self, milestone: MilestoneSettings) -> None:
@@ -162,35 +170,50 @@ class Settings(Strict):
         _check_steps(game.rules(self.rules | milestone.rules).steps * trials)
         for goal in milestone.goals:
             if goal.beats and game.seats < 2:
-                raise UserError(f"{game.name} has only one seat; use above in place of beats")
+                raise UserError(
+                    "tbd", f"{game.name} has only one seat", "use above in place of beats"
+                )
             if goal.ladder_place and not self.ladder.on:
-                raise UserError("a goal asks for a ladder_place; write on = true under [ladder]")
+                raise UserError(
+                    "tbd", "a goal asks for a ladder_place", "write on = true under [ladder]"
+                )
             if goal.finals_place and self.finalists < 2:
-                raise UserError("a goal asks for a finals_place; set finalists to 2 or more")
+                raise UserError(
+                    "tbd", "a goal asks for a finals_place", "set finalists to 2 or more"
+                )
             none, full = goal.between or (0, 0)
             if goal.between and (none == full or (full > none) != game.higher_wins):
                 raise UserError(
+                    "tbd",
                     "between needs the score that earns nothing, and then the "
-                    f"{'higher' if game.higher_wins else 'lower'} one that earns all the points"
+                    f"{'higher' if game.higher_wins else 'lower'} one that earns all the points",
                 )
 
     @model_validator(mode="after")
     def _ladder_fits(self) -> Self:
         game = find_game(self.game)
         if self.ladder.on and game.seats < 2:
-            raise UserError(f"{game.name} has only one seat, so it has no ladder; set on = false")
+            raise UserError(
+                "tbd", f"{game.name} has only one seat, so it has no ladder", "set on = false"
+            )
         if self.ladder_trials % 2:
-            raise UserError("ladder.trials is odd; make it even, so that half are in each seat")
+            raise UserError(
+                "tbd", "ladder.trials is odd", "make it even, so that half are in each seat"
+            )
         if self.finalists_from == "ladder" and not self.ladder.on:
-            raise UserError('finalists_from is "ladder"; write on = true under [ladder]')
+            raise UserError("tbd", 'finalists_from is "ladder"', "write on = true under [ladder]")
         if self.finalists_from == "ladder" and self.entry != "hosted":
-            raise UserError('connected teams are not on the ladder; use finalists_from = "scores"')
+            raise UserError(
+                "tbd", "connected teams are not on the ladder", 'use finalists_from = "scores"'
+            )
         return self
 
     @model_validator(mode="after")
     def _has_its_code(self) -> Self:
         if self.registration == "code" and not self.registration_code.strip():
-            raise UserError('registration is "code"; give a registration_code for teams to type')
+            raise UserError(
+                "tbd", 'registration is "code"', "give a registration_code for teams to type"
+            )
         return self
 
     @model_validator(mode="after")
@@ -205,12 +228,14 @@ class Settings(Strict):
             try:
                 steps = game.rules(changes).steps * trials
             except UserError as error:
-                raise UserError(f"under [{table}], {error}") from None
+                raise UserError("tbd", f"under [{table}], {error}") from None
             _check_steps(steps)
         if self.finals_trials % 2 and game.seats > 1:
-            raise UserError("finals_trials is odd; make it even, so that half are in each seat")
+            raise UserError(
+                "tbd", "finals_trials is odd", "make it even, so that half are in each seat"
+            )
         if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
-            raise UserError("updates_close is before entries_close; make it the later one")
+            raise UserError("tbd", "updates_close is before entries_close", "make it the later one")
         return self
 
     @property

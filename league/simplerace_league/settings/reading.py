@@ -35,23 +35,29 @@ def parse_settings(data: bytes, folder: Path = Path()) -> Settings:
     data = upgraded(data)
     keys = read_keys(data)
     if not data.decode("utf-8-sig").strip():
-        raise UserError(f"{FILE} is empty; restore it, or write format = 1 in it for the defaults")
+        raise UserError(
+            "tbd", f"{FILE} is empty", "restore it, or write format = 1 in it for the defaults"
+        )
     try:
         version = keys["format"]
         if type(version) is int and version > FORMAT:
-            raise UserError(f"format is {version}, so {NEWER}")
+            raise UserError("tbd", f"format is {version}, so {NEWER}")
         _check_keys_are_in_their_tables(keys)
         if line := next(ambiguous_lines(data.decode("utf-8-sig")), None):
-            raise UserError(line.cause)
+            raise UserError("tbd", line.cause)
         if version == FORMAT and "timezone" not in keys:
-            raise UserError('timezone is missing; add a line such as timezone = "Europe/Berlin"')
+            raise UserError(
+                "tbd", "timezone is missing", 'add a line such as timezone = "Europe/Berlin"'
+            )
         for rules in _rules_with_maps(keys):
             if Path(name := rules["map"]).name != name:
-                raise UserError("a map's file must lie beside it; give just the file's name")
+                raise UserError(
+                    "tbd", "a map's file must lie beside it", "give just the file's name"
+                )
             rules["map"] = read_map(find_game(str(keys.get("game", DEFAULT_GAME))), name, folder)
         return Settings.parse(keys)
     except UserError as error:
-        raise UserError(f"in {FILE}, {error}") from None
+        raise UserError("tbd", f"in {FILE}, {error}") from None
 
 
 def _check_keys_are_in_their_tables(keys: dict[str, Any]) -> None:
@@ -83,4 +89,4 @@ def _check_keys_are_in_their_tables(keys: dict[str, Any]) -> None:
     ):
         for key in found if isinstance(found, dict) else ():
             if key in places and key not in known:
-                raise UserError(f"{key} is {table}; put it {places[key]}")
+                raise UserError("tbd", f"{key} is {table}", f"put it {places[key]}")

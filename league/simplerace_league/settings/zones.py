@@ -20,7 +20,9 @@ def find_zone(typed: str) -> str:
     wanted = typed.strip().lower().replace(" ", "_")[:60]
     if wanted in ("est", "mst"):
         raise UserError(
-            f"{typed!r:.40} has no summer time; name a city's zone, such as America/New_York"
+            "tbd",
+            f"{typed!r:.40} has no summer time",
+            "name a city's zone, such as America/New_York",
         )
     if wanted in _names():
         return _names()[wanted]
@@ -29,7 +31,7 @@ def find_zone(typed: str) -> str:
     known = {key: name for key, name in (cities | _names()).items() if "GMT" not in name}
     close = dict.fromkeys(known[key] for key in get_close_matches(wanted, known, cutoff=0.7))
     hint = f"did you mean {' or '.join(close)}?" if close else "write one such as Europe/Berlin"
-    raise UserError(f"there is no time zone {typed!r:.60}; {hint}")
+    raise UserError("tbd", f"there is no time zone {typed!r:.60}", f"{hint}")
 
 
 def machine_zone() -> str:

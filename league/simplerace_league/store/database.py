@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.files import replacing
 
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 WAIT_SECONDS = 240  # for a database that another process holds
@@ -30,8 +31,10 @@ def storage_errors(folder: Path) -> Iterator[None]:
         if _code(error) not in _HOST_ERROR_CODES:
             raise
         raise StorageError(
-            f"the database in {folder} cannot be used ({error}). Even reading it needs a writable "
-            "folder with some room, on a local disk; nothing that was stored is lost"
+            "tbd",
+            f"the database in {folder} cannot be used ({error}). Even reading it needs a "
+            "writable folder with some room, on a local disk",
+            "nothing that was stored is lost",
         ) from None
 
 
@@ -52,9 +55,11 @@ class Database:
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StorageError(
-                f"a league needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this "
-                f"Python has {sqlite3.sqlite_version}; install simplerace in a Python that brings "
-                "a newer one, such as conda's or uv's, or use the Docker image"
+                "tbd",
+                f"a league needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and "
+                f"this Python has {sqlite3.sqlite_version}",
+                "install simplerace in a Python that brings a newer one, such as conda's or "
+                "uv's, or use the Docker image",
             )
         self.path = path
         self._thread = _ThreadState()
@@ -119,19 +124,13 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """Copy what is committed, even while others write. The copy appears once it is whole."""
-        draft = path.with_name(f"{path.name}.new")
-        draft.unlink(missing_ok=True)
-        draft.touch(mode=0o600)
-        try:
+        with replacing(path) as draft, storage_errors(path.parent):
+            draft.touch(mode=0o600)
             with (
-                storage_errors(path.parent),
                 closing(sqlite3.connect(self.path)) as source,
                 closing(sqlite3.connect(draft)) as copy,
             ):
                 source.backup(copy)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     def stop_waiting(self) -> None:
         """Make every thread give up on a database that another process holds."""

@@ -17,7 +17,9 @@ from simplerace_protocol.errors import UserError
 
 def teams_in(folder: Path, game: Game) -> list[Team]:
     if not (folder / DATABASE).is_file():
-        raise UserError(f"{folder} is not a league; name the folder that holds its {DATABASE}")
+        raise UserError(
+            "tbd", f"{folder} is not a league", f"name the folder that holds its {DATABASE}"
+        )
     with tempfile.TemporaryDirectory(prefix="simplerace-") as scratch:
         # SQLite itself would write beside the file, even to read it.
         for name in (DATABASE, f"{DATABASE}-wal"):
@@ -28,7 +30,9 @@ def teams_in(folder: Path, game: Game) -> list[Team]:
             played = db.value("SELECT value FROM metadata WHERE key = 'game'")
             if played and json.loads(played) != game.name:
                 raise UserError(
-                    f"{folder} is a league of {json.loads(played)}; name one of {game.name}"
+                    "tbd",
+                    f"{folder} is a league of {json.loads(played)}",
+                    f"name one of {game.name}",
                 )
             with db.reading():
                 return list(Reader(db, game).teams().values())

@@ -106,12 +106,24 @@ def rewrite_texts(db: Database, rewrite: Callable[[str, int | None, str], str]) 
 
 def old_databases(folder: Path) -> list[Path]:
     """The copies that upgrades left, with their drafts and journals."""
-    return sorted([*folder.glob("league.v[0-9]*.sqlite*"), *folder.glob(f"{DATABASE}.new*")])
+    return sorted(
+        [
+            *folder.glob("league.v[0-9]*.sqlite*"),
+            *folder.glob(f"{DATABASE}.new*"),
+            *folder.glob("tmp*/league*.sqlite*"),
+        ]
+    )
 
 
 def other_files(folder: Path) -> list[Path]:
     """All that is neither a database, an entry, a download nor a lock."""
-    own = {*old_databases(folder), *folder.glob(".*.lock"), folder / ENTRIES, folder / DOWNLOADS}
+    own = {
+        *old_databases(folder),
+        *folder.glob("tmp*/"),
+        *folder.glob(".*.lock"),
+        folder / ENTRIES,
+        folder / DOWNLOADS,
+    }
     own |= {folder / f"{DATABASE}{ending}" for ending in ("", "-wal", "-shm")}
     return sorted({*folder.iterdir()} - own)
 
@@ -136,7 +148,9 @@ def purge(league: League) -> None:
     while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 while somebody is in the way
         if time.monotonic() - began >= READERS_SECONDS:
             raise StorageError(
-                "another program is still reading the database, so the erased text is still in "
-                "its file; stop that program, and run the same command again"
+                "tbd",
+                "another program is still reading the database, so the erased text is still "
+                "in its file",
+                "stop that program, and run the same command again",
             )
         time.sleep(0.05)

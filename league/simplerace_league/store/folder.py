@@ -3,14 +3,11 @@
 import hashlib
 import json
 import logging
-import os
 import shutil
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import closing, suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +31,8 @@ from simplerace_league.store.people import People
 from simplerace_league.store.reading import Reader
 from simplerace_league.store.writing import Writer
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import has_extra
+from simplerace_protocol.files import replacing, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -45,34 +44,18 @@ DOWNLOADS = ".downloads"  # what the server has made for an organiser, and keeps
 def create(folder: Path, chosen: Settings, seed: int) -> None:
     """A league.toml that is already there is kept."""
     if (folder / DATABASE).exists():
-        raise UserError(f"{folder} already holds a league; choose another folder")
+        raise UserError("tbd", f"{folder} already holds a league", "choose another folder")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / ENTRIES).mkdir(mode=0o700, exist_ok=True)
     if not (folder / settings.FILE).exists():
         (folder / settings.FILE).write_text(settings.commented(chosen), encoding="utf-8")
-    draft = folder / f"{DATABASE}.new"
-    draft.unlink(missing_ok=True)
-    draft.touch(mode=0o600)
-    with closing(Database(draft)) as db:
+    with replacing(folder / DATABASE) as draft, closing(Database(draft)) as db:
+        draft.touch(mode=0o600)
         migrations.create(db)
         with db.writing():
             Writer(db).set_metadata("seed", hex(seed))
             Writer(db).set_metadata("origin", Origin.of(find_game(chosen.game)))
         db.rows("PRAGMA journal_mode = WAL")
-    draft.replace(folder / DATABASE)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """A file that is replaced keeps its permissions."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
 
 
 def _stamps(folder: Path, names: Iterable[str]) -> dict[str, object]:
@@ -104,7 +87,9 @@ class League:
     ) -> None:
         """`builtin_bots` names those of a game, so that league.toml can be checked."""
         if not (folder / DATABASE).is_file():
-            raise UserError(f"{folder} is not a league; `simplerace league init DIR` makes one")
+            raise UserError(
+                "tbd", f"{folder} is not a league", "`simplerace league init DIR` makes one"
+            )
         self.folder = folder.resolve()
         self.now = now
         self._builtin_bots = builtin_bots
@@ -166,7 +151,7 @@ class League:
                 self.read = Reader(self.db, self.game)
             self._known_bots = known
             trained = [bot for bot in known if bot not in self.game.house_bots]
-            self._trained_bots = trained if find_spec("numba") else []
+            self._trained_bots = trained if has_extra("fast") else []
             self.settings = new
             self._settings_text, self._maps = text, maps
 
@@ -182,20 +167,22 @@ class League:
             try:  # until there are entries, the game's author may still change its rules
                 (origin if "game" in metadata else origin._replace(rules_version=None)).find()
             except UserError as error:
-                raise UserError(f"this league cannot be opened: {error}") from None
+                raise UserError("tbd", f"this league cannot be opened: {error}") from None
         new = parse_settings(text, self.folder)
         played = metadata.get("game", new.game)
         if played != new.game:
             raise UserError(
-                f"in {settings.FILE}, game cannot change once there are entries; "
-                f"put back {played}, or make a new league"
+                "tbd",
+                f"in {settings.FILE}, game cannot change once there are entries",
+                f"put back {played}, or make a new league",
             )
         known = [*find_game(new.game).house_bots, *new.ladder.bots]
         known = list(self._builtin_bots(new.game)) if self._builtin_bots else known
         if unknown := [bot for bot in new.ladder.bots if bot not in known]:
             raise UserError(
-                f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot; "
-                f"choose from {', '.join(known)}"
+                "tbd",
+                f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot",
+                f"choose from {', '.join(known)}",
             )
         return new, known
 
@@ -298,12 +285,12 @@ class League:
         try:
             return find_student(students, text)
         except UserError as error:
-            raise UserError(f"no team is called {text!r:.80}, and {error}") from None
+            raise UserError("tbd", f"no team is called {text!r:.80}, and {error}") from None
 
     def team_with_id(self, team_id: int) -> Team:
         if team := self.read.team(team_id):
             return team
-        raise UserError("there is no such team; choose one from the standings")
+        raise UserError("tbd", "there is no such team", "choose one from the standings")
 
     def archive_path(self, content: str) -> Path:
         return self.folder / ENTRIES / f"{content}.zip"

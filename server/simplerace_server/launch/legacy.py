@@ -16,8 +16,9 @@ def protocol_of(game: str) -> OlderProtocol:
     if older := find_game(game).older_protocol:
         return older
     raise UserError(
-        f"{game} has no older protocol; use a bot that speaks the protocol of simplerace, "
-        "such as one from `simplerace new`"
+        "tbd",
+        f"{game} has no older protocol",
+        "use a bot that speaks the protocol of simplerace, such as one from `simplerace new`",
     )
 
 
@@ -28,7 +29,9 @@ def gateway_command(game: str, name: str) -> list[str]:
 def open_port(game: str, *, usual: bool) -> socket.socket:
     """Open before either program starts, since most old clients try to connect only once."""
     if sys.platform == "win32":
-        raise UserError('protocol = "legacy" does not work on Windows; use WSL, or legacy:PORT')
+        raise UserError(
+            "tbd", 'protocol = "legacy" does not work on Windows', "use WSL, or legacy:PORT"
+        )
     older = protocol_of(game)
     address = "127.0.0.1", older.port if usual else 0
     try:
@@ -41,8 +44,9 @@ def open_port(game: str, *, usual: bool) -> socket.socket:
         if error.errno != errno.EADDRINUSE:
             raise
         raise PortTaken(
+            "port_taken",
             f"port {older.port} is in use, perhaps by another bot; "
-            f"in bot.toml's run, give the client ${PORT_VARIABLE} as its port"
+            f"in bot.toml's run, give the client ${PORT_VARIABLE} as its port",
         ) from None
 
 

@@ -32,7 +32,9 @@ class Rooms:
             await self._wait(room, connection, game)
             return None
         if first.game is not game:
-            raise UserError(f"room {room!r} is playing {first.game.name}; choose another name")
+            raise UserError(
+                "tbd", f"room {room!r} is playing {first.game.name}", "choose another name"
+            )
         hellos = first.connection.hello, connection.hello
         request = agree(hellos[0].play, hellos[1].play)
         planned = plan(game, request, [hello.name for hello in hellos])
@@ -62,7 +64,9 @@ def agree(first: Play, second: Play) -> Play:
     rules = _merge(*(each.pop("rules", {}) for each in given))
     both_gave_a_seed = first.seed is not None and second.seed is not None
     if both_gave_a_seed and first.seed != second.seed:
-        raise UserError("the bot in this room gave another seed; give the same one, or none")
+        raise UserError(
+            "tbd", "the bot in this room gave another seed", "give the same one, or none"
+        )
     seed = first.seed if both_gave_a_seed else None
     return Play.parse({**_merge(*given), "rules": rules, "seed": seed})
 
@@ -72,7 +76,8 @@ def _merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     for key, value in second.items():
         if value is not None and merged.setdefault(key, value) != value:
             raise UserError(
-                f"{key} is {value!r}, but the bot in this room asked for {merged[key]!r}; "
-                "ask for the same, or leave it out"
+                "tbd",
+                f"{key} is {value!r}, but the bot in this room asked for {merged[key]!r}",
+                "ask for the same, or leave it out",
             )
     return merged

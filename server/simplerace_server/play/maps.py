@@ -15,7 +15,7 @@ def read_map(game: Game, name: str, folder: Path) -> str:
     """A built-in map's name as it is, or else that file as the text of one of our maps."""
     if not game.maps:
         raise UserError(
-            f"{game.name} has no maps; leave out the map, or choose a game that has maps"
+            "tbd", f"{game.name} has no maps", "leave out the map, or choose a game that has maps"
         )
     if name in game.maps.names:
         return name
@@ -23,25 +23,31 @@ def read_map(game: Game, name: str, folder: Path) -> str:
         with (folder / name).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
-            raise UserError(f"the file is over {MAX_FILE_BYTES >> 20} MiB, too large for a map")
+            raise UserError(
+                "tbd", f"the file is over {MAX_FILE_BYTES >> 20} MiB, too large for a map"
+            )
         if game.maps.from_xml and data.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
             text = game.maps.from_xml(data)
         else:
             text = TextIOWrapper(BytesIO(data), encoding="utf-8-sig").read()
         if not text.strip():
-            raise UserError("the file is empty; save the map in it")
+            raise UserError("tbd", "the file is empty", "save the map in it")
         if len(text) > MAX_MAP_BYTES or "{" not in text:
             raise UserError(
-                f"the file is not a map; a map is a JSON object, of up to {MAX_MAP_BYTES >> 10} KiB"
+                "tbd",
+                "the file is not a map",
+                f"a map is a JSON object, of up to {MAX_MAP_BYTES >> 10} KiB",
             )
         game.maps.check(text)
     except OSError as error:
         known = ", ".join(game.maps.names)
         raise UserError(
-            f"cannot read the map {name!r:.80} ({error.strerror}); name a file, or {known}"
+            "tbd",
+            f"cannot read the map {name!r:.80} ({error.strerror})",
+            f"name a file, or {known}",
         ) from None
     except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text; save it as UTF-8") from None
+        raise UserError("tbd", f"{name} is not UTF-8 text", "save it as UTF-8") from None
     except UserError as error:
-        raise UserError(f"{name}: {error}") from None
+        raise UserError("tbd", f"{name}: {error}") from None
     return text

@@ -91,7 +91,9 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
             raise UserError(
-                f"{game.name} has room for at most {counted(game.seats, 'bot')}; race fewer bots"
+                "tbd",
+                f"{game.name} has room for at most {counted(game.seats, 'bot')}",
+                "race fewer bots",
             )
         blocks = [Block(range(trials), lineup)]
         if len(names) > 1:
@@ -109,8 +111,9 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
         raise UserError(
-            f"these trials have {match.steps:,} steps in all, which is over the limit of "
-            f"{most:,}; ask for fewer or shorter trials"
+            "tbd",
+            f"these trials have {match.steps:,} steps in all, which is over the limit of {most:,}",
+            "ask for fewer or shorter trials",
         )
     standard = rules == usual_rules and trials == usual_trials and request.trial is None
     return Plan(match, house, standard)
@@ -121,7 +124,7 @@ def _block_of_one_trial(trial: int, blocks: list[Block]) -> list[Block]:
         if trial in block.trials:
             return [block._replace(trials=range(trial, trial + 1))]
     last = blocks[-1].trials.stop - 1
-    raise UserError(f"there is no trial {trial}; use 0 to {last}, or ask for more trials")
+    raise UserError("tbd", f"there is no trial {trial}", f"use 0 to {last}, or ask for more trials")
 
 
 async def run(

@@ -206,7 +206,7 @@ def erase(
         return commands.erase_student(league, caller, student, team_code=team_code, preview=preview)
 
     if everyone == (student is not None):
-        raise UserError("name one student, or ask for everyone, but not both")
+        raise UserError("tbd", "name one student, or ask for everyone, but not both")
     if not confirm:
         raise Unconfirmed(*run(preview=True).sentences())
     run(preview=False)

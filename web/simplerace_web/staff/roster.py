@@ -68,8 +68,10 @@ def _options(request: web.Request) -> tuple[bool, bool, list[tuple[str, str]]]:
     for key, value in request.query.items():
         if key not in COLUMNS and (key not in ("aliases", "dry_run") or value != "true"):
             raise UserError(
-                f"{key!r:.40} cannot be {value!r:.40}; use aliases=true, dry_run=true, "
-                f"or a column's heading for one of {', '.join(COLUMNS)}"
+                "tbd",
+                f"{key!r:.40} cannot be {value!r:.40}",
+                "use aliases=true, dry_run=true, or a column's heading for one of "
+                f"{', '.join(COLUMNS)}",
             )
     columns = [(key, value.strip()) for key, value in request.query.items() if key in COLUMNS]
     return "aliases" in request.query, "dry_run" in request.query, [c for c in columns if c[1]]

@@ -123,5 +123,7 @@ async def make(service: Service, kind: str, caller: Caller, folder: Path, upload
     try:
         await KINDS[kind](Work(service, caller, folder, upload, outcome))
     except UserError as error:
-        raise UserError(str(error)) from None  # a subclass may not cross to the server's process
+        raise UserError(
+            "tbd", str(error)
+        ) from None  # a subclass may not cross to the server's process
     outcome.save(folder)

@@ -132,18 +132,21 @@ class Tasks:
 
     def _check(self, task: Task, bytes_of_others: int) -> None:
         if not (task.folder / MARKER).exists():
-            raise UserError("a student was erased meanwhile")
+            raise UserError("tbd", "a student was erased meanwhile")
         task.size = _size_of(task.folder)
         if task.size + bytes_of_others > MAX_BYTES:
             raise UserError(
-                f"the downloads may take {MAX_BYTES / 1e9:g} GB together; delete the others, "
-                "or use the command on the server"
+                "tbd",
+                f"the downloads may take {MAX_BYTES / 1000000000.0:g} GB together",
+                "delete the others, or use the command on the server",
             )
         if task.size > 1000**2 and shutil.disk_usage(task.folder).free < SPARE_BYTES:
-            raise UserError("the disk is too full for that; delete other downloads, or make room")
+            raise UserError(
+                "tbd", "the disk is too full for that", "delete other downloads, or make room"
+            )
         if self._service.league.now() - task.began > MAX_SECONDS:
             raise UserError(
-                f"it took over {MAX_SECONDS // 3600} hours; use the command on the server"
+                "tbd", f"it took over {MAX_SECONDS // 3600} hours", "use the command on the server"
             )
 
 

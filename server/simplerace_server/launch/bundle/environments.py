@@ -42,8 +42,10 @@ def without_environments(listing: Listing, manifest: Manifest) -> Listing:
     for name, member in listing.items():
         if roots.get(name) in used and member.is_link:
             raise UserError(
-                f"{MANIFEST} uses the environment in {roots[name] or '.'!r:.60}, which works only "
-                'on your machine; start the bot with plain "python" instead'
+                "tbd",
+                f"{MANIFEST} uses the environment in {roots[name] or '.'!r:.60}, which works "
+                "only on your machine",
+                'start the bot with plain "python" instead',
             )
         is_npm_link = member.is_link and "node_modules/.bin/" in name
         if (name not in roots or roots[name] in used) and not is_npm_link:

@@ -36,7 +36,9 @@ class Found(NamedTuple):
         if script and script not in self.listing:
             others = [name for name in self.listing if name.lower().endswith(".py")]
             remedy = f"correct it to one of {formats.listed(others)}" if others else "add that file"
-            raise UserError(f"{MANIFEST} runs {script!r:.60}, which is not there; {remedy}")
+            raise UserError(
+                "tbd", f"{MANIFEST} runs {script!r:.60}, which is not there", f"{remedy}"
+            )
         if self.place and self.place.is_file():
             _refuse_without_its_modules(self.place)
         return listing.read_all(without_environments(self.listing, self.manifest))
@@ -46,7 +48,9 @@ def find_bot(source: Path | bytes, check_weights: CheckWeights | None = None) ->
     """`source` is a file, a folder, or the body of a request."""
     if isinstance(source, bytes):
         if source.count(b"PK\1\2") > listing.MAX_LISTED:
-            raise UserError("the zip has far too many files; leave out .git and environments")
+            raise UserError(
+                "tbd", "the zip has far too many files", "leave out .git and environments"
+            )
         return _in_file("the upload", source, None, check_weights)
     subject = f"{source.resolve().name!r:.80}"
     if source.is_dir():
@@ -63,7 +67,7 @@ def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights |
     suffix = path.suffix.lower() if path else ""
     is_zip = data.startswith((b"PK\3\4", b"PK\5\6"))
     if is_zip and not path and b"PK\5\6" not in data:
-        raise UserError(f"the zip cannot be read, as its end is missing; {CURL_HINT}")
+        raise UserError("tbd", "the zip cannot be read, as its end is missing", f"{CURL_HINT}")
     if check and formats.is_weights(data[:HEAD_BYTES]):
         return _of_weights(data, check)
     if not is_zip:
@@ -74,7 +78,7 @@ def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights |
         return _with_manifest(list_files({"bot.py": data}), manifest_for("bot.py"), path)
     # A body that has line ends was not spoilt by curl.
     remedy = GIVE_A_BOT if path or b"\n" in data else f"{GIVE_A_BOT}. With curl, {CURL_HINT}"
-    raise UserError(f"{subject} is neither a zip nor a Python bot; {remedy}")
+    raise UserError("tbd", f"{subject} is neither a zip nor a Python bot", f"{remedy}")
 
 
 def _in_listing(
@@ -118,6 +122,7 @@ def _refuse_without_its_modules(script: Path) -> None:
     for name in sorted({each.decode() for each in imported} - known):
         if script.with_name(f"{name}.py").is_file():
             raise UserError(
-                f"{script.name!r:.80} imports {name}.py, which would be left behind; "
-                "hand in the folder that holds both"
+                "tbd",
+                f"{script.name!r:.80} imports {name}.py, which would be left behind",
+                "hand in the folder that holds both",
             )

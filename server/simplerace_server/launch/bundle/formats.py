@@ -24,7 +24,7 @@ class Format(NamedTuple):
     pattern: bytes = rb"(?!)"
 
     def refusal(self, subject: str) -> UserError:
-        return UserError(f"{subject} is {self.what}, which cannot be run; {self.remedy}")
+        return UserError("tbd", f"{subject} is {self.what}, which cannot be run", f"{self.remedy}")
 
 
 def _source(what: str, kit: str, line: bytes) -> Format:
@@ -99,7 +99,9 @@ def refuse_other_formats(subject: str, data: bytes) -> None:
         if len(data) <= HEAD_BYTES and re.search(each.pattern, head) and not _parses(data):
             raise each.refusal(subject)
     if re.search(rb"(?m)^run ?= ?[\"']", head) and b"import" not in data:
-        raise UserError(f"{subject} is a bot.toml alone; hand in a zip of its whole folder")
+        raise UserError(
+            "tbd", f"{subject} is a bot.toml alone", "hand in a zip of its whole folder"
+        )
 
 
 def _parses(data: bytes) -> bool:
@@ -130,19 +132,23 @@ def why_no_bot(subject: str, names: list[str]) -> UserError:
         if code := by_suffix.get(suffix):
             name = code[0] if len(code) == 1 and re.fullmatch(r"[\w./-]{1,60}", code[0]) else "FILE"
             return UserError(
-                f"{missing} to say how to start {listed(code)}; add one {hint.format(name)}"
+                "tbd",
+                f"{missing} to say how to start {listed(code)}",
+                f"add one {hint.format(name)}",
             )
     if scripts := by_suffix.get(".py"):
         return UserError(
-            f"{missing}, and it is not clear which of {listed(scripts)} starts the bot; "
-            "name that file bot.py"
+            "tbd",
+            f"{missing}, and it is not clear which of {listed(scripts)} starts the bot",
+            "name that file bot.py",
         )
     for each in _FILES:
         if found := by_suffix.keys() & each.suffixes.split():
             return each.refusal(f"{missing} or .py file, and {min(by_suffix[min(found)])!r:.60}")
     if not names:
-        return UserError(f"{subject} holds none of your own files; {GIVE_A_BOT}")
+        return UserError("tbd", f"{subject} holds none of your own files", f"{GIVE_A_BOT}")
     return UserError(
-        f"{missing} and no .py file, only {listed(names)}; "
-        f"add a bot.toml that says how to run your bot, or {GIVE_A_BOT}"
+        "tbd",
+        f"{missing} and no .py file, only {listed(names)}",
+        f"add a bot.toml that says how to run your bot, or {GIVE_A_BOT}",
     )

@@ -52,7 +52,7 @@ def search(subject: str, listing: Listing) -> Start:
         remedy = "hand in only the one that is to play"
         if len({start.folder for start in starts}) == 1 and starts[0].name.endswith(".py"):
             remedy = "it has no bot.toml, so name the one that is to play bot.py"
-        raise UserError(f"{subject} holds several bots: {paths}; {remedy}")
+        raise UserError("tbd", f"{subject} holds several bots: {paths}", f"{remedy}")
     return starts[0]
 
 
