@@ -17,6 +17,7 @@ import pytest
 
 from simplerace_cli import serve
 from simplerace_cli.main import main
+from simplerace_protocol.errors import UserError
 from tests.forks import Fork
 
 ROOT = Path(__file__).parent.parent
@@ -135,3 +136,11 @@ def skip_outside_ci(reason):
 def needs(*programs):
     if missing := [program for program in programs if not shutil.which(program)]:
         skip_outside_ci(f"install {', '.join(missing)}")
+
+
+@contextmanager
+def refused(code):
+    """The block must raise a UserError with this code."""
+    with pytest.raises(UserError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
