@@ -11,5 +11,6 @@ def bots(game: GameName = DEFAULT_GAME) -> None:
     A house bot is one that the game itself drives, so it can also be your opponent on any server.
     """
     house = find_game(game).house_bots
-    rows = [[bot, "yes" * (bot in house), how] for bot, how in builtin.descriptions(game).items()]
+    described = builtin.descriptions(game).items()
+    rows = [[bot, "yes" if bot in house else "", how] for bot, how in described]
     print_table(["Bot", "House", "How it drives"], rows, left=3)

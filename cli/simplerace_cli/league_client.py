@@ -12,6 +12,7 @@ from urllib.request import Request, urlopen
 
 from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_league.commands import MAX_UPLOAD_BYTES
+from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
 
@@ -20,18 +21,13 @@ DEFAULT_URL = "http://127.0.0.1:9001"
 POLL_SECONDS = 1
 TIMEOUT_SECONDS = 300
 CHALLENGE_MINUTES = 10
-PROXY_ERRORS = {
-    413: "refused an upload this large; send less, or ask the organiser to raise its limit",
-    **dict.fromkeys((502, 503), "cannot reach it; try again in a minute, then tell the organiser"),
-    504: "gave up waiting; your team's page shows whether your bot arrived",
-}
 
 
 def zip_for_upload(bot: Path) -> bytes:
     _, archive = bundle.pack(files_to_hand_in(bot))
     if len(archive) > MAX_UPLOAD_BYTES:
         raise UserError(
-            "tbd",
+            "upload_too_large",
             f"{bot} is over {MAX_UPLOAD_BYTES >> 20} MB when it is zipped",
             "leave out the files that it does not need",
         )
@@ -42,12 +38,16 @@ class LeagueClient:
     def __init__(self, url: str, token: str) -> None:
         if not (token.isascii() and token.isidentifier()):
             raise UserError(
-                "tbd",
+                "bad_token",
                 "the token is missing or mistyped",
                 "give your team's token with --token, or in SIMPLERACE_TOKEN",
             )
         self._token = token
-        self._root = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/team")
+        try:
+            page = parse_url(url if "://" in url else f"http://{url}")
+        except UserError as error:
+            raise error.within("in --url") from None
+        self._root = page.origin + page.sub_path.removesuffix("/team")
 
     def hand_in(self, archive: bytes, late_for: list[str] | None = None) -> str:
         """Returns the receipt."""
@@ -78,7 +78,7 @@ class LeagueClient:
                     return match
             time.sleep(POLL_SECONDS)
         raise UserError(
-            "tbd",
+            "challenge_not_played",
             f"the league did not play the challenge within {CHALLENGE_MINUTES} minutes",
             "look for its result on your team's page later",
         )
@@ -91,8 +91,6 @@ class LeagueClient:
 
 
 def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
-    if not url.startswith(("http://", "https://")):
-        raise UserError("tbd", "--url takes the league's web address, such as http://HOST:9001")
     request = Request(url, body, {"Content-Type": kind})
     request.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
@@ -100,27 +98,35 @@ def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
             with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
                 return json.load(response)
         except HTTPError as refusal:
-            reason = _reason(refusal, url)
+            raise _explained(refusal, url) from None
     except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
         cause = getattr(error, "reason", None) or "something else is there"
         raise UserError(
-            "tbd",
+            "no_league_there",
             f"no league answered at {url} ({cause})",
             "check that it is running, and give its web address with --url, as in http://HOST:9001",
         ) from None
-    raise UserError("tbd", reason)
 
 
-def _reason(refusal: HTTPError, url: str) -> str:
+def _explained(refusal: HTTPError, url: str) -> UserError:
     # urllib follows a redirect without the token, and does not follow 307 or 308 for a POST.
     target = urljoin(refusal.url, refusal.headers.get("Location", ""))
+    correct_url = "give --url as your team's page shows it"
     if refusal.url != url or 300 <= refusal.code < 400:
-        return f"{url} redirects to {target}; give --url as your team's page shows it"
+        return UserError("redirected", f"{url} redirects to {target}", correct_url)
     if refusal.code == 404:
-        return (
-            f"the server refused: it runs no league at {url.rpartition('/api/')[0]}; "
-            "give --url as your team's page shows it, with any path"
-        )
-    if refusal.headers.get_content_type() != "application/json" and refusal.code in PROXY_ERRORS:
-        return f"the proxy in front of the server {PROXY_ERRORS[refusal.code]}"
-    return f"the server refused: {json.load(refusal)['error']}"
+        cause = f"the server refused: it runs no league at {url.rpartition('/api/')[0]}"
+        return UserError("no_league_there", cause, f"{correct_url}, with any path")
+    if refusal.headers.get_content_type() != "application/json":
+        proxy = "the proxy in front of the server"
+        match refusal.code:
+            case 413:
+                remedy = "send less, or ask the organiser to raise its limit"
+                return UserError("proxy_error", f"{proxy} refused an upload this large", remedy)
+            case 502 | 503:
+                remedy = "try again in a minute, then tell the organiser"
+                return UserError("proxy_error", f"{proxy} cannot reach it", remedy)
+            case 504:
+                remedy = "your team's page shows whether your bot arrived"
+                return UserError("proxy_error", f"{proxy} gave up waiting", remedy)
+    return UserError("league_refused", f"the server refused: {json.load(refusal)['error']}")

@@ -26,14 +26,16 @@ def allow_many_files() -> None:
 def tls_context(cert: Path | None, key: Path | None) -> ssl.SSLContext | None:
     if not cert:
         if key:
-            raise UserError("tbd", "--tls-key needs its certificate", "give that with --tls-cert")
+            raise UserError(
+                "missing_option", "--tls-key needs its certificate", "give that with --tls-cert"
+            )
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         context.load_cert_chain(cert, key)
     except OSError as error:
         raise UserError(
-            "tbd",
+            "bad_certificate",
             f"cannot load the certificate {cert} and its key ({error.strerror})",
             "give PEM files with --tls-cert and --tls-key",
         ) from None
@@ -47,10 +49,10 @@ def explaining_port_errors(host: str, port: int, flag: str) -> Iterator[None]:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise UserError(
-                "tbd", f"port {port} is in use", f"choose another with {flag}"
+                "port_taken", f"port {port} is in use", f"choose another with {flag}"
             ) from None
         raise UserError(
-            "tbd",
+            "cannot_listen",
             f"cannot listen on {host}:{port} ({error.strerror})",
             f"check --host, or choose another port with {flag}",
         ) from None

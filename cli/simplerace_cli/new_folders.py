@@ -54,7 +54,7 @@ def make_bot(folder: Path, game: str, language: str) -> Path:
 
 def _write(files: dict[str, bytes], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
-        raise UserError("tbd", f"{folder} is not empty", "name a new folder")
+        raise UserError("folder_not_empty", f"{folder} is not empty", "name a new folder")
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)

@@ -17,7 +17,7 @@ def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay,
     try:
         if file.stat().st_size > MAX_BYTES:
             raise UserError(
-                "tbd",
+                "replay_too_large",
                 f"it is over {MAX_BYTES >> 20} MB, too large for a replay",
                 "name another file",
             )
@@ -25,13 +25,13 @@ def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay,
         wanted = [each for each in recorded.trials if trial in (None, each.trial)]
         if not wanted:
             raise UserError(
-                "tbd",
+                "no_such_trial",
                 f"it has no trial {trial}",
                 f"use --trial {recorded.trials[0].trial} for its first one",
             )
         return recorded.model_copy(update={"trials": wanted}), _confirmed_scores(recorded, track)
     except UserError as error:
-        raise UserError("tbd", f"{file}: {error}") from None
+        raise UserError(error.code, f"{file}: {error.cause}", error.remedy) from None
 
 
 def _confirmed_scores(recorded: Replay, track: Track) -> Scores:
@@ -40,7 +40,7 @@ def _confirmed_scores(recorded: Replay, track: Track) -> Scores:
         for number, (seat, score) in enumerate(zip(trial.seats, scores, strict=True)):
             if score != seat.score:
                 raise UserError(
-                    "tbd",
+                    "wrong_score",
                     f"in trial {trial.trial}, {seat.name} is recorded with {seat.score:g} but "
                     f"its actions score {score:g}",
                     "the file was changed or damaged",
@@ -54,7 +54,7 @@ def common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
     for key in ("game", "seed", "rules"):
         if any(getattr(each, key) != getattr(first, key) for each in others):
             raise UserError(
-                "tbd",
+                "replays_differ",
                 f"the two replays differ in their {key}",
                 "record both with the same --seed and rules",
             )
@@ -65,5 +65,7 @@ def common_trials(runs: Sequence[Replay]) -> list[list[RecordedTrial]]:
         if all(each.trial in other for other in by_number)
     ]
     if not common:
-        raise UserError("tbd", "the two replays have no trial in common", "record the same trials")
+        raise UserError(
+            "replays_differ", "the two replays have no trial in common", "record the same trials"
+        )
     return common

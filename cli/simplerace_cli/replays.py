@@ -94,6 +94,6 @@ def show(
     path = html or Path(tempfile.mkdtemp(prefix="simplerace-"), "replay.html")
     path.write_text(replay_file(title, animations), encoding="utf-8")
     more = f", with the first {len(animations)} trials; --trial N picks another"
-    say(f"The viewer is in {path}{more * (len(trials) > len(animations))}")
+    say(f"The viewer is in {path}{more if len(trials) > len(animations) else ''}")
     if opens:
         webbrowser.open(path.resolve().as_uri())

@@ -65,11 +65,11 @@ def _print_when_played(client: LeagueClient) -> None:
     elif problem := status["problem"] or run["problem"]:
         note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
         note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
-        raise UserError("tbd", "\n".join(filter(None, [problem, status.get("warning")])))
+        raise UserError("entry_failed", "\n".join(filter(None, [problem, status["warning"]])))
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
-        say(status.get("summary", ""))  # a server of release 1.0.0 sends none
+        say(status["summary"])
 
 
 def challenge(

@@ -31,7 +31,7 @@ def load_weights(path: Path) -> Weights:
             file = read_weights(stream.read(MAX_BYTES))
         check_fit(file, None)
     except UserError as error:
-        raise UserError("tbd", f"{path}: {error}") from None
+        raise UserError(error.code, f"{path}: {error.cause}", error.remedy) from None
     return file
 
 
@@ -39,12 +39,14 @@ def earlier_weights(out: Path, method: str, seed: int) -> Weights | None:
     """Those of an earlier run into the same file, from which training goes on."""
     if not out.parent.is_dir() or out.suffix.lower() in (".py", ".zip"):
         raise UserError(
-            "tbd", f"cannot write {out}", "name a file such as bot.json, in a folder that exists"
+            "bad_output_file",
+            f"cannot write {out}",
+            "name a file such as bot.json, in a folder that exists",
         )
     file = load_weights(out) if out.exists() else None
     if file and (file.method, file.seed) != (method, seed):
         raise UserError(
-            "tbd",
+            "other_training",
             f"{out} holds {file.method} with seed {file.seed}",
             "give that method and seed to continue it, or name another file",
         )

@@ -23,10 +23,10 @@ Code = Literal[
 class Fault(Exception):
     """What ends a connection: a code for programs, and a cause and remedy for people."""
 
-    def __init__(self, code: Code, message: str) -> None:
-        super().__init__(code, message)
-        self.code = code
-        self.message = message
+    def __init__(self, code: Code, cause: str, remedy: str = "") -> None:
+        super().__init__(code, cause, remedy)
+        self.code, self.cause, self.remedy = code, cause, remedy
+        self.message = f"{cause}; {remedy}" if remedy else cause
 
     def __str__(self) -> str:
         return self.message

@@ -39,8 +39,8 @@ class Msgpack:
         except (ValueError, TypeError):
             raise Fault(
                 "bad_message",
-                "a message was not valid msgpack, or nested too deeply; send its length as 4 "
-                "big-endian bytes, then exactly one map with string keys",
+                "a message was not valid msgpack, or nested too deeply",
+                "send its length as 4 big-endian bytes, then exactly one map with string keys",
             ) from None
         del buffer[: 4 + size]
         if size > self.limit:
@@ -52,7 +52,7 @@ class Msgpack:
     def _too_large(self, size: int) -> Fault:
         return Fault(
             "too_large",
-            f"a message of {size} bytes is over the limit of {self.limit}, not counting its rows; "
+            f"a message of {size} bytes is over the limit of {self.limit}, not counting its rows",
             "check that its length comes first, as 4 big-endian bytes",
         )
 
@@ -74,7 +74,8 @@ class JsonLines:
             if len(buffer) > self.limit:
                 raise Fault(
                     "too_large",
-                    f"there was no newline within {self.limit} bytes; end each message with one",
+                    f"there was no newline within {self.limit} bytes",
+                    "end each message with one",
                 )
             return None
         line = buffer[:end]
@@ -84,7 +85,7 @@ class JsonLines:
         except (ValueError, RecursionError):
             raise Fault(
                 "bad_message",
-                f"the line {bytes(line[:60])!r} is not valid JSON, or nested too deeply; "
+                f"the line {bytes(line[:60])!r} is not valid JSON, or nested too deeply",
                 "send one object a line, in UTF-8",
             ) from None
 

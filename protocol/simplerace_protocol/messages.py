@@ -33,7 +33,7 @@ def parse_seed(value: object) -> int:
     if type(seed) is int and 0 <= seed < 2**128:
         return seed
     raise UserError(
-        "tbd",
+        "bad_seed",
         f"{reprlib.repr(value)} is not a seed",
         'use a whole number from 0 to 2^128 - 1, or a string such as "0x1f"',
     )
@@ -41,7 +41,9 @@ def parse_seed(value: object) -> int:
 
 def _printable(text: str) -> str:
     if not is_printable(text):
-        raise UserError("tbd", "it has a control character", "use printable characters only")
+        raise UserError(
+            "control_character", "it has a control character", "use printable characters only"
+        )
     return text
 
 
@@ -80,9 +82,13 @@ class Play(Strict):
     @model_validator(mode="after")
     def _keys_fit_the_mode(self) -> Self:
         if stray := self.model_fields_set - _KEYS_OF_MODE[self.mode] - {"mode"}:
-            raise UserError("tbd", f"mode {self.mode} takes no {min(stray)}", "leave that key out")
+            raise UserError(
+                "conflicting_keys", f"mode {self.mode} takes no {min(stray)}", "leave that key out"
+            )
         if self.opponent and self.room:
-            raise UserError("tbd", "give an opponent or a room, not both")
+            raise UserError(
+                "conflicting_keys", "it names both an opponent and a room", "give only one of them"
+            )
         return self
 
 
@@ -101,18 +107,18 @@ class Hello(Strict):
 
 def parse_hello(message: Message) -> Hello:
     if message["type"] != "hello":
-        raise Fault("bad_message", f"the first message was {message['type']!r:.40}; send hello")
+        raise Fault("bad_message", f"the first message was {message['type']!r:.40}", "send hello")
     version = message.get("protocol")
     if type(version) in (int, float) and version != PROTOCOL:  # its other keys may be new ones
         raise Fault(
             "unsupported_protocol",
-            f"this server speaks protocol {PROTOCOL}, not {reprlib.repr(version)}; "
+            f"this server speaks protocol {PROTOCOL}, not {reprlib.repr(version)}",
             "use a client that does, or update the server",
         )
     try:
         return Hello.parse(message)
     except UserError as error:
-        raise Fault("bad_message", f"in hello, {error}") from None
+        raise Fault("bad_message", f"in hello, {error.cause}", error.remedy) from None
 
 
 class Model(BaseModel):

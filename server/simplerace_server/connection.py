@@ -59,8 +59,8 @@ class Connection(asyncio.Protocol):
             return self.hello
         raise Fault(
             "timeout",
-            f"no complete hello came within {HELLO_SECONDS} s; send it as soon as you "
-            "connect, and flush it",
+            f"no complete hello came within {HELLO_SECONDS} s",
+            "send it as soon as you connect, and flush it",
         )
 
     async def wait_for(self, future: "asyncio.Future[Any]", reason: str, seconds: float) -> bool:
@@ -134,16 +134,17 @@ class Connection(asyncio.Protocol):
             self.finish(
                 Fault(
                     "bad_message",
-                    "the connection ended in the middle of a message; send all of it before "
-                    "you close",
+                    "the connection ended in the middle of a message",
+                    "send all of it before you close",
                 )
             )
-        self.finish(Fault("closed", "the bot closed its connection; keep it open until done"))
+        self.finish(Fault("closed", "the bot closed its connection", "keep it open until done"))
 
     def pause_writing(self) -> None:
         fault = Fault(
             "timeout",
-            "the bot stopped reading what the server sends; read each frame, then answer it",
+            "the bot stopped reading what the server sends",
+            "read each frame, then answer it",
         )
         asyncio.get_running_loop().call_soon(self.finish, fault)
 
@@ -173,5 +174,6 @@ class Connection(asyncio.Protocol):
     def _too_early(message: Message) -> None:
         raise Fault(
             "bad_action" if message["type"] in ("act", "acts") else "bad_message",
-            f"{message['type']!r:.40} came before any frame; after hello, only answer frames",
+            f"{message['type']!r:.40} came before any frame",
+            "after hello, only answer frames",
         )

@@ -156,9 +156,8 @@ class PracticePages:
         game = find_game(asked.game)
         known = builtin.descriptions(game.name)
         if not 1 <= len(asked.bots) <= min(game.seats, 2) or not set(asked.bots) <= known.keys():
-            raise Refusal(
-                400, f"bots must be one{' or two' * (game.seats > 1)} of {', '.join(known)}"
-            )
+            count = "one or two" if game.seats > 1 else "one"
+            raise Refusal(400, f"bots must be {count} of {', '.join(known)}")
         if len(self._races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
         block = Block(range(1), tuple(range(len(asked.bots))))

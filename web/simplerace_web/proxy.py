@@ -8,17 +8,17 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from simplerace_protocol.errors import UserError
-from simplerace_web.addresses import PUBLIC_URL, PublicUrl
+from simplerace_web.addresses import PUBLIC_URL
 
 
 @dataclass(frozen=True)
 class Proxy:
-    public_url: PublicUrl | None = None
+    public_url: Url | None = None
     trusted: Sequence[IPv4Network | IPv6Network] = ()
 
     @classmethod
     def parse(cls, public_url: str | None, trusted: Sequence[str]) -> "Proxy":
-        public = None if public_url is None else PublicUrl.parse(public_url)
+        public = None if public_url is None else _public_url(public_url)
         return cls(public, [_network(each) for each in trusted])
 
     @property
@@ -61,7 +61,7 @@ def _network(text: str) -> IPv4Network | IPv6Network:
         return ip_network(text, strict=False)
     except ValueError:
         raise UserError(
-            "tbd",
+            "bad_network",
             f"--trusted-proxy cannot be {text!r}",
             "give an IP address or a network, such as 127.0.0.1 or 10.0.0.0/24",
         ) from None

@@ -26,7 +26,7 @@ def check_bot(bot: str, game: Game, cap_ms: float, report: Report) -> None:
         program = launching.find_program(bot, game.name, cleanup)
         if program.waits_for:
             raise UserError(
-                "tbd",
+                "bot_not_launchable",
                 "check must start the bot itself, which it cannot do for legacy:PORT",
                 "try that client with `simplerace race` instead",
             )
@@ -48,11 +48,11 @@ async def _check(program: Program, game: Game, cap_ms: float, report: Report) ->
             has_remedy = program.protocol and case is protocol_cases.plain
             report(False, f"{name}: {mistake}." + ("" if has_remedy else f"\n    {case.__doc__}"))
             raise UserError(
-                "tbd",
+                "check_failed",
                 f"{program.name} failed the case '{name}'",
                 "the line that begins with NO says why",
             ) from None
-        report(True, f"{name}")
+        report(True, name)
     if usual is None:
         report(None, "It acts at random, so its drives could not be compared with each other.")
     await _time(program, game, cap_ms, report)
@@ -101,7 +101,7 @@ async def _time(program: Program, game: Game, cap_ms: float, report: Report) -> 
             False, f"speed: {share}.\n    In that league it would be late, and lose those steps."
         )
         raise UserError(
-            "tbd",
+            "bot_too_slow",
             f"{program.name} is too slow for the cap of {cap_ms:g} ms",
             "make it do less in each step",
         )

@@ -332,10 +332,10 @@ def check_game(game: Game, report: Report) -> None:
         except Exception as error:
             report(False, f"the game stopped with an error: {describe_error(error)}.")
             raise UserError(
-                "tbd", f"{game.name} cannot be played", "correct that error first"
+                "check_failed", f"{game.name} cannot be played", "correct that error first"
             ) from None
         else:
-            report(True, f"{name}")
+            report(True, name)
     seconds = _seconds_a_trial(game)
     whole = seconds * game.standard_trials * len(game.conditions)
     report(None, f"speed: {1 / seconds:,.1f} trials a second, so a score takes {whole:,.1f} s")
@@ -343,7 +343,7 @@ def check_game(game: Game, report: Report) -> None:
         report(None, "Students will wait for that. Use fewer trials or steps, or the batch form.")
     if failures:
         raise UserError(
-            "tbd",
+            "check_failed",
             f"{game.name} failed {counted(failures, 'check')}",
             "the lines with NO say what to change",
         )

@@ -198,7 +198,8 @@ async def unknown_keys(server: ScriptedServer) -> Actions:
             key: {"new_sensor": 1.5, **value} if key.endswith("_person") else value
             for key, value in reversed(message.items())
         }
-        return [{"type": "gossip"} | extra] * (message.get("step", 0) < 2) + [extra | reordered]
+        gossip = [{"type": "gossip"} | extra] if message.get("step", 0) < 2 else []
+        return [*gossip, extra | reordered]
 
     server.alter = with_unknown_keys
     return await server.play(TRIAL)

@@ -144,7 +144,7 @@ def _print(found: Comparison, results: Sequence[Result], names: list[str]) -> No
     for name, difference in [*found.conditions.items(), ("All", found.difference)]:
         own = [each for each in found.trials if name in (each.condition, "All")]
         means = (f"{fmean(getattr(each, side) for each in own):.2f}" for side in "ab")
-        sign = "+" * (difference.mean > 0)
+        sign = "+" if difference.mean > 0 else ""
         rows.append(
             [name, len(own), *means, sign + with_interval(difference.mean, difference.ci95)]
         )

@@ -61,7 +61,9 @@ def explain(
     trials.
     """
     if html and not html.parent.is_dir():
-        raise UserError("tbd", f"there is no folder {html.parent} for the page", "make it first")
+        raise UserError(
+            "no_such_folder", f"there is no folder {html.parent} for the page", "make it first"
+        )
     options = flags.options(game, lanes, job_count, record=True)
     trials = trials or min(TRIALS, options.game.standard_trials)
     request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)
@@ -110,7 +112,9 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         say(f"   Your bot spends {steps} spends {each.rival_steps:.0f}.")
         say(f"   {each.advice}")
         if each.moment:
-            say(f"   Watch it in trial {each.moment.trial}{watch(*each.moment[:2])}")
+            say(
+                f"   Watch it in trial {each.moment.trial}{watch(each.moment.trial, each.moment.step)}"
+            )
     if found.rival and found.rest >= 0.5:
         rest = game.words.amount(round(found.rest, 1))
         say(f"\nIt loses another {rest} in ordinary driving, such as the way that it turns.")

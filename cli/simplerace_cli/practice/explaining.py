@@ -1,9 +1,8 @@
 """Playing a bot and a stronger one on the same trials, to find where the first loses points."""
 
-from importlib.util import find_spec
-
 from simplerace_cli.practice import runs
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import has_extra
 from simplerace_protocol.messages import Play
 from simplerace_server.play.explanation import Explanation, explain
 
@@ -15,12 +14,12 @@ def explain_bot(
     game = options.game
     if rival and not game.faults:
         raise UserError(
-            "tbd",
+            "conflicting_options",
             f"in {game.name}, explain shows only a bot's worst trials, and compares it with "
             "no other bot",
             "leave out --beside",
         )
-    if game.faults and not rival and find_spec("numba"):
+    if game.faults and not rival and has_extra("fast"):
         rival = game.faults.strong_rival
     runs.require_bots([rival] if rival else [], game)
     own = runs.run([bot], request, options)

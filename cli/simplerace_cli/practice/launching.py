@@ -18,7 +18,8 @@ from typing import Any, TypeVar
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_cli.terminal import game_flag
+from simplerace_games import find_game
 from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_protocol.errors import UserError
@@ -37,14 +38,15 @@ Result = TypeVar("Result")
 class BotFailed(UserError):
     def __init__(
         self,
-        sentence: str,
+        code: str,
+        cause: str,
+        remedy: str = "",
+        *,
         process: Process | None = None,
         trial: int | None = None,
-        *,
         played: bool = False,
     ) -> None:
-        """Pickle gives only the sentence, and then restores the rest."""
-        super().__init__("tbd", sentence)
+        super().__init__(code, cause, remedy)
         self.played = played
         self.output = process.log.text().rstrip() if process else ""
         named = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
@@ -61,11 +63,11 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         return Program(bot, builtin.command(game, bot), is_builtin=True)
     if bot.startswith("legacy:"):
         older = legacy.protocol_of(game)
-        host, port, _ = _legacy_address(bot)
-        command = [*legacy.gateway_command(game, bot), host, str(port)]
-        return Program(bot, command, waits_for=f"a client of {older.name} on {host}:{port}")
+        at = _legacy_address(bot)
+        command = [*legacy.gateway_command(game, bot), at.host, str(at.port)]
+        return Program(bot, command, waits_for=f"a client of {older.name} on {at.host}:{at.port}")
     if not path.exists():
-        listing = "simplerace bots" + f" --game {game}" * (game != DEFAULT_GAME)
+        listing = f"simplerace bots{game_flag(game)}"
         close = get_close_matches(bot, names, n=1)
         hint = f"did you mean {close[0]}?" if close else f"`{listing}` lists the built-in ones"
         for other in built_in_games():
@@ -73,7 +75,7 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
                 hint = f"it plays {other.name}, so add --game {other.name}"
         if Path(f"{bot}.py").is_file():
             hint = f"did you mean {bot}.py?"
-        raise UserError("tbd", f"{bot!r} is not a file, a folder or a built-in bot", f"{hint}")
+        raise UserError("no_such_bot", f"{bot!r} is not a file, a folder or a built-in bot", hint)
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     found = _find_bot(path, game)
     manifest, folder = found.manifest, found.place
@@ -95,7 +97,7 @@ def _legacy_address(bot: str) -> Address:
     except ValueError:
         pass
     raise UserError(
-        "tbd",
+        "bad_address",
         f"{bot!r:.60} names no port from 1 to 65535",
         "write it as legacy:6524, or as legacy:0.0.0.0:6524 to let in a client on another machine",
     )
@@ -113,8 +115,8 @@ async def build(program: Program) -> None:
     try:
         await starting.build(program)
     except LaunchFailed as failed:
-        sentence = f"the build of {program.name} failed with exit code {failed.exit_code}"
-        raise BotFailed(sentence, failed.process) from None
+        cause = f"the build of {program.name} failed with exit code {failed.exit_code}"
+        raise BotFailed("build_failed", cause, process=failed.process) from None
 
 
 @asynccontextmanager
@@ -137,16 +139,17 @@ async def wait_for_hello(
         await process.wait_for_output(FINAL_OUTPUT_SECONDS)
         if program.protocol:
             cause = starting.explain_failed_start(program, failed)
-            raise BotFailed(f"{program.name} {cause}", process) from None
-    if not process.exit.done():
+            raise BotFailed("start_failed", f"{program.name} {cause}", process=process) from None
+    remedy = starting.how_to_connect(program.run)
+    if launched.lacked_token:
+        cause, remedy = "sent no token", "send SIMPLERACE_TOKEN in hello"
+    elif not process.exit.done():
         cause = f"did not say hello within {CONNECT_SECONDS} s"
-    elif (code := process.exit.result()) and not launched.lacked_token:
-        raise BotFailed(f"{program.name} exited with code {code} before it played", process)
+    elif code := process.exit.result():
+        cause, remedy = f"exited with code {code} before it played", ""
     else:
         cause = "ended without connecting"
-    if launched.lacked_token:
-        raise BotFailed(f"{program.name} sent no token; send SIMPLERACE_TOKEN in hello", process)
-    raise BotFailed(f"{program.name} {cause}; {starting.how_to_connect(program.run)}", process)
+    raise BotFailed("start_failed", f"{program.name} {cause}", remedy, process=process)
 
 
 def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:

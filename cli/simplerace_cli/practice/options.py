@@ -124,7 +124,9 @@ def request(game: Game, changes: list[str] | None, map_file: str | None, **keys:
     if keys["seed"] is None and not keys.get("room"):
         if keys.get("trial") is not None:
             raise UserError(
-                "tbd", "--trial repeats a trial of an earlier run", "give that run's --seed too"
+                "missing_option",
+                "--trial repeats a trial of an earlier run",
+                "give that run's --seed too",
             )
         keys["seed"] = secrets.randbits(128)
     return Play.parse(keys | {"rules": _rules(game, changes, map_file)})
@@ -137,7 +139,9 @@ def _rules(game: Game, changes: list[str] | None, map_file: str | None) -> dict[
         return {key.strip(): float(value) for key, value in pairs} | chosen
     except ValueError:
         raise UserError(
-            "tbd", "a --rule was not understood", "write it as KEY=NUMBER, such as --rule steps=500"
+            "bad_rule",
+            "a --rule was not understood",
+            "write it as KEY=NUMBER, such as --rule steps=500",
         ) from None
 
 

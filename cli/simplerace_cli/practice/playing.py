@@ -82,7 +82,12 @@ async def play_locally(
             await process.wait_for_output(FINAL_OUTPUT_SECONDS)
             if fault := connection.ended.result():
                 if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
-                    raise BotFailed(f"{bot.name} is a bot for {own}; use --game {own}", process)
+                    raise BotFailed(
+                        "wrong_game",
+                        f"{bot.name} is a bot for {own}",
+                        f"use --game {own}",
+                        process=process,
+                    )
                 failed = (each.trial for each in outcome.trials if each.verdict != "ok")
                 # A fault ends all lanes together, and does not say which one caused it.
                 one_lane = min(connection.lanes, planned.match.lanes) == 1
@@ -121,7 +126,7 @@ async def play_on_server(
                 done = Done.model_validate(await conversation)
             except Fault as fault:
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
-                    raise UserError("tbd", f"{fault.message} ({fault.code})") from None
+                    raise UserError(fault.code, f"{fault.message} ({fault.code})") from None
                 await process.wait_for_output(FINAL_OUTPUT_SECONDS)
                 raise _failure(bot, process, fault, None) from None
             await process.wait_for_output(FINAL_OUTPUT_SECONDS)
@@ -156,4 +161,4 @@ def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) ->
         cause = f"exited with code {process.exit.result()} before its trials were over"
     else:
         cause = f"was stopped: {fault.message} ({fault.code})"
-    return BotFailed(f"{bot.name} {cause}", process, trial, played=True)
+    return BotFailed(fault.code, f"{bot.name} {cause}", process=process, trial=trial, played=True)

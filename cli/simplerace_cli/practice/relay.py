@@ -46,13 +46,13 @@ class Relay:
         to_bot: asyncio.StreamWriter,
     ) -> Message:
         """Returns `done`, or raises the server's error."""
-        host, port, tls = self._to
+        host, port, tls = self._to.host, self._to.port, self._to.tls
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 from_server, to_server = await asyncio.open_connection(host, port, ssl=tls or None)
         except OSError as error:
             raise UserError(
-                "tbd",
+                "cannot_connect",
                 f"cannot connect to {host}:{port} ({str(error) or 'no answer'})",
                 "check the address, and that simplerace-server runs there",
             ) from None
@@ -77,7 +77,9 @@ class Relay:
             to_server.close()
         if isinstance(fault := from_bot.exception(), Fault):
             raise fault
-        raise Fault("closed", f"{host}:{port} closed the connection; if it uses TLS, write tls://")
+        raise Fault(
+            "closed", f"{host}:{port} closed the connection", "if it uses TLS, write tls://"
+        )
 
     async def _receive(
         self, server: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
@@ -86,7 +88,7 @@ class Relay:
             return await next_message(server, codec, buffer)
         except Fault:
             raise UserError(
-                "tbd",
+                "not_a_bot_port",
                 f"{self._to.host}:{self._to.port} is not a simplerace port for bots",
                 "bots usually connect to 9000, and the pages are on 9001",
             ) from None

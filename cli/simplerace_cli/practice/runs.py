@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from simplerace_games.game import Game
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_protocol.address import parse_address
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import has_extra, missing_extra
 from simplerace_protocol.messages import MAX_STEP_MS, Play
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.budget import Cap
@@ -80,17 +80,21 @@ def run(
 def _check_options(request: Play, options: Options) -> None:
     if options.replay and options.server:
         raise UserError(
-            "tbd", "a replay cannot be recorded on another server", "leave out --server"
+            "conflicting_options",
+            "a replay cannot be recorded on another server",
+            "leave out --server",
         )
     if options.server and len(request.rules.get("map", "")) > MAX_CLIENT_BYTES - 500:
         raise UserError(
-            "tbd",
+            "map_too_large",
             "the map is too large to send to a server, which takes up to 3.5 KiB",
             "leave out --server",
         )
     if options.replay and not options.replay.parent.is_dir():
         raise UserError(
-            "tbd", f"there is no folder {options.replay.parent} for the replay", "make it first"
+            "no_such_folder",
+            f"there is no folder {options.replay.parent} for the replay",
+            "make it first",
         )
 
 
@@ -122,8 +126,8 @@ async def _play(
             )
         report(result := Result(bots, match, [outcome], [], 0))
         return result
-    if match.steps >= LONG_RUN_STEPS and not find_spec("numba"):
-        log.info("This is several times faster with compiled rules: pip install numba")
+    if match.steps >= LONG_RUN_STEPS and not has_extra("fast"):
+        log.info("Note: %s.", missing_extra("fast", "this takes several times longer"))
     one_job = debug or match.realtime or any(bot.waits_for or bot.needs_usual_port for bot in bots)
     count = 1 if one_job else options.jobs or jobs.default_count(match)
     has_lanes = match.lanes > 1 and any(len(block.trials) > 1 for block in match.blocks)

@@ -83,11 +83,13 @@ def race(
     opponent, *others = opponents or [""]
     if others and server:
         raise UserError(
-            "tbd", "at most two bots can race on another server", "leave out --server to race more"
+            "too_many_bots",
+            "at most two bots can race on another server",
+            "leave out --server to race more",
         )
     if room and (opponent or not server):
         raise UserError(
-            "tbd",
+            "conflicting_options",
             "--room is for meeting an opponent on a server",
             "name only your own bot, and give that server with --server",
         )

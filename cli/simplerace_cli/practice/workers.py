@@ -49,7 +49,7 @@ class Worker(Generic[Result]):
             result: Result = self._pipe.recv()
         except (EOFError, OSError):  # the second if it ended in the middle of its result
             raise UserError(
-                "tbd",
+                "worker_ended",
                 "one of the processes that share the trials ended before it was done",
                 "if memory is short, use fewer --jobs",
             ) from None

@@ -65,9 +65,14 @@ class Host(NamedTuple):
     @classmethod
     def of(cls, settings: Settings, folder: Path) -> "Host":
         return cls(
-            settings.sandbox != "none", settings.python, settings.limits, folder,
-            (*settings.toolchains,), settings.game, settings.show_game_source,
-        )  # fmt: skip
+            sandboxed=settings.sandbox != "none",
+            python=settings.python,
+            limits=settings.limits,
+            league_folder=folder,
+            toolchains=tuple(settings.toolchains),
+            game=settings.game,
+            shows_game_source=settings.show_game_source,
+        )
 
     def toolchain_folders(self) -> list[Path]:
         return toolchain_folders(self.toolchains, self.league_folder)

@@ -11,6 +11,7 @@ from statistics import quantiles
 from typing import NamedTuple
 
 from simplerace_games import find_game
+from simplerace_games.game import counted
 from simplerace_league.records import finals_kind
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
@@ -160,7 +161,7 @@ def _length_of_close(settings: Settings, teams: int, workers: int) -> Finding:
     return Finding(
         None,
         f"If all {teams} teams use their whole cap, the close and finals take "
-        f"{seconds / workers / 3600:.2f} hours on {workers} worker{'s' * (workers != 1)}; "
+        f"{seconds / workers / 3600:.2f} hours on {counted(workers, 'worker')}; "
         "bots that sleep can take "
         f"{WALL_FACTOR} times that",
     )

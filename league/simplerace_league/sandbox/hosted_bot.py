@@ -108,7 +108,9 @@ class HostedBot:
                 self.build_log = failed.process.log
             return self._absent(verdicts.of_launch(failed, program))
         except Fault as fault:
-            return self._absent(Failure("start_failed", f"its hello failed: {fault}"))
+            return self._absent(
+                Failure("start_failed", f"its hello failed: {fault.cause}", fault.remedy)
+            )
         except (OSError, legacy.PortTaken) as error:
             raise HostFault(f"a bot could not be launched: {error}") from None
         self.connection = connection

@@ -41,7 +41,7 @@ def describe(python: str | None) -> Interpreter:
     found = shutil.which(str(Path(python).expanduser())) if python else sys.executable
     remedy = "in league.toml, set python to the full path of Python 3.11 or later"
     if not found:
-        raise UserError("tbd", f"there is no program {python!r}", f"{remedy}")
+        raise UserError("bad_python", f"there is no program {python!r}", remedy)
     executable = str(Path(found).absolute())  # resolving a link would leave its venv
     try:
         output = subprocess.run(
@@ -54,7 +54,7 @@ def describe(python: str | None) -> Interpreter:
         version, prefixes, paths = json.loads(output)
     except (OSError, ValueError, subprocess.SubprocessError):
         raise UserError(
-            "tbd", f"{executable} does not run as a recent Python", f"{remedy}"
+            "bad_python", f"{executable} does not run as a recent Python", remedy
         ) from None
     folders = [path for path in paths if path.endswith(("site-packages", "dist-packages"))]
     return Interpreter(executable, ".".join(map(str, version)), prefixes, folders)

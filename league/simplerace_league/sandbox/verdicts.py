@@ -31,7 +31,13 @@ STUCK = ("timeout", "never_connected")
 
 class Failure(NamedTuple):
     verdict: str
-    problem: str
+    cause: str
+    remedy: str = ""
+
+    @property
+    def problem(self) -> str:
+        """The sentence for its team."""
+        return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
 
 
 def of_limit(verdict: str, limits: Limits) -> Failure:
@@ -49,9 +55,7 @@ def of_launch(failed: LaunchFailed, program: Program) -> Failure:
         verdict = "never_connected" if failed.exit_code is None else "start_failed"
         return Failure(verdict, f"it {explain_failed_start(program, failed)}")
     if phase == "start" and failed.exit_code == 0:
-        return Failure(
-            "start_failed", f"it ended without connecting; {how_to_connect(program.run)}"
-        )
+        return Failure("start_failed", "it ended without connecting", how_to_connect(program.run))
     if failed.exit_code is not None:
         subject = "its build failed" if phase == "build" else "it ended before it said hello"
         return Failure(f"{phase}_failed", f"{subject}, with exit code {failed.exit_code}")
@@ -63,15 +67,14 @@ def of_launch(failed: LaunchFailed, program: Program) -> Failure:
 def of_fault(fault: Fault | None, process: Process) -> Failure:
     fault = process.gateway_fault or fault
     if fault and not (fault.code == "closed" and process.exit.done()):
-        return Failure(verdict_of(fault), fault.message)
+        return Failure(verdict_of(fault), fault.cause, fault.remedy)
     code = process.exit.result() if process.exit.done() else None
     return Failure("closed", f"it exited with code {code} before its trials were over")
 
 
 def stuck_at(failure: Failure, place: str) -> Failure:
-    """The place is more use than the general advice after the semicolon."""
-    what = failure.problem.partition("; ")[0]
-    return Failure(failure.verdict, f"{what}; it was stuck at {place}")
+    """Say where the bot was stuck, which is of more use than a general remedy."""
+    return Failure(failure.verdict, f"{failure.cause}; it was stuck at {place}")
 
 
 def explained(

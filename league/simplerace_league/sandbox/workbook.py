@@ -10,9 +10,9 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
 
 MAX_MEMORY = 1024 * 1024 * 1024
 MAX_CELLS = 2_000_000
@@ -29,15 +29,10 @@ def is_workbook(data: bytes) -> bool:
 
 def first_sheet(data: bytes) -> tuple[bytes, list[str]]:
     """The first visible sheet that has cells, as CSV; and the names of it and the later ones."""
-    if not find_spec("python_calamine"):
-        raise UserError(
-            "tbd",
-            "reading a spreadsheet needs an extra",
-            "run `pip install 'simplerace[sheets]'`, or save the roster as CSV UTF-8",
-        )
+    require_extra("sheets", "only CSV can be read, and no spreadsheet")
     command = [sys.executable, "-P", __file__]
     refusal = UserError(
-        "tbd",
+        "bad_spreadsheet",
         "the roster is not a spreadsheet that can be read: it is damaged, has a password, or "
         f"is too large (the limit is {MAX_CELLS:,} cells)",
         "save its sheet as CSV UTF-8",

@@ -23,7 +23,7 @@ def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
     game, kit = find_game(game_name), kits() / language
     if game.object_type and language != "python":
         raise UserError(
-            "tbd",
+            "no_starter",
             f"only Python has a starter for {game.name}, whose bots see a list of objects",
             "use python, or read the objects with the SDK of Java, JavaScript or C, as the "
             f"manual's page on {game.name} shows",
@@ -41,12 +41,12 @@ def game_files(name: str) -> dict[str, bytes]:
     """A package with a small game, for its author to change."""
     if not re.fullmatch(NAME, name):
         raise UserError(
-            "tbd",
+            "bad_name",
             f"the game is named after its folder, and {name!r:.60} is not a valid name",
             f"use {NAME_RULE}",
         )
     if name in (game.name for game in built_in_games()):
-        raise UserError("tbd", f"{name} is a built-in game", "choose another name")
+        raise UserError("name_taken", f"{name} is a built-in game", "choose another name")
 
     def renamed(text: str) -> str:
         module = f"{name.replace('-', '_')}_game"

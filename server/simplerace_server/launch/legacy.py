@@ -16,7 +16,7 @@ def protocol_of(game: str) -> OlderProtocol:
     if older := find_game(game).older_protocol:
         return older
     raise UserError(
-        "tbd",
+        "wrong_protocol",
         f"{game} has no older protocol",
         "use a bot that speaks the protocol of simplerace, such as one from `simplerace new`",
     )
@@ -30,7 +30,9 @@ def open_port(game: str, *, usual: bool) -> socket.socket:
     """Open before either program starts, since most old clients try to connect only once."""
     if sys.platform == "win32":
         raise UserError(
-            "tbd", 'protocol = "legacy" does not work on Windows', "use WSL, or legacy:PORT"
+            "unsupported_system",
+            'protocol = "legacy" does not work on Windows',
+            "use WSL, or legacy:PORT",
         )
     older = protocol_of(game)
     address = "127.0.0.1", older.port if usual else 0
@@ -45,10 +47,10 @@ def open_port(game: str, *, usual: bool) -> socket.socket:
             raise
         raise PortTaken(
             "port_taken",
-            f"port {older.port} is in use, perhaps by another bot; "
+            f"port {older.port} is in use, perhaps by another bot",
             f"in bot.toml's run, give the client ${PORT_VARIABLE} as its port",
         ) from None
 
 
 class PortTaken(UserError):
-    pass
+    """In a league this is the host's fault, and not the bot's."""

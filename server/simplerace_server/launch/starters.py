@@ -111,7 +111,8 @@ def fill_templates(folder: Path, language: str, game: Game) -> dict[str, bytes]:
     imports, needed_by = syntax.imports
     parts = {
         "game": game.name,
-        "command": "simplerace score ." + f" --game {game.name}" * (game.name != DEFAULT_GAME),
+        "command": "simplerace score ."
+        + ("" if game.name == DEFAULT_GAME else f" --game {game.name}"),
         "count": str(len(game.actions)),
         "fields": code.fields,
         "body": code.body,
@@ -147,7 +148,7 @@ def _is_bounded(column: Column) -> bool:
 
 def _meaning(column: Column) -> str:
     span = f"{column.low:g} to {column.high:g}" if _is_bounded(column) else ""
-    notes = ", ".join(filter(None, [span, column.unit, "whole" * (column.kind == "whole")]))
+    notes = ", ".join(filter(None, [span, column.unit, "whole" if column.kind == "whole" else ""]))
     return " ".join(f"{column.meaning} ({notes})".removesuffix(" ()").split())
 
 

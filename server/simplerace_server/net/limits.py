@@ -49,8 +49,8 @@ class LanePool:
         if not turn.done():
             raise Fault(
                 "busy",
-                f"the server stayed busy for {WAIT_MINUTES} minutes; try again later, or use one "
-                "lane, which never has to wait",
+                f"the server stayed busy for {WAIT_MINUTES} minutes",
+                "try again later, or use one lane, which never has to wait",
             )
 
     def _admit(self) -> None:

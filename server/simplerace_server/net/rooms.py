@@ -33,7 +33,9 @@ class Rooms:
             return None
         if first.game is not game:
             raise UserError(
-                "tbd", f"room {room!r} is playing {first.game.name}", "choose another name"
+                "room_mismatch",
+                f"room {room!r} is playing {first.game.name}",
+                "choose another name",
             )
         hellos = first.connection.hello, connection.hello
         request = agree(hellos[0].play, hellos[1].play)
@@ -50,7 +52,7 @@ class Rooms:
             if not await connection.wait_for(waiter.met, reason, 60 * WAIT_MINUTES):
                 raise Fault(
                     "timeout",
-                    f"nobody joined room {room!r} within {WAIT_MINUTES} minutes; "
+                    f"nobody joined room {room!r} within {WAIT_MINUTES} minutes",
                     "check its spelling with your opponent",
                 )
         finally:
@@ -65,7 +67,7 @@ def agree(first: Play, second: Play) -> Play:
     both_gave_a_seed = first.seed is not None and second.seed is not None
     if both_gave_a_seed and first.seed != second.seed:
         raise UserError(
-            "tbd", "the bot in this room gave another seed", "give the same one, or none"
+            "room_mismatch", "the bot in this room gave another seed", "give the same one, or none"
         )
     seed = first.seed if both_gave_a_seed else None
     return Play.parse({**_merge(*given), "rules": rules, "seed": seed})
@@ -76,7 +78,7 @@ def _merge(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     for key, value in second.items():
         if value is not None and merged.setdefault(key, value) != value:
             raise UserError(
-                "tbd",
+                "room_mismatch",
                 f"{key} is {value!r}, but the bot in this room asked for {merged[key]!r}",
                 "ask for the same, or leave it out",
             )

@@ -77,7 +77,7 @@ class Server:
         for listener in self._listeners:
             listener.close()
         for connection in self._connections:
-            connection.finish(Fault("shutdown", "the server is stopping; connect again later"))
+            connection.finish(Fault("shutdown", "the server is stopping", "connect again later"))
         if self._connections:
             await asyncio.wait(self._connections.values(), timeout=SHUTDOWN_SECONDS)
         for connection in list(self._connections):
@@ -113,8 +113,8 @@ class Server:
         if hello.token and not (self._league and await self._league.knows(hello.token)):
             raise Fault(
                 "unauthorized",
-                "this token is unknown, used up or revoked; check it, or ask the organiser for a "
-                "new one",
+                "this token is unknown, used up or revoked",
+                "check it, or ask the organiser for a new one",
             )
         is_recorded = hello.play.mode in ("qualify", "standby")
         if not is_recorded:
@@ -124,8 +124,8 @@ class Server:
         if is_recorded:
             raise Fault(
                 "unauthorized",
-                f"{hello.play.mode} needs a league's server and a team's token; check the "
-                "address, and send your token in hello",
+                f"{hello.play.mode} needs a league's server and a team's token",
+                "check the address, and send your token in hello",
             )
         await self.practise(connection)
 
@@ -133,12 +133,14 @@ class Server:
         if self.limits.require_token and not hello.token:
             raise Fault(
                 "unauthorized",
-                "practice here needs your team's token; set SIMPLERACE_TOKEN, or sign in",
+                "practice here needs your team's token",
+                "set SIMPLERACE_TOKEN, or sign in",
             )
         if is_too_many:
             raise Fault(
                 "busy",
-                "the server has too many connections, in all or from your address; try again later",
+                "the server has too many connections, in all or from your address",
+                "try again later",
             )
         play, trials = hello.play, hello.play.trials or 1
         if play.mode == "score" and not play.trials:
@@ -146,7 +148,7 @@ class Server:
                 trials = find_game(hello.game).standard_trials
         if trials > self.limits.trials and play.trial is None:
             raise Fault(
-                "busy", f"this server plays up to {self.limits.trials} trials; ask for fewer"
+                "busy", f"this server plays up to {self.limits.trials} trials", "ask for fewer"
             )
 
     async def practise(self, connection: Connection) -> None:
@@ -162,7 +164,7 @@ class Server:
                     return
                 planned, connections = meeting
         except UserError as error:
-            raise Fault("bad_message", f"in hello, {error}") from None
+            raise Fault("bad_message", f"in hello, {error.cause}", error.remedy) from None
         try:
             await self._run_in_turn(planned, connections)
         except Fault as fault:

@@ -68,7 +68,9 @@ class Explanation:
         if self.rival is None:
             return f"{text}."
         text += f", and {self.rival} scored {self.rival_score:.1f} in the same ones."
-        return text + " It loses next to nothing to any fault that we look for." * (not self.costly)
+        if not self.costly:
+            text += " It loses next to nothing to any fault that we look for."
+        return text
 
 
 class _Profile(NamedTuple):
@@ -96,9 +98,16 @@ def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = N
         # The extra time that this takes for each point, as points. With the steps that have no
         # fault, these add up to the gap between the two scores.
         cost = share * theirs.score - rival_share * ours.score
-        steps = [each.shares[name] * length / max(1, each.score) for each in (ours, theirs)]
         found.findings.append(
-            Finding(name, *fault, cost, steps[0], steps[1], ours.moments.get(name))
+            Finding(
+                fault=name,
+                title=fault.title,
+                advice=fault.advice,
+                cost=cost,
+                steps=share * length / max(1, ours.score),
+                rival_steps=rival_share * length / max(1, theirs.score),
+                moment=ours.moments.get(name),
+            )
         )
     found.findings.sort(key=lambda each: -each.cost)
     return found

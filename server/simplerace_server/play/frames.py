@@ -41,7 +41,8 @@ class Frames:
         if (reply["type"] == "acts") != (lanes > 1):
             raise Fault(
                 "bad_message",
-                "the reply had the wrong type; answer a frame with act, and frames with acts",
+                "the reply had the wrong type",
+                "answer a frame with act, and frames with acts",
             )
         if lanes > 1:
             return self._rows(reply.get("rows"), lanes)
@@ -50,7 +51,7 @@ class Frames:
             value = reply.get(name)
             if value is None or not column.accepts(value):
                 shown = "missing" if value is None else reprlib.repr(value)
-                raise Fault("bad_action", f"{name} was {shown}; send {column.wanted}")
+                raise Fault("bad_action", f"{name} was {shown}", f"send {column.wanted}")
             row.append(value)
         return row
 
@@ -66,7 +67,7 @@ class Frames:
         try:
             self._check_actions(rows)
         except UserError as error:
-            raise Fault("bad_action", str(error)) from None
+            raise Fault("bad_action", error.cause, error.remedy) from None
         return rows
 
 

@@ -142,7 +142,7 @@ class LockstepBot(Remote):
             what = f"it stopped answering at step {step} of {where}"
         remedy = "look for an endless loop, or a reply that is not flushed"
         waited = f"the league waited {SILENCE_SECONDS} s past the deadline"
-        self._fail(Fault("timeout", f"{what}, and {waited}; {remedy}"))
+        self._fail(Fault("timeout", f"{what}, and {waited}", remedy))
 
     def _fail(self, fault: Fault) -> None:
         """Sets the verdict at once, since the batch's results may be made next."""

@@ -78,7 +78,8 @@ class MeteredBot(LockstepBot):
             self._fail(
                 TooSlow(
                     f"it took {took:,.2f} ms a step for {pace.idle_replies.count} steps in a row, "
-                    f"mostly asleep or waiting, and {self._limits()}; do not sleep in a step"
+                    f"mostly asleep or waiting, and {self._limits()}",
+                    "do not sleep in a step",
                 )
             )
 

@@ -12,8 +12,8 @@ GIVE_UP_REPLIES = 3  # so one long pause, such as a compile, is never enough
 class TooSlow(Fault):
     """The protocol's error codes are fixed, so only the verdict tells this from a timeout."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__("timeout", message)
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__("timeout", cause, remedy)
 
 
 def verdict_of(fault: Fault) -> str:

@@ -91,7 +91,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
         lineup = (0, 1) if house else (0,)
         if len(names) + len(house) + bool(request.room and len(names) == 1) > game.seats:
             raise UserError(
-                "tbd",
+                "too_many_bots",
                 f"{game.name} has room for at most {counted(game.seats, 'bot')}",
                 "race fewer bots",
             )
@@ -111,7 +111,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
         raise UserError(
-            "tbd",
+            "too_many_steps",
             f"these trials have {match.steps:,} steps in all, which is over the limit of {most:,}",
             "ask for fewer or shorter trials",
         )
@@ -124,7 +124,9 @@ def _block_of_one_trial(trial: int, blocks: list[Block]) -> list[Block]:
         if trial in block.trials:
             return [block._replace(trials=range(trial, trial + 1))]
     last = blocks[-1].trials.stop - 1
-    raise UserError("tbd", f"there is no trial {trial}", f"use 0 to {last}, or ask for more trials")
+    raise UserError(
+        "no_such_trial", f"there is no trial {trial}", f"use 0 to {last}, or ask for more trials"
+    )
 
 
 async def run(

@@ -84,15 +84,15 @@ class Remote(Player):
 
     def _receive(self, message: Message) -> None:
         if message["type"] not in ("act", "acts"):
-            raise Fault("bad_message", f"{message['type']!r:.40} is not expected here; send act")
+            raise Fault("bad_message", f"{message['type']!r:.40} is not expected here", "send act")
         tick = message.get("tick")
         if type(tick) is float and tick.is_integer():
             tick = int(tick)
         if type(tick) is not int:
-            raise Fault("bad_message", f"tick was {reprlib.repr(tick)}; echo the frame's tick")
+            raise Fault("bad_message", f"tick was {reprlib.repr(tick)}", "echo the frame's tick")
         if tick > self._sent:
             raise Fault(
-                "bad_action", f"tick {reprlib.repr(tick)} was never sent; echo the frame's tick"
+                "bad_action", f"tick {reprlib.repr(tick)} was never sent", "echo the frame's tick"
             )
         if tick > self._answered:
             self._answered = tick
@@ -100,7 +100,9 @@ class Remote(Player):
         else:
             self._stale_replies += 1
             if self._stale_replies > MAX_STALE_REPLIES:
-                raise Fault("bad_message", "too many replies to old frames; answer each frame once")
+                raise Fault(
+                    "bad_message", "too many replies to old frames", "answer each frame once"
+                )
 
     def _use_neutral_action(self) -> None:
         self._actions[:] = array("d", bytes(8 * len(self._actions)))
@@ -115,7 +117,7 @@ class Remote(Player):
         self.connection.finish(
             Fault(
                 "timeout",
-                f"no reply to tick {self._sent} came within {SILENCE_SECONDS} s of its deadline; "
+                f"no reply to tick {self._sent} came within {SILENCE_SECONDS} s of its deadline",
                 "answer every frame, and flush it. To stop in a debugger, raise step_ms",
             )
         )

@@ -61,12 +61,16 @@ class Replay(Strict):
         replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
         game = Origin(replay.game, replay.package, replay.rules_version).find()
         if game.rules(replay.rules).steps * len(replay.trials) > MAX_STEPS:
-            raise UserError("tbd", f"it has more than {MAX_STEPS:,} steps", "record fewer trials")
+            raise UserError(
+                "replay_too_large", f"it has more than {MAX_STEPS:,} steps", "record fewer trials"
+            )
         for seat in (seat for trial in replay.trials for seat in trial.seats):
             game.check_house_bot(seat.house)
         if any(len(trial.seats) > game.seats for trial in replay.trials):
             raise UserError(
-                "tbd", f"it has more seats than {game.name}, so it is damaged", f"{_GET_AGAIN}"
+                "damaged_replay",
+                f"it has more seats than {game.name}, so it is damaged",
+                _GET_AGAIN,
             )
         return replay
 
@@ -159,8 +163,9 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
         try:
             game.check_actions(recording)
         except UserError as error:
-            cause = str(error).partition(";")[0]
-            raise UserError("tbd", f"it holds a wrong action: {cause}", f"{_GET_AGAIN}") from None
+            raise UserError(
+                "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
+            ) from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
@@ -178,7 +183,7 @@ def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
         with suppress(zlib.error):
             planes = stream.decompress(seat.actions or b"", row * steps + 1)
         if (seat.actions and not stream.eof) or len(planes) % row:
-            raise UserError("tbd", "its actions are damaged", f"{_GET_AGAIN}")
+            raise UserError("damaged_replay", "its actions are damaged", _GET_AGAIN)
         played = len(planes) // row
         for byte in range(row):
             plane = planes[byte * played : (byte + 1) * played].ljust(steps, b"\0")

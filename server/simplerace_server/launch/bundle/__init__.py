@@ -1,13 +1,13 @@
 """A bot as its author hands it over. `find_bot` reads a file, a folder, a zip or an upload."""
 
 from simplerace_server.launch.bundle.finding import (
+    CURL_HINT,
     RUN_WEIGHTS,
     CheckWeights,
     Found,
     find_bot,
     read_bot,
 )
-from simplerace_server.launch.bundle.formats import CURL_HINT
 from simplerace_server.launch.bundle.listing import MAX_FILES, Files, list_zip, read_zip
 from simplerace_server.launch.bundle.manifest import (
     MANIFEST,

@@ -42,7 +42,7 @@ def without_environments(listing: Listing, manifest: Manifest) -> Listing:
     for name, member in listing.items():
         if roots.get(name) in used and member.is_link:
             raise UserError(
-                "tbd",
+                "local_environment",
                 f"{MANIFEST} uses the environment in {roots[name] or '.'!r:.60}, which works "
                 "only on your machine",
                 'start the bot with plain "python" instead',

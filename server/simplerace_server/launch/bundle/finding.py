@@ -1,16 +1,17 @@
 """Finding the bot in a file, a folder, a zip or an upload, for every command and page."""
 
+import ast
 import io
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.bundle import formats, listing
+from simplerace_server.launch.bundle import listing
 from simplerace_server.launch.bundle.environments import environments, without_environments
-from simplerace_server.launch.bundle.formats import CURL_HINT, GIVE_A_BOT, HEAD_BYTES
 from simplerace_server.launch.bundle.listing import Files, Listing, inside, list_files
 from simplerace_server.launch.bundle.manifest import (
     MANIFEST,
@@ -18,8 +19,17 @@ from simplerace_server.launch.bundle.manifest import (
     manifest_for,
     parse_manifest,
 )
-from simplerace_server.launch.bundle.searching import is_manifest, search
+from simplerace_server.launch.bundle.searching import (
+    GIVE_A_BOT,
+    HEAD_BYTES,
+    is_manifest,
+    is_weights,
+    listed,
+    search,
+    why_no_bot,
+)
 
+CURL_HINT = "send the whole file as the body, as curl --data-binary @FILE does"
 RUN_WEIGHTS = "python -m simplerace_bots weights.json"
 
 CheckWeights = Callable[[bytes], bytes]  # refuses a weights file, or gives its standard form
@@ -35,9 +45,9 @@ class Found(NamedTuple):
         script = self.manifest.script
         if script and script not in self.listing:
             others = [name for name in self.listing if name.lower().endswith(".py")]
-            remedy = f"correct it to one of {formats.listed(others)}" if others else "add that file"
+            remedy = f"correct it to one of {listed(others)}" if others else "add that file"
             raise UserError(
-                "tbd", f"{MANIFEST} runs {script!r:.60}, which is not there", f"{remedy}"
+                "missing_script", f"{MANIFEST} runs {script!r:.60}, which is not there", remedy
             )
         if self.place and self.place.is_file():
             _refuse_without_its_modules(self.place)
@@ -49,7 +59,7 @@ def find_bot(source: Path | bytes, check_weights: CheckWeights | None = None) ->
     if isinstance(source, bytes):
         if source.count(b"PK\1\2") > listing.MAX_LISTED:
             raise UserError(
-                "tbd", "the zip has far too many files", "leave out .git and environments"
+                "bot_too_large", "the zip has far too many files", "leave out .git and environments"
             )
         return _in_file("the upload", source, None, check_weights)
     subject = f"{source.resolve().name!r:.80}"
@@ -67,18 +77,18 @@ def _in_file(subject: str, data: bytes, path: Path | None, check: CheckWeights |
     suffix = path.suffix.lower() if path else ""
     is_zip = data.startswith((b"PK\3\4", b"PK\5\6"))
     if is_zip and not path and b"PK\5\6" not in data:
-        raise UserError("tbd", "the zip cannot be read, as its end is missing", f"{CURL_HINT}")
-    if check and formats.is_weights(data[:HEAD_BYTES]):
+        raise UserError("damaged_zip", "the zip cannot be read, as its end is missing", CURL_HINT)
+    if check and is_weights(data[:HEAD_BYTES]):
         return _of_weights(data, check)
-    if not is_zip:
-        formats.refuse_other_formats(subject, data)
     if is_zip or suffix == ".zip":
         return _in_listing(subject, listing.list_zip(io.BytesIO(data)), None, check)
-    if suffix == ".py" or formats.looks_like_python(data):
+    if suffix == ".py":
+        _require_source(subject, data[:HEAD_BYTES])
+    if suffix == ".py" or _is_python(data):
         return _with_manifest(list_files({"bot.py": data}), manifest_for("bot.py"), path)
     # A body that has line ends was not spoilt by curl.
     remedy = GIVE_A_BOT if path or b"\n" in data else f"{GIVE_A_BOT}. With curl, {CURL_HINT}"
-    raise UserError("tbd", f"{subject} is neither a zip nor a Python bot", f"{remedy}")
+    raise UserError("not_a_bot", f"{subject} is neither a zip nor a Python bot", remedy)
 
 
 def _in_listing(
@@ -100,11 +110,38 @@ def _in_listing(
     elif check:
         return _of_weights(member.read(min(member.size, listing.MAX_BYTES)), check)
     else:
-        raise formats.why_no_bot(subject, list(own))
+        raise why_no_bot(subject, list(own))
     script = found.manifest.script or start.name
     if script in members and script.lower().endswith(".py"):
-        formats.refuse_other_formats(f"{script!r:.80}", members[script].read(HEAD_BYTES + 1))
+        _require_source(f"{script!r:.80}", members[script].read(HEAD_BYTES))
     return found
+
+
+def _is_python(data: bytes) -> bool:
+    """Say whether a file with no telling name is a Python program that imports something."""
+    data = data.removeprefix(BOM_UTF8)
+    if len(data) > HEAD_BYTES:  # parsing it would hold up the whole server for seconds
+        has_import = data.startswith((b"import ", b"from ")) or b"\nimport " in data
+        return b"\0" not in data and (has_import or b"\nfrom " in data)
+    if _parses(data):
+        return bool(re.search(rb"(?m)(^|[\r;:])[ \t]{0,80}(import|from)\s|__import__", data))
+    # A mistake further down is shown when it runs. The semicolon is how Java's imports differ.
+    first_import = re.search(rb"(?m)^(import|from) [^;\n]{1,200}\n", data)
+    return bool(first_import and _parses(data[: first_import.end()]))
+
+
+def _parses(data: bytes) -> bool:
+    try:
+        ast.parse(data)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def _require_source(subject: str, head: bytes) -> None:
+    """Refuse a document or a binary file that was only given the ending .py."""
+    if b"\0" in head or head.lstrip().startswith((b"{", b"<")):
+        raise UserError("not_a_bot", f"{subject} is not plain Python text", GIVE_A_BOT)
 
 
 def _with_manifest(members: Listing, manifest: bytes, place: Path | None) -> Found:
@@ -122,7 +159,7 @@ def _refuse_without_its_modules(script: Path) -> None:
     for name in sorted({each.decode() for each in imported} - known):
         if script.with_name(f"{name}.py").is_file():
             raise UserError(
-                "tbd",
+                "missing_module",
                 f"{script.name!r:.80} imports {name}.py, which would be left behind",
                 "hand in the folder that holds both",
             )

@@ -80,10 +80,14 @@ def list_zip(file: BinaryIO) -> Listing:
         has_drive = any(PureWindowsPath(part).drive for part in name.parts)
         if name.is_absolute() or ".." in name.parts or has_drive:
             raise UserError(
-                "tbd", f"{text!r:.80} in the zip points outside it", "zip the bot's folder"
+                "path_outside_zip",
+                f"{text!r:.80} in the zip points outside it",
+                "zip the bot's folder",
             )
         if len(name.parts) > MAX_DEPTH or max(len(part.encode()) for part in name.parts) > 255:
-            raise UserError("tbd", f"the path {text!r:.80} in the zip is too long", "shorten it")
+            raise UserError(
+                "path_too_long", f"the path {text!r:.80} in the zip is too long", "shorten it"
+            )
         is_link = stat.S_ISLNK(member.external_attr >> 16)
         listing[str(name)] = Member(member.file_size, is_link, partial(_unzip, archive, member))
     return listing
@@ -99,9 +103,11 @@ def _name_of(member: zipfile.ZipInfo) -> str:
 
 def _unzip(archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int) -> bytes:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise UserError("tbd", "the zip uses an unusual compression", "make it again with deflate")
+        raise UserError(
+            "unsupported_zip", "the zip uses an unusual compression", "make it again with deflate"
+        )
     if member.flag_bits & 1:
-        raise UserError("tbd", "the zip has a password", "make it again without one")
+        raise UserError("unsupported_zip", "the zip has a password", "make it again without one")
     with _explaining_damage():
         if not 0 <= member.header_offset < archive.start_dir:
             raise zipfile.BadZipFile("a file lies outside it")
@@ -115,7 +121,7 @@ def _explaining_damage() -> Iterator[None]:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError) as error:
         raise UserError(
-            "tbd", f"the zip cannot be read ({error!s:.100})", "make it again"
+            "damaged_zip", f"the zip cannot be read ({error!s:.100})", "make it again"
         ) from None
 
 
@@ -134,7 +140,7 @@ def wrapper_of(listing: Listing) -> str:
 def check_size(count: int, size: int) -> None:
     if count > MAX_FILES or size > MAX_BYTES:
         raise UserError(
-            "tbd",
+            "bot_too_large",
             f"the bot is too large, as it may have {MAX_FILES} files and {MAX_BYTES >> 20} MB",
             "leave out what it does not need to play",
         )
@@ -144,13 +150,13 @@ def check_limits(listing: Listing) -> None:
     for name, member in listing.items():
         if member.is_link:  # it could point at the league's own files
             raise UserError(
-                "tbd", f"{name!r:.80} is a link", "remove it, or put the file itself in"
+                "link_in_bot", f"{name!r:.80} is a link", "remove it, or put the file itself in"
             )
     check_size(len(listing), sum(member.size for member in listing.values()))
     folders = {str(folder) for name in listing for folder in PurePosixPath(name).parents}
     if clash := folders & listing.keys():
         raise UserError(
-            "tbd",
+            "path_clash",
             f"the zip has both a file and a folder named {min(clash)!r:.80}",
             "rename one of them",
         )

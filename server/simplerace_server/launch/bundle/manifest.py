@@ -29,21 +29,25 @@ class Manifest(Strict):
     def _keys_fit_the_protocol(self) -> Self:
         if self.protocol != "lines" and (self.sensors or self.lanes):
             key = "sensors" if self.sensors else "lanes"
-            raise UserError("tbd", f'{key} needs protocol = "lines"', f"add that, or delete {key}")
+            raise UserError(
+                "conflicting_keys", f'{key} needs protocol = "lines"', f"add that, or delete {key}"
+            )
         return self
 
     def check_fit(self, game: Game) -> None:
         """Refuses a bot that cannot play this game."""
         if self.protocol == "lines" and game.object_type:
             raise UserError(
-                "tbd",
+                "wrong_protocol",
                 f'{game.name} has no protocol = "lines", as its bots see a list of objects '
                 "that fits no fixed columns",
                 "use an SDK, or JSON over a socket",
             )
         if self.protocol == "legacy" and not game.older_protocol:
             raise UserError(
-                "tbd", f"{game.name} has no older protocol", 'use protocol = "lines", or an SDK'
+                "wrong_protocol",
+                f"{game.name} has no older protocol",
+                'use protocol = "lines", or an SDK',
             )
         for at, name in enumerate(names := self.sensors or []):
             if name not in game.sensors:
@@ -52,10 +56,14 @@ class Manifest(Strict):
                 if name in ("trial", "step"):
                     hint = "every line begins with trial and step, so leave them out"
                 raise UserError(
-                    "tbd", f"in {MANIFEST}, {name!r:.40} is not a sensor of {game.name}", f"{hint}"
+                    "no_such_sensor",
+                    f"in {MANIFEST}, {name!r:.40} is not a sensor of {game.name}",
+                    hint,
                 )
             if name in names[:at]:
-                raise UserError("tbd", f"in {MANIFEST}, sensors has {name} twice", "name it once")
+                raise UserError(
+                    "repeated_sensor", f"in {MANIFEST}, sensors has {name} twice", "name it once"
+                )
 
     @property
     def script(self) -> str | None:
@@ -71,19 +79,19 @@ def parse_manifest(data: bytes) -> Manifest:
     manifest = parse_toml(MANIFEST, data, Manifest.parse)
     if manifest.run.isspace():
         raise UserError(
-            "tbd", f"in {MANIFEST}, run is empty", "write the command that starts the bot"
+            "bad_command", f"in {MANIFEST}, run is empty", "write the command that starts the bot"
         )
     for key, command in (("build", manifest.build), ("run", manifest.run)):
         if "\0" in (command or ""):
             raise UserError(
-                "tbd",
+                "bad_command",
                 f"in {MANIFEST}, {key} has the character \\u0000, which no command can hold",
                 "delete it",
             )
         unquoted = re.sub(r"([\"']).*?\1", "", command or "")
         if re.search(r"[\xa0\u2000-\u200b\u202f\u3000]", unquoted):
             raise UserError(
-                "tbd",
+                "bad_command",
                 f"in {MANIFEST}, {key} has a non-breaking or invisible space",
                 "type that line again",
             )

@@ -4,12 +4,15 @@ import re
 from typing import NamedTuple
 
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.bundle import formats
-from simplerace_server.launch.bundle.formats import HEAD_BYTES, listed
 from simplerace_server.launch.bundle.listing import Listing
 from simplerace_server.launch.bundle.manifest import MANIFEST, parse_manifest
 
 MAX_FILES_READ = 200  # to see what they do
+HEAD_BYTES = 256 * 1024  # how much of each is looked at
+GIVE_A_BOT = (
+    "give a .py file of plain UTF-8 text, a weights file, or a zip of your bot's folder, which "
+    "needs a bot.toml unless it is in Python"
+)
 
 
 class Start(NamedTuple):
@@ -41,9 +44,9 @@ def search(subject: str, listing: Listing) -> Start:
     if script := _obvious_script(folders[""], starts, listing):
         return Start("", script)
     if not starts:
-        starts = [Start("", name) for name, head in heads.items() if formats.is_weights(head)]
+        starts = [Start("", name) for name, head in heads.items() if is_weights(head)]
     if not starts:
-        raise formats.why_no_bot(subject, names)
+        raise why_no_bot(subject, names)
     # What lies inside a bot's folder is a part of that bot.
     outer = {start.folder for start in starts}
     starts = [start for start in starts if outer.isdisjoint(_parents(start.folder))]
@@ -52,7 +55,7 @@ def search(subject: str, listing: Listing) -> Start:
         remedy = "hand in only the one that is to play"
         if len({start.folder for start in starts}) == 1 and starts[0].name.endswith(".py"):
             remedy = "it has no bot.toml, so name the one that is to play bot.py"
-        raise UserError("tbd", f"{subject} holds several bots: {paths}", f"{remedy}")
+        raise UserError("several_bots", f"{subject} holds several bots: {paths}", remedy)
     return starts[0]
 
 
@@ -97,3 +100,28 @@ def _obvious_script(names: list[str], starts: list[Start], listing: Listing) -> 
     tops = {start.folder.split("/")[0].encode() for start in starts}
     is_bot = b"simplerace" in code.lower() or not tops.isdisjoint(re.findall(rb"[\w-]+", code))
     return script if is_bot else None
+
+
+def is_weights(head: bytes) -> bool:
+    return head.lstrip().startswith(b"{") and b"simplerace-weights" in head[:200]
+
+
+def listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    shown = ", ".join(f"{name!r:.60}" for name in ordered[:5])
+    return shown + (f" and {len(ordered) - 5} more" if len(ordered) > 5 else "")
+
+
+def why_no_bot(subject: str, names: list[str]) -> UserError:
+    """Make the refusal for a zip or a folder with these files, among which no bot was found."""
+    if not names:
+        return UserError("not_a_bot", f"{subject} holds none of your own files", GIVE_A_BOT)
+    if scripts := [name for name in names if name.lower().endswith(".py")]:
+        return UserError(
+            "unclear_script",
+            f"{subject} has no bot.toml, and it is not clear which of {listed(scripts)} starts "
+            "the bot",
+            "name that file bot.py",
+        )
+    cause = f"{subject} has no bot.toml and no .py file, only {listed(names)}"
+    return UserError("not_a_bot", cause, GIVE_A_BOT)

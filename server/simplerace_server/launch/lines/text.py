@@ -55,29 +55,37 @@ class LineFormat:
             raise too_long(line)
         words = line.split()
         if len(words) != len(self._actions) or not all(map(_NUMBER.fullmatch, words)):
-            raise Fault("bad_message", self._what_is_wrong(line))
+            raise self._not_an_action(line)
         values = array("d", map(float, words))
         for value, (name, column) in zip(values, self._actions.items(), strict=True):
             if not column.accepts(value):
                 raise Fault(
                     "bad_action",
-                    f"it printed {shown(line)}, where {name} is out of range; "
+                    f"it printed {shown(line)}, where {name} is out of range",
                     f"print {column.wanted}",
                 )
         return values.tobytes()
 
-    def _what_is_wrong(self, line: bytes) -> str:
+    def _not_an_action(self, line: bytes) -> Fault:
         words, count = line.split(), len(self._actions)
         wanted = f"{count} numbers with spaces between them" if count > 1 else "one number"
         wanted += f": {' '.join(self._actions)}"
         if not words:
-            return f"it printed an empty line; each line must be {wanted}"
+            return Fault("bad_message", "it printed an empty line", f"each line must be {wanted}")
         if all(map(_NUMBER.fullmatch, words)):
             amount = "too few" if len(words) < count else "too many"
-            return f"it printed {shown(line)}, which is {amount} numbers; print {wanted}"
+            return Fault(
+                "bad_message",
+                f"it printed {shown(line)}, which is {amount} numbers",
+                f"print {wanted}",
+            )
         if all(map(_NUMBER.fullmatch, line.translate(_PUNCTUATION).split())) and b"," in line:
-            return f"it printed {shown(line)}; print {wanted}, with no comma, and 0.5 for a half"
-        return f"it printed {shown(line)}, which is not {wanted}; {TO_THE_LOG}"
+            return Fault(
+                "bad_message",
+                f"it printed {shown(line)}",
+                f"print {wanted}, with no comma, and 0.5 for a half",
+            )
+        return Fault("bad_message", f"it printed {shown(line)}, which is not {wanted}", TO_THE_LOG)
 
 
 _SEPARATORS = bytes.maketrans(b",]", b" \n")
@@ -85,35 +93,13 @@ _PUNCTUATION = bytes.maketrans(b",()[]", b"     ")
 
 
 def shown(line: bytes) -> str:
-    return repr(line[:60].decode(errors="replace").rstrip("\r")) + "…" * (len(line) > 60)
+    start = repr(line[:60].decode(errors="replace").rstrip("\r"))
+    return f"{start}…" if len(line) > 60 else start
 
 
 def too_long(line: bytes) -> Fault:
     return Fault(
         "too_large",
-        f"it printed a line of over {MAX_LINE_BYTES} bytes, {shown(line)}; "
+        f"it printed a line of over {MAX_LINE_BYTES} bytes, {shown(line)}",
         "end each answer with a newline",
     )
-
-
-_FLUSHING = {
-    r"\bperl\b|\.pl\b": "in Perl, begin with $| = 1;",
-    r"\bpython|\bpypy|\.py\b": "in Python, use print(..., flush=True)",
-    r"\bruby\b|\.rb\b": "in Ruby, begin with $stdout.sync = true",
-    r"\b(java|kotlinc?|scala)\b": "in Java, call flush() on what you print to",
-    r"\b(cargo|rustc)\b": "in Rust, call flush() on what you write to",
-    r"\bgo (build|run)\b": "in Go, call Flush() on your bufio.Writer",
-    r"\+\+|\.(cpp|cc)\b": "in C++, end each line with std::endl",
-    r"\b(g?cc|clang)\b": "in C, call fflush(stdout)",
-    r"\b[gm]?awk\b": "in awk, call fflush(), and run mawk with -W interactive",
-    r"\blua": "in Lua, call io.flush()",
-    r"\b(run)?ghc\b": "in Haskell, begin with hSetBuffering stdout LineBuffering",
-    r"\bjulia\b": "in Julia, call flush(stdout)",
-    r"\bRscript\b": "in R, call flush(stdout())",
-}
-
-
-def how_to_flush(commands: str) -> str:
-    """For the language that these commands build or run."""
-    known = (f" ({how})" for pattern, how in _FLUSHING.items() if re.search(pattern, commands))
-    return f"flush standard output after each line{next(known, '')}"

@@ -19,7 +19,6 @@ from simplerace_server.launch.lines.text import (
     MAX_LINE_BYTES,
     TO_THE_LOG,
     LineFormat,
-    how_to_flush,
     shown,
     too_long,
 )
@@ -121,7 +120,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         if self._is_stalled:
             self.explain_stall()
         else:
-            closed = Fault("closed", "it closed its standard output; keep it open to the end")
+            closed = Fault("closed", "it closed its standard output", "keep it open to the end")
             self._fail(self._bad_line() or closed)
 
     # What its watcher calls.
@@ -132,24 +131,20 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         self._input.close()
 
     def explain_stall(self) -> None:
-        flush = how_to_flush(f"{self._manifest.build}\n{self._manifest.run}")
+        flush = "flush standard output after each line"
         if self._printed and not self._whole_lines:
-            problem = (
-                f"it printed {shown(bytes(self._printed))} with no newline; "
-                f"end each answer with one, and {TO_THE_LOG}"
-            )
+            cause = f"it printed {shown(bytes(self._printed))} with no newline"
+            remedy = f"end each answer with one, and {TO_THE_LOG}"
         elif len(self._printed) > self._printed_at_stall:
-            problem = (
-                f"it did not flush: its answers came only when its input was closed; {flush}, "
-                "and answer each line before you read the next"
-            )
+            cause = "it did not flush: its answers came only when its input was closed"
+            remedy = f"{flush}, and answer each line before you read the next"
         else:
-            problem = (
+            cause = (
                 f"it printed too few lines, {self.answered + self._whole_lines:,} for "
-                f"{self.answered + self.owed:,} steps, and then waited; print one for "
-                f"every line after the column names, and {flush}"
+                f"{self.answered + self.owed:,} steps, and then waited"
             )
-        self._fail(self._bad_line() or Fault("timeout", problem))
+            remedy = f"print one for every line after the column names, and {flush}"
+        self._fail(self._bad_line() or Fault("timeout", cause, remedy))
 
     def _ask(self, frame: Message) -> bytes:
         if frame["type"] == "frames":
@@ -173,7 +168,9 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             self._input.get_write_buffer_size() > MAX_UNREAD_BYTES
             or len(self._unanswered) > MAX_UNANSWERED_FRAMES
         ):
-            self._fail(Fault("timeout", "it left its input unread; read each line, then answer it"))
+            self._fail(
+                Fault("timeout", "it left its input unread", "read each line, then answer it")
+            )
         elif lines:
             self._input.write(lines)
         else:
@@ -187,7 +184,8 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             and not self._is_over
         ):
             began = self._clock.now()
-            tick, playing, count = self._unanswered.popleft()
+            frame = self._unanswered.popleft()
+            tick, playing, count = frame.tick, frame.playing, frame.lines
             *lines, rest = bytes(self._printed).split(b"\n", count)
             try:
                 rows = self._format.rows(lines, playing)
@@ -220,13 +218,13 @@ class Translator(asyncio.Transport, asyncio.Protocol):
 
     def _too_many_lines(self) -> Fault:
         if not self.answered + self.owed:
-            problem = "it answered the first line, which holds the column names; read that line"
-            return Fault("bad_message", f"{problem} and print nothing for it")
+            cause = "it answered the first line, which holds the column names"
+            return Fault("bad_message", cause, "read that line and print nothing for it")
         return Fault(
             "bad_message",
             f"it printed too many lines, {self.answered + self._whole_lines:,} for "
-            f"{self.answered + self.owed:,} steps; print just one for each, "
-            "and none for the first line, which holds the column names",
+            f"{self.answered + self.owed:,} steps",
+            "print just one for each, and none for the first line, which holds the column names",
         )
 
     def _fail(self, fault: Fault) -> None:
