@@ -4,7 +4,7 @@ import json
 import random
 
 from simplerace_bots.builtin import shipped_path
-from simplerace_server.launch.kits import kits
+from simplerace_server.launch.starters import kits
 
 HEAD = """
 from math import atan2, cos, hypot, pi, sin, sqrt

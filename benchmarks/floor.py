@@ -14,7 +14,7 @@ import msgpack
 import uvloop
 
 from simplerace_games import GAMES
-from simplerace_server.play.frames import Frames
+from simplerace_server.play.frames import FrameCodec
 
 STEPS = 20_000
 
@@ -44,7 +44,7 @@ class Peer(asyncio.Protocol):
 
 async def serve() -> float:
     game = GAMES["simplerace"]
-    frame = Frames(game).frame(0, 0, game.batch(game.rules({}), 1, range(1), [None]).sensors[0])
+    frame = FrameCodec(game).frame(0, 0, game.batch(game.rules({}), 1, range(1), [None]).sensors[0])
     began = 0.0
 
     def next_frame(act: dict[str, Any]) -> dict[str, Any] | None:

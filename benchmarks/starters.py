@@ -14,7 +14,7 @@ from subprocess import DEVNULL, check_call, check_output
 import floor
 from harness import SCRIPTS
 
-from simplerace_cli.new_folders import Language
+from simplerace_cli.new import Language
 from simplerace_cli.practice import launching, playing
 from simplerace_games import GAMES
 from simplerace_league.queries import ORGANISER, standings

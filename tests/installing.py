@@ -7,7 +7,7 @@ import pytest
 
 from simplerace_games import registry
 from simplerace_league.sandbox import game_files
-from simplerace_server.launch.kits import game_files as template_files
+from simplerace_server.launch.starters import game_files as template_files
 from simplerace_server.play.frames import frames_of
 
 

@@ -13,7 +13,10 @@ OPEN_FILES = 65_536
 
 
 def allow_many_files() -> None:
-    """Many systems start a program with room for 1024 sockets, or 256."""
+    """Raise the limit on open files.
+
+    Many systems start a program with room for 1024 sockets, or 256.
+    """
     if sys.platform != "win32":
         import resource
 

@@ -60,7 +60,7 @@ def _app_with(commands: Iterable[str]) -> "Typer":
 
 
 def __getattr__(name: str) -> "Typer":
-    """`app` has every subcommand."""
+    """Make `app`, with every subcommand, when it is asked for."""
     if name != "app":
         raise AttributeError(name)
     return _app_with(MODULES)

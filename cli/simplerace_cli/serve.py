@@ -23,12 +23,11 @@ from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.net.limits import Limits
-from simplerace_server.net.server import Server
+from simplerace_server.net.server import Server, ServerLimits
 from simplerace_server.play import compiler
 
 if TYPE_CHECKING:
-    from simplerace_web.proxy import Proxy
+    from simplerace_web.addresses import Proxy
 
 THREAD_TURN_SECONDS = 0.0002  # the longest that another thread keeps the event loop waiting
 
@@ -98,7 +97,7 @@ def serve(
     max_connections: Annotated[
         int,
         Option(min=1, metavar="N", help="The most bots that may be connected at the same time."),
-    ] = Limits.connections,
+    ] = ServerLimits.connections,
     max_per_address: Annotated[
         int,
         Option(
@@ -107,7 +106,7 @@ def serve(
             help="The most bots that may be connected from one IP address. A whole class may share "
             "one address.",
         ),
-    ] = Limits.per_address,
+    ] = ServerLimits.per_address,
     max_lanes: Annotated[
         int,
         Option(
@@ -116,16 +115,16 @@ def serve(
             help="The most practice trials that are played at the same time. Further bots wait for "
             "their turn.",
         ),
-    ] = Limits.lanes,
+    ] = ServerLimits.lanes,
     max_trials: Annotated[
         int,
         Option(
             min=1,
-            max=Limits.trials,
+            max=ServerLimits.trials,
             metavar="N",
             help="The most trials that a bot may ask for in one practice run.",
         ),
-    ] = Limits.trials,
+    ] = ServerLimits.trials,
     require_token: Annotated[
         bool,
         Option(
@@ -140,7 +139,7 @@ def serve(
     """
     if require_token and not league:
         raise UserError("tbd", "--require-token needs --league, whose teams have the tokens")
-    limits = Limits(max_connections, max_per_address, max_lanes, max_trials, require_token)
+    limits = ServerLimits(max_connections, max_per_address, max_lanes, max_trials, require_token)
     allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
@@ -159,7 +158,7 @@ def serve(
 
 
 def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
-    from simplerace_web.proxy import Proxy
+    from simplerace_web.addresses import Proxy
 
     proxy = Proxy.parse(public_url, trusted)
     if public_url and not trusted:
@@ -174,7 +173,7 @@ async def _serve(
     tls: ssl.SSLContext | None,
     proxy: "Proxy | None",
     folder: Path | None,
-    limits: Limits,
+    limits: ServerLimits,
 ) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler

@@ -1,15 +1,31 @@
-"""`simplerace submit` and `simplerace challenge`."""
+"""`simplerace submit` and `simplerace challenge`: a team's requests to a league's server."""
 
+import json
+import logging
 import sys
+import time
 from getpass import getpass
+from http.client import HTTPException
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+from urllib.error import HTTPError
+from urllib.parse import urlencode, urljoin
+from urllib.request import Request, urlopen
 
 from typer import Argument, Option
 
-from simplerace_cli.league_client import DEFAULT_URL, LeagueClient, zip_for_upload
+from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_cli.terminal import LateFor, NotLate, late_milestones, note, say, with_interval
+from simplerace_league.commands import MAX_UPLOAD_BYTES
+from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
+from simplerace_server.launch import bundle
+
+log = logging.getLogger(__name__)
+DEFAULT_URL = "http://127.0.0.1:9001"
+POLL_SECONDS = 1
+TIMEOUT_SECONDS = 300
+CHALLENGE_MINUTES = 10
 
 LOG_LINES = 60
 
@@ -24,6 +40,115 @@ Token = Annotated[
         help="Your team's token. If you leave it out, you are asked for it.",
     ),
 ]
+
+
+def zip_for_upload(bot: Path) -> bytes:
+    _, archive = bundle.pack(files_to_hand_in(bot))
+    if len(archive) > MAX_UPLOAD_BYTES:
+        raise UserError(
+            "upload_too_large",
+            f"{bot} is over {MAX_UPLOAD_BYTES >> 20} MB when it is zipped",
+            "leave out the files that it does not need",
+        )
+    return archive
+
+
+class LeagueClient:
+    def __init__(self, url: str, token: str) -> None:
+        if not (token.isascii() and token.isidentifier()):
+            raise UserError(
+                "bad_token",
+                "the token is missing or mistyped",
+                "give your team's token with --token, or in SIMPLERACE_TOKEN",
+            )
+        self._token = token
+        try:
+            page = parse_url(url if "://" in url else f"http://{url}")
+        except UserError as error:
+            raise error.within("in --url") from None
+        self._root = page.origin + page.sub_path.removesuffix("/team")
+
+    def hand_in(self, archive: bytes, late_for: list[str] | None = None) -> str:
+        """Upload a bot, and return the receipt."""
+        self._ask("team")  # a refusal in the middle of an upload could go unread
+        query = (
+            "" if late_for is None else "?" + urlencode({"late_for": late_for or ""}, doseq=True)
+        )
+        return str(self._ask(f"entries{query}", archive)["receipt"])
+
+    def status_when_played(self) -> Any:
+        """The team's status, once nothing of the team's is in the queue."""
+        place = None
+        while (status := self._ask("team"))["queue"]:
+            if place != (place := status["queue"]):
+                log.info("Number %s in the queue, which includes those being played", place)
+            time.sleep(POLL_SECONDS)
+        return status
+
+    def challenge(self, team: str) -> Any:
+        """Challenge a team, and return the match's id."""
+        body = json.dumps({"team": team}).encode()
+        return self._ask("challenges", body, "application/json")["id"]
+
+    def challenge_when_played(self, match_id: object) -> Any:
+        for _ in range(60 * CHALLENGE_MINUTES // POLL_SECONDS):
+            for match in self._ask("challenges")["challenges"]:
+                if match["id"] == match_id and match["wins"]:
+                    return match
+            time.sleep(POLL_SECONDS)
+        raise UserError(
+            "challenge_not_played",
+            f"the league did not play the challenge within {CHALLENGE_MINUTES} minutes",
+            "look for its result on your team's page later",
+        )
+
+    def address_of(self, path: str) -> str:
+        return urljoin(self._root, path)
+
+    def _ask(self, route: str, body: bytes | None = None, kind: str = "application/zip") -> Any:
+        return _request(f"{self._root}/api/{route}", self._token, body, kind)
+
+
+def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
+    request = Request(url, body, {"Content-Type": kind})
+    request.add_unredirected_header("Authorization", f"Bearer {token}")
+    try:
+        try:
+            with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+                return json.load(response)
+        except HTTPError as refusal:
+            raise _explained(refusal, url) from None
+    except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
+        cause = getattr(error, "reason", None) or "something else is there"
+        raise UserError(
+            "no_league_there",
+            f"no league answered at {url} ({cause})",
+            "check that it is running, and give its web address with --url, as in http://HOST:9001",
+        ) from None
+
+
+def _explained(refusal: HTTPError, url: str) -> UserError:
+    # urllib follows a redirect without the token, and does not follow 307 or 308 for a POST.
+    target = urljoin(refusal.url, refusal.headers.get("Location", ""))
+    correct_url = "give --url as your team's page shows it"
+    if refusal.url != url or 300 <= refusal.code < 400:
+        return UserError("redirected", f"{url} redirects to {target}", correct_url)
+    if refusal.code == 404:
+        cause = f"the server refused: it runs no league at {url.rpartition('/api/')[0]}"
+        return UserError("no_league_there", cause, f"{correct_url}, with any path")
+    if refusal.headers.get_content_type() != "application/json":
+        proxy = "the proxy in front of the server"
+        match refusal.code:
+            case 413:
+                remedy = "send less, or ask the organiser to raise its limit"
+                return UserError("proxy_error", f"{proxy} refused an upload this large", remedy)
+            case 502 | 503:
+                remedy = "try again in a minute, then tell the organiser"
+                return UserError("proxy_error", f"{proxy} cannot reach it", remedy)
+            case 504:
+                remedy = "your team's page shows whether your bot arrived"
+                return UserError("proxy_error", f"{proxy} gave up waiting", remedy)
+    return UserError("league_refused", f"the server refused: {json.load(refusal)['error']}")
 
 
 def _client(url: str, token: str | None) -> LeagueClient:

@@ -19,7 +19,7 @@ _GAPS = {"I": (b"\xce", bytes(4)), "d": (b"\xcb", bytes(8)), "B": (b"", b"\xfe")
 
 class FrameLayout:
     def __init__(self, example: Message) -> None:
-        """`example` is a `frame`, which gives the sensors' order and which are flags."""
+        """Take the sensors' order, and which are flags, from an example of a `frame`."""
         pack = msgpack.Packer()
         ahead = pack.pack_map_header(5) + pack.pack("type") + pack.pack("frame")
         fields = [(ahead + pack.pack("tick"), "I"), (pack.pack("step"), "I")]

@@ -87,7 +87,7 @@ class Play(Strict):
             )
         if self.opponent and self.room:
             raise UserError(
-                "conflicting_keys", "it names both an opponent and a room", "give only one of them"
+                "conflicting_keys", "it names both an opponent and a room", "give one, not both"
             )
         return self
 

@@ -14,5 +14,5 @@ def is_printable(text: str) -> bool:
 
 
 def printable(text: object) -> str:
-    """Without control characters, which could take over a terminal."""
+    """Replace control characters, which could take over a terminal."""
     return "".join(each if is_printable(each) or each in "\n\t" else "\ufffd" for each in str(text))

@@ -20,11 +20,11 @@ class Clock:
     now = staticmethod(time.perf_counter)  # not the loop's time: uvloop counts whole milliseconds
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
-        """The call may come a little early, or very late."""
+        """Schedule a call. The call may come a little early, or very late."""
         return asyncio.get_running_loop().call_later(seconds, callback)
 
     def at(self, moment: float) -> "asyncio.Future[None]":
-        """Done at that time. Hundreds of real-time matches wait so, and share their timers."""
+        """Make a future that is done at that time. Real-time matches share these timers."""
         key = round(1000 * moment)
         if key not in self._sleepers:
             self._sleepers[key] = []

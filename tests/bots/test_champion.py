@@ -10,7 +10,7 @@ from simplerace_bots import method
 from simplerace_bots.policy import mean_scores
 from simplerace_bots.race import champion, forecast, forecast_training
 from simplerace_bots.weights import shipped_weights
-from simplerace_cli.training import load_weights
+from simplerace_cli.train import load_weights
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.world import cars
 

@@ -12,7 +12,7 @@ from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights
 from simplerace_cli.practice.launching import files_to_hand_in
-from simplerace_cli.training import load_weights
+from simplerace_cli.train import load_weights
 from simplerace_games.simplerace.car import Car, Point
 from simplerace_protocol.errors import UserError
 from tests.league.harness import play_hosted, verdicts

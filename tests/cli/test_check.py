@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from simplerace_cli.checks import bots
+from simplerace_cli.checks import check
 
 BOT = """
 import os, socket, struct, time, msgpack
@@ -73,7 +73,7 @@ FAULTS = {
 @pytest.mark.slow
 def test_check_names_the_fault(cli, tmp_path, monkeypatch, good, bad, named):
     if "did not come" in named or "kept running" in named:
-        monkeypatch.setattr(bots, "TIMEOUT_SECONDS", 1)
+        monkeypatch.setattr(check, "TIMEOUT_SECONDS", 1)
     assert good in BOT
     (tmp_path / "bot.py").write_text(BOT.replace(good, bad))
     assert re.search(f"^NO  {named}", cli("check bot.py", code=1).stdout, re.MULTILINE)

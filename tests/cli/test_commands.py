@@ -2,6 +2,8 @@
 
 import csv
 import json
+import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,21 +13,8 @@ import msgpack
 import pytest
 import trustme
 
-from tests.support import server_process, simplerace
-
-SHORT = "--seed 1 --rule steps=60 --rule waypoint_radius=120"
-JSON_BOT = """
-import json, os, socket
-host, port = os.environ["SIMPLERACE_SERVER"].split(":")
-stream = socket.create_connection((host, int(port))).makefile("rw")
-def send(**message):
-    print(json.dumps(message), file=stream, flush=True)
-send(type="hello", protocol=1, name="raw", token=os.environ["SIMPLERACE_TOKEN"])
-for message in map(json.loads, stream):
-    if message["type"] == "frame":
-        left = message["first_person"]["angle_to_waypoint"] > 0
-        send(type="act", tick=message["tick"], motor=1, steer=-1 if left else 1)
-"""
+from tests.cli.harness import JSON_BOT, SHORT
+from tests.support import SCRIPTS, server_process, simplerace
 
 
 def rows(result):
@@ -146,3 +135,19 @@ def test_a_field_races_on_a_track_from_a_file_and_its_replay_holds_the_track(cli
     assert "name a file, or speedway" in cli(f"{line} --map nowhere", 1).stderr
     assert "simplerace has no maps" in cli("race gp --map oval", 1).stderr
     assert "at most 2 bots" in cli("race gp gp gp", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "unused"),
+    [
+        ("--version", {"typer", "rich", "pydantic", "simplerace_games"}),
+        ("bots", {"simplerace_league", "simplerace_server", "numba"}),
+        ("score gp --trials 1 --rule steps=2", {"simplerace_league", "numba", "numpy"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(line, unused):
+    command = [sys.executable, "-X", "importtime", SCRIPTS / "simplerace", *line.split()]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {row.rpartition("|")[2].strip() for row in report.splitlines()}
+    assert "simplerace_cli.main" in imported
+    assert not unused & imported

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from simplerace_cli.practice.comparison import Paired, compare_trials
+from simplerace_cli.practice.compare import Paired, compare_trials
 from simplerace_games import GAMES
 
 SHORT = "--trials 6 --rule steps=200"

@@ -8,7 +8,7 @@ import pytest
 
 from simplerace_server.play.explanation import explain
 from simplerace_server.play.replay import Replay
-from tests.docs.test_examples import examples, read
+from tests.docs.harness import examples, read
 from tests.support import simplerace
 
 TRIALS = "--seed 1 --trials 10"

@@ -1,6 +1,5 @@
 """Mistakes in a command or a bot, and what their author is told."""
 
-import fcntl
 import signal
 import socket
 import subprocess
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from simplerace_cli.practice import launching
+from tests.cli.harness import is_free
 from tests.support import SCRIPTS, wait_until
 
 
@@ -129,15 +129,6 @@ if not os.fork():
     time.sleep(60)
     os._exit(0)
 """
-
-
-def is_free(lock):
-    with lock.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
 
 
 @pytest.mark.parametrize(("body", "code"), [("pass", 0), ("1 / 0", 1)])

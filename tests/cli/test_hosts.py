@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from simplerace_cli import training
-from simplerace_cli.new_folders import DEBIAN_JAR
+from simplerace_cli import train
+from simplerace_cli.new import DEBIAN_JAR
 from simplerace_league.sandbox import probe
 from simplerace_server.launch.bundle import parse_manifest
 from tests.league.harness import needs_sandbox
@@ -88,4 +88,4 @@ def test_this_matplotlib_draws_a_learning_curve(tmp_path):
     """Without the training, whose kernels are too slow to compile for `make test-lowest`."""
     file = SimpleNamespace(command="train", curve=[1.0, 3.0, 2.0])
     measure = SimpleNamespace(label="Score", mark=2.5, mark_label="sensible")
-    assert training.plot(file, measure, tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert train.plot(file, measure, tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from simplerace_cli.practice import jobs, workers
 from simplerace_games import GAMES
 from simplerace_server.play.match import Block
-from tests.cli.test_commands import JSON_BOT, SHORT
-from tests.cli.test_failures import is_free
+from tests.cli.harness import JSON_BOT, SHORT, is_free
 from tests.support import SCRIPTS, wait_until
 
 # Every process of the bot holds this lock, which is free only when all are gone.

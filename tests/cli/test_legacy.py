@@ -1,5 +1,8 @@
-"""Clients of the 2007 text protocol."""
+"""Clients of the contests of 2007 and 2008, over real sockets."""
 
+import json
+import re
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +10,7 @@ import pytest
 
 from simplerace_games.simplerace.legacy import data_line
 from simplerace_games.simplerace.rows import Sensors
-from tests.support import connect, free_port
+from tests.support import SCRIPTS, connect, free_port
 
 PLAY = "--seed 3 --trials 3 --rule steps=300 --csv"
 
@@ -71,3 +74,37 @@ def test_a_data_line_has_22_values_in_the_old_order_each_followed_by_a_space():
     line = data_line(Sensors(*map(float, range(29))))
     columns = [*range(7), *range(11, 16), *range(17, 22), *range(23, 27)]
     assert line.decode() == "data true " + "".join(f"{column}.0 " for column in columns) + "\n"
+
+
+@pytest.mark.slow
+def test_a_client_plays_two_runs_and_the_server_hangs_up(tmp_path):
+    speeds = {"maxSpeed": 20, "accel": 10, "brake": 3, "turn": 20, "hardTurn": 60, "rotAccel": 120}
+    vehicle = speeds | {"frontView": 60, "rearView": 30}
+    world = {"size": 400, "timeLimit": 3000, "vehicleParams": vehicle, "martianParams": vehicle}
+    runs = [{"vehicle": {"x": -8, "y": 0, "dir": 0}, "enemies": []}] * 2
+    (tmp_path / "near.wrld").write_text(
+        json.dumps(world | {"craters": [], "boulders": [], "runs": runs})
+    )
+    port = free_port()
+    flags = ["--game", "rover", "--map", tmp_path / "near.wrld", "--csv"]
+    command = [SCRIPTS / "simplerace", "race", f"legacy:{port}", *flags]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as race,
+        connect(port) as client,
+    ):
+        heard = client.recv(4096)
+        assert heard == b"I 400.000 400.000 3000 30.000 60.000 20.000 20.0 60.0 ;"
+        client.sendall(b"l;l;")  # before the run, so it has no effect
+        while data := client.recv(4096):
+            heard += data
+            if b"T 0 " in data:
+                client.sendall(b"x;b;a;a")
+                client.sendall(b";")
+            if b"E " in data:
+                client.sendall(b"r;")
+        score = int(race.communicate(timeout=30)[0].splitlines()[1].split(",")[1])
+    home = r"h 0\.000 0\.000 5\.000 ;"
+    run = rf"T 0 -- -8\.000 0\.000 0\.0 0\.000 {home}(?:T \d+00 [-a]- \S+ 0\.000 0\.0 \S+ {home})+"
+    ends = re.fullmatch("I[^;]*;" + 2 * rf"{run}S (\d+) ;E (\d+) (\d+) ;", heard.decode()).groups()
+    assert len(set(ends[:3])) == len(set(ends[3:])) == 1
+    assert score == int(ends[0]) + int(ends[3]) and race.returncode == 0

@@ -111,7 +111,7 @@ def test_check_passes_good_bots_and_finds_state_that_trials_share(cli, bot, tmp_
     write(perl(counting), tmp_path / "shared")
     assert "say lanes = 1" in cli("check shared", code=1).stdout
     write(perl(SENSIBLE.removeprefix("$| = 1;")), tmp_path / "unflushed")
-    assert "in Perl, begin with $| = 1;" in cli("check unflushed", code=1).stdout
+    assert "flush standard output" in cli("check unflushed", code=1).stdout
 
 
 def test_check_passes_an_old_client(cli, bot):

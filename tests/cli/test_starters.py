@@ -9,12 +9,11 @@ from typing import Annotated, NamedTuple
 
 import pytest
 
-from simplerace_cli.new_folders import DEBIAN_JAR, Language
+from simplerace_cli.new import DEBIAN_JAR, Language
 from simplerace_games import GAMES
 from simplerace_games.columns import Column
 from simplerace_league.play import jobs
-from simplerace_server.launch.kits import kits, starter_files
-from simplerace_server.launch.starters import fill_templates
+from simplerace_server.launch.starters import fill_templates, kits, starter_files
 from simplerace_server.play.replay import Replay, playback
 from tests.league.harness import job_for, verdicts
 from tests.support import needs, skip_outside_ci

@@ -17,7 +17,7 @@ import msgpack
 import pytest
 import trustme
 
-from simplerace_cli.new_folders import DEBIAN_JAR
+from simplerace_cli.new import DEBIAN_JAR
 from simplerace_games import GAMES, hockey, rover
 from simplerace_protocol.messages import to_wire
 from simplerace_server.launch import bundle

@@ -9,7 +9,7 @@ from typer.main import get_command
 
 from simplerace_cli import main, serve
 from simplerace_games.circuit.tracks import public_track
-from tests.docs.test_examples import examples, read
+from tests.docs.harness import examples, read
 from tests.docs.test_pages import PAGES
 from tests.support import ROOT
 

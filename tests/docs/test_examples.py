@@ -12,18 +12,11 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from simplerace._connection import ServerConnection
+from tests.docs.harness import examples, read
 from tests.support import ROOT, simplerace
 
 SCHEMA = Draft202012Validator(json.loads((ROOT / "docs/protocol.schema.json").read_text("utf-8")))
 HELLO = {"type": "hello", "protocol": 1, "name": "me"}
-
-
-def read(page):
-    return (ROOT / page).read_text("utf-8")
-
-
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", read(page), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from simplerace_games.threads import cores
-from simplerace_server.play import pace
+from simplerace_server.play import budget as pace
 from tests.league.harness import CHASER, play_hosted, verdicts
 
 BURN = (

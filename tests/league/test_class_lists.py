@@ -12,7 +12,7 @@ from simplerace_league.sandbox import workbook
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
-from tests.support import simplerace
+from tests.support import refused, simplerace
 
 FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"
 SHEET = [["First name", "Last name", "ID number", "Groups"], ["Ann", "Å", 71, "Red"]]
@@ -168,8 +168,8 @@ def test_a_doubt_stops_the_import(season, data, cause):
 
 
 def test_a_missing_extra_is_named_and_text_needs_none(season, monkeypatch):
-    monkeypatch.setattr(workbook, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match=r"simplerace\[sheets\]"):
+    monkeypatch.setattr("simplerace_protocol.extras.find_spec", lambda name: None)
+    with refused("missing_extra"):
         load(season, xlsx(SHEET))
     assert load(season, FIRST)
 

@@ -12,8 +12,7 @@ from simplerace_league.commands import LEAGUE
 from simplerace_league.service import Service, running
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
-from simplerace_server.net.limits import Limits
-from simplerace_server.net.server import Server
+from simplerace_server.net.server import Server, ServerLimits
 from tests.league.harness import SENSIBLE, standings
 from tests.server.harness import Client, hello
 
@@ -256,7 +255,7 @@ async def test_sparring_races_a_hosted_team_by_its_alias_and_shows_nothing_else(
 
 
 async def test_a_full_server_that_requires_tokens_still_takes_recorded_runs(venue):
-    venue.server.limits = Limits(connections=1, require_token=True)
+    venue.server.limits = ServerLimits(connections=1, require_token=True)
     await (await venue.join("a", step_ms=60_000)).skip_to("frame")
     assert (await (await venue.join("b")).error())["code"] == "busy"
     assert (await venue.qualify("b"))["trials"] == 6

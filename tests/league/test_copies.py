@@ -14,7 +14,7 @@ from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_league.play import recording
 from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.kits import starter_files
+from simplerace_server.launch.starters import starter_files
 from tests.league.harness import Season
 
 BOT = """

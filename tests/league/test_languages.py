@@ -8,9 +8,8 @@ import pytest
 from simplerace_bots import builtin
 from simplerace_league import queries, service
 from simplerace_league.sandbox import languages, probe
-from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.bubblewrap import Host, toolchain_folders
 from simplerace_league.sandbox.languages import LanguageCheck, Sample
-from simplerace_league.sandbox.toolchains import toolchain_folders
 from simplerace_league.settings import Limits
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock

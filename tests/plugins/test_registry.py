@@ -15,7 +15,7 @@ from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.service import League
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.kits import game_files
+from simplerace_server.launch.starters import game_files
 from simplerace_server.play.match import Block
 from simplerace_server.play.replay import Replay
 from tests.installing import template

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_protocol import Fault
-from simplerace_protocol.address import parse_address
+from simplerace_protocol.address import parse_address, parse_url
 from simplerace_protocol.framing import JsonLines, Msgpack, codec_for
+from tests.support import refused
 
 LIMIT = 4096
 both_codecs = pytest.mark.parametrize("codec_type", [Msgpack, JsonLines])
@@ -137,5 +138,25 @@ def test_address(text, address):
 
 @pytest.mark.parametrize("text", ["", ":81", "localhost:x", "localhost:70000", "http://localhost"])
 def test_bad_address(text):
-    with pytest.raises(ValueError, match="HOST:PORT"):
+    with refused("bad_address"):
         parse_address(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "spelled"),
+    [
+        ("HTTPS://Example.EDU:443/~Ai/race", "https://example.edu/~Ai/race/"),
+        ("http://my_host:9001//", "http://my_host:9001/"),
+        ("http://[::1]:80", "http://[::1]/"),
+    ],
+)
+def test_a_url_is_spelled_as_a_browser_spells_it(text, spelled):
+    assert str(parse_url(text)) == spelled
+
+
+@pytest.mark.parametrize(
+    "rest", ["", ":80", "a:99999", "a:b", "[a", "a/?b", "a/#b", "a/..", "b@a", "a\n", "a/<b>", "é"]
+)
+def test_a_url_that_is_not_plain_is_refused(rest):
+    with refused("bad_url"):
+        parse_url(f"http://{rest}")

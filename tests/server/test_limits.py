@@ -9,7 +9,7 @@ import pytest
 from simplerace_games.simplerace.batch import RaceBatch
 from simplerace_server.connection import Connection
 from simplerace_server.net import server as server_module
-from simplerace_server.net.limits import Limits
+from simplerace_server.net.server import ServerLimits
 from tests.server.harness import Client, eventually, hello, open_arena, packed
 
 
@@ -17,7 +17,7 @@ async def code_of(client):
     return (await client.error())["code"]
 
 
-@pytest.mark.parametrize("limits", [Limits(connections=2), Limits(per_address=2)])
+@pytest.mark.parametrize("limits", [ServerLimits(connections=2), ServerLimits(per_address=2)])
 async def test_past_the_connections_practice_is_busy_until_one_leaves(limits):
     async with open_arena(limits=limits) as arena:
         playing, _waiting = await arena.join(steps=1), await arena.join(room="r")
@@ -31,7 +31,7 @@ async def test_past_the_connections_practice_is_busy_until_one_leaves(limits):
 
 
 async def test_one_address_does_not_use_up_anothers_share():
-    async with open_arena(limits=Limits(per_address=1)) as arena:
+    async with open_arena(limits=ServerLimits(per_address=1)) as arena:
         await arena.join()
         other = await arena.connect(local_addr=("127.0.0.2", 0))
         await other.send(hello())
@@ -40,7 +40,7 @@ async def test_one_address_does_not_use_up_anothers_share():
 
 async def test_far_past_the_limit_a_connection_is_dropped_unheard(monkeypatch):
     monkeypatch.setattr(server_module, "HEADROOM", 1)
-    async with open_arena(limits=Limits(connections=1)) as arena:
+    async with open_arena(limits=ServerLimits(connections=1)) as arena:
         await arena.connect(), await arena.connect()
         dropped = await Client.connect(arena.port)
         assert await dropped.receive() is None
@@ -49,19 +49,19 @@ async def test_far_past_the_limit_a_connection_is_dropped_unheard(monkeypatch):
 
 
 async def test_too_many_trials_are_refused_also_by_default():
-    async with open_arena(limits=Limits(trials=5)) as arena:
+    async with open_arena(limits=ServerLimits(trials=5)) as arena:
         for play in ({"trials": 6}, {"mode": "score"}):
             assert await code_of(await arena.join(**play)) == "busy"
         await (await arena.join(mode="score", trials=5)).expect("welcome")
 
 
 async def test_practice_can_require_a_token():
-    async with open_arena(limits=Limits(require_token=True)) as arena:
+    async with open_arena(limits=ServerLimits(require_token=True)) as arena:
         assert await code_of(await arena.join()) == "unauthorized"
 
 
 async def test_past_the_lanes_bots_wait_in_order_while_real_time_and_one_lane_go_on():
-    async with open_arena(limits=Limits(lanes=4)) as arena:
+    async with open_arena(limits=ServerLimits(lanes=4)) as arena:
         first, leaver, second, third = [
             await arena.join(lanes=9, trials=4, steps=2) for _ in range(4)
         ]
@@ -81,7 +81,7 @@ async def test_past_the_lanes_bots_wait_in_order_while_real_time_and_one_lane_go
 
 
 async def test_a_bot_gets_no_more_lanes_than_there_are_and_does_not_wait_for_ever():
-    async with open_arena(limits=Limits(lanes=2)) as arena:
+    async with open_arena(limits=ServerLimits(lanes=2)) as arena:
         hog = await arena.join(lanes=9, trials=9, step_ms=600_000)
         assert (await hog.skip_to("start"))["lanes"] == 2
         waiting = await arena.join(lanes=2, trials=2)

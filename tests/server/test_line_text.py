@@ -13,8 +13,7 @@ from simplerace_protocol import MAX_SERVER_BYTES, Fault
 from simplerace_protocol.framing import Msgpack
 from simplerace_server.clock import Clock
 from simplerace_server.launch.bundle import Manifest
-from simplerace_server.launch.lines.text import MAX_LINE_BYTES, LineFormat
-from simplerace_server.launch.lines.translator import Translator
+from simplerace_server.launch.translator import MAX_LINE_BYTES, LineFormat, Translator
 
 CAR, CIRCUIT = find_game("simplerace"), find_game("circuit")
 EDGES = [0.0, -0.0, 5e-324, 1e-7, 1e-5, 0.1, 10.0, 1e15, 1e16, 1e22, 1.7976931348623157e308]

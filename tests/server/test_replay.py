@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.replay import Replay, recompute
-from tests.support import simplerace
+from tests.support import refused, simplerace
 
 
 @pytest.fixture(scope="module")
@@ -49,22 +49,28 @@ def seats(fields):
         pytest.param(lambda f: f.update(game="chess"), "no game 'chess'", id="game"),
         pytest.param(lambda f: f["rules"].update(mass=0), "rule mass", id="mass"),
         pytest.param(lambda f: seats(f)[1].update(house="x"), "no house bot", id="house"),
-        pytest.param(lambda f: seats(f)[0].update(actions=b"xx"), "damaged", id="not-zlib"),
-        pytest.param(
-            lambda f: seats(f)[0].update(actions=seats(f)[0]["actions"][:-5]), "damaged", id="cut"
-        ),
-        pytest.param(
-            lambda f: seats(f)[0].update(actions=zlib.compress(bytes(10**6))), "damaged", id="bomb"
-        ),
-        pytest.param(
-            lambda f: seats(f)[0].update(actions=zlib.compress(b"\xff" * 640)), "motor", id="nan"
-        ),
     ],
 )
 def test_what_is_wrong_is_named(data, change, words):
     fields = msgpack.unpackb(data)
     change(fields)
     with pytest.raises(UserError, match=words):
+        scores(msgpack.packb(fields))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(lambda _: b"xx", id="not-zlib"),
+        pytest.param(lambda actions: actions[:-5], id="cut"),
+        pytest.param(lambda _: zlib.compress(bytes(10**6)), id="bomb"),
+        pytest.param(lambda _: zlib.compress(b"\xff" * 640), id="nan"),
+    ],
+)
+def test_damaged_actions_are_refused(data, damage):
+    fields = msgpack.unpackb(data)
+    seats(fields)[0]["actions"] = damage(seats(fields)[0]["actions"])
+    with refused("damaged_replay"):
         scores(msgpack.packb(fields))
 
 

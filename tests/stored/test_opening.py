@@ -10,7 +10,7 @@ import pytest
 
 from simplerace_bots.methods import find_method
 from simplerace_bots.policy import competition_scores, mean_scores
-from simplerace_cli.training import load_weights
+from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
 from simplerace_league import queries
 from simplerace_league.commands import ORGANISER

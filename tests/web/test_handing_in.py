@@ -8,7 +8,7 @@ from playwright.async_api import expect
 
 from simplerace_cli import submit
 from simplerace_cli.league import teaching
-from simplerace_cli.league_client import LeagueClient
+from simplerace_cli.submit import LeagueClient
 from simplerace_league import commands
 from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule

@@ -10,8 +10,8 @@ from simplerace_bots import builtin
 from simplerace_league import commands
 from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
+from simplerace_web.addresses import Proxy
 from simplerace_web.app import serving
-from simplerace_web.proxy import Proxy
 from tests.server.harness import open_arena
 
 PUBLIC = "https://example.edu:8443/race/"

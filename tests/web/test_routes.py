@@ -23,15 +23,10 @@ from simplerace_games import GAMES
 from simplerace_league import commands
 from simplerace_league.service import running
 from simplerace_server.launch import bundle
-from simplerace_server.net.limits import Limits
+from simplerace_server.net.server import ServerLimits
 from simplerace_server.play.match import Block, Match, Player, play
-from simplerace_web import (
-    builtin_processes,
-    connection_limits,
-    live_matches,
-    practice_pages,
-    viewer_frames,
-)
+from simplerace_web import live_matches, practice_pages, sockets, viewer_frames
+from simplerace_web import practice_pages as builtin_processes
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.test_rover import world
@@ -181,7 +176,7 @@ async def chunks(size):
         pytest.param(b"", 400, "neither a zip", id="empty"),
         pytest.param(b"bot.zip", 400, "@FILE", id="curl-without-at"),
         pytest.param(SENSIBLE.replace("\n", ""), 400, "--data-binary", id="curl-d"),
-        pytest.param(b"Rar!\0\1", 400, "is a RAR archive", id="rar"),
+        pytest.param(b"Rar!\0\1", 400, "neither a zip", id="rar"),
         pytest.param(zipped({"bot.py": "x"})[:40], 400, "cannot be read", id="cut-zip"),
         pytest.param(zipped({"../bot.py": "x"}), 400, "points outside", id="dot-dot"),
         pytest.param(zipped({"Bot.java": "x"}), 400, "no bot.toml", id="no-manifest"),
@@ -286,7 +281,7 @@ def test_a_rate_limit_is_for_each_visitor_and_lifts_after_a_minute():
 
 
 async def test_where_practice_needs_a_token_so_do_races_and_driving(season):
-    async with open_site(season, Limits(require_token=True)) as (http, _, _):
+    async with open_site(season, ServerLimits(require_token=True)) as (http, _, _):
         for headers, status in ((None, 401), (bearer(season, "a"), 201)):
             assert (
                 await http.post("/api/races", json={"bots": ["gp"]}, headers=headers)
@@ -296,14 +291,14 @@ async def test_where_practice_needs_a_token_so_do_races_and_driving(season):
 
 
 async def test_silent_connections_are_few_and_are_closed(monkeypatch):
-    monkeypatch.setattr(connection_limits, "MAX_CONNECTIONS", 2)
+    monkeypatch.setattr(sockets, "MAX_CONNECTIONS", 2)
     async with open_site() as (http, arena, port):
         silent, silent_writer = await asyncio.open_connection("127.0.0.1", port)
         async with http.ws_connect("/sockets/drive?room=r") as driver:
             extra, extra_writer = await asyncio.open_connection("127.0.0.1", port)
             assert await extra.read() == b""
             await driver.receive_json()
-            await arena.clock.advance(connection_limits.IDLE_SECONDS)
+            await arena.clock.advance(sockets.IDLE_SECONDS)
             assert await silent.read() == b""
             assert (await driver.receive_json())["type"] == "waiting"
         silent_writer.close()

@@ -13,14 +13,14 @@ from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.net.server import Server, listen
 from simplerace_web import middleware, own_team, staff
-from simplerace_web.connection_limits import IDLE_SECONDS, ConnectionLimits
+from simplerace_web.addresses import NO_PROXY, Proxy
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.ladder_pages import LadderPages
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.practice_pages import PracticePages
-from simplerace_web.proxy import NO_PROXY, Proxy
 from simplerace_web.render import STATIC
 from simplerace_web.signing_up import SigningUp
+from simplerace_web.sockets import IDLE_SECONDS, ConnectionLimits
 from simplerace_web.staff.downloads import Downloads
 
 

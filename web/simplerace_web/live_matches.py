@@ -1,19 +1,23 @@
-"""Practice matches, their results and those who watch. A match never waits for a spectator."""
+"""Practice matches, their results, and the people who watch or drive. No match waits for them."""
 
 import asyncio
 import json
 import secrets
+import socket
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing, suppress
 from weakref import WeakKeyDictionary
 
-from aiohttp import web
+from aiohttp import WSMsgType, web
 
 from simplerace_games.game import Batch
-from simplerace_protocol.messages import TrialResult
+from simplerace_protocol import PROTOCOL, Fault
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.messages import Play, TrialResult
 from simplerace_server.connection import Connection
 from simplerace_server.net.server import Server
 from simplerace_server.play.match import Match, Player, Watcher
 from simplerace_server.play.remote import Remote
-from simplerace_web import endings, viewer_frames
+from simplerace_web import viewer_frames
 from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
@@ -33,14 +37,14 @@ class LiveMatch(Watcher):
         self.match: Match | None = None
         self.names: list[str] = []
         self.spectators: list[asyncio.Event] = []
-        self.ending: endings.Ending | None = None
+        self.ending: viewer_frames.Ending | None = None
         self.ended_at = 0.0
         self.heading = self.frame = ""  # JSON
         self._live_matches = live_matches
         self._step = self._lanes = self._steps_before = self._trials_ended = 0
         self._shown_at = 0.0
         self._seated: list[Player] = []
-        self._sides: dict[Player, endings.Side] = {}
+        self._sides: dict[Player, viewer_frames.Side] = {}
         live_matches.by_id[self.id] = self
 
     @property
@@ -68,7 +72,7 @@ class LiveMatch(Watcher):
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for player, own in zip(self._seated, results, strict=True):
-            before = self._sides.get(player, endings.Side(player.name, "ok", trials=0))
+            before = self._sides.get(player, viewer_frames.Side(player.name, "ok", trials=0))
             total = before.total + sum(each.score for each in own)
             self._sides[player] = before._replace(total=total, trials=before.trials + len(own))
         self._trials_ended += self._lanes
@@ -82,18 +86,18 @@ class LiveMatch(Watcher):
             # Only the last frame is needed from here on.
             del self._batch, self._seated, self._sides
 
-    def _ending(self, match: Match) -> endings.Ending:
+    def _ending(self, match: Match) -> viewer_frames.Ending:
         trials = sum(len(block.trials) for block in match.blocks)
         if self._trials_ended < trials:
-            seated = [endings.Side(player.name, player.verdict) for player in self._seated]
-            return endings.cut_short(seated, self._live_matches.server.is_stopping)
+            seated = [viewer_frames.Side(player.name, player.verdict) for player in self._seated]
+            return viewer_frames.cut_short(seated, self._live_matches.server.is_stopping)
         sides = [side._replace(verdict=player.verdict) for player, side in self._sides.items()]
         if trials == 1:
-            return endings.of_trial(match.game, self._batch, sides)
-        return endings.of_trials(match.game, sides)
+            return viewer_frames.trial_ending(match.game, self._batch, sides)
+        return viewer_frames.match_ending(match.game, sides)
 
     def picture(self) -> viewer_frames.Animation | None:
-        """As things stand, if the game has no script to draw it from a bot's frame."""
+        """Draw the match as it stands, if the game has no script to draw it from a bot's frame."""
         if not self.match or self.match.game.script:
             return None
         if self.ending:
@@ -109,7 +113,7 @@ class LiveMatch(Watcher):
         self._wake(self.spectators[:])
 
     def _wake(self, spectators: list[asyncio.Event]) -> None:
-        """A few at a time, so that matches get their turns in between."""
+        """Wake spectators a few at a time, so that matches get their turns in between."""
         for changed in spectators[:SPECTATORS_AT_ONCE]:
             changed.set()
         if rest := spectators[SPECTATORS_AT_ONCE:]:
@@ -178,5 +182,71 @@ async def _send_frames(live: LiveMatch, socket: web.WebSocketResponse) -> None:
 
 
 async def _ignore_input(socket: web.WebSocketResponse) -> None:
-    """A spectator sends nothing, so any message ends its connection."""
+    """Wait for a message, which ends the connection, as a spectator sends none."""
     await socket.receive()
+
+
+async def drive(
+    matches: LiveMatches,
+    request: web.Request,
+    token: str | None,
+    opponent: AbstractAsyncContextManager[Connection] | None = None,
+) -> web.WebSocketResponse:
+    """Seat a person as an ordinary real-time bot, whose JSON lines go over a WebSocket.
+
+    An opponent that is a process meets the person in a room of their own.
+    """
+    server = matches.server
+    options = {key: request.query.get(key) or None for key in ("opponent", "room", "seed")}
+    if opponent:
+        options |= {"opponent": None, "room": secrets.token_hex(8)}
+    hello = {
+        "type": "hello",
+        "protocol": PROTOCOL,
+        "name": request.query.get("name") or "keyboard",
+        "token": token,
+        "game": request.query.get("game"),
+        "play": {"clock": "realtime", **options},
+    }
+    browser = await open_socket(request)
+    ours, theirs = socket.socketpair()
+    loop = asyncio.get_running_loop()
+    _, person = await loop.connect_accepted_socket(server.new_connection, theirs)
+    reader, writer = await asyncio.open_connection(sock=ours)
+    writer.write(f"{json.dumps(hello)}\n".encode())
+
+    async def to_browser() -> None:
+        async for line in reader:
+            live = matches.by_connection.get(person)
+            if live and (picture := live.picture()):
+                await browser.send_json(json.loads(line) | {"picture": picture})
+            else:
+                await browser.send_str(line.decode())
+        # A bot is sent no frame after the last step, but a person wants to see it.
+        if (live := matches.by_connection.get(person)) and live.ending:
+            last = {"type": "ending", "ending": live.ending, "frame": json.loads(live.frame)}
+            await browser.send_json(last)
+
+    async def to_match() -> None:
+        async for message in browser:
+            if message.type is WSMsgType.TEXT and not writer.is_closing():
+                writer.write(f"{message.data}\n".encode())
+                await writer.drain()
+
+    async def bring_opponent() -> None:
+        async with AsyncExitStack() as stack:
+            try:
+                connection = await stack.enter_async_context(opponent) if opponent else None
+            except (Refusal, UserError) as refusal:
+                await browser.send_json({"type": "error", "code": "busy", "message": str(refusal)})
+                return
+            if connection:
+                connection.hello = connection.hello.model_copy(update={"play": Play.parse(options)})
+                with suppress(Fault):
+                    await server.practise(connection)
+            await asyncio.Future()  # the person's side says when it is over
+
+    with closing(writer):
+        await until_either_ends(to_browser(), to_match(), bring_opponent())
+    await hang_up(request, browser)
+    return browser

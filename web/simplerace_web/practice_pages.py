@@ -3,8 +3,8 @@
 import asyncio
 import json
 import secrets
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -17,19 +17,45 @@ from simplerace_games.game import Game
 from simplerace_league import queries
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
+from simplerace_server.clock import Clock
+from simplerace_server.connection import Connection
+from simplerace_server.launch import starting
 from simplerace_server.net.server import Server
 from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_server.play.practice import VERSION, welcome
-from simplerace_server.play.realtime import RealtimeBot
-from simplerace_web import authentication, keyboard, viewer_frames
+from simplerace_server.play.remote import RealtimeBot
+from simplerace_web import authentication, viewer_frames
 from simplerace_web.addresses import site_host, url
-from simplerace_web.builtin_processes import BuiltinProcesses
-from simplerace_web.live_matches import LiveMatches
+from simplerace_web.live_matches import LiveMatches, drive
 from simplerace_web.middleware import RateLimit, Refusal, html, league_heading, read_json
 from simplerace_web.render import render
 
+MAX_PROCESSES = 8  # each takes about 170 MB
+START_SECONDS = 60  # its first start compiles it
+
 MAX_RACES = 100
 MATCHES_LISTED = 30
+
+
+class BuiltinProcesses:
+    """Built-in bots that are not house bots. Each plays a page's race as a process of its own."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._slots = asyncio.Semaphore(MAX_PROCESSES)
+
+    @asynccontextmanager
+    async def connected(self, game: str, name: str) -> AsyncIterator[Connection]:
+        program = starting.Program(name, builtin.command(game, name))
+        if self._slots.locked():
+            raise Refusal(429, f"{MAX_PROCESSES} such bots are playing already; choose a house bot")
+        async with self._slots, starting.start(program) as bot:
+            try:
+                hello = bot.hello(self._clock)
+                connection = await starting.before_exit(bot.process, hello, START_SECONDS)
+            except starting.LaunchFailed:
+                raise Refusal(503, f"{name} did not start; try `simplerace check {name}`") from None
+            yield connection
 
 
 class RaceRequest(Strict):
@@ -46,7 +72,7 @@ class PracticePages:
     def __init__(
         self, server: Server, bot_address: Callable[[str], str], service: Service | None
     ) -> None:
-        """`bot_address` takes the host by which a visitor knows us."""
+        """Set up the pages. `bot_address` takes the host by which a visitor knows us."""
         self._server, self._bot_address = server, bot_address
         self._service = service
         self._processes = BuiltinProcesses(server.clock)
@@ -142,9 +168,9 @@ class PracticePages:
             or opponent in game.house_bots
             or opponent not in builtin.descriptions(game.name)
         ):
-            return await keyboard.drive(self._live_matches, request, token)
+            return await drive(self._live_matches, request, token)
         opponent_process = self._processes.connected(game.name, opponent)
-        return await keyboard.drive(self._live_matches, request, token, opponent_process)
+        return await drive(self._live_matches, request, token, opponent_process)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._starts.count(request.remote)

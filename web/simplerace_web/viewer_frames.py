@@ -1,4 +1,4 @@
-"""What the viewer draws: each seat's sensors and actions, which hold no secret of the match."""
+"""What the viewer shows: sensors and actions, which hold no secret, and how a match ended."""
 
 import json
 from array import array
@@ -6,17 +6,78 @@ from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Game, RowAndObjects, Rows
+from simplerace_games.game import Batch, Game, RowAndObjects, Rows, counted
 from simplerace_games.shapes import bounds, picture
 from simplerace_server.play.replay import RecordedTrial, Replay, playback
-from simplerace_web import endings
 
 Animation = dict[str, Any]
 SAMPLE_STEPS = 1000  # of the recording on the front page, which may play on the plain rules
 MOST_FRAMES = 2000  # a longer trial has a frame every few steps
+
+
+class Ending(TypedDict):
+    headline: str
+    lines: list[str]
+
+
+class Side(NamedTuple):
+    name: str
+    verdict: str
+    total: float = 0
+    trials: int = 1
+
+
+def trial_ending(game: Game, batch: Batch, sides: Sequence[Side]) -> Ending:
+    """Say how the trial in the first lane of a finished batch ended."""
+    failures, first = _failures(sides), sides[0]
+    if len(sides) > 1:
+        headline = _winner(game, sides)
+    elif failures:
+        headline = f"{first.name} did not finish"
+    else:
+        headline = f"{first.name} scored {game.words.amount(first.total)}"
+    lines = game.words.ending(batch, [side.name for side in sides])
+    return Ending(headline=headline, lines=failures + lines)
+
+
+def match_ending(game: Game, sides: Sequence[Side]) -> Ending:
+    """Say how a match of several trials ended.
+
+    Only those who played the same trials can be compared.
+    """
+    lines = [
+        f"{side.name} had a mean score of {side.total / side.trials:,.2f} "
+        f"in {counted(side.trials, 'trial')}."
+        for side in sides
+    ]
+    is_contest = len(sides) > 1 and len({side.trials for side in sides}) == 1
+    headline = _winner(game, sides) if is_contest else f"{sides[0].name} finished"
+    return Ending(headline=headline, lines=_failures(sides) + lines)
+
+
+def cut_short(sides: Sequence[Side], by_shutdown: bool) -> Ending:
+    why = ["The server was shut down."] if by_shutdown else _failures(sides)
+    return Ending(headline="The match was cut short", lines=why or ["The server had an error."])
+
+
+def _winner(game: Game, sides: Sequence[Side]) -> str:
+    best = (max if game.higher_wins else min)(side.total for side in sides)
+    winners = [side.name for side in sides if side.total == best]
+    return f"{winners[0]} won" if len(winners) == 1 else "It is a draw"
+
+
+def _failures(sides: Sequence[Side]) -> list[str]:
+    def cause(verdict: str) -> str:
+        return "left or crashed" if verdict == "closed" else f"failed ({verdict.replace('_', ' ')})"
+
+    return [
+        f"{side.name} {cause(side.verdict)}, and so got the worst score."
+        for side in sides
+        if side.verdict != "ok"
+    ]
 
 
 def describe(game: Game, rules: Any, names: Sequence[str], trial: int) -> Animation:
@@ -45,7 +106,7 @@ def snapshot(game: Game, batch: Batch, step: int) -> Animation:
 
 
 def picture_of(batch: Batch) -> Animation:
-    """The first lane, for a game that has no script."""
+    """Draw the first lane, for a game that has no script."""
     shapes = picture(batch, 0)
     return {
         "bounds": _rounded(bounds(shapes[0])),
@@ -76,7 +137,10 @@ def _short(value: float) -> float:
 
 
 def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
-    """Frames are packed, since JSON numbers would cost twenty times as much as playing them."""
+    """Play a recorded trial into an animation.
+
+    Frames are packed, since JSON numbers would cost twenty times as much as playing them.
+    """
     game = find_game(replay.game)
     rules = game.rules(replay.rules)
     stride = ceil(rules.steps / MOST_FRAMES)
@@ -115,8 +179,8 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
         "last_step": step,
     }
     names = [seat.name for seat in trial.seats]
-    sides = [endings.Side(seat.name, seat.verdict, seat.score) for seat in trial.seats]
-    played = {"frames": frames, "stride": stride, "ending": endings.of_trial(game, batch, sides)}
+    sides = [Side(seat.name, seat.verdict, seat.score) for seat in trial.seats]
+    played = {"frames": frames, "stride": stride, "ending": trial_ending(game, batch, sides)}
     return describe(game, rules, names, trial.trial) | played
 
 

@@ -1,16 +1,33 @@
-"""`simplerace check`."""
+"""`simplerace check`, and the checks of a bot: the protocol's awkward cases, and its speed."""
 
+import asyncio
+import logging
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.checks.bots import check_bot
+from simplerace_cli.checks import Report, protocol_cases
 from simplerace_cli.checks.games import check_game
+from simplerace_cli.checks.protocol_cases import Actions, Case, Mistake, ScriptedServer
+from simplerace_cli.practice import launching, playing
 from simplerace_cli.practice.launching import BotFailed
+from simplerace_cli.practice.runs import NO_DEADLINE
 from simplerace_cli.terminal import GameName, note, print_check, say
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games.game import Game
 from simplerace_league import settings
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.messages import Play
+from simplerace_server.launch.starting import Program
+from simplerace_server.play.practice import plan
+
+log = logging.getLogger(__name__)
+TIMEOUT_SECONDS = 5.0
+SPEED_TRIALS = 10
+SPEED_STEPS = 300
 
 
 def check(
@@ -62,3 +79,92 @@ def check(
     except BotFailed as failure:
         note(failure.output)
         raise
+
+
+def check_bot(bot: str, game: Game, cap_ms: float, report: Report) -> None:
+    with ExitStack() as cleanup:
+        program = launching.find_program(bot, game.name, cleanup)
+        if program.waits_for:
+            raise UserError(
+                "bot_not_launchable",
+                "check must start the bot itself, which it cannot do for legacy:PORT",
+                "try that client with `simplerace race` instead",
+            )
+        launching.run_until_signalled(_check(program, game, cap_ms, report))
+
+
+async def _check(program: Program, game: Game, cap_ms: float, report: Report) -> None:
+    await launching.build(program)
+    usual: Actions | None = None
+    for case in protocol_cases.CASES_FOR[program.protocol]:
+        name = case.__name__.replace("_", " ")
+        try:
+            actions = await _try_case(program, game, case)
+            if case is protocol_cases.plain:
+                usual = actions if actions == await _try_case(program, game, case) else None
+            if usual and actions != usual[: len(actions)]:
+                raise Mistake("it drove the same trial differently from before")
+        except Mistake as mistake:
+            has_remedy = program.protocol and case is protocol_cases.plain
+            report(False, f"{name}: {mistake}." + ("" if has_remedy else f"\n    {case.__doc__}"))
+            raise UserError(
+                "check_failed",
+                f"{program.name} failed the case '{name}'",
+                "the line that begins with NO says why",
+            ) from None
+        report(True, name)
+    if usual is None:
+        report(None, "It acts at random, so its drives could not be compared with each other.")
+    await _time(program, game, cap_ms, report)
+
+
+async def _try_case(program: Program, game: Game, case: Case) -> Actions:
+    async with launching.started(program, debug=False) as bot:
+        process = bot.process
+        reader, writer = await launching.wait_for_hello(program, bot, bot.streams(), debug=False)
+        try:
+            with closing(writer):
+                server = ScriptedServer(game, reader, writer, TIMEOUT_SECONDS)
+                actions = await protocol_cases.run_case(case, server, bot.token)
+            if program.protocol == "legacy":  # those protocols do not say how a client ends
+                return actions
+            await asyncio.wait([process.exit], timeout=TIMEOUT_SECONDS)
+            if not process.exit.done():
+                end = (
+                    "the end of its input"
+                    if program.protocol
+                    else "the message done and the end of its connection"
+                )
+                raise Mistake(f"it kept running after {end}; make it exit there")
+            if code := process.exit.result():
+                raise Mistake(f"it exited with code {code} after its last trial; exit with code 0")
+        except Mistake:
+            await process.wait_for_output(launching.FINAL_OUTPUT_SECONDS)
+            if process.log.size:
+                log.info("%s", process.log.text().rstrip()[-2000:])
+            if fault := process.gateway_fault:
+                raise Mistake(fault.message) from None
+            raise
+    return actions
+
+
+async def _time(program: Program, game: Game, cap_ms: float, report: Report) -> None:
+    opponent = next(iter(game.house_bots)) if game.seats > 1 else None
+    request = Play(opponent=opponent, trials=SPEED_TRIALS, rules={"steps": SPEED_STEPS})
+    planned = plan(game, request, [program.name])
+    planned = planned._replace(match=replace(planned.match, cap=NO_DEADLINE))
+    (outcome,), _ = await playing.play_locally([program], planned, [], debug=False)
+    speed = outcome.ms_a_step or 0
+    share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
+    if speed > cap_ms:
+        report(
+            False, f"speed: {share}.\n    In that league it would be late, and lose those steps."
+        )
+        raise UserError(
+            "bot_too_slow",
+            f"{program.name} is too slow for the cap of {cap_ms:g} ms",
+            "make it do less in each step",
+        )
+    report(True, f"speed: {share}")
+    if speed > cap_ms / 2:
+        report(None, "On a slower machine it could be late. Aim for half the cap.")

@@ -91,7 +91,10 @@ def _play(
     is_whole: bool = False,
     watch: Callable[[Batch], object] = lambda _: None,
 ) -> list[Record]:
-    """The seats that no house bot has act at random, unless they are idle."""
+    """Play and record trials.
+
+    The seats that no house bot has act at random, unless they are idle.
+    """
     rules, records = game.rules({}), []
     if not is_whole and game.rules_type().steps > SHORT_STEPS:
         rules = rules._replace(
@@ -236,7 +239,10 @@ def lanes_do_not_matter(game: Game) -> None:
 
 
 def the_seats_are_fair(game: Game) -> None:
-    """A gap must be both far beyond chance, and over a twentieth of the scores."""
+    """Check that no seat has an advantage.
+
+    A gap must be both far beyond chance, and over a twentieth of the scores.
+    """
     trials = _trials(game, FAIRNESS_STEPS // len(game.house_bots), most=400)
     for name in game.house_bots if game.seats > 1 else ():
         first, *others = _scores(game, trials, [name] * game.seats)

@@ -7,13 +7,13 @@ from copy import copy
 from functools import cache
 from itertools import chain
 
-from simplerace_cli.practice.streams import next_message, read
+from simplerace_cli.practice.relay import next_message, read
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
-from simplerace_server.play.frames import Frames
+from simplerace_server.play.frames import FrameCodec
 from simplerace_server.play.practice import welcome
 
 STEPS = 120
@@ -48,7 +48,7 @@ class ScriptedServer:
         timeout: float,
     ) -> None:
         self.game, self._reader, self._writer, self._timeout = game, reader, writer, timeout
-        self._frames, self._buffer, self._tick = Frames(game), bytearray(), FIRST_TICK
+        self._frames, self._buffer, self._tick = FrameCodec(game), bytearray(), FIRST_TICK
         self._codec: Msgpack | JsonLines
         self._unsent: list[bytes] = []
         self.lanes = 1

@@ -1,19 +1,21 @@
 """`simplerace compare`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import ceil
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Option
 
 from simplerace_cli import replays
 from simplerace_cli.practice import options as flags
-from simplerace_cli.practice import reports
-from simplerace_cli.practice.comparison import Comparison, Paired, compare_bots
+from simplerace_cli.practice import runs
 from simplerace_cli.practice.options import command_for_trial
 from simplerace_cli.practice.runs import Result
+from simplerace_cli.practice.scores import print_seed
 from simplerace_cli.terminal import (
     GameName,
     print_csv,
@@ -25,9 +27,76 @@ from simplerace_cli.terminal import (
 )
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.messages import MAX_TRIALS, to_wire
+from simplerace_protocol.messages import MAX_TRIALS, Estimate, Play, to_wire
+from simplerace_server.play.scoring import estimate, overall
 
 TRIALS_LISTED = 6
+
+
+class Paired(NamedTuple):
+    trial: int
+    condition: str
+    a: float
+    b: float
+
+    @property
+    def difference(self) -> float:
+        return self.a - self.b
+
+
+class Comparison(NamedTuple):
+    trials: Sequence[Paired]
+    conditions: Mapping[str, Estimate]  # of A's score less B's
+    difference: Estimate
+    verdict: Literal["a", "b", "same", "unclear"]  # the first two name the better bot
+
+    def trials_needed(self) -> int:
+        """Estimate the trials in each condition that would show a difference of this size."""
+        ratio = (self.difference.ci95 or 0) / max(abs(self.difference.mean), 1e-9)
+        # Four times the trials halve the interval. Twice that many leave room for bad luck.
+        return 10 * ceil(2 * len(self.trials) / len(self.conditions) * ratio**2 / 10)
+
+    def most_different(self, count: int) -> list[Paired]:
+        """Pick the trials that differ most, in turn from those in which A and B scored more."""
+        by_size = sorted(self.trials, key=lambda each: -abs(each.difference))
+        sides = [[each for each in by_size if sign * each.difference > 0] for sign in (1, -1)]
+        in_turn = [side[at] for at in range(count) for side in sides if at < len(side)]
+        return sorted(in_turn[:count], key=lambda each: -abs(each.difference))
+
+
+def compare_trials(trials: Sequence[Paired], *, higher_wins: bool) -> Comparison:
+    """Compare two bots trial by trial.
+
+    Luck that both bots share in a trial cancels out of its difference.
+    """
+    conditions = {
+        name: estimate([each.difference for each in trials if each.condition == name])
+        for name in dict.fromkeys(each.condition for each in trials)
+    }
+    whole = overall(list(conditions.values()))
+    if not any(each.difference for each in trials):
+        return Comparison(trials, conditions, whole, "same")
+    if whole.ci95 is None or abs(whole.mean) <= whole.ci95:
+        return Comparison(trials, conditions, whole, "unclear")
+    return Comparison(trials, conditions, whole, "a" if (whole.mean > 0) == higher_wins else "b")
+
+
+def compare_bots(
+    a: str, b: str, request: Play, options: runs.Options
+) -> tuple[Comparison, list[Result]]:
+    """Play two bots on the same trials, and compare them.
+
+    The request must have a seed. B's replay gets -b in its name.
+    """
+    runs.require_bots([a, b], options.game)
+    replay = options.replay and options.replay.with_stem(f"{options.replay.stem}-b")
+    first = runs.run([a], request, options)
+    second = runs.run([b], request, replace(options, replay=replay))
+    trials = [
+        Paired(one.trial, first.match.condition_of(one.trial) or "", one.score, other.score)
+        for one, other in zip(first.outcomes[0].trials, second.outcomes[0].trials, strict=True)
+    ]
+    return compare_trials(trials, higher_wins=options.game.higher_wins), [first, second]
 
 
 def compare(
@@ -95,7 +164,10 @@ def compare(
 
 
 def _names(results: Sequence[Result], typed: list[str]) -> list[str]:
-    """Two versions of a bot often have one name, in different folders."""
+    """Choose names that tell the bots apart.
+
+    Two versions of a bot often have one name, in different folders.
+    """
     short = [each.bots[0].name for each in results]
     return next(names for names in (short, typed, ["A", "B"]) if names[0] != names[1])
 
@@ -159,4 +231,4 @@ def _print(found: Comparison, results: Sequence[Result], names: list[str]) -> No
             scores = f"{names[0]} scored {each.a:g} and {names[1]} {each.b:g}"
             say(f"  In trial {each.trial} ({each.condition}), {scores}:")
             say(f"    {command_for_trial(results[0].match.seed, each.trial)}")
-    reports.print_seed(results[0].outcomes[0].done)
+    print_seed(results[0].outcomes[0].done)

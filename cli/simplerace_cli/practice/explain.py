@@ -9,13 +9,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from simplerace_cli.practice import options as flags
-from simplerace_cli.practice import reports
-from simplerace_cli.practice.explaining import explain_bot
+from simplerace_cli.practice import runs
+from simplerace_cli.practice.scores import print_seed
 from simplerace_cli.terminal import GameName, has_web, out, say
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import has_extra
+from simplerace_protocol.messages import Play
+from simplerace_server.play import explanation
 from simplerace_server.play.explanation import Explanation
 from simplerace_server.play.replay import Replay
 
@@ -74,7 +77,7 @@ def explain(
         print(json.dumps(_as_json(found, own.match.seed)))
         return
     _print(options.game, found, page)
-    reports.print_seed(own.outcomes[0].done)
+    print_seed(own.outcomes[0].done)
     if page and out.is_terminal and not html:
         webbrowser.open(page.as_uri())
 
@@ -112,9 +115,8 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         say(f"   Your bot spends {steps} spends {each.rival_steps:.0f}.")
         say(f"   {each.advice}")
         if each.moment:
-            say(
-                f"   Watch it in trial {each.moment.trial}{watch(each.moment.trial, each.moment.step)}"
-            )
+            where = watch(each.moment.trial, each.moment.step)
+            say(f"   Watch it in trial {each.moment.trial}{where}")
     if found.rival and found.rest >= 0.5:
         rest = game.words.amount(round(found.rest, 1))
         say(f"\nIt loses another {rest} in ordinary driving, such as the way that it turns.")
@@ -123,3 +125,28 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."
         say(" ".join([f"  {scored}", *trial.ending]))
     say(f"\nThe plots and these moments are in {page}" if page else "")
+
+
+def explain_bot(
+    bot: str, rival: str | None, request: Play, options: runs.Options
+) -> tuple[Explanation, runs.Result]:
+    """Play a bot and a stronger one on the same trials, to find where the first loses points.
+
+    The request must have a seed, and the options must ask for a record.
+    """
+    game = options.game
+    if rival and not game.faults:
+        raise UserError(
+            "conflicting_options",
+            f"in {game.name}, explain shows only a bot's worst trials, and compares it with "
+            "no other bot",
+            "leave out --beside",
+        )
+    if game.faults and not rival and has_extra("fast"):
+        rival = game.faults.strong_rival
+    runs.require_bots([rival] if rival else [], game)
+    own = runs.run([bot], request, options)
+    rivals_replay = runs.run([rival], request, options).replay() if rival else None
+    late_steps = {each.trial: each.late_steps for each in own.outcomes[0].trials}
+    game.compile(own.match.steps)
+    return explanation.explain(own.replay(), late_steps, rivals_replay), own

@@ -11,7 +11,7 @@ from simplerace_cli.practice.workers import Advance, Worker
 from simplerace_games.threads import cores
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.match import Block, Match
-from simplerace_server.play.practice import Outcome, Plan
+from simplerace_server.play.practice import BotResult, Plan
 from simplerace_server.play.replay import RecordedTrial, Recorder
 from simplerace_server.play.scoring import summarise
 
@@ -19,7 +19,7 @@ MIN_STEPS_PER_JOB = 10_000 if workers.FORKS else 250_000
 
 
 class Played(NamedTuple):
-    outcomes: list[Outcome]  # one a bot
+    outcomes: list[BotResult]  # one a bot
     recorded: list[RecordedTrial]
     printed: int  # bytes, by the first bot
     most_lanes: int
@@ -129,7 +129,7 @@ def _joined(planned: Plan, parts: Sequence[Played]) -> Played:
         trials = [trial for each in own for trial in each.trials]
         done = summarise(planned.match, trials, standard=planned.standard)
         times = [each.ms_a_step * len(each.trials) for each in own if each.ms_a_step is not None]
-        outcomes.append(Outcome(done, trials, sum(times) / len(trials) if times else None))
+        outcomes.append(BotResult(done, trials, sum(times) / len(trials) if times else None))
     return Played(
         outcomes,
         [trial for part in parts for trial in part.recorded],

@@ -153,7 +153,10 @@ async def wait_for_hello(
 
 
 def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
-    """A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever."""
+    """Run the work on a new event loop.
+
+    A kill or a closed terminal acts as Ctrl-C does, or a stuck bot would run on for ever.
+    """
 
     async def cancellable() -> Result:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
@@ -172,5 +175,5 @@ def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
 
 
 def command_line(words: list[str]) -> str:
-    """Quoted for this system's shell."""
+    """Join words into a command, quoted for this system's shell."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

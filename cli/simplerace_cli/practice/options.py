@@ -120,7 +120,10 @@ def options(
 
 
 def request(game: Game, changes: list[str] | None, map_file: str | None, **keys: Any) -> Play:
-    """The request always has a seed, except in a room, where the server chooses one."""
+    """Make a request from the flags.
+
+    The request always has a seed, except in a room, where the server chooses one.
+    """
     if keys["seed"] is None and not keys.get("room"):
         if keys.get("trial") is not None:
             raise UserError(

@@ -23,13 +23,13 @@ from simplerace_server.launch.processes import Process
 from simplerace_server.launch.starting import Program
 from simplerace_server.play import practice
 from simplerace_server.play.match import Match, Player, Watcher
-from simplerace_server.play.practice import Outcome, Plan
+from simplerace_server.play.practice import BotResult, Plan
 
 log = logging.getLogger(__name__)
 
 
 def compile_rules(game: Game, steps: float) -> None:
-    """Explains the wait, if there is one."""
+    """Compile the game's rules, and explain the wait if there is one."""
     timer = threading.Timer(3, log.info, ["Compiling. This is slow only the first time."])
     timer.start()
     try:
@@ -59,7 +59,7 @@ class StepCounter(Watcher):
 
 async def play_locally(
     bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
-) -> tuple[list[Outcome], int]:
+) -> tuple[list[BotResult], int]:
     """Each bot's outcome, and how many bytes the first printed. A house bot needs no process."""
     game, clock = planned.match.game, Clock()
     async with AsyncExitStack() as stack:
@@ -103,7 +103,7 @@ async def play_on_server(
     lanes: int,
     advance: Advance,
     debug: bool,
-) -> Outcome:
+) -> BotResult:
     play = request.model_dump(exclude_unset=True, exclude={"seed"})
     play["seed"] = None if request.seed is None else hex(request.seed)
     teams_token = os.environ.get("SIMPLERACE_TOKEN") or None
@@ -130,7 +130,7 @@ async def play_on_server(
                 await process.wait_for_output(FINAL_OUTPUT_SECONDS)
                 raise _failure(bot, process, fault, None) from None
             await process.wait_for_output(FINAL_OUTPUT_SECONDS)
-            outcomes.append(Outcome(done, reader.trials))
+            outcomes.append(BotResult(done, reader.trials))
     return outcomes[0]
 
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
-from simplerace_cli.practice.streams import next_message, read
 from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.errors import UserError
@@ -18,7 +17,10 @@ class Relay:
     def __init__(
         self, to: Address, changes: Message, max_lanes: int, on_message: Callable[[Message], None]
     ) -> None:
-        """`changes` replace keys of the bot's hello. `on_message` sees what the server sends."""
+        """Make a relay to this server.
+
+        `changes` replace keys of the bot's hello. `on_message` sees what the server sends.
+        """
         self._to, self._changes, self._max_lanes = to, changes, max_lanes
         self._on_message = on_message
 
@@ -45,7 +47,7 @@ class Relay:
         from_bot: asyncio.StreamReader,
         to_bot: asyncio.StreamWriter,
     ) -> Message:
-        """Returns `done`, or raises the server's error."""
+        """Pass messages both ways, and return `done` or raise the server's error."""
         host, port, tls = self._to.host, self._to.port, self._to.tls
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
@@ -98,3 +100,21 @@ async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
     with closing(writer), suppress(Fault):
         while (data := await read(reader)) and not writer.is_closing():
             writer.write(data)
+
+
+async def next_message(
+    reader: asyncio.StreamReader, codec: Msgpack | JsonLines, buffer: bytearray
+) -> Message | None:
+    """Read the next message, or None once the peer has gone."""
+    while (message := codec.take(buffer)) is None:
+        if not (data := await read(reader)):
+            return None
+        buffer += data
+    return message
+
+
+async def read(reader: asyncio.StreamReader) -> bytes:
+    try:
+        return await reader.read(MAX_SERVER_BYTES)
+    except OSError:
+        return b""

@@ -19,7 +19,7 @@ from simplerace_protocol.messages import MAX_STEP_MS, Play
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.match import Match
-from simplerace_server.play.practice import Outcome, Plan, plan
+from simplerace_server.play.practice import BotResult, Plan, plan
 from simplerace_server.play.replay import RecordedTrial, Replay, replay_of
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Options:
 class Result(NamedTuple):
     bots: list[Program]
     match: Match
-    outcomes: list[Outcome]  # one for each bot
+    outcomes: list[BotResult]  # one for each bot
     recorded: list[RecordedTrial]
     printed: int  # bytes, by the first bot
 
@@ -63,7 +63,10 @@ def require_bots(names: Sequence[str], game: Game) -> None:
 def run(
     bots: list[str], request: Play, options: Options, report: Report = lambda _: None
 ) -> Result:
-    """`report` is called as soon as the result is known, before the check on one lane."""
+    """Find, build and play the bots.
+
+    `report` is called as soon as the result is known, before the check on one lane.
+    """
     _check_options(request, options)
     if any(bot.startswith("legacy:") for bot in bots):  # these start slowly, and pause
         request = request.model_copy(update={"step_ms": 1000.0, "reserve_ms": 10_000.0})

@@ -58,7 +58,10 @@ class Worker(Generic[Result]):
         return result
 
     def stop(self) -> None:
-        """Stop all before joining any: a later fork holds the pipes of the earlier ones open."""
+        """Ask it to stop.
+
+        Stop all before joining any: a later fork holds the pipes of the earlier ones open.
+        """
         with self._pipe, suppress(OSError):
             self._pipe.send(None)
 

@@ -11,8 +11,7 @@ from simplerace_league.contest.entries import VersionState, why_refused
 from simplerace_league.contest.ranking import BriefScore, Score
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.records import Entry, Run, Status, Team, TrialScore
-from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.sandbox.languages import known_languages
 from simplerace_league.settings import Limits
 from simplerace_league.store.folder import League

@@ -22,7 +22,8 @@ from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch import bundle, kits
+from simplerace_server.launch import bundle
+from simplerace_server.launch import starters as kits
 
 Sources = dict[str, Callable[[], Source]]  # read only when their turn comes
 

@@ -25,7 +25,8 @@ from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.clock import Clock, run_loop
-from simplerace_server.launch import bundle, kits
+from simplerace_server.launch import bundle
+from simplerace_server.launch import starters as kits
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Block, Match, Player, play

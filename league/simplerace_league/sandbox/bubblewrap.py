@@ -5,6 +5,12 @@ import os
 import secrets
 import shutil
 import site
+import stat
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -12,10 +18,14 @@ from typing import NamedTuple
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import OlderProtocol
 from simplerace_league.sandbox import game_files
-from simplerace_league.sandbox.interpreter import Interpreter, describe
-from simplerace_league.sandbox.toolchains import toolchain_folders
-from simplerace_league.settings import Limits, Settings
+from simplerace_league.settings import FILE, Limits, Settings
+from simplerace_protocol.errors import UserError
 from simplerace_server.launch.bundle import Manifest
+
+_DESCRIBE = """
+import json, sys
+print(json.dumps([sys.version_info[:3], [sys.prefix, sys.base_prefix], sys.path]))
+"""
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
 SYSTEM_SETTINGS = [
@@ -49,6 +59,51 @@ HOSTED_VARIABLES = {
     "PYTHONUNBUFFERED": "1",  # a bot that is killed would lose its buffer
     "SIMPLERACE_HOSTED": "1",
 }
+
+_OPEN_TO_ALL = stat.S_IROTH | stat.S_IXOTH
+
+
+class Interpreter(NamedTuple):
+    executable: str
+    version: str
+    prefixes: list[str]
+    package_folders: list[str]
+
+    @property
+    def packages(self) -> dict[str, str]:
+        """Each package's name and version. Only people ask for this, so no job waits for it."""
+        return _packages_in(tuple(self.package_folders))
+
+
+@cache
+def _packages_in(folders: tuple[str, ...]) -> dict[str, str]:
+    found = {each.name: each.version for each in distributions(path=list(folders))}
+    return dict(sorted(found.items(), key=lambda each: str(each[0]).lower()))
+
+
+@cache
+def describe(python: str | None) -> Interpreter:
+    """Ask a Python about itself. `python` is the setting: a path, or None for the league's own."""
+    found = shutil.which(str(Path(python).expanduser())) if python else sys.executable
+    remedy = "in league.toml, set python to the full path of Python 3.11 or later"
+    if not found:
+        raise UserError("bad_python", f"there is no program {python!r}", remedy)
+    executable = str(Path(found).absolute())  # resolving a link would leave its venv
+    try:
+        output = subprocess.run(
+            [executable, "-E", "-P", "-c", _DESCRIBE],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+            timeout=60,
+        ).stdout
+        version, prefixes, paths = json.loads(output)
+    except (OSError, ValueError, subprocess.SubprocessError):
+        raise UserError(
+            "bad_python", f"{executable} does not run as a recent Python", remedy
+        ) from None
+    folders = [path for path in paths if path.endswith(("site-packages", "dist-packages"))]
+    return Interpreter(executable, ".".join(map(str, version)), prefixes, folders)
 
 
 class Host(NamedTuple):
@@ -93,7 +148,10 @@ def command(
     *,
     any_bot: bool = False,
 ) -> list[str]:
-    """`lines` are to become the standard input and output of a bot that reads lines."""
+    """Make the bwrap command.
+
+    `lines` are to become the standard input and output of a bot that reads lines.
+    """
     python, limits = describe(host.python), host.limits
     as_root = os.geteuid() == 0
     files = game_files.written_files(host.game, host.shows_game_source)
@@ -140,7 +198,10 @@ def command(
 
 
 def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[str]:
-    """Never a whole prefix or checkout: the league or other entries may lie in one."""
+    """Make the arguments that show a bot its files.
+
+    Never a whole prefix or checkout: the league or other entries may lie in one.
+    """
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [
         *map(Path, SYSTEM),
@@ -188,7 +249,7 @@ def _folder_of(package: str) -> Path:
 
 
 def _installed_bots(python: Interpreter) -> list[Path]:
-    """Ours, and those of the other Pythons whose files a bot can read."""
+    """Find the built-in bots in our Python, and in the others whose files a bot can read."""
     folders = [*map(Path, python.package_folders)]
     for prefix in (*python.prefixes, "/usr", "/usr/local"):
         folders += Path(prefix).glob("lib*/python*/*-packages")
@@ -222,3 +283,51 @@ def environment(host: Host, token: str) -> dict[str, str]:
         "SIMPLERACE_TOKEN": token,
         **HOSTED_VARIABLES,
     }
+
+
+def toolchain_folders(names: Sequence[str], league_folder: Path) -> list[Path]:
+    """Check and resolve the setting `toolchains`.
+
+    They are checked at each launch, as a link can change and a worker has its own files.
+    """
+    folders = []
+    for name in names:
+        path = os.path.expanduser(name)  # noqa: PTH111, as Path raises for an unknown user
+        _check_toolchain(name, Path(path), league_folder.resolve())
+        folders.append(Path(path).resolve())
+    return folders
+
+
+def _check_toolchain(name: str, path: Path, league_folder: Path) -> None:
+    def refusal(cause: str, remedy: str) -> UserError:
+        return UserError("bad_toolchain", f"in {FILE}, the toolchain {name!r:.200} {cause}", remedy)
+
+    if not path.is_absolute():
+        raise refusal("is not a full path", "begin it with / or ~/")
+    if not os.access(path, os.R_OK | os.X_OK) or not path.is_dir():
+        raise refusal(
+            "is not a folder that the league can read", "correct the path, or take it out"
+        )
+    folder = path.resolve()
+    if league_folder.is_relative_to(folder) or folder.is_relative_to(league_folder):
+        raise refusal("would show bots the league's files", "keep the two in separate folders")
+    if Path.home().resolve().is_relative_to(folder):
+        raise refusal(
+            "would show bots your whole home folder", "name only the compiler's own folder"
+        )
+    if os.pathsep in str(folder):
+        raise refusal(f"cannot go on the PATH, as it has a {os.pathsep!r}", "rename the folder")
+    if not (folder / "bin").is_dir():
+        raise refusal(
+            "has no folder bin",
+            "name the folder above the compiler's bin, which `rustc --print sysroot` or "
+            "`go env GOROOT` prints",
+        )
+    if (folder / "bin/rustup").exists():
+        raise refusal(
+            "holds only rustup's shortcuts, and perhaps your passwords",
+            "name the folder that `rustc --print sysroot` prints",
+        )
+    modes = [each.stat().st_mode & _OPEN_TO_ALL for each in (folder, folder / "bin")]
+    if os.geteuid() == 0 and modes != [_OPEN_TO_ALL] * 2:
+        raise refusal("is closed to other users, and each bot is one", "open it with chmod -R o+rX")

@@ -14,16 +14,14 @@ from simplerace_games import find_game
 from simplerace_games.game import counted
 from simplerace_league.records import finals_kind
 from simplerace_league.sandbox import languages, probe
-from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.sandbox.hosted_bot import HostedBot, Source
-from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.settings import FILE, Limits, Settings
 from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle, process_tree
 from simplerace_server.play.budget import Cap
-from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.lockstep import WALL_FACTOR, LockstepBot
 from simplerace_server.play.match import Block, Match, play
-from simplerace_server.play.metered import WALL_FACTOR
 
 _ISOLATION = """
 import json, os, socket

@@ -25,7 +25,7 @@ def _entries() -> Iterator[EntryPoint]:
 
 @cache
 def written_files(game_name: str, is_shown: bool) -> dict[str, str]:
-    """The bot's Python may not be ours, so the games are registered with it afresh."""
+    """Make the files that register the games with a bot's Python, which may not be ours."""
     files: dict[str, str] = {}
     for entry in _entries():
         if entry.dist and (is_ours(entry) or entry.name == game_name):
@@ -63,7 +63,7 @@ def shown_source(game_name: str) -> dict[str, Path]:
 
 
 def hidden_source(shown_game: str | None, package_folders: Sequence[str]) -> list[Path]:
-    """Of every plug-in, since next year's game may be installed too."""
+    """List the source of every plug-in to hide, since next year's game may be installed too."""
     plugins = [each for each in _entries() if not is_ours(each)]
     tops = {top for each in plugins for top in _top_names(each)}
     tops -= {top for each in plugins if each.name == shown_game for top in _top_names(each)}

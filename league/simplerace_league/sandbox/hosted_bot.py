@@ -10,25 +10,23 @@ from contextlib import AsyncExitStack, ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.sandbox import bubblewrap, seccomp, tracebacks, verdicts
-from simplerace_league.sandbox.bubblewrap import Descriptors, Host
-from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox import bubblewrap, seccomp, verdicts
+from simplerace_league.sandbox.bubblewrap import Descriptors, Host, describe
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.launch import bundle, legacy, process_tree, starting
-from simplerace_server.launch.lines.pipes import Pipes
+from simplerace_server.launch.pipes import Pipes
 from simplerace_server.launch.process_tree import ProcessTree
 from simplerace_server.launch.processes import CappedLog, Process
 from simplerace_server.launch.starting import Launched, LaunchFailed, Program, before_exit
-from simplerace_server.play.lockstep import LockstepBot
+from simplerace_server.play.budget import verdict_of
+from simplerace_server.play.lockstep import LockstepBot, MeteredBot
 from simplerace_server.play.match import Match, Player
-from simplerace_server.play.metered import MeteredBot
-from simplerace_server.play.pace import verdict_of
 from simplerace_server.play.practice import welcome
-from simplerace_server.play.realtime import RealtimeBot
+from simplerace_server.play.remote import RealtimeBot
 
 WATCH_SECONDS = 0.05
 SANDBOX_SECONDS = 60
@@ -61,7 +59,7 @@ class _Sandboxed(Process):
 
 class HostedBot:
     def __init__(self, source: Source, host: Host, stack: AsyncExitStack) -> None:
-        """Closing the stack ends every process of the bot."""
+        """Prepare a bot whose processes all end when the stack is closed."""
         self._source, self._host, self._stack = source, host, stack
         self._process: Process
         self._tree: ProcessTree | None = None
@@ -76,20 +74,20 @@ class HostedBot:
         return CappedLog() if self._process.log is self.build_log else self._process.log
 
     def logs(self) -> tuple[str, str]:
-        """Of the build and of the run. A stuck bot's stack keeps only the team's own frames."""
-        log, places = tracebacks.split_stack(self.run_log.text(), self._folder)
+        """The logs of the build and the run. A stuck bot's stack keeps only the team's frames."""
+        log, places = verdicts.split_stack(self.run_log.text(), self._folder)
         if places:
             log += "\nThe league ended the bot at " + "\n  called from ".join(places) + "\n"
         return self.build_log.text(), log
 
     @property
     def was_killed(self) -> bool:
-        """By something other than us, such as a host that is short of memory."""
+        """Whether something else killed it, such as a host that is short of memory."""
         ours = self._failure and self._failure.verdict in verdicts.ENDED_BY_THE_LEAGUE
         return self._process.exit.done() and self._process.exit.result() in KILLED and not ours
 
     async def seat(self, match: Match) -> Player:
-        """A bot that does not start is a player with a verdict already."""
+        """Build and start the bot. A bot that does not start is a player with a verdict already."""
         confined = self._source.archive and self._host.sandboxed
         program = Program("", self._source.command or [])
         if self._source.archive:
@@ -122,7 +120,10 @@ class HostedBot:
         return LockstepBot(connection, match)
 
     async def finish(self, done: Done) -> None:
-        """The bot gets a moment to end by itself, so that what it printed reaches its log."""
+        """Send `done`.
+
+        The bot gets a moment to end by itself, so that what it printed reaches its log.
+        """
         if self.connection:
             self.connection.send_model(done)
             self.connection.finish()
@@ -142,13 +143,16 @@ class HostedBot:
             self._tree.ask_for_stacks()
             await asyncio.wait([self._process.output_ended], timeout=1)
         log = (self.build_log if failure.verdict == "build_failed" else self.run_log).text()
-        places = tracebacks.split_stack(log, self._folder)[1]
+        places = verdicts.split_stack(log, self._folder)[1]
         if places and failure.verdict in verdicts.STUCK:
             return verdicts.stuck_at(failure, places[0])
         return verdicts.explained(failure, log, exit_code, self._folder, self._host)
 
     def _is_stuck(self) -> bool:
-        """Such a bot has had its time already, and would only burn more of it."""
+        """Say whether it timed out.
+
+        Such a bot has had its time already, and would only burn more of it.
+        """
         ended = self.connection.ended if self.connection else None
         fault = ended.result() if ended and ended.done() else None
         return fault is not None and verdict_of(fault) in verdicts.STUCK
@@ -237,7 +241,10 @@ class HostedBot:
             os.close(self._disk)
 
     def _kill(self) -> None:
-        """The sandbox's first process dies with bwrap, and the kernel then ends the rest."""
+        """Kill bwrap.
+
+        The sandbox's first process dies with bwrap, and the kernel then ends the rest.
+        """
         if not self._process.exit.done():
             with suppress(ProcessLookupError):
                 self._process.transport.kill()
@@ -263,7 +270,10 @@ class HostedBot:
 
 
 def _in_memory(data: bytes, stack: ExitStack) -> int:
-    """Unlike a temporary file, this leaves nothing behind after kill -9."""
+    """Put data in a file in memory.
+
+    Unlike a temporary file, this leaves nothing behind after kill -9.
+    """
     file = stack.enter_context(os.fdopen(os.memfd_create("simplerace"), "w+b"))
     file.write(data)
     file.seek(0)

@@ -56,7 +56,10 @@ async def try_languages(host: Host) -> list[LanguageCheck]:
 
 
 def known_languages(host: Host) -> dict[str, str]:
-    """Each with its program and version. It is empty until they are tried with these settings."""
+    """Read the languages that were found to work, each with its program and version.
+
+    There are none until they are tried with these settings.
+    """
     try:
         kept = json.loads((host.league_folder / FILE).read_bytes())
     except (OSError, json.JSONDecodeError):

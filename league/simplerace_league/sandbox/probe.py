@@ -9,9 +9,8 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from simplerace_games import find_game
-from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
-from simplerace_league.sandbox.interpreter import describe
 from simplerace_league.sandbox.verdicts import Failure
 from simplerace_server.launch import bundle, process_tree
 from simplerace_server.play.match import Match

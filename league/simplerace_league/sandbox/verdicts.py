@@ -1,14 +1,14 @@
 """What went wrong with a hosted bot: a stable code, and a sentence for its team."""
 
 import re
+from itertools import takewhile
 from pathlib import PurePath
 from typing import NamedTuple
 
-from simplerace_league.sandbox import tracebacks
-from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.interpreter import describe
+from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
+from simplerace_protocol.text import printable
 from simplerace_server.launch.processes import Process
 from simplerace_server.launch.starting import (
     LaunchFailed,
@@ -16,7 +16,12 @@ from simplerace_server.launch.starting import (
     explain_failed_start,
     how_to_connect,
 )
-from simplerace_server.play.pace import verdict_of
+from simplerace_server.play.budget import verdict_of
+
+MAX_EXCEPTION_CHARACTERS = 300
+_FRAME = re.compile(r'  File "(.{1,500})", line (\d{1,9})(?:,? in (.{1,100}))?')
+_STACK = re.compile(r"Stack \(most recent call first\):\n((?:  (?:File |\.\.\.|<).*\n)*)")
+_SDK_NOTE = re.compile(r"The bot failed in trial (\d{1,9}), step (\d{1,9})\.")
 
 # A bot often dies of a refused request before the league's watch sees the excess.
 _SIGNS_OF_LIMITS = {
@@ -27,6 +32,46 @@ _SIGNS_OF_LIMITS = {
 }
 ENDED_BY_THE_LEAGUE = set(_SIGNS_OF_LIMITS)
 STUCK = ("timeout", "never_connected")
+
+
+class Raised(NamedTuple):
+    exception: str  # its type and message
+    place: str | None
+    moment: str | None
+    is_last: bool  # if not, the bot may have handled it
+
+
+def last_exception(log: str, folder: PurePath) -> Raised | None:
+    lines = log.rstrip().split("\n")
+    note = _SDK_NOTE.fullmatch(lines[-1])
+    moment = f"step {note[2]} of trial {note[1]}" if note else None
+    lines = lines[:-1] if note else lines
+    frame = max((at for at, line in enumerate(lines) if _FRAME.match(line)), default=len(lines))
+    at = next((at for at in range(frame, len(lines)) if not lines[at].startswith(" ")), None)
+    if note and lines and at != len(lines) - 1 and re.match(r"\w+Error: ", lines[-1]):
+        at = len(lines) - 1  # the SDK's own complaints have no frames
+    if at is None:
+        return None
+    frames = takewhile(lambda line: line.startswith(" "), reversed(lines[:at]))
+    place = next(iter(_own_places(list(frames), folder)), None)
+    is_last = bool(note) or at == len(lines) - 1
+    return Raised(lines[at][:MAX_EXCEPTION_CHARACTERS].rstrip("."), place, moment, is_last)
+
+
+def split_stack(log: str, folder: PurePath) -> tuple[str, list[str]]:
+    """The log without what faulthandler printed, and the team's frames in that, innermost first."""
+    stack = next(iter(_STACK.findall(log)), "")
+    unescaped = printable(stack.encode().decode("unicode_escape", "replace"))
+    return _STACK.sub("", log), _own_places(unescaped.split("\n"), folder)
+
+
+def _own_places(lines: list[str], folder: PurePath) -> list[str]:
+    return [
+        f"{PurePath(frame[1]).relative_to(folder).as_posix()}, line {frame[2]}"
+        + (f", in {frame[3]}" if frame[3] not in (None, "<module>") else "")
+        for frame in filter(None, map(_FRAME.match, lines))
+        if PurePath(frame[1]).is_relative_to(folder)
+    ]
 
 
 class Failure(NamedTuple):
@@ -84,7 +129,7 @@ def explained(
     if failure.verdict not in ("build_failed", "start_failed", "closed") or exit_code == 0:
         return failure
     # Python exits with 1 after an exception that nothing handled.
-    raised = tracebacks.last_exception(log, folder) if exit_code == 1 else None
+    raised = last_exception(log, folder) if exit_code == 1 else None
     last_output = raised.exception if raised and raised.is_last else log[-4000:]
     for verdict, signs in _SIGNS_OF_LIMITS.items():
         if host.sandboxed and re.search(signs, last_output):
@@ -92,7 +137,7 @@ def explained(
     return Failure(failure.verdict, _of_exception(failure, raised, host)) if raised else failure
 
 
-def _of_exception(failure: Failure, raised: tracebacks.Raised, host: Host) -> str:
+def _of_exception(failure: Failure, raised: Raised, host: Host) -> str:
     place = f" ({raised.place})" if raised.place else ""
     if not raised.is_last:
         return (

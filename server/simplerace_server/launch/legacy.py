@@ -27,7 +27,7 @@ def gateway_command(game: str, name: str) -> list[str]:
 
 
 def open_port(game: str, *, usual: bool) -> socket.socket:
-    """Open before either program starts, since most old clients try to connect only once."""
+    """Open the client's port before it starts, since most old clients try to connect only once."""
     if sys.platform == "win32":
         raise UserError(
             "unsupported_system",

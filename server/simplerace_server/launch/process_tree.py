@@ -20,7 +20,10 @@ class ProcessTree:
         self.threads = 0
 
     def cpu_seconds(self) -> float:
-        """Known processes' clocks cost a microsecond each; finding new ones costs hundreds."""
+        """Add up the tree's CPU time.
+
+        Known processes' clocks cost a microsecond each; finding new ones costs hundreds.
+        """
         self.scan_if_due()
         for pid, seconds in self._living.items():
             try:  # noqa: SIM105 (every step comes through here)
@@ -52,7 +55,10 @@ class ProcessTree:
         return False
 
     def ask_for_stacks(self) -> None:
-        """The Python SDK answers this signal, and other programs ignore it."""
+        """Signal each process to print its stack.
+
+        The Python SDK answers this signal, and other programs ignore it.
+        """
         self.scan()
         for pid in self._living:
             with suppress(OSError):
@@ -95,12 +101,15 @@ def _tasks(pid: int) -> list[str]:
 
 
 def _stat_fields(folder: str) -> list[bytes]:
-    """Those after the program's name, which may hold anything."""
+    """Read the fields of `stat` after the program's name, which may hold anything."""
     return _read(f"{folder}/stat").rpartition(b")")[2].split()
 
 
 def _read(path: str) -> bytes:
-    """Scans are frequent, and a `Path` and a file object would be most of their cost."""
+    """Read a file of /proc.
+
+    Scans are frequent, and a `Path` and a file object would be most of their cost.
+    """
     descriptor, data = os.open(path, os.O_RDONLY), b""
     try:
         while more := os.read(descriptor, 4096):

@@ -48,7 +48,7 @@ class Process(asyncio.SubprocessProtocol):
         self.gateway: Process | None = None  # through which it plays
 
     async def wait_for_output(self, seconds: float) -> None:
-        """A crashing bot closes its socket before it prints why."""
+        """Wait for its output to end. A crashing bot closes its socket before it prints why."""
         both = [each.output_ended for each in (self, self.gateway) if each]
         await asyncio.wait(both, timeout=seconds)
 

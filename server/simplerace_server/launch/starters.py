@@ -1,4 +1,4 @@
-"""Writing a starter bot from a language's template, and a game's columns and `starter`."""
+"""The SDKs, the starter bots and the game that `simplerace new` writes."""
 
 import math
 import re
@@ -7,9 +7,12 @@ from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
-from simplerace_games import DEFAULT_GAME
+from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.columns import Column
 from simplerace_games.game import Assignment, Game
+from simplerace_games.plugins import NAME, NAME_RULE
+from simplerace_games.registry import built_in_games
+from simplerace_protocol.errors import UserError
 
 
 class Syntax(NamedTuple):
@@ -104,7 +107,7 @@ _TAKEN = re.compile(
 
 
 def fill_templates(folder: Path, language: str, game: Game) -> dict[str, bytes]:
-    """Each NAME.in gives a file NAME."""
+    """Fill in a language's templates. Each NAME.in gives a file NAME."""
     syntax = SYNTAX[language]
     code = _Code(syntax, game)
     used = code.sensors_used or {next(iter(game.sensors))}
@@ -132,7 +135,10 @@ def fill_templates(folder: Path, language: str, game: Game) -> dict[str, bytes]:
 
 
 def _fill(template: str, parts: dict[str, str]) -> str:
-    """A part that is alone on its line is indented as that line is, or takes it away if empty."""
+    """Put the parts into a template.
+
+    A part that is alone on its line is indented as that line is, or takes it away if empty.
+    """
     lines = []
     for line in template.splitlines():
         if alone := re.fullmatch(r"(\s*)\$(\w+)", line):
@@ -205,7 +211,7 @@ class _Code:
             yield f"{assign.format(target, otherwise)}\nif {when} {{\n\t{target} = {value}\n}}"
 
     def _within(self, action: Column | None, text: str) -> str:
-        """An action that is computed is kept within its range."""
+        """Keep an action that is computed within its range."""
         value = self._expression(text)
         if not action or not _is_bounded(action) or not re.search("[A-Za-z]", text):
             return value
@@ -225,3 +231,62 @@ class _Code:
             self.sensors_used.add(word)
             return self._syntax.sensor.format(word)
         return self._syntax.function.format(name=word, title=word.title(), in_c=_IN_C[word])
+
+
+def kits() -> Path:
+    """Find the folder of the kits.
+
+    A wheel has them beside this package; a checkout, where their SDKs are.
+    """
+    checkout = Path(__file__).parents[3] / "clients"
+    return (
+        checkout if (checkout / "c/sdk").is_dir() else Path(__file__).parents[2] / "simplerace_kits"
+    )
+
+
+def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
+    """Make a starter bot's files, from a template unless one is written out."""
+    game, kit = find_game(game_name), kits() / language
+    if game.object_type and language != "python":
+        raise UserError(
+            "no_starter",
+            f"only Python has a starter for {game.name}, whose bots see a list of objects",
+            "use python, or read the objects with the SDK of Java, JavaScript or C, as the "
+            f"manual's page on {game.name} shows",
+        )
+    if game.python_starter and language == "python":
+        return {"bot.py": game.python_starter.read_bytes()}
+    files = _read(kit / "sdk") | _read(kit / "starter")
+    if files and game.name == DEFAULT_GAME:
+        return files
+    files.pop("model.txt", None)
+    return files | fill_templates(kit / "template", language, game)
+
+
+def game_files(name: str) -> dict[str, bytes]:
+    """A package with a small game, for its author to change."""
+    if not re.fullmatch(NAME, name):
+        raise UserError(
+            "bad_name",
+            f"the game is named after its folder, and {name!r:.60} is not a valid name",
+            f"use {NAME_RULE}",
+        )
+    if name in (game.name for game in built_in_games()):
+        raise UserError("name_taken", f"{name} is a built-in game", "choose another name")
+
+    def renamed(text: str) -> str:
+        module = f"{name.replace('-', '_')}_game"
+        return re.sub(r"example(_game)?", lambda found: module if found[1] else name, text)
+
+    files = _read(kits() / "game").items()
+    return {
+        renamed(path).removesuffix(".in"): renamed(text.decode()).encode() for path, text in files
+    }
+
+
+def _read(folder: Path) -> dict[str, bytes]:
+    return {
+        each.relative_to(folder).as_posix(): each.read_bytes()
+        for each in folder.rglob("*")
+        if each.is_file() and each.parent.name != "__pycache__"
+    }

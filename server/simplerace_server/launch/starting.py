@@ -18,10 +18,9 @@ from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
 from simplerace_server.launch import legacy
 from simplerace_server.launch.bundle import Manifest
-from simplerace_server.launch.lines import watching
-from simplerace_server.launch.lines.pipes import Pipes
-from simplerace_server.launch.lines.translator import Translator
+from simplerace_server.launch.pipes import Pipes, until_it_reads, watch
 from simplerace_server.launch.processes import CappedLog, Process, run_command
+from simplerace_server.launch.translator import Translator
 
 Result = TypeVar("Result")
 Phase = Literal["build", "start"]
@@ -49,7 +48,10 @@ class Program(NamedTuple):
 
     @property
     def needs_usual_port(self) -> bool:
-        """Outside a sandbox, only one such program can run at a time."""
+        """Whether it knows only its protocol's usual port.
+
+        Outside a sandbox, only one such program can run at a time.
+        """
         return self.protocol == "legacy" and legacy.PORT_VARIABLE not in self.run
 
 
@@ -162,10 +164,10 @@ class OnPipes(Launched):
     async def _connect(self, protocol: asyncio.Protocol) -> asyncio.Transport:
         translator, process, clock = self._translator, self.process, self._clock
         translator.begin(await self._pipes.connect(translator))
-        await watching.until_it_reads(translator, self._pipes, clock)
+        await until_it_reads(translator, self._pipes, clock)
         pid = process.transport.get_pid()
         self._watch = asyncio.create_task(
-            watching.watch(translator, pid, process.exit, clock, may_sleep=self._may_sleep)
+            watch(translator, pid, process.exit, clock, may_sleep=self._may_sleep)
         )
         translator.introduce(protocol, self._name, self.token)
         return translator
@@ -238,7 +240,10 @@ async def start(
 async def with_gateway(
     client: Process, port: socket.socket, program: Program
 ) -> AsyncIterator[Launched]:
-    """The gateway is no child of the client, so no meter of the client's CPU time sees it."""
+    """Run a gateway for a client of an older protocol.
+
+    The gateway is no child of the client, so no meter of the client's CPU time sees it.
+    """
     gateway = Program("", legacy.gateway_command(program.game, program.name or "bot"))
     async with start(gateway, stdin=port.fileno()) as launched:
         port.close()

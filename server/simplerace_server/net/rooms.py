@@ -26,7 +26,7 @@ class Rooms:
     async def meet(
         self, room: str, connection: Connection, game: Game
     ) -> tuple[Plan, list[Connection]] | None:
-        """The second to come gets the match to run, and the first gets None."""
+        """Pair two bots. The second to come gets the match to run, and the first gets None."""
         first = self._waiting.get(room)
         if first is None or first.connection.ended.done():
             await self._wait(room, connection, game)

@@ -1,28 +1,78 @@
-"""Accepts connections, and hands each to what its `hello` asks for."""
+"""Accepts connections within its limits, and hands each to what its `hello` asks for."""
 
 import asyncio
 import logging
 import ssl
 from collections import Counter
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from simplerace_games import find_game
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Hello
+from simplerace_protocol.messages import MAX_TRIALS, Hello
 from simplerace_server.clock import Clock
 from simplerace_server.connection import HELLO_SECONDS, Connection
-from simplerace_server.net.limits import LanePool, Limits
 from simplerace_server.net.rooms import Rooms
 from simplerace_server.play import practice
 from simplerace_server.play.match import Watcher
 
+WAIT_MINUTES = 10
+
 log = logging.getLogger(__name__)
 SHUTDOWN_SECONDS = 1
 HEADROOM = 200  # connections past a limit that may say hello, to be let in or told why not
+
+
+@dataclass(frozen=True)
+class ServerLimits:
+    connections: int = 2000
+    per_address: int = 600  # a class shares one
+    lanes: int = 10_000  # of practice, in flight
+    trials: int = MAX_TRIALS  # in a request
+    require_token: bool = False
+
+
+class LanePool:
+    """Practice matches of many lanes begin in the order in which they came, as lanes are free."""
+
+    def __init__(self, size: int) -> None:
+        self._free = size
+        self._queue: dict[asyncio.Future[None], int] = {}  # to its lanes
+
+    @asynccontextmanager
+    async def holding(self, lanes: int, connections: Sequence[Connection]) -> AsyncIterator[None]:
+        turn = asyncio.get_running_loop().create_future()
+        self._queue[turn] = lanes
+        try:
+            self._admit()
+            if not turn.done():
+                await self._wait(turn, connections)
+            yield
+        finally:
+            if self._queue.pop(turn, None) is None:
+                self._free += lanes
+            self._admit()
+
+    async def _wait(self, turn: "asyncio.Future[None]", connections: Sequence[Connection]) -> None:
+        reason = f"the server is busy; {len(self._queue) - 1} others were waiting before this bot"
+        waits = [each.wait_for(turn, reason, 60 * WAIT_MINUTES) for each in connections]
+        await asyncio.gather(*waits, return_exceptions=True)  # a bot that left waits no more
+        if not turn.done():
+            raise Fault(
+                "busy",
+                f"the server stayed busy for {WAIT_MINUTES} minutes",
+                "try again later, or use one lane, which never has to wait",
+            )
+
+    def _admit(self) -> None:
+        for turn, lanes in list(self._queue.items()):
+            if lanes > self._free:
+                return
+            self._free -= self._queue.pop(turn)
+            turn.set_result(None)
 
 
 async def listen(
@@ -40,7 +90,7 @@ class LeagueTeams(Protocol):
     async def knows(self, token: str) -> bool: ...
 
     async def serve(self, connection: Connection) -> bool:
-        """Returns False if the connection is no business of the league's."""
+        """Take the connection over, or return False if it is no business of the league's."""
 
 
 class Server:
@@ -48,9 +98,9 @@ class Server:
         self,
         clock: Clock | None = None,
         league: LeagueTeams | None = None,
-        limits: Limits | None = None,
+        limits: ServerLimits | None = None,
     ) -> None:
-        self.clock, self.limits = clock or Clock(), limits or Limits()
+        self.clock, self.limits = clock or Clock(), limits or ServerLimits()
         self._league = league
         self.is_stopping = False
         self.new_watcher: Callable[[], Watcher] = Watcher  # for each practice match
@@ -63,7 +113,7 @@ class Server:
     async def listen(
         self, host: str = "127.0.0.1", port: int = 0, tls: ssl.SSLContext | None = None
     ) -> int:
-        """Returns the port, which the system chooses if `port` is 0."""
+        """Listen for bots and return the port, which the system chooses if `port` is 0."""
         listener = await listen(self.new_connection, host, port, tls)
         self._listeners.append(listener)
         return int(listener.sockets[0].getsockname()[1])
@@ -174,7 +224,10 @@ class Server:
             _fail(connections)
 
     async def _run_in_turn(self, planned: practice.Plan, connections: list[Connection]) -> None:
-        """Only many lanes make a match wait, and then its steps go after all other work."""
+        """Play the match when its turn comes.
+
+        Only many lanes make a match wait, and then its steps go after all other work.
+        """
         match = planned.match
         longest = max(len(block.trials) for block in match.blocks)
         lanes = min(longest, match.lanes, self.limits.lanes, *(each.lanes for each in connections))

@@ -60,7 +60,7 @@ def start(game: Game) -> "asyncio.Task[None] | None":
 
 
 async def _fill_cache(game: Game) -> None:
-    """In another process, as a thread would take turns with the event loop for many seconds."""
+    """Compile in another process, as a thread would hold up the event loop for many seconds."""
     quiet = subprocess.DEVNULL  # whatever fails there fails again in `_load`, and is logged
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-P", "-c", FILL_CACHE, game.name, stdin=quiet, stdout=quiet, stderr=quiet
@@ -74,7 +74,10 @@ async def _fill_cache(game: Game) -> None:
 
 
 async def _load(game: Game) -> None:
-    """A collection that walked numba's objects would hold up real time, so none ever does."""
+    """Load the compiled rules.
+
+    A collection that walked numba's objects would hold up real time, so none ever does.
+    """
     gc.disable()
     try:
         await asyncio.to_thread(game.compile)

@@ -28,7 +28,7 @@ class Moment(NamedTuple):
     steps: int  # how long it lasts
 
 
-class Finding(NamedTuple):
+class FaultCost(NamedTuple):
     fault: str
     title: str
     advice: str
@@ -51,10 +51,10 @@ class Explanation:
     worst: list[WorstTrial]
     rival: str | None = None  # only if the game can tell faults
     rival_score: float = 0
-    findings: list[Finding] = field(default_factory=list)  # the costliest first
+    findings: list[FaultCost] = field(default_factory=list)  # the costliest first
 
     @property
-    def costly(self) -> list[Finding]:
+    def costly(self) -> list[FaultCost]:
         return [each for each in self.findings if each.cost >= LEAST_COST and each.moment]
 
     @property
@@ -99,7 +99,7 @@ def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = N
         # fault, these add up to the gap between the two scores.
         cost = share * theirs.score - rival_share * ours.score
         found.findings.append(
-            Finding(
+            FaultCost(
                 fault=name,
                 title=fault.title,
                 advice=fault.advice,
@@ -114,7 +114,10 @@ def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = N
 
 
 def _with_house_bot(replay: Replay, name: str) -> Replay:
-    """Its scores are not filled in, since playing it gives them."""
+    """Put a house bot in the first seat.
+
+    Its scores are not filled in, since playing it gives them.
+    """
     seat = Seat(name=name, house=name, score=0, verdict="ok")
     trials = [
         RecordedTrial(trial=each.trial, seats=[seat, *each.seats[1:]]) for each in replay.trials

@@ -12,7 +12,7 @@ from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import GROUPS, FrameLayout
 
 
-class Frames:
+class FrameCodec:
     def __init__(self, game: Game) -> None:
         self._actions, self._check_actions = game.actions, game.check_actions
         self._groups: dict[str, list[str]] = {group: [] for group in GROUPS}
@@ -72,6 +72,6 @@ class Frames:
 
 
 @cache
-def frames_of(game_name: str) -> Frames:
-    """One for all of a game's bots, which keeps it in the processor's cache."""
-    return Frames(find_game(game_name))
+def frames_of(game_name: str) -> FrameCodec:
+    """Get the codec that all of a game's bots share, which keeps it in the processor's cache."""
+    return FrameCodec(find_game(game_name))

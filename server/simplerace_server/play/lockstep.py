@@ -5,7 +5,8 @@ than its own length. So when the server or its host stalls, the bot pays next to
 """
 
 import asyncio
-from typing import Any
+import math
+from typing import Any, Protocol
 
 from simplerace_games.game import Rows
 from simplerace_protocol import Fault
@@ -13,13 +14,14 @@ from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import TrialResult
 from simplerace_server.clock import Timer
 from simplerace_server.connection import Connection
-from simplerace_server.play.budget import Budget
+from simplerace_server.play.budget import LONGEST_WAIT_SECONDS, Budget, Pace, SlowReplies, TooSlow
 from simplerace_server.play.match import Match
-from simplerace_server.play.pace import Pace, TooSlow
 from simplerace_server.play.remote import SILENCE_SECONDS, Remote
 
 SHORTEST_TICK = 0.001  # the grain of the event loop's timers
 LONGEST_TICK = 0.1
+
+WALL_FACTOR = 10  # a bot that sleeps, or is kept off the CPU, gets this many times its cap
 
 
 class LockstepBot(Remote):
@@ -145,12 +147,15 @@ class LockstepBot(Remote):
         self._fail(Fault("timeout", f"{what}, and {waited}", remedy))
 
     def _fail(self, fault: Fault) -> None:
-        """Sets the verdict at once, since the batch's results may be made next."""
+        """End the connection and set the verdict at once, since results may be made next."""
         self.connection.finish(fault)
         self._on_end(self.connection.ended)
 
     def _since_last_tick(self) -> float:
-        """Timers are always a little late, so only more than twice a tick counts as a stall."""
+        """Measure the time since the last tick, without stalls.
+
+        Timers are always a little late, so only more than twice a tick counts as a stall.
+        """
         return min(self._clock.now() - self._charged_until, 2 * self._tick_length)
 
     def _count_wait(self, seconds: float) -> None:
@@ -163,7 +168,10 @@ class LockstepBot(Remote):
         self._budget.spent += wall_seconds
 
     def _came_in_time(self) -> bool:
-        """By wall time, a reply in hand always did: it may have lain unread."""
+        """Say whether the reply was in time.
+
+        By wall time, a reply in hand always did: it may have lain unread.
+        """
         return True
 
     def _set_timer(self) -> None:
@@ -203,3 +211,87 @@ class LockstepBot(Remote):
         self._pace.late_steps += self._batch_lanes
         self._use_neutral_action()
         self._release()
+
+
+class Meter(Protocol):
+    def cpu_seconds(self) -> float: ...
+
+    def is_idle(self) -> bool:
+        """False while the bot runs, and also while it waits for a core."""
+
+
+class MeteredBot(LockstepBot):
+    """A bot whose CPU time can be read. The cap counts that, with wall time behind it."""
+
+    def __init__(self, connection: Connection, match: Match, meter: Meter) -> None:
+        super().__init__(connection, match)
+        self._meter = meter
+        self._at_first_start: float | None = None
+        self._reading = self._at_open = self._wall = self._wall_left = 0.0
+        self._idle_seconds = self._busy_seconds = 0.0  # seen since the unanswered frame
+
+    def _seconds_used(self) -> float:
+        return self._reading - (self._at_first_start or 0)
+
+    def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
+        if self._at_first_start is None:  # loading a model before hello is free
+            self._at_first_start = self._reading = self._meter.cpu_seconds()
+        super().start(trials, seat, sensors, actions)
+        self._wall_left = WALL_FACTOR * self._budget.reserve
+
+    def _open_wait(self) -> None:
+        # From the last reading, so that work done between steps is charged too.
+        self._at_open, self._wall = self._reading, 0.0
+        # Unused wall time carries over: a loaded host delays a few steps by a lot.
+        self._wall_left = max(0, self._wall_left) + WALL_FACTOR * self._budget.step
+        super()._open_wait()
+
+    def _charge(self, wall_seconds: float) -> None:
+        self._wall += wall_seconds
+        self._wall_left -= wall_seconds
+        self._reading = self._meter.cpu_seconds()
+        self._budget.spent = self._reading - self._at_open
+        if self._wall_left <= 0 or self._wall >= max(LONGEST_WAIT_SECONDS, self._budget.step):
+            self._budget.spent = math.inf
+
+    def _came_in_time(self) -> bool:
+        self._charge(0)
+        return self._budget.left > 0
+
+    def _count_wait(self, seconds: float) -> None:
+        super()._count_wait(seconds)
+        # Looking costs time, so a bot that answers within its cap is left alone.
+        if self.match.cap.fails_slow_bots and self._frame_seconds > self._budget.step:
+            if self._meter.is_idle():
+                self._idle_seconds += seconds
+            else:
+                self._busy_seconds += seconds
+
+    def _count_reply(self, *, is_late: bool) -> None:
+        pace, seconds = self._pace, self._frame_seconds
+        if seconds > WALL_FACTOR * self._budget.step and self._idle_seconds > self._busy_seconds:
+            pace.idle_replies.add(seconds)
+        elif pace.idle_replies.count:
+            pace.idle_replies = SlowReplies()
+        self._idle_seconds = self._busy_seconds = 0.0
+        super()._count_reply(is_late=is_late)
+        if pace.idle_replies.are_enough:
+            took = 1000 * seconds / self._batch_lanes
+            self._fail(
+                TooSlow(
+                    f"it took {took:,.2f} ms a step for {pace.idle_replies.count} steps in a row, "
+                    f"mostly asleep or waiting, and {self._limits()}",
+                    "do not sleep in a step",
+                )
+            )
+
+    def _speed(self) -> str:
+        cpu, wall = map(self._pace.ms_a_step, (self._seconds_used(), self._pace.seconds))
+        return (
+            f"a step took {cpu:,.2f} ms of CPU time and {wall:,.2f} ms of wall time, "
+            f"and {self._limits()}"
+        )
+
+    def _limits(self) -> str:
+        cap = self.match.cap.step_ms
+        return f"the cap is {cap:g} ms of CPU time and {WALL_FACTOR * cap:g} ms of wall time"

@@ -62,14 +62,14 @@ class Player:
         self.answer: asyncio.Future[None] | None = None  # set while the step waits for this player
 
     async def wait_for(self, work: "asyncio.Future[None]", reason: str) -> None:
-        """The match cannot go on until the work is done."""
+        """Wait for work that the match cannot go on without."""
         await asyncio.wait([work])
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         """A batch begins. Until it ends, the player reads `sensors` and writes `actions`."""
 
     def ask(self, step: int) -> None:
-        """The sensors are those before this step."""
+        """Ask for this step's actions. The sensors are those before this step."""
 
     def before_step(self) -> None:
         """The step is about to be played."""
@@ -89,7 +89,7 @@ class Watcher:
     def stepped(self) -> None: ...
 
     def ended(self, results: list[list[TrialResult]]) -> None:
-        """The results have one list a seat."""
+        """A batch is over. The results have one list a seat."""
 
     def closed(self) -> None:
         """The match is over, however it ended."""
@@ -187,7 +187,10 @@ async def _play_batch(
 
 
 async def _let_others_run(match: Match) -> None:
-    """Of the matches that share a lock, only one goes on in each turn of the event loop."""
+    """Yield to other work.
+
+    Of the matches that share a lock, only one goes on in each turn of the event loop.
+    """
     async with match.low_priority_lock or nullcontext():
         await asyncio.sleep(0)
 

@@ -14,8 +14,7 @@ from simplerace_server.connection import Connection
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Block, Match, Player, Watcher, play
-from simplerace_server.play.realtime import RealtimeBot
-from simplerace_server.play.remote import Remote
+from simplerace_server.play.remote import RealtimeBot, Remote
 from simplerace_server.play.scoring import summarise
 
 VERSION = version("simplerace")
@@ -29,7 +28,7 @@ class Plan(NamedTuple):
     standard: bool
 
 
-class Outcome(NamedTuple):
+class BotResult(NamedTuple):
     """What one bot was told."""
 
     done: Done
@@ -58,7 +57,10 @@ def score_blocks(game: Game, trials: int) -> tuple[list[Block], list[str]]:
 
 
 def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
-    """Half in each seat. Names decide who begins, so only an odd trial depends on arrival."""
+    """Give each of two bots half of the trials in each seat.
+
+    Names decide who begins, so only an odd trial depends on arrival.
+    """
     if names[0] <= names[1]:
         half = (trials + 1) // 2
         return [Block(range(half), (0, 1)), Block(range(half, trials), (1, 0))]
@@ -75,7 +77,7 @@ def _rotating_blocks(trials: int, players: int) -> list[Block]:
 
 
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
-    """Raises a UserError if the request does not fit the game or the limits."""
+    """Turn a request into a match, or refuse it if it does not fit the game or the limits."""
     usual_rules = game.rules({})
     nulls = {key for key in usual_rules._fields if request.rules.get(key) is None}
     rules = game.rules({key: value for key, value in request.rules.items() if key not in nulls})
@@ -134,7 +136,7 @@ async def run(
     entrants: Sequence[Connection | str],
     watchers: Sequence[Watcher] = (),
     others: Sequence[Player] = (),
-) -> list[Outcome]:
+) -> list[BotResult]:
     """Play the match, then send each bot its `done` and end its connection.
 
     An entrant is a connection, or the name of a house bot, which the game itself drives.
@@ -156,5 +158,5 @@ async def run(
             bot.connection.send_model(done)
             bot.connection.finish()
         speed = bot.ms_a_step if isinstance(bot, LockstepBot) else None
-        outcomes.append(Outcome(done, trials, speed))
+        outcomes.append(BotResult(done, trials, speed))
     return outcomes

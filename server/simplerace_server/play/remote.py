@@ -1,4 +1,4 @@
-"""A player at the other end of a connection: what lockstep and real time have in common."""
+"""A player at the other end of a connection, and one that plays there in real time."""
 
 import asyncio
 import math
@@ -11,12 +11,14 @@ from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import End, Start, TrialResult
 from simplerace_server.connection import Connection
+from simplerace_server.play.budget import verdict_of
 from simplerace_server.play.frames import frames_of
 from simplerace_server.play.match import Match, Player
-from simplerace_server.play.pace import verdict_of
 
 SILENCE_SECONDS = 10
 MAX_STALE_REPLIES = 100  # between two frames
+
+MAX_UNANSWERED = 10  # socket buffers would hide minutes of backlog
 
 
 class Remote(Player):
@@ -127,3 +129,39 @@ class Remote(Player):
         self.verdict = verdict_of(fault) if fault else "closed"
         self._use_neutral_action()
         self._release()
+
+
+class RealtimeBot(Remote):
+    """The match keeps its schedule, and the bot's newest action holds until the next."""
+
+    def __init__(self, connection: Connection, match: Match) -> None:
+        super().__init__(connection, match)
+        self._last_trials_tick = 0
+        self._silent_steps = 0
+        self._on_time = False
+
+    def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
+        super().start(trials, seat, sensors, actions)
+        self._last_trials_tick = self._sent
+
+    def ask(self, step: int) -> None:
+        self._step, self._on_time = step, False
+        if self.verdict == "ok" and self._sent - self._answered < MAX_UNANSWERED:
+            self.answer = self._new_future()
+            self._send_frame()
+
+    def before_step(self) -> None:
+        self.answer = None
+        if self.verdict == "ok" and not self._on_time:
+            self.late_steps += 1
+            self._silent_steps += 1
+            if self._silent_steps > SILENCE_SECONDS * self.match.game.steps_per_second:
+                self._time_out()
+
+    def _reply(self, tick: int, message: Message) -> None:
+        self._silent_steps = 0
+        if tick > self._last_trials_tick:
+            self._actions[:] = self._frames.actions(message, 1)
+        if tick == self._sent and self.answer:
+            self._on_time = True
+            self._release()

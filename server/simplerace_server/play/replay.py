@@ -56,7 +56,7 @@ class Replay(Strict):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Replay":
-        """Raises a UserError that says what is wrong with the file."""
+        """Read a replay, or refuse it with what is wrong."""
         otherwise = "it is not a replay, or it was cut short; --replay FILE writes one"
         replay = cls.parse(stored_fields(msgpack.unpackb, data, FORMAT, otherwise))
         game = Origin(replay.game, replay.package, replay.rules_version).find()
@@ -113,7 +113,7 @@ class Recorder(Watcher):
         self._recordings = []
 
     def _compress(self, recording: Rows, lane: int) -> bytes:
-        """Each byte of the row through all steps, then the next: most such planes are constant."""
+        """Compress a lane's actions one byte of the row at a time, as most never change."""
         width = len(self._match.game.actions)
         stride = width * len(self._indexes)
         columns = [recording[lane * width + action :: stride].tobytes() for action in range(width)]

@@ -8,14 +8,20 @@ from simplerace_server.launch.bundle.finding import (
     find_bot,
     read_bot,
 )
-from simplerace_server.launch.bundle.listing import MAX_FILES, Files, list_zip, read_zip
+from simplerace_server.launch.bundle.listing import (
+    MAX_FILES,
+    Files,
+    list_zip,
+    pack,
+    read_zip,
+    write_files,
+)
 from simplerace_server.launch.bundle.manifest import (
     MANIFEST,
     Manifest,
     parse_manifest,
     stored_manifest,
 )
-from simplerace_server.launch.bundle.packing import pack, write_files
 
 __all__ = [
     "CURL_HINT",

@@ -6,13 +6,12 @@ import re
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.bundle import listing
-from simplerace_server.launch.bundle.environments import environments, without_environments
-from simplerace_server.launch.bundle.listing import Files, Listing, inside, list_files
+from simplerace_server.launch.bundle.listing import Files, Listing, check_limits, inside, list_files
 from simplerace_server.launch.bundle.manifest import (
     MANIFEST,
     Manifest,
@@ -33,6 +32,11 @@ CURL_HINT = "send the whole file as the body, as curl --data-binary @FILE does"
 RUN_WEIGHTS = "python -m simplerace_bots weights.json"
 
 CheckWeights = Callable[[bytes], bytes]  # refuses a weights file, or gives its standard form
+
+_MARK = re.compile(r"(.*/)?(pyvenv\.cfg|conda-meta/[^/]+)")
+_PARTS_OF_A_VENV = re.compile(
+    r"pyvenv\.cfg$|lib64($|/)|lib/python\d|Lib/site-packages/|(bin|Scripts|[Ii]nclude|share)/"
+)
 
 
 class Found(NamedTuple):
@@ -55,7 +59,7 @@ class Found(NamedTuple):
 
 
 def find_bot(source: Path | bytes, check_weights: CheckWeights | None = None) -> Found:
-    """`source` is a file, a folder, or the body of a request."""
+    """Find the bot in a file, a folder, or the body of a request."""
     if isinstance(source, bytes):
         if source.count(b"PK\1\2") > listing.MAX_LISTED:
             raise UserError(
@@ -163,3 +167,58 @@ def _refuse_without_its_modules(script: Path) -> None:
                 f"{script.name!r:.80} imports {name}.py, which would be left behind",
                 "hand in the folder that holds both",
             )
+
+
+def environments(listing: Listing) -> dict[str, str]:
+    """For each file that belongs to a virtual or conda environment, that environment's folder."""
+    roots = {found[1] or "" for name in listing if (found := _MARK.fullmatch(name))}
+    # After `python -m venv .` the bot's own files lie among the environment's.
+    own = (name for name in listing if name.endswith((".py", MANIFEST)))
+    mixed = {name[: name.rfind("/") + 1] for name in own}
+    mixed = {root for root in roots & mixed if f"{root}pyvenv.cfg" in listing}
+    found_in = {}
+    for name in listing if roots else ():
+        for end in (0, *(slash.end() for slash in re.finditer("/", name))):
+            root = name[:end]
+            if root in roots and (root not in mixed or _PARTS_OF_A_VENV.match(name, end)):
+                found_in[name] = root
+                break
+    return found_in
+
+
+def without_environments(listing: Listing, manifest: Manifest) -> Listing:
+    """What is to be handed in. An environment stays only if bot.toml uses it."""
+    roots = environments(listing)
+    used = {
+        root
+        for root in set(roots.values())
+        if manifest.mentions(rf"(?<![\w.-]){re.escape((root or 'bin/')[:-1])}[/\\]")
+    }
+    kept = {}
+    for name, member in listing.items():
+        if roots.get(name) in used and member.is_link:
+            raise UserError(
+                "local_environment",
+                f"{MANIFEST} uses the environment in {roots[name] or '.'!r:.60}, which works "
+                "only on your machine",
+                'start the bot with plain "python" instead',
+            )
+        is_npm_link = member.is_link and "node_modules/.bin/" in name
+        if (name not in roots or roots[name] in used) and not is_npm_link:
+            kept[name] = member
+    return _without_unused_modules(kept, manifest)
+
+
+def _without_unused_modules(listing: Listing, manifest: Manifest) -> Listing:
+    """Drop node_modules if it is too large and cannot be needed.
+
+    A league builds with no network, so it stays otherwise.
+    """
+    own = {name: each for name, each in listing.items() if "node_modules" not in name.split("/")}
+    has_javascript = any(PurePosixPath(name).suffix in (".js", ".mjs", ".cjs") for name in own)
+    if manifest.script and not has_javascript:
+        try:
+            check_limits(listing)
+        except UserError:
+            return own
+    return listing

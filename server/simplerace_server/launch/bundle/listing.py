@@ -1,5 +1,7 @@
-"""What a zip or a folder holds. Files are listed first, and read only if the bot needs them."""
+"""A bot's files in a zip or a folder. They are listed first, and read only if they are needed."""
 
+import hashlib
+import io
 import os
 import posixpath
 import stat
@@ -14,6 +16,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO, NamedTuple
 
 from simplerace_protocol.errors import UserError
+from simplerace_server.launch.bundle.manifest import MANIFEST, manifest_for, parse_manifest
 
 MAX_BYTES = 200 * 1024 * 1024  # unpacked
 MAX_FILES = 5000
@@ -42,7 +45,10 @@ def list_files(files: Files) -> Listing:
 
 
 def list_folder(folder: Path) -> Listing:
-    """Upper levels come first, so a bot is found even if the listing is cut short."""
+    """List a folder's files.
+
+    Upper levels come first, so a bot is found even if the listing is cut short.
+    """
     listing: Listing = {}
     waiting = deque([folder])
     while waiting and len(listing) < MAX_LISTED:
@@ -94,7 +100,10 @@ def list_zip(file: BinaryIO) -> Listing:
 
 
 def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and writes an accent apart from its letter."""
+    """Decode a member's name.
+
+    macOS writes UTF-8 without saying so, and writes an accent apart from its letter.
+    """
     if not member.flag_bits & UTF8_FLAG:
         with suppress(UnicodeError):
             return unicodedata.normalize("NFC", member.filename.encode("cp437").decode())
@@ -126,7 +135,7 @@ def _explaining_damage() -> Iterator[None]:
 
 
 def inside(listing: Listing, folder: str) -> Listing:
-    """`folder` is empty, or ends with a slash."""
+    """Keep what lies in a folder, whose name is empty or ends with a slash."""
     return {name[len(folder) :]: each for name, each in listing.items() if name.startswith(folder)}
 
 
@@ -174,3 +183,31 @@ def read_zip(source: Path | BinaryIO) -> Files:
             return read_zip(file)
     listing = list_zip(source)
     return read_all(inside(listing, wrapper_of(listing)))
+
+
+def pack(files: Files) -> tuple[str, bytes]:
+    """The hash of an entry's names and contents, and a zip that is sure to have a bot.toml."""
+    if MANIFEST not in files:
+        files = files | {MANIFEST: manifest_for("bot.py")}
+    parse_manifest(files[MANIFEST])
+    listing, packed = hashlib.sha256(), io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name in sorted(files):
+            data = runnable(name, files[name])
+            listing.update(f"{hashlib.sha256(data).hexdigest()}  {name}\n".encode())
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return listing.hexdigest(), packed.getvalue()
+
+
+def runnable(name: str, data: bytes) -> bytes:
+    """Give a script Unix line ends, without which one from Windows does not run."""
+    is_script = name.endswith(".sh") or (data.startswith(b"#!") and b"\0" not in data)
+    return data.replace(b"\r\n", b"\n") if is_script else data
+
+
+def write_files(files: Files, folder: Path) -> None:
+    for name, data in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(runnable(name, data))
+        path.chmod(0o755)  # zips lose the run bit

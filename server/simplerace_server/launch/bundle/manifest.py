@@ -105,7 +105,10 @@ def stored_manifest(archive: bytes) -> Manifest:
 
 
 def manifest_for(script: str) -> bytes:
-    """These bytes are part of an entry's hash, so they must not change."""
+    """Write the bot.toml of a Python script.
+
+    These bytes are part of an entry's hash, so they must not change.
+    """
     # Windows knows only double quotes, inside which a POSIX shell still reads these four.
     quoted = shlex.quote(f"./{script}") if set(script) & set('"$`\\') else f'"./{script}"'
     command = f"python {quoted}".replace("\\", "\\\\").replace('"', '\\"')

@@ -1,6 +1,7 @@
 """Which of many files is the bot: the choice that a person would make, or a refusal."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from simplerace_protocol.errors import UserError
@@ -21,7 +22,7 @@ class Start(NamedTuple):
 
 
 def is_manifest(name: str) -> bool:
-    """Editors add .txt, and Windows then hides it."""
+    """Say whether this name means bot.toml. Editors add .txt, and Windows then hides it."""
     return bool(re.fullmatch(r"bot(\.toml){1,2}(\.txt)?", name.lower()))
 
 

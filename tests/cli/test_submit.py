@@ -6,8 +6,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from simplerace_cli.league_client import LeagueClient
-from simplerace_protocol.errors import UserError
+from simplerace_cli.submit import LeagueClient
+from tests.support import refused
 
 
 @pytest.mark.parametrize("status", [301, 302, 307, 308])
@@ -21,5 +21,6 @@ async def test_a_redirect_is_named_with_its_target(status):
     app.router.add_route("*", "/{path:.*}", answer)
     async with TestServer(app) as proxy:
         client = LeagueClient(str(proxy.make_url("/")), "token")
-        with pytest.raises(UserError, match=r"redirects to http://\S+/new/api/challenges;"):
+        with refused("redirected") as caught:
             await asyncio.to_thread(client.challenge, "Red")
+        assert caught.value.cause.endswith("/new/api/challenges")
