@@ -7,7 +7,7 @@ from functools import cache, partial
 from statistics import fmean
 
 from simplerace_league.ladder.matchmaking import next_matches
-from simplerace_league.ladder.ratings import Outcome, chance, fit
+from simplerace_league.ladder.ratings import RatedMatch, chance, fit
 
 TRIALS = 50
 Play = Callable[[random.Random, float], int]  # from the chance of a trial to the trials won
@@ -29,33 +29,33 @@ def by_match(dice: random.Random, expected: float) -> int:
 
 def simulate(
     seed: int, teams: int = 120, play: Play = independent
-) -> tuple[list[float], list[Outcome]]:
+) -> tuple[list[float], list[RatedMatch]]:
     """The true strengths, and ten matches for each team. Player 0 is the anchor."""
     return _simulated(seed, teams, play)
 
 
 @cache
-def _simulated(seed: int, teams: int, play: Play) -> tuple[list[float], list[Outcome]]:
+def _simulated(seed: int, teams: int, play: Play) -> tuple[list[float], list[RatedMatch]]:
     dice = random.Random(seed)
     truth = [0, *(dice.gauss(0.5, 1.2) for _ in range(teams))]
-    outcomes: list[Outcome] = []
-    while pairs := _pairs(outcomes, teams, 10):
-        outcomes += [
-            Outcome(a, b, play(dice, chance(truth[a] - truth[b])), TRIALS) for a, b in pairs
+    results: list[RatedMatch] = []
+    while pairs := _pairs(results, teams, 10):
+        results += [
+            RatedMatch(a, b, play(dice, chance(truth[a] - truth[b])), TRIALS) for a, b in pairs
         ]
-    return truth, outcomes
+    return truth, results
 
 
-def _pairs(outcomes: list[Outcome], teams: int, matches: int) -> list[tuple[int, int]]:
-    played = [(each.one, each.other) for each in outcomes]
-    return next_matches(range(teams + 1), 0, played, [], matches, partial(fit, outcomes, 0))
+def _pairs(results: list[RatedMatch], teams: int, matches: int) -> list[tuple[int, int]]:
+    played = [(each.one, each.other) for each in results]
+    return next_matches(range(teams + 1), 0, played, [], matches, partial(fit, results, 0))
 
 
 def coverage(play: Play, seeds: Iterable[int]) -> float:
     covered = []
     for seed in seeds:
-        truth, outcomes = simulate(seed, play=play)
-        for team, (mean, variance) in fit(outcomes, 0).items():
+        truth, results = simulate(seed, play=play)
+        for team, (mean, variance) in fit(results, 0).items():
             covered += [abs(mean - truth[team]) <= 1.96 * variance**0.5] * bool(team)
     return fmean(covered)
 
@@ -83,8 +83,8 @@ def places_off(seeds: Iterable[int]) -> tuple[float, float]:
 
     ours, theirs = [], []
     for seed in seeds:
-        truth, outcomes = simulate(seed)
-        ours.append(error(truth, [each.mean for _, each in sorted(fit(outcomes, 0).items())]))
+        truth, results = simulate(seed)
+        ours.append(error(truth, [each.mean for _, each in sorted(fit(results, 0).items())]))
         theirs.append(error(truth, elo(seed, truth, 20)))
     return fmean(ours), fmean(theirs)
 

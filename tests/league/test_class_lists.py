@@ -7,12 +7,14 @@ import pytest
 from pydantic import TypeAdapter
 
 from simplerace_league import commands
+from simplerace_league.people.class_list import parse_class_list
+from simplerace_league.people.erasure import Erasure, find_person
 from simplerace_league.people.names import clean_name
 from simplerace_league.sandbox import workbook
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
-from tests.support import simplerace
+from tests.support import refused, simplerace
 
 FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"
 SHEET = [["First name", "Last name", "ID number", "Groups"], ["Ann", "Å", 71, "Red"]]
@@ -27,7 +29,7 @@ def load(league, data, **options):
 
 def stored(league):
     teams = {team.id: team.name for team in league.read.team_names()}
-    return [(*each[2:], teams[each.team]) for each in league.people.students()]
+    return [(s.student_id, s.name, s.email, teams[s.team]) for s in league.people.students()]
 
 
 def zipped(files):
@@ -145,23 +147,60 @@ def test_headings_in_other_languages(season, header):
 
 
 @pytest.mark.parametrize(
+    ("data", "code"),
+    [
+        ("id,team,team\n1,Red,Blue\n", "repeated_column"),
+        ("id,name\n07,A\n7,B\n", "repeated_student"),
+        ("id,email\n7,a@x.org\n,a@x.org\n", "repeated_student"),
+        ("team\nRed\u202e\n", "unprintable_text"),
+        pytest.param(xlsx([["id"], [12345678901234567]]), "rounded_id", id="rounded"),
+    ],
+)
+def test_a_doubt_stops_the_import(season, data, code):
+    with refused(code):
+        load(season, data)
+    assert not season.teams()
+
+
+@pytest.mark.parametrize(
     ("data", "cause"),
     [
         ("name,Kennung\nA,1001\nB,1002\n", "'Kennung' looks like students' IDs"),
         ("name,Lab group\nA,1\n", "'Lab group' looks like teams"),
         ("id,Table\n1,x\n2,x\n3,y\n4,y\n5,z\n6,z\n", "'Table' looks like teams"),
-        ("id,team,team\n1,Red,Blue\n", "two columns 'team'"),
-        ("id,name\n07,A\n7,B\n", "lines 2 and 3 are both"),
-        ("id,email\n7,a@x.org\n,a@x.org\n", "lines 2 and 3 are both"),
-        ("team\nRed\u202e\n", "U.202E"),
-        pytest.param(xlsx([["id"], [12345678901234567]]), "rounded the ID", id="rounded"),
+    ],
+)
+def test_a_column_that_may_matter_is_named_with_what_it_looks_like(season, data, cause):
+    with refused("unknown_heading") as caught:
+        load(season, data)
+    assert cause in caught.value.cause and caught.value.operation == "roster.column"
+    assert not season.teams()
+
+
+@pytest.mark.parametrize(
+    ("columns", "code"),
+    [
+        ([("desk", "name")], "bad_column_choice"),
+        ([("id", "name"), ("id", "email")], "bad_column_choice"),
+        ([("team", "Desk")], "no_such_column"),
+    ],
+)
+def test_a_wrong_choice_of_column_is_blamed_on_that_argument(columns, code):
+    with refused(code) as caught:
+        parse_class_list(FIRST.encode(), columns)
+    assert list(caught.value.fields) == ["column"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
         pytest.param(xlsx(SHEET)[:200], "damaged", id="damaged"),
         pytest.param(
             xlsx(SHEET, '<row r="9000"><c r="ZZ9000"><v>1</v></c></row>'), "too large", id="large"
         ),
     ],
 )
-def test_a_doubt_stops_the_import(season, data, cause):
+def test_a_bad_workbook_stops_the_import(season, data, cause):
     with pytest.raises(UserError, match=cause):
         load(season, data)
     assert not season.teams()
@@ -200,24 +239,31 @@ def test_emails_alone_put_known_students_in_a_team(season):
 
 
 @pytest.mark.parametrize(
-    ("again", "cause"),
+    ("again", "code"),
     [
-        ("id,email\n71,\n,a@example.org\n", "lines 2 and 3 are both"),
-        ("username,name\naa,Ann A\nbb,Bo B\n", "would be there twice"),
+        ("id,email\n71,\n,a@example.org\n", "repeated_student"),
+        ("username,name\naa,Ann A\nbb,Bo B\n", "other_kind_of_id"),
     ],
 )
-def test_an_unclear_second_list_is_refused(season, again, cause):
+def test_an_unclear_second_list_is_refused(season, again, code):
     load(season, FIRST)
-    with pytest.raises(UserError, match=cause):
+    with refused(code):
         load(season, again)
 
 
 def test_a_namesake_is_another_student(season):
     load(season, FIRST)
     load(season, "id,name\n73,Ann A\n")
-    assert [each[0] for each in stored(season)] == ["0071", "0072", "73"]
-    with pytest.raises(UserError, match="any of 2 students"):
+    assert [each.student_id for each in season.people.students()] == ["0071", "0072", "73"]
+    with refused("ambiguous_student"):
         load(season, "name,team\nAnn A,Red\n")
+
+
+def test_two_ids_that_an_import_tells_apart_are_not_erased_together(season):
+    load(season, "id,name\n0a71,Ann A\na71,Bo B\n")
+    with season.db.writing():
+        Erasure(season, find_person(season, "a71"), team_code=False).carry_out()
+    assert [each.name for each in season.people.students()] == ["Ann A"]
 
 
 def test_the_command_says_what_it_took_and_a_dry_run_changes_nothing(season, tmp_path):
@@ -244,7 +290,7 @@ def test_joined_characters_are_kept_in_teams_seats_and_terminals(season, name):
 def test_invisible_characters_make_no_name_of_their_own():
     assert clean_name("R\u200ded\u200c") == "Red"
     for name in ("\u200d", "a\u202eb", "a\u2066b", "a\x1bb"):
-        with pytest.raises(UserError):
+        with refused("bad_name"):
             clean_name(name)
 
 

@@ -10,12 +10,12 @@ from simplerace_games import GAMES
 from simplerace_league import commands, queries
 from simplerace_league.commands import LEAGUE
 from simplerace_league.service import Service, running
-from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
 from simplerace_server.net.limits import Limits
 from simplerace_server.net.server import Server
 from tests.league.harness import SENSIBLE, standings
 from tests.server.harness import Client, hello
+from tests.support import refused
 
 SETTINGS = {"entry": "both", "sandbox": "none", "steps": 60, "step_ms": 5000}
 
@@ -264,7 +264,7 @@ async def test_a_full_server_that_requires_tokens_still_takes_recorded_runs(venu
 
 async def test_two_servers_cannot_share_a_league(venue, season):
     async with running(season, builtin.command) as second:
-        with pytest.raises(UserError, match="another simplerace-server"):
+        with refused("league_in_use"):
             await second.connected_teams.open()
 
 

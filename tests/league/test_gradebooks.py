@@ -12,7 +12,7 @@ from simplerace_protocol.errors import UserError
 from tests.league import importers
 from tests.league.test_class_lists import load, ods, xlsx
 from tests.league.test_course import Course, milestone
-from tests.support import simplerace
+from tests.support import refused, simplerace
 
 MILESTONES = {"Week 4": 5, "Week 8": 7.5}
 CLASS = [
@@ -60,8 +60,8 @@ MOODLE_MARKS = {
 
 def fill(export, students=CLASS, milestones=MILESTONES):
     marks = {
-        Student(at, 0, *each[:3]): dict(zip(milestones, each[3:], strict=False))
-        for at, each in enumerate(students)
+        Student(at, 0, student_id, name, email): dict(zip(milestones, points, strict=False))
+        for at, (student_id, name, email, *points) in enumerate(students)
     }
     return course_import(export.encode() if isinstance(export, str) else export, milestones, marks)
 
@@ -187,32 +187,36 @@ def test_names_and_titles_are_not_formulas():
 
 
 @pytest.mark.parametrize(
-    ("export", "students", "message"),
+    ("export", "students", "code"),
     [
-        (CANVAS.replace("Cole, Cy", "Berg, Bo"), [("", "Bo Berg", "")], "lines 4 and 6"),
-        (CANVAS.replace("Cole, Cy", "Berg, Bo"), [CLASS[0], ("", "Bo Berg", "")], "line 4 or 6"),
-        (MOODLE.replace("cy@", "ann@"), [("", "", "ann@example.org")], "lines 2 and 4"),
-        (CANVAS.replace(",73,", ",071,"), CLASS, "in the export, lines 5 and 6"),
-        (CANVAS, [("", "Bo Berg", "a@x.org"), ("", "Bo Berg", "b@x.org")], "any of 2 students"),
-        (CANVAS.replace(",503,", ",71,"), [("71", "", "")], "could be line"),
-        (CANVAS, [("73", "Di Dahl", "")], "another name or email"),
-        (MOODLE, [("71", "", ""), ("5", "", "ann@example.org")], "another name or email"),
-        (CANVAS, CLASS[2:], "no student in the export is in the league"),
-        (CANVAS.replace(",71,", ",7.1E+11,"), CLASS, "rounded the ID"),
-        (BLACKBOARD.replace(",cy,", ",bo,"), CLASS, "several rows .* Username 'bo'"),
-        (BLACKBOARD.replace("Username", "Nick"), CLASS, "no column by which Blackboard"),
-        (CANVAS.replace("Essay", "Week 4"), CLASS, "both 'Week 4 .11.' and"),
-        (MOODLE.replace("4 (Real)", "4 (Letter)"), CLASS, "display type Real"),
-        (BRIGHTSPACE.replace("4 Points", "4 Weighted"), CLASS, "does not hold points"),
-        ("student id,name\n71,Ann\n", CLASS, "not a gradebook of Canvas"),
-        ("", CLASS, "not a gradebook of Canvas"),
-        (CANVAS.encode("latin-1"), CLASS, "the export is not UTF-8"),
+        (CANVAS.replace("Cole, Cy", "Berg, Bo"), [("", "Bo Berg", "")], "repeated_student"),
+        (
+            CANVAS.replace("Cole, Cy", "Berg, Bo"),
+            [CLASS[0], ("", "Bo Berg", "")],
+            "ambiguous_student",
+        ),
+        (MOODLE.replace("cy@", "ann@"), [("", "", "ann@example.org")], "repeated_student"),
+        (CANVAS.replace(",73,", ",071,"), CLASS, "repeated_student"),
+        (CANVAS, [("", "Bo Berg", "a@x.org"), ("", "Bo Berg", "b@x.org")], "ambiguous_student"),
+        (CANVAS.replace(",503,", ",71,"), [("71", "", "")], "ambiguous_student"),
+        (CANVAS, [("73", "Di Dahl", "")], "student_mismatch"),
+        (MOODLE, [("71", "", ""), ("5", "", "ann@example.org")], "student_mismatch"),
+        (CANVAS, CLASS[2:], "no_students_in_common"),
+        (CANVAS.replace(",71,", ",7.1E+11,"), CLASS, "rounded_id"),
+        (BLACKBOARD.replace(",cy,", ",bo,"), CLASS, "repeated_student"),
+        (BLACKBOARD.replace("Username", "Nick"), CLASS, "no_id_column"),
+        (CANVAS.replace("Essay", "Week 4"), CLASS, "repeated_column"),
+        (MOODLE.replace("4 (Real)", "4 (Letter)"), CLASS, "column_without_points"),
+        (BRIGHTSPACE.replace("4 Points", "4 Weighted"), CLASS, "column_without_points"),
+        ("student id,name\n71,Ann\n", CLASS, "unknown_course_system"),
+        ("", CLASS, "unknown_course_system"),
+        (CANVAS.encode("latin-1"), CLASS, "bad_encoding"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-def test_a_doubt_is_a_message(export, students, message):
-    with pytest.raises(UserError, match=message):
-        fill(export, [(*each[:3], 1, 1) for each in students])
+def test_a_doubt_is_a_message(export, students, code):
+    with refused(code):
+        fill(export, [(student_id, name, email, 1, 1) for student_id, name, email, *_ in students])
 
 
 @pytest.mark.parametrize(
@@ -229,8 +233,9 @@ def test_a_doubt_is_a_message(export, students, message):
     ids=lambda value: "" if "\n" in value else value,
 )
 def test_a_name_that_the_system_would_misread_is_refused(export, name, why):
-    with pytest.raises(UserError, match=why):
+    with refused("unusable_milestone_name") as caught:
         fill(export, milestones={name: 5})
+    assert why in caught.value.cause
 
 
 @pytest.fixture

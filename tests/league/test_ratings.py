@@ -16,7 +16,7 @@ from benchmarks.ladder_simulation import (
 from simplerace_games import GAMES
 from simplerace_league.ladder import ratings
 from simplerace_league.ladder.matchmaking import next_matches
-from simplerace_league.ladder.ratings import Outcome, fit
+from simplerace_league.ladder.ratings import RatedMatch, fit
 from simplerace_league.ladder.rules import match_score
 from simplerace_league.records import TrialScore
 
@@ -30,24 +30,25 @@ def test_the_intervals_cover_the_truth(play):
 def test_ten_matches_rank_better_than_twenty_of_elo():
     ours, theirs = places_off(range(3))
     assert ours < theirs
-    assert 2 * sum(0 not in each[:2] for each in simulate(0)[1]) <= 10 * 120
+    _, matches = simulate(0)
+    assert 2 * sum(0 not in (each.one, each.other) for each in matches) <= 10 * 120
 
 
 def test_the_fit_agrees_with_choix():
     import choix
 
-    _, outcomes = simulate(1, teams=8)
-    wins = [pair for a, b, won, n in outcomes for pair in [(a, b)] * won + [(b, a)] * (n - won)]
+    _, matches = simulate(1, teams=8)
+    wins = [pair for a, b, won, n in matches for pair in [(a, b)] * won + [(b, a)] * (n - won)]
     theirs = choix.ilsr_pairwise(9, wins)
-    ours = ratings._most_likely(outcomes, ratings._Prior(0, 1e-9), [0] * 9)
+    ours = ratings._most_likely(matches, ratings._Prior(0, 1e-9), [0] * 9)
     assert ours == pytest.approx(theirs - theirs[0], abs=1e-5)
 
 
 @pytest.mark.parametrize(("teams", "tolerance"), [(120, 1e-9), (400, 0.1)])
 def test_the_variances_are_those_of_the_inverse_matrix(teams, tolerance):
-    _, outcomes = simulate(0, teams)
-    means = [each.mean for _, each in sorted(fit(outcomes, 0).items())]
-    weights = ratings._weights(outcomes, means)
+    _, matches = simulate(0, teams)
+    means = [each.mean for _, each in sorted(fit(matches, 0).items())]
+    weights = ratings._weights(matches, means)
     matrix = numpy.diag(ratings._totals(weights, [ratings.PRIOR_PRECISION] * len(means)))
     for (a, b), weight in weights.items():
         matrix[a, b] = matrix[b, a] = -weight
@@ -57,16 +58,16 @@ def test_the_variances_are_those_of_the_inverse_matrix(teams, tolerance):
     )
 
 
-OUTCOMES = st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 7, 10]))
+RESULTS = st.tuples(st.integers(0, 5), st.integers(0, 5), st.sampled_from([0, 0.5, 7, 10]))
 
 
-@given(st.lists(OUTCOMES.filter(lambda each: each[0] != each[1]), max_size=12), st.randoms())
+@given(st.lists(RESULTS.filter(lambda each: each[0] != each[1]), max_size=12), st.randoms())
 def test_any_results_in_any_order_give_the_same_finite_ratings(results, dice):
-    outcomes = [Outcome(*each, 10) for each in results]
-    found = fit(outcomes, 0)
+    matches = [RatedMatch(*each, 10) for each in results]
+    found = fit(matches, 0)
     assert all(abs(each.mean) < 50 and 0 <= each.variance < 1e5 for each in found.values())
     ratings._fit.cache_clear()
-    assert fit(dice.sample(outcomes, len(outcomes)), 0) == found
+    assert fit(dice.sample(matches, len(matches)), 0) == found
 
 
 def test_a_new_version_is_paired_at_once_and_a_busy_one_is_not():

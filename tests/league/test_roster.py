@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from simplerace_league import commands, queries
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_protocol.errors import UserError
-from tests.support import simplerace
+from tests.support import refused, simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
 
 
 def fields(text):
-    return [row[1:] for row in parse_class_list(text.encode()).rows]
+    rows = parse_class_list(text.encode()).rows
+    return [(row.team, row.alias, row.student_id, row.name, row.email) for row in rows]
 
 
 def enrol_text(league, text, **options):
@@ -65,19 +66,19 @@ def test_a_list_as_people_save_it_reads_like_a_clean_one(text):
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"),
+    ("data", "code"),
     [
-        (b"red\nblue\n", "no header"),
-        (b"team\n", "no rows"),
-        (CLEAN.encode("utf-16-le"), "UTF-8"),
-        (CLEAN.encode("cp1252"), "UTF-8"),
-        (b"name,team\nA, B,Red\n", "line 2 .* more cells"),
-        (b"id,name\n1.23457E+11,A\n", "rounded the ID"),
-        (b"team\nRed\x1b[2J\n", "not printable"),
+        (b"red\nblue\n", "no_header"),
+        (b"team\n", "no_rows"),
+        (CLEAN.encode("utf-16-le"), "bad_encoding"),
+        (CLEAN.encode("cp1252"), "bad_encoding"),
+        (b"name,team\nA, B,Red\n", "bad_csv"),
+        (b"id,name\n1.23457E+11,A\n", "rounded_id"),
+        (b"team\nRed\x1b[2J\n", "unprintable_text"),
     ],
 )
-def test_an_unclear_list_is_refused_with_its_cause(data, cause):
-    with pytest.raises(UserError, match=cause):
+def test_an_unclear_list_is_refused_with_its_cause(data, code):
+    with refused(code):
         parse_class_list(data)
 
 
@@ -86,7 +87,13 @@ def test_any_text_gives_rows_or_a_sentence(text):
     try:
         assert all(row.team or row.student for row in parse_class_list(text.encode()).rows)
     except UserError as error:
-        assert "roster" in str(error)
+        assert error.code in (
+            "no_header",
+            "no_rows",
+            "bad_csv",
+            "repeated_column",
+            "unknown_heading",
+        )
 
 
 def test_a_bare_column_makes_teams_whose_tokens_are_stored_only_as_hashes(season):
@@ -115,10 +122,15 @@ def test_importing_again_moves_students_drops_nobody_and_issues_only_new_tokens(
 
 
 @pytest.mark.parametrize(
-    "text", ["id,team\n1,Red\n1,Blue\n", "team,alias\nRed,X\nBlue,x\n", "team,alias\nR,X\nR,Y\n"]
+    ("text", "code"),
+    [
+        ("id,team\n1,Red\n1,Blue\n", "repeated_student"),
+        ("team,alias\nRed,X\nBlue,x\n", "name_taken"),
+        ("team,alias\nR,X\nR,Y\n", "several_aliases"),
+    ],
 )
-def test_a_list_that_contradicts_itself_changes_nothing(season, text):
-    with pytest.raises(UserError, match=r"roster|another team"):
+def test_a_list_that_contradicts_itself_changes_nothing(season, text, code):
+    with refused(code):
         enrol_text(season, text)
     assert not season.teams()
 

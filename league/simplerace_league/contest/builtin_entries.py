@@ -17,27 +17,27 @@ _OWN_BOT = "hand in a bot that you wrote yourself"
 
 
 def refuse_builtin(name: str, archive: bytes) -> None:
-    """An entry without an archive is the built-in bot of that name."""
+    """Refuse an entry that is a built-in bot or uses one. One without an archive is such a bot."""
     found = _builtin_in(archive) if archive else (f"{name} is a built-in bot", _OWN_BOT)
     if found:
         cause, remedy = found
         raise UserError(
-            "tbd",
+            "builtin_entry",
             f"{cause}, and this league takes no built-in bots or learners from teams "
             "(builtin_entries = false)",
-            f"{remedy}",
+            remedy,
         )
 
 
 def _builtin_in(archive: bytes) -> tuple[str, str] | None:
-    """The cause and the remedy."""
+    """Find a use of a built-in bot, and return the cause and the remedy of its refusal."""
     manifest = bundle.stored_manifest(archive)
     with zipfile.ZipFile(io.BytesIO(archive)) as held:
         for each in held.infolist():
             data = held.read(each) if each.file_size <= MAX_FILE_BYTES else b""
             name = f"{each.filename!r:.80}"
             if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and _WEIGHTS.search(data):
-                cause = f"{name} is a weights file of `simplerace train`"
+                cause = f"{name} is a weights file of a built-in learner"
                 return cause, f"leave that file out, and {_OWN_BOT}"
             # Another file may only be for training at home.
             if each.filename == manifest.script and _IMPORT.search(data):

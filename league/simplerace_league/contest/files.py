@@ -7,7 +7,7 @@ from typing import TextIO
 from simplerace_league.access import query
 from simplerace_league.contest import archive
 from simplerace_league.contest import teachers_files as gradebook
-from simplerace_league.course.gradebook import CourseImport, about_the_export, course_import
+from simplerace_league.course.gradebook import CourseImport, course_import
 from simplerace_league.course.marks import marks
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.class_list import MAX_BYTES
@@ -64,8 +64,7 @@ def gradebook_into(league: League, caller: Caller, export: bytes) -> CourseImpor
             "add them with `simplerace league roster`, which also reads this export",
         )
     if workbook.is_workbook(export) and len(export) <= MAX_BYTES:
-        with about_the_export():
-            export, _ = workbook.first_sheet(export)
+        export, _ = workbook.first_sheet(export)
     done = course_import(export, {each.name: each.max_points for each in found.milestones}, points)
     if teams:
         done.warnings.append(

@@ -100,7 +100,7 @@ def brief_score_of(game: Game, scores: Sequence[float]) -> BriefScore:
 
 
 def score_of(game: Game, trials: Sequence[TrialScore]) -> Score:
-    """Takes all trials of a qualifying run, in order."""
+    """Score a qualifying run from all its trials, in order."""
     scores = [each.score for each in trials]
     conditions = _by_condition(game, scores)
     return Score(
@@ -136,14 +136,13 @@ def pairing_of(game: Game, teams: list[str], sides: Sequence[Sequence[TrialScore
 
 
 def heats_of(game: Game, finalists: Mapping[str, Sequence[TrialScore]], size: int) -> list[Heat]:
-    """Each heat has the next `size` trials. Of equal totals, the lower qualifier's is the worse."""
+    """Drop the worst finalist after each `size` trials. In a tie, that is the lower qualifier."""
     sign, left, heats = -1 if game.higher_wins else 1, list(finalists), list[Heat]()
     while len(left) > 1:
         first = len(heats) * size
         scores = {team: [t.score for t in finalists[team][first : first + size]] for team in left}
-        order = [
-            team for *_, team in sorted((sign * sum(scores[t]), n, t) for n, t in enumerate(left))
-        ]
+        totals = {team: sign * sum(scores[team]) for team in left}
+        order = sorted(left, key=totals.__getitem__)
         gap = estimate([a - b for a, b in zip(scores[order[-2]], scores[order[-1]], strict=True)])
         means = [sum(scores[team]) / size for team in order]
         heats.append(Heat(order, size, means, gap.ci95, abs(gap.mean) <= (gap.ci95 or 0)))
@@ -152,7 +151,7 @@ def heats_of(game: Game, finalists: Mapping[str, Sequence[TrialScore]], size: in
 
 
 def rank_qualifiers(game: Game, rows: list[Qualifier]) -> list[Qualifier]:
-    """Equal scores share a rank and keep their order. Those with no valid score come last."""
+    """Rank the rows. Equal scores share a rank and keep their order, and invalid ones go last."""
     sign = -1 if game.higher_wins else 1
     scored = [row for row in rows if row.score is not None and row.verdict != "disqualified"]
     ranked = assign_ranks(
@@ -190,14 +189,14 @@ def rank_finalists(
 def champion_of(
     finalists: Sequence[Finalist], pairings: Sequence[Pairing], heats: Sequence[Heat] = ()
 ) -> str | None:
-    """Nobody until all is played, or if first place is shared."""
+    """Name the champion: nobody until all is played, or if first place is shared."""
     first = [each.team for each in finalists if each.rank == 1]
     is_over = heats or len(pairings) == comb(len(finalists), 2)
     return first[0] if len(first) == 1 and is_over else None
 
 
 def assign_ranks(rows: list[Ranked], key: Callable[[Ranked], Any]) -> list[Ranked]:
-    """Returns the rows in order. Those with equal keys share a rank."""
+    """Rank the rows, and return them in order. Those with equal keys share a rank."""
     rows = sorted(rows, key=key)
     places: dict[Any, int] = {}
     for place, row in enumerate(rows, 1):

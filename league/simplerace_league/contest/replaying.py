@@ -25,9 +25,11 @@ class Export(NamedTuple):
 
 
 def _read(export: Path, name: str) -> bytes:
-    """From a folder or a zip of one."""
+    """Read a file of an export, which is a folder or a zip of one."""
     if ".." in Path(name).parts or Path(name).is_absolute():
-        raise UserError("tbd", f"{name!r:.80} is outside the export")
+        raise UserError(
+            "damaged_export", f"{name!r:.80} is outside the export", "get the export again"
+        )
     try:
         if export.is_dir():
             with (export / name).open("rb") as file:
@@ -36,7 +38,10 @@ def _read(export: Path, name: str) -> bytes:
             return member.read(MAX_BYTES)
     except (FileNotFoundError, KeyError, zipfile.BadZipFile):
         raise UserError(
-            "tbd", f"{export} has no {name:.80}", "`league export` makes a complete export"
+            "damaged_export",
+            f"{export} has no {name:.80}",
+            "get a complete export",
+            operation="export",
         ) from None
 
 
@@ -54,18 +59,18 @@ def read_export(export: Path) -> Export:
             ExportedDecisions.parse(decisions) if decisions else None,
         )
     except ValidationError:
-        raise UserError("tbd", damaged) from None
+        raise UserError("damaged_export", f"{RESULTS} is damaged", "get the export again") from None
 
 
 def _require_game(origin: Origin) -> None:
     try:
         origin.find()
     except UserError as error:
-        raise UserError("tbd", f"this export cannot be checked: {error}") from None
+        raise error.within("as for this export") from None
 
 
 def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:
-    """Each side's trials, with the scores that its actions really give."""
+    """Play a run's recorded actions again, and return each side's trials as they really score."""
     game, who = find_game(game_name), " v ".join(run.teams)
     blocks, house = blocks_of(game, run.kind, run.trials)
     lineups = {trial: block.lineup for block in blocks for trial in block.trials}
@@ -88,7 +93,7 @@ def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tria
                     else:
                         require(seat.house == house[player - 1], "it has the wrong house bot")
         except UserError as error:
-            raise UserError("tbd", f"{name:.80}, of {who}: {error}") from None
+            raise error.within(f"in {name:.80} of {who}") from None
     for side in sides:
         for trial_number in lineups:
             known = (side, trial_number) in scores or str(trial_number) in run.faults[side]
@@ -96,13 +101,18 @@ def replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tria
     worst = game.worst_score(game.rules(run.rules))
     return [
         [
-            TrialScore(n, scores.get((side, n), worst), 0, run.faults[side].get(str(n), "ok"))
+            TrialScore(
+                n,
+                scores.get((side, n), worst),
+                late_steps=0,
+                verdict=run.faults[side].get(str(n), "ok"),
+            )
             for n in lineups
         ]
         for side in sides
     ]
 
 
-def require(condition: object, otherwise: str) -> None:
+def require(condition: object, cause: str, remedy: str = "") -> None:
     if not condition:
-        raise UserError("tbd", otherwise)
+        raise UserError("unconfirmed_results", cause, remedy)

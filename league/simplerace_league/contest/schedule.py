@@ -112,7 +112,10 @@ def common_seed(
 
 
 def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) -> list[Run]:
-    """Earlier versions keep their provisional scores, and a class its marks, unless they failed."""
+    """The runs that a rejudge plays again.
+
+    Earlier versions keep their provisional scores, and a class its marks, unless they failed.
+    """
     return [
         run
         for team in teams
@@ -127,7 +130,7 @@ def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) ->
 
 
 def blocks_left(game: Game, run: Run) -> Iterator[Block]:
-    """One for each job. Where they begin and end does not depend on what was played before."""
+    """Cut what is left of a run into jobs, whose bounds do not depend on what was played."""
     size = max(1, min(JOB_TRIALS, JOB_STEPS // run.settings.rules["steps"]))
     for block in blocks_of(game, run.kind, run.settings.trials)[0]:
         for at in range(0, len(block.trials), size):

@@ -19,6 +19,6 @@ def finals_seed(closing_seed: int, teams: Sequence[int]) -> int:
 
 
 def attempt_seed(seed: int, earlier_attempts: int) -> int:
-    """A bot that comes back has seen how its unfinished trials begin, so they change."""
+    """Derive an attempt's seed. A bot that comes back has seen how its unfinished trials begin."""
     # Stored replays depend on this text.
     return derived_seed(seed, f"sitting {earlier_attempts}") if earlier_attempts else seed

@@ -30,7 +30,7 @@ class Results(Protocol):
         """The score of a qualifying run that is finished."""
 
     def brief_score(self, run: Run) -> BriefScore:
-        """The same, without its conditions."""
+        """The score of such a run, without its conditions."""
 
     def match_score(self, run: Run) -> MatchScore:
         """The score of a ladder match or a challenge that is finished."""
@@ -83,12 +83,12 @@ class Tables:
 
     @property
     def awaits_ladder(self) -> bool:
-        """The ladder chooses the finalists, and has matches left to play."""
+        """Whether the ladder chooses the finalists, and has matches left to play."""
         rules = self.status.ladder
         return bool(rules and rules.chooses_finalists and not self.ladder().is_complete())
 
     def standings(self, *, final: bool) -> Standings:
-        """With `final` these are the closing scores and the finals, or else provisional scores."""
+        """Make the tables: with `final` the closing scores and finals, or else provisional ones."""
         status, game = self.status, self.status.game
         placings = self.qualifying(final=final)
         finalists = self.finalists() if final else []
@@ -142,7 +142,10 @@ class Tables:
         return Placing(row, entry, run)
 
     def finalists(self) -> list[Placing]:
-        """Nobody until all closing runs are played. What came after `publish` has no part."""
+        """The teams in the finals, once all closing runs are played.
+
+        Versions that came after publishing have no part.
+        """
         status = self.status
         if not status.closed or any(map(self._awaits_closing_run, self.teams.values())):
             return []

@@ -30,6 +30,7 @@ from simplerace_league.ladder.rules import MatchScore, match_score
 from simplerace_league.records import (
     Decision,
     Entry,
+    EntryKind,
     LadderRules,
     Run,
     RunKind,
@@ -78,13 +79,13 @@ def verify(
     announced_hash: str | None = None,
     track: Track = lambda items, _: items,
 ) -> Confirmation:
-    """Raises a UserError at the first thing that does not hold."""
+    """Check an export, and raise a UserError at the first thing that does not hold."""
     export = read_export(path)
     listed, game = export.standings, find_game(export.standings.game)
     is_announced = announced_hash in (None, listed.seed_hash)
     require(
         is_announced,
-        "the export's seed is not the one whose hash was announced; "
+        "the export's seed is not the one whose hash was announced",
         "if the league was reopened, give the hash that was announced then",
     )
     is_its_seed = seed_hash(parse_seed(listed.seed)) == listed.seed_hash
@@ -120,17 +121,24 @@ def _status(
     fit = all(run.kind in ("closing", finals_kind(game)) for run in runs)
     require(fit and all(run.kind == "ladder" for run in matches), "a run is of the wrong kind")
     for run in (*runs, *matches):
-        own = RunSettings(run.trials, run.rules, 0, 0, 0)
+        own = _run_settings(run.trials, run.rules)
         is_same = settings.setdefault(run.kind, own) == own
         require(is_same, f"the {run.kind} runs have different trials or rules")
     if heats := settings.get("heats"):
         fits = decisions.finalists > 1 and heats.trials % (decisions.finalists - 1) == 0
         require(fits, "the heats do not fit their runs")
-    settings.setdefault("closing", RunSettings(0, {}, 0, 0, 0))
+    settings.setdefault("closing", _run_settings(0, {}))
     published = PUBLISHED if listed.phase == "published" else None
-    return Status(
-        listed.name, game, parse_seed(listed.seed), decisions.finalists, settings, 1, published
-    )
+    seed, finalists = parse_seed(listed.seed), decisions.finalists
+    return Status(listed.name, game, seed, finalists, settings, closed=1, published=published)
+
+
+def _run_settings(trials: int, rules: dict[str, Any]) -> RunSettings:
+    return RunSettings(trials, rules, step_ms=0, reserve_ms=0, network_ms=0)
+
+
+def _entry(number: int, team: int, version: int, received: float, kind: EntryKind) -> Entry:
+    return Entry(number, team, version, received, kind, "", size=0, started=True, problem=None)
 
 
 def _teams(
@@ -143,12 +151,10 @@ def _teams(
         reason = "disqualified" if each.team in out else None
         new = Team(each.team_number, each.team, each.team, is_benchmark=each.benchmark)
         team = teams.get(each.team, new)
-        received = number + PUBLISHED * each.after_publishing
-        entry = Entry(
-            number, team.id, each.version, received, each.kind, "", 0, not each.failed, None
-        )
-        versions = (*team.versions, entry._replace(erased=each.erased))
-        chosen = (Decision(number, "choice", "", number, 0, ""),)
+        received = PUBLISHED + number if each.after_publishing else number
+        entry = _entry(number, team.id, each.version, received, each.kind)
+        versions = (*team.versions, entry._replace(started=not each.failed, erased=each.erased))
+        chosen = (Decision(number, "choice", milestone="", value=number, time=0, reason=""),)
         teams[each.team] = replace(team, versions=versions, decisions=chosen, disqualified=reason)
     require(len({team.id for team in teams.values()}) == len(teams), "two teams have one number")
 
@@ -172,12 +178,12 @@ def _teams(
 
 
 def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tables:
-    """Adds the ladder's matches, and checks the ratings that follow from them."""
+    """Add the ladder's matches, and check the ratings that follow from them."""
     rules = LadderRules(listed.matches, listed.bots, chooses_finalists=listed.chooses_finalists)
     status, builtin_teams = replace(tables.status, ladder=rules), {}
     for position, bot in enumerate(listed.bots):
         number = min([0, *tables.teams]) - 1 - position
-        entry = Entry(number, number, 1, 0, "builtin", bot, 0, True, None)
+        entry = _entry(number, number, version=1, received=0, kind="builtin")._replace(content=bot)
         builtin_teams[number] = Team(number, bot, bot, versions=(entry,), is_builtin=True)
     ladder = replace(tables, status=status, builtin_teams=builtin_teams).ladder()
     players = {ladder.name_of(team): entry for team, entry in ladder.players.values()}
@@ -194,9 +200,8 @@ def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tabl
     def with_matches(teams: Teams) -> Teams:
         return {n: replace(team, runs=(*team.runs, *own[n])) for n, team in teams.items()}
 
-    tables = Tables(
-        status, with_matches(tables.teams), tables.results, False, with_matches(builtin_teams)
-    )
+    teams, bots = with_matches(tables.teams), with_matches(builtin_teams)
+    tables = Tables(status, teams, tables.results, builtin_teams=bots)
     derived = {row.team: asdict(row) for row in tables.ladder().rows.values()}
     is_same = {str(row.get("team")): row for row in listed.ladder} == derived
     require(is_same, "the ladder's ratings do not follow from its replays")
@@ -208,7 +213,10 @@ def _finished_run(
 ) -> Run:
     settings = status.run_settings[kind]
     size = settings.size(status.game, kind)
-    return Run(number, kind, sides, seed, settings, 0, None, size, (range(size),))
+    stored = (range(size),)
+    return Run(
+        number, kind, sides, seed, settings, attempts=0, voided=None, size=size, stored=stored
+    )
 
 
 def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
@@ -273,7 +281,8 @@ def _infer_decisions(export: Export, game: Game) -> tuple[ExportedDecisions, lis
         played_the_finals = is_connected and in_finals.get(row.team) == row.score
         if listed.phase == "published" and row.fresh_seed and not played_the_finals:
             unchecked.append(row.team)
-            entries += [entry] * (row.team in in_finals)
+            if row.team in in_finals:
+                entries.append(entry)
             entry = entry.model_copy(update={"after_publishing": True})
         entries.append(entry)
     heats = [run.trials // max(1, heat.trials) for run in export.runs[-1:] for heat in listed.heats]

@@ -6,15 +6,14 @@ rounded, so any other mark that went back with it could undo the teacher's work.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import NamedTuple
 
-from simplerace_league.course.matching import described, match_students
-from simplerace_league.course.systems import UNKNOWN, System, Target, number, system_of
-from simplerace_league.people.class_list import NoHeaderError, Sheet, bare_id, read_sheet
-from simplerace_league.people.students import Student
+from simplerace_league.course.matching import _described, _recognise_students
+from simplerace_league.course.systems import System, Target, number, system_of, unknown_system
+from simplerace_league.people.class_list import Sheet, read_sheet
+from simplerace_league.people.students import Student, id_key
 from simplerace_league.spreadsheet import as_text
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 
 Points = Mapping[str, float | None]  # by milestone; None is pending
 
@@ -32,57 +31,47 @@ class CourseImport(NamedTuple):
     steps: list[str]  # how to import it
 
 
-@contextmanager
-def about_the_export() -> Iterator[None]:
-    """An export is read as a class list is, but the messages must name the right file."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError("tbd", str(error).replace("the roster", "the export")) from None
-
-
-@about_the_export()
 def course_import(
     export: bytes, milestones: Mapping[str, float], marks: Mapping[Student, Points]
 ) -> CourseImport:
-    """`export` is text, and `milestones` has the most points of each."""
+    """Make the file to import from an export's text. `milestones` has the most points of each."""
     system = system_of(_sheet(export))
     people = system.sheet.people
-    matches = match_students(system.sheet, list(marks))
-    if not matches.students:
+    recognised = _recognise_students(system.sheet, list(marks))
+    if not recognised.students:
         raise UserError(
-            "tbd",
+            "no_students_in_common",
             "no student in the export is in the league",
             "check that it is this course's, and that it has the IDs or emails that the "
             "league's class list had",
         )
-    keys = _keys(system, sorted(matches.students))
+    keys = _keys(system, sorted(recognised.students))
     leading = system.leading(keys)
     targets = _targets(system, milestones, leading)
     rows = [[system.header[at] for at in leading] + [_text(t.heading) for t in targets.values()]]
     named: dict[str, list[str]] = defaultdict(list)  # the students that each warning is about
     for line, cells in people.items():
-        who = described(matches.rows[line]) or f"line {line}"
-        if line not in matches.students:
+        who = _described(recognised.rows[line]) or f"line {line}"
+        if line not in recognised.students:
             named["Only in the export, and so left out"].append(who)
             continue
-        if not bare_id(cells[keys[0]]):
+        if not id_key(cells[keys[0]]):
             named[f"Left out, as their {system.header[keys[0]]} is empty"].append(who)
             continue
-        if line in matches.by_name_alone:
+        if line in recognised.by_name_alone:
             named["Matched by name alone, so check them"].append(who)
         row = [cells[at] if at in keys else _text(cells[at]) for at in leading]
         for name, target in targets.items():
             old = "" if target.at is None else cells[target.at]
-            cell, warning = _mark(system, name, old, marks[matches.students[line]][name])
+            cell, warning = _mark(system, name, old, marks[recognised.students[line]][name])
             row.append(cell)
             if warning:
                 named[warning].append(
                     who if cell in (old, _text(old)) else f"{who} from {old} to {cell}"
                 )
         rows.append(row)
-    found = set(matches.students.values())
-    if absent := [described(student) for student in marks if student not in found]:
+    found = set(recognised.students.values())
+    if absent := [_described(student) for student in marks if student not in found]:
         named["Only in the league, so their marks are not in the file"] = absent
     count = len(rows) - 1
     for name in milestones:
@@ -93,7 +82,7 @@ def course_import(
     steps = [system.how_to_import.format(key=system.header[keys[0]])]
     for name, target in targets.items():
         if target.at is None:
-            steps.append(system.advice(name, target.worth))
+            steps.append(system.new_column_step(name, target.worth))
         else:
             steps.append(f"The marks of {name} go into your column {target.heading}.")
     data, suffix = system.file(rows, list(targets.values()))
@@ -101,16 +90,20 @@ def course_import(
 
 
 def _sheet(export: bytes) -> Sheet:
-    """With every row as wide as the header."""
+    """Read the export, and make every row as wide as the header."""
     try:
         sheet = read_sheet(export)
-    except NoHeaderError:
-        raise UserError("tbd", UNKNOWN) from None
+    except UserError as error:
+        if error.code == "no_header":
+            raise unknown_system() from None
+        raise
     header = sheet.header
     while not header[-1]:  # a spreadsheet may add empty columns
         header.pop()
     if len(header) * len(sheet.records) > MAX_CELLS:
-        raise UserError("tbd", f"the export has over {MAX_CELLS:,} cells", "export fewer columns")
+        raise UserError(
+            "file_too_large", f"the export has over {MAX_CELLS:,} cells", "export fewer columns"
+        )
     for cells in sheet.records.values():
         cells[:] = (cells + [""] * len(header))[: len(header)]
     return sheet
@@ -122,7 +115,7 @@ def _keys(system: System, lines: Sequence[int]) -> list[int]:
     filled = {}
     shared = ""
     for at in system.key_columns():
-        values = {line: bare_id(cells[at]).casefold() for line, cells in people.items()}
+        values = {line: id_key(cells[at]) for line, cells in people.items()}
         uses = Counter(values.values())
         ours = [values[line] for line in lines if values[line]]
         if twice := [value for value in ours if uses[value] > 1]:
@@ -130,10 +123,10 @@ def _keys(system: System, lines: Sequence[int]) -> list[int]:
         elif ours:
             filled[at] = len(ours)
     if shared and not filled:
-        raise UserError("tbd", f"{shared}", "keep one of them")
+        raise UserError("repeated_student", shared, "keep one of them")
     if not filled:
         raise UserError(
-            "tbd",
+            "no_id_column",
             f"the export has no column by which {system.name} finds a student",
             "export it again with usernames or IDs",
         )
@@ -156,7 +149,7 @@ def _targets(
 
 
 def _mark(system: System, name: str, old: str, points: float | None) -> tuple[str, str | None]:
-    """A cell, and the warning about it. A blank cell would erase a mark, so the old one stays."""
+    """Make a mark's cell, and any warning. A blank would erase a mark, so the old one stays."""
     kept = old if old == "-" or number(old) is not None else _text(old)
     if old.casefold() in _EXCUSED:
         return old, f"Excused from {name} in {system.name}, and left so"
@@ -177,10 +170,11 @@ def _other_worths(
     for name, target in targets.items():
         worth = number(target.worth)
         if worth is not None and abs(worth - milestones[name]) > 0.0051:
-            yield (
+            yield Advice(
                 f"{name} is worth {target.worth} in {system.name}, but "
                 f"{system.spelled(milestones[name])} in the league. The marks are not scaled, "
-                "so change one of the two."
+                "so change one of the two.",
+                "settings",
             )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from simplerace_league.people.class_list import Row, Sheet, columns_of, read_row
-from simplerace_league.people.columns import Column, choose_columns
+from simplerace_league.people.columns import SheetColumn, choose_columns
 from simplerace_league.people.headings import HEADINGS, plain
 from simplerace_league.people.students import Person, Student, ids_in_common, recognise
 from simplerace_protocol.errors import UserError
@@ -13,26 +13,26 @@ from simplerace_protocol.errors import UserError
 _NAME_OR_EMAIL = {each for field in ("name", "first", "last", "email") for each in HEADINGS[field]}
 
 
-class Matches(NamedTuple):
+class Recognised(NamedTuple):
     rows: dict[int, Row]  # everyone in the gradebook, by line
     students: dict[int, Student]  # by line
     by_name_alone: list[int]  # lines
 
 
-def described(person: Person) -> str:
+def _described(person: Person) -> str:
     number = person.student_id or person.email
     return f"{person.name} ({number})" if person.name and number else person.name or number
 
 
-def match_students(sheet: Sheet, students: Sequence[Student]) -> Matches:
-    """A gradebook has several kinds of ID. The kind that finds the most students is used."""
+def _recognise_students(sheet: Sheet, students: Sequence[Student]) -> Recognised:
+    """Find the league's students in a gradebook, by the kind of ID that finds the most."""
     columns = [each for each in columns_of(sheet) if each.values]
     taken = choose_columns([each for each in columns if plain(each.heading) in _NAME_OR_EMAIL], ())
     ids = [each for each in columns if plain(each.heading) in HEADINGS["id"]]
     logins = [each for each in ids if all("@" in value for value in each.values)]
     emails = taken.setdefault("email", logins[:1])
 
-    def rows_with(column: list[Column]) -> list[Row]:
+    def rows_with(column: list[SheetColumn]) -> list[Row]:
         return [read_row(*record, taken | {"id": column}) for record in sheet.people.items()]
 
     readings = [rows_with([column]) for column in (*ids, *emails)]
@@ -58,15 +58,15 @@ def match_students(sheet: Sheet, students: Sequence[Student]) -> Matches:
             has_email = row.email.casefold() == student.email.casefold() != ""
             if not has_email and (row.email.casefold() in addresses or _differ(row, student)):
                 raise UserError(
-                    "tbd",
-                    f"line {row.line} of the export, {described(row)}, has the ID of the "
-                    f"league's {described(student)}, but another name or email",
-                    "correct the one that is wrong, with `simplerace league roster` if it is "
-                    "the league's",
+                    "student_mismatch",
+                    f"line {row.line} of the export, {_described(row)}, has the ID of the "
+                    f"league's {_described(student)}, but another name or email",
+                    "correct the export, or import a corrected class list",
+                    operation="roster",
                 )
             if not (has_id or has_email):
                 by_name_alone.append(row.line)
-    return Matches(shown, found, by_name_alone)
+    return Recognised(shown, found, by_name_alone)
 
 
 def _one_to_one(pairs: Sequence[tuple[int, Student]], rows: dict[int, Row]) -> dict[int, Student]:
@@ -75,18 +75,19 @@ def _one_to_one(pairs: Sequence[tuple[int, Student]], rows: dict[int, Row]) -> d
     for line, student in pairs:
         if found.setdefault(line, student) != student:
             doubt = (
-                f"line {line} of the export, {described(rows[line])}, could be "
-                f"{described(found[line])} or {described(student)}"
+                f"line {line} of the export, {_described(rows[line])}, could be "
+                f"{_described(found[line])} or {_described(student)}"
             )
         elif lines.setdefault(student, line) != line:
-            doubt = f"{described(student)} could be line {lines[student]} or {line} of the export"
+            doubt = f"{_described(student)} could be line {lines[student]} or {line} of the export"
         else:
             continue
         raise UserError(
-            "tbd",
-            f"{doubt}",
-            "give the league each student's ID and email with `simplerace league roster`, or "
-            "export the gradebook with names and emails",
+            "ambiguous_student",
+            doubt,
+            "import a class list with each student's ID and email, or export the gradebook with "
+            "names and emails",
+            operation="roster",
         )
     return found
 

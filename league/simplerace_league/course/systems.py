@@ -11,10 +11,6 @@ from simplerace_league.people.class_list import Sheet
 from simplerace_league.people.headings import HEADINGS, ID_NUMBERS, USERNAMES, plain
 from simplerace_protocol.errors import UserError
 
-UNKNOWN = (
-    "the export is not a gradebook of Canvas, Moodle, Blackboard or Brightspace; export the marks "
-    "from the course's gradebook, and give that file unchanged"
-)
 NAMES = [*HEADINGS["first"], *HEADINGS["last"], *HEADINGS["name"]]
 
 _BRACKETS = r"( \([^()]+\)| ?\uff08[^\uff08\uff09]+\uff09)"  # ordinary or full-width ones
@@ -31,7 +27,7 @@ class Target(NamedTuple):
 
 
 def number(cell: str) -> float | None:
-    """With a decimal point or comma. Of several such signs, the last is the decimal one."""
+    """Read a number with a decimal point or comma. Of several signs, the last is the decimal."""
     if not re.fullmatch(r"-?\d+([.,]\d+)*", cell):
         return None
     return float(re.sub(r"[.,](?=.*[.,])", "", cell).replace(",", "."))
@@ -65,7 +61,7 @@ class System(ABC):
         """The columns to write before the marks, given the keys that every row has."""
 
     @abstractmethod
-    def advice(self, name: str, max_points: str) -> str:
+    def new_column_step(self, name: str, max_points: str) -> str:
         """What the teacher must know about a new column."""
 
     def headed(self, headings: Iterable[str]) -> list[int]:
@@ -83,9 +79,9 @@ class System(ABC):
 
     def target(self, name: str, max_points: str) -> Target:
         own = self.titled(name)
-        if own[1:]:
+        if len(own) > 1:
             raise UserError(
-                "tbd",
+                "repeated_column",
                 f"the export has both {own[0].heading!r} and {own[1].heading!r} for the "
                 f"milestone {name!r}",
                 "delete from the export the column that is not for its points",
@@ -101,9 +97,10 @@ class System(ABC):
 
     def refusal(self, name: str, why: str) -> UserError:
         return UserError(
-            "tbd",
+            "unusable_milestone_name",
             f"{self.name} cannot import a column named {name!r}, as {why}",
-            "give that milestone another name in league.toml",
+            "give that milestone another name",
+            operation="settings",
         )
 
 
@@ -124,7 +121,7 @@ class Canvas(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return list(range(self.header.index("Section") + 1))
 
-    def advice(self, name: str, max_points: str) -> str:
+    def new_column_step(self, name: str, max_points: str) -> str:
         return f"Canvas will offer to make {name} a new assignment, worth {max_points}."
 
     def target(self, name: str, max_points: str) -> Target:
@@ -165,7 +162,7 @@ class Brightspace(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return list(keys)  # its manual says to import no names or emails
 
-    def advice(self, name: str, max_points: str) -> str:
+    def new_column_step(self, name: str, max_points: str) -> str:
         return f"Let Brightspace create the numeric item {name}, with a maximum of {max_points}."
 
     def target(self, name: str, max_points: str) -> Target:
@@ -175,7 +172,7 @@ class Brightspace(System):
         other_kind = rf"{re.escape(name)} ((Weighted|Text) Grade|(Scheme|Grade) Symbol)( <.*>)?"
         if any(re.fullmatch(other_kind, each, re.IGNORECASE) for each in self.header):
             raise UserError(
-                "tbd",
+                "column_without_points",
                 f"the export's column for {name!r} does not hold points",
                 "make that a numeric item, and export it with Points grade ticked",
             )
@@ -200,7 +197,7 @@ class Blackboard(System):
     def leading(self, keys: Sequence[int]) -> list[int]:
         return sorted({*self.headed([*NAMES, *ID_NUMBERS, "lastaccess", "availability"]), *keys})
 
-    def advice(self, name: str, max_points: str) -> str:
+    def new_column_step(self, name: str, max_points: str) -> str:
         return (
             f"Blackboard will make {name} a text column that is worth nothing. Edit that column "
             f"afterwards, to show a score with {max_points} points possible."
@@ -246,7 +243,7 @@ class Moodle(System):
         # gaps is left out. So is the time of the export, which can stop an import.
         return sorted({*self.headed(NAMES), *keys})
 
-    def advice(self, name: str, max_points: str) -> str:
+    def new_column_step(self, name: str, max_points: str) -> str:
         return f"Map {name} to a new grade item, and then set that item's maximum to {max_points}."
 
     def titled(self, name: str) -> list[Target]:
@@ -256,7 +253,7 @@ class Moodle(System):
         real = [each for each in own if self._holds_points(each)]
         if own and not real:
             raise UserError(
-                "tbd",
+                "column_without_points",
                 f"the export's column {own[0].heading!r} does not hold points",
                 "export the grades with the display type Real",
             )
@@ -275,7 +272,15 @@ def system_of(sheet: Sheet) -> System:
     for kind in (Canvas, Brightspace, Blackboard, Moodle):
         if (system := kind(sheet)).made_this():
             return system
-    raise UserError("tbd", UNKNOWN)
+    raise unknown_system()
+
+
+def unknown_system() -> UserError:
+    return UserError(
+        "unknown_course_system",
+        "the export is not a gradebook of Canvas, Moodle, Blackboard or Brightspace",
+        "export the marks from the course's gradebook, and give that file unchanged",
+    )
 
 
 def _csv(rows: Rows, separator: str = ",", *, quote_all: bool = False) -> str:

@@ -21,7 +21,7 @@ def next_matches(
     wanted: int,
     strengths: Callable[[], Mapping[int, Strength]],
 ) -> list[Pair]:
-    """At most one match for each player that has fewer than `wanted`, and none under way.
+    """Choose at most one match for each player with fewer than `wanted`, and none under way.
 
     A new player meets the anchor, which puts it on the scale at once. After that it meets the
     neighbour whose order with it is most in doubt, and seldom the same one twice.

@@ -21,7 +21,7 @@ MAX_GROUPS = 200
 Weights = dict[tuple[int, int], float]  # how much each pair's trials tell about their difference
 
 
-class Outcome(NamedTuple):
+class RatedMatch(NamedTuple):
     """One match. A drawn trial gives each side half a point."""
 
     one: int
@@ -48,16 +48,17 @@ def chance(lead: float) -> float:
     return 1 / (1 + exp(min(-lead, 500)))
 
 
-def fit(outcomes: Iterable[Outcome], anchor: int) -> Mapping[int, Strength]:
-    """The strength of everyone who has played. The order of the outcomes makes no difference."""
-    return _fit(tuple(sorted(outcomes)), anchor)
+def fit(results: Iterable[RatedMatch], anchor: int) -> Mapping[int, Strength]:
+    """The strength of everyone who has played. The order of the results makes no difference."""
+    return _fit(tuple(sorted(results)), anchor)
 
 
 @lru_cache(maxsize=4)
-def _fit(outcomes: tuple[Outcome, ...], anchor: int) -> Mapping[int, Strength]:
-    players = [anchor, *sorted({player for each in outcomes for player in each[:2]} - {anchor})]
+def _fit(results: tuple[RatedMatch, ...], anchor: int) -> Mapping[int, Strength]:
+    played = {player for each in results for player in (each.one, each.other)}
+    players = [anchor, *sorted(played - {anchor})]
     index = {player: number for number, player in enumerate(players)}
-    matches = [Outcome(index[one], index[other], points, n) for one, other, points, n in outcomes]
+    matches = [each._replace(one=index[each.one], other=index[each.other]) for each in results]
     means = _most_likely(matches, _Prior(0, PRIOR_PRECISION), [0.0] * len(players))
     dispersion = _dispersion(matches, means)
     # Neighbours meet because their results were alike, which stretches a plain fit by a tenth.
@@ -73,7 +74,7 @@ def _fit(outcomes: tuple[Outcome, ...], anchor: int) -> Mapping[int, Strength]:
 
 
 def fit_one(matches: Sequence[tuple[Strength, float, int]]) -> Strength:
-    """One player, from the strength of each opponent, the points against it, and the trials."""
+    """Fit one player, from each opponent's strength, the points against it, and the trials."""
     low, high = -50.0, 50.0
     for _ in range(40):
         mean = (low + high) / 2
@@ -86,8 +87,8 @@ def fit_one(matches: Sequence[tuple[Strength, float, int]]) -> Strength:
     return Strength(mean, 1 / precision)
 
 
-def _most_likely(matches: Sequence[Outcome], prior: _Prior, means: list[float]) -> list[float]:
-    """Newton's method. Player 0 is the anchor, and stays at 0."""
+def _most_likely(matches: Sequence[RatedMatch], prior: _Prior, means: list[float]) -> list[float]:
+    """Find the likeliest strengths by Newton's method. Player 0 is the anchor, and stays at 0."""
     cost = _cost(matches, prior, means)
     for _ in range(100):
         slope = [prior.precision * (prior.mean - mean) for mean in means]
@@ -108,7 +109,7 @@ def _most_likely(matches: Sequence[Outcome], prior: _Prior, means: list[float]) 
     return means
 
 
-def _cost(matches: Sequence[Outcome], prior: _Prior, means: Sequence[float]) -> float:
+def _cost(matches: Sequence[RatedMatch], prior: _Prior, means: Sequence[float]) -> float:
     """The negative logarithm of the posterior."""
     total = prior.precision * sum((mean - prior.mean) ** 2 for mean in means) / 2
     for one, other, points, trials in matches:
@@ -117,7 +118,7 @@ def _cost(matches: Sequence[Outcome], prior: _Prior, means: Sequence[float]) -> 
     return total
 
 
-def _weights(matches: Sequence[Outcome], means: Sequence[float]) -> Weights:
+def _weights(matches: Sequence[RatedMatch], means: Sequence[float]) -> Weights:
     weights: Weights = defaultdict(float)
     for one, other, _, trials in matches:
         expected = chance(means[one] - means[other])
@@ -157,7 +158,7 @@ def _solve(weights: Weights, prior: _Prior, slope: list[float]) -> list[float]:
     return step
 
 
-def _dispersion(matches: Sequence[Outcome], means: Sequence[float]) -> float:
+def _dispersion(matches: Sequence[RatedMatch], means: Sequence[float]) -> float:
     """How many times more whole matches scatter than they would if their trials were independent.
 
     The trials of a match share a seed, and one bot may suit another's style. Both show up here.
@@ -200,7 +201,7 @@ def _variances(weights: Weights, means: Sequence[float]) -> list[float]:
 
 
 def _local_variances(weights: Weights, priors: Sequence[float]) -> list[float]:
-    """Each player's, if the opponents of its opponents were known exactly."""
+    """Each player's variance, if the opponents of its opponents were known exactly."""
     totals = _totals(weights, priors)
     precisions = list(totals)
     for (one, other), weight in weights.items():
@@ -211,7 +212,7 @@ def _local_variances(weights: Weights, priors: Sequence[float]) -> list[float]:
 
 
 def _inverse_diagonal(weights: Weights, totals: Sequence[float]) -> list[float]:
-    """By a Cholesky factor, of the matrix without the anchor's row and column."""
+    """The inverse's diagonal, by a Cholesky factor of the matrix without the anchor."""
     factor: list[list[float]] = []
     for player in range(1, len(totals)):
         row: list[float] = []

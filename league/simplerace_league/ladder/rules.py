@@ -9,7 +9,7 @@ from typing import NamedTuple
 from simplerace_games.game import Game
 from simplerace_league.contest.ranking import assign_ranks
 from simplerace_league.ladder import matchmaking, ratings
-from simplerace_league.ladder.ratings import Outcome, Strength
+from simplerace_league.ladder.ratings import RatedMatch, Strength
 from simplerace_league.records import SAME_AS, Entry, Run, Status, Team, Teams, TrialScore
 from simplerace_server.play.scoring import estimate
 
@@ -26,8 +26,13 @@ class MatchScore(NamedTuple):
 
     @property
     def points(self) -> float:
-        """Those of the first side."""
+        """The first side's points. A drawn trial gives half a point."""
         return (self.trials + self.wins[0] - self.wins[1]) / 2
+
+
+class Contender(NamedTuple):
+    team: Team
+    entry: Entry
 
 
 @dataclass
@@ -42,7 +47,7 @@ class LadderRow:
 
 
 def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore:
-    """A bot that fails loses the trial, even to one that scores nothing."""
+    """Score a match. A bot that fails loses the trial, even to one that scores nothing."""
     trials, sign = list(zip(*sides, strict=True)), 1 if game.higher_wins else -1
     results = [[(each.verdict == "ok", sign * each.score) for each in trial] for trial in trials]
     one, other = (sum(each.score for each in side) / len(trials) for side in sides)
@@ -64,7 +69,7 @@ def rating_of(strength: Strength) -> tuple[float, float]:
 
 
 def bot_of(entry: Entry) -> object:
-    """Equal for a team's versions that are the same bot."""
+    """A key that is equal for a team's versions that are the same bot."""
     is_unknown = entry.erased and SAME_AS not in entry.content
     return entry.id if is_unknown else (entry.kind, entry.content)
 
@@ -84,8 +89,8 @@ class Ladder:
     aliases: bool = False
 
     @cached_property
-    def players(self) -> dict[int, tuple[Team, Entry]]:
-        """By the id of the entry. Versions that came after `publish` have no part."""
+    def players(self) -> dict[int, Contender]:
+        """Who is on the ladder, by the id of the entry. Versions after publishing are not."""
         if not self.status.ladder:
             return {}
         until = self.status.published
@@ -93,7 +98,7 @@ class Ladder:
         bots = self.status.ladder.bots
         found += [(bot, bot.versions[0]) for bot in self.builtin_teams.values() if bot.name in bots]
         return {
-            entry.id: (team, entry)
+            entry.id: Contender(team, entry)
             for team, entry in found
             if entry and entry.kind != "connected" and team.disqualified is None
             if entry.started or (not entry.failed and any(e.started for e in twins(team, entry)))
@@ -136,8 +141,10 @@ class Ladder:
         if self._anchor is None:
             return {}
         scores = ((run, self.score(run)) for run in self.matches if not run.left)
-        outcomes = (Outcome(*self.sides(run), score.points, score.trials) for run, score in scores)
-        return ratings.fit(outcomes, self._anchor)
+        results = (
+            RatedMatch(*self.sides(run), score.points, score.trials) for run, score in scores
+        )
+        return ratings.fit(results, self._anchor)
 
     def missing_builtin_teams(self) -> list[str]:
         there = {bot.name for bot in self.builtin_teams.values()}
@@ -151,14 +158,14 @@ class Ladder:
         if not self.status.ladder or self._anchor is None:
             return []
         pairs = matchmaking.next_matches(
-            [number for number, (_, entry) in self.players.items() if not entry.erased],
+            [number for number, each in self.players.items() if not each.entry.erased],
             self._anchor,
             [self.sides(run) for run in self.matches if not run.left],
             [self.sides(run) for run in self.matches if run.left],
             self.status.ladder.matches,
             lambda: self.strengths,
         )
-        return [(self.players[one][1], self.players[other][1]) for one, other in pairs]
+        return [(self.players[one].entry, self.players[other].entry) for one, other in pairs]
 
     def is_complete(self) -> bool:
         is_playing = any(run.left for run in self.matches)
@@ -171,33 +178,31 @@ class Ladder:
 
     @cached_property
     def rows(self) -> dict[int, LadderRow]:
-        """By the id of the entry, best first. Of equal ratings, the earlier entry comes first."""
+        """The table, best first, by the id of the entry. In a tie the earlier entry leads."""
         counts = dict.fromkeys(self.players, 0)
         for player in (
             player for run in self.matches if not run.left for player in self.sides(run)
         ):
             counts[player] += 1
         rows = {}
-        for team, entry in sorted(self.players.values(), key=lambda each: each[1].received):
+        for team, entry in sorted(self.players.values(), key=lambda each: each.entry.received):
             strength, is_bot = self.strengths.get(entry.id), team.id in self.builtin_teams
             rating, ci95 = rating_of(strength) if strength else (None, None)
             version = None if is_bot else entry.version
             name = self.name_of(team)
             rows[entry.id] = LadderRow(None, name, version, rating, ci95, counts[entry.id], is_bot)
-        order = sorted(
-            rows.items(), key=lambda each: (each[1].rating is None, -(each[1].rating or 0))
-        )
-        rated = (each for each in order if not each[1].builtin and each[1].rating is not None)
-        ranked = [row for entry, row in rated if not self.players[entry][0].is_benchmark]
+        order = sorted(rows, key=lambda n: (rows[n].rating is None, -(rows[n].rating or 0)))
+        rated = (n for n in order if not rows[n].builtin and rows[n].rating is not None)
+        ranked = [rows[n] for n in rated if not self.players[n].team.is_benchmark]
         assign_ranks(ranked, lambda row: -(row.rating or 0))
-        return dict(order)
+        return {n: rows[n] for n in order}
 
     def matches_of(self, entry: Entry) -> list[Run]:
         """All that this bot has finished, also against versions that no longer count."""
         return self._finished_by_player.get(self.player_of(entry), [])
 
     def strength_of(self, entry: Entry, depth: int = 2) -> Strength | None:
-        """A version that no longer counts is judged by its opponents, and they by theirs."""
+        """A version's strength. One that no longer counts is judged by its opponents."""
         player = self.player_of(entry)
         if player in self.players or not depth:
             return self.strengths.get(player)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from simplerace_league.people.columns import Choices, Column, choose_columns, known_fields
+from simplerace_league.people.columns import Choices, SheetColumn, choose_columns, known_fields
 from simplerace_league.people.headings import plain
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import is_printable
@@ -51,31 +51,35 @@ class Sheet(NamedTuple):
     people: dict[int, list[str]]  # the records that no course system made up
 
 
-class NoHeaderError(UserError):
-    """No line of the file has a known heading."""
+class _Header(NamedTuple):
+    separator: str
+    line: int
+    cells: list[str]
 
 
 def read_sheet(data: bytes, choices: Choices = ()) -> Sheet:
+    """Read a class list or a gradebook. Its errors say "the file", as it may be either."""
     text = _text(data)
     try:
-        separator, header_line, header = _find_header(text, choices)
-        records = _body(text, separator, header_line, header)
+        header = _find_header(text, choices)
+        records = _body(text, header)
     except csv.Error as error:
         raise UserError(
-            "tbd", f"the roster is not valid CSV ({error})", "check its quotes"
+            "bad_csv", f"the file is not valid CSV ({error})", "check its quotes"
         ) from None
-    keys = [plain(heading) for heading in header]
+    keys = [plain(heading) for heading in header.cells]
     people = {
         line: cells
         for line, cells in records.items()
         if not _is_placeholder(dict(zip(keys, cells, strict=False)))
     }
-    return Sheet(separator, header, records, people)
+    return Sheet(header.separator, header.cells, records, people)
 
 
-def columns_of(sheet: Sheet) -> list[Column]:
+def columns_of(sheet: Sheet) -> list[SheetColumn]:
     columns = [
-        Column(at, heading or f"column {at + 1}", []) for at, heading in enumerate(sheet.header)
+        SheetColumn(at, heading or f"column {at + 1}", [])
+        for at, heading in enumerate(sheet.header)
     ]
     for cells in sheet.people.values():
         for column, cell in zip(columns, cells, strict=False):
@@ -92,7 +96,9 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
     rows = [row for row in rows if row.team or row.student]
     if not rows:
         raise UserError(
-            "tbd", "the roster has a header but no rows", "add a row for each team or student"
+            "no_rows",
+            "the class list has a header but no rows",
+            "add a row for each team or student",
         )
     used = {column.at for each in taken.values() for column in each}
     return ClassList(
@@ -108,13 +114,15 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
 
 
 def bare_id(student_id: str) -> str:
-    """Without Brightspace's `#`, or the `.0` of a number that went through a spreadsheet."""
+    """Remove Brightspace's `#`, and the `.0` of a number that went through a spreadsheet."""
     return re.sub(r"^(\d+)\.0$", r"\1", student_id.removeprefix("#"))
 
 
 def _text(data: bytes) -> str:
     if len(data) > MAX_BYTES:
-        raise UserError("tbd", f"the roster is over {MAX_BYTES >> 20} MB", "export fewer columns")
+        raise UserError(
+            "file_too_large", f"the file is over {MAX_BYTES >> 20} MB", "export fewer columns"
+        )
     # No other encoding declares itself, and a wrong guess would garble names unnoticed.
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
@@ -123,7 +131,9 @@ def _text(data: bytes) -> str:
             raise UnicodeError
     except UnicodeError:
         raise UserError(
-            "tbd", "the roster is not UTF-8 or UTF-16 text", "save it as CSV UTF-8, or as .xlsx"
+            "bad_encoding",
+            "the file is not UTF-8 or UTF-16 text",
+            "save it as CSV UTF-8, or as .xlsx",
         ) from None
     return text
 
@@ -136,7 +146,7 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, clean
 
 
-def _find_header(text: str, choices: Choices) -> tuple[str, int, list[str]]:
+def _find_header(text: str, choices: Choices) -> _Header:
     """The separator and the row that give the most known headings."""
     chosen = {plain(heading) for _, heading in choices} - {""}
 
@@ -145,39 +155,44 @@ def _find_header(text: str, choices: Choices) -> tuple[str, int, list[str]]:
         return len(known_fields(cells) - {"alias"}) + len(chosen & set(map(plain, cells)))
 
     candidates = [
-        (separator, line, cells)
+        _Header(separator, line, cells)
         for separator in ",;\t|"
         for line, cells in islice(_records(text, separator), HEADER_WITHIN_ROWS)
         if known(cells)
     ]
     if not candidates:
-        raise NoHeaderError(
-            "tbd",
-            "the roster has no header that names a team or a student",
-            "begin it with a line such as team, or student id,name,email,group, or name its "
-            "columns with --column",
+        raise UserError(
+            "no_header",
+            "the file has no header that names a team or a student",
+            "begin it with a line such as team, or student id,name,email,group, or say what "
+            "its columns hold",
+            operation="roster.column",
         )
-    return max(candidates, key=lambda each: (known(each[2]), len(each[2]), -each[1]))
+    return max(candidates, key=lambda each: (known(each.cells), len(each.cells), -each.line))
 
 
-def _body(text: str, separator: str, header_line: int, header: list[str]) -> dict[int, list[str]]:
+def _body(text: str, header: _Header) -> dict[int, list[str]]:
     """The cells of each line below the header."""
     records: dict[int, list[str]] = {}
-    if len(header) > MAX_COLUMNS:
-        raise UserError("tbd", f"the roster has over {MAX_COLUMNS:,} columns", "export fewer")
-    for line, cells in _records(text, separator):
-        if line <= header_line or cells == header:
+    if len(header.cells) > MAX_COLUMNS:
+        raise UserError(
+            "file_too_large", f"the file has over {MAX_COLUMNS:,} columns", "export fewer"
+        )
+    for line, cells in _records(text, header.separator):
+        if line <= header.line or cells == header.cells:
             continue
-        if any(cells[len(header) :]):
+        if any(cells[len(header.cells) :]):
             raise UserError(
-                "tbd",
-                f"line {line} of the roster has more cells than its header",
-                f"put quotes around a value that holds {separator!r}",
+                "bad_csv",
+                f"line {line} of the file has more cells than its header",
+                f"put quotes around a value that holds {header.separator!r}",
             )
         records[line] = cells
         if len(records) > MAX_ROWS:
             raise UserError(
-                "tbd", f"the roster has over {MAX_ROWS:,} rows", "split it into several files"
+                "file_too_large",
+                f"the file has over {MAX_ROWS:,} rows",
+                "split it into several files",
             )
     return records
 
@@ -196,31 +211,38 @@ def _is_placeholder(cells: dict[str, str]) -> bool:
     )
 
 
-def read_row(line: int, cells: list[str], taken: dict[str, list[Column]]) -> Row:
-    values = [
-        " ".join(cells[each.at] for each in taken.get(field, []) if each.at < len(cells)).strip()
-        for field in ("team", "alias", "id", "name", "email")
-    ]
-    for value in values:
+def read_row(line: int, cells: list[str], taken: dict[str, list[SheetColumn]]) -> Row:
+    def value_of(field: str) -> str:
+        parts = (cells[each.at] for each in taken.get(field, []) if each.at < len(cells))
+        value = " ".join(parts).strip()
         if len(value) > MAX_CELL:
             raise UserError(
-                "tbd",
-                f"line {line} of the roster has a value that is too long, {value!r:.40}",
+                "value_too_long",
+                f"line {line} of the file has a value that is too long, {value!r:.40}",
                 "check its quotes",
             )
         if not is_printable(value):
             code = next(ord(each) for each in value if not is_printable(each))
             raise UserError(
-                "tbd",
-                f"line {line} of the roster has a character that is not printable, U+{code:04X}, "
+                "unprintable_text",
+                f"line {line} of the file has a character that is not printable, U+{code:04X}, "
                 f"in {value!r:.40}",
                 "type that value again",
             )
-    row = Row(line, *values)
-    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", row.student_id, re.IGNORECASE):
+        return value
+
+    student_id = value_of("id")
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", student_id, re.IGNORECASE):
         raise UserError(
-            "tbd",
-            f"on line {line} of the roster, a spreadsheet has rounded the ID to {row.student_id}",
+            "rounded_id",
+            f"on line {line} of the file, a spreadsheet has rounded the ID to {student_id}",
             "format that column as text and export it again",
         )
-    return row._replace(student_id=bare_id(row.student_id))
+    return Row(
+        line,
+        team=value_of("team"),
+        alias=value_of("alias"),
+        student_id=bare_id(student_id),
+        name=value_of("name"),
+        email=value_of("email"),
+    )

@@ -23,7 +23,7 @@ _TEAM_WORD = re.compile(
 )
 
 
-class Column(NamedTuple):
+class SheetColumn(NamedTuple):
     at: int
     heading: str
     values: list[str]  # those that are not empty
@@ -34,8 +34,10 @@ def known_fields(header: Sequence[str]) -> set[str]:
     return {field for field, headings in HEADINGS.items() if not keys.isdisjoint(headings)}
 
 
-def choose_columns(columns: Sequence[Column], choices: Choices) -> dict[str, list[Column]]:
-    """The column of each field. Only a name may have several, which are its parts."""
+def choose_columns(
+    columns: Sequence[SheetColumn], choices: Choices
+) -> dict[str, list[SheetColumn]]:
+    """Find the column of each field. Only a name may have several, which are its parts."""
     taken = _chosen(columns, choices)
     used = {column.at for each in taken.values() for column in each}
     free = [column for column in columns if column.values and column.at not in used]
@@ -55,21 +57,24 @@ def choose_columns(columns: Sequence[Column], choices: Choices) -> dict[str, lis
         ):
             if field not in taken and looks_so(column):
                 raise UserError(
-                    "tbd",
-                    f"the roster's column {column.heading!r:.60} looks like {what}, but its "
+                    "unknown_heading",
+                    f"the column {column.heading!r:.60} looks like {what}, but its "
                     "heading is not a known one",
-                    f"add --column '{field}=HEADING' with that heading to use it, or --column "
-                    "'skip=HEADING' to leave it out",
+                    f"choose it as the column for {field}, or choose to skip it",
+                    operation="roster.column",
                 )
     return {field: taken[field] for field in CHOICES if field in taken and field != "skip"}
 
 
-def _chosen(columns: Sequence[Column], choices: Choices) -> dict[str, list[Column]]:
-    taken: dict[str, list[Column]] = {}
+def _chosen(columns: Sequence[SheetColumn], choices: Choices) -> dict[str, list[SheetColumn]]:
+    taken: dict[str, list[SheetColumn]] = {}
     for field, heading in choices:
         if field not in CHOICES or not heading:
             raise UserError(
-                "tbd", f"write --column FIELD=HEADING, where FIELD is one of {', '.join(CHOICES)}"
+                "bad_column_choice",
+                f"{field!r:.40} with the heading {heading!r:.60} does not choose a column",
+                f"give one of {', '.join(CHOICES)}, and a heading",
+                field="column",
             )
         named = [each for each in columns if each.heading == heading] or [
             each for each in columns if plain(each.heading) == plain(heading)
@@ -77,15 +82,23 @@ def _chosen(columns: Sequence[Column], choices: Choices) -> dict[str, list[Colum
         if not named:
             headings = ", ".join(each.heading for each in columns)
             raise UserError(
-                "tbd", f"the roster has no column {heading!r}", f"it has {headings:.500}"
+                "no_such_column",
+                f"the file has no column {heading!r}",
+                f"it has {headings:.500}",
+                field="column",
             )
         if field in taken and field not in ("name", "skip"):
-            raise UserError("tbd", f"--column {field} is given twice", "keep one")
+            raise UserError(
+                "bad_column_choice",
+                f"two columns are chosen for {field}",
+                "keep one",
+                field="column",
+            )
         taken.setdefault(field, []).extend(named if field == "skip" else [_only(named)])
     return taken
 
 
-def _best(columns: Sequence[Column], headings: Sequence[str]) -> Column | None:
+def _best(columns: Sequence[SheetColumn], headings: Sequence[str]) -> SheetColumn | None:
     keyed = [(plain(column.heading), column) for column in columns]
     for heading in headings:
         if named := [column for key, column in keyed if key == heading]:
@@ -93,15 +106,19 @@ def _best(columns: Sequence[Column], headings: Sequence[str]) -> Column | None:
     return None
 
 
-def _only(named: Sequence[Column]) -> Column:
+def _only(named: Sequence[SheetColumn]) -> SheetColumn:
     if any(each.values != named[0].values for each in named):
         raise UserError(
-            "tbd", f"the roster has two columns {named[0].heading!r}", "rename or delete one"
+            "repeated_column",
+            f"the file has two columns {named[0].heading!r}",
+            "rename or delete one",
         )
     return named[0]
 
 
-def _name_parts(first: Column | None, name: Column | None, last: Column | None) -> list[Column]:
+def _name_parts(
+    first: SheetColumn | None, name: SheetColumn | None, last: SheetColumn | None
+) -> list[SheetColumn]:
     if first and last:
         return [last, first] if last.heading.startswith("姓") else [first, last]
     part = first or last
@@ -110,13 +127,13 @@ def _name_parts(first: Column | None, name: Column | None, last: Column | None) 
     return [each for each in (first, name, last) if each]
 
 
-def _holds(whole: Column, part: Column) -> bool:
+def _holds(whole: SheetColumn, part: SheetColumn) -> bool:
     pairs = zip(whole.values, part.values, strict=False)
     return all(set(some.split()) < set(full.replace(",", " ").split()) for full, some in pairs)
 
 
-def _unknown(free: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
-    """Without the columns of marks, as an assignment may well be called "Group project"."""
+def _unknown(free: Sequence[SheetColumn], columns: Sequence[SheetColumn]) -> list[SheetColumn]:
+    """The columns with unknown headings, but not marks, which may be for a "Group project"."""
     known = {*UNRELATED, *(each for headings in HEADINGS.values() for each in headings)}
     known |= {  # Gradescope puts "X - Max Points" beside the marks for X
         plain(each.heading.removesuffix("Max Points"))
@@ -130,13 +147,13 @@ def _unknown(free: Sequence[Column], columns: Sequence[Column]) -> list[Column]:
     ]
 
 
-def _looks_like_ids(column: Column) -> bool:
+def _looks_like_ids(column: SheetColumn) -> bool:
     values = column.values
     by_values = len(values) > 1 and all(map(_ID_VALUE.fullmatch, values))
     return len(set(values)) == len(values) and bool(by_values or _ID_HEADING.search(column.heading))
 
 
-def _looks_like_teams(column: Column) -> bool:
+def _looks_like_teams(column: SheetColumn) -> bool:
     if _TEAM_WORD.search(column.heading) or all(map(_TEAM_WORD.match, column.values)):
         return True
     sizes = Counter(column.values)

@@ -16,7 +16,7 @@ from simplerace_league.people.students import (
     updated,
     without_repeats,
 )
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 
 MAX_COMPARED = 500  # names, each with all others
 _COLOURS = "amber azure coral crimson golden indigo ivory jade olive scarlet silver violet"
@@ -34,7 +34,7 @@ class Enrolment(NamedTuple):
 def enrol(
     rows: Sequence[Row], teams: Sequence[TeamName], students: Sequence[Student], *, aliases: bool
 ) -> Enrolment:
-    """Importing a list again updates it, and drops nobody.
+    """Plan what a class list changes. Importing a list again updates it, and drops nobody.
 
     A student with no group is a team of one. A team that is named after one of its students gets
     a made-up alias, and with `aliases` every new team does.
@@ -52,12 +52,14 @@ def enrol(
 
     known = by_name(teams)
     taken = {*known, *spelling, *(row.alias.casefold() for row in rows)}
-    plan = Enrolment([], [], [], set(), [])
+    plan = Enrolment(new_teams=[], new_aliases=[], students=[], teams=set(), notes=[])
     team_of: dict[int, int] = {}  # by line
     for name, group in members.items():
         given = {row.alias for row in group} - {""}
         if len(given) > 1:
-            raise UserError("tbd", f"the roster gives {name} several aliases", "keep one")
+            raise UserError(
+                "several_aliases", f"the class list gives {name} several aliases", "keep one"
+            )
         team = known.get(name.casefold())
         alias = clean_name(next(iter(given), team.alias if team else name))
         if not given and _needs_alias(alias, team, group, before, the_class, aliases=aliases):
@@ -133,8 +135,10 @@ def _changes(
     corrected = [
         f"Student {student.key} now has the {what} {new}, in place of {old}."
         for number, student in before.items()
-        for what, old, new in zip(
-            ("ID", "name", "email"), student[2:], after[number][2:], strict=True
+        for what, old, new in (
+            ("ID", student.student_id, after[number].student_id),
+            ("name", student.name, after[number].name),
+            ("email", student.email, after[number].email),
         )
         if old and old != new
     ]
@@ -166,12 +170,15 @@ def _changes(
 
 
 def _look_alikes(rows: Sequence[Row]) -> list[str]:
-    """Groups whose names differ by a slip of the hand."""
+    """Note the groups whose names differ by a slip of the hand."""
     names = [*{row.team.casefold(): row.team for row in rows if row.team}.values()][:MAX_COMPARED]
     first = {plain(name) or name: name for name in reversed(names)}
     return [
-        f"{close} and {name} are two teams; if that is a typo, "
-        "correct the list and import it again."
+        Advice(
+            f"{close} and {name} are two teams; if that is a typo, "
+            "correct the list and import it again.",
+            "roster",
+        )
         for at, name in enumerate(names)
         if (close := closest_name(name, names[:at], cutoff=0.9) or first[plain(name) or name])
         != name
@@ -202,7 +209,7 @@ def _team_names(
         try:
             names.append(clean_name(name))
         except UserError as error:
-            raise UserError("tbd", f"on line {row.line} of the roster, {error}") from None
+            raise error.within(f"on line {row.line} of the class list") from None
     return names
 
 

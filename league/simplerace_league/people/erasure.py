@@ -13,13 +13,13 @@ from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.links import LINK_COLUMNS
 from simplerace_league.people.mentions import ERASED, Mentions, name_parts, spellings
-from simplerace_league.people.students import Student, find_student, may_be_listed
+from simplerace_league.people.students import Student, find_student, id_key, may_be_listed
 from simplerace_league.records import MATCHES, Team
 from simplerace_league.sandbox import languages
 from simplerace_league.spreadsheet import as_text, write_csv
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 from simplerace_server.launch import bundle
 
 TOKENS_HEADING = "team,token"
@@ -28,7 +28,7 @@ MAX_LISTED = 10
 
 
 class ErasureReport(NamedTuple):
-    """Teams are under the names that they had before."""
+    """What an erasure takes and leaves. Teams are under the names that they had before."""
 
     student: Student | None  # None for everyone
     students: int
@@ -55,34 +55,37 @@ class ErasureReport(NamedTuple):
             ("Teams that get an anonymous name", self.renamed),
             (f"Files of tokens that are {'rewritten' if one else 'deleted'}", self.token_files),
             ("Old copies of the database that are deleted", self.old_databases),
-            (
-                "Teams whose code stays for the teammates, unless you add --team-code",
-                self.code_kept,
-            ),
             ("Teams whose code stays although it names the student", self.code_that_names_them),
             ("Other teams that handed in the same files, and keep them", self.same_code),
             ("Files in the folder that stay as they are, for you to check", self.unchanged_files),
         ):
             if items:
                 yield f"{what}: {_listed(items)}"
-        yield (
+        if self.code_kept:
+            yield Advice(
+                "Teams whose code stays for the teammates, unless you choose to erase that too: "
+                + _listed(self.code_kept),
+                "erase.team_code",
+            )
+        yield Advice(
             "It cannot reach backups, exports, gradebooks, reports, sources, class lists or a "
             "server's log outside the folder; delete those yourself. It does not recognise "
-            "nicknames, so look through the list of teams afterwards."
+            "nicknames, so look through the list of teams afterwards.",
+            "teams",
         )
 
 
 def _listed(items: Sequence[str]) -> str:
-    more = len(items) - MAX_LISTED
-    return ", ".join(items[:MAX_LISTED]) + f" and {more} more" * (more > 0)
+    first, more = ", ".join(items[:MAX_LISTED]), len(items) - MAX_LISTED
+    return f"{first} and {more} more" if more > 0 else first
 
 
 def _identity(student: Student) -> object:
-    return student.student_id.lstrip("0").casefold() or (student.key, student.name.casefold())
+    return id_key(student.student_id) or (student.key, student.name.casefold())
 
 
 def find_person(league: League, who: str) -> Student:
-    """Also one who has left the list, or who is known only as a team with no students."""
+    """Find a student, also one who has left or is known only as a team with no students."""
     students = league.people.students()
     on_teams = {team for teams in league.people.teams_of_students().values() for team in teams}
     seen = {*map(_identity, students)}
@@ -92,9 +95,10 @@ def find_person(league: League, who: str) -> Student:
         seen.add(_identity(each))
     try:
         return find_student(students, who)
-    except UserError:
+    except UserError as error:
         asked = Student(None, 0, "", " ".join(who.split()), "")
-        if spellings([asked]).isdisjoint(spellings(students)):  # it was not ambiguous
+        is_unknown = spellings([asked]).isdisjoint(spellings(students))
+        if error.code == "no_such_student" and is_unknown:
             for team in _teams(league).values():
                 if team.id not in on_teams and team.name.casefold() == asked.key:
                     return asked._replace(team=team.id)
@@ -102,13 +106,13 @@ def find_person(league: League, who: str) -> Student:
 
 
 def _teams(league: League) -> dict[int, Team]:
-    """A benchmark is the staff's, and stays as it is."""
+    """All teams, also removed ones, but for the benchmarks, which are the staff's."""
     teams = [*league.read.teams().values(), *league.read.removed_teams().values()]
     return {team.id: team for team in teams if not team.is_benchmark}
 
 
 class Erasure:
-    """Use it inside one transaction. With no `person`, it is of everyone."""
+    """The erasure of one person, or with none of everyone. Use it inside one transaction."""
 
     def __init__(self, league: League, person: Student | None, *, team_code: bool) -> None:
         self._league, self._person, self._teams = league, person, _teams(league)
@@ -123,7 +127,7 @@ class Erasure:
         ever_in = league.people.teams_of_students()
 
         def teams_of(student: Student) -> set[int]:
-            """With the teams into which a merge has taken their code."""
+            """The teams that they were ever in, and those to which a merge took their code."""
             teams = {student.team, *ever_in.get(student.number, ())} & self._teams.keys()
             return teams | {entry.team for team in teams for entry in self._teams[team].versions}
 
@@ -212,7 +216,8 @@ class Erasure:
         erasing.erase_code(db, self._without_code)
         erasing.rewrite_texts(db, self._rewritten)
         if announced := league.metadata().get("announcement"):
-            kept = [announced[0], self._anywhere.removed_from(announced[1])]
+            time, text = announced
+            kept = [time, self._anywhere.removed_from(text)]
             league.write.set_metadata("announcement", kept if self._person else None)
         erasing.forget_students(db, self._people)
         league.people.forget_left_out_members(
@@ -230,12 +235,12 @@ class Erasure:
         for team in self._without_token:
             league.people.end_team_token(team)
         listed = {each.id for each in league.read.team_names()}
-        for team, (name, alias) in self._new_names.items():
+        for team, new in self._new_names.items():
             if team in listed:
-                league.write.update_team(team, "name", name)
-                league.write.update_team(team, "alias", alias)
+                league.write.update_team(team, "name", new.name)
+                league.write.update_team(team, "alias", new.alias)
             else:
-                erasing.rename_removed_team(db, team, name)
+                erasing.rename_removed_team(db, team, new.name)
         entries = [entry for team in self._teams.values() for entry in team.versions]
         erasing.forget_receipt_names(
             db,
@@ -254,29 +259,37 @@ class Erasure:
         return self._in_own_teams if team in self._own else self._anywhere
 
     def _mentions_person(self, team: int | None, name: str | None) -> bool:
-        ids = (each.student_id for each in self._people)  # also one too short to find in a text
-        if self._person and team in self._own and name and name in ids:
+        # Also an ID that is too short to find in a text.
+        ids = {id_key(each.student_id) for each in self._people} - {""}
+        if self._person and team in self._own and id_key(name or "") in ids:
             return True
         return self._mentions(team).are_in_name(name or "")
 
-    def _choose_names(self) -> dict[int, tuple[str, str]]:
-        """A team that nobody is left in goes by its public name, as its own may be private."""
+    def _choose_names(self) -> dict[int, names.TeamName]:
+        """Choose a new name and alias for each team whose own could give the person away.
+
+        A team that nobody is left in goes by its public name, as its own may be private.
+        """
         taken = {*names.by_name(self._league.read.team_names())}
-        ids = {(each.team, each.student_id) for each in self._people}
+        ids = {(each.team, id_key(each.student_id)) for each in self._people if each.student_id}
         listed, found = self._league.read.teams(), {}
         for team in self._teams.values():
             name, alias = team.name, team.alias
             was_private = team.id in self._emptied and team.id not in listed  # no alias is left
-            if was_private or (team.id, alias) in ids or self._mentions_person(team.id, alias):
+            is_an_id = (team.id, id_key(alias)) in ids
+            if was_private or is_an_id or self._mentions_person(team.id, alias):
                 alias = made_up_alias(taken)
             if team.id in self._emptied or self._mentions_person(team.id, name):
                 name = alias
             if (name, alias) != (team.name, team.alias):
-                found[team.id] = name, alias
+                found[team.id] = names.TeamName(team.id, name, alias)
         return found
 
     def _rewritten(self, column: str, team: int | None, text: str) -> str:
-        """A reason can give a person away without a name, so an emptied team keeps none."""
+        """Take the person out of a stored text.
+
+        A reason can give a person away without a name, so an emptied team keeps none.
+        """
         if team in self._emptied or (
             not self._person and (team in self._teams or "log" not in column)
         ):
@@ -296,7 +309,7 @@ class Erasure:
         )
 
     def _token_files(self) -> list[Path]:
-        """What `league roster` and `league links` printed, if it was saved in the folder."""
+        """The files of tokens and of sign-in links that were saved in the folder."""
         files = (path for path in erasing.other_files(self._league.folder) if path.is_file())
         return [
             path
@@ -315,7 +328,7 @@ class Erasure:
             if token == "token" or team in self._without_token:
                 continue
             if holder and team in self._own:
-                rows.append([self._new_names.get(holder.id, [holder.name])[0], token])
+                rows.append([self._new_names.get(holder.id, holder).name, token])
             elif holder or not self._in_own_teams.are_in_name(name):
                 rows.append([self._anywhere.removed_from(name), token])
         with path.open("w", encoding="utf-8", newline="") as file:
@@ -323,7 +336,7 @@ class Erasure:
 
     def _rewrite_links(self, path: Path, links: list[list[str]]) -> None:
         gone = {tuple(map(as_text, (one.name, one.email, one.student_id))) for one in self._people}
-        renamed = {as_text(self._teams[n].name): name for n, (name, _) in self._new_names.items()}
+        renamed = {as_text(self._teams[n].name): new.name for n, new in self._new_names.items()}
         rows = []
         for *student, team, link, token in links:
             if tuple(student) not in gone:
@@ -338,14 +351,14 @@ class Erasure:
 
 
 def _is_tokens(text: str) -> bool:
-    """A file to which the teacher has added columns is the teacher's own."""
+    """Whether this is a file of tokens. One with added columns is the teacher's own."""
     row = r'(?:"(?:[^"\n]|""){1,200}"|[^",\n]{1,200}),(?:token|sr_\w{32})'
     lines = text.splitlines()
     return lines[:1] == [TOKENS_HEADING] and all(re.fullmatch(row, each) for each in lines if each)
 
 
 def _link_rows(text: str) -> list[list[str]]:
-    """Empty unless the file is as `league links` wrote it, perhaps several times over."""
+    """The rows of a file of sign-in links, or none unless it is as the league wrote it."""
     heading, lines = ",".join(LINK_COLUMNS), text.splitlines()
     if lines[:1] != [heading] or max(map(len, lines)) > csv.field_size_limit():
         return []

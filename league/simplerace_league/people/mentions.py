@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 
-from simplerace_league.people.students import Student
+from simplerace_league.people.students import Student, id_key
 
 ERASED = "(erased)"
 MAX_WORDS = 12  # of one name or address
@@ -15,7 +15,7 @@ _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f])+")
 
 
 def _key(text: str) -> str:
-    """The same for "Zoë Li", "zoe_li" and "ZoeLi". But 10:01 is not 1001."""
+    """Reduce text so that "Zoë Li", "zoe_li" and "ZoeLi" are equal, but not 10:01 and 1001."""
     plain = unicodedata.normalize("NFKD", text).casefold()
     return re.sub(r"[^\w\0]|_", "", re.sub(r"(?<=\d)[\W_]+(?=\d)", "\0", plain))
 
@@ -27,7 +27,7 @@ def spellings(students: Iterable[Student]) -> set[str]:
         words = " ".join(reversed(each.name.split(", ", 1))).split()
         turned = (words[at:] + words[:at] for at in range(len(words)))
         names = [*turned, words[:1] + words[1:][-1:], words[1:][-1:] + words[:1]]
-        ids = [each.student_id, each.student_id.lstrip("0"), f"student {each.key}"]
+        ids = [each.student_id, id_key(each.student_id), f"student {each.key}"]
         found |= {*map(_key, [*ids, each.email, *map(" ".join, names)])}
     return {key for key in found if key and (len(key) >= MIN_DIGITS or not key.isdigit())}
 
@@ -66,7 +66,7 @@ class Mentions:
             ends = (each.end() for each in reversed(words[at : at + MAX_WORDS]))
             found = (end for end in ends if _key(text[word.start() : end]) in self.spellings)
             is_part = word[0][0] == word[0][0].upper() and _key(word[0]) in self.parts
-            if end := next(found, word.end() * is_part):
+            if end := next(found, word.end() if is_part else None):
                 yield word.start(), end
                 done = end
 
@@ -82,7 +82,8 @@ def gives_away(name: str, members: Iterable[Student], others: Mentions | None = 
         whole = spellings([member])
         texts = [*_WORD.findall(member.name), member.email.partition("@")[0]]
         parts = {key for key in map(_key, texts) if len(key) > 1 and not key.isdigit()}
-        if joined == _key(member.student_id) != "" or not words.isdisjoint(parts | whole):
+        ids = {_key(member.student_id), _key(id_key(member.student_id))} - {""}
+        if joined in ids or not words.isdisjoint(parts | whole):
             return True
         if any(key in joined for key in parts | whole if len(key) > 3 or not key.isascii()):
             return True

@@ -14,7 +14,7 @@ MAX_NAME = 64
 
 
 class NameTaken(UserError):
-    """It does not say by which team, since that team's name may be private."""
+    """Another team has this name. It does not say which, since that team's name may be private."""
 
 
 class TeamName(NamedTuple):
@@ -29,7 +29,9 @@ def clean_name(text: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(visible.split()))
     if not (0 < len(name) <= MAX_NAME and is_printable(name)):
         raise UserError(
-            "tbd", f"{text!r:.80} cannot be a name", f"use 1 to {MAX_NAME} printable characters"
+            "bad_name",
+            f"{text!r:.80} cannot be a name",
+            f"use 1 to {MAX_NAME} printable characters",
         )
     return name
 
@@ -43,17 +45,20 @@ def by_name(teams: Iterable[TeamName]) -> dict[str, TeamName]:
 def find_name(teams: Iterable[TeamName], name: str) -> TeamName:
     known, key = by_name(teams), clean_name(name).casefold()
     if key not in known:
-        close = get_close_matches(key, known, n=1)
-        hint = f"did you mean {known[close[0]].name}?" if close else "`league teams` lists them"
-        raise UserError("tbd", f"there is no team {name!r}", f"{hint}")
+        cause = f"there is no team {name!r}"
+        if close := get_close_matches(key, known, n=1):
+            raise UserError("no_such_team", cause, f"did you mean {known[close[0]].name}?")
+        raise UserError("no_such_team", cause, "look in the list of teams", operation="teams")
     return known[key]
 
 
 def check_unique(teams: list[TeamName]) -> None:
-    """Takes all teams as they would be after a change."""
+    """Refuse too many teams, or a shared name or alias, in the teams as a change leaves them."""
     if len(teams) > MAX_TEAMS:
         raise UserError(
-            "tbd", f"a league holds up to {MAX_TEAMS:,} teams", "split them among several leagues"
+            "too_many_teams",
+            f"a league holds up to {MAX_TEAMS:,} teams",
+            "split them among several leagues",
         )
     # A name may be private, so refusing an alias that equals one would give it away.
     owners: dict[tuple[str, str], int] = {}
@@ -61,12 +66,12 @@ def check_unique(teams: list[TeamName]) -> None:
         for kind, name in (("alias", team.alias), ("name", team.name)):
             if owners.setdefault((kind, name.casefold()), team.id) != team.id:
                 raise NameTaken(
-                    "tbd", f"{name!r} is another team's name or alias", "choose another"
+                    "name_taken", f"{name!r} is another team's name or alias", "choose another"
                 )
 
 
 def closest_name(name: str, others: Iterable[str], cutoff: float) -> str | None:
-    """The one that may be a typo of `name`. Names with other numbers differ on purpose."""
+    """Find the name of which this may be a typo. Names with other numbers differ on purpose."""
     number = re.findall(r"\d", name)
     alike = {each.casefold(): each for each in others if re.findall(r"\d", each) == number}
     close = get_close_matches(name.casefold(), alike, n=1, cutoff=cutoff)

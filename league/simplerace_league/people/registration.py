@@ -13,7 +13,7 @@ MAX_MEMBERS = 10
 Text = Annotated[str, Field(max_length=MAX_CELL)]
 
 
-class Member(Strict):
+class NewMember(Strict):
     student_id: Text = ""
     name: Text = ""
     email: Text = ""
@@ -24,7 +24,9 @@ class Member(Strict):
         text = " ".join(text.split())
         if not is_printable(text):
             raise UserError(
-                "tbd", f"{text!r:.80} cannot describe a member", "use printable characters"
+                "unprintable_text",
+                f"{text!r:.80} cannot describe a member",
+                "use printable characters",
             )
         return text
 
@@ -32,7 +34,7 @@ class Member(Strict):
 class SignUp(Strict):
     name: Text
     code: Text = ""
-    members: list[Member] = Field(default_factory=list, max_length=MAX_MEMBERS)
+    members: list[NewMember] = Field(default_factory=list, max_length=MAX_MEMBERS)
 
     @field_validator("members", mode="before")
     @classmethod

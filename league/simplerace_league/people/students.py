@@ -28,9 +28,17 @@ class Student(NamedTuple):
 Person = Row | Student
 
 
+def id_key(student_id: str) -> str:
+    """Reduce an ID to what all its spellings share. Two IDs are the same if their keys are.
+
+    Letter case does not count, nor what course systems and spreadsheets do to a number: 071, #71
+    and 71.0 are all 71.
+    """
+    return re.sub(r"^0+(?=\d+$)", "", bare_id(student_id)).casefold()
+
+
 def _id(person: Person) -> str:
-    """The same for every spelling of an ID."""
-    return re.sub(r"^0+(?=\d+$)", "", bare_id(person.student_id)).casefold()
+    return id_key(person.student_id)
 
 
 def _email(person: Person) -> str:
@@ -38,8 +46,12 @@ def _email(person: Person) -> str:
 
 
 def _name(person: Person) -> str:
-    """The same for "Last, First" and "First Last"."""
+    """The name in lower case, with "Last, First" turned into "First Last"."""
     return " ".join(reversed(person.name.casefold().split(", ", 1)))
+
+
+# What tells people apart, the most reliable first.
+_KEYS: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
 
 
 def ids_in_common(rows: Sequence[Row], students: Sequence[Student]) -> int:
@@ -47,7 +59,7 @@ def ids_in_common(rows: Sequence[Row], students: Sequence[Student]) -> int:
 
 
 def without_repeats(rows: Sequence[Row]) -> list[Row]:
-    """A row that is there twice counts once. Two different rows for one student are refused."""
+    """Drop each row that repeats another, and refuse two different rows for one student."""
     seen: dict[object, Row] = {}
     with_id = {_email(row): row for row in rows if row.student_id and row.email}
     clashes = []
@@ -56,7 +68,7 @@ def without_repeats(rows: Sequence[Row]) -> list[Row]:
             clashes.append(_clash(with_id[_email(row)], row))
         first = seen.setdefault(_id(row) or row.student or row.line, row)
         # With only a name, two equal rows could be two people.
-        differs = str(first[1:]).casefold() != str(row[1:]).casefold()
+        differs = str(first._replace(line=row.line)).casefold() != str(row).casefold()
         if first is not row and (differs or not (row.student_id or row.email)):
             clashes.append(_clash(first, row))
     _refuse(clashes)
@@ -64,12 +76,11 @@ def without_repeats(rows: Sequence[Row]) -> list[Row]:
 
 
 def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Student]:
-    """The stored student on each line that has one. The most reliable key is tried first."""
+    """Find the stored student on each line that has one."""
     found: dict[int, Student] = {}
     row_of: dict[Student, Row] = {}
     clashes = []
-    keys: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
-    for key in keys:
+    for key in _KEYS:
         having = defaultdict(list)
         for student in students:
             having[key(student)].append(student)
@@ -81,12 +92,12 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
             if row.student_id or (key is _name and row.email):
                 likely = [each for each in likely if each not in row_of or key is _id]
             unclaimed = [each for each in likely if each not in row_of]
-            if key is _name and [each[2:] for each in unclaimed] == [("", row.name, "")]:
+            if key is _name and len(unclaimed) == 1 and _has_only_name(unclaimed[0], row.name):
                 likely = unclaimed  # the namesakes were found by their IDs or emails
             if len(likely) > 1:
                 raise UserError(
-                    "tbd",
-                    f"line {row.line} of the roster, {row.student!r}, could be any of "
+                    "ambiguous_student",
+                    f"line {row.line} of the file, {row.student!r}, could be any of "
                     f"{len(likely)} students in the league",
                     "give that row the student's exact ID",
                 )
@@ -98,9 +109,13 @@ def recognise(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Stu
     return found
 
 
-def _may_be(row: Row, student: Student, key: Callable[[Person], str]) -> bool:
+def _has_only_name(student: Student, name: str) -> bool:
+    return student.name == name and not (student.student_id or student.email)
+
+
+def _may_be(person: Person, student: Student, key: Callable[[Person], str]) -> bool:
     def differ(part: Callable[[Person], str]) -> bool:
-        return bool(part(row) and part(student)) and part(row) != part(student)
+        return bool(part(person) and part(student)) and part(person) != part(student)
 
     if key is _email:  # the members of a team may share an address
         return not (differ(_id) and differ(_name))
@@ -108,7 +123,7 @@ def _may_be(row: Row, student: Student, key: Callable[[Person], str]) -> bool:
 
 
 def updated(student: Student, row: Row, team: int) -> Student:
-    """Keeps what the row lacks, and the zeros that a spreadsheet took from its ID."""
+    """Update a student from a row. What the row lacks stays, as do an ID's leading zeros."""
     student_id = row.student_id or student.student_id
     if _id(row) == _id(student):
         student_id = max(student.student_id, row.student_id, key=len)
@@ -117,16 +132,16 @@ def updated(student: Student, row: Row, team: int) -> Student:
 
 
 def namesakes(newcomers: Sequence[Row], absent: Sequence[Student], listed: int) -> list[str]:
-    """Notes on new students who may be stored already. If most are, the IDs are of another kind."""
+    """Note the new students who may be stored already, and refuse the list if most are."""
     names = {_name(student) for student in absent if student.name}
     alike = [row for row in newcomers if _name(row) in names]
     if len(alike) > max(1, listed / 2):
         raise UserError(
-            "tbd",
-            f"{len(alike)} students in the roster, such as {alike[0].name}, are in the league "
+            "other_kind_of_id",
+            f"{len(alike)} students on the class list, such as {alike[0].name}, are in the league "
             "under another ID or email, and would be there twice",
-            "choose the same column as before with --column id=HEADING, or leave the new one "
-            "out with --column skip=HEADING",
+            "choose the same column for id as before, or choose to skip the new one",
+            operation="roster.column",
         )
     return [
         f"{row.name} on line {row.line} is added as a new student, "
@@ -136,46 +151,51 @@ def namesakes(newcomers: Sequence[Row], absent: Sequence[Student], listed: int) 
 
 
 def _clash(first: Row, row: Row) -> str:
-    groups = f" (in {first.team or 'no team'} and {row.team or 'no team'})"
     both = f"lines {first.line} and {row.line} are both {row.student!r}"
-    return both + groups * (first.team != row.team)
+    if first.team == row.team:
+        return both
+    return f"{both} (in {first.team or 'no team'} and {row.team or 'no team'})"
 
 
 def _refuse(clashes: Sequence[str]) -> None:
-    if clashes:
-        more = f" (of {len(clashes)} such pairs)" * (len(clashes) > CLASHES_NAMED)
-        raise UserError(
-            "tbd",
-            f"in the roster, {', '.join(clashes[:CLASHES_NAMED])}{more}",
-            "remove one of each pair, or give each student an ID of their own",
-        )
+    if not clashes:
+        return
+    cause = f"in the file, {', '.join(clashes[:CLASHES_NAMED])}"
+    if len(clashes) > CLASHES_NAMED:
+        cause += f" (of {len(clashes)} such pairs)"
+    raise UserError(
+        "repeated_student",
+        cause,
+        "remove one of each pair, or give each student an ID of their own",
+    )
 
 
 def find_student(students: Sequence[Student], text: str) -> Student:
-    """By ID, email or name, tried in that order."""
+    """Find a student by ID, email or name, tried in that order."""
     text = " ".join(text.split())
     asked = Student(None, 0, text, text, text)
-    keys: list[Callable[[Person], str]] = [lambda each: each.student_id, _id, _email, _name]
-    for key in keys:
+    for key in _KEYS:
         found = [each for each in students if key(asked) and key(each) == key(asked)]
         if len(found) > 1:
             named = ", ".join(each.key for each in found[:CLASHES_NAMED])
             raise UserError(
-                "tbd", f"{text!r:.80} fits {len(found)} students", f"give one of {named}"
+                "ambiguous_student",
+                f"{text!r:.80} fits {len(found)} students",
+                f"give one of {named}",
             )
         if found:
             return found[0]
-    close = closest_name(text, (each.name for each in students), cutoff=0.7)
-    hint = f"did you mean {close}?" if close else "`league gradebook` lists them"
-    raise UserError("tbd", f"no student has the ID, email or name {text!r:.80}", f"{hint}")
+    cause = f"no student has the ID, email or name {text!r:.80}"
+    if close := closest_name(text, (each.name for each in students), cutoff=0.7):
+        raise UserError("no_such_student", cause, f"did you mean {close}?")
+    raise UserError("no_such_student", cause, "look in the gradebook", operation="gradebook")
 
 
 def may_be_listed(person: Student, students: Sequence[Student]) -> bool:
     """Whether a later class list or gradebook could take this person for one of the students."""
-    row = Row(0, "", "", *person[2:])
     return any(
-        key(row) == key(each) and (key is not _name or _may_be(row, each, key))
+        key(person) == key(each) and (key is not _name or _may_be(person, each, key))
         for key in (_id, _email, _name)
-        if key(row)
+        if key(person)
         for each in students
     )

@@ -11,6 +11,7 @@ from simplerace_league.play.jobs import Job
 from simplerace_league.records import JobResult
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
 from simplerace_server.play.practice import VERSION
 
 log = logging.getLogger(__name__)
@@ -25,17 +26,15 @@ def _work(version: str, job: Job) -> JobResult:
 
 
 class Cluster:
-    """Dask's blocking calls go through threads, since matches share our event loop."""
+    """Workers on a Dask cluster. A job carries all that it needs, so they share no disk.
+
+    Dask's blocking calls go through threads, since matches share our event loop.
+    """
 
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise UserError(
-                "tbd",
-                "playing on a cluster needs an extra",
-                "run `pip install 'simplerace[cluster]'`",
-            ) from None
+        require_extra("cluster", "the league cannot play on a cluster")
+        from distributed import Client
+
         self._connect = partial(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
         self._address = address
         self._client: Any = None
@@ -49,9 +48,10 @@ class Cluster:
             except (OSError, RuntimeError, ValueError) as error:
                 self.close()
                 raise UserError(
-                    "tbd",
+                    "cluster_unreachable",
                     f"no Dask scheduler answers at {self._address} ({error!s:.100})",
-                    "start it, or take cluster out of league.toml",
+                    "start it, or take cluster out of the settings",
+                    operation="settings",
                 ) from None
             if not threads and self._threads != []:
                 log.warning("The cluster at %s has no workers; jobs wait for one.", self._address)

@@ -23,7 +23,7 @@ MAX_RECONNECTIONS = 3  # in a pairing; more would let a bot drop out whenever it
 
 
 class _Player(LockstepBot):
-    """Remembers its trials over all the jobs of a connection, for its `done`."""
+    """A bot that remembers its trials over all the jobs of a connection, for its `done`."""
 
     def __init__(self, connection: Connection, match: Match) -> None:
         super().__init__(connection, match)
@@ -62,7 +62,7 @@ class Attempt:
         self.interrupted_at: int | None = None  # a trial
 
     async def play(self, job: Job) -> JobResult:
-        """After an interruption the result has only the trials before it."""
+        """Play a job. After an interruption the result has only the trials before it."""
         run = self._run
         seats = {
             side: partial(bot.seat, run.settings) if bot else _absent

@@ -29,7 +29,10 @@ RETRY_SECONDS = 5
 
 
 class ConnectedTeams:
-    """Until it is opened it only records who stays away, and only while no server runs."""
+    """Serves the teams that connect their own bots, and starts their runs.
+
+    Until it is opened it only records who stays away, and only while no server runs.
+    """
 
     def __init__(self, runner: JobRunner, clock: Clock) -> None:
         self._runner = runner
@@ -48,11 +51,11 @@ class ConnectedTeams:
         # A command may be looking at the lock this instant.
         if not await asyncio.to_thread(self._lock.acquire, 0.5):
             raise UserError(
-                "tbd", f"another simplerace-server has {self._league.folder}", "stop it first"
+                "league_in_use", f"another server has {self._league.folder}", "stop it first"
             )
 
     async def close(self) -> None:
-        """Call it once the server has told its bots, so that their finished trials are stored."""
+        """End the runs. Call it once the bots are told, so that finished trials are stored."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=1)
         for task in self._tasks:
@@ -61,7 +64,7 @@ class ConnectedTeams:
         self._lock.close()
 
     async def knows(self, token: str) -> bool:
-        """The token of a team that waits for approval is refused, with that reason."""
+        """Whether this is a team's token. One that waits for approval is refused as such."""
         caller = await self._threads.read(queries.caller_with_token, token)
         if caller.team is None:  # a person at the keyboard shows their session
             caller = await self._threads.read(queries.caller_with_session, token)
@@ -70,7 +73,7 @@ class ConnectedTeams:
         return caller.role == "team"
 
     async def serve(self, connection: Connection) -> bool:
-        """Returns False if the connection is no business of the league's."""
+        """Serve a bot, or return False if its connection is no business of the league's."""
         hello, league = connection.hello, self._league
         if hello.play.mode not in ("qualify", "standby"):
             places = self._sparring_slots

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 
 class FairShare:
-    """It is told the time, and reads no clock."""
+    """Gives the next free worker to the team that has had the least wall time."""
 
     def __init__(self) -> None:
         self._seconds: dict[int, float] = {}  # by team
@@ -13,7 +13,7 @@ class FairShare:
         self._active: set[int] = set()
 
     def set_active(self, teams: Collection[int]) -> None:
-        """These teams have jobs to play. One that was idle has saved up no time by that."""
+        """Note which teams have jobs to play. One that was idle has saved up no time by that."""
         least = min((self._seconds[team] for team in self._active & {*teams}), default=None)
         if least is None:
             self._seconds.clear()

@@ -22,7 +22,7 @@ class Pool(ProcessPoolExecutor):
         super().__init__(workers, PROCESSES, _start_worker, (niceness,))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Without `wait`, jobs under way are lost. They are pure, so they can be played again."""
+        """End the workers. Without `wait`, jobs under way are lost, and can be played again."""
         if not wait:
             for worker in list((self._processes or {}).values()):
                 worker.kill()
@@ -61,7 +61,7 @@ def workers_for(settings: Settings, niceness: int) -> LocalWorkers | Cluster:
 
 
 def _start_worker(niceness: int) -> None:
-    """It dies with its parent."""
+    """Lower a worker's priority, and make it end with its parent."""
     if sys.platform != "win32":
         os.nice(niceness)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on

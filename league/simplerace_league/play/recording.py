@@ -32,9 +32,8 @@ class RecordedTrial(NamedTuple):
 
 
 class Recording(NamedTuple):
-    clips: list[
-        RecordedTrial
-    ]  # by trial; the last repeats the first, to show whether a bot is random
+    # By trial. The last repeats the first, to show whether a bot is random.
+    clips: list[RecordedTrial]
     blocks: list[Block]
 
     @property
@@ -62,7 +61,7 @@ def why_left_out(problem: str | None, late_steps: int, answers: Sequence[bytes])
 
 
 def record(game: Game, rules: Any, seed: int) -> Recording:
-    """Each house bot drives in each condition, and so does a driver that acts at random."""
+    """Record each house bot in each condition, and a driver that acts at random."""
     drivers = [*reversed(list(game.house_bots)), None]
     steps = (STEPS if game.cap_ms <= 1 else STEPS_OF_A_SLOW_GAME) // len(game.conditions)
     length = steps // len(drivers)
@@ -112,7 +111,7 @@ def _copied(row: Rows) -> Rows:
 
 
 class Playback:
-    """`game` is played like the real one, and its batches show the recording."""
+    """Shows a bot the recording through `game` in place of the real one, and notes its actions."""
 
     def __init__(self, game: Game, recording: Recording) -> None:
         self.game = replace(game, batch=self._batch)

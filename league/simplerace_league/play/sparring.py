@@ -26,7 +26,7 @@ async def spar(
     builtin: jobs.BuiltinCommand,
     places: asyncio.Semaphore,
 ) -> bool:
-    """Returns False unless the bot asks for a team, by its public name, and may."""
+    """Race the bot against the team that it asks for, or return False if it asks for none."""
     league, hello = threads.league, connection.hello
     settings, wanted = league.settings, hello.play.opponent
     is_its_game = hello.game == league.game.name or "game" not in hello.model_fields_set
