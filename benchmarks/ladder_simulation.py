@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from statistics import fmean
 
-from simplerace_league.ladder.matchmaking import next_matches
-from simplerace_league.ladder.ratings import RatedMatch, chance, fit
+from simplerace_league.ladder.ratings import RatedMatch, chance, fit, next_matches
 
 TRIALS = 50
 Play = Callable[[random.Random, float], int]  # from the chance of a trial to the trials won

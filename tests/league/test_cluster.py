@@ -12,7 +12,7 @@ from dataclasses import asdict
 
 import pytest
 
-from simplerace_league.play import cluster
+from simplerace_league.play import pool
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_protocol.errors import UserError
 from tests.league.harness import CHASER, Season, needs_sandbox, standings
@@ -71,25 +71,25 @@ def test_a_cluster_gives_the_local_standings_though_a_worker_is_killed_halfway(
 
 
 async def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(pool, "CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(UserError, match="no Dask scheduler answers at tcp:"):
-            await cluster.Cluster(f"tcp://127.0.0.1:{unused.getsockname()[1]}").count()
+            await pool.Cluster(f"tcp://127.0.0.1:{unused.getsockname()[1]}").count()
 
 
 def test_a_worker_of_another_version_plays_nothing():
     with pytest.raises(HostFault, match="a worker has simplerace"):
-        cluster._work("0.0.0", None)
+        pool._work("0.0.0", None)
 
 
 async def test_a_worker_with_several_threads_is_named_once_and_counts_as_one(monkeypatch, caplog):
     from distributed import Scheduler, Worker
 
-    monkeypatch.setattr(cluster, "RECOUNT_SECONDS", -1)
+    monkeypatch.setattr(pool, "RECOUNT_SECONDS", -1)
     local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
     async with Scheduler(port=0, **local) as scheduler:
-        workers = cluster.Cluster(scheduler.address)
+        workers = pool.Cluster(scheduler.address)
         try:
             async with Worker(scheduler.address, nthreads=1, **local):
                 assert await workers.count() == 1

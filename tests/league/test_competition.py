@@ -13,7 +13,7 @@ from simplerace_league.contest.entries import why_refused
 from simplerace_league.contest.ranking import Score
 from simplerace_league.contest.standings import Tables
 from simplerace_league.course.deadlines import Deadlines
-from simplerace_league.play.fair_share import FairShare
+from simplerace_league.play.pool import FairShare
 from simplerace_league.records import Decision, Entry, Run, RunSettings, Status, Team
 
 SETTINGS = RunSettings(2, {"steps": 1000}, 1, 200, 50)

@@ -15,8 +15,7 @@ from benchmarks.ladder_simulation import (
 )
 from simplerace_games import GAMES
 from simplerace_league.ladder import ratings
-from simplerace_league.ladder.matchmaking import next_matches
-from simplerace_league.ladder.ratings import RatedMatch, fit
+from simplerace_league.ladder.ratings import RatedMatch, fit, next_matches
 from simplerace_league.ladder.rules import match_score
 from simplerace_league.records import TrialScore
 

@@ -4,7 +4,7 @@ import secrets
 from pathlib import Path
 
 from simplerace_league.contest import schedule
-from simplerace_league.contest.seeds import seed_hash
+from simplerace_league.contest.standings import seed_hash
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.operations import command, record
 from simplerace_league.people.callers import Caller

@@ -1,12 +1,12 @@
-"""Which runs a league wants now.
+"""Which runs a league wants now, and their seeds.
 
 Nothing is queued. What is due follows from what is stored, so a restart needs no recovery.
 """
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 
 from simplerace_games.game import Game
-from simplerace_league.contest.seeds import derived_seed, finals_seed
 from simplerace_league.contest.standings import Tables
 from simplerace_league.ladder.rules import Ladder
 from simplerace_league.records import (
@@ -138,3 +138,18 @@ def blocks_left(game: Game, run: Run) -> Iterator[Block]:
             first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])
             if first < whole.stop:
                 yield block._replace(trials=range(first, whole.stop))
+
+
+def derived_seed(seed: int, purpose: str) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed:#x} {purpose}".encode()).digest()[:16])
+
+
+def finals_seed(closing_seed: int, teams: Sequence[int]) -> int:
+    purpose = "heats" if len(teams) == 1 else f"pairing {' '.join(map(str, teams))}"
+    return derived_seed(closing_seed, purpose)
+
+
+def attempt_seed(seed: int, earlier_attempts: int) -> int:
+    """Derive an attempt's seed. A bot that comes back has seen how its unfinished trials begin."""
+    # Stored replays depend on this text.
+    return derived_seed(seed, f"sitting {earlier_attempts}") if earlier_attempts else seed

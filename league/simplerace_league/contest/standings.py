@@ -1,5 +1,6 @@
 """The qualifying table, the finalists, their fixtures and the champion."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -7,7 +8,6 @@ from typing import Literal, NamedTuple, Protocol
 
 from simplerace_league.contest import ranking
 from simplerace_league.contest.ranking import BriefScore, Finalist, Heat, Pairing, Qualifier, Score
-from simplerace_league.contest.seeds import seed_hash
 from simplerace_league.ladder.rules import Ladder, MatchScore
 from simplerace_league.records import (
     Entry,
@@ -197,3 +197,8 @@ class Tables:
         played = {run.entries[0].id: self.results.trials(run) for run in filter(None, runs)}
         size = self.status.run_settings["heats"].trials // (self.status.finalists - 1)
         return [], ranking.heats_of(game, {names[entry]: played[entry] for entry in names}, size)
+
+
+def seed_hash(seed: int) -> str:
+    """The commitment to a seed: SHA-256 of its text, as in `printf 0x1f | sha256sum`."""
+    return hashlib.sha256(hex(seed).encode()).hexdigest()

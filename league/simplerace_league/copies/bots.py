@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_league.access import query
-from simplerace_league.contest.seeds import derived_seed
+from simplerace_league.contest.schedule import derived_seed
 from simplerace_league.copies.similarity import Kind
 from simplerace_league.course.releases import members_of
 from simplerace_league.people.callers import Caller

@@ -13,10 +13,9 @@ from simplerace_league.copies import similarity
 from simplerace_league.copies.bots import BotToCompare
 from simplerace_league.copies.similarity import Answers, Compared, Similarities
 from simplerace_league.people.callers import Caller
-from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.coordinator import TRIES, RepeatedHostFault
 from simplerace_league.play.jobs import BuiltinCommand, Job
-from simplerace_league.play.pool import LocalWorkers, workers_for
+from simplerace_league.play.pool import Cluster, LocalWorkers, workers_for
 from simplerace_league.play.recording import recording_of, why_left_out
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from simplerace_league.people.class_list import Sheet
-from simplerace_league.people.headings import HEADINGS, ID_NUMBERS, USERNAMES, plain
+from simplerace_league.people.columns import HEADINGS, ID_NUMBERS, USERNAMES, plain
 from simplerace_protocol.errors import UserError
 
 NAMES = [*HEADINGS["first"], *HEADINGS["last"], *HEADINGS["name"]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simplerace_games.game import Game
 from simplerace_league.contest.ranking import assign_ranks
-from simplerace_league.ladder import matchmaking, ratings
+from simplerace_league.ladder import ratings
 from simplerace_league.ladder.ratings import RatedMatch, Strength
 from simplerace_league.records import SAME_AS, Entry, Run, Status, Team, Teams, TrialScore
 from simplerace_server.play.scoring import estimate
@@ -157,7 +157,7 @@ class Ladder:
     def next_matches(self) -> list[tuple[Entry, Entry]]:
         if not self.status.ladder or self._anchor is None:
             return []
-        pairs = matchmaking.next_matches(
+        pairs = ratings.next_matches(
             [number for number, each in self.players.items() if not each.entry.erased],
             self._anchor,
             [self.sides(run) for run in self.matches if not run.left],

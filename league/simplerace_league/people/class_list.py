@@ -9,8 +9,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from simplerace_league.people.columns import Choices, SheetColumn, choose_columns, known_fields
-from simplerace_league.people.headings import plain
+from simplerace_league.people.columns import (
+    Choices,
+    SheetColumn,
+    choose_columns,
+    known_fields,
+    plain,
+)
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import is_printable
 

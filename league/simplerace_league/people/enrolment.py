@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from simplerace_league.people.class_list import Row
-from simplerace_league.people.headings import plain
+from simplerace_league.people.columns import plain
 from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.names import TeamName, by_name, check_unique, clean_name, closest_name
 from simplerace_league.people.students import (

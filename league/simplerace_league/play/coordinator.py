@@ -14,11 +14,9 @@ from simplerace_league import commands, queries
 from simplerace_league.contest.schedule import blocks_left
 from simplerace_league.copies import marked
 from simplerace_league.people.callers import LEAGUE
-from simplerace_league.play.cluster import Cluster
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.due import Due
-from simplerace_league.play.fair_share import FairShare
-from simplerace_league.play.pool import LocalWorkers, workers_for
+from simplerace_league.play.pool import Cluster, FairShare, LocalWorkers, workers_for
 from simplerace_league.play.runner import JobRunner, job_key
 from simplerace_league.records import MATCHES, Run
 from simplerace_league.sandbox.hosted_bot import HostFault

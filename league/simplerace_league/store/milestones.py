@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypedDict
 
-from simplerace_league.contest.seeds import derived_seed
+from simplerace_league.contest.schedule import derived_seed
 from simplerace_league.course.milestones import Goal, LateRules, Milestone
 from simplerace_league.records import RunSettings
 from simplerace_league.settings import Settings
