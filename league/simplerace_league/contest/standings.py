@@ -1,5 +1,6 @@
 """The qualifying table, the finalists, their fixtures and the champion."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -7,7 +8,6 @@ from typing import Literal, NamedTuple, Protocol
 
 from simplerace_league.contest import ranking
 from simplerace_league.contest.ranking import BriefScore, Finalist, Heat, Pairing, Qualifier, Score
-from simplerace_league.contest.seeds import seed_hash
 from simplerace_league.ladder.rules import Ladder, MatchScore
 from simplerace_league.records import (
     Entry,
@@ -30,7 +30,7 @@ class Results(Protocol):
         """The score of a qualifying run that is finished."""
 
     def brief_score(self, run: Run) -> BriefScore:
-        """The same, without its conditions."""
+        """The score of such a run, without its conditions."""
 
     def match_score(self, run: Run) -> MatchScore:
         """The score of a ladder match or a challenge that is finished."""
@@ -83,12 +83,12 @@ class Tables:
 
     @property
     def awaits_ladder(self) -> bool:
-        """The ladder chooses the finalists, and has matches left to play."""
+        """Whether the ladder chooses the finalists, and has matches left to play."""
         rules = self.status.ladder
         return bool(rules and rules.chooses_finalists and not self.ladder().is_complete())
 
     def standings(self, *, final: bool) -> Standings:
-        """With `final` these are the closing scores and the finals, or else provisional scores."""
+        """Make the tables: with `final` the closing scores and finals, or else provisional ones."""
         status, game = self.status, self.status.game
         placings = self.qualifying(final=final)
         finalists = self.finalists() if final else []
@@ -142,7 +142,10 @@ class Tables:
         return Placing(row, entry, run)
 
     def finalists(self) -> list[Placing]:
-        """Nobody until all closing runs are played. What came after `publish` has no part."""
+        """The teams in the finals, once all closing runs are played.
+
+        Versions that came after publishing have no part.
+        """
         status = self.status
         if not status.closed or any(map(self._awaits_closing_run, self.teams.values())):
             return []
@@ -194,3 +197,8 @@ class Tables:
         played = {run.entries[0].id: self.results.trials(run) for run in filter(None, runs)}
         size = self.status.run_settings["heats"].trials // (self.status.finalists - 1)
         return [], ranking.heats_of(game, {names[entry]: played[entry] for entry in names}, size)
+
+
+def seed_hash(seed: int) -> str:
+    """The commitment to a seed: SHA-256 of its text, as in `printf 0x1f | sha256sum`."""
+    return hashlib.sha256(hex(seed).encode()).hexdigest()

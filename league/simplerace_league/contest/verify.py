@@ -4,6 +4,8 @@ Its replays give the scores. The league's own functions then derive the ranks, t
 pairings and the champion, and all of that must be what the export lists.
 """
 
+import json
+import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -12,10 +14,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from simplerace_games import find_game
 from simplerace_games.game import Game
+from simplerace_games.registry import Origin
 from simplerace_league.contest import ranking, schedule
 from simplerace_league.contest.archive import (
+    FORMAT,
+    RESULTS,
     Disqualification,
     ExportedDecisions,
     ExportedEntry,
@@ -23,13 +30,13 @@ from simplerace_league.contest.archive import (
     ExportedRun,
 )
 from simplerace_league.contest.ranking import BriefScore, Score
-from simplerace_league.contest.replaying import Export, read_export, replay_run, require
-from simplerace_league.contest.seeds import seed_hash
-from simplerace_league.contest.standings import Standings, Tables
+from simplerace_league.contest.schedule import attempt_seed
+from simplerace_league.contest.standings import Standings, Tables, seed_hash
 from simplerace_league.ladder.rules import MatchScore, match_score
 from simplerace_league.records import (
     Decision,
     Entry,
+    EntryKind,
     LadderRules,
     Run,
     RunKind,
@@ -38,12 +45,22 @@ from simplerace_league.records import (
     Team,
     Teams,
     TrialScore,
+    blocks_of,
     finals_kind,
 )
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import parse_seed
+from simplerace_protocol.validation import stored_fields
+from simplerace_server.play.replay import MAX_BYTES, Replay, recompute
 
 Track = Callable[[Iterator[Any], int], Iterable[Any]]
 PUBLISHED = 1e9  # entries are given times before or after this, in their order
+
+
+class Export(NamedTuple):
+    standings: Standings
+    runs: list[ExportedRun]
+    decisions: ExportedDecisions | None
 
 
 class Confirmation(NamedTuple):
@@ -78,13 +95,13 @@ def verify(
     announced_hash: str | None = None,
     track: Track = lambda items, _: items,
 ) -> Confirmation:
-    """Raises a UserError at the first thing that does not hold."""
-    export = read_export(path)
+    """Check an export, and raise a UserError at the first thing that does not hold."""
+    export = _read_export(path)
     listed, game = export.standings, find_game(export.standings.game)
     is_announced = announced_hash in (None, listed.seed_hash)
     require(
         is_announced,
-        "the export's seed is not the one whose hash was announced; "
+        "the export's seed is not the one whose hash was announced",
         "if the league was reopened, give the hash that was announced then",
     )
     is_its_seed = seed_hash(parse_seed(listed.seed)) == listed.seed_hash
@@ -96,7 +113,7 @@ def verify(
     matches = decisions.ladder.runs if decisions.ladder else []
     status = _status(listed, game, decisions, runs, matches)
 
-    replayed = executor.map(partial(replay_run, path, game.name), [*runs, *matches])
+    replayed = executor.map(partial(_replay_run, path, game.name), [*runs, *matches])
     results = _Replayed(game, list(track(replayed, len(runs) + len(matches))))
     teams = _teams(status, decisions, export.runs, results)
     for row in listed.finals:
@@ -120,17 +137,24 @@ def _status(
     fit = all(run.kind in ("closing", finals_kind(game)) for run in runs)
     require(fit and all(run.kind == "ladder" for run in matches), "a run is of the wrong kind")
     for run in (*runs, *matches):
-        own = RunSettings(run.trials, run.rules, 0, 0, 0)
+        own = _run_settings(run.trials, run.rules)
         is_same = settings.setdefault(run.kind, own) == own
         require(is_same, f"the {run.kind} runs have different trials or rules")
     if heats := settings.get("heats"):
         fits = decisions.finalists > 1 and heats.trials % (decisions.finalists - 1) == 0
         require(fits, "the heats do not fit their runs")
-    settings.setdefault("closing", RunSettings(0, {}, 0, 0, 0))
+    settings.setdefault("closing", _run_settings(0, {}))
     published = PUBLISHED if listed.phase == "published" else None
-    return Status(
-        listed.name, game, parse_seed(listed.seed), decisions.finalists, settings, 1, published
-    )
+    seed, finalists = parse_seed(listed.seed), decisions.finalists
+    return Status(listed.name, game, seed, finalists, settings, closed=1, published=published)
+
+
+def _run_settings(trials: int, rules: dict[str, Any]) -> RunSettings:
+    return RunSettings(trials, rules, step_ms=0, reserve_ms=0, network_ms=0)
+
+
+def _entry(number: int, team: int, version: int, received: float, kind: EntryKind) -> Entry:
+    return Entry(number, team, version, received, kind, "", size=0, started=True, problem=None)
 
 
 def _teams(
@@ -143,12 +167,10 @@ def _teams(
         reason = "disqualified" if each.team in out else None
         new = Team(each.team_number, each.team, each.team, is_benchmark=each.benchmark)
         team = teams.get(each.team, new)
-        received = number + PUBLISHED * each.after_publishing
-        entry = Entry(
-            number, team.id, each.version, received, each.kind, "", 0, not each.failed, None
-        )
-        versions = (*team.versions, entry._replace(erased=each.erased))
-        chosen = (Decision(number, "choice", "", number, 0, ""),)
+        received = PUBLISHED + number if each.after_publishing else number
+        entry = _entry(number, team.id, each.version, received, each.kind)
+        versions = (*team.versions, entry._replace(started=not each.failed, erased=each.erased))
+        chosen = (Decision(number, "choice", milestone="", value=number, time=0, reason=""),)
         teams[each.team] = replace(team, versions=versions, decisions=chosen, disqualified=reason)
     require(len({team.id for team in teams.values()}) == len(teams), "two teams have one number")
 
@@ -172,12 +194,12 @@ def _teams(
 
 
 def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tables:
-    """Adds the ladder's matches, and checks the ratings that follow from them."""
+    """Add the ladder's matches, and check the ratings that follow from them."""
     rules = LadderRules(listed.matches, listed.bots, chooses_finalists=listed.chooses_finalists)
     status, builtin_teams = replace(tables.status, ladder=rules), {}
     for position, bot in enumerate(listed.bots):
         number = min([0, *tables.teams]) - 1 - position
-        entry = Entry(number, number, 1, 0, "builtin", bot, 0, True, None)
+        entry = _entry(number, number, version=1, received=0, kind="builtin")._replace(content=bot)
         builtin_teams[number] = Team(number, bot, bot, versions=(entry,), is_builtin=True)
     ladder = replace(tables, status=status, builtin_teams=builtin_teams).ladder()
     players = {ladder.name_of(team): entry for team, entry in ladder.players.values()}
@@ -194,9 +216,8 @@ def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tabl
     def with_matches(teams: Teams) -> Teams:
         return {n: replace(team, runs=(*team.runs, *own[n])) for n, team in teams.items()}
 
-    tables = Tables(
-        status, with_matches(tables.teams), tables.results, False, with_matches(builtin_teams)
-    )
+    teams, bots = with_matches(tables.teams), with_matches(builtin_teams)
+    tables = Tables(status, teams, tables.results, builtin_teams=bots)
     derived = {row.team: asdict(row) for row in tables.ladder().rows.values()}
     is_same = {str(row.get("team")): row for row in listed.ladder} == derived
     require(is_same, "the ladder's ratings do not follow from its replays")
@@ -208,7 +229,10 @@ def _finished_run(
 ) -> Run:
     settings = status.run_settings[kind]
     size = settings.size(status.game, kind)
-    return Run(number, kind, sides, seed, settings, 0, None, size, (range(size),))
+    stored = (range(size),)
+    return Run(
+        number, kind, sides, seed, settings, attempts=0, voided=None, size=size, stored=stored
+    )
 
 
 def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
@@ -273,7 +297,8 @@ def _infer_decisions(export: Export, game: Game) -> tuple[ExportedDecisions, lis
         played_the_finals = is_connected and in_finals.get(row.team) == row.score
         if listed.phase == "published" and row.fresh_seed and not played_the_finals:
             unchecked.append(row.team)
-            entries += [entry] * (row.team in in_finals)
+            if row.team in in_finals:
+                entries.append(entry)
             entry = entry.model_copy(update={"after_publishing": True})
         entries.append(entry)
     heats = [run.trials // max(1, heat.trials) for run in export.runs[-1:] for heat in listed.heats]
@@ -297,3 +322,97 @@ def _take_as_listed(
     run = _finished_run(status, -team.versions[0].id, "closing", team.versions[:1], status.seed)
     results.taken_as_listed[run.id] = Score(row.qualifying_score, verdict="ok")
     teams[team.name] = replace(team, runs=(*team.runs, run))
+
+
+def _read(export: Path, name: str) -> bytes:
+    """Read a file of an export, which is a folder or a zip of one."""
+    if ".." in Path(name).parts or Path(name).is_absolute():
+        raise UserError(
+            "damaged_export", f"{name!r:.80} is outside the export", "get the export again"
+        )
+    try:
+        if export.is_dir():
+            with (export / name).open("rb") as file:
+                return file.read(MAX_BYTES)
+        with zipfile.ZipFile(export) as archive, archive.open(name) as member:
+            return member.read(MAX_BYTES)
+    except (FileNotFoundError, KeyError, zipfile.BadZipFile):
+        raise UserError(
+            "damaged_export",
+            f"{export} has no {name:.80}",
+            "get a complete export",
+            operation="export",
+        ) from None
+
+
+def _read_export(export: Path) -> Export:
+    damaged = f"{RESULTS} is damaged; get the export again"
+    results = stored_fields(json.loads, _read(export, RESULTS), FORMAT, damaged)
+    decisions = {key: results[key] for key in ExportedDecisions.model_fields if key in results}
+    try:
+        if "origin" in results:  # release 1.0.0 did not record it
+            _require_game(TypeAdapter(Origin).validate_python(results["origin"]))
+        runs = TypeAdapter(list[object]).validate_python(results.get("runs"))
+        return Export(
+            TypeAdapter(Standings).validate_python(results.get("standings")),
+            [ExportedRun.parse(run) for run in runs],
+            ExportedDecisions.parse(decisions) if decisions else None,
+        )
+    except ValidationError:
+        raise UserError("damaged_export", f"{RESULTS} is damaged", "get the export again") from None
+
+
+def _require_game(origin: Origin) -> None:
+    try:
+        origin.find()
+    except UserError as error:
+        raise error.within("as for this export") from None
+
+
+def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:
+    """Play a run's recorded actions again, and return each side's trials as they really score."""
+    game, who = find_game(game_name), " v ".join(run.teams)
+    blocks, house = blocks_of(game, run.kind, run.trials)
+    lineups = {trial: block.lineup for block in blocks for trial in block.trials}
+    seeds = {attempt_seed(run.seed, each) for each in range(max(1, run.sittings))}
+    sides = range(2 if run.kind in ("pairing", "ladder") else 1)
+    require(len(run.teams) == len(run.faults) == len(sides), f"the run of {who} is malformed")
+    scores: dict[tuple[int, int], float] = {}
+    for name in run.replays:
+        try:
+            replay = Replay.from_bytes(_read(export, name))
+            same = replay.seed in seeds and (replay.game, replay.rules) == (game.name, run.rules)
+            require(same, "it has another seed or other rules than its run")
+            for trial, true_scores in recompute(replay):
+                lineup = lineups.get(trial.trial, ())
+                require(len(lineup) == len(trial.seats), f"trial {trial.trial} does not belong")
+                for player, seat, score in zip(lineup, trial.seats, true_scores, strict=True):
+                    require(score == seat.score, f"trial {trial.trial} really scores {score:g}")
+                    if player in sides:
+                        scores[player, trial.trial] = score
+                    else:
+                        require(seat.house == house[player - 1], "it has the wrong house bot")
+        except UserError as error:
+            raise error.within(f"in {name:.80} of {who}") from None
+    for side in sides:
+        for trial_number in lineups:
+            known = (side, trial_number) in scores or str(trial_number) in run.faults[side]
+            require(known, f"trial {trial_number} of {who} has no replay")
+    worst = game.worst_score(game.rules(run.rules))
+    return [
+        [
+            TrialScore(
+                n,
+                scores.get((side, n), worst),
+                late_steps=0,
+                verdict=run.faults[side].get(str(n), "ok"),
+            )
+            for n in lineups
+        ]
+        for side in sides
+    ]
+
+
+def require(condition: object, cause: str, remedy: str = "") -> None:
+    if not condition:
+        raise UserError("unconfirmed_results", cause, remedy)

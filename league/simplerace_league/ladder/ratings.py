@@ -1,12 +1,13 @@
-"""A Bradley-Terry fit: each player has a strength, and a trial's odds are e to their difference.
+"""The players' strengths, and which matches would teach most about them.
 
-It is written out here because the libraries that do it need numpy. A test compares it with choix.
+The fit is Bradley-Terry: a trial's odds are e to the difference of two strengths. It is written out
+here because the libraries that do it need numpy. A test compares it with choix.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from math import exp, log, log1p, sqrt
+from math import exp, log, log1p, pi, sqrt
 from operator import mul
 from statistics import fmean
 from typing import NamedTuple
@@ -18,10 +19,15 @@ PRIOR_DISPERSION, PRIOR_MATCHES = 2, 3
 WIDE_FIELD = 4**2  # the spread that is expected of a field, until its players show their own
 MAX_GROUPS = 200
 
+NEIGHBOURS = 30  # on each side, among whom an opponent is chosen
+BACKLOG = 16  # with more matches under way, it is better to wait for their results
+BOTH_NEED_IT = 3  # times as much as a match that only one of its players still needs
+
+Pair = tuple[int, int]
 Weights = dict[tuple[int, int], float]  # how much each pair's trials tell about their difference
 
 
-class Outcome(NamedTuple):
+class RatedMatch(NamedTuple):
     """One match. A drawn trial gives each side half a point."""
 
     one: int
@@ -48,16 +54,17 @@ def chance(lead: float) -> float:
     return 1 / (1 + exp(min(-lead, 500)))
 
 
-def fit(outcomes: Iterable[Outcome], anchor: int) -> Mapping[int, Strength]:
-    """The strength of everyone who has played. The order of the outcomes makes no difference."""
-    return _fit(tuple(sorted(outcomes)), anchor)
+def fit(results: Iterable[RatedMatch], anchor: int) -> Mapping[int, Strength]:
+    """The strength of everyone who has played. The order of the results makes no difference."""
+    return _fit(tuple(sorted(results)), anchor)
 
 
 @lru_cache(maxsize=4)
-def _fit(outcomes: tuple[Outcome, ...], anchor: int) -> Mapping[int, Strength]:
-    players = [anchor, *sorted({player for each in outcomes for player in each[:2]} - {anchor})]
+def _fit(results: tuple[RatedMatch, ...], anchor: int) -> Mapping[int, Strength]:
+    played = {player for each in results for player in (each.one, each.other)}
+    players = [anchor, *sorted(played - {anchor})]
     index = {player: number for number, player in enumerate(players)}
-    matches = [Outcome(index[one], index[other], points, n) for one, other, points, n in outcomes]
+    matches = [each._replace(one=index[each.one], other=index[each.other]) for each in results]
     means = _most_likely(matches, _Prior(0, PRIOR_PRECISION), [0.0] * len(players))
     dispersion = _dispersion(matches, means)
     # Neighbours meet because their results were alike, which stretches a plain fit by a tenth.
@@ -73,7 +80,7 @@ def _fit(outcomes: tuple[Outcome, ...], anchor: int) -> Mapping[int, Strength]:
 
 
 def fit_one(matches: Sequence[tuple[Strength, float, int]]) -> Strength:
-    """One player, from the strength of each opponent, the points against it, and the trials."""
+    """Fit one player, from each opponent's strength, the points against it, and the trials."""
     low, high = -50.0, 50.0
     for _ in range(40):
         mean = (low + high) / 2
@@ -86,8 +93,8 @@ def fit_one(matches: Sequence[tuple[Strength, float, int]]) -> Strength:
     return Strength(mean, 1 / precision)
 
 
-def _most_likely(matches: Sequence[Outcome], prior: _Prior, means: list[float]) -> list[float]:
-    """Newton's method. Player 0 is the anchor, and stays at 0."""
+def _most_likely(matches: Sequence[RatedMatch], prior: _Prior, means: list[float]) -> list[float]:
+    """Find the likeliest strengths by Newton's method. Player 0 is the anchor, and stays at 0."""
     cost = _cost(matches, prior, means)
     for _ in range(100):
         slope = [prior.precision * (prior.mean - mean) for mean in means]
@@ -108,7 +115,7 @@ def _most_likely(matches: Sequence[Outcome], prior: _Prior, means: list[float]) 
     return means
 
 
-def _cost(matches: Sequence[Outcome], prior: _Prior, means: Sequence[float]) -> float:
+def _cost(matches: Sequence[RatedMatch], prior: _Prior, means: Sequence[float]) -> float:
     """The negative logarithm of the posterior."""
     total = prior.precision * sum((mean - prior.mean) ** 2 for mean in means) / 2
     for one, other, points, trials in matches:
@@ -117,7 +124,7 @@ def _cost(matches: Sequence[Outcome], prior: _Prior, means: Sequence[float]) -> 
     return total
 
 
-def _weights(matches: Sequence[Outcome], means: Sequence[float]) -> Weights:
+def _weights(matches: Sequence[RatedMatch], means: Sequence[float]) -> Weights:
     weights: Weights = defaultdict(float)
     for one, other, _, trials in matches:
         expected = chance(means[one] - means[other])
@@ -157,7 +164,7 @@ def _solve(weights: Weights, prior: _Prior, slope: list[float]) -> list[float]:
     return step
 
 
-def _dispersion(matches: Sequence[Outcome], means: Sequence[float]) -> float:
+def _dispersion(matches: Sequence[RatedMatch], means: Sequence[float]) -> float:
     """How many times more whole matches scatter than they would if their trials were independent.
 
     The trials of a match share a seed, and one bot may suit another's style. Both show up here.
@@ -200,7 +207,7 @@ def _variances(weights: Weights, means: Sequence[float]) -> list[float]:
 
 
 def _local_variances(weights: Weights, priors: Sequence[float]) -> list[float]:
-    """Each player's, if the opponents of its opponents were known exactly."""
+    """Each player's variance, if the opponents of its opponents were known exactly."""
     totals = _totals(weights, priors)
     precisions = list(totals)
     for (one, other), weight in weights.items():
@@ -211,7 +218,7 @@ def _local_variances(weights: Weights, priors: Sequence[float]) -> list[float]:
 
 
 def _inverse_diagonal(weights: Weights, totals: Sequence[float]) -> list[float]:
-    """By a Cholesky factor, of the matrix without the anchor's row and column."""
+    """The inverse's diagonal, by a Cholesky factor of the matrix without the anchor."""
     factor: list[list[float]] = []
     for player in range(1, len(totals)):
         row: list[float] = []
@@ -225,3 +232,48 @@ def _inverse_diagonal(weights: Weights, totals: Sequence[float]) -> list[float]:
             column.append(-sum(map(mul, row[first:], column)) / row[-1])
         diagonal.append(sum(map(mul, column, column)))
     return diagonal
+
+
+def next_matches(
+    players: Sequence[int],
+    anchor: int,
+    played: Sequence[Pair],
+    under_way: Sequence[Pair],
+    wanted: int,
+    strengths: Callable[[], Mapping[int, Strength]],
+) -> list[Pair]:
+    """Choose at most one match for each player with fewer than `wanted`, and none under way.
+
+    A new player meets the anchor, which puts it on the scale at once. After that it meets the
+    neighbour whose order with it is most in doubt, and seldom the same one twice.
+    """
+    pairs = [*played, *under_way]
+    counts = Counter(player for pair in pairs for player in pair)
+    matches = [(each, anchor) for each in sorted(players) if each != anchor and not counts[each]]
+    busy = {player for pair in (*under_way, *matches) for player in pair}
+    too_few = [each for each in players if each != anchor and counts[each] < wanted]
+    free = sorted({*too_few} - busy, key=lambda each: (counts[each], each))
+    if not free or len(under_way) > BACKLOG:
+        return matches
+    known = {**dict.fromkeys(players, UNKNOWN), **strengths()}
+    order = sorted((each for each in players if counts[each]), key=lambda each: (known[each], each))
+    place = {player: number for number, player in enumerate(order)}
+    meetings = Counter(frozenset(pair) for pair in pairs)
+
+    def worth(player: int, other: int) -> float:
+        doubt = min(known[player].variance, 1) + min(known[other].variance, 1)
+        expected = chance((known[player].mean - known[other].mean) / sqrt(1 + pi * doubt / 8))
+        needs_it = other != anchor and counts[other] < wanted and other not in busy
+        repeats = 1 + meetings[frozenset((player, other))]
+        return expected * (1 - expected) * doubt * (BOTH_NEED_IT if needs_it else 1) / repeats**2
+
+    for player in free:
+        if player in busy:
+            continue
+        near = order[max(0, place[player] - NEIGHBOURS) : place[player] + NEIGHBOURS + 1]
+        rated = (each for each in near if each != player and known[each] != UNKNOWN)
+        other = max([anchor, *rated], key=lambda each: worth(player, each))
+        matches.append((player, other))
+        busy |= {player, other}
+        counts.update((player, other))
+    return matches
