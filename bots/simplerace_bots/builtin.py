@@ -2,11 +2,10 @@
 
 import inspect
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 from simplerace_games import GAMES
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
 
 
 def shipped_path(name: str) -> Path:
@@ -22,11 +21,7 @@ def descriptions(game: str) -> dict[str, str]:
 def command(game: str, name: str) -> list[str]:
     if name in GAMES[game].house_bots:
         return [sys.executable, "-P", "-m", "simplerace_bots.house", game, name]
-    if not (find_spec("numba") and find_spec("numpy")):
-        raise UserError(
-            "tbd",
-            f"{name} cannot play, because the fast extra is not installed: pip install numba numpy",
-        )
+    require_extra("fast", f"{name} cannot play")
     if not shipped_path(name).exists():  # it has nothing to learn beforehand
         return [sys.executable, "-P", "-m", str(GAMES[game].bots_module)]
     return [sys.executable, "-P", "-m", "simplerace_bots", str(shipped_path(name))]

@@ -16,7 +16,7 @@ Mutate = Callable[[Generator, Array], Array]
 
 
 def competition_fitness(policy: Policy, trials: int = 4) -> Fitness:
-    """The trials are new in every generation, and the same for all."""
+    """Make a fitness that scores all rows on the same trials, new in every generation."""
     return lambda rows, random: competition_scores(policy, rows, new_seed(random), trials)
 
 
@@ -29,7 +29,10 @@ def against(
 
 
 def noise(spread: ArrayLike = SPREAD, rate: float = 1) -> Mutate:
-    """`spread` may be given for each weight. `rate` is the share of the weights that change."""
+    """Make a mutation that adds Gaussian noise.
+
+    `spread` may be given for each weight. `rate` is the share of the weights that change.
+    """
 
     def mutate(random: Generator, parents: Array) -> Array:
         change = random.normal(0, 1, parents.shape) * numpy.asarray(spread, float)
@@ -60,7 +63,7 @@ def best_first(rows: Array, scores: Array) -> Array:
 def truncation(
     fitness: Fitness, mutate: Mutate, parents: int = PARENTS, children: int = 1
 ) -> Improve:
-    """Every parent has `children` children, and the best of them all go on."""
+    """Make a generation in which every parent has children, and the best of all go on."""
 
     def improve(rows: Array, random: Generator, generation: int) -> Array:
         rows = repeated_to(rows, parents)
@@ -71,7 +74,7 @@ def truncation(
 
 
 def from_the_best(improve: Improve) -> Improve:
-    """For a stage that holds fixed what an earlier one found."""
+    """Make a stage begin from the best row alone, to hold fixed what an earlier one found."""
     return lambda rows, random, number: improve(rows[:1] if number == 1 else rows, random, number)
 
 

@@ -56,7 +56,10 @@ def new_seed(random: Generator) -> int:
 def train(
     name: str, method: Method, seed: int, generations: int, earlier: Weights | None
 ) -> Iterator[Weights]:
-    """Yields after each generation, whose randomness depends only on the seed and its number."""
+    """Train, and yield the weights after each generation.
+
+    A generation's randomness depends only on the seed and its number.
+    """
     rows, curve = method.begin(numpy.random.default_rng([seed, 0])), []
     if earlier:
         rows, curve = numpy.array([earlier.weights, *earlier.rivals]), list(earlier.curve)

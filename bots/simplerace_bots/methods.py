@@ -11,7 +11,7 @@ from simplerace_protocol.errors import UserError
 
 
 def all_methods() -> Iterator[tuple[str, Method]]:
-    """A game's learners are imported only when their turn comes."""
+    """List the learners, importing a game's only when their turn comes."""
     for game in built_in_games():
         if game.bots_module:
             yield from getattr(import_module(game.bots_module), "METHODS", {}).items()
@@ -22,13 +22,13 @@ def find_method(name: str) -> Method:
     if found := next((method for each, method in all_methods() if each == name), None):
         return found
     known = ", ".join(each for each, _ in all_methods())
-    raise UserError("tbd", f"there is no method {name!r:.40}", f"choose from {known}")
+    raise UserError("no_such_method", f"there is no method {name!r:.40}", f"choose from {known}")
 
 
 def check_fit(file: Weights, game: str | None = None) -> None:
     method = find_method(file.method)
     policy, sizes = method.policy, {len(row) for row in (file.weights, *file.rivals)}
     if sizes not in ({policy.size}, {method.early_size}):
-        raise UserError("tbd", f"its weights do not fit {file.method}", "train it again")
+        raise UserError("bad_weights", f"its weights do not fit {file.method}", "train it again")
     if game and game != policy.game.name:
-        raise UserError("tbd", f"it plays {policy.game.name}, not {game}", "name that game")
+        raise UserError("wrong_game", f"it plays {policy.game.name}, not {game}", "name that game")

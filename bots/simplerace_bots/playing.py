@@ -18,16 +18,16 @@ from simplerace_protocol.errors import UserError
 
 
 def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
-    """Those of a built-in bot, or of a file."""
+    """Read the weights of a built-in bot, or of a file."""
     names = builtin.descriptions(game.name)
     path = shipped_path(bot) if isinstance(bot, str) and bot in names else Path(bot)
     if not path.is_file():
         if bot in names:
             raise UserError(
-                "tbd", f"{bot} plays only as a program", f"use `simplerace score {bot}`"
+                "program_only", f"{bot} plays only as a program", f"use `simplerace score {bot}`"
             )
         raise UserError(
-            "tbd",
+            "no_such_bot",
             f"{str(bot)!r:.80} is no weights file or built-in bot",
             f"choose from {', '.join(names)}",
         )
@@ -36,12 +36,12 @@ def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
             file = read_weights(stream.read(MAX_BYTES))
         check_fit(file, game.name)
     except UserError as error:
-        raise UserError("tbd", f"{bot}: {error}") from None
+        raise error.within(f"in {bot}") from None
     return file
 
 
 class WeightsPlayer:
-    """It holds only names and numbers, so that it can be pickled."""
+    """Plays weights on a batch. It holds only names and numbers, so it can be pickled."""
 
     def __init__(self, file: Weights, rules: Any, lanes: int) -> None:
         self._method, self._weights = file.method, numpy.array([file.weights])
@@ -58,7 +58,7 @@ class WeightsPlayer:
 
 
 def bot_of(file: Weights) -> type:
-    """A bot for `run`. It is compiled here, before any clock starts."""
+    """Make a bot for `run`, and compile it before any clock starts."""
     game = find_method(file.method).policy.game
 
     class Bot(PlaysAllLanes):

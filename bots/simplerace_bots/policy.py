@@ -22,7 +22,10 @@ class Policy(NamedTuple):
 
 @cache
 def drive(policy: Policy) -> Callable[..., None]:
-    """Writes every lane's action. The lanes are shared evenly among the rows of `weights`."""
+    """Make the kernel that writes every lane's action.
+
+    The lanes are shared evenly among the rows of `weights`.
+    """
     act, rules_type = policy.act, policy.game.rules_type
     like = blank(policy.game.sensor_type)
 
@@ -37,12 +40,12 @@ def drive(policy: Policy) -> Callable[..., None]:
 
 
 def rule_values(rules: Any) -> tuple[float, ...]:
-    """For `drive`'s kernel. A map's text is left out: with it, each call takes far longer."""
+    """List the rules for `drive`'s kernel, without a map's text, which would slow each call."""
     return tuple(0 if isinstance(value, str) else value for value in rules)
 
 
 def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -> Array:
-    """Seat 0's scores, with a line for each of its rows of weights."""
+    """Play the batch to its end, and return seat 0's scores, a line for each row of weights."""
     kernel, lanes = drive(policy), len(batch.actions[0]) // len(policy.game.actions)
     calls = [
         (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _memory(policy, lanes))
@@ -68,7 +71,7 @@ def mean_scores(
     opponent: str | Array | None,
     changes: Mapping[str, object] | None = None,
 ) -> Array:
-    """Of each row, over the same trials. The opponent is a house bot, or a rival for each row."""
+    """Score each row over the same trials. The opponent is a house bot, or a rival for each row."""
     game, rules = policy.game, policy.game.rules(changes or {})
     game.compile()
     seats, house = [population], [None, opponent] if isinstance(opponent, str) else [None]
@@ -79,7 +82,7 @@ def mean_scores(
 
 
 def competition_scores(policy: Policy, population: Array, seed: int, trials: int) -> Array:
-    """Of each row, over the same few trials for each condition."""
+    """Score each row over the same few trials of each condition."""
     by_condition = [
         mean_scores(policy, population, seed, range(n * trials, (n + 1) * trials), opponent)
         for n, opponent in enumerate(policy.game.conditions.values())

@@ -1,13 +1,12 @@
 """The weights file: JSON that holds numbers and a method's name, so loading one runs no code."""
 
 import json
-from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from simplerace_bots.builtin import shipped_path
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.extras import require_extra
 from simplerace_protocol.validation import Strict, stored_fields
 
 FORMAT = "simplerace-weights"
@@ -33,12 +32,9 @@ def read_weights(data: bytes) -> Weights:
 
 
 def checked_weights(game: str | None, data: bytes) -> bytes:
-    """The file in its standard form, if it can play this game here."""
+    """Check that the file can play this game here, and return it in its standard form."""
     file = read_weights(data)
-    if not (find_spec("numba") and find_spec("numpy")):
-        raise UserError(
-            "tbd", "weights need the fast extra, which is missing: pip install numba numpy"
-        )
+    require_extra("fast", "a weights file cannot play")
     from simplerace_bots.methods import check_fit
 
     check_fit(file, game)

@@ -49,13 +49,13 @@ def column(rows: Rows, row_type: Any, name: str) -> Rows:
 
 
 def house_numbers(bots: Mapping[str, object], seats: Sequence[str | None]) -> list[int]:
-    """Compiled code knows a house bot by its position."""
+    """Number the seats' house bots by position, which is how compiled code knows them."""
     return [list(bots).index(name) if name else NOT_HOUSE for name in seats]
 
 
 @jitable
 def rounded(value: float, grain: float) -> float:
-    """A game rounds float actions to a power of two, so that its replays compress."""
+    """Round a float action to a power of two, so that replays compress."""
     return math.floor(value / grain + 0.5) * grain
 
 
@@ -87,14 +87,14 @@ class Batch(Protocol):
 
 @runtime_checkable
 class Restartable(Batch, Protocol):
-    """Without this, the learning environments need a batch for each lane."""
+    """A batch whose lanes restart one by one. Without it, an environment has a batch a lane."""
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
         """Begin that trial on this lane, while the others go on."""
 
 
 class Learning(NamedTuple):
-    """For the learning environments. Both functions take sensors, and may be jitable."""
+    """What a learner sees and earns. Both functions take sensors, and may be jitable."""
 
     observe: Callable[[Any], tuple[float, ...]]  # each number is then clipped to ±1
     potential: Callable[[Any], tuple[float]] | None = None  # a shaped reward adds its rise
@@ -168,7 +168,7 @@ def first_lane(batch: Batch, sensor_type: Any) -> list[Any]:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:g} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:g} {noun}s"
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +208,7 @@ class Game:
             raise TypeError(f"declare the sensor {lost[0]} with first_person or third_person")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy or a pickle is the same game, found by its name."""
+        """Copy or pickle a game as its name."""
         from simplerace_games.registry import find_game
 
         return find_game, (self.name,)
@@ -236,11 +236,13 @@ class Game:
         for key, value in changes.items():
             if key not in known:
                 raise UserError(
-                    "tbd", f"there is no rule {key!r:.40}", f"choose from {', '.join(known)}"
+                    "no_such_rule",
+                    f"there is no rule {key!r:.40}",
+                    f"choose from {', '.join(known)}",
                 )
             if not known[key].accepts(value):
                 raise UserError(
-                    "tbd", f"rule {key} was {reprlib.repr(value)}", f"use {known[key].wanted}"
+                    "bad_rule", f"rule {key} was {reprlib.repr(value)}", f"use {known[key].wanted}"
                 )
             kind: Any = {"number": float, "map": str}.get(known[key].kind, int)
             values[key] = kind(value)  # another type would compile another kernel
@@ -248,7 +250,7 @@ class Game:
             if values["map"] not in self.maps.names and "{" not in values["map"]:
                 names = ", ".join(self.maps.names)
                 raise UserError(
-                    "tbd", f"there is no map {values['map']!r:.40}", f"choose from {names}"
+                    "no_such_map", f"there is no map {values['map']!r:.40}", f"choose from {names}"
                 )
             implied = self.maps.check(values["map"])
             values |= {key: value for key, value in implied.items() if key not in changes}
@@ -257,7 +259,9 @@ class Game:
     def check_house_bot(self, name: str | None) -> None:
         if name and name not in self.house_bots:
             known = ", ".join(self.house_bots)
-            raise UserError("tbd", f"there is no house bot {name!r:.40}", f"choose from {known}")
+            raise UserError(
+                "no_such_bot", f"there is no house bot {name!r:.40}", f"choose from {known}"
+            )
 
     def public_rules(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""
@@ -265,11 +269,11 @@ class Game:
         return {"rules": numbers, "map": self.maps.public(rules.map) if self.maps else None}
 
     def check_actions(self, rows: Rows) -> None:
-        """Raises a UserError that names the first value out of range."""
+        """Refuse the first value that is out of range."""
         at = fastest(_first_out_of_range)(rows, self._action_bounds)
         if at >= 0:
             name, column = list(self.actions.items())[at % len(self.actions)]
-            raise UserError("tbd", f"{name} was {rows[at]}", f"send {column.wanted}")
+            raise UserError("bad_action", f"{name} was {rows[at]}", f"send {column.wanted}")
 
     @cached_property
     def _action_bounds(self) -> Rows:

@@ -40,7 +40,7 @@ def jitable(function: Function) -> Function:
 
 
 def jitable_not_inlined(function: Function) -> Function:
-    """For a large function with several callers, whose copies would take seconds to compile."""
+    """Mark a large function with several callers, whose copies would be slow to compile."""
     _unregistered[jitable(function)] = False
     return function
 
@@ -79,7 +79,7 @@ def fastest(kernel: Function) -> Function:
 
 
 def prepare(kernels: Iterable[Callable[..., Any]], call_each: Callable[[], object]) -> None:
-    """numba compiles at a first call. Other threads get the plain forms until those are over."""
+    """Compile the kernels by calling each. Other threads get the plain forms until then."""
     before = _is_preparing.set(True)
     try:
         call_each()
@@ -131,12 +131,12 @@ def _hash_of_sources(package: str) -> str:
 
 @cache
 def _compile_load_and_store() -> None:
-    """As machine instructions: numba cannot build a tuple in a loop, and is slow to read one."""
+    """Give numba `load` and `store` as machine instructions, as it is slow with tuples."""
     from numba import types
     from numba.extending import lower_builtin, type_callable
 
     def addresses(context: Any, builder: Any, call: Any, values: Any, at: int, row: Any) -> Any:
-        """Of a row's cells. The buffer is argument number `at`, and the lane the next."""
+        """Find a row's cells. The buffer is argument number `at`, and the lane the next."""
         data = context.make_array(call.args[at])(context, builder, values[at]).data
         lane = context.cast(builder, values[at + 1], call.args[at + 1], types.intp)
         first = builder.gep(data, [builder.mul(lane, lane.type(len(row)))])

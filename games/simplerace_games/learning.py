@@ -52,8 +52,8 @@ def for_each_lane(function: OfSensors, game: Game, sensors: Rows, kind: type) ->
 
 def compile_learning(game: Game) -> None:
     game.compile()
-    observe, potential, _ = learning_of(game)
-    for function, kind in ((observe, numpy.float32), (potential, float)):
+    learning = learning_of(game)
+    for function, kind in ((learning.observe, numpy.float32), (learning.potential, float)):
         if function and is_jitable(function):
             call = partial(for_each_lane, function, game, array("d"), kind)
             prepare([_kernel(function, game.sensor_type)[0]], call)

@@ -50,36 +50,42 @@ def make_game(
     script: str | PathLike[str] | None = None,
     starter: str | PathLike[str] | None = None,
 ) -> Game:
-    """What a package's entry point in the group `simplerace.games` must name.
+    """Make the game that a package's entry point in the group `simplerace.games` names.
 
     The manual's page "Your own game" describes each argument.
     """
     _check_names(name, *house_bots)
     _check_types(rules, sensors, actions)
-    _check_between(seats=(seats, MAX_SEATS), trials=(trials, 10_000))
-    _check_between(steps_per_second=(steps_per_second, 100), rules_version=(rules_version, 10**6))
+    _check_count("seats", seats, most=MAX_SEATS)
+    _check_count("trials", trials, most=10_000)
+    _check_count("steps_per_second", steps_per_second, most=100)
+    _check_count("rules_version", rules_version, most=10**6)
     if not house_bots:
         raise UserError(
-            "tbd", "house_bots is empty", "give at least one function from sensors to an action"
+            "bad_game",
+            "house_bots is empty",
+            "give at least one function from sensors to an action",
         )
     if worst_score is None and not higher_wins:
-        raise UserError("tbd", "a bot that fails would score 0, and so win", "give a worst_score")
+        raise UserError(
+            "bad_game", "a bot that fails would score 0, and so win", "give a worst_score"
+        )
     for file in (script, starter):
         if file and not Path(file).is_file():
             raise UserError(
-                "tbd", f"there is no file {file}", "name it as Path(__file__).with_name(…)"
+                "bad_game", f"there is no file {file}", "name it as Path(__file__).with_name(…)"
             )
     opponents = [*house_bots] if opponents is None else opponents
     if not opponents or not set(opponents) <= house_bots.keys():
-        raise UserError("tbd", f"opponents must be one or more of {', '.join(house_bots)}")
+        raise UserError("bad_game", f"opponents must be one or more of {', '.join(house_bots)}")
     if start and sense and step and score and not batch:
         if "playing" in columns_of(sensors):
             raise UserError(
-                "tbd", "the sensor playing is added for you if you give is_over", "take it out"
+                "bad_game", "the sensor playing is added for you if you give is_over", "take it out"
             )
         batch = Functions(name, start, sense, step, score, is_over, draw)
     elif not batch or any((start, sense, step, score, is_over, draw)):
-        raise UserError("tbd", "give start, sense, step and score, or else only batch")
+        raise UserError("bad_game", "give start, sense, step and score, or else only batch")
     controls = _usual_controls(actions) if controls is None else controls
     _check_controls(controls, actions)
     return Game(
@@ -110,15 +116,14 @@ def make_game(
 def _check_names(*names: str) -> None:
     for name in names:
         if not isinstance(name, str) or not re.fullmatch(NAME, name):
-            raise UserError("tbd", f"{name!r:.40} cannot be a name", f"use {NAME_RULE}")
+            raise UserError("bad_game", f"{name!r:.40} cannot be a name", f"use {NAME_RULE}")
 
 
-def _check_between(**values: tuple[object, int]) -> None:
-    for name, (value, most) in values.items():
-        if type(value) is not int or not 1 <= value <= most:
-            raise UserError(
-                "tbd", f"{name} was {value!r:.40}", f"use a whole number from 1 to {most:,}"
-            )
+def _check_count(name: str, value: object, *, most: int) -> None:
+    if type(value) is not int or not 1 <= value <= most:
+        raise UserError(
+            "bad_game", f"{name} was {value!r:.40}", f"use a whole number from 1 to {most:,}"
+        )
 
 
 def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
@@ -128,35 +133,35 @@ def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
         ("actions", actions, MAX_ACTIONS, {"type", "tick"}),
     ):
         if not isinstance(row_type, type) or not hasattr(row_type, "_fields"):
-            raise UserError("tbd", f"{argument} must be a class that is a NamedTuple")
+            raise UserError("bad_game", f"{argument} must be a class that is a NamedTuple")
         if not 1 <= len(columns_of(row_type)) <= most:
-            raise UserError("tbd", f"{argument} must have from 1 to {most:,} fields")
+            raise UserError("bad_game", f"{argument} must have from 1 to {most:,} fields")
         for name, column in columns_of(row_type).items():
             if name in taken or not name.isascii() or len(name) > 64:
                 raise UserError(
-                    "tbd", f"the protocol cannot use {name} among the {argument}", "rename it"
+                    "bad_game", f"the protocol cannot use {name} among the {argument}", "rename it"
                 )
             if not isinstance(column, Column) or not isinstance(column.unit, str):
-                raise UserError("tbd", f"declare {name} with Column(meaning, unit, low, high)")
+                raise UserError("bad_game", f"declare {name} with Column(meaning, unit, low, high)")
             if column.kind not in ("number", "whole", "flag") or not column.low <= column.high:
                 raise UserError(
-                    "tbd", f'{name} needs low ≤ high, and kind "number", "whole" or "flag"'
+                    "bad_game", f'{name} needs low ≤ high, and kind "number", "whole" or "flag"'
                 )
     for name, column in columns_of(actions).items():
         if not math.isfinite(column.high - column.low):
             raise UserError(
-                "tbd", f"the action {name} has no range", "give its Column a low and a high"
+                "bad_game", f"the action {name} has no range", "give its Column a low and a high"
             )
     for name, column in columns_of(rules).items():
         if not column.accepts(rules._field_defaults.get(name)):
             raise UserError(
-                "tbd",
+                "bad_game",
                 f"the rule {name} needs a default that is {column.wanted}, written as a number",
             )
     steps = columns_of(rules).get("steps")
     if not steps or steps.kind != "whole" or not 1 <= steps.low <= steps.high <= MAX_STEPS:
         raise UserError(
-            "tbd", f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}'
+            "bad_game", f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}'
         )
 
 
@@ -165,7 +170,7 @@ def _as_bots_get_them(sensors: Any, *, ends_early: bool) -> Any:
         name: each._replace(group="first_person") for name, each in columns_of(sensors).items()
     }
     if "playing" in [*columns][:-1]:
-        raise UserError("tbd", "playing must be the last sensor", "move it to the end")
+        raise UserError("bad_game", "playing must be the last sensor", "move it to the end")
     if ends_early or "playing" in columns:
         columns["playing"] = PLAYING
     row_type = named_tuple(sensors.__name__, columns)
@@ -179,7 +184,7 @@ def named_tuple(name: str, columns: Mapping[str, Column]) -> Any:
 
 
 def _usual_controls(actions: Any) -> Keys:
-    """Left and right set the first action, and up and down the second."""
+    """Let left and right set the first action, and up and down the second."""
     ends = ({name: x} for name, each in columns_of(actions).items() for x in (each.low, each.high))
     return dict(zip(KEYS, ends, strict=False))
 
@@ -188,11 +193,13 @@ def _check_controls(controls: Keys, actions: Any) -> None:
     columns = columns_of(actions)
     for key, values in controls.items():
         if key not in KEYS:
-            raise UserError("tbd", f"controls has the key {key!r:.40}", f"use {', '.join(KEYS)}")
+            raise UserError(
+                "bad_game", f"controls has the key {key!r:.40}", f"use {', '.join(KEYS)}"
+            )
         for name, value in values.items():
             if name not in columns or not columns[name].accepts(value):
                 raise UserError(
-                    "tbd", f"in controls, {key} must give actions values within their ranges"
+                    "bad_game", f"in controls, {key} must give actions values within their ranges"
                 )
 
 

@@ -17,7 +17,7 @@ GROUP = "simplerace.games"
 
 @cache
 def entry_points() -> "dict[str, list[EntryPoint]]":
-    """By name: the default game, the other built-in ones, and then the plug-ins."""
+    """List the games by name: the default, the other built-in ones, and then the plug-ins."""
     from importlib import metadata  # slow to import, and most bots never need it
 
     found: dict[str, list[EntryPoint]] = {}
@@ -34,7 +34,7 @@ def is_ours(entry: "EntryPoint") -> bool:
 
 
 def built_in_games() -> Iterator[Game]:
-    """Each is imported only when its turn comes."""
+    """List the built-in games, importing each only when its turn comes."""
     return (each.load() for same in entry_points().values() for each in same if is_ours(each))
 
 
@@ -75,13 +75,13 @@ def describe_error(error: BaseException) -> str:
 
 
 class _Games(Mapping[str, Game]):
-    """A game is imported when it is first looked up. A broken one then raises a UserError."""
+    """The games by name. Each is imported when first looked up, and a broken one is refused."""
 
     def __getitem__(self, name: str) -> Game:
         if name not in self:
             raise KeyError(name)
         if isinstance(game := _load(name), str):
-            raise UserError("tbd", game)
+            raise UserError("broken_game", game)
         return game
 
     def __contains__(self, name: object) -> bool:
@@ -100,7 +100,7 @@ GAMES = _Games()
 def find_game(name: str) -> Game:
     if name not in GAMES:
         raise UserError(
-            "tbd",
+            "no_such_game",
             f"there is no game {name!r:.40}",
             f"choose from {', '.join(GAMES)}, or install the package that has it",
         )
@@ -121,10 +121,10 @@ class Origin(NamedTuple):
         return cls(game.name, package, game.rules_version)
 
     def find(self) -> Game:
-        """Raises a UserError that says what to install. Its subject is "it"."""
+        """Find the game, or say what to install. The subject of that error is "it"."""
         if self.package and self.game not in GAMES:
             raise UserError(
-                "tbd",
+                "missing_game",
                 f"it needs the game {self.game!r:.40}, which is not installed",
                 f"get the package {self.package!r:.80} from its author, and install it with pip",
             )
@@ -133,13 +133,13 @@ class Origin(NamedTuple):
             return game
         if not self.package:
             raise UserError(
-                "tbd",
+                "other_rules_version",
                 f"it has version {self.rules_version} of the rules, and this simplerace has "
                 f"{game.rules_version}",
                 "update to open it",
             )
         raise UserError(
-            "tbd",
+            "other_rules_version",
             f"it needs version {self.rules_version} of the rules of {game.name}, and version "
             f"{game.rules_version} is installed",
             f"install the release of the package {self.package!r:.80} that has those rules",

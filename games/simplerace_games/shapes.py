@@ -77,7 +77,7 @@ def bounds(shape: Shape) -> tuple[float, float, float, float]:
 
 
 def arrowhead(x: float, y: float, heading: float, length: float, colour: str) -> Polygon:
-    """A vehicle. Its heading is clockwise from +x."""
+    """Draw a vehicle. Its heading is clockwise from +x."""
     dx, dy = length / 2 * cos(heading), length / 2 * sin(heading)
     corners = (1, 0), (-1, 0.6), (-0.6, 0), (-1, -0.6)
     return Polygon([(x + a * dx - b * dy, y + a * dy + b * dx) for a, b in corners], colour)

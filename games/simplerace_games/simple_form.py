@@ -15,7 +15,7 @@ from simplerace_protocol.errors import UserError
 
 @dataclass(frozen=True)
 class Functions:
-    """It is the game's `batch`, so it is called to make one."""
+    """A game's functions for one trial. Calling it makes a batch."""
 
     game: str
     start: Callable[[Any, Random], Any]
@@ -39,7 +39,7 @@ class Lane:
 
 
 class SimpleBatch:
-    """Every seat is always played. The first house bot takes those that nobody has."""
+    """A batch of such trials. The first house bot takes the seats that nobody has."""
 
     def __init__(
         self, name: str, rules: Any, seed: int, trials: Sequence[int], house: Sequence[str | None]
@@ -80,7 +80,7 @@ class SimpleBatch:
             actions = [self._typed(load(neutral, rows, number)) for rows in self._actions]
             lane.state = functions.step(lane.state, actions, lane.random)
             if lane.state is None:
-                raise UserError("tbd", "step returned None", "return the new state")
+                raise UserError("bad_game", "step returned None", "return the new state")
             is_over = functions.is_over and functions.is_over(lane.state)
             lane.steps_left = 0 if is_over else lane.steps_left - 1
             playing = playing or lane.steps_left > 0
@@ -96,7 +96,7 @@ class SimpleBatch:
         return [*draw(self._lanes[lane].state)] if draw else []
 
     def _typed(self, action: Any) -> Any:
-        """A whole action is an int, so that it can be an index."""
+        """Make each whole action an int, so that it can be an index."""
         return action._make([kind(x) for kind, x in zip(self._kinds, action, strict=True)])
 
     def _sense(self, number: int) -> None:
@@ -106,7 +106,9 @@ class SimpleBatch:
         for seat, rows in enumerate(self._sensors):
             seen = functions.sense(lane.state, seat)
             if not isinstance(seen, tuple) or len(seen) != width:
-                raise UserError("tbd", f"sense returned {seen!r:.80}", "return the game's Sensors")
+                raise UserError(
+                    "bad_game", f"sense returned {seen!r:.80}", "return the game's Sensors"
+                )
             store(rows, number, seen + playing)
 
 
@@ -119,7 +121,9 @@ def as_house_bot(
         action = bot(sensors._make(s[: len(sensors._fields)]))
         if not isinstance(action, tuple) or len(action) != len(actions):
             raise UserError(
-                "tbd", f"the house bot {name} returned {action!r:.80}", "return the game's Action"
+                "bad_game",
+                f"the house bot {name} returned {action!r:.80}",
+                "return the game's Action",
             )
         return action
 

@@ -31,7 +31,7 @@ def cores() -> int:
 
 @cache
 def _pool(process: int) -> "Executor":
-    """One for each process, since a fork has no threads."""
+    """Make the threads, once for each process, since a fork has none."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(MOST_THREADS - 1)

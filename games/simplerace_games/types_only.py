@@ -18,11 +18,15 @@ def describe_types(game: Game) -> str:
             "aliases": {each.__name__: role for role, each in types.items()},
             "defaults": game.rules({}),
             "columns": {
-                role: {name: column[1:5] for name, column in columns_of(each).items()}
+                role: {name: _without_words(column) for name, column in columns_of(each).items()}
                 for role, each in types.items()
             },
         }
     )
+
+
+def _without_words(column: Column) -> dict[str, Any]:
+    return Column("", column.unit, column.low, column.high, column.kind)._asdict()
 
 
 @cache
@@ -30,7 +34,7 @@ def names_from(description: str, game_attribute: str) -> dict[str, Any]:
     """The globals of the module that stands in for the plug-in's."""
     given = json.loads(description)
     types = {
-        role: named_tuple(role, {name: Column("", *rest) for name, rest in columns.items()})
+        role: named_tuple(role, {name: Column(**fields) for name, fields in columns.items()})
         for role, columns in given["columns"].items()
     }
     _set_defaults(types["Action"], [0] * len(types["Action"]._fields))

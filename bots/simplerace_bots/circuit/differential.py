@@ -54,7 +54,7 @@ _distance = against(POLICY, None, 1, MINUTE)
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """A child crosses its parent with a third plus the difference of two more."""
+    """Cross each parent with a third plus the difference of two more, and keep the better."""
     rows = repeated_to(rows, POPULATION)
     others = [random.choice(POPULATION - 1, 3, replace=False) for _ in rows]
     main, one, other = rows[

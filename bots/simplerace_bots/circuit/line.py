@@ -81,6 +81,6 @@ def avoid_cars(s: Sensors) -> tuple[float, bool]:
 
 @jitable
 def avoid_walls(s: Sensors) -> tuple[float, bool]:
-    """The same, for the edge of the road."""
+    """Find how far to move left, and whether to brake, for the edge of the road."""
     excess = max(abs(s.track_pos) - 0.8, 0.0)
     return (-10 if s.track_pos > 0 else 10) * excess, excess > 0.1 and s.angle * s.track_pos < 0

@@ -89,7 +89,7 @@ def _segment_of(line: Array, state: Array) -> int:
 
 
 def _episode(row: Array, random: Generator, rate: float) -> float:
-    """From the grid until a crash or the goal, learning as it goes. Returns all its rewards."""
+    """Drive from the grid until a crash or the goal, learning, and return the rewards."""
     (line, table), (road, state), total = _parts(row), _course(), 0.0
     state, step = state.copy(), compiled(_through_segment)
     for chance in random.random(LAPS * WAYPOINTS + 10):
@@ -107,7 +107,10 @@ def _episode(row: Array, random: Generator, rate: float) -> float:
 
 
 def _traditional(rows: Array, random: Generator, generation: int) -> Array:
-    """The table goes on changing in the second row. The first keeps the best that it has been."""
+    """Learn from whole episodes.
+
+    The table goes on changing in the second row. The first keeps the best that it has been.
+    """
     best, learner = rows[0], rows[-1].copy()
     to_beat = _episode(best, random, 0)
     for _ in range(EPISODES):

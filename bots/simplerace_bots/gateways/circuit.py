@@ -52,7 +52,10 @@ class Client:
         return False
 
     def _shake_hands(self, datagram: bytes, sender: tuple[str, int]) -> bool:
-        """After the first time, only the same machine may; its port may be a new one."""
+        """Answer a handshake, and say whether it was one.
+
+        After the first time, only the same machine may; its port may be a new one.
+        """
         angles = legacy.parse_init(datagram)
         if not angles or self._address[0] not in ("", sender[0]):
             return False
@@ -63,7 +66,7 @@ class Client:
         return True
 
     def _listen(self, seconds: float) -> bool:
-        """Until a whole action comes from our client. Late ones are read first, with no wait."""
+        """Read until a whole action comes from our client. Late ones are read with no wait."""
         deadline, heard = time.monotonic() + seconds, False
         while time.monotonic() < deadline + TICK_SECONDS:  # also under a flood
             if not (received := self._receive(0 if heard else deadline)):
@@ -87,13 +90,14 @@ class Client:
             self._silent = 0 if self._listen(TICK_SECONDS) else self._silent + 1
         if self._silent >= SILENT_TICKS and self._may_have_quit:
             raise UserError(
-                "tbd",
+                "silent_client",
                 "the client did not come back after a restart",
                 "set its maxEpisodes to the number of trials, or use --trials 1",
             )
         if self._silent >= SILENT_TICKS:
             raise UserError(
-                "tbd", f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s"
+                "silent_client",
+                f"the client has not answered for {SILENT_TICKS * TICK_SECONDS:g} s",
             )
         if self.controls.meta:
             self.restart()
@@ -105,7 +109,10 @@ class Client:
         self.is_restarting = self._may_have_quit = True
 
     def begin_next_trial(self) -> None:
-        """TORCS sends a restart only when asked, and most clients quit at one. They drive on."""
+        """Carry the client over to the next trial.
+
+        TORCS sends a restart only when asked, and most clients quit at one. They drive on.
+        """
         if not self.is_restarting:
             self._listen(0)  # a late request belongs to the trial that is over
         if self.controls.meta or self._outlives_restarts:
@@ -139,7 +146,7 @@ def serve(name: str, udp: socket.socket) -> None:
             return client.controls
 
         def ranges(self, s: Sensors) -> list[float]:
-            """The game has fixed angles, so those that the client chose are cast here."""
+            """Cast the rays that the client chose, since the game has fixed angles."""
             if client.angles == [*TRACK_ANGLES] or abs(s.track_pos) > 1:
                 return list(s.track)
             self.section = int(locate(self.road, self.section, s.x, s.y).section)

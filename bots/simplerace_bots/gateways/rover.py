@@ -23,7 +23,7 @@ class Client:
             self._socket, _ = listener.accept()
         except TimeoutError:
             raise UserError(
-                "tbd", "no client came for the next trial", "start one for each"
+                "silent_client", "no client came for the next trial", "start one for each"
             ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.settimeout(NEXT_TRIAL_SECONDS)
@@ -55,7 +55,7 @@ class Client:
         return self._controls
 
     def close(self) -> None:
-        """Closing with input unread could reset the connection before it has read the end."""
+        """Close after reading all input, or a reset could keep the client from the end."""
         with self._socket, suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
             self._listen(time.monotonic() + 0.5)

@@ -14,7 +14,10 @@ SECOND_ANSWER_SECONDS = 0.4
 
 
 class Client:
-    """The stock Java client answers `reset` too, and others don't. Only waiting tells which."""
+    """The connection to a client.
+
+    The stock Java client answers `reset` too, and others don't. Only waiting tells which.
+    """
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket, self._buffer = connection, b""
@@ -41,7 +44,9 @@ class Client:
                 line = self._line()
         if self._buffer.strip():
             raise UserError(
-                "tbd", "the client sent more lines than it was asked for", "send one a step"
+                "bad_client_message",
+                "the client sent more lines than it was asked for",
+                "send one a step",
             )
         return legacy.parse_command(line)
 

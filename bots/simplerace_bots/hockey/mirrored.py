@@ -49,7 +49,7 @@ def _linear_change(random: Generator) -> Array:
 
 
 def _elman_change(random: Generator) -> Array:
-    """The last four hidden units are the mirror images of the first four."""
+    """Draw a mutation in which the last four hidden units mirror the first four."""
     half = HIDDEN // 2
     inputs = QUANTITIES.T @ random.normal(0, INPUT_SPREAD, (INPUTS, half))
     own, other = random.normal(0, RECURRENT_SPREAD, (2, half, half))
@@ -61,7 +61,7 @@ def _elman_change(random: Generator) -> Array:
 
 
 def _method(papers: Method, change: Callable[[Generator], Array], generations: int) -> Method:
-    """The rows are as in the paper's method, but their last number, the phase, stays 0."""
+    """Make the learner. Its rows are as in the paper's method, with the phase left at 0."""
     policy = papers.policy
 
     def improve(rows: Array, random: Generator, generation: int) -> Array:

@@ -34,7 +34,7 @@ def _tanh(x: float) -> float:
 
 @jitable
 def _sums(weights: Array, first: int, memory: Array, at: int, reads: int) -> tuple[float, ...]:
-    """Four neurons at once, which the processor overlaps."""
+    """Sum the inputs of four neurons at once, which the processor overlaps."""
     a = b = c = d = 0.0
     for source in range(reads):
         value, row = memory[uint64(at + source)], first + 4 * source
@@ -45,7 +45,7 @@ def _sums(weights: Array, first: int, memory: Array, at: int, reads: int) -> tup
 
 @jitable
 def _read(s: Sensors, into: Array) -> None:
-    """In the paper's units, in which the rink is 2 wide."""
+    """Write the inputs in the paper's units, in which the rink is 2 wide."""
     into[0], into[1], into[2], into[3] = 1.0, 2 * s.puck_x, 2 * s.puck_y, 2 * s.left_x
     into[4], into[5], into[6], into[7] = 2 * s.left_y, 2 * s.right_x, 2 * s.right_y, 2 * s.puck_vx
     into[8], into[9], into[10] = 2 * s.puck_vy, 2 * s.left_vx, 2 * s.left_vy
@@ -61,7 +61,7 @@ def _forces(z: tuple[float, ...], rules: Rules) -> Action:
 
 @jitable
 def _through_hidden(s: Sensors, weights: Array, memory: Array, reads: int, rules: Rules) -> Action:
-    """The hidden units lie after the inputs, where an Elman network reads them again."""
+    """Run the network. Its hidden units lie after the inputs, for an Elman network to read."""
     _read(s, memory)
     low, high = _sums(weights, 0, memory, 0, reads), _sums(weights, 4 * reads, memory, 0, reads)
     for unit in range(4):
@@ -115,7 +115,7 @@ def game_of(policy: Policy) -> Callable[..., tuple[float, float]]:
 
 
 def _method(act: Any, size: int, generations: int) -> Method:
-    """A champion drifts, so the first row is the best so far and the second the champion.
+    """Make the learner. Its first row is the best so far, and its second the champion.
 
     After the network's weights comes one more number, which is 1 in phase 2.
     """
@@ -136,7 +136,7 @@ def _method(act: Any, size: int, generations: int) -> Method:
             return play(weights, start, memory, values)[0 if by_goals else 1]
 
         def new_start() -> tuple[Array, float]:
-            """In phase 2, one from which the champion fails."""
+            """Draw a start: in phase 2, one from which the champion fails."""
             for _ in range(TEST_GAMES):
                 start = random.random(FRACTIONS)
                 if (champions := result(champion, start)) < 1 or not by_goals:

@@ -107,7 +107,9 @@ class RaceVectorEnv(VectorEnv[Array, Array, Array]):
         if mask is not None:
             mask = numpy.asarray(mask)
             if mask.shape != (self.num_envs,) or mask.dtype != bool:
-                raise UserError("tbd", f"reset_mask must be an array of {self.num_envs} booleans")
+                raise UserError(
+                    "bad_reset_mask", f"reset_mask must be an array of {self.num_envs} booleans"
+                )
         super().reset(seed=seed if isinstance(seed, int) else None)
         self._episodes.reset(seed, mask)
         self._ended[slice(None) if mask is None else mask] = False

@@ -51,7 +51,10 @@ class Group:
 
 
 class Episodes:
-    """The learners have the first seats. `lanes` is None for an environment that is no vector."""
+    """Lanes of trials, in which the learners have the first seats.
+
+    `lanes` is None for an environment that is no vector.
+    """
 
     def __init__(
         self,
@@ -67,18 +70,20 @@ class Episodes:
         most_steps: int | None = None,
     ) -> None:
         if lanes is not None and not 1 <= lanes <= MAX_LANES:
-            raise UserError("tbd", f"num_envs was {lanes}", f"use 1 to {MAX_LANES:,}")
+            raise UserError("bad_option", f"num_envs was {lanes}", f"use 1 to {MAX_LANES:,}")
         if most_steps is not None and most_steps < 1:
-            raise UserError("tbd", f"max_episode_steps was {most_steps}", "use 1 or more")
+            raise UserError("bad_option", f"max_episode_steps was {most_steps}", "use 1 or more")
         self.game = find_game(game)
         self._rules = self.game.rules(rules or {})
         self._encoding = Encoding(self.game, version)
         if learners > self.game.seats:
-            raise UserError("tbd", f"{game} has one seat", "use RaceEnv")
+            raise UserError("bad_option", f"{game} has one seat", "use RaceEnv")
         if discrete and not self._encoding.choices:
-            raise UserError("tbd", f"{game} has actions that are not whole", "leave out discrete")
+            raise UserError(
+                "bad_option", f"{game} has actions that are not whole", "leave out discrete"
+            )
         if shaped and not learning_of(self.game).potential:
-            raise UserError("tbd", f"{game} has no shaped reward", "leave out shaped")
+            raise UserError("bad_option", f"{game} has no shaped reward", "leave out shaped")
         self._opponents = find_opponents(self.game, opponent)
         self._is_vector, self._lanes, self._learners = lanes is not None, lanes or 1, learners
         self._is_shaped, self._is_flat = shaped, discrete
@@ -140,7 +145,7 @@ class Episodes:
             fresh = [None if each is None else _trials_of(each) for each in cast(Any, seeds)]
         if len(fresh) != self._lanes:
             raise UserError(
-                "tbd", f"give one seed, or a list of {self._lanes}, not of {len(fresh)}"
+                "bad_seed", f"give one seed, or a list of {self._lanes}, not of {len(fresh)}"
             )
         for lane in lanes:
             self._trials[lane] = fresh[lane] or self._trials[lane]
@@ -181,7 +186,7 @@ class Episodes:
             group.opponent.restart(own)
 
     def step(self, actions: Sequence[Any]) -> list[Array]:
-        """Takes each learner's actions, and returns each one's rewards."""
+        """Play one step with each learner's actions, and return each one's rewards."""
         if not any(group.is_playing for group in self._groups):
             raise ResetNeeded("no episode is under way; call reset")
         for seat, chosen in enumerate(actions):
@@ -201,13 +206,13 @@ class Episodes:
             self._encoding.write(chosen, self._groups[0].batch.actions[seat], is_flat=self._is_flat)
             return
         if len(chosen) != self._lanes:
-            raise UserError("tbd", f"give actions for each of {self._lanes} lanes")
+            raise UserError("bad_action", f"give actions for each of {self._lanes} lanes")
         for group in self._groups:
             rows = group.batch.actions[seat]
             self._encoding.write(chosen[group.place], rows, is_flat=self._is_flat)
 
     def _measure(self) -> None:
-        """A reward is the rise of a lane's value: its score, and its potential if shaped."""
+        """Note each lane's value, whose rise is the reward: its score, and any potential."""
         game, learning = self.game, learning_of(self.game)
         self.scores, self._values = [], []
         for seat in range(self._learners):
@@ -251,7 +256,7 @@ class Episodes:
         return self._joined([numpy.frombuffer(g.batch.sensors[seat])[column] for g in self._groups])
 
     def _joined(self, parts: Sequence[Any], kind: type = float) -> Array:
-        """One part for each group, in the order of the lanes."""
+        """Join the groups' parts into one array, in the order of the lanes."""
         if len(parts) == 1:
             return numpy.array(parts[0], kind)
         whole: Array = numpy.empty((self._lanes, *numpy.shape(parts[0])[1:]), kind)
@@ -266,5 +271,5 @@ class Episodes:
 
 def _trials_of(seed: Any) -> TrialSequence:
     if not isinstance(seed, Integral) or int(seed) < 0:
-        raise UserError("tbd", f"{seed!r:.40} is no seed", "use a whole number from 0 up")
+        raise UserError("bad_seed", f"{seed!r:.40} is no seed", "use a whole number from 0 up")
     return TrialSequence(int(seed))

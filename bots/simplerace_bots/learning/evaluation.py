@@ -46,7 +46,7 @@ def score(
     bot: Any, arrays: bool, game_name: str, request: dict[str, Any], lanes: int
 ) -> dict[str, Any]:
     if not 1 <= lanes <= MAX_LANES:
-        raise UserError("tbd", f"lanes was {lanes}", f"use 1 to {MAX_LANES}")
+        raise UserError("bad_option", f"lanes was {lanes}", f"use 1 to {MAX_LANES}")
     game = find_game(game_name)
     planned = plan(game, Play.parse(request), ["bot"])
     match = replace(planned.match, max_lanes=lanes)
@@ -69,7 +69,7 @@ def _player_of(bot: Any, arrays: bool, game: Game, match: Match) -> Player:
 
 
 def _finish(match: Coroutine[Any, Any, Result]) -> Result:
-    """Local players never wait, so this needs no event loop, and works inside a notebook's."""
+    """Run a match with no event loop, as local players never wait. It works in a notebook."""
     try:
         while True:
             match.send(None)

@@ -19,16 +19,16 @@ Found: TypeAlias = "str | Weights | Callable[[Any], Any] | None"  # a str is a h
 
 
 def find_opponents(game: Game, opponent: Opponent) -> list[Found]:
-    """Episodes take turns among these."""
+    """Find the opponents among which the episodes take turns."""
     if not opponent:
         return [None]
     if opponent == MIX and MIX not in game.house_bots:
         return list(game.conditions.values())
     if game.seats == 1:
-        raise UserError("tbd", f"{game.name} has one seat", "leave out the opponent")
+        raise UserError("bad_opponent", f"{game.name} has one seat", "leave out the opponent")
     if isinstance(opponent, type):
         raise UserError(
-            "tbd", "an opponent is a function from observations to actions, not a class"
+            "bad_opponent", "an opponent is a function from observations to actions, not a class"
         )
     if callable(opponent) or (isinstance(opponent, str) and opponent in game.house_bots):
         return [opponent]
@@ -40,7 +40,7 @@ def find_opponents(game: Game, opponent: Opponent) -> list[Found]:
 def player_of(
     opponent: Found, encoding: Encoding, rules: Any, lanes: int, *, is_vector: bool
 ) -> "WeightsPlayer | FunctionPlayer | None":
-    """None if the batch itself plays that seat, or nobody does."""
+    """Make the second seat's player, or None if the batch plays that seat, or nobody does."""
     if opponent is None or isinstance(opponent, str):
         return None
     if callable(opponent):
@@ -51,7 +51,7 @@ def player_of(
 
 
 class FunctionPlayer:
-    """It sees and acts from its own seat just as the learner does."""
+    """A function as an opponent, which sees and acts just as the learner does."""
 
     def __init__(self, function: Callable[[Any], Any], encoding: Encoding, is_vector: bool) -> None:
         self._function, self._encoding, self._is_vector = function, encoding, is_vector
@@ -62,4 +62,4 @@ class FunctionPlayer:
         self._encoding.write(chosen, actions, is_flat=self._encoding.looks_flat(chosen, len(seen)))
 
     def restart(self, lane: int) -> None:
-        """A function keeps nothing for a trial."""
+        """Do nothing, as a function keeps nothing for a trial."""

@@ -15,7 +15,7 @@ SMOOTHING = 2  # it is drawn this many times as large, and then shrunk
 
 
 def check_mode(mode: str | None) -> str | None:
-    """Learning libraries pass a mode unasked, and try without it after a TypeError."""
+    """Refuse an unknown mode with a TypeError, after which libraries try without one."""
     if mode not in (None, "rgb_array"):
         raise TypeError(f'render_mode was {mode!r:.40}; use "rgb_array" or None')
     return mode
@@ -43,9 +43,9 @@ def rgb_array(shapes: Sequence[Shape]) -> Array:
     for shape in shapes:
         colour = COLOURS.get(shape.colour, shape.colour)
         if isinstance(shape, Circle | Rect):
-            edges = bounds(shape)
+            x0, y0, x1, y1 = bounds(shape)
             draw = pen.ellipse if isinstance(shape, Circle) else pen.rectangle
-            draw([at(*edges[:2]), at(*edges[2:])], colour)
+            draw([at(x0, y0), at(x1, y1)], colour)
         elif isinstance(shape, Line):
             thickness = max(1, round(scale * shape.width))
             pen.line([at(*point) for point in shape.points], colour, thickness, "curve")
@@ -59,7 +59,7 @@ def rgb_array(shapes: Sequence[Shape]) -> Array:
 
 @lru_cache
 def _font(pixels: int) -> Any:
-    """Matplotlib's, since Pillow's own font has no accents or symbols."""
+    """Load Matplotlib's font, since Pillow's own has no accents or symbols."""
     from matplotlib import get_data_path
     from PIL import ImageFont
 

@@ -73,10 +73,10 @@ class RaceVecEnv(VecEnv):  # type: ignore[misc]
         return [rgb_array(self._episodes.picture(lane)) for lane in lanes]
 
     def close(self) -> None:
-        """There is no process or file to close."""
+        """Do nothing, as there is no process or file to close."""
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        """The lanes share this object's attributes."""
+        """Give this object's attribute for each lane, as the lanes share it."""
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
@@ -86,5 +86,5 @@ class RaceVecEnv(VecEnv):  # type: ignore[misc]
         raise AttributeError(f"a lane is no environment of its own, so it has no {method_name}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        """It reports its episodes as a Monitor does."""
+        """Say yes for a Monitor, as it reports its episodes in the same way."""
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

@@ -49,7 +49,7 @@ def critic(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """Control passes from the reference controller to the critic."""
+    """Train for a generation, as control passes from the reference controller to the critic."""
     rows, guided = rows.copy(), min(1, 2 - 2 * generation / APPRENTICESHIP)
     for _ in range(5):
         timing.learn(rows[0], REACH, random, 0.004 / (1 + generation / 15), guided)

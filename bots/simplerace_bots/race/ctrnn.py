@@ -61,7 +61,7 @@ POLICY = Policy(GAME, ctrnn, 3 * WEIGHTS, 3 * VALUES)
 
 
 def _cosyne(rows: Array, random: Generator, generation: int) -> Array:
-    """Below the best quarter, each weight is permuted among mutants of it. Nothing is crossed."""
+    """Breed a generation, in which each weight below the best quarter is permuted."""
     best = repeated_to(rows, KEPT)
     mutants = noise(0.3, 0.3)(random, repeated_to(best, POPULATION - KEPT))
     permuted = numpy.where(

@@ -47,7 +47,10 @@ def ratios(s: Sensors) -> tuple[float, float]:
 
 @jitable
 def from_tail(angle: float) -> float:
-    """In reverse, steering left swings the tail to a point whose angle this makes positive."""
+    """Turn an angle from the nose into one from the tail.
+
+    In reverse, steering left swings the tail to a point whose angle this makes positive.
+    """
     return -wrap(angle + pi)
 
 
@@ -69,7 +72,7 @@ def stop_at(car: Car, point: Point) -> Action:
 
 @jitable
 def steps_to_reach(car: Car, point: Point, rules: Rules, may_reverse: bool) -> int:
-    """For `sensible`, or for a car like it that goes on backward if it is going so."""
+    """Count the steps that `sensible` needs, or a car like it that may go on backward."""
     for step in range(NEVER):
         if reaches(car, point, rules):
             return step

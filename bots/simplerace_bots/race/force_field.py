@@ -38,7 +38,7 @@ def _field(weights: Array, at: int, car: Car, charge: Point) -> Point:
 
 @jitable
 def _seconds(car: Car, point: Point) -> float:
-    """By the part of its velocity that points there."""
+    """Estimate the time to a point, by the part of the velocity that points there."""
     closing = (car.vx * (point.x - car.x) + car.vy * (point.y - car.y)) / (pixels(car, point) + 1)
     return pixels(car, point) / max(closing, 0.01)
 
@@ -70,7 +70,7 @@ POLICY = Policy(GAME, force_field, len(FIRST))
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """Races against `sensible` and against another of the population; none alone."""
+    """Breed a generation by races against `sensible` and another of the population."""
     parents = repeated_to(rows, 2 * ELITE)
     children = noise(SPREAD)(random, repeated_to(parents, POPULATION - ELITE))
     everyone, seed = numpy.concatenate([parents[:ELITE], children]), new_seed(random)

@@ -45,7 +45,7 @@ def _along(car: Car, ahead: Pair) -> float:
 
 @jitable
 def _chase(car: Car, ahead: Pair, point: Point, limit: float) -> Action:
-    """`chase` needs only the angle's sign, which is much quicker to find."""
+    """Act as `chase` does, from only the angle's sign, which is much quicker to find."""
     side = (point.x - car.x) * ahead[1] - (point.y - car.y) * ahead[0]
     return chase(side, _along(car, ahead), limit)
 

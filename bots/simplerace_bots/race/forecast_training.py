@@ -32,7 +32,7 @@ def untrained(random: Generator) -> Array:
 
 
 def _layers(weights: Floats) -> list[Floats]:
-    """Views, so they follow a change of `weights`."""
+    """Split the weights into layers, as views that follow any change."""
     *hidden, (last,) = numpy.split(
         weights.reshape(-1, HIDDEN), INPUTS + HIDDEN * numpy.arange(LAYERS)
     )

@@ -80,7 +80,10 @@ def _breeding(part: slice) -> Mutate:
     return breed
 
 
-_parts = [slice(DRIFT.start), *(slice(*each[:2]) for each in (SPEED, DRIFT, STEER, STALEMATE))]
+_parts = [
+    slice(DRIFT.start),
+    *(slice(each.start, each.stop) for each in (SPEED, DRIFT, STEER, STALEMATE)),
+]
 METHOD = race_method(
     POLICY,
     lambda _: numpy.array([_layout.values]),

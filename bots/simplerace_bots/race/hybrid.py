@@ -47,7 +47,10 @@ _SENSORS = blank(Sensors)
 
 @jitable
 def _read(car: Car, first: Point, second: Point, into: Array, at: int) -> float:
-    """Angles are from the tail, and mirrored to make the first positive. Returns which way."""
+    """Write the inputs.
+
+    Angles are from the tail, and mirrored to make the first positive. Returns which way.
+    """
     tail = Car(car.x, car.y, car.vx, car.vy, car.heading + pi, car.spin)
     angle, distance = bearing(tail, first.x, first.y)
     next_angle, next_distance = bearing(tail, second.x, second.y)

@@ -44,7 +44,7 @@ def _outputs(weights: Array, first: int, memory: Array, at: int, count: int) -> 
 
 @jitable
 def most_valued(weights: Array, first: int, memory: Array, at: int, count: int) -> Action:
-    """Each action has a neuron, which reads so many values from `at`."""
+    """Choose the action whose neuron, reading so many values from `at`, is highest."""
     best, highest = 0, 0.0
     for command in range(ACTIONS):
         value = neuron(weights, first + command * count, memory, at, count)

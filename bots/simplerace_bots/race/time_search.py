@@ -78,7 +78,10 @@ def _search(weights: Array, memory: Array, task: Task, car: Car, rules: Rules) -
 
 @jitable
 def _their_steps(s: Sensors, weights: Array, memory: Array, first: Point, rules: Rules) -> float:
-    """An opponent who drives like `sensible` is simulated. Any other is as quick as we are."""
+    """Estimate the opponent's steps to the waypoint.
+
+    An opponent who drives like `sensible` is simulated. Any other is as quick as we are.
+    """
     own, other = cars(s)
     as_expected = (
         abs(other.vx - memory[EXPECTED_VX]) + abs(other.spin - memory[EXPECTED_SPIN]) < 1e-9

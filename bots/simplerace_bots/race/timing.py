@@ -30,7 +30,7 @@ SAMPLES, BATCH = 4096, 128
 
 @jitable
 def _read(car: Car, first: Point, second: Point, into: Array) -> None:
-    """Seen from the car, and mirrored so that the waypoint is on one side."""
+    """Write the inputs, as seen from the car and mirrored to put the waypoint on one side."""
     ahead_x, ahead_y = cos(car.heading), sin(car.heading)
     dx, dy = (first.x - car.x) / 200, (first.y - car.y) / 200
     on_x, on_y = (second.x - first.x) / 200, (second.y - first.y) / 200

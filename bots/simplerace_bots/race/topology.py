@@ -31,7 +31,7 @@ def size_for(inputs: int) -> int:
 
 @jitable
 def activate(genome: Array, values: Array, inputs: int) -> Action:
-    """A link from a node that comes later carries its value of the last step."""
+    """Run a network. A link from a later node carries its value of the last step."""
     sources = inputs + NODES
     for node in range(NODES):
         values[inputs + node] = tanh(neuron(genome, node * sources, values, 0, sources))
@@ -39,7 +39,7 @@ def activate(genome: Array, values: Array, inputs: int) -> Action:
 
 
 def minimal(random: Generator, inputs: int) -> Array:
-    """Each output begins with links from a few inputs."""
+    """Make the first genomes, in which each output has links from a few inputs."""
     genomes, shape = numpy.zeros((POPULATION, NODES, inputs + NODES)), (POPULATION, 2, inputs)
     genomes[:, HIDDEN:, :inputs] = random.normal(0, 1, shape) * (random.random(shape) < 0.3)
     return genomes.reshape(POPULATION, -1)
@@ -83,7 +83,7 @@ def _distance(one: Array, other: Array) -> float:
 
 
 def _breed(random: Generator, fitter: Array, other: Array) -> Array:
-    """Matching links come from either parent, and the rest from the fitter."""
+    """Make a child, with matching links from either parent and the rest from the fitter."""
     links = fitter != 0
     child = numpy.where(links & (other != 0) & (random.random(len(links)) < 0.5), other, fitter)
     child += links * random.normal(0, 0.3, len(links)) * (random.random(len(links)) < 0.4)

@@ -58,7 +58,7 @@ def random_trees(random: numpy.random.Generator, count: int) -> Array:
 
 
 def mutate_trees(random: numpy.random.Generator, parents: Array) -> Array:
-    """Some nodes are replaced, and every constant drifts."""
+    """Replace some nodes, and let every constant drift."""
     drifted = parents.copy()
     drifted[:, 1::2] += random.normal(0, 0.1, drifted[:, 1::2].shape)
     replaced = (random.random((len(parents), 2 * NODES)) < MUTATION_RATE).repeat(2, axis=1)

@@ -19,7 +19,9 @@ GUESSES = 2.0, 3.0, 120.0  # acceleration, braking and rotational acceleration
 
 
 class Estimator:
-    """Speed changes linearly with acceleration and braking, so those are fitted by least squares.
+    """Estimates the rover's handling.
+
+    Speed changes linearly with acceleration and braking, so those are fitted by least squares.
 
     The turn rate is never told. Each candidate for its acceleration keeps a turn rate of its own,
     and the one that has best foretold the heading is believed.

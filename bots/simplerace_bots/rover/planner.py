@@ -51,11 +51,14 @@ class Planner:
         )
 
     def _speed_limit(self, s: Sensors, handling: Handling) -> float:
-        """Cautious after a crater: it can stop short of whatever comes into view."""
+        """Choose a top speed: after a crater, one that can stop short of what comes into view."""
         return sqrt(2 * handling.brake * 0.7 * s.front_view) if self.failures[CRATER] else inf
 
     def _target(self, rover: Vehicle) -> tuple[float, float]:
-        """After a time-out it follows walls, anticlockwise round home until the way is clear."""
+        """Choose where to head.
+
+        After a time-out it follows walls, anticlockwise round home until the way is clear.
+        """
         here = complex(rover.x, rover.y)
         if not (self.failures[TIMEOUT] and here):
             return 0.0, 0.0

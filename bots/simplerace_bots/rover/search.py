@@ -42,7 +42,10 @@ def _seconds_to_go(v: Vehicle, h: Handling, aim: Aim) -> float:
 
 @jitable
 def _cost(v: Vehicle, h: Handling, aim: Aim, hazards: Array, first: int, second: int) -> float:
-    """In seconds. A hazard is x, y, their velocities, a radius, a margin, and what a hit costs."""
+    """Price a route in seconds.
+
+    A hazard is x, y, their velocities, a radius, a margin, and what a hit costs.
+    """
     grazing = 0.0
     for step in range(HORIZON):
         pedal, steering = controls(first if step < FIRST_ENDS else second)

@@ -44,7 +44,7 @@ def kind_of(bot: Any, arrays: bool) -> "type[LaneBots]":
 
 
 def _types_of(game_name: str, names: list[str]) -> tuple[Any, Any]:
-    """Those of its sensors and objects. The server may have a game that is not installed here."""
+    """Find the types of a game's sensors and objects, even if it is not installed here."""
     if tuple(names) == Sensors._fields:  # looking for the games would slow its start
         return Sensors, None
     with suppress(UserError):
@@ -104,7 +104,7 @@ class LaneBots:
         return self.answer_one([frame["tick"], frame["step"], *sensors])
 
     def answer_one(self, values: list[Any]) -> Message:
-        """Takes a frame's tick, step and sensors."""
+        """Answer one lane's frame, given as its tick, step and sensors."""
         reply = {"type": "act", "tick": values[0]}
         reply.update(zip(self._action_names, self._act_on_one(values[2:], values[1])))  # noqa: B905
         return reply

@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from simplerace_games.game import Game, Rows
+from simplerace_games.game import Game, Rows, counted
 from simplerace_games.learning import for_each_lane, learning_of
 from simplerace_protocol.errors import UserError
 
@@ -20,11 +20,13 @@ class Encoding:
     def __init__(self, game: Game, version: int) -> None:
         if version not in (1, 2):
             raise UserError(
-                "tbd", f"there is no version {version!r:.40} of the environment", "use 1 or 2"
+                "bad_option",
+                f"there is no version {version!r:.40} of the environment",
+                "use 1 or 2",
             )
         if game.object_type and version == 1:
             raise UserError(
-                "tbd",
+                "bad_option",
                 f"{game.name} has a list of objects, which is no fixed observation",
                 "use version=2",
             )
@@ -51,11 +53,13 @@ class Encoding:
         table = numpy.frombuffer(actions).reshape(-1, len(self.game.actions))[:, : len(self.low)]
         lanes, width = len(table), 1 if is_flat else len(self.low)
         if _is_pair(chosen):
-            raise UserError("tbd", "give the actions alone, such as model.predict(observations)[0]")
+            raise UserError(
+                "bad_action", "give the actions alone, such as model.predict(observations)[0]"
+            )
         chosen = numpy.asarray(chosen)
         if chosen.size != lanes * width:
             raise UserError(
-                "tbd", f"give {width} action{'s' * (width > 1)} for each of {lanes} lanes"
+                "bad_action", f"give {counted(width, 'action')} for each of {lanes} lanes"
             )
         if is_flat:
             rest = chosen.ravel()
@@ -77,7 +81,9 @@ class Encoding:
         try:
             self.game.check_actions(actions)
         except UserError:
-            raise UserError("tbd", f"an action is outside {self._allowed(is_flat)}") from None
+            raise UserError(
+                "bad_action", f"an action is outside {self._allowed(is_flat)}"
+            ) from None
 
     def _allowed(self, is_flat: bool) -> str:
         if is_flat:
@@ -88,5 +94,5 @@ class Encoding:
 
 
 def _is_pair(chosen: Any) -> bool:
-    """Stable-Baselines3's `predict` returns the actions and None."""
+    """Say whether it is the actions and None, as Stable-Baselines3's `predict` returns."""
     return type(chosen) is tuple and len(chosen) == 2 and chosen[1] is None

@@ -32,7 +32,7 @@ def handle_stop_signal() -> None:
 
 
 def flushing_output(send: Callable[[Message], None]) -> Callable[[Message], None]:
-    """One write for all that a step printed is far quicker than one for each print."""
+    """Make `send` first write all that the step printed, which is quicker than many writes."""
     output = sys.stdout
     if not isinstance(output, io.TextIOWrapper):
         return send

@@ -118,7 +118,7 @@ def _summary(done: Message) -> str:
 
 
 def _hide_our_frames() -> None:
-    """If nobody catches it, our error is one line, and a bot's traceback has only its frames."""
+    """Show our uncaught error as one line, and a bot's traceback with only its own frames."""
     if sys.excepthook is not sys.__excepthook__:
         return
 

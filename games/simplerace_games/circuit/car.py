@@ -97,7 +97,7 @@ def _knocked(car: Car, nx: float, ny: float, depth: float, closing: float, kick:
 
 @jitable
 def _scraped(car: Car, closing: float) -> Car:
-    """Without this, leaning on the wall would be the quickest way round a bend."""
+    """Slow a car that leans on the wall, or that would be the quickest way round a bend."""
     speed = copysign(max(abs(car.speed) - SCRAPE * max(closing, 0.0), 0.0), car.speed)
     return Car(
         car.x, car.y, car.heading, speed, car.wheel_angle, car.rpm, car.gear, car.fuel, car.damage

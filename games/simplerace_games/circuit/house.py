@@ -19,7 +19,7 @@ def gear_for(kilometres_an_hour: float) -> float:
 
 @jitable
 def pedals(throttle: float, steer: float, kilometres_an_hour: float) -> Action:
-    """A negative throttle brakes, and the gears change by themselves."""
+    """Make an action in which a negative throttle brakes, and the gear suits the speed."""
     accel, brake = min(max(throttle, 0.0), 1.0), min(max(-throttle, 0.0), 1.0)
     return Action(
         accel, brake, gear_for(kilometres_an_hour), min(max(steer, -1.0), 1.0), 0.0, 360.0, 0.0

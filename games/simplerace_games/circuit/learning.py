@@ -10,7 +10,7 @@ from simplerace_games.jit import jitable
 
 @jitable
 def _ray(s: Sensors, number: int) -> float:
-    """A root gives the near distances most of the range. Off the road it is -1."""
+    """Scale a ray by its root, which favours near distances. Off the road it is -1."""
     metres = s[TRACK + number]
     return sqrt(metres / RANGE) if metres >= 0 else -1.0
 

@@ -24,7 +24,10 @@ def parse_init(datagram: bytes) -> list[float] | None:
 
 
 def parse_action(datagram: bytes, gear: float) -> Action | None:
-    """None if it sets no control, or one to no number. `gear` stays if the new one is none."""
+    """Read a client's controls.
+
+    None if it sets no control, or one to no number. `gear` stays if the new one is none.
+    """
     given: dict[str, float] = {}
     for name, words in _GROUP.findall(datagram):
         if name.decode() in Action._fields and name.decode() not in given:

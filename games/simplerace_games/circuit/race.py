@@ -78,7 +78,7 @@ def move_seat(
     seat: int, seats: int, house: int, steps: int,
     road: Rows, cars: Rows, places: Rows, records: Rows, sensors: Rows, actions: Rows,
 ) -> bool:  # fmt: skip
-    """Says whether any of them is still racing."""
+    """Move a seat's cars, and say whether any of them is still racing."""
     playing = False
     for lane in range(len(actions) // len(_ACTION)):
         at = lane * seats + seat
@@ -107,7 +107,7 @@ def move_seat(
 
 
 def touch(seats: int, cars: Rows, records: Rows) -> None:
-    """A car that is out has left the track."""
+    """Bump the cars that touch. A car that is out has left the track."""
     for one in range(len(cars) // len(_CAR)):
         for other in range(one + 1, one - one % seats + seats):
             a, b = load(_CAR, cars, one), load(_CAR, cars, other)
@@ -123,7 +123,7 @@ def touch(seats: int, cars: Rows, records: Rows) -> None:
 
 @jitable
 def _noisy(metres: float, deviation: float, chances: Rows, at: int) -> float:
-    """Each car has a generator of its own, whose state is a whole float."""
+    """Add noise from the car's own generator, whose state is a whole float."""
     if deviation == 0:
         return metres
     first = int(chances[at]) * 48271 % MODULUS

@@ -55,7 +55,7 @@ def _seen_from(s: Section, x: float, y: float) -> tuple[float, float]:
 
 @jitable
 def locate(road: Rows, near: int, x: float, y: float) -> Place:
-    """Walks from a section that is near, so a road may cross itself."""
+    """Find a point's place by walking from a near section, so a road may cross itself."""
     count = count_of(road)
     for _ in range(count):
         if _seen_from(section(road, near + 1), x, y)[0] >= 0:

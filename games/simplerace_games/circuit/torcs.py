@@ -32,7 +32,7 @@ def from_torcs(xml: bytes) -> str:
     for segment in _section(main, "Track Segments", "segments").iterfind("section"):
         pieces += _pieces(segment, step)
         if len(pieces) > MOST_PIECES:
-            raise UserError("tbd", f"the track has over {MOST_PIECES} pieces", "give it fewer")
+            raise UserError("bad_map", f"the track has over {MOST_PIECES} pieces", "give it fewer")
     segments = [
         {
             "left" if turn > 0 else "right": round(abs(degrees(turn)), 6),
@@ -46,7 +46,7 @@ def from_torcs(xml: bytes) -> str:
 
 
 def _parse(xml: bytes) -> Element:
-    """Expat skips an external entity unless it is given a handler, so no other file is read."""
+    """Parse the XML. Expat is given no handler for external entities, so reads no other file."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     depth = 0
 
@@ -55,7 +55,7 @@ def _parse(xml: bytes) -> Element:
         depth += 1
         if depth > MOST_DEPTH:
             raise UserError(
-                "tbd", f"the XML is over {MOST_DEPTH} levels deep", "name a TORCS track's file"
+                "bad_map", f"the XML is over {MOST_DEPTH} levels deep", "name a TORCS track's file"
             )
         builder.start(tag, attributes)
 
@@ -67,12 +67,12 @@ def _parse(xml: bytes) -> Element:
     def declare_entity(name: str, is_parameter: bool, text: str | None, *rest: object) -> None:
         if text is not None:
             raise UserError(
-                "tbd", f"the entity {name!r:.40} is not expanded", "write its text in its place"
+                "bad_map", f"the entity {name!r:.40} is not expanded", "write its text in its place"
             )
 
     def declare_attribute(*details: object) -> None:
         raise UserError(
-            "tbd", "the DOCTYPE has an ATTLIST, which TORCS tracks do not", "take it out"
+            "bad_map", "the DOCTYPE has an ATTLIST, which TORCS tracks do not", "take it out"
         )
 
     parser.StartElementHandler = start
@@ -83,7 +83,7 @@ def _parse(xml: bytes) -> Element:
         parser.Parse(xml, True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for an encoding
         raise UserError(
-            "tbd", f"the XML cannot be read ({error!s:.80})", "correct it there"
+            "bad_map", f"the XML cannot be read ({error!s:.80})", "correct it there"
         ) from None
     return builder.close()
 
@@ -92,7 +92,7 @@ def _section(parent: Element, *names: str) -> Element:
     for each in parent.iterfind("section"):
         if each.get("name") in names:
             return each
-    raise UserError("tbd", f"the XML has no section {names[0]!r}", "name a TORCS track's file")
+    raise UserError("bad_map", f"the XML has no section {names[0]!r}", "name a TORCS track's file")
 
 
 def _text(section: Element, name: str) -> str | None:
@@ -107,18 +107,20 @@ def _number(
     found = section.findall(f"attnum[@name='{name}']")
     if not found:
         if default is None:
-            raise UserError("tbd", f"{where} is missing", "add it")
+            raise UserError("bad_map", f"{where} is missing", "add it")
         return default
     text, unit = found[-1].get("val", ""), found[-1].get("unit", "")
     if unit not in units:
-        raise UserError("tbd", f"{where} has the unit {unit!r:.20}", f"use one of {list(units)}")
+        raise UserError(
+            "bad_map", f"{where} has the unit {unit!r:.20}", f"use one of {list(units)}"
+        )
     try:
         value = float(text) * units[unit]
     except ValueError:
         value = -1
     if not (value == 0 or 1e-6 <= value <= 1e6):
         raise UserError(
-            "tbd", f"{where} was {text!r:.20}", "write a number from 0 to a million, like 12.5"
+            "bad_map", f"{where} was {text!r:.20}", "write a number from 0 to a million, like 12.5"
         )
     return value
 
@@ -130,13 +132,13 @@ def _pieces(segment: Element, usual_step: float) -> list[Piece]:
         return [Piece(length, 0)] if length else []
     if kind not in ("lft", "rgt"):
         raise UserError(
-            "tbd", f"the segment {name!r:.40} has the type {kind!r:.20}", "use str, lft or rgt"
+            "bad_map", f"the segment {name!r:.40} has the type {kind!r:.20}", "use str, lft or rgt"
         )
     arc, first = _number(segment, "arc", ANGLES), _number(segment, "radius", LENGTHS)
     last = _number(segment, "end radius", LENGTHS, first)
     if not (arc and first and last):
         raise UserError(
-            "tbd", f"the bend {name!r:.40} has an arc or a radius of 0", "make it larger"
+            "bad_map", f"the bend {name!r:.40} has an arc or a radius of 0", "make it larger"
         )
     side, length = 1 if kind == "lft" else -1, arc * (first + last) / 2
     count = 1 if first == last else _steps(segment, length, usual_step)
@@ -149,7 +151,7 @@ def _pieces(segment: Element, usual_step: float) -> list[Piece]:
 
 
 def _steps(segment: Element, length: float, usual_step: float) -> int:
-    """The settings for the slope also say into how many arcs TORCS cuts a spiral."""
+    """Count the arcs into which TORCS cuts a spiral, which the slope's settings decide."""
     if _text(segment, "profil") not in (None, "spline"):
         return 1
     count = int(_number(segment, "profil steps", COUNTS, 1))
@@ -167,7 +169,7 @@ def _chords(pieces: list[Piece]) -> Iterator[complex]:
 
 
 def _closed(pieces: list[Piece], tightest: float) -> list[Piece]:
-    """TORCS lets a track miss its own start a little. Here every piece gives way a little.
+    """Close the lap by letting every piece give way, as TORCS allows a small miss.
 
     That also makes room to widen the bends that are too tight for our walls.
     """
@@ -177,7 +179,7 @@ def _closed(pieces: list[Piece], tightest: float) -> list[Piece]:
     whole = sum(each.length for each in pieces)
     if turning < pi or gap > GAP_MENDED * whole or abs(degrees(kink)) > KINK_MENDED:
         raise UserError(
-            "tbd",
+            "bad_map",
             f"the track ends {gap:.1f} m and {abs(degrees(kink)):.1f}° from its start",
             "make it a closed lap",
         )

@@ -18,7 +18,7 @@ class Segment(Part):
     radius: Size | None = None
 
 
-class Track(Part):
+class TrackFile(Part):
     version: Literal[1] = 1
     name: str = ""
     width: float = Field(ge=8, le=30)

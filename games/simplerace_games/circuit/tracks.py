@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from math import ceil, cos, degrees, dist, radians, remainder, sin, tau
-from typing import Any
+from typing import Any, NamedTuple
 
 from simplerace_games.circuit.road import VERGE, Section
 from simplerace_games.game import Rows
@@ -18,12 +18,20 @@ MOST_SECTIONS = 8000
 TURN_A_SECTION, CURVE_A_SECTION = radians(2), 4.0  # at most; m
 MISS_ALLOWED = 0.5  # m, and degrees
 
-Row = tuple[float, float, float, float]  # x, y, direction and distance along
 Track = dict[str, Any]  # with a file's keys
 
 
+class Station(NamedTuple):
+    """A point of the road's middle line."""
+
+    x: float
+    y: float
+    direction: float
+    along: float
+
+
 def _of_pieces(width: float, *pieces: float | tuple[float, float]) -> Track:
-    """A number is a straight. A pair is degrees to the left, and a radius."""
+    """Make a track of straights (a length) and bends (degrees to the left, and a radius)."""
     segments = [
         {"left" if each[0] > 0 else "right": abs(each[0]), "radius": each[1]}
         if isinstance(each, tuple)
@@ -54,13 +62,13 @@ def _cuts(turn: float, length: float) -> int:
     return ceil(max(abs(turn) / TURN_A_SECTION, length / CURVE_A_SECTION))
 
 
-def _along_segments(segments: Sequence[dict[str, float]]) -> Iterator[Row]:
+def _along_segments(segments: Sequence[dict[str, float]]) -> Iterator[Station]:
     x = y = direction = along = 0.0
-    yield x, y, direction, along
+    yield Station(x, y, direction, along)
     for number, each in enumerate(segments):
         if sorted(each) not in (["straight"], ["left", "radius"], ["radius", "right"]):
             raise UserError(
-                "tbd", f"segments.{number} needs straight alone, or left or right with a radius"
+                "bad_map", f"segments.{number} needs straight alone, or left or right with a radius"
             )
         turn = radians(each.get("left", 0) - each.get("right", 0))
         length = each.get("straight") or abs(turn) * each["radius"]
@@ -70,7 +78,7 @@ def _along_segments(segments: Sequence[dict[str, float]]) -> Iterator[Row]:
         for _ in range(cuts):
             x, y = x + chord * cos(direction + bend / 2), y + chord * sin(direction + bend / 2)
             direction, along = direction + bend, along + piece
-            yield x, y, direction, along
+            yield Station(x, y, direction, along)
 
 
 @jitable
@@ -82,60 +90,63 @@ def catmull_rom(
     return b + t * (linear + t * (square + t * cube)), linear + t * (2 * square + 3 * t * cube)
 
 
-def _along_spline(points: Sequence[Sequence[float]]) -> Iterator[Row]:
+def _along_spline(points: Sequence[Sequence[float]]) -> Iterator[Station]:
     knots = [complex(*point) for point in points]
     if knots[0] == knots[-1]:
         knots.pop()
     if len(set(knots)) < 4:
-        raise UserError("tbd", "points needs at least four different ones")
+        raise UserError("bad_map", "points needs at least four different ones")
     last, direction, along = knots[0], 0.0, 0.0
     for number in range(len(knots) + 1):
         a, b, c, d = (knots[(number + step) % len(knots)] for step in range(-1, 3))
         if b == c:
-            raise UserError("tbd", f"points.{number} is given twice", "take one out")
+            raise UserError("bad_map", f"points.{number} is given twice", "take one out")
         turn = abs(phase((c - a) * (c - b).conjugate())) + abs(phase((d - b) * (c - b).conjugate()))
         cuts = _cuts(2 * turn, abs(c - b)) if number < len(knots) else 1  # it turns unevenly
         for cut in range(cuts):
             point, velocity = catmull_rom(a, b, c, d, cut / cuts)
             direction += remainder(phase(velocity) - direction, tau)
             last, along = point, along + abs(point - last)
-            yield point.real, point.imag, direction, along
+            yield Station(point.real, point.imag, direction, along)
 
 
 def least_radius(width: float) -> float:
-    """In a tighter bend, the inner wall would run into itself."""
+    """Find the tightest bend in which the inner wall does not run into itself."""
     return width / 2 + VERGE + 1
 
 
-def _checked(rows: Iterator[Row], width: float) -> list[Row]:
+def _checked(rows: Iterator[Station], width: float) -> list[Station]:
     kept = []
     for row in rows:
         kept.append(row)
-        if row[3] > LONGEST or len(kept) > MOST_SECTIONS:
+        if row.along > LONGEST or len(kept) > MOST_SECTIONS:
             raise UserError(
-                "tbd", f"the track is over {LONGEST} m, or has too many bends", "shorten it"
+                "bad_map", f"the track is over {LONGEST} m, or has too many bends", "shorten it"
             )
     first, last = kept[0], kept[-1]
-    if last[3] < SHORTEST:
+    if last.along < SHORTEST:
         raise UserError(
-            "tbd", f"the track is {last[3]:.0f} m long", f"make it at least {SHORTEST} m"
+            "bad_map", f"the track is {last.along:.0f} m long", f"make it at least {SHORTEST} m"
         )
-    gap, kink = dist(first[:2], last[:2]), remainder(last[2] - first[2], tau)
+    gap, kink = (
+        dist((first.x, first.y), (last.x, last.y)),
+        remainder(last.direction - first.direction, tau),
+    )
     if max(gap, abs(degrees(kink))) > MISS_ALLOWED:
         raise UserError(
-            "tbd",
-            f"the segments end at ({last[0]:.1f}, {last[1]:.1f}), heading {degrees(kink):.1f}°",
+            "bad_map",
+            f"the segments end at ({last.x:.1f}, {last.y:.1f}), heading {degrees(kink):.1f}°",
             "make them close at (0, 0), heading 0°",
         )
     tightest = least_radius(width)
     for back, front in pairwise(kept):
-        if front[3] - back[3] < tightest * abs(front[2] - back[2]):
+        if front.along - back.along < tightest * abs(front.direction - back.direction):
             raise UserError(
-                "tbd",
-                f"the bend near ({back[0]:.0f}, {back[1]:.0f}) is too tight",
+                "bad_map",
+                f"the bend near ({back.x:.0f}, {back.y:.0f}) is too tight",
                 f"give it a radius of over {tightest:g} m",
             )
-    return [*kept[:-1], (first[0], first[1], last[2] - kink, last[3])]
+    return [*kept[:-1], first._replace(direction=last.direction - kink, along=last.along)]
 
 
 def _from_file(text: str) -> Track:
@@ -143,7 +154,7 @@ def _from_file(text: str) -> Track:
     from simplerace_games.circuit import track_file
     from simplerace_games.maps import parse_map
 
-    return parse_map(track_file.Track, text).model_dump(exclude_none=True)
+    return parse_map(track_file.TrackFile, text).model_dump(exclude_none=True)
 
 
 @lru_cache(maxsize=16)
@@ -153,14 +164,17 @@ def public_track(name_or_text: str) -> dict[str, Any]:
     width, segments, points = track["width"], track.get("segments", []), track.get("points", [])
     try:
         if bool(segments) == bool(points):
-            raise UserError("tbd", "give either segments or points")
+            raise UserError("bad_map", "give either segments or points")
         rows = _along_spline(points) if points else _along_segments(segments)
-        return {"width": width, "sections": _checked(rows, width)}
+        return {"width": width, "sections": [*map(tuple, _checked(rows, width))]}
     except UserError as error:
-        raise UserError("tbd", f"in the map, {error}") from None
+        raise error.within("in the map") from None
 
 
 def road_of(surveyed: dict[str, Any]) -> Rows:
     half = surveyed["width"] / 2
-    sections = (Section(*row, cos(row[2]), sin(row[2]), half) for row in surveyed["sections"])  # type: ignore[call-arg]
+    sections = (
+        Section(x, y, direction, along, cos(direction), sin(direction), half)
+        for x, y, direction, along in surveyed["sections"]
+    )
     return array("d", [value for each in sections for value in each])

@@ -63,7 +63,7 @@ class HockeyBatch:
         return [int(score) for score in column(self.sensors[seat], Sensors, "score")]
 
     def draw(self, lane: int) -> list[Shape]:
-        """Red plays upward."""
+        """Draw the rink, with red playing upward."""
         s, mouth = load(_SENSORS, self.sensors[0], lane), self._rules.goal_width
         shapes: list[Shape] = [
             Rect(-HALF_WIDTH, -HALF_LENGTH, 2 * HALF_WIDTH, 2 * HALF_LENGTH, "floor"),

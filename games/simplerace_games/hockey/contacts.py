@@ -74,7 +74,7 @@ def _spring(
 
 @jitable
 def walls_on_puck(puck: Puck, goal_width: float) -> Push:
-    """A wall pushes back from any depth, so nothing can pass through one."""
+    """Find the walls' push. They push back from any depth, so nothing passes through."""
     fx = -copysign(max(abs(puck.x) + RADIUS - HALF_WIDTH, 0.0), puck.x)
     to_post, to_line = max(goal_width / 2 - abs(puck.x), 0.0), HALF_LENGTH - abs(puck.y)
     if to_post == 0 or to_line >= RADIUS:
@@ -119,7 +119,10 @@ def in_frame_of(player: Player, x: float, y: float) -> tuple[float, float]:
 
 @jitable
 def puck_on_player(puck: Puck, player: Player) -> Push:
-    """The puck feels the opposite force. There is no friction, so it never spins."""
+    """Find the puck's push on a player.
+
+    The puck feels the opposite force. There is no friction, so it never spins.
+    """
     along, across = in_frame_of(player, puck.x, puck.y)
     past_end, past_face = abs(along) - HALF_BLADE, abs(across) - HALF_DEPTH
     distance = max(past_end, past_face)
@@ -150,7 +153,7 @@ def _shallowest_face(player: Player, other: Player) -> tuple[float, float, float
 
 @jitable
 def _face_on_corner(player: Player, other: Player, friction: float) -> tuple[Push, Push]:
-    """On each of the two, if the overlap is least through a face of the first."""
+    """Find the push on each of two, if their overlap is least through a face of the first."""
     depth, nx, ny = _shallowest_face(player, other)
     other_depth = _shallowest_face(other, player)[0]
     if depth <= 0 or depth > other_depth:

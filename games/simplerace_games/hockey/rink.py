@@ -44,7 +44,7 @@ class Rink(NamedTuple):
 
 @jitable
 def _placed(across: float, up: float, turn: float) -> Player:
-    """Wholly inside the third nearest its own goal."""
+    """Place a player wholly inside the third nearest its own goal."""
     x = (HALF_WIDTH - REACH) * (2 * across - 1)
     y = REACH - HALF_LENGTH + up * (2 * HALF_LENGTH / 3 - 2 * REACH)
     return Player(x, y, 0.0, 0.0, cos(2 * pi * turn), sin(2 * pi * turn), 0.0)
@@ -52,7 +52,10 @@ def _placed(across: float, up: float, turn: float) -> Player:
 
 @jitable
 def face_off(f: Sequence[float], two_players: bool) -> Rink:
-    """From fractions in [0, 1). The puck lies in the middle third or, solo, in the far two."""
+    """Set up a game.
+
+    From fractions in [0, 1). The puck lies in the middle third or, solo, in the far two.
+    """
     near, far = RADIUS - HALF_LENGTH / 3, HALF_LENGTH / (3 if two_players else 1) - RADIUS
     puck = Puck((HALF_WIDTH - RADIUS) * (2 * f[0] - 1), near + f[1] * (far - near), 0.0, 0.0)
     blue = _turned(_placed(f[5], f[6], f[7])) if two_players else NOBODY
@@ -72,7 +75,10 @@ def from_other_end(rink: Rink) -> Rink:
 
 @jitable
 def _skating(player: Player, action: Action, end: float, rules: Rules) -> Push:
-    """Too much force is scaled down. The rink's drag acts on the skates, so it brakes spin too."""
+    """Find the push of a player's skates.
+
+    Too much force is scaled down. The rink's drag acts on the skates, so it brakes spin too.
+    """
     lx, ly, rx, ry = action
     scale = end * rules.force / max(sqrt(lx * lx + ly * ly + rx * rx + ry * ry), rules.force)
     twist = player.along_x * (ry - ly) - player.along_y * (rx - lx)
@@ -126,7 +132,10 @@ def _is_calm(rink: Rink) -> bool:
 
 @jitable
 def advance(rink: Rink, red_action: Action, blue_action: Action, rules: Rules) -> Rink:
-    """Each action is as its own player sees the rink. The skates' forces hold for the step."""
+    """Play one step.
+
+    Each action is as its own player sees the rink. The skates' forces hold for the step.
+    """
     puck, red, blue, two_players = rink
     red_skates, blue_skates = _skating(red, red_action, 1.0, rules), NO_PUSH
     if two_players:

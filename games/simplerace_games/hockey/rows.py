@@ -8,7 +8,10 @@ MOST = 0.2  # N
 
 
 class Rules(NamedTuple):
-    """With less drag or more force, a spinning player could drive the puck deep into a wall."""
+    """The rules that can be changed.
+
+    With less drag or more force, a spinning player could drive the puck deep into a wall.
+    """
 
     steps: Annotated[int, Column("longest game", "steps", 1, 10_000, "whole")] = 1000
     force: Annotated[float, Column("limit on both skates together", "N", 0.01, 0.2)] = 0.2

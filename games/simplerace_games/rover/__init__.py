@@ -21,7 +21,7 @@ def _steps_of(name_or_text: str) -> dict[str, int]:
     runs, limit = runs_and_limit(name_or_text)
     if runs * limit > LONGEST_TRIAL_MINUTES * 60_000:
         raise UserError(
-            "tbd",
+            "bad_map",
             f"the map's runs last over {LONGEST_TRIAL_MINUTES} minutes in all",
             "lower its timeLimit",
         )

@@ -28,6 +28,10 @@ class Vehicle(NamedTuple):
     speed: float
     turn_rate: float
 
+    @property
+    def place(self) -> tuple[float, float]:
+        return self.x, self.y
+
 
 @jitable
 def wrapped(angle: float) -> float:
@@ -59,7 +63,7 @@ def move(v: Vehicle, pedal: float, steering: float, h: Handling, seconds: float)
 
 @jitable
 def bearing(v: Vehicle, x: float, y: float) -> float:
-    """Positive is to the left."""
+    """Find the angle to a point. Positive is to the left."""
     return wrapped(degrees(atan2(y - v.y, x - v.x)) - v.heading)
 
 
@@ -70,7 +74,7 @@ def steering_for(angle: float) -> float:
 
 
 def _bounced(v: Vehicle, x: float, y: float, nx: float, ny: float) -> Vehicle:
-    """The speed into the surface is reversed and halved."""
+    """Bounce off a surface: the speed into it is reversed and halved."""
     vx, vy = v.speed * cos(radians(v.heading)), v.speed * sin(radians(v.heading))
     kick = -1.5 * min(vx * nx + vy * ny, 0.0)
     vx, vy = vx + kick * nx, vy + kick * ny

@@ -22,7 +22,7 @@ from simplerace_games.rover.motion import (
 from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, NO_OUTCOME, TIMEOUT, Action, Thing
 
 if TYPE_CHECKING:
-    from simplerace_games.rover.world_file import Run, World
+    from simplerace_games.rover.world_file import Start, WorldFile
 
 CAUGHT_WITHIN = (ROVER_RADIUS**2 + MARTIAN_RADIUS**2) ** 0.5
 PENALTIES = {MARTIAN: 600, CRATER: 1000}
@@ -45,25 +45,26 @@ class _Mover:
 
     def look_around(self, terrain: list[Thing], reach: float) -> None:
         """Finds what it could touch in this frame, so that few circles are tested at each tick."""
-        here = self.vehicle[:2]
-        if dist(here, self._looked_from[:2]) + reach > self._looked_within:
+        here = self.vehicle.place
+        if dist(here, self._looked_from.place) + reach > self._looked_within:
             self._looked_from, self._looked_within = self.vehicle, 3 * reach
-            self._near = [t for t in terrain if dist(here, t[1:3]) < t.radius + 3 * reach]
+            self._near = [t for t in terrain if dist(here, (t.x, t.y)) < t.radius + 3 * reach]
 
     def touch(self, size: float) -> bool:
-        """Says whether it bounced."""
+        """Bounce off boulders and edges, fall into craters, and say whether it bounced."""
         before = self.vehicle
-        for kind, x, y, radius, _, _ in self._near:
-            if kind == "boulder":
-                self.vehicle = off_boulder(self.vehicle, self.radius, x, y, radius) or self.vehicle
-            elif dist(self.vehicle[:2], (x, y)) < radius:
+        for thing in self._near:
+            if thing.kind == "boulder":
+                bounced = off_boulder(self.vehicle, self.radius, thing.x, thing.y, thing.radius)
+                self.vehicle = bounced or self.vehicle
+            elif dist(self.vehicle.place, (thing.x, thing.y)) < thing.radius:
                 self.has_fallen = True
         self.vehicle = off_edge(self.vehicle, self.radius, size) or self.vehicle
         return self.vehicle is not before
 
 
 class RunInProgress:
-    def __init__(self, world: "World", run: "Run", randomness: bytes) -> None:
+    def __init__(self, world: "WorldFile", run: "Start", randomness: bytes) -> None:
         """`randomness` has a byte for each Martian and frame."""
         self._world, self._randomness = world, iter(randomness)
         self._terrain = [Thing("crater", c.x, c.y, c.r) for c in world.craters]
@@ -102,24 +103,24 @@ class RunInProgress:
             self.outcome = self._fate()
 
     def _decide(self, martian: _Mover) -> None:
-        """It charges a rover within its view. Otherwise it wanders, and seldom changes its mind."""
-        random_byte, target = next(self._randomness), self.rover.vehicle[:2]
-        if dist(martian.vehicle[:2], target) <= martian.view:
+        """Let a Martian charge a rover within its view, or else wander."""
+        random_byte, target = next(self._randomness), self.rover.vehicle.place
+        if dist(martian.vehicle.place, target) <= martian.view:
             martian.action = Action(1, steering_for(bearing(martian.vehicle, *target)))
         elif random_byte < 27 or abs(martian.action.steering) == 2:
             martian.action = Action(random_byte % 3 - 1, random_byte // 3 % 3 - 1)
 
     def _fate(self) -> int:
-        here = self.rover.vehicle[:2]
+        here = self.rover.vehicle.place
         if dist(here, (0, 0)) < HOME_RADIUS:
             return HOME
         if self.rover.has_fallen:
             return CRATER
-        is_caught = any(dist(here, each.vehicle[:2]) < CAUGHT_WITHIN for each in self._martians)
+        is_caught = any(dist(here, each.vehicle.place) < CAUGHT_WITHIN for each in self._martians)
         return MARTIAN if is_caught else NO_OUTCOME
 
     def visible(self) -> list[Thing]:
-        """In the contest's order, and to its decimals. Nothing hides anything."""
+        """List what the rover sees, in the contest's order and to its decimals."""
         params = self._world.vehicle_params
         vision = Vision.of(self.rover.vehicle, params.front_view, params.rear_view)
         martians = (each.vehicle for each in self._martians)

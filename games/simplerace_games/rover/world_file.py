@@ -13,14 +13,14 @@ Rate = Annotated[float, Field(ge=0, le=10_000)]
 
 
 class _Part(Part):
-    """The contest's server skipped unknown keys, so a typo shows only as a missing one."""
+    """A part of the file. The contest's server skipped unknown keys, and so does this."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="ignore")
 
     @model_validator(mode="before")
     @classmethod
     def _fill_in_lists(cls, given: object) -> object:
-        """A missing list is empty, unless an unknown key may be that list misspelt."""
+        """Make a missing list empty, unless an unknown key may be that list misspelt."""
         types = {to_camel(name): field.annotation for name, field in cls.model_fields.items()}
         if not isinstance(given, dict) or given.keys() - types.keys():
             return given
@@ -42,7 +42,7 @@ class Params(_Part):
         return Handling._make(getattr(self, name) for name in Handling._fields)
 
 
-class Circle(_Part):
+class Obstacle(_Part):
     x: Coordinate
     y: Coordinate
     r: float = Field(ge=0, le=10_000)
@@ -59,16 +59,16 @@ class Enemy(Pose):
     view: float = Field(ge=0)
 
 
-class Run(_Part):
+class Start(_Part):
     vehicle: Pose
     enemies: list[Enemy] = Field(max_length=100)
 
 
-class World(_Part):
+class WorldFile(_Part):
     size: float = Field(ge=2, le=20_000)
     time_limit: int = Field(ge=100, le=3_600_000, strict=False)  # 30000.0 will do
     vehicle_params: Params
     martian_params: Params
-    craters: list[Circle] = Field(max_length=2000)
-    boulders: list[Circle] = Field(max_length=2000)
-    runs: list[Run] = Field(min_length=1, max_length=100)
+    craters: list[Obstacle] = Field(max_length=2000)
+    boulders: list[Obstacle] = Field(max_length=2000)
+    runs: list[Start] = Field(min_length=1, max_length=100)

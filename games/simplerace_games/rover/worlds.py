@@ -9,22 +9,24 @@ from simplerace_games.seeds import random_fractions
 from simplerace_protocol.errors import UserError
 
 if TYPE_CHECKING:  # bots import this module, and may have no pydantic
-    from simplerace_games.rover.world_file import World
+    from simplerace_games.rover.world_file import WorldFile
 
 GENERATED, RUNS, TIME_LIMIT = "generated", 5, 30_000
 GAP = 3.0  # m; between any two generated obstacles, so that all open ground is connected
 
 
 @lru_cache(maxsize=16)
-def read_world(text: str) -> "World":
+def read_world(text: str) -> "WorldFile":
     from simplerace_games.maps import parse_map
-    from simplerace_games.rover.world_file import World
+    from simplerace_games.rover.world_file import WorldFile
 
-    world = parse_map(World, text)
+    world = parse_map(WorldFile, text)
     for number, run in enumerate(world.runs):
         if max(abs(run.vehicle.x), abs(run.vehicle.y)) > world.size / 2:
             raise UserError(
-                "tbd", f"in the map, runs.{number}.vehicle is outside it", "move it, or raise size"
+                "bad_map",
+                f"in the map, runs.{number}.vehicle is outside it",
+                "move it, or raise size",
             )
     return world
 
@@ -35,9 +37,9 @@ def runs_and_limit(name_or_text: str) -> tuple[int, int]:
     return len(read_world(name_or_text).runs), read_world(name_or_text).time_limit
 
 
-def generate(seed: int, trial: int) -> "World":
-    """The vehicles are in the ranges of the contest's first round; the ground is more crowded."""
-    from simplerace_games.rover.world_file import World
+def generate(seed: int, trial: int) -> "WorldFile":
+    """Make a map, with vehicles as in the contest's first round and more crowded ground."""
+    from simplerace_games.rover.world_file import WorldFile
 
     fractions = iter(random_fractions(seed, trial, "map", 3000))
 
@@ -72,10 +74,10 @@ def generate(seed: int, trial: int) -> "World":
     for _ in range(size * size // 150):
         r = round(0.5 + 10 * between(0, 1) ** 2, 3)
         x, y = (between(r + GAP - size / 2, size / 2 - r - GAP) for _ in "xy")
-        if all(dist((x, y), other[:2]) >= r + other[2] + GAP for other in taken):
+        if all(dist((x, y), (at_x, at_y)) >= r + radius + GAP for at_x, at_y, radius in taken):
             taken.append((x, y, r))
             circles.append({"x": x, "y": y, "r": r})
-    return World.model_validate(
+    return WorldFile.model_validate(
         {
             "size": size, "timeLimit": TIME_LIMIT, "runs": runs,
             "vehicleParams": params(), "martianParams": params(),

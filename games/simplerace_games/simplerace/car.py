@@ -65,7 +65,7 @@ def move(car: Car, action: Action, rules: Rules) -> Car:
 
 @jitable
 def move_facing(car: Car, ahead: Pair, action: Action, rules: Rules) -> tuple[Car, Pair]:
-    """`ahead` is `facing(car.heading)`. Also returns the new heading's cosine and sine."""
+    """Move a car, given `facing(car.heading)`. Also return the new heading's cosine and sine."""
     x, y, vx, vy, heading, spin = car
     if abs(heading) > pi:  # seldom, and otherwise the next sine need not wait for `wrap`
         heading = wrap(heading)

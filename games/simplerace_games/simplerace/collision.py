@@ -27,7 +27,10 @@ def corners(x: float, y: float, heading: float) -> Corners:
 
 @jitable
 def is_inside(x: int, y: int, outline: Corners) -> bool:
-    """The even-odd rule: left and top borders are inside, right and bottom ones outside."""
+    """Say whether a point is inside.
+
+    The even-odd rule: left and top borders are inside, right and bottom ones outside.
+    """
     inside = False
     for edge in range(4):
         (x0, y0), (x1, y1) = outline[edge], outline[(edge + 1) % 4]

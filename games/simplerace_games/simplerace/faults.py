@@ -57,7 +57,7 @@ class _Step(NamedTuple):
 
 
 def classify(rows: Rows) -> list[str | None]:
-    """Takes one car's sensors at the start of a trial and after each step."""
+    """Find each step's fault, from one car's sensors at the start and after each step."""
     names = "x y vx vy waypoint_x waypoint_y next_waypoint_x next_waypoint_y opponent_x opponent_y"
     has_opponent = bool(column(rows, Sensors, "opponent_present")[0])
     columns = [column(rows, Sensors, name) for name in names.split()]
@@ -87,7 +87,7 @@ def _step(has_opponent: bool, *values: float) -> _Step:
 
 
 def _of_leg(steps: Sequence[_Step], *, is_lost: bool) -> list[str | None]:
-    """A leg lasts from one waypoint's appearing until it is taken."""
+    """Find the faults of a leg, which lasts from a waypoint's appearing until it is taken."""
     faults: list[str | None] = []
     for before, step in pairwise([steps[0], *steps]):
         if max(before.speed, step.speed) < STANDING_SPEED:

@@ -12,7 +12,9 @@ _COMMANDS = {
 
 def data_line(s: Sensors) -> bytes:
     numbers = (
-        *s[:7],
+        *(s.speed, s.angle_to_waypoint, s.distance_to_waypoint),
+        *(s.angle_to_next_waypoint, s.distance_to_next_waypoint),
+        *(s.angle_to_opponent, s.distance_to_opponent),
         *(s.x, s.y, s.vx, s.vy, s.heading),
         *(s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy, s.opponent_heading),
         *(s.waypoint_x, s.waypoint_y, s.next_waypoint_x, s.next_waypoint_y),
@@ -24,6 +26,8 @@ def data_line(s: Sensors) -> bytes:
 def parse_command(line: bytes) -> Action:
     if line.strip() not in _COMMANDS:
         raise UserError(
-            "tbd", f"the client sent {line[:40]!r}", "send a line with one digit, 0 to 8"
+            "bad_client_message",
+            f"the client sent {line[:40]!r}",
+            "send a line with one digit, 0 to 8",
         )
     return _COMMANDS[line.strip()]

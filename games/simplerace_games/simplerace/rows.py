@@ -7,7 +7,10 @@ from simplerace_games.columns import Column, first_person, third_person
 
 
 class Rules(NamedTuple):
-    """Grip in reverse has no limit. With less mass or drag than allowed, it adds speed for ever."""
+    """The rules that can be changed.
+
+    Grip in reverse has no limit. With less mass or drag than allowed, it adds speed for ever.
+    """
 
     steps: Annotated[int, Column("length of a trial", "steps", 1, 10_000, "whole")] = 1000
     waypoint_radius: Annotated[float, Column("how near counts as passed", "px", 1, 200)] = 20.0

@@ -114,7 +114,7 @@ def bearing(car: Car, x: float, y: float, has_angle: bool = True) -> tuple[float
 
 @jitable
 def sense(world: World, has_angles: bool = True) -> Sensors:
-    """The three angles take half of a step's time. Without them, they are 0."""
+    """Compute a car's sensors. The three angles take half of a step, and are 0 if left out."""
     own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
     speed = car.vx * own.ahead[0] + car.vy * own.ahead[1]
