@@ -6,7 +6,7 @@ LOWEST_TESTS = \
 	tests/cli/test_hosts.py::test_a_missing_argument_is_named \
 	tests/cli/test_hosts.py::test_output_redirected_in_a_windows_code_page_is_utf_8 \
 	tests/cli/test_commands.py::test_the_table_json_csv_and_one_trial_agree \
-	tests/learning/test_version_1.py::test_the_libraries_checkers_pass \
+	tests/learning/test_raw_sensors.py::test_the_libraries_checkers_pass \
 	tests/league/test_class_lists.py::test_an_export_needs_no_flags \
 	tests/league/test_cluster.py::test_a_worker_with_several_threads_is_named_once_and_counts_as_one \
 	tests/web/test_routes.py::test_an_empty_league_has_all_its_pages_and_a_health_route \

@@ -17,7 +17,7 @@ from urllib.request import Request, urlopen
 import gymnasium
 import typer
 
-from simplerace_bots.methods import all_methods
+from simplerace_bots.method import all_methods
 from simplerace_cli import main, serve
 from simplerace_games import GAMES
 from simplerace_protocol.messages import json_schema

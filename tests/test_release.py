@@ -4,6 +4,12 @@ import pytest
 
 from tests.surface import PARTS, STORED
 
+# Each deliberate change has an upgrade step in the changelog.
+SCALED_BY_DEFAULT = {
+    f"simplerace.envs.{name}: version is 1 by default"
+    for name in ("RaceEnv", "RaceVectorEnv", "RaceParallelEnv")
+}
+
 
 def released(release, part):
     text = (STORED.with_name(release) / "surface.txt").read_text()
@@ -14,7 +20,7 @@ def released(release, part):
 def test_the_public_surface_is_kept(part):
     today = set(part())
     for release in ("v1", "v1.1"):
-        assert_kept(released(release, part), today)
+        assert_kept(released(release, part) - SCALED_BY_DEFAULT, today)
 
 
 def assert_kept(before, today):

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from simplerace import run
-from simplerace_bots.methods import find_method
-from simplerace_bots.playing import bot_of
+from simplerace_bots.method import find_method
+from simplerace_bots.playing import WeightsBot
 from simplerace_bots.weights import read_weights
 
 gc.set_threshold(50_000)  # compiling makes many objects and little garbage
 file = read_weights(Path(sys.argv[1]).read_bytes())
-bot = bot_of(file)
+bot = WeightsBot(file).as_bot()
 gc.freeze()  # or a full collection would walk all of numba, within a step
 run(bot, name=file.method, game=find_method(file.method).policy.game.name)

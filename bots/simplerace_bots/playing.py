@@ -1,5 +1,6 @@
 """Playing a weights file: as a bot, or straight on a batch's buffers."""
 
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,14 @@ from simplerace import Trial
 from simplerace._bots import PlaysAllLanes
 from simplerace_bots import builtin
 from simplerace_bots.builtin import shipped_path
-from simplerace_bots.methods import check_fit, find_method
+from simplerace_bots.method import check_fit, find_method
 from simplerace_bots.policy import Array, drive, rule_values
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
 from simplerace_games.game import Game
 from simplerace_protocol.errors import UserError
 
 
-def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
+def trained_bot(bot: str | PathLike[str], game: Game) -> "WeightsBot":
     """Read the weights of a built-in bot, or of a file."""
     names = builtin.descriptions(game.name)
     path = shipped_path(bot) if isinstance(bot, str) and bot in names else Path(bot)
@@ -37,7 +38,7 @@ def find_weights(bot: str | PathLike[str], game: Game) -> Weights:
         check_fit(file, game.name)
     except UserError as error:
         raise error.within(f"in {bot}") from None
-    return file
+    return WeightsBot(file)
 
 
 class WeightsPlayer:
@@ -57,23 +58,31 @@ class WeightsPlayer:
         self._memory[lane] = 0
 
 
-def bot_of(file: Weights) -> type:
-    """Make a bot for `run`, and compile it before any clock starts."""
-    game = find_method(file.method).policy.game
+@dataclass(frozen=True)
+class WeightsBot:
+    file: Weights
 
-    class Bot(PlaysAllLanes):
-        def start(self, trial: Trial) -> None:
-            self.rules = game.rules(trial.rules)
-            self.player: WeightsPlayer | None = None
+    def as_player(self, rules: Any, lanes: int) -> WeightsPlayer:
+        return WeightsPlayer(self.file, rules, lanes)
 
-        def act(self, s: Any) -> Array:
-            sensors = numpy.ascontiguousarray(numpy.stack(s, axis=1))
-            self.player = self.player or WeightsPlayer(file, self.rules, len(sensors))
-            actions = numpy.empty((len(sensors), len(game.actions)))
-            self.player.act(sensors, actions)
-            return actions.T
+    def as_bot(self) -> type:
+        """Make a bot for `run`, and compile it before any clock starts."""
+        game = find_method(self.file.method).policy.game
+        as_player = self.as_player
 
-    warm = Bot()
-    warm.start(Trial(0, 0, {}))
-    warm.act(numpy.ones((len(game.sensors), 1)))
-    return Bot
+        class Bot(PlaysAllLanes):
+            def start(self, trial: Trial) -> None:
+                self.rules = game.rules(trial.rules)
+                self.player: WeightsPlayer | None = None
+
+            def act(self, s: Any) -> Array:
+                sensors = numpy.ascontiguousarray(numpy.stack(s, axis=1))
+                self.player = self.player or as_player(self.rules, len(sensors))
+                actions = numpy.empty((len(sensors), len(game.actions)))
+                self.player.act(sensors, actions)
+                return actions.T
+
+        warm = Bot()
+        warm.start(Trial(0, 0, {}))
+        warm.act(numpy.ones((len(game.sensors), 1)))
+        return Bot

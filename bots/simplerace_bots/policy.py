@@ -1,14 +1,18 @@
-"""A policy is a jitable function of sensors and weights. One kernel trains it and plays it."""
+"""A policy is a jitable function of sensors and weights. One kernel trains it and plays it.
+
+Its neurons work on flat arrays, and their values lie in its memory.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from math import tanh
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 from simplerace_games.game import Batch, Game, blank
-from simplerace_games.jit import compiled, load, store
+from simplerace_games.jit import compiled, jitable, load, store
 
 Array = NDArray[numpy.float64]
 
@@ -88,3 +92,28 @@ def competition_scores(policy: Policy, population: Array, seed: int, trials: int
         for n, opponent in enumerate(policy.game.conditions.values())
     ]
     return numpy.asarray(numpy.mean(by_condition, axis=0))
+
+
+@jitable
+def neuron(weights: Array, first_weight: int, values: Array, first_value: int, count: int) -> float:
+    total = 0.0
+    for at in range(count):
+        total += weights[first_weight + at] * values[first_value + at]
+    return total
+
+
+@jitable
+def layer(weights: Array, first_weight: int, values: Array, at: int, reads: int, units: int) -> int:
+    """Reads the values from `at` and writes its tanh units after them. Returns the next weight."""
+    for unit in range(units):
+        total = neuron(weights, first_weight + unit * reads, values, at, reads)
+        values[at + reads + unit] = tanh(total)
+    return first_weight + units * reads
+
+
+@jitable
+def elman(weights: Array, first_weight: int, values: Array, at: int, reads: int, units: int) -> int:
+    """A layer that also reads its own last values, which it keeps between inputs and units."""
+    for unit in range(at + reads, at + reads + units):
+        values[unit] = values[unit + units]
+    return layer(weights, first_weight, values, at, reads + units, units)

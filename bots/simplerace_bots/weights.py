@@ -35,7 +35,7 @@ def checked_weights(game: str | None, data: bytes) -> bytes:
     """Check that the file can play this game here, and return it in its standard form."""
     file = read_weights(data)
     require_extra("fast", "a weights file cannot play")
-    from simplerace_bots.methods import check_fit
+    from simplerace_bots.method import check_fit
 
     check_fit(file, game)
     return file.model_dump_json().encode()

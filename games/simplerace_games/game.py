@@ -6,7 +6,9 @@ from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from math import pi, tau
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checkable
 
@@ -91,6 +93,23 @@ class Restartable(Batch, Protocol):
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
         """Begin that trial on this lane, while the others go on."""
+
+
+class SeatPlayer(Protocol):
+    """Plays one seat on all lanes of a batch."""
+
+    def act(self, sensors: Rows, actions: Rows) -> None: ...
+
+    def restart(self, lane: int) -> None: ...
+
+
+class TrainedBot(Protocol):
+    """A shipped bot or a weights file, for the environments and `evaluate`."""
+
+    def as_player(self, rules: Any, lanes: int) -> SeatPlayer: ...
+
+    def as_bot(self) -> type:
+        """Make a class that the SDK's `run` takes."""
 
 
 class Learning(NamedTuple):
@@ -199,6 +218,7 @@ class Game:
     shipped_bots: Mapping[str, str] = field(default_factory=dict)  # name to description
     # It holds the learners, as METHODS. Run as a program, it plays a shipped bot without weights.
     bots_module: str | None = None
+    weights_module: str | None = None  # its `trained_bot(name_or_file, game)` is a `TrainedBot`
     python_starter: Path | None = None  # a bot.py that is better than the generated one
     script: Path | None = None  # for the viewer, which otherwise shows the batch's shapes
     controls: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # without a script
@@ -258,10 +278,20 @@ class Game:
 
     def check_house_bot(self, name: str | None) -> None:
         if name and name not in self.house_bots:
-            known = ", ".join(self.house_bots)
-            raise UserError(
-                "no_such_bot", f"there is no house bot {name!r:.40}", f"choose from {known}"
-            )
+            raise self._no_house_bot(name)
+
+    def _no_house_bot(self, name: str) -> UserError:
+        known = ", ".join(self.house_bots)
+        return UserError(
+            "no_such_bot", f"there is no house bot {name!r:.40}", f"choose from {known}"
+        )
+
+    def trained_bot(self, name_or_file: str | PathLike[str]) -> TrainedBot:
+        """Load a bot that is no house bot."""
+        if not self.weights_module:
+            raise self._no_house_bot(str(name_or_file))
+        bot: TrainedBot = import_module(self.weights_module).trained_bot(name_or_file, self)
+        return bot
 
     def public_rules(self, rules: Any) -> dict[str, Any]:
         """The `rules` and `map` that bots and spectators are given."""

@@ -16,7 +16,13 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from struct import Struct
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from simplerace_protocol.machine import cores
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
@@ -160,3 +166,26 @@ def _compile_load_and_store() -> None:
     )
     lower_builtin(load, types.BaseTuple, types.Buffer, types.Integer)(emit_load)
     lower_builtin(store, types.Buffer, types.Integer, types.BaseTuple)(emit_store)
+
+
+LANES_A_THREAD = 1000  # fewer do not repay waking it, so a server's matches never use one
+MOST_THREADS = 4
+
+
+def in_parts(kernel: Callable[..., Any], lanes: int, *arguments: Any) -> list[Any]:
+    """Call `kernel(first_lane, stop_lane, *arguments)` for each thread's share of the lanes."""
+    run = fastest(kernel)
+    if lanes < 2 * LANES_A_THREAD or run is kernel:
+        return [run(0, lanes, *arguments)]
+    count = min(lanes // LANES_A_THREAD, MOST_THREADS, cores())
+    shares = [(lanes * part // count, lanes * (part + 1) // count) for part in range(count)]
+    others = [_pool(os.getpid()).submit(run, *share, *arguments) for share in shares[1:]]
+    return [run(*shares[0], *arguments), *(each.result() for each in others)]
+
+
+@cache
+def _pool(process: int) -> "Executor":
+    """Make the threads, once for each process, since a fork has none."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MOST_THREADS - 1)

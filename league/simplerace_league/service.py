@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.commands import Bot, Caller, Receipt
 from simplerace_league.contest import verify as verifier
@@ -29,6 +28,7 @@ from simplerace_league.store.folder import DOWNLOADS, ENTRIES, League
 from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.machine import cores
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.launch import bundle
 

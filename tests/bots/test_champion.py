@@ -8,7 +8,7 @@ import pytest
 from simplerace import Rules, Sensors
 from simplerace_bots import method
 from simplerace_bots.policy import mean_scores
-from simplerace_bots.race import champion, forecast, forecast_training
+from simplerace_bots.race import champion, forecast
 from simplerace_bots.weights import shipped_weights
 from simplerace_cli.training import load_weights
 from simplerace_games.simplerace import GAME
@@ -72,7 +72,7 @@ def test_the_forecast_is_what_the_game_then_does(kind):
 
 
 def test_a_file_of_release_1_trains_on_into_the_second_stage(monkeypatch):
-    monkeypatch.setattr(forecast_training, "DECISIONS", 10)
+    monkeypatch.setattr(forecast, "DECISIONS", 10)
     before = load_weights(RELEASED)
     (after,) = method.train("champion", champion.METHOD, 1, 101, before)
     assert after.weights[: forecast.FIRST_WEIGHT] == before.weights

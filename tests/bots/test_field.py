@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simplerace_bots import method
-from simplerace_bots.methods import check_fit, find_method
+from simplerace_bots.method import check_fit, find_method
 from simplerace_bots.policy import competition_scores
-from simplerace_bots.race import fuzzy, modular, topology
+from simplerace_bots.race import fuzzy, modular, neat
 from simplerace_bots.weights import shipped_weights
 from simplerace_cli.league import demos
 from simplerace_cli.league.demo_leagues import TABLE_4
@@ -62,17 +62,17 @@ def test_the_rerun_prints_both_tables(monkeypatch, capfd):
 
 
 def test_neat_grows_nodes_from_minimal_networks_when_they_pay():
-    random, rows = numpy.random.default_rng(1), topology.minimal(numpy.random.default_rng(1), 3)
+    random, rows = numpy.random.default_rng(1), neat.minimal(numpy.random.default_rng(1), 3)
 
     def hidden_nodes(rows, random=None):
-        tables = rows.reshape(len(rows), topology.NODES, -1)
-        return 1.0 + tables[:, : topology.HIDDEN].any(axis=2).sum(axis=1)
+        tables = rows.reshape(len(rows), neat.NODES, -1)
+        return 1.0 + tables[:, : neat.HIDDEN].any(axis=2).sum(axis=1)
 
     assert hidden_nodes(rows).max() == 1
     for generation in range(12):
-        rows = topology.neat(hidden_nodes)(rows, random, generation)
+        rows = neat.evolution(hidden_nodes)(rows, random, generation)
     assert hidden_nodes(rows)[0] >= 4
-    assert 1 < len(topology._speciate(rows)) < len(rows)
+    assert 1 < len(neat._speciate(rows)) < len(rows)
 
 
 def test_strikes_change_only_the_chooser():

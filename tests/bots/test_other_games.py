@@ -4,7 +4,7 @@ import pytest
 from simplerace_bots import method
 from simplerace_bots.circuit import throttle
 from simplerace_bots.hockey import paper
-from simplerace_bots.methods import find_method
+from simplerace_bots.method import find_method
 from simplerace_bots.policy import mean_scores, play_out
 from simplerace_bots.weights import shipped_weights
 from simplerace_games import circuit

@@ -9,7 +9,7 @@ from simplerace import Trial
 from simplerace_bots.rover.planner import Planner
 from simplerace_games.rover import GAME
 from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, TIMEOUT
-from tests.games.test_rover import PARAMS, world
+from tests.games.harness import PARAMS, world
 from tests.support import skip_outside_ci
 
 

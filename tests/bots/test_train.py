@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from simplerace import Rules, Sensors
 from simplerace_bots import method
-from simplerace_bots.methods import find_method
+from simplerace_bots.method import find_method
 from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import networks, temporal, trees
 from simplerace_bots.weights import read_weights

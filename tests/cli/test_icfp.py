@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.games.test_rover import world
+from tests.games.harness import world
 from tests.support import SCRIPTS, connect, free_port
 
 

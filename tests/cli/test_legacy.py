@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from simplerace_games.simplerace.legacy import data_line
+from simplerace_bots.gateways.simplerace import data_line
 from simplerace_games.simplerace.rows import Sensors
 from tests.support import connect, free_port
 

@@ -1,6 +1,7 @@
 """The Python SDK, against a real server and against a scripted one."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -215,11 +216,15 @@ def test_a_server_that_leaves_early_is_an_error():
 
 def test_a_bot_needs_only_msgpack():
     """A league's own Python may have nothing else."""
-    code = "import sys, simplerace.circuit, simplerace.rover; print(*sys.modules)"
+    code = (
+        "import sys, simplerace.circuit, simplerace.hockey, simplerace.rover; print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
-    assert not {"pydantic", "numpy", "numba"} & set(loaded.stdout.split())
+    assert not {"pydantic", "numpy", "numba", "simplerace_server", "simplerace_bots"} & set(
+        loaded.stdout.split()
+    )
 
 
 def test_importing_the_sdk_loads_no_other_game_and_no_numpy():
@@ -228,3 +233,23 @@ def test_importing_the_sdk_loads_no_other_game_and_no_numpy():
     assert "simplerace_games.simplerace" in loaded
     others = {f"simplerace_games.{name}" for name in ("hockey", "circuit", "rover")}
     assert not {"numpy", *others}.intersection(loaded)
+
+
+def test_the_environments_need_no_server_and_no_built_in_bots():
+    """A team's sandbox has neither."""
+    code = """if True:
+        import sys
+        sys.modules.update(simplerace_bots=None, simplerace_server=None)
+        from simplerace import evaluate, from_policy
+        from simplerace.envs import RaceEnv
+        env = RaceEnv(opponent="sensible")
+        env.reset()
+        env.step([1, 1])
+    """
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_environments_say_what_to_install():
+    code = "import sys; sys.modules['gymnasium'] = None; import simplerace.envs"
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert re.search(r"\nImportError: .*pip install .*gymnasium", said)

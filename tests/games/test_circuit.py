@@ -1,5 +1,4 @@
 import json
-import re
 from array import array
 from math import cos, degrees, pi, radians, sin
 from statistics import fmean, stdev
@@ -8,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_games.circuit import GAME, Action, Rules, Sensors, legacy
+from simplerace_bots.gateways import circuit as gateway
+from simplerace_games.circuit import GAME, Action, Rules, Sensors
 from simplerace_games.circuit.batch import CircuitBatch
 from simplerace_games.circuit.car import bump, drive, parked
 from simplerace_games.circuit.road import length_of, locate, point_at, range_to_edge
 from simplerace_games.circuit.tracks import TRACKS, public_track, road_of
-from simplerace_protocol.errors import UserError
+from tests.support import refused
 
 ROAD = road_of(public_track("speedway"))
 RING = {"width": 10, "segments": [{"left": 360, "radius": 100}]}
@@ -157,8 +157,9 @@ def test_a_track_of_points_is_the_track_of_segments():
     ],
 )
 def test_a_broken_track_is_refused_with_its_cause(change, cause):
-    with pytest.raises(UserError, match=re.escape(cause)):
+    with refused("bad_map") as caught:
         GAME.rules({"map": json.dumps(RING | change)})
+    assert cause in str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -187,16 +188,16 @@ def test_a_broken_track_is_refused_with_its_cause(change, cause):
     ],
 )
 def test_actions_parse_as_in_scr(datagram, action):
-    assert legacy.parse_action(datagram, gear=4) == action
+    assert gateway.parse_action(datagram, gear=4) == action
 
 
 @given(st.lists(st.sampled_from([*b"( ) accel gear focus meta 1e308 -9 .5 \0 \xff".split(), b" "])))
 def test_any_datagram_is_a_legal_action_or_nothing(words):
-    if action := legacy.parse_action(b"".join(words), 1):
+    if action := gateway.parse_action(b"".join(words), 1):
         GAME.check_actions(array("d", action))
 
 
 def test_a_handshake_gives_its_angles_or_the_usual_ones():
-    assert legacy.parse_init(b"SCR-3001(init " + b"-.5 " * 19 + b")") == [-0.5] * 19
-    assert legacy.parse_init(b"SCR(init 1 2)") == list(range(-90, 91, 10))
-    assert legacy.parse_init(b"(init 1 2)") is None
+    assert gateway.parse_init(b"SCR-3001(init " + b"-.5 " * 19 + b")") == [-0.5] * 19
+    assert gateway.parse_init(b"SCR(init 1 2)") == list(range(-90, 91, 10))
+    assert gateway.parse_init(b"(init 1 2)") is None

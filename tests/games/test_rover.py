@@ -1,4 +1,3 @@
-import json
 import re
 from array import array
 from itertools import combinations
@@ -8,21 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_games.rover import GAME, Action, Sensors, Thing, legacy
+from simplerace_bots.gateways import rover as gateway
+from simplerace_games.rover import GAME, Action, Sensors, Thing
 from simplerace_games.rover.motion import Vehicle, Vision, off_boulder, off_edge
 from simplerace_games.rover.worlds import generate
-from simplerace_protocol.errors import UserError
-
-PARAMS = {
-    "maxSpeed": 20, "accel": 10, "brake": 3, "turn": 20, "hardTurn": 60, "rotAccel": 120,
-    "frontView": 60, "rearView": 30,
-}  # fmt: skip
-
-
-def world(x=-100, y=100, heading=170, enemies=(), runs=1, **changes):
-    run = {"vehicle": {"x": x, "y": y, "dir": heading}, "enemies": list(enemies)}
-    keys = {"size": 400, "timeLimit": 3000, "vehicleParams": PARAMS, "martianParams": PARAMS}
-    return json.dumps(keys | {"craters": [], "boulders": [], "runs": [run] * runs} | changes)
+from tests.games.harness import PARAMS, world
+from tests.support import refused
 
 
 def frames(text, drive=lambda s: Action(1, 0)):
@@ -36,12 +26,12 @@ def frames(text, drive=lambda s: Action(1, 0)):
 
 
 def transcript(text, drive=lambda s: Action(1, 0)):
-    said = (legacy.messages(s, Action(s.pedal, s.steering)) for s in frames(text, drive))
+    said = (gateway.messages(s, Action(s.pedal, s.steering)) for s in frames(text, drive))
     return b"".join(said).decode()
 
 
 def test_motion_and_messages_are_the_contest_servers_to_the_last_digit():
-    assert legacy.init_message(next(frames(world()))) == (
+    assert gateway.init_message(next(frames(world()))) == (
         b"I 400.000 400.000 3000 30.000 60.000 20.000 20.0 60.0 ;"
     )
     said = transcript(world(), lambda s: Action(1, 2 if s.time >= 1000 else 0))
@@ -143,7 +133,7 @@ def test_a_generated_map_is_open_and_nothing_drives_through_its_boulders(trial):
 def test_commands_count_the_same_however_they_are_split(stream, controls, size):
     now, rest = Action(), b""
     for at in range(0, len(stream), size * (1 + len(stream) // 100)):
-        now, rest = legacy.apply_commands(
+        now, rest = gateway.apply_commands(
             now, rest + stream[at : at + size * (1 + len(stream) // 100)]
         )
     assert now == controls and len(rest) <= 3
@@ -158,23 +148,26 @@ def test_commands_count_the_same_however_they_are_split(stream, controls, size):
         (world().replace("enemies", "Enemies"), "runs.0.enemies is missing"),
         (world(timeLimit=3_600_000, runs=5), "over 240 minutes in all"),
         (world(size="400"), "size was '400'; write a number, without quotes"),
-        (f"// mine\n{world()}", "line 1 has a comment"),
-        (f"```json\n{world()}\n```", "line 1 has the ``` of a Markdown block"),
-        (f"{world()[:-1]},\n}}", "a comma follows the last item"),
-        (world()[:-1], "line 1 ends before all brackets are closed"),
+        (f"// mine\n{world()}", "in line 1, near '// mine'"),
+        (f"\n{world()[:-1]}", "in line 2"),
         (world(craters=[{"x": 1, "y": 2}]), "craters.0.r is missing"),
         (world(enemies=[3]), "runs.0.enemies.0 should be an object"),
         (world().replace("timeLimit", "timelimit"), "timeLimit is missing"),
         (world(x=900), "runs.0.vehicle is outside"),
         (world()[:-9], "not JSON"),
         (world().replace("400", "9" * 5000), "not JSON"),
-        ("mars", "choose from generated"),
     ],
     ids=lambda value: value[:20],
 )
 def test_a_broken_map_is_refused_with_its_field(text, cause):
-    with pytest.raises(UserError, match=re.escape(cause)):
+    with refused("bad_map") as caught:
         GAME.rules({"map": text})
+    assert cause in str(caught.value)
+
+
+def test_an_unknown_map_is_refused():
+    with refused("no_such_map"):
+        GAME.rules({"map": "mars"})
 
 
 MARTIAN_NEARBY = {"x": -90, "y": 100, "dir": 0, "speed": 0, "view": 0}
@@ -215,5 +208,5 @@ def test_bots_are_not_told_the_map():
 def test_a_time_limit_may_be_written_with_a_point():
     pointed, whole = (GAME.rules({"map": world(timeLimit=limit)}) for limit in (3000.0, 3000))
     assert pointed.steps == whole.steps
-    with pytest.raises(UserError, match=r"timeLimit was 3000\.5"):
+    with refused("bad_map"):
         GAME.rules({"map": world(timeLimit=3000.5)})

@@ -14,12 +14,21 @@ from simplerace_games.game import wrap
 from simplerace_games.jit import fastest, load
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.batch import NOBODY, RaceBatch, step_lanes
-from simplerace_games.simplerace.car import Car, Point, facing, move, slip
-from simplerace_games.simplerace.collision import bounce, contact, corners, is_inside
+from simplerace_games.simplerace.car import (
+    Car,
+    Point,
+    bounce,
+    contact,
+    corners,
+    facing,
+    is_inside,
+    move,
+    slip,
+)
 from simplerace_games.simplerace.house import HOUSE_BOTS
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import World, advance, racer, sense
-from simplerace_protocol.errors import UserError
+from tests.support import refused
 
 ZEROS = Sensors._make([0.0] * len(Sensors._fields))
 FAR = Point(370, 370)
@@ -180,17 +189,17 @@ def test_no_allowed_rules_diverge(changes, period, opponent):
 
 
 @pytest.mark.parametrize(
-    ("changes", "words"),
+    ("changes", "code"),
     [
-        ({"masss": 10}, "no rule 'masss'"),
-        ({"mass": 0}, "from 5 to 100"),
-        ({"drag": math.nan}, "drag was nan"),
-        ({"steps": 1.5}, "whole number"),
-        ({"steps": True}, "whole number"),
+        ({"masss": 10}, "no_such_rule"),
+        ({"mass": 0}, "bad_rule"),
+        ({"drag": math.nan}, "bad_rule"),
+        ({"steps": 1.5}, "bad_rule"),
+        ({"steps": True}, "bad_rule"),
     ],
 )
-def test_wrong_rules_are_named(changes, words):
-    with pytest.raises(UserError, match=words):
+def test_wrong_rules_are_named(changes, code):
+    with refused(code):
         find_game("simplerace").rules(changes)
 
 

@@ -1,5 +1,4 @@
 import json
-import re
 from math import pi
 
 import pytest
@@ -8,6 +7,7 @@ from simplerace_games.circuit import GAME
 from simplerace_games.circuit.tracks import public_track
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.maps import read_map
+from tests.support import refused
 
 ENTITY = '<!ENTITY surfaces SYSTEM "surfaces.xml">'
 
@@ -98,11 +98,20 @@ def test_a_hairpin_is_widened(read):
         (track()[:-3], "cannot be read (unclosed token: line 6"),
         ("<params/>", "no section 'Main Track'"),
         ("<a>" * 40, "over 30 levels deep"),
-        ("<a/>" + " " * 2**21, "over 2 MiB"),
-        ("\n", "the file is empty"),
     ],
     ids=lambda value: value[-20:],
 )
 def test_a_broken_track_is_refused_with_its_cause(read, xml, cause):
-    with pytest.raises(UserError, match=re.escape(cause)):
+    with refused("bad_map") as caught:
+        read(xml)
+    assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("xml", "cause"),
+    [("<a/>" + " " * 2**21, "over 2 MiB"), ("\n", "the file is empty")],
+    ids=["large", "empty"],
+)
+def test_a_file_of_a_wrong_size_is_refused(read, xml, cause):
+    with pytest.raises(UserError, match=cause):
         read(xml)

@@ -86,7 +86,7 @@ async def test_a_team_reads_why_its_import_failed_and_the_same_bot_of_the_staff_
 
 
 async def test_a_policy_and_the_environments_need_no_built_in_bots(tmp_path):
-    bot = "import simplerace.envs\nfrom simplerace import from_policy, run\n"
+    bot = "import simplerace.envs\nfrom simplerace import evaluate, from_policy, run\n"
     bot += "run(from_policy(lambda rows: [4] * len(rows)))"
     (side,) = await play_hosted(tmp_path, bot, step_ms=1000)
     assert verdicts(side) == {"ok"}, side.problem

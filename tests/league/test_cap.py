@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from simplerace_games.threads import cores
+from simplerace_protocol.machine import cores
 from simplerace_server.play import pace
 from tests.league.harness import CHASER, play_hosted, verdicts
 

@@ -30,7 +30,7 @@ def test_its_checker_passes(name):
 @pytest.mark.parametrize("game", ["simplerace", "hockey"])
 def test_ours_steps_as_its_own_vector_environment_does(game):
     options = {"game": game, "rules": {"steps": 20}, "shaped": True}
-    ours, theirs = RaceVecEnv(1, **options), DummyVecEnv([lambda: RaceEnv(version=2, **options)])
+    ours, theirs = RaceVecEnv(1, **options), DummyVecEnv([lambda: RaceEnv(**options)])
     for env in (ours, theirs):
         env.seed(3)
     assert (ours.reset() == theirs.reset()).all()

@@ -9,8 +9,8 @@ import pytest
 from simplerace import Action, Rules, Sensors, SimpleraceError, evaluate, from_policy, simulate
 from simplerace.envs import RaceVectorEnv
 from simplerace_games import GAMES
-from tests.learning.test_version_2 import IDS, sensible
-from tests.support import simplerace
+from tests.learning.harness import IDS, sensible
+from tests.support import refused, simplerace
 
 SHORT = {"trials": 4, "seed": 5, "rules": {"steps": 150}}
 BOT = """
@@ -78,14 +78,14 @@ def test_a_mistake_is_named():
         evaluate(lambda s: (2, 0), **SHORT)
     with pytest.raises(ZeroDivisionError, match="failed in trial 0, step 0"):
         evaluate(lambda s: 1 / s.speed, **SHORT)
-    with pytest.raises(ValueError, match=r"predict\(observations\)\[0\]"):
+    with refused("bad_action"):
         evaluate(from_policy(lambda seen: (sensible(seen), None)), **SHORT)
-    with pytest.raises(ValueError, match="choose from greedy"):
+    with refused("no_such_bot"):
         evaluate("sensibel")
 
 
 def test_simulate_on_arrays_is_simulate_on_each():
-    env = RaceVectorEnv(5, opponent="combined")
+    env = RaceVectorEnv(5, version=1, opponent="combined")
     env.reset(seed=1)
     for _ in range(12):
         rows = env.step([[2, 0]] * 5)[0].astype(float)

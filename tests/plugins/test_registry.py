@@ -20,7 +20,7 @@ from simplerace_server.play.match import Block
 from simplerace_server.play.replay import Replay
 from tests.installing import template
 from tests.league.harness import Season
-from tests.support import ROOT
+from tests.support import ROOT, refused
 
 NEWER = ("rules_version=1", "rules_version=2")
 
@@ -67,8 +67,9 @@ def test_a_game_is_imported_only_when_it_is_asked_for(install):
 def test_a_broken_plug_in_gives_one_line_and_harms_no_other_game(install, source, cause):
     install("sumo", source)
     install("whole", template("whole"))
-    with pytest.raises(UserError, match=f"package sumo-game does not load: .*{cause}") as error:
+    with refused("broken_game") as error:
         find_game("sumo")
+    error.match(f"package sumo-game does not load: .*{cause}")
     assert "\n" not in str(error.value)
     assert evaluate("simple", game="whole", trials=2)["trials"] == 4
 
@@ -78,8 +79,9 @@ def test_two_games_of_one_name_are_both_refused(install, name):
     if name not in GAMES:
         install(name, template(name))
     install(name, "", package="second_game")
-    with pytest.raises(UserError, match=f"second-game.* have a game '{name}'; uninstall one"):
+    with refused("broken_game") as error:
         find_game(name)
+    error.match("second-game")
     assert find_game("rover")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy
 import pytest
 
-from simplerace_bots.methods import find_method
+from simplerace_bots.method import find_method
 from simplerace_bots.policy import competition_scores, mean_scores
 from simplerace_cli.training import load_weights
 from simplerace_games import GAMES

@@ -34,7 +34,7 @@ from simplerace_web import (
 )
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
-from tests.games.test_rover import world
+from tests.games.harness import world
 from tests.league.harness import SENSIBLE, Season
 from tests.server.harness import eventually, open_arena
 from tests.support import ROOT, needs, server_process, simplerace

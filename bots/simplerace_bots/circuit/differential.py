@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from simplerace_bots.evolution import against, best_first, repeated_to
 from simplerace_bots.method import Measure, Method, Stage
-from simplerace_bots.neurons import neuron
-from simplerace_bots.policy import Array, Policy
+from simplerace_bots.policy import Array, Policy, neuron
 from simplerace_games.circuit import GAME, Action, Rules, Sensors
 from simplerace_games.circuit.house import gear_for
 from simplerace_games.circuit.rows import TRACK

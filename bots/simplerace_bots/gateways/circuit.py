@@ -1,15 +1,17 @@
 """A gateway for a client of SCR."""
 
 import random
+import re
 import select
 import socket
 import time
-from math import inf, radians
+from collections.abc import Sequence
+from math import inf, isfinite, radians
 
 from simplerace import Trial, run
 from simplerace_bots.gateways import main
-from simplerace_games.circuit import Action, Sensors, legacy
-from simplerace_games.circuit.race import TRACK_NOISE
+from simplerace_games.circuit import Action, Sensors
+from simplerace_games.circuit.batch import TRACK_NOISE
 from simplerace_games.circuit.road import locate, point_at, range_to_edge
 from simplerace_games.circuit.rows import TRACK_ANGLES
 from simplerace_games.circuit.tracks import road_of
@@ -19,6 +21,65 @@ COUNTDOWN = 50  # ticks
 TICK_SECONDS = 0.25  # for an answer, after which the controls stay as they were
 SILENT_TICKS = 40
 HANDSHAKE_SECONDS = 3  # after a restart; some clients just go on listening
+
+
+IDENTIFIED, RESTART, SHUTDOWN = b"***identified***\0", b"***restart***\0", b"***shutdown***\0"
+
+_GROUP = re.compile(rb"\(\s*(\w+)([^()]*)\)")
+_MISSING = Action(gear=1)
+
+
+def parse_init(datagram: bytes) -> list[float] | None:
+    """The range finders' angles, or None if this is no handshake."""
+    if not datagram.startswith(b"SCR"):
+        return None
+    try:
+        angles = [float(word) for word in dict(_GROUP.findall(datagram))[b"init"].split()[:19]]
+    except (KeyError, ValueError):
+        angles = []
+    return angles if len(angles) == 19 and all(map(isfinite, angles)) else [*TRACK_ANGLES]
+
+
+def parse_action(datagram: bytes, gear: float) -> Action | None:
+    """Read a client's controls.
+
+    None if it sets no control, or one to no number. `gear` stays if the new one is none.
+    """
+    given: dict[str, float] = {}
+    for name, words in _GROUP.findall(datagram):
+        if name.decode() in Action._fields and name.decode() not in given:
+            try:
+                value = float(words.split()[0])
+            except (IndexError, ValueError):
+                return None
+            given[name.decode()] = value if isfinite(value) else 0.0
+    if not given:
+        return None
+    a = _MISSING._replace(**given)
+    return Action(
+        accel=min(max(a.accel, 0), 1),
+        brake=min(max(a.brake, 0), 1),
+        gear=int(a.gear) if -1 <= int(a.gear) <= 6 else gear,
+        steer=min(max(a.steer, -1), 1),
+        clutch=min(max(a.clutch, 0), 1),
+        focus=int(a.focus) if abs(int(a.focus)) <= 90 else 360,
+        meta=int(int(a.meta) == 1),
+    )
+
+
+def sensor_datagram(s: Sensors, track: Sequence[float]) -> bytes:
+    groups = {
+        "angle": [s.angle], "curLapTime": [s.cur_lap_time], "damage": [s.damage],
+        "distFromStart": [s.dist_from_start], "distRaced": [s.dist_raced], "fuel": [s.fuel],
+        "gear": [s.gear], "lastLapTime": [s.last_lap_time], "opponents": s.opponents,
+        "racePos": [s.race_pos], "rpm": [s.rpm], "speedX": [s.speed_x], "speedY": [s.speed_y],
+        "speedZ": [s.speed_z], "track": track, "trackPos": [s.track_pos],
+        "wheelSpinVel": s.wheel_spin_vel, "z": [s.z], "focus": s.focus,
+    }  # fmt: skip
+    text = (
+        f"({name} {' '.join(f'{x + 0.0:g}' for x in values)})" for name, values in groups.items()
+    )
+    return f"{''.join(text)}\0".encode()
 
 
 class Client:
@@ -56,13 +117,13 @@ class Client:
 
         After the first time, only the same machine may; its port may be a new one.
         """
-        angles = legacy.parse_init(datagram)
+        angles = parse_init(datagram)
         if not angles or self._address[0] not in ("", sender[0]):
             return False
         self.angles, self._address = angles, sender
         self._silent = 0
         self._may_have_quit = False
-        self.send(legacy.IDENTIFIED)
+        self.send(IDENTIFIED)
         return True
 
     def _listen(self, seconds: float) -> bool:
@@ -74,7 +135,7 @@ class Client:
             datagram, sender = received
             if self._may_have_quit:
                 self._shake_hands(datagram, sender)
-            action = legacy.parse_action(datagram, self.controls.gear)
+            action = parse_action(datagram, self.controls.gear)
             if action and sender == self._address and not self.controls.meta:
                 self.controls, heard = action, True
                 self._may_have_quit = False
@@ -105,7 +166,7 @@ class Client:
 
     def restart(self) -> None:
         if not self.is_restarting:
-            self.send(legacy.RESTART)
+            self.send(RESTART)
         self.is_restarting = self._may_have_quit = True
 
     def begin_next_trial(self) -> None:
@@ -142,7 +203,7 @@ def serve(name: str, udp: socket.socket) -> None:
             waiting = [s._replace(cur_lap_time=tick / COUNTDOWN) for tick in countdown]
             for each in [*waiting, s]:
                 if s.playing and not client.is_restarting:
-                    client.ask(legacy.sensor_datagram(each, self.ranges(s)))
+                    client.ask(sensor_datagram(each, self.ranges(s)))
             return client.controls
 
         def ranges(self, s: Sensors) -> list[float]:
@@ -162,7 +223,7 @@ def serve(name: str, udp: socket.socket) -> None:
         # One that asked for another race than there is must be let in, to be sent home.
         if client.is_restarting and client.identify(HANDSHAKE_SECONDS / 2):
             client.send(client.last_sensors)
-        client.send(legacy.SHUTDOWN)
+        client.send(SHUTDOWN)
 
 
 if __name__ == "__main__":

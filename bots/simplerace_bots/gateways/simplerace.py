@@ -5,12 +5,41 @@ import socket
 
 from simplerace import Action, Sensors, run
 from simplerace_bots.gateways import main
-from simplerace_games.simplerace import legacy
 from simplerace_protocol.errors import UserError
 
 MAX_LINE_BYTES = 256
 FIRST_ANSWER_SECONDS = 1
 SECOND_ANSWER_SECONDS = 0.4
+
+
+RESET = b"reset\n"
+
+_COMMANDS = {
+    str(command).encode(): Action(command // 3 - 1, command % 3 - 1) for command in range(9)
+}
+
+
+def data_line(s: Sensors) -> bytes:
+    numbers = (
+        *(s.speed, s.angle_to_waypoint, s.distance_to_waypoint),
+        *(s.angle_to_next_waypoint, s.distance_to_next_waypoint),
+        *(s.angle_to_opponent, s.distance_to_opponent),
+        *(s.x, s.y, s.vx, s.vy, s.heading),
+        *(s.opponent_x, s.opponent_y, s.opponent_vx, s.opponent_vy, s.opponent_heading),
+        *(s.waypoint_x, s.waypoint_y, s.next_waypoint_x, s.next_waypoint_y),
+    )
+    words = ["data", "true" if s.opponent_present else "false", *map(repr, numbers)]
+    return f"{' '.join(words)} \n".encode()
+
+
+def parse_command(line: bytes) -> Action:
+    if line.strip() not in _COMMANDS:
+        raise UserError(
+            "bad_client_message",
+            f"the client sent {line[:40]!r}",
+            "send a line with one digit, 0 to 8",
+        )
+    return _COMMANDS[line.strip()]
 
 
 class Client:
@@ -22,7 +51,7 @@ class Client:
     def __init__(self, connection: socket.socket) -> None:
         self._socket, self._buffer = connection, b""
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.sendall(legacy.RESET)
+        connection.sendall(RESET)
         self._is_fresh = True
         self._answers_reset: bool | None = None
         if self._says_more_within(FIRST_ANSWER_SECONDS):
@@ -30,13 +59,13 @@ class Client:
 
     def reset(self) -> None:
         if not self._is_fresh:
-            self._socket.sendall(legacy.RESET)
+            self._socket.sendall(RESET)
             if self._answers_reset:
                 self._line()
 
     def ask(self, s: Sensors) -> Action:
         self._is_fresh = False
-        self._socket.sendall(legacy.data_line(s))
+        self._socket.sendall(data_line(s))
         line = self._line()
         if self._answers_reset is None:  # it may only have been slow to start
             self._answers_reset = self._says_more_within(SECOND_ANSWER_SECONDS)
@@ -48,7 +77,7 @@ class Client:
                 "the client sent more lines than it was asked for",
                 "send one a step",
             )
-        return legacy.parse_command(line)
+        return parse_command(line)
 
     def _says_more_within(self, seconds: float) -> bool:
         return bool(self._buffer or select.select([self._socket], [], [], seconds)[0])

@@ -17,7 +17,7 @@ from simplerace_bots.race import (
     temporal,
     trees,
 )
-from simplerace_bots.race.methods import race_method, sample_strategy
+from simplerace_bots.race.driving import race_method, sample_strategy
 
 METHODS = {
     "perceptron": sample_strategy(networks.PERCEPTRON),

@@ -6,10 +6,9 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race import forecast, forecast_training, time_search, timing
-from simplerace_bots.race.driving import is_new_waypoint, waypoints
+from simplerace_bots.race import forecast, time_search, timing
+from simplerace_bots.race.driving import is_new_waypoint, race_method, waypoints
 from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENSIBLE, SOLO, Race
-from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD, PARK, REACH, TOUR
 from simplerace_games.jit import jitable, jitable_not_inlined
@@ -100,9 +99,9 @@ def _learn_times(rows: Array, random: Generator, generation: int) -> Array:
 def _learn_values(rows: Array, random: Generator, generation: int) -> Array:
     weights = rows[0].copy()
     if len(weights) == FIRST_WEIGHT:
-        weights = numpy.concatenate([weights, forecast_training.untrained(random)])
+        weights = numpy.concatenate([weights.untrained(random)])
     for _ in range(10):
-        forecast_training.learn(weights, random, 0.004 / (1 + generation / 10))
+        forecast.learn(weights, random, 0.004 / (1 + generation / 10))
     return numpy.array([weights])
 
 

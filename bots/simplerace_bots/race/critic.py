@@ -6,8 +6,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
-from simplerace_bots.race.driving import is_new_waypoint, pixels, stop_at, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.driving import is_new_waypoint, pixels, race_method, stop_at, waypoints
 from simplerace_bots.race.networks import action_of
 from simplerace_bots.race.timing import REACH, SCRATCH, quickest, steps_to
 from simplerace_games.jit import jitable

@@ -8,10 +8,8 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, competition_fitness, noise, repeated_to
 from simplerace_bots.method import Stage
-from simplerace_bots.neurons import neuron
-from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import chosen, pixels, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.policy import Array, Policy, neuron
+from simplerace_bots.race.driving import chosen, pixels, race_method, waypoints
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME

@@ -1,8 +1,14 @@
 """What the entries share. Most are a waypoint chooser over a driver."""
 
+from collections.abc import Callable, Sequence
 from math import log, pi
 
+from numpy.random import Generator
+
 from simplerace import Action, Rules, Sensors
+from simplerace_bots.evolution import competition_fitness, near_zero, noise, truncation
+from simplerace_bots.method import Measure, Method, Stage
+from simplerace_bots.policy import Array, Policy
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
@@ -82,3 +88,23 @@ def steps_to_reach(car: Car, point: Point, rules: Rules, may_reverse: bool) -> i
             car, toward(angle, speed, -10.0) if backward else chase(angle, speed, 7.0), rules
         )
     return NEVER
+
+
+def race_method(
+    policy: Policy,
+    begin: Callable[[Generator], Array],
+    stages: Sequence[Stage],
+    curve_trials: int = 10,
+) -> Method:
+    score = competition_fitness(policy, curve_trials)
+    measure = Measure(
+        "CompetitionScore", lambda rows, random: score(rows[:1], random), "sensible", 11.66
+    )
+    return Method(policy, begin, stages, measure)
+
+
+def sample_strategy(policy: Policy) -> Method:
+    """The (15+15) strategy that came with the game in 2007."""
+    return race_method(
+        policy, near_zero(policy), [Stage(100, truncation(competition_fitness(policy), noise()))]
+    )

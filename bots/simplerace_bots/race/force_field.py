@@ -9,8 +9,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, noise, repeated_to
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.policy import Array, Policy, mean_scores
-from simplerace_bots.race.driving import chosen, pixels, toward, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.driving import chosen, pixels, race_method, toward, waypoints
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point

@@ -18,11 +18,9 @@ from simplerace_bots.evolution import (
     truncation,
 )
 from simplerace_bots.method import Stage
-from simplerace_bots.neurons import layer
-from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import chosen, from_tail, ratios
+from simplerace_bots.policy import Array, Policy, layer
+from simplerace_bots.race.driving import chosen, from_tail, race_method, ratios
 from simplerace_bots.race.fuzzy import Layout, infer
-from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME

@@ -16,13 +16,13 @@ from simplerace_bots.race.driving import (
     NEVER,
     is_new_waypoint,
     pixels,
+    race_method,
     steps_to_reach,
     stop_at,
     toward,
     waypoints,
 )
 from simplerace_bots.race.fuzzy import Layout, infer
-from simplerace_bots.race.methods import race_method
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME

@@ -15,18 +15,17 @@ from simplerace_bots.evolution import (
     truncation,
 )
 from simplerace_bots.method import Stage, new_seed
-from simplerace_bots.neurons import elman, layer, neuron
-from simplerace_bots.policy import Array, Policy, drive
+from simplerace_bots.policy import Array, Policy, drive, elman, layer, neuron
 from simplerace_bots.race import fuzzy_mlp
 from simplerace_bots.race.driving import (
     NEVER,
     is_new_waypoint,
     pixels,
+    race_method,
     steps_to_reach,
     stop_at,
     waypoints,
 )
-from simplerace_bots.race.methods import race_method
 from simplerace_bots.race.networks import ACTIONS, action_of, most_valued
 from simplerace_bots.weights import shipped_weights
 from simplerace_games.game import blank

@@ -11,10 +11,10 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import against, competition_fitness
 from simplerace_bots.method import Fitness, Stage
 from simplerace_bots.policy import Array, Policy, play_out
-from simplerace_bots.race import topology
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race import neat
+from simplerace_bots.race.driving import race_method
+from simplerace_bots.race.neat import NODES, activate
 from simplerace_bots.race.networks import read_inputs
-from simplerace_bots.race.topology import NODES, activate
 from simplerace_games.game import Rows
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -42,7 +42,7 @@ def incremental(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Acti
     return activate(weights, memory, INPUTS)
 
 
-POLICY = Policy(GAME, incremental, topology.size_for(INPUTS), INPUTS + NODES)
+POLICY = Policy(GAME, incremental, neat.size_for(INPUTS), INPUTS + NODES)
 
 
 def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitness:
@@ -61,13 +61,13 @@ def _laps_of(track: list[tuple[float, float]] | list[tuple[int, int]]) -> Fitnes
 
 METHOD = race_method(
     POLICY,
-    lambda random: topology.minimal(random, INPUTS),
+    lambda random: neat.minimal(random, INPUTS),
     [
         *(
-            Stage(10, topology.neat(_laps_of(track)))
+            Stage(10, neat.evolution(_laps_of(track)))
             for track in (SQUARE, CIRCLE, CURVED, THERE_AND_BACK, COMPLEX)
         ),
-        Stage(100, topology.neat(against(POLICY, None))),
-        Stage(100, topology.neat(competition_fitness(POLICY))),
+        Stage(100, neat.evolution(against(POLICY, None))),
+        Stage(100, neat.evolution(competition_fitness(POLICY))),
     ],
 )

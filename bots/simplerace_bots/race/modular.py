@@ -14,10 +14,8 @@ from simplerace_bots.evolution import (
     truncation,
 )
 from simplerace_bots.method import Stage
-from simplerace_bots.neurons import elman, layer
-from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import chosen, ratios
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.policy import Array, Policy, elman, layer
+from simplerace_bots.race.driving import chosen, race_method, ratios
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME

@@ -3,8 +3,7 @@
 from math import pi
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.neurons import elman, layer, neuron
-from simplerace_bots.policy import Array, Policy
+from simplerace_bots.policy import Array, Policy, elman, layer, neuron
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 

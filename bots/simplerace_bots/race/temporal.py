@@ -12,8 +12,7 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Method, Stage
 from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.driving import race_method, waypoints
 from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_games.jit import compiled, jitable
 from simplerace_games.simplerace import GAME

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simplerace_cli.practice import playing, workers
 from simplerace_cli.practice.workers import Advance, Worker
-from simplerace_games.threads import cores
+from simplerace_protocol.machine import cores
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.match import Block, Match
 from simplerace_server.play.practice import Outcome, Plan

@@ -2,9 +2,8 @@
 
 from simplerace._bots import Trial
 from simplerace._connection import SimpleraceError
-from simplerace._evaluate import evaluate
+from simplerace._learning import evaluate, from_policy
 from simplerace._model import simulate
-from simplerace._policy import from_policy
 from simplerace._run import run
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 

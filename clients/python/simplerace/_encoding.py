@@ -1,36 +1,29 @@
 """A game's sensors and actions in the form that a learner uses. It needs only numpy."""
 
 import math
+from array import array
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
-from simplerace_games.game import Game, Rows, counted
-from simplerace_games.learning import for_each_lane, learning_of
+from simplerace_games.columns import Column
+from simplerace_games.game import Game, Learning, RowAndObjects, Rows, blank, counted
+from simplerace_games.jit import in_parts, is_jitable, load, prepare, store
 from simplerace_protocol.errors import UserError
 
 Array = NDArray[Any]
+OfSensors = Callable[[Any], tuple[float, ...]]
 _LOWEST, _HIGHEST = numpy.float32(-1), numpy.float32(1)  # of an observation
 
 
 class Encoding:
-    """Version 1 has the game's own units. In version 2, observations and float actions are ±1."""
+    """Observations and float actions that are scaled to ±1."""
 
-    def __init__(self, game: Game, version: int) -> None:
-        if version not in (1, 2):
-            raise UserError(
-                "bad_option",
-                f"there is no version {version!r:.40} of the environment",
-                "use 1 or 2",
-            )
-        if game.object_type and version == 1:
-            raise UserError(
-                "bad_option",
-                f"{game.name} has a list of objects, which is no fixed observation",
-                "use version=2",
-            )
-        self.game, self.version = game, version
+    def __init__(self, game: Game) -> None:
+        self.game = game
         actions = [each for each in game.actions.values() if each.for_learners]
         self.low, self.high = numpy.array([(each.low, each.high) for each in actions], float).T
         self._is_whole = numpy.array([each.kind != "number" for each in actions])
@@ -38,11 +31,23 @@ class Encoding:
         self.choices = [int(n) for n in self.high - self.low + 1] if self._is_whole.all() else []
 
     def observe(self, sensors: Rows) -> Array:
-        lanes = len(sensors) // len(self.game.sensors)
-        if self.version == 1:
-            return numpy.frombuffer(sensors).reshape(lanes, -1).astype(numpy.float32)
         rows = for_each_lane(learning_of(self.game).observe, self.game, sensors, numpy.float32)
         return rows.clip(_LOWEST, _HIGHEST, out=rows)
+
+    def observation_bounds(self, sample: Rows) -> tuple[Array, Array]:
+        ones = numpy.ones_like(self.observe(sample)[0])
+        return -ones, ones
+
+    def action_bounds(self) -> tuple[Array, Array]:
+        ones = numpy.ones_like(self.low, numpy.float32)
+        return -ones, ones
+
+    def info(self, scores: Array) -> dict[str, Array]:
+        return {"score": scores.copy()}
+
+    def spare_unused_sensors(self, batch: Any, seats: int) -> None:
+        if hasattr(batch, "only_observe"):
+            batch.only_observe(seats)
 
     def looks_flat(self, chosen: Any, lanes: int) -> bool:
         """Whether there is one number for each lane, which stands for all its actions."""
@@ -72,11 +77,7 @@ class Encoding:
             for column, lowest in enumerate(self.low):  # learners count choices from 0
                 table[:, column] += lowest
         else:
-            if self.version == 1:
-                table *= 1 - 1e-7  # float32's 0.2 is above float64's
-            else:
-                spread = self.low + (table + 1) / 2 * (self.high - self.low)
-                table[:] = spread.clip(self.low, self.high)
+            table[:] = self._in_game_units(table)
             table[:, self._is_whole] = table[:, self._is_whole].round()
         try:
             self.game.check_actions(actions)
@@ -90,9 +91,109 @@ class Encoding:
             return f"Discrete({math.prod(self.choices)})"
         if self.choices:
             return f"MultiDiscrete({numpy.array(self.choices)})"
-        return f"Box({self.low}, {self.high})" if self.version == 1 else "Box(-1, 1)"
+        low, high = self.action_bounds()
+        return f"Box({low}, {high})"
+
+    def _in_game_units(self, table: Array) -> Array:
+        spread: Array = self.low + (table + 1) / 2 * (self.high - self.low)
+        return spread.clip(self.low, self.high)
+
+
+class RawEncoding(Encoding):
+    """The sensors and actions in the game's own units, and an empty `info`."""
+
+    def __init__(self, game: Game) -> None:
+        if game.object_type:
+            raise UserError(
+                "bad_option",
+                f"{game.name} has a list of objects, which is no fixed observation",
+                "use version=2",
+            )
+        super().__init__(game)
+
+    def observe(self, sensors: Rows) -> Array:
+        return numpy.frombuffer(sensors).reshape(-1, len(self.game.sensors)).astype(numpy.float32)
+
+    def observation_bounds(self, sample: Rows) -> tuple[Array, Array]:
+        low, high = numpy.array([(c.low, c.high) for c in self.game.sensors.values()], "f").T
+        return low, high
+
+    def action_bounds(self) -> tuple[Array, Array]:
+        return self.low.astype("f"), self.high.astype("f")
+
+    def info(self, scores: Array) -> dict[str, Array]:
+        return {}
+
+    def spare_unused_sensors(self, batch: Any, seats: int) -> None:
+        """Spare none, as the learner sees them all."""
+
+    def _in_game_units(self, table: Array) -> Array:
+        return table * (1 - 1e-7)  # float32's 0.2 is above float64's
+
+
+def encoding_of(game: Game, version: int) -> Encoding:
+    if version not in (1, 2):
+        raise UserError(
+            "bad_option", f"there is no version {version!r:.40} of the environment", "use 1 or 2"
+        )
+    return RawEncoding(game) if version == 1 else Encoding(game)
 
 
 def _is_pair(chosen: Any) -> bool:
     """Say whether it is the actions and None, as Stable-Baselines3's `predict` returns."""
     return type(chosen) is tuple and len(chosen) == 2 and chosen[1] is None
+
+
+@cache
+def learning_of(game: Game) -> Learning:
+    """The game's own, or else one that follows from the ranges of its sensors."""
+    if game.learning:
+        return game.learning
+    columns = list(game.sensors.values())
+
+    def observe(s: Sequence[float]) -> tuple[float, ...]:
+        return tuple(x for pair in zip(columns, s, strict=True) for x in _scaled(*pair))
+
+    return Learning(observe)
+
+
+def _scaled(column: Column, value: float) -> tuple[float, ...]:
+    if column.unit == "rad":
+        return math.sin(value), math.cos(value)
+    if 0 < (span := column.high - column.low) < math.inf:
+        return (2 * (value - column.low) / span - 1,)
+    return (math.asinh(value) / 5,)  # reaches 1 at 74
+
+
+def for_each_lane(function: OfSensors, game: Game, sensors: Rows, kind: type) -> NDArray[Any]:
+    """A row for each lane, of what the function makes of that lane's sensors."""
+    if isinstance(sensors, RowAndObjects):
+        s = game.sensor_type._make(sensors)
+        s.objects = sensors.objects
+        return numpy.array([function(s)], kind)
+    kernel, width = _kernel(function, game.sensor_type)
+    rows: NDArray[Any] = numpy.empty((len(sensors) // len(game.sensors), width), kind)
+    in_parts(kernel, len(rows), sensors, rows.ravel())
+    return rows
+
+
+def compile_learning(game: Game) -> None:
+    game.compile()
+    learning = learning_of(game)
+    for function, kind in ((learning.observe, numpy.float32), (learning.potential, float)):
+        if function and is_jitable(function):
+            call = partial(for_each_lane, function, game, array("d"), kind)
+            prepare([_kernel(function, game.sensor_type)[0]], call)
+
+
+@cache
+def _kernel(function: OfSensors, sensor_type: Any) -> tuple[Callable[..., None], int]:
+    like = blank(sensor_type)
+
+    def kernel(first: int, stop: int, sensors: Rows, rows: Any) -> None:
+        for lane in range(first, stop):
+            store(rows, lane, function(load(like, sensors, lane)))
+
+    # This names its file in numba's cache.
+    kernel.__qualname__ = f"{function.__module__}.{function.__name__}"
+    return kernel, len(function(like))

@@ -1,23 +1,28 @@
-"""A bot's whole conversation with a server."""
+"""A bot's whole conversation with a server.
 
+A league starts Python unbuffered, and sends SIGURG to a bot that it has given up on. The bot's
+output then survives its end, and it says where it is stuck.
+"""
+
+import faulthandler
+import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from contextvars import copy_context
 from typing import Any
 
-from simplerace import _hosted
 from simplerace._bots import LaneBots, kind_of
 from simplerace._connection import ServerConnection, SimpleraceError
 from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
 
+IS_HOSTED = "SIMPLERACE_HOSTED" in os.environ
 TEAM_PREFIX = "sr_"  # of a team's token; a launcher's has none
-
-if _hosted.IS_HOSTED:  # on import, since a bot can get stuck before it calls run
-    _hosted.handle_stop_signal()
 
 
 def run(
@@ -78,7 +83,7 @@ def _play(
     connection: ServerConnection, bot: Any, kind: type[LaneBots], game: str | None
 ) -> Message:
     realtime, reason = False, None
-    send = _hosted.flushing_output(connection.send) if _hosted.IS_HOSTED else connection.send
+    send = _flushing_output(connection.send) if IS_HOSTED else connection.send
     while True:
         message = connection.receive()
         match message["type"]:
@@ -134,3 +139,37 @@ def _hide_our_frames() -> None:
         sys.__excepthook__(kind, error.with_traceback(trace), trace)
 
     sys.excepthook = hook
+
+
+def _handle_stop_signal() -> None:
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        return
+
+    def leave(*_: object) -> None:
+        try:
+            sys.stdout.flush()
+        finally:
+            os._exit(1)  # or a loop that prints would push the stack out of the log
+
+    signal.signal(signal.SIGURG, leave)
+    # This prints the stack even inside compiled code, where `leave` never gets its turn.
+    faulthandler.register(signal.SIGURG, 2, all_threads=False, chain=True)
+
+
+def _flushing_output(send: Callable[[Message], None]) -> Callable[[Message], None]:
+    """Make `send` first write all that the step printed, which is quicker than many writes."""
+    output = sys.stdout
+    if not isinstance(output, io.TextIOWrapper):
+        return send
+    output.reconfigure(write_through=False)
+
+    def flush_and_send(message: Message) -> None:
+        if output is sys.stdout and not output.closed:
+            output.flush()
+        send(message)
+
+    return flush_and_send
+
+
+if IS_HOSTED:  # on import, since a bot can get stuck before it calls run
+    _handle_stop_signal()

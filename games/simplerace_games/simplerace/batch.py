@@ -6,14 +6,13 @@ from math import nan, pi
 from typing import Any
 
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
-from simplerace_games.jit import fastest, jitable, load, store
+from simplerace_games.jit import fastest, in_parts, jitable, load, store
 from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
 from simplerace_games.shapes import SEAT_COLOURS, Circle, Rect, Shape, Text, arrowhead
 from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, racer, sense
-from simplerace_games.threads import in_parts
 
 SIDE = 400.0
 RED = racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0))

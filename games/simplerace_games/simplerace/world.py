@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import Car, Pair, length, move_facing, signed_speed
-from simplerace_games.simplerace.collision import bounce, contact
+from simplerace_games.simplerace.car import (
+    Car,
+    Pair,
+    bounce,
+    contact,
+    length,
+    move_facing,
+    signed_speed,
+)
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 
 DISTANCE_UNIT = 565.0

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from dataclasses import replace
 
-from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest.entries import why_excluded
 from simplerace_league.people.callers import Caller
@@ -19,6 +18,7 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.machine import cores
 from simplerace_protocol.messages import Waiting
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection

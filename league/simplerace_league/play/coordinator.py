@@ -9,7 +9,6 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest.schedule import blocks_left
 from simplerace_league.copies import marked
@@ -26,6 +25,7 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.machine import cores
 from simplerace_server.play.match import Block
 
 log = logging.getLogger(__name__)

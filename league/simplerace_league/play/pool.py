@@ -8,11 +8,11 @@ import sys
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-from simplerace_games.threads import cores
 from simplerace_league.play import jobs
 from simplerace_league.play.cluster import Cluster
 from simplerace_league.records import JobResult
 from simplerace_league.settings import Settings
+from simplerace_protocol.machine import cores
 
 PROCESSES = multiprocessing.get_context("spawn")  # a fork would copy threads' locks and a database
 

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from simplerace_games import find_game
+from simplerace_games.plugins import describe_types
 from simplerace_games.registry import GROUP, entry_points, is_ours, package_of
-from simplerace_games.types_only import describe_types
 
 FOLDER = "/tmp/sdk"  # on the bot's PYTHONPATH; the launcher writes it
 

@@ -13,16 +13,10 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from simplerace import evaluate
 from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 from simplerace_bots.builtin import shipped_path
+from tests.learning.harness import IDS, sensible
+from tests.support import refused
 
-IDS = [f"simplerace/{name}-v2" for name in ("Race", "Hockey", "Circuit", "Rover")]
 RULES = {"steps": 200}
-
-
-def sensible(seen):
-    """The house bot, from the speed and the sine of the angle to the waypoint."""
-    speed = 15 * seen[..., 0]
-    motor = numpy.where(speed > 14, 0, numpy.where(speed > 7, 1, 2))
-    return numpy.stack([motor, numpy.where(seen[..., 3] > 0, 0, 2)], axis=-1)
 
 
 def episode(env, seed=7, policy=sensible):
@@ -42,9 +36,9 @@ def test_gymnasiums_checker_passes(name):
 
 @pytest.mark.filterwarnings("error")
 def test_pettingzoos_checkers_pass():
-    parallel_api_test(RaceParallelEnv(version=2, rules=RULES, discrete=True))
-    parallel_api_test(RaceParallelEnv(version=2, rules=RULES, game="hockey"))
-    parallel_seed_test(lambda: RaceParallelEnv(version=2))
+    parallel_api_test(RaceParallelEnv(rules=RULES, discrete=True))
+    parallel_api_test(RaceParallelEnv(rules=RULES, game="hockey"))
+    parallel_seed_test(RaceParallelEnv)
 
 
 def test_angles_come_as_sine_and_cosine_and_little_is_clipped():
@@ -62,8 +56,8 @@ def test_angles_come_as_sine_and_cosine_and_little_is_clipped():
 
 
 def test_a_shaped_reward_adds_the_way_made_good_and_leaves_the_score_true():
-    _, plain, info = episode(RaceEnv(version=2, rules=RULES))
-    env = RaceEnv(version=2, rules=RULES, shaped=True)
+    _, plain, info = episode(RaceEnv(rules=RULES))
+    env = RaceEnv(rules=RULES, shaped=True)
     first = env.reset(seed=7)[0]
     last, shaped, shaped_info = episode(env)
     assert info == shaped_info == {"score": plain} and plain > 0
@@ -78,14 +72,14 @@ def test_a_flat_action_counts_through_motor_and_steer():
     assert (seen == episode(gymnasium.make_vec(IDS[0], 9), policy=lambda _: pairs)[0]).all()
     flat.reset()
     for wrong in (9, -1, 0.5):
-        with pytest.raises(ValueError, match=r"outside Discrete\(9\)"):
+        with refused("bad_action"):
             flat.step([wrong] * 9)
 
 
 @pytest.mark.parametrize("lanes", [None, 5])
 def test_a_function_plays_the_second_seat_as_the_learner_would(lanes):
     def played(opponent):
-        options = {"version": 2, "rules": RULES, "opponent": opponent}
+        options = {"rules": RULES, "opponent": opponent}
         return episode(RaceVectorEnv(lanes, **options) if lanes else RaceEnv(**options))[0]
 
     assert (played(sensible) == played("sensible")).all()
@@ -94,7 +88,7 @@ def test_a_function_plays_the_second_seat_as_the_learner_would(lanes):
 
 def test_a_built_in_bot_or_its_file_is_an_opponent():
     def scores(opponent):
-        return episode(RaceVectorEnv(12, version=2, rules=RULES, opponent=opponent))[1].tolist()
+        return episode(RaceVectorEnv(12, rules=RULES, opponent=opponent))[1].tolist()
 
     assert scores("ctrnn") == scores(shipped_path("ctrnn"))
     assert sum(scores("ctrnn")) < 0.8 * sum(scores(lambda seen: numpy.ones((len(seen), 2))))
@@ -102,17 +96,17 @@ def test_a_built_in_bot_or_its_file_is_an_opponent():
 
 def test_the_mix_takes_the_scores_opponents_in_turn():
     def scores(opponent):
-        return episode(RaceVectorEnv(7, version=2, rules=RULES, opponent=opponent))[1]
+        return episode(RaceVectorEnv(7, rules=RULES, opponent=opponent))[1]
 
     each = [scores(opponent) for opponent in (None, "sensible", "combined")]
     expected = [each[trial % 3][trial] for trial in range(7)]
-    single = RaceEnv(version=2, rules=RULES, opponent="mix")
+    single = RaceEnv(rules=RULES, opponent="mix")
     assert scores("mix").tolist() == expected
     assert [episode(single, None if trial else 7)[1] for trial in range(7)] == expected
 
 
 def test_the_rewards_add_up_to_what_a_score_gives():
-    total = episode(RaceVectorEnv(9, version=2, rules=RULES))[1]
+    total = episode(RaceVectorEnv(9, rules=RULES))[1]
     done = evaluate("sensible", trials=9, seed=7, rules=RULES)
     assert total.mean() == pytest.approx(done["conditions"]["solo"]["mean"])
 
@@ -143,7 +137,7 @@ def test_the_vector_environment_is_gymnasiums_own_over_single_ones(name, opponen
 
 def test_a_restarted_lane_breaks_ties_as_a_new_trial_does():
     """With so large a waypoint, both cars reach it at every step, and a coin decides."""
-    options = {"opponent": "greedy", "rules": {"steps": 60, "waypoint_radius": 150}}
+    options = {"version": 1, "opponent": "greedy", "rules": {"steps": 60, "waypoint_radius": 150}}
     env, single = RaceVectorEnv(2, **options), RaceEnv(**options)
     env.reset(seed=1)
     for _ in range(17):
@@ -178,7 +172,7 @@ def test_a_copy_in_mid_episode_goes_on_alike_and_apart(make, clone):
 
 
 def test_the_picture_shows_both_cars_where_they_are():
-    env = RaceEnv(opponent="sensible", render_mode="rgb_array")
+    env = RaceEnv(version=1, opponent="sensible", render_mode="rgb_array")
     env.reset(seed=1)
     for _ in range(30):
         s = env.step([2, 1])[0]
@@ -190,37 +184,49 @@ def test_the_picture_shows_both_cars_where_they_are():
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "code"),
     [
-        ({"version": 3}, "use 1 or 2"),
-        ({"game": "hockey", "discrete": True}, "leave out discrete"),
-        ({"game": "rover"}, "use version=2"),
-        ({"game": "rover", "version": 2, "opponent": "planner"}, "has one seat"),
-        ({"opponent": __file__}, "not a weights file"),
-        ({"opponent": shipped_path("elman")}, "it plays hockey"),
-        ({"max_episode_steps": 0}, "1 or more"),
+        ({"version": 3}, "bad_option"),
+        ({"game": "hockey", "discrete": True}, "bad_option"),
+        ({"game": "rover", "version": 1}, "bad_option"),
+        ({"game": "rover", "opponent": "planner"}, "bad_opponent"),
+        ({"opponent": "nobody"}, "no_such_bot"),
+        ({"opponent": shipped_path("elman")}, "wrong_game"),
+        ({"max_episode_steps": 0}, "bad_option"),
     ],
 )
-def test_a_wrong_option_is_named(options, message):
-    with pytest.raises(ValueError, match=message):
+def test_a_wrong_option_is_refused(options, code):
+    with refused(code):
         RaceVectorEnv(2, **options)
+
+
+def test_an_opponent_that_is_no_weights_file_is_named():
+    with pytest.raises(ValueError, match=r"test_environments\.py.*not a weights file"):
+        RaceVectorEnv(2, opponent=__file__)
+
+
+@pytest.mark.parametrize(("version", "width"), [({}, 17), ({"version": 1}, 29)])
+def test_the_classes_scale_their_observations_by_default(version, width):
+    assert RaceEnv(**version).observation_space.shape == (width,)
+    assert RaceVectorEnv(2, **version).single_observation_space.shape == (width,)
+    assert RaceParallelEnv(**version).observation_space("red").shape == (width,)
 
 
 def test_a_wrong_reset_is_named_and_changes_nothing():
     env = RaceVectorEnv(2)
     env.reset(seed=1)
-    for wish, message in [
-        ({"seed": [1, 2, 3]}, "a list of 2"),
-        ({"seed": [1, -2]}, "no seed"),
-        ({"options": {"reset_mask": [1, 0]}}, "2 booleans"),
+    for wish, code in [
+        ({"seed": [1, 2, 3]}, "bad_seed"),
+        ({"seed": [1, -2]}, "bad_seed"),
+        ({"options": {"reset_mask": [1, 0]}}, "bad_reset_mask"),
     ]:
-        with pytest.raises(ValueError, match=message):
+        with refused(code):
             env.reset(**wish)
     assert (env.reset()[0] == RaceVectorEnv(4).reset(seed=1)[0][2:]).all()
 
 
 def test_lanes_that_threads_share_play_as_any_others():
-    options = {"version": 2, "opponent": "combined", "shaped": True, "rules": {"steps": 150}}
+    options = {"opponent": "combined", "shaped": True, "rules": {"steps": 150}}
     few = RaceVectorEnv(1001, **options)
     halves = zip(episode(few)[:2], episode(few, seed=None)[:2], strict=True)
     whole = episode(RaceVectorEnv(2002, **options))[:2]

@@ -1,3 +1,5 @@
+"""The environments on raw sensors, which are `Race-v1`."""
+
 import hashlib
 
 import gymnasium
@@ -12,6 +14,7 @@ from simplerace.envs import RaceEnv, RaceParallelEnv, RaceVectorEnv
 from simplerace_games.hockey.house import striker
 from simplerace_games.simplerace.batch import RaceBatch
 from simplerace_games.simplerace.rows import Rules
+from tests.support import refused
 
 ID = "simplerace.envs:simplerace/Race-v1"
 RULES = {"steps": 300}
@@ -43,25 +46,25 @@ def totals(env, observations):
 @pytest.mark.filterwarnings("error", "ignore:.*infinity", "ignore:.*out of date")
 def test_the_libraries_checkers_pass():
     check_env(gymnasium.make(ID, opponent="gp").unwrapped)
-    parallel_api_test(RaceParallelEnv(rules=RULES))
-    parallel_seed_test(RaceParallelEnv)
+    parallel_api_test(RaceParallelEnv(version=1, rules=RULES))
+    parallel_seed_test(lambda: RaceParallelEnv(version=1))
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*(infinity|symmetric and normalized|out of date)")
 @pytest.mark.parametrize("game", ["hockey", "circuit"])
 def test_the_checkers_pass_on_the_other_games(game):
     check_env(gymnasium.make(ID, game=game).unwrapped)
-    parallel_api_test(RaceParallelEnv(game=game, rules=RULES))
+    parallel_api_test(RaceParallelEnv(version=1, game=game, rules=RULES))
 
 
 def test_a_learner_cannot_give_up_a_circuit_by_chance():
-    env = RaceEnv(game="circuit")
+    env = RaceEnv(version=1, game="circuit")
     env.reset(seed=1)
     assert not any(env.step(env.action_space.sample())[2] for _ in range(50))
 
 
 def test_each_hockey_lane_ends_and_restarts_by_itself():
-    env = RaceVectorEnv(8, game="hockey", rules={"steps": 600})
+    env = RaceVectorEnv(8, version=1, game="hockey", rules={"steps": 600})
     observations, goals, timeouts = env.reset(seed=1)[0], 0, 0
     ended = numpy.zeros(8, bool)
     for _ in range(1300):
@@ -76,7 +79,7 @@ def test_each_hockey_lane_ends_and_restarts_by_itself():
 
 
 def test_episodes_are_the_seeds_trials_in_order():
-    env = RaceEnv(opponent="sensible", rules=RULES)
+    env = RaceEnv(version=1, opponent="sensible", rules=RULES)
     played = totals(env, env.reset(seed=7)[0]) + totals(env, env.reset()[0])
     assert played == scores_on_a_server(range(2), ["greedy", "sensible"])
     with pytest.raises(ResetNeeded):
@@ -93,7 +96,7 @@ def test_the_vector_environment_is_native_and_resets_at_its_next_step():
 
 
 def test_each_of_two_learners_gets_its_own_sensors_and_rewards():
-    env, total = RaceParallelEnv(rules=RULES), numpy.zeros(2)
+    env, total = RaceParallelEnv(version=1, rules=RULES), numpy.zeros(2)
     observations, _ = env.reset(seed=7)
     while env.agents:
         actions = {agent: greedy(seen) for agent, seen in observations.items()}
@@ -111,16 +114,14 @@ def test_an_unknown_render_mode_is_a_type_error(make):
         make(render_mode="human")
 
 
-def test_a_wrong_action_or_opponent_is_named():
-    env = RaceEnv()
+def test_a_wrong_action_is_refused():
+    env = RaceEnv(version=1)
     env.reset()
     for action in ([-1, 0], [0.5, 1], [3, 0]):
-        with pytest.raises(ValueError, match="outside MultiDiscrete"):
+        with refused("bad_action"):
             env.step(action)
-    with pytest.raises(ValueError, match="give 2 actions"):
+    with refused("bad_action"):
         env.step([1])
-    with pytest.raises(ValueError, match="choose from greedy"):
-        RaceEnv(opponent="nobody")
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,7 @@ def test_a_wrong_action_or_opponent_is_named():
     ],
 )
 def test_it_gives_what_release_1_gave(game, opponent, expected):
-    env = RaceVectorEnv(6, game=game, opponent=opponent, rules={"steps": 150})
+    env = RaceVectorEnv(6, version=1, game=game, opponent=opponent, rules={"steps": 150})
     env.action_space.seed(1)
     digest = hashlib.sha256(env.reset(seed=7)[0].round(2) + 0)
     for _ in range(400):

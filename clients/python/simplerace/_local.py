@@ -6,8 +6,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
 
-from simplerace import SimpleraceError
 from simplerace._bots import LaneBots, kind_of
+from simplerace._connection import SimpleraceError
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_LANES, Fault
@@ -62,9 +62,7 @@ def _player_of(bot: Any, arrays: bool, game: Game, match: Match) -> Player:
     if isinstance(bot, str) and bot in game.house_bots:
         return Player(bot, house=bot)
     if isinstance(bot, str | PathLike):
-        from simplerace_bots.playing import bot_of, find_weights
-
-        bot = bot_of(find_weights(bot, game))
+        bot = game.trained_bot(bot).as_bot()
     return LocalBot(kind_of(bot, arrays)(bot, to_wire(welcome(game))), match)
 
 

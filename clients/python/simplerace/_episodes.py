@@ -2,25 +2,34 @@
 
 import math
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, cast
+from os import PathLike
+from typing import Any, TypeAlias, cast
 
 import numpy
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from simplerace._encoding import Array, Encoding
-from simplerace_bots.learning.opponents import Opponent, find_opponents, player_of
+from simplerace._encoding import (
+    Array,
+    Encoding,
+    compile_learning,
+    encoding_of,
+    for_each_lane,
+    learning_of,
+)
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Restartable
-from simplerace_games.learning import compile_learning, for_each_lane, learning_of
+from simplerace_games.game import Batch, Game, Restartable, Rows, SeatPlayer, TrainedBot
 from simplerace_games.shapes import Shape, picture
 from simplerace_protocol.errors import UserError
 
-MAX_LANES = 1_000_000
+MOST_ENVS = 1_000_000
+MIX = "mix"
 
+Opponent: TypeAlias = str | PathLike[str] | Callable[[Any], Any] | None
+FoundOpponent: TypeAlias = str | TrainedBot | Callable[[Any], Any] | None  # a str is a house bot
 Seeds = int | Sequence[int | None] | None
 
 
@@ -42,7 +51,7 @@ class Group:
 
     lanes: range
     batch: Batch
-    opponent: Any  # a player, unless the batch plays the second seat
+    opponent: SeatPlayer | None  # None if the batch plays the second seat
     is_playing: bool = True
 
     @property
@@ -69,13 +78,13 @@ class Episodes:
         learners: int = 1,
         most_steps: int | None = None,
     ) -> None:
-        if lanes is not None and not 1 <= lanes <= MAX_LANES:
-            raise UserError("bad_option", f"num_envs was {lanes}", f"use 1 to {MAX_LANES:,}")
+        if lanes is not None and not 1 <= lanes <= MOST_ENVS:
+            raise UserError("bad_option", f"num_envs was {lanes}", f"use 1 to {MOST_ENVS:,}")
         if most_steps is not None and most_steps < 1:
             raise UserError("bad_option", f"max_episode_steps was {most_steps}", "use 1 or more")
         self.game = find_game(game)
         self._rules = self.game.rules(rules or {})
-        self._encoding = Encoding(self.game, version)
+        self._encoding = encoding_of(self.game, version)
         if learners > self.game.seats:
             raise UserError("bad_option", f"{game} has one seat", "use RaceEnv")
         if discrete and not self._encoding.choices:
@@ -84,30 +93,21 @@ class Episodes:
             )
         if shaped and not learning_of(self.game).potential:
             raise UserError("bad_option", f"{game} has no shaped reward", "leave out shaped")
-        self._opponents = find_opponents(self.game, opponent)
+        self._opponents = _find_opponents(self.game, opponent)
         self._is_vector, self._lanes, self._learners = lanes is not None, lanes or 1, learners
         self._is_shaped, self._is_flat = shaped, discrete
         self._most_steps = min(self._rules.steps, most_steps or math.inf)
         self._trials = [TrialSequence(secrets.randbits(128))] * self._lanes
         self._groups: list[Group] = []
-        self._compile()
+        compile_learning(self.game)
         self._sample = self.game.batch(self._rules, 0, [0], [None])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._compile()  # this may be a new process
-
-    def _compile(self) -> None:
-        if self._encoding.version == 1 and not self._is_shaped:
-            self.game.compile()
-        else:
-            compile_learning(self.game)
+        compile_learning(self.game)  # this may be a new process
 
     def observation_space(self) -> spaces.Box:
-        if self._encoding.version > 1:
-            return spaces.Box(-1, 1, self._encoding.observe(self._sample.sensors[0])[0].shape)
-        low, high = numpy.array([(c.low, c.high) for c in self.game.sensors.values()], "f").T
-        return spaces.Box(low, high)
+        return spaces.Box(*self._encoding.observation_bounds(self._sample.sensors[0]))
 
     def action_space(self) -> spaces.Space[Any]:
         encoding = self._encoding
@@ -115,9 +115,7 @@ class Episodes:
             return spaces.Discrete(math.prod(encoding.choices))
         if encoding.choices:
             return spaces.MultiDiscrete(encoding.choices)
-        if encoding.version > 1:
-            return spaces.Box(-1, 1, encoding.low.shape)
-        return spaces.Box(encoding.low.astype("f"), encoding.high.astype("f"))
+        return spaces.Box(*encoding.action_bounds())
 
     def reset(self, seeds: Seeds = None, mask: Array | None = None) -> None:
         """Begin the next trial on every lane, or on those that the mask has."""
@@ -164,12 +162,11 @@ class Episodes:
         if opponent:
             house.append(opponent if isinstance(opponent, str) else None)
         batch = self.game.batch(self._rules, seed, [trial for _, trial in trials], house)
-        if self._encoding.version > 1 and hasattr(batch, "only_observe"):
-            batch.only_observe(self._learners)
+        self._encoding.spare_unused_sensors(batch, self._learners)
         for lane, trial in enumerate(trials):
             if trial[0] != seed:
                 cast(Restartable, batch).restart(lane, *trial)
-        player = player_of(
+        player = _player_of(
             opponent, self._encoding, self._rules, len(lanes), is_vector=self._is_vector
         )
         return Group(lanes, batch, player)
@@ -243,7 +240,7 @@ class Episodes:
         return parts[0] if len(parts) == 1 else self._joined(parts, numpy.float32)
 
     def info(self, seat: int) -> dict[str, Array]:
-        return {"score": self.scores[seat].copy()} if self._encoding.version > 1 else {}
+        return self._encoding.info(self.scores[seat])
 
     def picture(self, lane: int) -> Sequence[Shape]:
         self._require_reset()
@@ -273,3 +270,46 @@ def _trials_of(seed: Any) -> TrialSequence:
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise UserError("bad_seed", f"{seed!r:.40} is no seed", "use a whole number from 0 up")
     return TrialSequence(int(seed))
+
+
+def _find_opponents(game: Game, opponent: Opponent) -> list[FoundOpponent]:
+    """Find the opponents among which the episodes take turns."""
+    if not opponent:
+        return [None]
+    if opponent == MIX and MIX not in game.house_bots:
+        return list(game.conditions.values())
+    if game.seats == 1:
+        raise UserError("bad_opponent", f"{game.name} has one seat", "leave out the opponent")
+    if isinstance(opponent, type):
+        raise UserError(
+            "bad_opponent", "an opponent is a function from observations to actions, not a class"
+        )
+    if callable(opponent) or (isinstance(opponent, str) and opponent in game.house_bots):
+        return [opponent]
+    return [game.trained_bot(opponent)]
+
+
+def _player_of(
+    opponent: FoundOpponent, encoding: Encoding, rules: Any, lanes: int, *, is_vector: bool
+) -> SeatPlayer | None:
+    """Make the second seat's player, or None if the batch plays that seat, or nobody does."""
+    if opponent is None or isinstance(opponent, str):
+        return None
+    if callable(opponent):
+        return FunctionPlayer(opponent, encoding, is_vector)
+    return opponent.as_player(rules, lanes)
+
+
+class FunctionPlayer:
+    """A function as an opponent, which sees and acts just as the learner does."""
+
+    def __init__(self, function: Callable[[Any], Any], encoding: Encoding, is_vector: bool) -> None:
+        self._function, self._encoding, self._is_vector = function, encoding, is_vector
+
+    def act(self, sensors: Rows, actions: Rows) -> None:
+        seen = self._encoding.observe(sensors)
+        chosen = self._function(seen if self._is_vector else seen[0])
+        self._encoding.write(chosen, actions, is_flat=self._encoding.looks_flat(chosen, len(seen)))
+
+    def restart(self, lane: int) -> None:
+        """Do nothing, as a function keeps nothing for a trial."""

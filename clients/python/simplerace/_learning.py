@@ -1,12 +1,34 @@
-"""From a policy that was trained in an environment to a bot."""
+"""`evaluate` and `from_policy`. They import their work when called, so a bot starts quickly."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from os import PathLike
 from typing import Any
 
 from simplerace._bots import PlaysAllLanes
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.game import RowAndObjects, zero_rows
+from simplerace_protocol import MAX_LANES
+
+
+def evaluate(
+    bot: type | Callable[[Any], Any] | str | PathLike[str],
+    *,
+    arrays: bool = False,
+    game: str = DEFAULT_GAME,
+    trials: int | None = None,
+    seed: int | str | None = None,
+    rules: Mapping[str, Any] | None = None,
+    lanes: int = MAX_LANES,
+) -> dict[str, Any]:
+    """Score a bot in this process, and return what `simplerace score --json` prints.
+
+    `bot` is what `run` takes, the name of a built-in bot, or a weights file. No step is timed.
+    """
+    from simplerace._local import score
+
+    request = {"mode": "score", "trials": trials, "seed": seed, "rules": dict(rules or {})}
+    return score(bot, arrays, game, request, lanes)
 
 
 def from_policy(policy: Callable[[Any], Any], *, game: str = DEFAULT_GAME) -> type:
@@ -19,7 +41,7 @@ def from_policy(policy: Callable[[Any], Any], *, game: str = DEFAULT_GAME) -> ty
 
     from simplerace._encoding import Encoding
 
-    encoding = Encoding(find_game(game), version=2)
+    encoding = Encoding(find_game(game))
     action_type = encoding.game.action_type
 
     def choose(sensors: Any, lanes: int) -> Any:

@@ -1,1 +1,0 @@
-"""The learning environments and `evaluate`, which users import from the SDK."""
