@@ -101,9 +101,9 @@ def test_a_hairpin_is_widened(read):
     ],
     ids=lambda value: value[-20:],
 )
-def test_a_broken_track_is_refused_with_its_cause(read, xml, cause):
+def test_a_broken_track_is_refused_with_its_cause(xml, cause):
     with refused("bad_map") as caught:
-        read(xml)
+        GAME.maps.from_xml(xml.encode())
     assert cause in str(caught.value)
 
 

@@ -99,7 +99,7 @@ def _learn_times(rows: Array, random: Generator, generation: int) -> Array:
 def _learn_values(rows: Array, random: Generator, generation: int) -> Array:
     weights = rows[0].copy()
     if len(weights) == FIRST_WEIGHT:
-        weights = numpy.concatenate([weights.untrained(random)])
+        weights = numpy.concatenate([weights, forecast.untrained(random)])
     for _ in range(10):
         forecast.learn(weights, random, 0.004 / (1 + generation / 10))
     return numpy.array([weights])

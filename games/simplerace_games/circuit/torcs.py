@@ -81,6 +81,8 @@ def _parse(xml: bytes) -> Element:
     parser.AttlistDeclHandler = declare_attribute  # a default would be copied to every element
     try:
         parser.Parse(xml, True)
+    except UserError:
+        raise
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for an encoding
         raise UserError(
             "bad_map", f"the XML cannot be read ({error!s:.80})", "correct it there"

@@ -14,7 +14,7 @@ FOLDER = "/tmp/sdk"  # on the bot's PYTHONPATH; the launcher writes it
 
 _STUB = """\
 from pathlib import Path as _Path
-from simplerace_games.types_only import names_from as _names_from
+from simplerace_games.plugins import names_from as _names_from
 globals().update(_names_from(_Path("{folder}/types.json").read_text(), {attribute!r}))
 """
 
