@@ -1,14 +1,18 @@
-"""A policy is a jitable function of sensors and weights. One kernel trains it and plays it."""
+"""A policy is a jitable function of sensors and weights. One kernel trains it and plays it.
+
+Its neurons work on flat arrays, and their values lie in its memory.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from math import tanh
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 from simplerace_games.game import Batch, Game, blank
-from simplerace_games.jit import compiled, load, store
+from simplerace_games.jit import compiled, jitable, load, store
 
 Array = NDArray[numpy.float64]
 
@@ -22,7 +26,10 @@ class Policy(NamedTuple):
 
 @cache
 def drive(policy: Policy) -> Callable[..., None]:
-    """Writes every lane's action. The lanes are shared evenly among the rows of `weights`."""
+    """Make the kernel that writes every lane's action.
+
+    The lanes are shared evenly among the rows of `weights`.
+    """
     act, rules_type = policy.act, policy.game.rules_type
     like = blank(policy.game.sensor_type)
 
@@ -37,12 +44,12 @@ def drive(policy: Policy) -> Callable[..., None]:
 
 
 def rule_values(rules: Any) -> tuple[float, ...]:
-    """For `drive`'s kernel. A map's text is left out: with it, each call takes far longer."""
+    """List the rules for `drive`'s kernel, without a map's text, which would slow each call."""
     return tuple(0 if isinstance(value, str) else value for value in rules)
 
 
 def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -> Array:
-    """Seat 0's scores, with a line for each of its rows of weights."""
+    """Play the batch to its end, and return seat 0's scores, a line for each row of weights."""
     kernel, lanes = drive(policy), len(batch.actions[0]) // len(policy.game.actions)
     calls = [
         (numpy.frombuffer(sensors), numpy.frombuffer(actions), weights, _memory(policy, lanes))
@@ -68,7 +75,7 @@ def mean_scores(
     opponent: str | Array | None,
     changes: Mapping[str, object] | None = None,
 ) -> Array:
-    """Of each row, over the same trials. The opponent is a house bot, or a rival for each row."""
+    """Score each row over the same trials. The opponent is a house bot, or a rival for each row."""
     game, rules = policy.game, policy.game.rules(changes or {})
     game.compile()
     seats, house = [population], [None, opponent] if isinstance(opponent, str) else [None]
@@ -79,9 +86,34 @@ def mean_scores(
 
 
 def competition_scores(policy: Policy, population: Array, seed: int, trials: int) -> Array:
-    """Of each row, over the same few trials for each condition."""
+    """Score each row over the same few trials of each condition."""
     by_condition = [
         mean_scores(policy, population, seed, range(n * trials, (n + 1) * trials), opponent)
         for n, opponent in enumerate(policy.game.conditions.values())
     ]
     return numpy.asarray(numpy.mean(by_condition, axis=0))
+
+
+@jitable
+def neuron(weights: Array, first_weight: int, values: Array, first_value: int, count: int) -> float:
+    total = 0.0
+    for at in range(count):
+        total += weights[first_weight + at] * values[first_value + at]
+    return total
+
+
+@jitable
+def layer(weights: Array, first_weight: int, values: Array, at: int, reads: int, units: int) -> int:
+    """Reads the values from `at` and writes its tanh units after them. Returns the next weight."""
+    for unit in range(units):
+        total = neuron(weights, first_weight + unit * reads, values, at, reads)
+        values[at + reads + unit] = tanh(total)
+    return first_weight + units * reads
+
+
+@jitable
+def elman(weights: Array, first_weight: int, values: Array, at: int, reads: int, units: int) -> int:
+    """A layer that also reads its own last values, which it keeps between inputs and units."""
+    for unit in range(at + reads, at + reads + units):
+        values[unit] = values[unit + units]
+    return layer(weights, first_weight, values, at, reads + units, units)

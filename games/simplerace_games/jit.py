@@ -16,7 +16,13 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from struct import Struct
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from simplerace_protocol.machine import cores
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
@@ -40,7 +46,7 @@ def jitable(function: Function) -> Function:
 
 
 def jitable_not_inlined(function: Function) -> Function:
-    """For a large function with several callers, whose copies would take seconds to compile."""
+    """Mark a large function with several callers, whose copies would be slow to compile."""
     _unregistered[jitable(function)] = False
     return function
 
@@ -79,7 +85,7 @@ def fastest(kernel: Function) -> Function:
 
 
 def prepare(kernels: Iterable[Callable[..., Any]], call_each: Callable[[], object]) -> None:
-    """numba compiles at a first call. Other threads get the plain forms until those are over."""
+    """Compile the kernels by calling each. Other threads get the plain forms until then."""
     before = _is_preparing.set(True)
     try:
         call_each()
@@ -131,12 +137,12 @@ def _hash_of_sources(package: str) -> str:
 
 @cache
 def _compile_load_and_store() -> None:
-    """As machine instructions: numba cannot build a tuple in a loop, and is slow to read one."""
+    """Give numba `load` and `store` as machine instructions, as it is slow with tuples."""
     from numba import types
     from numba.extending import lower_builtin, type_callable
 
     def addresses(context: Any, builder: Any, call: Any, values: Any, at: int, row: Any) -> Any:
-        """Of a row's cells. The buffer is argument number `at`, and the lane the next."""
+        """Find a row's cells. The buffer is argument number `at`, and the lane the next."""
         data = context.make_array(call.args[at])(context, builder, values[at]).data
         lane = context.cast(builder, values[at + 1], call.args[at + 1], types.intp)
         first = builder.gep(data, [builder.mul(lane, lane.type(len(row)))])
@@ -160,3 +166,26 @@ def _compile_load_and_store() -> None:
     )
     lower_builtin(load, types.BaseTuple, types.Buffer, types.Integer)(emit_load)
     lower_builtin(store, types.Buffer, types.Integer, types.BaseTuple)(emit_store)
+
+
+LANES_A_THREAD = 1000  # fewer do not repay waking it, so a server's matches never use one
+MOST_THREADS = 4
+
+
+def in_parts(kernel: Callable[..., Any], lanes: int, *arguments: Any) -> list[Any]:
+    """Call `kernel(first_lane, stop_lane, *arguments)` for each thread's share of the lanes."""
+    run = fastest(kernel)
+    if lanes < 2 * LANES_A_THREAD or run is kernel:
+        return [run(0, lanes, *arguments)]
+    count = min(lanes // LANES_A_THREAD, MOST_THREADS, cores())
+    shares = [(lanes * part // count, lanes * (part + 1) // count) for part in range(count)]
+    others = [_pool(os.getpid()).submit(run, *share, *arguments) for share in shares[1:]]
+    return [run(*shares[0], *arguments), *(each.result() for each in others)]
+
+
+@cache
+def _pool(process: int) -> "Executor":
+    """Make the threads, once for each process, since a fork has none."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MOST_THREADS - 1)

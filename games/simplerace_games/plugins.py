@@ -1,12 +1,14 @@
-"""`make_game`, which checks what a plug-in declares and fills in all the rest."""
+"""Plug-in games: `make_game`, and the columns that a hosted bot gets in place of a game's code."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from random import Random
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, NoReturn
 
 from simplerace_games.columns import PLAYING, Column, columns_of
 from simplerace_games.game import Batch, Game, Words, counted
@@ -50,36 +52,42 @@ def make_game(
     script: str | PathLike[str] | None = None,
     starter: str | PathLike[str] | None = None,
 ) -> Game:
-    """What a package's entry point in the group `simplerace.games` must name.
+    """Make the game that a package's entry point in the group `simplerace.games` names.
 
     The manual's page "Your own game" describes each argument.
     """
     _check_names(name, *house_bots)
     _check_types(rules, sensors, actions)
-    _check_between(seats=(seats, MAX_SEATS), trials=(trials, 10_000))
-    _check_between(steps_per_second=(steps_per_second, 100), rules_version=(rules_version, 10**6))
+    _check_count("seats", seats, most=MAX_SEATS)
+    _check_count("trials", trials, most=10_000)
+    _check_count("steps_per_second", steps_per_second, most=100)
+    _check_count("rules_version", rules_version, most=10**6)
     if not house_bots:
         raise UserError(
-            "tbd", "house_bots is empty", "give at least one function from sensors to an action"
+            "bad_game",
+            "house_bots is empty",
+            "give at least one function from sensors to an action",
         )
     if worst_score is None and not higher_wins:
-        raise UserError("tbd", "a bot that fails would score 0, and so win", "give a worst_score")
+        raise UserError(
+            "bad_game", "a bot that fails would score 0, and so win", "give a worst_score"
+        )
     for file in (script, starter):
         if file and not Path(file).is_file():
             raise UserError(
-                "tbd", f"there is no file {file}", "name it as Path(__file__).with_name(…)"
+                "bad_game", f"there is no file {file}", "name it as Path(__file__).with_name(…)"
             )
     opponents = [*house_bots] if opponents is None else opponents
     if not opponents or not set(opponents) <= house_bots.keys():
-        raise UserError("tbd", f"opponents must be one or more of {', '.join(house_bots)}")
+        raise UserError("bad_game", f"opponents must be one or more of {', '.join(house_bots)}")
     if start and sense and step and score and not batch:
         if "playing" in columns_of(sensors):
             raise UserError(
-                "tbd", "the sensor playing is added for you if you give is_over", "take it out"
+                "bad_game", "the sensor playing is added for you if you give is_over", "take it out"
             )
         batch = Functions(name, start, sense, step, score, is_over, draw)
     elif not batch or any((start, sense, step, score, is_over, draw)):
-        raise UserError("tbd", "give start, sense, step and score, or else only batch")
+        raise UserError("bad_game", "give start, sense, step and score, or else only batch")
     controls = _usual_controls(actions) if controls is None else controls
     _check_controls(controls, actions)
     return Game(
@@ -110,15 +118,14 @@ def make_game(
 def _check_names(*names: str) -> None:
     for name in names:
         if not isinstance(name, str) or not re.fullmatch(NAME, name):
-            raise UserError("tbd", f"{name!r:.40} cannot be a name", f"use {NAME_RULE}")
+            raise UserError("bad_game", f"{name!r:.40} cannot be a name", f"use {NAME_RULE}")
 
 
-def _check_between(**values: tuple[object, int]) -> None:
-    for name, (value, most) in values.items():
-        if type(value) is not int or not 1 <= value <= most:
-            raise UserError(
-                "tbd", f"{name} was {value!r:.40}", f"use a whole number from 1 to {most:,}"
-            )
+def _check_count(name: str, value: object, *, most: int) -> None:
+    if type(value) is not int or not 1 <= value <= most:
+        raise UserError(
+            "bad_game", f"{name} was {value!r:.40}", f"use a whole number from 1 to {most:,}"
+        )
 
 
 def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
@@ -128,35 +135,35 @@ def _check_types(rules: Any, sensors: Any, actions: Any) -> None:
         ("actions", actions, MAX_ACTIONS, {"type", "tick"}),
     ):
         if not isinstance(row_type, type) or not hasattr(row_type, "_fields"):
-            raise UserError("tbd", f"{argument} must be a class that is a NamedTuple")
+            raise UserError("bad_game", f"{argument} must be a class that is a NamedTuple")
         if not 1 <= len(columns_of(row_type)) <= most:
-            raise UserError("tbd", f"{argument} must have from 1 to {most:,} fields")
+            raise UserError("bad_game", f"{argument} must have from 1 to {most:,} fields")
         for name, column in columns_of(row_type).items():
             if name in taken or not name.isascii() or len(name) > 64:
                 raise UserError(
-                    "tbd", f"the protocol cannot use {name} among the {argument}", "rename it"
+                    "bad_game", f"the protocol cannot use {name} among the {argument}", "rename it"
                 )
             if not isinstance(column, Column) or not isinstance(column.unit, str):
-                raise UserError("tbd", f"declare {name} with Column(meaning, unit, low, high)")
+                raise UserError("bad_game", f"declare {name} with Column(meaning, unit, low, high)")
             if column.kind not in ("number", "whole", "flag") or not column.low <= column.high:
                 raise UserError(
-                    "tbd", f'{name} needs low ≤ high, and kind "number", "whole" or "flag"'
+                    "bad_game", f'{name} needs low ≤ high, and kind "number", "whole" or "flag"'
                 )
     for name, column in columns_of(actions).items():
         if not math.isfinite(column.high - column.low):
             raise UserError(
-                "tbd", f"the action {name} has no range", "give its Column a low and a high"
+                "bad_game", f"the action {name} has no range", "give its Column a low and a high"
             )
     for name, column in columns_of(rules).items():
         if not column.accepts(rules._field_defaults.get(name)):
             raise UserError(
-                "tbd",
+                "bad_game",
                 f"the rule {name} needs a default that is {column.wanted}, written as a number",
             )
     steps = columns_of(rules).get("steps")
     if not steps or steps.kind != "whole" or not 1 <= steps.low <= steps.high <= MAX_STEPS:
         raise UserError(
-            "tbd", f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}'
+            "bad_game", f'rules needs a field steps, of kind "whole", within 1 to {MAX_STEPS:,}'
         )
 
 
@@ -165,7 +172,7 @@ def _as_bots_get_them(sensors: Any, *, ends_early: bool) -> Any:
         name: each._replace(group="first_person") for name, each in columns_of(sensors).items()
     }
     if "playing" in [*columns][:-1]:
-        raise UserError("tbd", "playing must be the last sensor", "move it to the end")
+        raise UserError("bad_game", "playing must be the last sensor", "move it to the end")
     if ends_early or "playing" in columns:
         columns["playing"] = PLAYING
     row_type = named_tuple(sensors.__name__, columns)
@@ -179,7 +186,7 @@ def named_tuple(name: str, columns: Mapping[str, Column]) -> Any:
 
 
 def _usual_controls(actions: Any) -> Keys:
-    """Left and right set the first action, and up and down the second."""
+    """Let left and right set the first action, and up and down the second."""
     ends = ({name: x} for name, each in columns_of(actions).items() for x in (each.low, each.high))
     return dict(zip(KEYS, ends, strict=False))
 
@@ -188,11 +195,13 @@ def _check_controls(controls: Keys, actions: Any) -> None:
     columns = columns_of(actions)
     for key, values in controls.items():
         if key not in KEYS:
-            raise UserError("tbd", f"controls has the key {key!r:.40}", f"use {', '.join(KEYS)}")
+            raise UserError(
+                "bad_game", f"controls has the key {key!r:.40}", f"use {', '.join(KEYS)}"
+            )
         for name, value in values.items():
             if name not in columns or not columns[name].accepts(value):
                 raise UserError(
-                    "tbd", f"in controls, {key} must give actions values within their ranges"
+                    "bad_game", f"in controls, {key} must give actions values within their ranges"
                 )
 
 
@@ -221,3 +230,62 @@ def _words(
 
 def _amount(score: float) -> str:
     return counted(round(score, 2), "point")
+
+
+def describe_types(game: Game) -> str:
+    types = {"Sensors": game.sensor_type, "Action": game.action_type, "Rules": game.rules_type}
+    return json.dumps(
+        {
+            "name": game.name,
+            "aliases": {each.__name__: role for role, each in types.items()},
+            "defaults": game.rules({}),
+            "columns": {
+                role: {name: _without_words(column) for name, column in columns_of(each).items()}
+                for role, each in types.items()
+            },
+        }
+    )
+
+
+def _without_words(column: Column) -> dict[str, Any]:
+    return Column("", column.unit, column.low, column.high, column.kind)._asdict()
+
+
+@cache
+def names_from(description: str, game_attribute: str) -> dict[str, Any]:
+    """The globals of the module that stands in for the plug-in's."""
+    given = json.loads(description)
+    types = {
+        role: named_tuple(role, {name: Column(**fields) for name, fields in columns.items()})
+        for role, columns in given["columns"].items()
+    }
+    _set_defaults(types["Action"], [0] * len(types["Action"]._fields))
+    _set_defaults(types["Rules"], given["defaults"])
+    refusal = (
+        f"this league gives its bots only the types Sensors, Action and Rules of {given['name']}"
+    )
+
+    def refuse(*_: object) -> NoReturn:
+        raise ImportError(f"{refusal}, so the game cannot be played here")
+
+    game = make_game(
+        name=given["name"], aim="", rules=types["Rules"], sensors=types["Sensors"],
+        actions=types["Action"], house_bots={"hidden": refuse}, batch=refuse,
+    )  # fmt: skip
+    types["Sensors"] = game.sensor_type
+    aliases = {name: types[role] for name, role in given["aliases"].items()}
+    return types | aliases | {game_attribute: game, "__getattr__": _refusing(refusal)}
+
+
+def _set_defaults(row_type: Any, values: list[float]) -> None:
+    row_type.__new__.__defaults__ = tuple(values)
+    row_type._field_defaults = dict(zip(row_type._fields, values, strict=True))
+
+
+def _refusing(refusal: str) -> Callable[[str], NoReturn]:
+    def missing(name: str) -> NoReturn:
+        if name.startswith("__"):  # Python itself asks for these, and can do without
+            raise AttributeError(name)
+        raise ImportError(f"{refusal}, and not {name}; write what you need in your own files")
+
+    return missing

@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from simplerace_bots.evolution import against, best_first, repeated_to
 from simplerace_bots.method import Measure, Method, Stage
-from simplerace_bots.neurons import neuron
-from simplerace_bots.policy import Array, Policy
+from simplerace_bots.policy import Array, Policy, neuron
 from simplerace_games.circuit import GAME, Action, Rules, Sensors
 from simplerace_games.circuit.house import gear_for
 from simplerace_games.circuit.rows import TRACK
@@ -54,7 +53,7 @@ _distance = against(POLICY, None, 1, MINUTE)
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """A child crosses its parent with a third plus the difference of two more."""
+    """Cross each parent with a third plus the difference of two more, and keep the better."""
     rows = repeated_to(rows, POPULATION)
     others = [random.choice(POPULATION - 1, 3, replace=False) for _ in rows]
     main, one, other = rows[

@@ -6,8 +6,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
 from simplerace_bots.policy import Array, Policy
 from simplerace_bots.race import timing
-from simplerace_bots.race.driving import is_new_waypoint, pixels, stop_at, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.driving import is_new_waypoint, pixels, race_method, stop_at, waypoints
 from simplerace_bots.race.networks import action_of
 from simplerace_bots.race.timing import REACH, SCRATCH, quickest, steps_to
 from simplerace_games.jit import jitable
@@ -49,7 +48,7 @@ def critic(s: Sensors, weights: Array, memory: Array, rules: Rules) -> Action:
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """Control passes from the reference controller to the critic."""
+    """Train for a generation, as control passes from the reference controller to the critic."""
     rows, guided = rows.copy(), min(1, 2 - 2 * generation / APPRENTICESHIP)
     for _ in range(5):
         timing.learn(rows[0], REACH, random, 0.004 / (1 + generation / 15), guided)

@@ -8,10 +8,8 @@ from numpy.random import Generator
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, competition_fitness, noise, repeated_to
 from simplerace_bots.method import Stage
-from simplerace_bots.neurons import neuron
-from simplerace_bots.policy import Array, Policy
-from simplerace_bots.race.driving import chosen, pixels, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.policy import Array, Policy, neuron
+from simplerace_bots.race.driving import chosen, pixels, race_method, waypoints
 from simplerace_bots.race.networks import direct
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
@@ -61,7 +59,7 @@ POLICY = Policy(GAME, ctrnn, 3 * WEIGHTS, 3 * VALUES)
 
 
 def _cosyne(rows: Array, random: Generator, generation: int) -> Array:
-    """Below the best quarter, each weight is permuted among mutants of it. Nothing is crossed."""
+    """Breed a generation, in which each weight below the best quarter is permuted."""
     best = repeated_to(rows, KEPT)
     mutants = noise(0.3, 0.3)(random, repeated_to(best, POPULATION - KEPT))
     permuted = numpy.where(

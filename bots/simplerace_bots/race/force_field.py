@@ -9,8 +9,7 @@ from simplerace import Action, Rules, Sensors
 from simplerace_bots.evolution import best_first, noise, repeated_to
 from simplerace_bots.method import Stage, new_seed
 from simplerace_bots.policy import Array, Policy, mean_scores
-from simplerace_bots.race.driving import chosen, pixels, toward, waypoints
-from simplerace_bots.race.methods import race_method
+from simplerace_bots.race.driving import chosen, pixels, race_method, toward, waypoints
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import Car, Point
@@ -38,7 +37,7 @@ def _field(weights: Array, at: int, car: Car, charge: Point) -> Point:
 
 @jitable
 def _seconds(car: Car, point: Point) -> float:
-    """By the part of its velocity that points there."""
+    """Estimate the time to a point, by the part of the velocity that points there."""
     closing = (car.vx * (point.x - car.x) + car.vy * (point.y - car.y)) / (pixels(car, point) + 1)
     return pixels(car, point) / max(closing, 0.01)
 
@@ -70,7 +69,7 @@ POLICY = Policy(GAME, force_field, len(FIRST))
 
 
 def _improve(rows: Array, random: Generator, generation: int) -> Array:
-    """Races against `sensible` and against another of the population; none alone."""
+    """Breed a generation by races against `sensible` and another of the population."""
     parents = repeated_to(rows, 2 * ELITE)
     children = noise(SPREAD)(random, repeated_to(parents, POPULATION - ELITE))
     everyone, seed = numpy.concatenate([parents[:ELITE], children]), new_seed(random)

@@ -3,8 +3,7 @@
 from math import pi
 
 from simplerace import Action, Rules, Sensors
-from simplerace_bots.neurons import elman, layer, neuron
-from simplerace_bots.policy import Array, Policy
+from simplerace_bots.policy import Array, Policy, elman, layer, neuron
 from simplerace_games.jit import jitable
 from simplerace_games.simplerace import GAME
 
@@ -44,7 +43,7 @@ def _outputs(weights: Array, first: int, memory: Array, at: int, count: int) -> 
 
 @jitable
 def most_valued(weights: Array, first: int, memory: Array, at: int, count: int) -> Action:
-    """Each action has a neuron, which reads so many values from `at`."""
+    """Choose the action whose neuron, reading so many values from `at`, is highest."""
     best, highest = 0, 0.0
     for command in range(ACTIONS):
         value = neuron(weights, first + command * count, memory, at, count)

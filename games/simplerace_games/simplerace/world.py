@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 from simplerace_games.game import wrap
 from simplerace_games.jit import jitable
-from simplerace_games.simplerace.car import Car, Pair, length, move_facing, signed_speed
-from simplerace_games.simplerace.collision import bounce, contact
+from simplerace_games.simplerace.car import (
+    Car,
+    Pair,
+    bounce,
+    contact,
+    length,
+    move_facing,
+    signed_speed,
+)
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 
 DISTANCE_UNIT = 565.0
@@ -114,7 +121,7 @@ def bearing(car: Car, x: float, y: float, has_angle: bool = True) -> tuple[float
 
 @jitable
 def sense(world: World, has_angles: bool = True) -> Sensors:
-    """The three angles take half of a step's time. Without them, they are 0."""
+    """Compute a car's sensors. The three angles take half of a step, and are 0 if left out."""
     own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
     speed = car.vx * own.ahead[0] + car.vy * own.ahead[1]

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from simplerace_games.threads import cores
 from simplerace_league import commands, queries
 from simplerace_league.contest import schedule
 from simplerace_league.contest.entries import why_excluded

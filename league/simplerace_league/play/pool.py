@@ -14,7 +14,6 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
-from simplerace_games.threads import cores
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import Job
 from simplerace_league.records import JobResult

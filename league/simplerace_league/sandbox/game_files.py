@@ -7,14 +7,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from simplerace_games import find_game
+from simplerace_games.plugins import describe_types
 from simplerace_games.registry import GROUP, entry_points, is_ours, package_of
-from simplerace_games.types_only import describe_types
 
 FOLDER = "/tmp/sdk"  # on the bot's PYTHONPATH; the launcher writes it
 
 _STUB = """\
 from pathlib import Path as _Path
-from simplerace_games.types_only import names_from as _names_from
+from simplerace_games.plugins import names_from as _names_from
 globals().update(_names_from(_Path("{folder}/types.json").read_text(), {attribute!r}))
 """
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
 
-from simplerace import SimpleraceError
 from simplerace._bots import LaneBots, kind_of
+from simplerace._connection import SimpleraceError
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_LANES, Fault
@@ -46,7 +46,7 @@ def score(
     bot: Any, arrays: bool, game_name: str, request: dict[str, Any], lanes: int
 ) -> dict[str, Any]:
     if not 1 <= lanes <= MAX_LANES:
-        raise UserError("tbd", f"lanes was {lanes}", f"use 1 to {MAX_LANES}")
+        raise UserError("bad_option", f"lanes was {lanes}", f"use 1 to {MAX_LANES}")
     game = find_game(game_name)
     planned = plan(game, Play.parse(request), ["bot"])
     match = replace(planned.match, max_lanes=lanes)
@@ -62,14 +62,12 @@ def _player_of(bot: Any, arrays: bool, game: Game, match: Match) -> Player:
     if isinstance(bot, str) and bot in game.house_bots:
         return Player(bot, house=bot)
     if isinstance(bot, str | PathLike):
-        from simplerace_bots.playing import bot_of, find_weights
-
-        bot = bot_of(find_weights(bot, game))
+        bot = game.trained_bot(bot).as_bot()
     return LocalBot(kind_of(bot, arrays)(bot, to_wire(welcome(game))), match)
 
 
 def _finish(match: Coroutine[Any, Any, Result]) -> Result:
-    """Local players never wait, so this needs no event loop, and works inside a notebook's."""
+    """Run a match with no event loop, as local players never wait. It works in a notebook."""
     try:
         while True:
             match.send(None)
