@@ -15,6 +15,9 @@ from simplerace_cli import main, serve
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Game
+from simplerace_league.settings import Settings, declared
+from simplerace_league.settings.fields import Setting
+from simplerace_league.settings.file import heading_of
 from simplerace_protocol.messages import json_schema
 
 DOCS = Path(__file__).parent
@@ -90,10 +93,35 @@ TABLES: dict[str, Callable[[Game], str]] = {
 }
 
 
+def setting_row(setting: Setting, is_top_level: bool) -> list[str]:
+    key = heading_of(setting) if is_top_level else None
+    default = setting.usually
+    if not default and setting.default not in (None, "", [], {}):
+        default = f"`{json.dumps(setting.default)}`"
+    allowed = ", ".join(f'`"{each}"`' for each in setting.choices) or setting.limits
+    meaning = f"{setting.label}. {setting.help}" if setting.kind == "flag" else setting.help
+    if setting.see:
+        meaning += f" See {setting.see}."
+    if not setting.group:
+        meaning += " *Only in the file.*"
+    return [f"`{key or setting.key}`", default, allowed, meaning]
+
+
+def settings(path: str) -> str:
+    """Describe a table of league.toml, such as `milestones.goals`, or with `all` its top level."""
+    found = declared(Settings)
+    if path != "all":
+        for key in path.split("."):
+            found = found[key].inner
+    rows = [setting_row(each, is_top_level=path == "all") for each in found.values()]
+    return table(["Key", "Default", "Allowed", "Meaning"], rows)
+
+
 def with_tables(page: str) -> str:
     def fill(marked: re.Match[str]) -> str:
-        opening, game, kind, closing = marked.groups()
-        return f"{opening}\n{TABLES[kind](find_game(game))}\n{closing}"
+        opening, subject, kind, closing = marked.groups()
+        rows = settings(subject) if kind == "settings" else TABLES[kind](find_game(subject))
+        return f"{opening}\n{rows}\n{closing}"
 
     return MARKED.sub(fill, page)
 

@@ -306,7 +306,7 @@ def test_late_days_end_when_the_penalty_takes_all(rules, days):
         (milestone("A", 1, '{score = 1, beats = "gp", points = 1}'), "score and beats"),
         (milestone("A", 1, "{scor = 1, points = 1}"), "milestone 'A'.*did you mean score"),
         (milestone("A", 1, "{between = [9, 2], points = 1}"), "the higher one"),
-        (milestone("A", 1, "{ladder_place = 3, points = 1}"), "on = true"),
+        (milestone("A", 1, "{ladder_place = 3, points = 1}"), "the ladder is off"),
         (milestone("A", 1, "{score = 1, points = 1}", "rules = {laps = 2}"), "no rule 'laps'"),
         (milestone("A", 1, "{score = 1, points = 1}", "step_ms = 2"), "above the first"),
         (milestone("A", 1, "{score = 1, points = 1}") * 2, "the same name"),

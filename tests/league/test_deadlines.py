@@ -9,7 +9,7 @@ import pytest
 from simplerace_league import commands, queries
 from simplerace_league.contest.teachers_files import write_gradebook
 from simplerace_league.settings import Settings, parse_settings
-from simplerace_league.settings.zones import machine_zone
+from simplerace_league.settings.deadlines import machine_zone
 from simplerace_protocol.errors import UserError
 from tests.support import simplerace
 

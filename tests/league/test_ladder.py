@@ -350,8 +350,8 @@ async def test_the_ladders_finalists_are_not_those_of_the_scores(played):
     ("text", "cause"),
     [
         ('game = "rover"\n[ladder]\non = true', "rover has only one seat"),
-        ("[ladder]\ntrials = 5", "ladder.trials is odd"),
-        ('finalists_from = "ladder"', "write on = true"),
+        ("[ladder]\ntrials = 5", "ladder.trials: the number is odd"),
+        ('finalists_from = "ladder"', "finalists_from: the ladder is off"),
         ("matches = 5", "put it under a line .ladder."),
     ],
 )
@@ -366,4 +366,4 @@ def test_the_command_says_when_there_is_no_ladder_or_no_such_bot(season):
 
     assert "write on = true under [ladder]" in error()
     write_settings(season.folder, ladder={"on": True, "bots": ["champon"]})
-    assert "'champon' under [ladder] is no built-in bot" in error()
+    assert "ladder.bots: 'champon' is no built-in bot" in error()

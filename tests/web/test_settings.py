@@ -7,8 +7,8 @@ import pytest
 
 from simplerace_league import commands, queries
 from simplerace_league.settings import Settings, commented
-from simplerace_protocol.errors import UserError
 from tests.league.harness import NOON, Season
+from tests.support import refused
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
 
@@ -123,36 +123,78 @@ def test_sending_back_what_was_read_changes_nothing(league):
 
 
 @pytest.mark.parametrize(
-    ("changes", "says"),
+    ("changes", "code", "field"),
     [
-        *(({key: "x"}, "only in league.toml") for key in ("sandbox", "python", "cluster", "entry")),
-        ({"workers": 9}, "only in league.toml"),
-        ({"Sandbox": "none"}, "no key"),
-        ({"toolchains": ["/opt"]}, "only in league.toml"),
-        ({"limits": {"python": "x"}}, "no key"),
-        ({"rules": {"steps = 1\npython": 1}}, "no key"),
-        ({"name": 'x"\npython = "y'}, "not printable"),
-        ({"name": "\ud800"}, "not printable"),
-        ({"name": {"a": 1}}, "should be a text"),
-        ({"ladder": None}, "should be a map"),
-        ({"rules": {"map": "other.json"}}, "map's file"),
-        ({"finals_rules": {"map": "speedway"}}, "map's file"),
-        ({"finals_rules": {"map": None}}, "map's file"),
-        ({"game": "hockey"}, "map's file"),
-        ({"milestones": {"A": WEEK | {"rules": {"map": "own.json"}}}}, "map's file"),
-        ({"milestones": {"A": {"goals": GOALS}}}, "due is missing"),
-        ({"trials": 0}, "trials was 0"),
-        ({"step_ms": float("nan")}, "step_ms"),
-        ({"updates_close": "soon"}, "no date"),
-        ({"name": "x" * 70_000}, "over 65536 bytes"),
+        *(({key: "x"}, "only_in_file", key) for key in ("sandbox", "python", "cluster", "entry")),
+        ({"workers": 9}, "only_in_file", "workers"),
+        ({"show_game_source": True}, "only_in_file", "show_game_source"),
+        ({"Sandbox": "none"}, "unknown_key", "Sandbox"),
+        ({"toolchains": ["/opt"]}, "only_in_file", "toolchains"),
+        ({"limits": {"python": "x"}}, "unknown_key", "limits.python"),
+        ({"rules": {"steps = 1\npython": 1}}, "unknown_key", "rules.steps = 1\npython"),
+        ({"name": 'x"\npython = "y'}, "bad_value", "name"),
+        ({"name": "\ud800"}, "bad_value", "name"),
+        ({"name": {"a": 1}}, "bad_value", "name"),
+        ({"ladder": None}, "bad_value", "ladder"),
+        ({"rules": {"map": "other.json"}}, "only_in_file", "rules.map"),
+        ({"finals_rules": {"map": "speedway"}}, "only_in_file", "finals_rules.map"),
+        ({"finals_rules": {"map": None}}, "only_in_file", "finals_rules.map"),
+        ({"game": "hockey"}, "only_in_file", "finals_rules.map"),
+        (
+            {"milestones": {"A": WEEK | {"rules": {"map": "own.json"}}}},
+            "only_in_file",
+            "milestones.A.rules.map",
+        ),
+        ({"milestones": {"A": {"goals": GOALS}}}, "missing_key", "milestones.A.due"),
+        ({"trials": 0}, "bad_value", "trials"),
+        ({"step_ms": float("nan")}, "bad_value", "step_ms"),
+        ({"updates_close": "soon"}, "bad_time", "updates_close"),
+        ({"name": "x" * 70_000}, "file_too_large", None),
     ],
 )
-def test_a_refused_edit_leaves_the_file_and_the_history(league, monkeypatch, changes, says):
-    monkeypatch.setattr("simplerace_league.settings.reading.read_map", lambda *_: "speedway")
+def test_a_refused_edit_leaves_the_file_and_the_history(league, monkeypatch, changes, code, field):
+    monkeypatch.setattr("simplerace_league.settings.file.read_map", lambda *_: "speedway")
     write(league, text := 'game = "circuit"\n[finals_rules]\nmap = "own.json"\n')
-    with pytest.raises(UserError, match=says):
+    with refused(code) as caught:
         edit(league, confirm=True, **changes)
+    assert next(iter(caught.value.fields), None) == field
     assert text_of(league) == text and not league.do(queries.history)
+
+
+def test_one_refusal_names_every_mistake_by_the_keys_that_were_sent(league):
+    write(league, BY_HAND)
+    goals = [{"between": [9, 1], "points": 1}, {"score": 1, "points": -6}]
+    with refused("only_in_file") as caught:
+        edit(
+            league,
+            workers=2,
+            registration="code",
+            late={"grace_days": -1},
+            ladder={"trials": 5},
+            rules={"mass": 1, "drag": "x"},
+            milestones={"One": None, "Two": {"name": "2", "goals": goals}, "v1.0": {"due": "soon"}},
+        )
+    assert caught.value.fields.keys() == {
+        *("workers", "registration_code", "late.grace_days", "ladder.trials"),
+        *("rules.mass", "rules.drag", "milestones.v1.0.due", "milestones.v1.0.goals"),
+        *("milestones.Two.goals.0.between", "milestones.Two.goals.1.points"),
+    }
+
+
+def test_an_added_key_is_under_no_heading_that_is_turned_off(league):
+    write(league, commented(Settings.parse({"timezone": "UTC", "ladder": {"on": True}})))
+    edit(league, updates_close="2099-01-01", ladder={"matches": 3}, rules={"steps": 30})
+    write(league, text_of(league).replace("# [limits]", "[limits]").replace("# [late]", "[late]"))
+    settings = league.settings
+    assert (settings.updates_close.year, settings.ladder.matches) == (2099, 3)
+
+
+def test_each_removed_key_stays_as_a_comment(league):
+    lines = ["late.max_days = 3  # a", "sparring = true  # b", "late.grace_days = 1  # c"]
+    write(league, "\n".join(lines))
+    edit(league, sparring=None, late={"max_days": None, "grace_days": None, "penalty_percent": 5})
+    assert all(f"# {line}\n" in text_of(league) for line in lines)
+    assert dict(league.settings.late) == {"grace_days": 0, "penalty_percent": 5, "max_days": 7}
 
 
 def test_the_trials_and_the_cap_follow_the_game_until_there_is_an_entry(league):
@@ -162,7 +204,7 @@ def test_the_trials_and_the_cap_follow_the_game_until_there_is_an_entry(league):
     edit(league, game="rover", confirm=True)
     assert league.settings.run_settings == Settings.parse({"game": "rover"}).run_settings
     league.enter("Red", next(iter(league.game.house_bots)))
-    with pytest.raises(UserError, match="once there are entries"):
+    with refused("game_is_fixed"):
         edit(league, game="hockey", confirm=True)
 
 
@@ -229,3 +271,38 @@ async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, b
     two, three = league.settings.milestones
     assert (league.settings.name, league.settings.rules) == ("Mine", {"steps": 25})
     assert (two.goals[0].points, three.name, three.goals[0].between) == (4, "Three", [1, 9])
+
+
+@pytest.mark.slow
+async def test_the_form_shows_every_mistake_beside_its_field(league, browser):
+    write(league, BY_HAND)
+    token = league.do(commands.add_staff, "Teacher", "organiser")
+    async with open_site(league) as (http, _, _):
+        page = await browser.new_page()
+        await page.goto(f"{(await http.get('/team')).url}#token={token}")
+        await page.wait_for_url("**/staff")
+        await page.goto(f"{page.url}/settings")
+        await page.get_by_label("Who may make a team").select_option("code")
+        await page.get_by_label("Points", exact=True).last.fill("-6")
+        await page.get_by_label("Free late days").fill("1,5")
+        await page.get_by_text("Rules of the game").click()
+        await page.locator("#rules").get_by_label("mass").fill("1")
+        await page.get_by_text("Rules of the game").click()
+        await page.get_by_role("button", name="Add a milestone").click()
+        await page.get_by_role("button", name="Save the settings").click()
+        await page.get_by_text("Correct 8 mistakes").wait_for()
+        await page.locator("[name=registration_code]:focus").wait_for()
+        beside = page.locator(".field:has([aria-invalid]) .mistake:visible")
+        assert await beside.all_text_contents() == [
+            "Signing up needs a code; give one for teams to type.",
+            "Use a number above 0.",
+            *["Give it a value."] * 2,
+            *["Use a number."] * 2,
+            "Use a whole number.",
+            "Use a number from 5 to 100.",
+        ]
+        assert text_of(league) == BY_HAND
+        await page.get_by_role("button", name="Remove the milestone").last.click()
+        await page.get_by_role("button", name="Save the settings").click()
+        await page.get_by_text("Correct 4 mistakes").wait_for()
+        assert await beside.count() == 4

@@ -120,6 +120,7 @@ def league_heading(service: Service | None) -> Heading | None:
 def errors(service: Service | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+        details: dict[str, object] = {}
         try:
             _check_origin(request)
             return await handler(request)
@@ -138,13 +139,15 @@ def errors(service: Service | None) -> Middleware:
             status, message = 503, "the server cannot store or read that now; tell the organiser"
         except (UserError, Refusal) as error:
             status, message = status_of(error), for_pages(str(error))
+            if isinstance(error, UserError):
+                details = {"code": error.code, "fields": error.fields}
         except web.HTTPException:
             raise
         except Exception:
             log.exception("A request failed")
             status, message = 500, "the server has a bug; ask the organiser to look in its log"
         if request.path.startswith(("/api/", url("/api/"))):
-            return web.json_response({"error": message}, status=status)
+            return web.json_response({"error": message} | details, status=status)
         return html(
             render("error", league=league_heading(service), status=status, message=message), status
         )

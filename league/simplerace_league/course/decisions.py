@@ -17,7 +17,7 @@ from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.people.students import Student
 from simplerace_league.people.teams import team_of_caller
 from simplerace_league.records import Decision, Entry, Team
-from simplerace_league.settings.course import MAX_POINTS
+from simplerace_league.settings.model import MAX_POINTS
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
 from simplerace_protocol.errors import UserError

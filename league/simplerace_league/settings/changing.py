@@ -1,23 +1,42 @@
-"""Editing league.toml."""
+"""Changing league.toml from the staff pages and the API.
 
+Changes are a map like the one shown. A missing key stays as it is, and None restores its default.
+"""
+
+import hashlib
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
+from simplerace_games import find_game
+from simplerace_games.columns import columns_of
+from simplerace_games.game import Game
 from simplerace_league.access import query
 from simplerace_league.operations import record
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Status
-from simplerace_league.settings import FILE, Settings, read_keys
-from simplerace_league.settings.editing import Keys, checked_changes, editable, revision_of
+from simplerace_league.settings.fields import Setting, declared
 from simplerace_league.settings.migration import upgraded
-from simplerace_league.settings.rewriting import rewritten
+from simplerace_league.settings.model import Settings, defaults_of_game
+from simplerace_league.settings.text import FILE, Keys, merged, read_keys, rewritten
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
 from simplerace_league.times import show_time
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.text import is_printable
+from simplerace_protocol.validation import mistake_at, together, unknown_key
 
 MAX_HISTORY_CHARACTERS = 4000
+MAX_ITEMS = 100  # of a list or a map
+
+
+class EditableSettings(NamedTuple):
+    revision: str
+    written: Keys  # only what the file says
+    settings: Settings  # with the defaults
+    bots: list[str]
+    has_entries: bool
 
 
 class NewerEdit(UserError):
@@ -29,22 +48,39 @@ class Edit(NamedTuple):
     unconfirmed: list[str]  # what it would do; if there is any, nothing was saved
 
 
+@query("organiser")
+def editable_settings(league: League, caller: Caller) -> EditableSettings:
+    data = (league.folder / FILE).read_bytes()
+    settings, bots = league.check_settings(data)
+    written = _editable(read_keys(upgraded(data)))
+    return EditableSettings(
+        _revision_of(data), written, settings, bots, "game" in league.metadata()
+    )
+
+
 def edit_settings(
     league: League, caller: Caller, revision: str, changes: Keys, *, confirm: bool = False
 ) -> Edit:
+    """Save the changes, unless they need a confirmation. A refusal's `fields` are their keys."""
     caller.require("organiser")
     with league.db.writing():
         old_text = upgraded(_read_unchanged(league, revision))
         old, _ = league.check_settings(old_text)
-        shown = editable(read_keys(old_text))
-        if "game" in league.metadata() and changes.get("game", old.game) != old.game:
-            raise UserError(
-                "tbd", "the game cannot change once there are entries", "make a new league"
-            )
-        if not (changes := checked_changes(changes, shown, old)):
-            return Edit(revision, [])
+        shown = _editable(read_keys(old_text))
+        game = changes.get("game", old.game)
+        if game != old.game:
+            changes = merged(_changes_for_game(league, game, shown), _differing(changes, shown))
+        sifter = _Sifter(find_game(old.game), find_game(game))
+        changes = sifter.table("", _differing(changes, shown), shown, declared(Settings))
         new_text = rewritten(old_text, changes)
-        new, _ = league.check_settings(new_text)
+        try:
+            new, _ = league.check_settings(new_text)
+        except UserError as error:
+            sifter.mistakes.append(_with_milestones_named(error, shown, changes))
+        if sifter.mistakes:
+            raise together(sifter.mistakes)
+        if not changes:
+            return Edit(revision, [])
         if not confirm and (will := list(_consequences(league, old, new))):
             return Edit(revision, will)
         what = "; ".join(_described(changes, shown))[:MAX_HISTORY_CHARACTERS]
@@ -54,27 +90,186 @@ def edit_settings(
             league.replace_settings(new_text)
         except OSError as error:
             raise UserError(
-                "tbd",
+                "cannot_write",
                 f"{FILE} cannot be replaced ({error.strerror}), so nothing has changed",
-                "the server needs room and the right to write in the league's folder",
+                "give the server room, and the right to write in the league's folder",
             ) from None
         league.reload_settings()
-    return Edit(revision_of(new_text), [])
+    return Edit(_revision_of(new_text), [])
+
+
+def _revision_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _read_unchanged(league: League, revision: str) -> bytes:
     text = (league.folder / FILE).read_bytes()
-    if revision_of(text) != revision:
+    if _revision_of(text) != revision:
         raise NewerEdit(
-            "tbd",
+            "newer_edit",
             "the settings have changed since you read them, so nothing was saved",
             "read them again, and send your changes with the new revision",
         )
     return text
 
 
+def _editable(keys: Keys) -> Keys:
+    """Keep the keys that the pages may change. Milestones become a map by their names."""
+    shown = {}
+    for key, setting in declared(Settings).items():
+        if setting.kind == "tables":
+            shown[key] = {each["name"]: each for each in keys.get(key, [])}
+        elif setting.kind == "table":
+            shown[key] = {k: v for k, v in keys.get(key, {}).items() if setting.inner[k].group}
+        elif setting.kind == "rules":
+            shown[key] = keys.get(key, {})
+        elif setting.group and key in keys:
+            shown[key] = keys[key]
+    return shown
+
+
+def _differing(changes: Keys, shown: Keys) -> Keys:
+    found = {}
+    for key, value in changes.items():
+        before = shown.get(key)
+        if isinstance(value, dict) and isinstance(before, dict):
+            if inner := _differing(value, before):
+                found[key] = inner
+        elif value != before or isinstance(value, bool) != isinstance(before, bool):
+            found[key] = value
+    return found
+
+
+def _changes_for_game(league: League, name: object, shown: Keys) -> Keys:
+    """Make the changes that follow from playing another game."""
+    try:
+        if "game" in league.metadata():
+            cause = "the game cannot change once there are entries"
+            raise UserError("game_is_fixed", cause, "make a new league")
+        game = find_game(str(name))
+    except UserError as error:
+        raise mistake_at("game", error) from None
+    ladder = dict.fromkeys(["trials", "bots"] if game.seats > 1 else ["trials", "bots", "on"])
+    return {
+        **{key: value for key, value in defaults_of_game(game.name).items() if key in shown},
+        **{table: dict.fromkeys(shown[table]) for table in ("rules", "finals_rules")},
+        "ladder": ladder,
+        "milestones": {
+            name: {"rules": dict.fromkeys(each["rules"])}
+            for name, each in shown["milestones"].items()
+            if "rules" in each
+        },
+    }
+
+
+class _Sifter:
+    """Keeps the changes that the pages may write, and notes a mistake for each other one.
+
+    It does not judge their meaning. Reading the new file does that.
+    """
+
+    def __init__(self, old_game: Game, game: Game) -> None:
+        self._old_game, self._game = old_game, game
+        self.mistakes: list[UserError] = []
+
+    def table(self, path: str, changes: object, before: Keys, known: dict[str, Setting]) -> Keys:
+        kept = {}
+        for key, value in _as_map(changes).items():
+            with self._noting(path + key):
+                if key not in known:
+                    raise unknown_key(key, [each for each in known if known[each].group])
+                if not known[key].group:
+                    raise _only_in_the_file("this setting")
+                kept[key] = self._value(f"{path}{key}.", value, before.get(key) or {}, known[key])
+        return kept
+
+    def _value(self, path: str, value: Any, before: Any, setting: Setting) -> Any:
+        if setting.kind == "table":
+            return self.table(path, value, before, setting.inner)
+        if setting.kind == "rules":
+            return self._rules(path, value, before)
+        if setting.key == "milestones":
+            return self._milestones(path, value, before, setting.inner)
+        if setting.kind == "tables" and isinstance(value, list) and len(value) <= MAX_ITEMS:
+            return [self.table(f"{path}{at}.", x, {}, setting.inner) for at, x in enumerate(value)]
+        return _writable(value)
+
+    def _milestones(self, path: str, value: Any, before: Keys, known: dict[str, Setting]) -> Keys:
+        kept: Keys = {}
+        for name, keys in _as_map(value).items():
+            with self._noting(path + name):
+                if keys is None:
+                    kept[name] = None
+                    continue
+                if name not in before:
+                    keys = {"name": name} | _as_map(keys)
+                if changes := self.table(f"{path}{name}.", keys, before.get(name, {}), known):
+                    kept[name] = changes
+        return kept
+
+    def _rules(self, path: str, changes: object, before: Keys) -> Keys:
+        known, kept = [*columns_of(self._game.rules_type), *before], {}
+        for key, value in _as_map(changes).items():
+            with self._noting(path + key):
+                if key not in known:
+                    raise unknown_key(key, known)
+                maps = (value, self._game), (before.get(key), self._old_game)
+                if key == "map" and any(_is_file(name, game) for name, game in maps):
+                    raise _only_in_the_file("a map's file")
+                kept[key] = _writable(value)
+        return kept
+
+    @contextmanager
+    def _noting(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.mistakes.append(mistake_at(key[:200], error))
+
+
+def _only_in_the_file(what: str) -> UserError:
+    return UserError(
+        "only_in_file", f"the pages cannot change {what}", f"edit {FILE} on the server"
+    )
+
+
+def _is_file(name: object, game: Game) -> bool:
+    return name is not None and name not in list(game.maps.names if game.maps else ())
+
+
+def _as_map(value: object) -> Keys:
+    if not isinstance(value, dict) or len(value) > MAX_ITEMS:
+        raise UserError("bad_value", "that is no map", f"send a map of up to {MAX_ITEMS} keys")
+    return value
+
+
+def _writable(value: object) -> object:
+    if value is None:
+        return None
+    for each in value if isinstance(value, list) and len(value) <= MAX_ITEMS else [value]:
+        if not isinstance(each, str | int | float):
+            remedy = f"send a text, a number, true, false or a list of up to {MAX_ITEMS} of those"
+            raise UserError("bad_value", "that cannot be a setting", remedy)
+        if isinstance(each, str) and not is_printable(each):
+            raise UserError("bad_value", "a character is not printable", "type it again")
+    return value
+
+
+def _with_milestones_named(error: UserError, shown: Keys, changes: Keys) -> UserError:
+    """Make the error's fields name each milestone as the changes do, and not by its place."""
+    names = [k for k, v in (shown["milestones"] | changes.get("milestones", {})).items() if v]
+    fields = {}
+    for key, message in error.fields.items():
+        match key.split("."):
+            case ["milestones", place, *rest]:
+                key = ".".join(["milestones", names[int(place)], *rest])
+        fields[key] = message
+    error.fields = fields
+    return error
+
+
 def _described(changes: Keys, before: Keys, within: str = "") -> Iterator[str]:
-    """Assistants read the history, so it holds no code and no rules of a milestone."""
+    """Describe the changes for the history. Assistants read it, so it leaves out secrets."""
     for key, value in changes.items():
         name, old = within + key, before.get(key)
         if within == "milestones." and value is None:
@@ -94,7 +289,7 @@ def _described(changes: Keys, before: Keys, within: str = "") -> Iterator[str]:
 
 
 def _consequences(league: League, old: Settings, new: Settings) -> Iterator[str]:
-    """What an organiser may not expect, and cannot simply take back."""
+    """Say what an organiser may not expect, and cannot simply take back."""
     before, after, now = league.status(old), league.status(new), league.now()
     if new.game != old.game:
         yield (
@@ -158,21 +353,3 @@ def _milestones_affected(league: League, before: Status, after: Status) -> Itera
         was_past = key in earlier and earlier[key].due < league.now()
         if each.seed is None and each.due < league.now() and not was_past:
             yield f"The date of {each.name} has passed, so it is played at once."
-
-
-class EditableSettings(NamedTuple):
-    revision: str
-    written: Keys  # only what the file says
-    settings: Settings  # with the defaults
-    bots: list[str]
-    has_entries: bool
-
-
-@query("organiser")
-def editable_settings(league: League, caller: Caller) -> EditableSettings:
-    data = (league.folder / FILE).read_bytes()
-    settings, bots = league.check_settings(data)
-    has_entries = "game" in league.metadata()
-    return EditableSettings(
-        revision_of(data), editable(read_keys(upgraded(data))), settings, bots, has_entries
-    )

@@ -1,242 +1,564 @@
-"""The keys of league.toml, with their defaults and limits."""
+"""Every key of league.toml. A new setting takes one field here."""
 
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.course.milestones import LateRules, Milestone
+from simplerace_league.course.milestones import Goal, GoalKind, LateRules, Milestone
 from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
-from simplerace_league.settings.course import LateSettings, MilestoneSettings
-from simplerace_league.settings.deadlines import parse_moment, to_timestamp
-from simplerace_league.settings.file import FORMAT
-from simplerace_league.settings.zones import find_zone, machine_zone
+from simplerace_league.settings.conflicts import conflicts
+from simplerace_league.settings.deadlines import find_zone, machine_zone, to_timestamp
+from simplerace_league.settings.fields import Deadline, Group, Reading, Table, setting
+from simplerace_league.settings.text import FORMAT
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
-from simplerace_protocol.validation import Integer, Strict
-from simplerace_server.play.practice import MAX_STEPS
+from simplerace_protocol.text import is_printable
+from simplerace_protocol.validation import Integer, mistake_at, together
 
-Trials = Annotated[Integer, Field(ge=1, le=MAX_TRIALS)]
-Milliseconds = Annotated[float, Field(ge=0, le=MAX_STEP_MS)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600)]
-
-
-class Limits(Strict):
-    memory_mb: Integer = Field(default=1024, ge=64, le=1024 * 1024)
-    processes: Integer = Field(default=64, ge=8, le=4096)
-    disk_mb: Integer = Field(default=512, ge=1, le=1024 * 1024)
-    build_seconds: Seconds = 120
-    start_seconds: Seconds = 30
+MAX_POINTS = 1_000_000
+MAX_PLACE = 1_000_000
+MAX_SECONDS = 7 * 24 * 3600
 
 
-class LadderSettings(Strict):
-    on: bool = False
-    trials: Trials | None = None  # for each match; by default a tenth of the game's standard
-    matches: Integer = Field(default=10, ge=1, le=1000)
-    bots: list[str] = Field(default_factory=list, max_length=50)
-    challenges: Integer = Field(default=5, ge=0, le=1000)
-    freeze: datetime | None = None
-
-
-def _read_in_the_zone(deadline: object, info: ValidationInfo) -> datetime:
-    # A zone that was refused is missing here, and its error is the one that is shown.
-    return parse_moment(deadline, ZoneInfo(info.data.get("timezone", "UTC")))
-
-
-def _check_steps(steps: int) -> None:
-    if steps > MAX_STEPS:
-        raise UserError(
-            "tbd",
-            f"trials × steps is {steps:,}",
-            f"lower one of them, so that it is at most {MAX_STEPS:,}",
-        )
-
-
-class Settings(Strict):
-    format: Integer = Field(default=FORMAT, ge=1, le=FORMAT)
-    name: str = Field(default="simplerace league", min_length=1, max_length=200)
-    game: str = DEFAULT_GAME
-    entry: Literal["hosted", "connected", "both"] = "hosted"
-    registration: Literal["closed", "code", "approval", "open"] = "closed"
-    registration_code: str = Field(default="", max_length=200)
-    max_teams: Integer = Field(default=500, ge=1, le=20_000)  # signing up stops there
-    trials: Trials = 500
-    provisional_trials: Trials = 50
-    step_ms: Annotated[Milliseconds, Field(ge=0.01)] = 1
-    reserve_ms: Milliseconds = 200
-    network_ms: Milliseconds = 50
-    finalists: Integer = Field(default=4, ge=0, le=64)
-    finalists_from: Literal["scores", "ladder"] = "scores"
-    finals_trials: Trials = 500
-    sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
-    sparring: bool = False
-    builtin_entries: bool = False
-    show_game_source: bool = False
-    workers: Integer = Field(default=0, ge=0, le=4096)
-    closing_seconds: Seconds = 600
-    grace_seconds: Seconds = 60
-    python: str | None = None
-    toolchains: list[Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]] = Field(
-        default_factory=list, max_length=20
+class Limits(Table):
+    memory_mb: Integer = setting(
+        "Memory, in MB",
+        "The private and shared memory in use, which is checked 20 times a second.",
+        Group.LIMITS,
+        default=1024,
+        ge=64,
+        le=1024 * 1024,
     )
-    cluster: str | None = Field(default=None, pattern="^(tcp|tls)://")
-    timezone: str = Field(default_factory=machine_zone)  # before the deadlines, which need it
-    entries_close: datetime | None = None
-    updates_close: datetime | None = None
-    limits: Limits = Field(default_factory=Limits)
-    ladder: LadderSettings = Field(default_factory=LadderSettings)
-    rules: dict[str, Any] = Field(default_factory=dict)
-    finals_rules: dict[str, Any] = Field(default_factory=dict)
-    late: LateSettings = Field(default_factory=LateSettings)
-    milestones: list[MilestoneSettings] = Field(default_factory=list, max_length=50)
+    processes: Integer = setting(
+        "Processes", "The number of processes and threads.", Group.LIMITS, default=64, ge=8, le=4096
+    )
+    disk_mb: Integer = setting(
+        "Disk, in MB",
+        "The size of the bot's folder and /tmp.",
+        Group.LIMITS,
+        default=512,
+        ge=1,
+        le=1024 * 1024,
+    )
+    build_seconds: float = setting(
+        "Seconds to build",
+        "The time for the bot's build command.",
+        Group.LIMITS,
+        default=120,
+        gt=0,
+        le=MAX_SECONDS,
+    )
+    start_seconds: float = setting(
+        "Seconds to start",
+        "The time from launch until the bot says hello.",
+        Group.LIMITS,
+        default=30,
+        gt=0,
+        le=MAX_SECONDS,
+    )
+
+
+class LadderSettings(Table):
+    on: bool = setting(
+        "Teams race each other all term, and get ratings",
+        "The game must have two seats.",
+        Group.LADDER,
+        default=False,
+        example=True,
+    )
+    trials: Integer | None = setting(
+        "Trials in a match",
+        "An even number, as half are played in each seat.",
+        Group.LADDER,
+        default=None,
+        ge=1,
+        le=MAX_TRIALS,
+        usually="a tenth of the game's standard trials",
+        example=50,
+    )
+    matches: Integer = setting(
+        "Matches for each version",
+        "The least number of matches that each version gets.",
+        Group.LADDER,
+        default=10,
+        ge=1,
+        le=1000,
+    )
+    bots: list[str] = setting(
+        "Built-in bots on it",
+        "Built-in bots that teams can compare themselves with. They get a rating but no rank.",
+        Group.LADDER,
+        default=[],
+        max_length=50,
+    )
+    challenges: Integer = setting(
+        "Challenges",
+        "How many challenges a team may make in 24 hours.",
+        Group.LADDER,
+        default=5,
+        ge=0,
+        le=1000,
+    )
+    freeze: Deadline | None = setting(
+        "Freeze",
+        "From this time until you publish, teams and the public see no change.",
+        Group.LADDER,
+        default=None,
+        example="2027-03-05",
+        see="[the freeze](ladder.md#the-freeze)",
+    )
+
+
+def _whole_percent(percent: float) -> float:
+    if 0 < percent < 1:
+        raise UserError(
+            "bad_value", f"{percent:g} is less than one percent", "write 10 for a tenth"
+        )
+    return percent
+
+
+class LateSettings(Table):
+    grace_days: Integer = setting(
+        "Free late days",
+        "The days that each student may be late for free, over the whole course.",
+        Group.LATE,
+        default=0,
+        ge=0,
+        le=365,
+        example=2,
+    )
+    penalty_percent: Annotated[float, AfterValidator(_whole_percent)] = setting(
+        "Penalty in percent",
+        "The share of the earned points that each further day takes away.",
+        Group.LATE,
+        default=100,
+        ge=0,
+        le=100,
+        example=10,
+    )
+    max_days: Integer = setting(
+        "Most days late",
+        "The most days that a version can be late for one milestone, including the free ones.",
+        Group.LATE,
+        default=7,
+        ge=0,
+        le=60,
+    )
+
+
+class GoalSettings(Table):
+    points: float = setting(
+        "Points", "What the goal is worth.", Group.MILESTONES, gt=0, le=MAX_POINTS
+    )
+    score: float | None = setting(
+        "Reaches a score",
+        "The version reaches this score. Where lower scores win, it scores at most this.",
+        Group.MILESTONES,
+        default=None,
+    )
+    between: list[float] | None = setting(
+        "Scores in a range",
+        "Of two scores, the first earns nothing and the second all. Points rise evenly between.",
+        Group.MILESTONES,
+        default=None,
+        min_length=2,
+        max_length=2,
+    )
+    above: str | None = setting(
+        "Scores better than a bot",
+        "The version scores better than this bot does on the same trials.",
+        Group.MILESTONES,
+        default=None,
+        min_length=1,
+        max_length=200,
+    )
+    beats: str | None = setting(
+        "Beats a bot in a race",
+        "The version has the better total against this bot, with half of the trials in each seat.",
+        Group.MILESTONES,
+        default=None,
+        min_length=1,
+        max_length=200,
+    )
+    finals_place: Integer | None = setting(
+        "Reaches a place in the finals",
+        "The version has this place in the finals, or a better one.",
+        Group.MILESTONES,
+        default=None,
+        ge=1,
+        le=MAX_PLACE,
+    )
+    ladder_place: Integer | None = setting(
+        "Reaches a place on the ladder",
+        "The version has this place on the ladder when the league ends, or a better one.",
+        Group.MILESTONES,
+        default=None,
+        ge=1,
+        le=MAX_PLACE,
+    )
+
+    @property
+    def kinds(self) -> list[GoalKind]:
+        """What it asks for. A valid goal has one."""
+        return [kind for kind in get_args(GoalKind) if kind in self.model_fields_set]
+
+    @property
+    def goal(self) -> Goal:
+        (kind,) = self.kinds
+        value = getattr(self, kind)
+        if isinstance(value, str):
+            return Goal(kind, self.points, rival=value.strip())
+        return Goal(kind, self.points, tuple(value) if isinstance(value, list) else (value,))
+
+
+def _milestone_name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not (0 < len(name) <= 64 and is_printable(name)):
+        raise UserError("bad_name", "that is no name", "use 1 to 64 printable characters")
+    return name
+
+
+class MilestoneSettings(Table):
+    name: Annotated[str, AfterValidator(_milestone_name)] = setting(
+        "Name of the milestone",
+        "The title of its column in the gradebook.",
+        Group.MILESTONES,
+        example="Week 4",
+    )
+    due: Deadline = setting(
+        "Due",
+        "Each team's version is marked as it is then.",
+        Group.MILESTONES,
+        example="2027-02-12 17:00",
+        see="[deadlines](league.md#deadlines)",
+    )
+    goals: list[GoalSettings] = setting(
+        "Goals",
+        "The mark is the sum of their points. A goal may name a built-in bot or your benchmark.",
+        Group.MILESTONES,
+        min_length=1,
+        max_length=50,
+        example=[{"above": "Staff", "points": 5}],
+    )
+    trials: Integer | None = setting(
+        "Trials",
+        "The trials in each condition, and in a head-to-head race.",
+        Group.MILESTONES,
+        default=None,
+        ge=1,
+        le=MAX_TRIALS,
+        usually="the league's",
+        example=100,
+    )
+    rules: dict[str, Any] = setting(
+        "Its own rules",
+        "Changes to the game, on top of the league's own.",
+        Group.MILESTONES,
+        default={},
+        example={"steps": 500},
+        see="[the rules](rules.md#changing-the-rules)",
+    )
+    secret: bool = setting(
+        "Keep these rules secret",
+        "Teams learn them only when none can hand in, counting late days and extensions.",
+        Group.MILESTONES,
+        default=True,
+    )
+
+
+class Settings(Table):
+    format: Integer = setting(
+        "Format",
+        "The version of the file's format.",
+        default=FORMAT,
+        ge=1,
+        le=FORMAT,
+        usually="1, but `init` writes 2",
+        see="[stored formats](stability.md#stored-formats)",
+    )
+    name: str = setting(
+        "Name",
+        "The league's title.",
+        Group.LEAGUE,
+        default="simplerace league",
+        min_length=1,
+        max_length=200,
+    )
+    game: str = setting(
+        "Game",
+        "Each has its own rules, trials and time limit. It cannot change once there are entries.",
+        Group.LEAGUE,
+        default=DEFAULT_GAME,
+    )
+    timezone: Annotated[str, AfterValidator(find_zone)] = setting(
+        "Time zone",
+        "The zone of deadlines, pages and receipts, such as Europe/Berlin.",
+        Group.LEAGUE,
+        default_factory=machine_zone,
+        usually="the machine's, which `init` writes",
+    )
+    entries_close: Deadline | None = setting(
+        "Last date for new teams",
+        "After this time, a team that has handed in nothing can no longer enter.",
+        Group.LEAGUE,
+        default=None,
+        example="2027-03-01 17:00",
+        see="[deadlines](league.md#deadlines)",
+    )
+    updates_close: Deadline | None = setting(
+        "Last date for new versions",
+        "After this time, the league takes no new versions, and closes.",
+        Group.LEAGUE,
+        default=None,
+        example="2027-03-08",
+    )
+    entry: Literal["hosted", "connected", "both"] = setting(
+        "Entry",
+        "Whether teams upload their bots, run them themselves, or may do both.",
+        default="hosted",
+        choices={"hosted": "Teams upload", "connected": "Teams connect", "both": "Either"},
+    )
+    builtin_entries: bool = setting(
+        "A team may hand in a built-in bot",
+        "This also lets a team import one, or hand in weights from our learners.",
+        Group.LEAGUE,
+        default=False,
+        see="[built-in bots](sandbox.md#built-in-bots)",
+    )
+    sparring: bool = setting(
+        "A practice race may name a team's bot as its opponent",
+        "Only hosted bots can be named.",
+        Group.LEAGUE,
+        default=False,
+        see="[sparring](league.md#sparring)",
+    )
+    registration: Literal["closed", "code", "approval", "open"] = setting(
+        "Who may make a team",
+        "Whether teams can sign up by themselves.",
+        Group.SIGN_UP,
+        default="closed",
+        choices={
+            "closed": "Only staff",
+            "code": "Anyone with the code",
+            "approval": "Anyone, once staff approve",
+            "open": "Anyone",
+        },
+        see="[signing up](web.md#signing-up)",
+    )
+    registration_code: str = setting(
+        "The code",
+        "What a team must type, if signing up needs a code.",
+        Group.SIGN_UP,
+        default="",
+        max_length=200,
+    )
+    max_teams: Integer = setting(
+        "Most teams",
+        "Signing up stops at this many teams. An organiser can still add more.",
+        Group.SIGN_UP,
+        default=500,
+        ge=1,
+        le=20_000,
+    )
+    trials: Integer = setting(
+        "Trials in the closing run",
+        "The trials in each qualifying condition.",
+        Group.TRIALS,
+        default=500,
+        ge=1,
+        le=MAX_TRIALS,
+    )
+    provisional_trials: Integer = setting(
+        "Trials for a provisional score",
+        "The trials in each condition. No more are played than in the closing run.",
+        Group.TRIALS,
+        default=50,
+        ge=1,
+        le=MAX_TRIALS,
+    )
+    step_ms: float = setting(
+        "Time for a step, in ms",
+        "This is CPU time for a hosted bot, and wall time for a connected one.",
+        Group.TRIALS,
+        default=1,
+        ge=0.01,
+        le=MAX_STEP_MS,
+        see="[the cap](sandbox.md#the-cap)",
+    )
+    reserve_ms: float = setting(
+        "Reserve for a trial, in ms",
+        "Extra time in each trial, for the steps that take too long.",
+        Group.TRIALS,
+        default=200,
+        ge=0,
+        le=MAX_STEP_MS,
+    )
+    finalists: Integer = setting(
+        "Finalists",
+        "The number of teams in the finals. With 0 there are no finals.",
+        Group.TRIALS,
+        default=4,
+        ge=0,
+        le=64,
+    )
+    finalists_from: Literal["scores", "ladder"] = setting(
+        "Finalists come from",
+        "Whether the closing scores or the ladder choose the finalists.",
+        Group.TRIALS,
+        default="scores",
+        choices={"scores": "The closing scores", "ladder": "The ladder"},
+        see="[the ladder](ladder.md)",
+    )
+    finals_trials: Integer = setting(
+        "Trials in the finals",
+        "The trials of each heat, or of each pairing, which needs an even number.",
+        Group.TRIALS,
+        default=500,
+        ge=1,
+        le=MAX_TRIALS,
+    )
+    network_ms: float = setting(
+        "Allowance for the network, in ms",
+        "The extra time that a connected bot gets for each frame.",
+        Group.CONNECTED,
+        default=50,
+        ge=0,
+        le=MAX_STEP_MS,
+    )
+    closing_seconds: float = setting(
+        "Seconds to begin a closing run",
+        "After the close, a connected team has this long to begin its run.",
+        Group.CONNECTED,
+        default=600,
+        gt=0,
+        le=MAX_SECONDS,
+        see="[connected teams](league.md#connected-teams)",
+    )
+    grace_seconds: float = setting(
+        "Seconds for a finalist to connect",
+        "A connected finalist has this long to connect, or to reconnect.",
+        Group.CONNECTED,
+        default=60,
+        gt=0,
+        le=MAX_SECONDS,
+    )
+    sandbox: Literal["bubblewrap", "none"] = setting(
+        "Sandbox",
+        'With "none", uploaded code runs with all your rights.',
+        default="bubblewrap",
+        choices={"bubblewrap": "Bubblewrap", "none": "None"},
+    )
+    workers: Integer = setting(
+        "Workers",
+        "How many jobs are played at once. 0 means one for each core, or each thread of a cluster.",
+        default=0,
+        ge=0,
+        le=4096,
+    )
+    python: str | None = setting(
+        "Python",
+        "The interpreter that runs hosted bots. Install in it what students may import.",
+        default=None,
+        usually="the league's own",
+        example="/path/to/python",
+    )
+    toolchains: list[Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]] = setting(
+        "Toolchains",
+        "Folders of compilers outside /usr that hosted bots may use.",
+        default=[],
+        max_length=20,
+        example=["/usr/local/go"],
+        see="[languages](sandbox.md#languages)",
+    )
+    show_game_source: bool = setting(
+        "Show the game's source",
+        "Whether hosted bots may import all of a plug-in game, or only its types.",
+        default=False,
+        example=True,
+        see="[plug-in games](games.md#in-a-course)",
+    )
+    cluster: str | None = setting(
+        "Cluster",
+        "The address of a Dask scheduler that plays the jobs.",
+        default=None,
+        pattern="^(tcp|tls)://",
+        example="tcp://scheduler:8786",
+        see="[a cluster](hosting.md#a-cluster)",
+    )
+    limits: Limits = setting(
+        "Limits",
+        "The limits for each hosted bot.",
+        Group.LIMITS,
+        default_factory=Limits,
+        see="[limits](sandbox.md#limits)",
+    )
+    ladder: LadderSettings = setting(
+        "Ladder",
+        "Races between the teams during the term.",
+        Group.LADDER,
+        default_factory=LadderSettings,
+        see="[the ladder](ladder.md)",
+    )
+    late: LateSettings = setting(
+        "Late versions",
+        "What a version earns if it comes after a milestone is due.",
+        Group.LATE,
+        default_factory=LateSettings,
+        see="[late days](teaching.md#late-days)",
+    )
+    milestones: list[MilestoneSettings] = setting(
+        "Milestones",
+        "On each of these dates, every team's version is marked against the goals.",
+        Group.MILESTONES,
+        default=[],
+        max_length=50,
+        see="[milestones](teaching.md#milestones)",
+    )
+    rules: dict[str, Any] = setting(
+        "Rules",
+        "Changes to the game.",
+        Group.RULES,
+        default={},
+        see="[the rules](rules.md#changing-the-rules)",
+    )
+    finals_rules: dict[str, Any] = setting(
+        "Rules of the finals",
+        "Further changes for the finals, with the same keys.",
+        Group.FINALS_RULES,
+        default={},
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_by_game(cls, keys: Any) -> Any:
-        name = isinstance(keys, dict) and (keys.get("game") or DEFAULT_GAME)
-        if not isinstance(name, str):
+    def _with_the_games_defaults(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict) or not isinstance(keys.get("game") or "", str):
             return keys
-        game = find_game(name)
-        trials = game.standard_trials
-        usual = {
-            "trials": trials,
-            "provisional_trials": max(2, trials // 10),
-            "finals_trials": trials,
-            "step_ms": game.cap_ms,
-        }
+        try:
+            usual = defaults_of_game(keys.get("game") or DEFAULT_GAME)
+        except UserError as error:
+            raise mistake_at("game", error) from None
         return keys | {key: value for key, value in usual.items() if keys.get(key) is None}
 
-    @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, name: str) -> str:
-        return find_zone(name)
-
-    @field_validator("entries_close", "updates_close", mode="before")
-    @classmethod
-    def _in_the_zone(cls, value: object, info: ValidationInfo) -> datetime:
-        return _read_in_the_zone(value, info)
-
-    @field_validator("ladder", mode="before")
-    @classmethod
-    def _freeze_in_the_zone(cls, keys: Any, info: ValidationInfo) -> Any:
-        if not isinstance(keys, dict) or keys.get("freeze") is None:
-            return keys
-        return keys | {"freeze": _read_in_the_zone(keys["freeze"], info)}
-
-    @field_validator("milestones", mode="before")
-    @classmethod
-    def _each_in_the_zone(cls, tables: Any, info: ValidationInfo) -> list[MilestoneSettings]:
-        if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
-            raise UserError(
-                "tbd", "begin each milestone with a line [[milestones]], in double brackets"
-            )
-        milestones = []
-        for number, keys in enumerate(tables, 1):
-            try:
-                due = {"due": _read_in_the_zone(keys["due"], info)} if "due" in keys else {}
-                milestones.append(MilestoneSettings.parse(keys | due))
-            except UserError as error:
-                raise UserError(
-                    "tbd", f"in the milestone {keys.get('name', number)!r:.40}, {error}"
-                ) from None
-        return milestones
-
-    @model_validator(mode="after")
-    def _milestones_fit(self) -> Self:
-        if self.milestones and self.entry == "connected":
-            raise UserError(
-                "tbd", "milestones play code that was handed in", 'use entry = "hosted"'
-            )
-        names = [each.name.casefold() for each in self.milestones]
-        for each in self.milestones:
-            try:
-                if names.count(each.name.casefold()) > 1:
-                    raise UserError(
-                        "tbd",
-                        "another one has the same name",
-                        "give each milestone a name of its own",
-                    )
-                self._check_milestone(each)
-            except UserError as error:
-                raise UserError("tbd", f"in the milestone {each.name!r}, {error}") from None
-        return self
-
-    def _check_milestone(self, milestone: MilestoneSettings) -> None:
-        game = find_game(self.game)
-        trials = (milestone.trials or self.trials) * len(game.conditions)
-        _check_steps(game.rules(self.rules | milestone.rules).steps * trials)
-        for goal in milestone.goals:
-            if goal.beats and game.seats < 2:
-                raise UserError(
-                    "tbd", f"{game.name} has only one seat", "use above in place of beats"
-                )
-            if goal.ladder_place and not self.ladder.on:
-                raise UserError(
-                    "tbd", "a goal asks for a ladder_place", "write on = true under [ladder]"
-                )
-            if goal.finals_place and self.finalists < 2:
-                raise UserError(
-                    "tbd", "a goal asks for a finals_place", "set finalists to 2 or more"
-                )
-            none, full = goal.between or (0, 0)
-            if goal.between and (none == full or (full > none) != game.higher_wins):
-                raise UserError(
-                    "tbd",
-                    "between needs the score that earns nothing, and then the "
-                    f"{'higher' if game.higher_wins else 'lower'} one that earns all the points",
-                )
-
-    @model_validator(mode="after")
-    def _ladder_fits(self) -> Self:
-        game = find_game(self.game)
-        if self.ladder.on and game.seats < 2:
-            raise UserError(
-                "tbd", f"{game.name} has only one seat, so it has no ladder", "set on = false"
-            )
-        if self.ladder_trials % 2:
-            raise UserError(
-                "tbd", "ladder.trials is odd", "make it even, so that half are in each seat"
-            )
-        if self.finalists_from == "ladder" and not self.ladder.on:
-            raise UserError("tbd", 'finalists_from is "ladder"', "write on = true under [ladder]")
-        if self.finalists_from == "ladder" and self.entry != "hosted":
-            raise UserError(
-                "tbd", "connected teams are not on the ladder", 'use finalists_from = "scores"'
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _has_its_code(self) -> Self:
-        if self.registration == "code" and not self.registration_code.strip():
-            raise UserError(
-                "tbd", 'registration is "code"', "give a registration_code for teams to type"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        game = find_game(self.game)
-        heats = 1 if game.seats > 1 else self.finalists - 1
-        for table, changes, trials in (
-            ("rules", self.rules, self.trials * len(game.conditions)),
-            ("rules", self.rules, self.ladder_trials * self.ladder.on),
-            ("finals_rules", self.rules | self.finals_rules, self.finals_trials * heats),
-        ):
-            try:
-                steps = game.rules(changes).steps * trials
-            except UserError as error:
-                raise UserError("tbd", f"under [{table}], {error}") from None
-            _check_steps(steps)
-        if self.finals_trials % 2 and game.seats > 1:
-            raise UserError(
-                "tbd", "finals_trials is odd", "make it even, so that half are in each seat"
-            )
-        if self.entries_close and self.updates_close and self.updates_close < self.entries_close:
-            raise UserError("tbd", "updates_close is before entries_close", "make it the later one")
-        return self
+    def parse(cls, data: Any, context: object = None) -> Self:
+        """Validate each key, and the keys against each other. A refusal has every mistake."""
+        zone = ZoneInfo("UTC")
+        with suppress(UserError):  # the field reports a wrong zone
+            zone = ZoneInfo(find_zone(str(data.get("timezone") or machine_zone())))
+        try:
+            settings, mistakes = super().parse(data, Reading(zone)), []
+        except UserError as error:
+            if "game" in error.fields:  # nearly everything else depends on it
+                raise
+            settings, mistakes = super().parse(data, Reading(zone, is_lenient=True)), [error]
+        if mistakes := [*mistakes, *conflicts(settings)]:
+            raise together(mistakes)
+        return settings
 
     @property
     def zone(self) -> ZoneInfo:
@@ -258,7 +580,7 @@ class Settings(Strict):
 
     @cached_property
     def course(self) -> list[Milestone]:
-        """In the order of their dates."""
+        """The milestones, in the order of their dates."""
         milestones = (
             Milestone(
                 key=each.name.casefold(),
@@ -275,7 +597,7 @@ class Settings(Strict):
 
     @cached_property
     def milestone_settings(self) -> dict[str, RunSettings]:
-        """What each would be played under, if it fell due now."""
+        """What each milestone would be played under, if it fell due now."""
         game, closing = find_game(self.game), self.run_settings["closing"]
         return {
             each.name.casefold(): closing._replace(
@@ -286,7 +608,7 @@ class Settings(Strict):
         }
 
     def deadline(self, moment: datetime | None) -> float | None:
-        """The last timestamp that is on time."""
+        """Find the last timestamp that is on time."""
         return to_timestamp(moment) if moment else None
 
     @cached_property
@@ -301,8 +623,24 @@ class Settings(Strict):
             (finals, self.finals_trials * heats, self.rules | self.finals_rules),
             ("ladder", self.ladder_trials, self.rules),
         ]
-        cap = self.step_ms, self.reserve_ms, self.network_ms
         return {
-            kind: RunSettings(trials, game.rules(changes)._asdict(), *cap)
+            kind: RunSettings(
+                trials,
+                game.rules(changes)._asdict(),
+                self.step_ms,
+                self.reserve_ms,
+                self.network_ms,
+            )
             for kind, trials, changes in kinds
         }
+
+
+def defaults_of_game(name: str) -> dict[str, float]:
+    """Give the defaults that differ between games."""
+    game = find_game(name)
+    return {
+        "trials": game.standard_trials,
+        "provisional_trials": max(2, game.standard_trials // 10),
+        "finals_trials": game.standard_trials,
+        "step_ms": game.cap_ms,
+    }

@@ -168,7 +168,7 @@ class League:
                 (origin if "game" in metadata else origin._replace(rules_version=None)).find()
             except UserError as error:
                 raise UserError("tbd", f"this league cannot be opened: {error}") from None
-        new = parse_settings(text, self.folder)
+        new = parse_settings(text, self.folder, self._builtin_bots)
         played = metadata.get("game", new.game)
         if played != new.game:
             raise UserError(
@@ -178,12 +178,6 @@ class League:
             )
         known = [*find_game(new.game).house_bots, *new.ladder.bots]
         known = list(self._builtin_bots(new.game)) if self._builtin_bots else known
-        if unknown := [bot for bot in new.ladder.bots if bot not in known]:
-            raise UserError(
-                "tbd",
-                f"in {settings.FILE}, {unknown[0]!r:.40} under [ladder] is no built-in bot",
-                f"choose from {', '.join(known)}",
-            )
         return new, known
 
     def builtin_bots(self) -> Collection[str]:

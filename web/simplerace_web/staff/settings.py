@@ -10,9 +10,11 @@ from simplerace_league import commands, queries
 from simplerace_league.commands import Unconfirmed
 from simplerace_league.queries import Caller
 from simplerace_league.service import League, Service
-from simplerace_league.settings import Settings
+from simplerace_league.settings import Group, Settings, declared
 from simplerace_web.middleware import Refusal
 from simplerace_web.staff.routing import Address, action_route, json_route, page_route, staff_page
+
+FOLDED = (Group.TRIALS, Group.CONNECTED, Group.RULES, Group.FINALS_RULES, Group.LIMITS)
 
 
 def routes(service: Service) -> list[web.RouteDef]:
@@ -48,13 +50,21 @@ def _page(league: League, caller: Caller, _: Address) -> str:
     standard = Settings.parse({"game": game.name})
     usual = standard.model_dump(warnings=False) | {"rules": game.rules({})._asdict()}
     usual["ladder"]["trials"] = standard.ladder_trials
+    groups = list(Group)
+    if game.seats < 2:
+        groups.remove(Group.LADDER)
+    if found.settings.entry == "hosted":
+        groups.remove(Group.CONNECTED)
     return staff_page(
         league,
         caller,
         "settings",
         form=found,
+        settings=declared(Settings),
+        groups=groups,
+        folded=FOLDED,
         usual=usual,
         played=game,
-        games=list(GAMES),
+        games={name: name for name in GAMES},
         rules=columns_of(game.rules_type),
     )

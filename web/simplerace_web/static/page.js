@@ -59,6 +59,7 @@ async function post(form, path, body) {
     const answer = await response.json();
     if (response.ok || answer.will) return answer;
     problem.textContent = `Refused: ${answer.error}.`;
+    form.dispatchEvent(new CustomEvent("refused", { detail: answer, bubbles: true }));
   } catch {
     problem.textContent = "The server did not answer. Try again.";
   } finally {

@@ -7,6 +7,8 @@ const all = (selector, within = form) => [...within.querySelectorAll(selector)];
 const leagueFields = (within) => all("[name]:not(.milestone *)", within);
 const milestoneCalled = (name, within) => all(".milestone", within).find((each) => each.dataset.was === name);
 const removed = new Set(); // the names of milestones
+// No milestone's name has a line break, so a new one cannot be taken for one that exists.
+const keyOf = (milestone) => milestone.dataset.was || `\n${all(".milestone").indexOf(milestone)}`;
 
 const typed = (field) => (field.type === "checkbox" ? field.checked : field.value);
 function saved(field) {
@@ -19,7 +21,9 @@ function jsonOf(field) {
   if (field.type === "checkbox") return field.checked;
   if (!field.value.trim()) return null;
   if (field.dataset.kind === "list") return field.value.split(/[\s,]+/).filter(Boolean);
-  return field.type === "number" ? field.valueAsNumber : field.value.trim();
+  // What is no number goes as text, so that the server refuses it beside the other mistakes.
+  const isNumber = field.dataset.kind === "number" && Number.isFinite(Number(field.value));
+  return isNumber ? Number(field.value) : field.value.trim();
 }
 
 function changesOf(fields) {
@@ -33,7 +37,7 @@ function changesOf(fields) {
 }
 
 function goalOf(row) {
-  const [kind, value, full, points] = all("[data-goal]", row).map(jsonOf);
+  const [kind, value, full, points] = all("[data-goal]", row).map((field) => jsonOf(field) ?? "");
   return { [kind]: kind === "between" ? [value, full] : value, points };
 }
 
@@ -41,20 +45,20 @@ function showGoal(row) {
   const [{ value: kind }, value, full] = all("[data-goal]", row);
   const isBot = kind === "above" || kind === "beats";
   value.previousElementSibling.textContent = GOAL_VALUES[kind];
-  Object.assign(value, { type: isBot ? "text" : "number", step: "any" }).setAttribute("list", isBot ? "bots" : "");
-  full.disabled = full.parentElement.hidden = kind !== "between";
+  value.dataset.kind = isBot ? "text" : "number";
+  value.setAttribute("list", isBot ? "bots" : "");
+  full.disabled = full.closest(".field").hidden = kind !== "between";
 }
 
 function milestoneChanges(milestone) {
   const isNew = !milestone.dataset.was;
-  const changes = changesOf(all("[name]", milestone).filter((field) => isChanged(field) || (isNew && field.type !== "checkbox" && field.value)));
+  const changes = changesOf(all("[name]", milestone).filter((field) => isChanged(field) || (isNew && (field.required || (field.type !== "checkbox" && field.value)))));
   if (isNew || milestone.dataset.rowsChanged || all("[data-goal]", milestone).some(isChanged)) changes.goals = all(".goal", milestone).map(goalOf);
   return changes;
 }
 
 function allChanges() {
-  // No milestone's name has a line break, so a new one cannot be taken for one that exists.
-  const milestones = all(".milestone").map((each, at) => [each.dataset.was || `\n${at}`, milestoneChanges(each)]);
+  const milestones = all(".milestone").map((each) => [keyOf(each), milestoneChanges(each)]);
   return { ...changesOf(leagueFields(form).filter(isChanged)), milestones: Object.fromEntries([...[...removed].map((name) => [name, null]), ...milestones]) };
 }
 
@@ -94,7 +98,52 @@ function show(newer) {
   all(".goal").forEach(showGoal);
 }
 
+/** Maps each key that a refusal can name to its field. */
+function fieldsByKey() {
+  const fields = new Map(leagueFields(form).map((field) => [field.name, field]));
+  fields.set("milestones", $("[data-add=milestone]"));
+  for (const milestone of all(".milestone")) {
+    const path = `milestones.${keyOf(milestone)}`;
+    for (const field of all("[name]", milestone)) fields.set(`${path}.${field.name}`, field);
+    fields.set(`${path}.goals`, $("[data-add=goal]", milestone));
+    for (const [at, row] of all(".goal", milestone).entries()) {
+      const [{ value: kind }, value, full, points] = all("[data-goal]", row);
+      const keys = { [kind]: value, "between.0": value, "between.1": full, points };
+      for (const [key, field] of Object.entries(keys)) fields.set(`${path}.goals.${at}.${key}`, field);
+    }
+  }
+  return fields;
+}
+
+/** Shows each message beside its field, or in the bar if the form has no such field. */
+function showMistakes(mistakes) {
+  const [fields, elsewhere] = [fieldsByKey(), []];
+  for (const [at, [key, text]] of mistakes.entries()) {
+    const [field, sentence] = [fields.get(key), text[0].toUpperCase() + text.slice(1) + (text.endsWith("?") ? "" : ".")];
+    if (!field) {
+      elsewhere.push(`${key}: ${sentence}`);
+      continue;
+    }
+    const message = Object.assign(element("small", sentence, "problem mistake"), { id: `mistake-${at}` });
+    (field.closest("label") ?? field.parentElement).after(message);
+    field.setAttribute("aria-invalid", "true");
+    field.setAttribute("aria-describedby", message.id);
+    field.closest("details")?.setAttribute("open", "");
+  }
+  const count = mistakes.length === 1 ? "one mistake" : `${mistakes.length} mistakes`;
+  $(".save .problem").textContent = [`Nothing was saved. Correct ${count}, and save again.`, ...elsewhere].join(" ");
+}
+
+function clearMistakes() {
+  for (const message of all(".mistake")) message.remove();
+  for (const field of all("[aria-invalid]")) {
+    field.removeAttribute("aria-invalid");
+    field.removeAttribute("aria-describedby");
+  }
+}
+
 async function save() {
+  clearMistakes();
   const body = { revision: form.dataset.revision, settings: allChanges() };
   const send = (confirm) => post($(".save"), "/api/staff/settings", JSON.stringify({ ...body, confirm }));
   $(".receipt", form).textContent = "";
@@ -109,17 +158,20 @@ async function save() {
     const clashes = carryOver(newer);
     show(newer);
     const news = "Somebody else has changed the settings, so yours are not saved yet. The form now has their changes, with yours on top.";
-    $(".problem", form).textContent = [news, ...clashes, "Check it, and save again."].join(" ");
+    $(".save .problem").textContent = [news, ...clashes, "Check it, and save again."].join(" ");
   }
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  save().then(() => $(".save button").focus());
+  save().then(() => ($("[aria-invalid]", form) ?? $(".save button")).focus());
 };
 form.onchange = ({ target }) => target.dataset.goal === "kind" && showGoal(target.closest(".goal"));
 form.oninput = () => ($(".receipt", form).textContent = "");
-form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+form.addEventListener("refused", ({ detail }) => {
+  const mistakes = Object.entries(detail.fields ?? {});
+  if (mistakes.length) showMistakes(mistakes);
+});
 form.onclick = ({ target }) => {
   const { add, remove } = target.dataset;
   if (!add && !remove) return;

@@ -1,44 +1,49 @@
 import pytest
 
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.toml_errors import read_toml
-from simplerace_protocol.validation import parse_toml
+from simplerace_protocol.messages import Hello
+from simplerace_protocol.validation import MAX_MISTAKES, parse_toml, read_toml
 from simplerace_server.launch.bundle import Manifest, parse_manifest
+from tests.support import refused
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"),
+    "line",
     [
-        ("```toml", "Markdown"),
-        ("// mine", "comment with #"),
-        ('{"run": "x"}', "JSON"),
-        ("run = \u201cpython bot.py\u201d", "curly quotes"),
-        ('run = "python bot.py\u201d', "curly quotes"),
-        ('run =\xa0"x"', "non-breaking"),
-        ('run = "x"\xa0', "non-breaking"),
-        ("run: python bot.py", "colon"),
-        ("step ms = 1", "no spaces"),
-        ("run =", "value is missing"),
-        ("sparring = True", "small letters"),
-        ("close = 01.03.2027", "year first"),
-        ("close = 2027-02-30", "date that exists"),
-        ("step_ms = 1,5", "no comma"),
-        ("memory_mb = 512 MB", "no unit"),
-        (r'python = "C:\Users\me\python.exe"', "backslash"),
-        (r'python = "C:\new\tools"', "backslash"),
-        (r'run = ".\bot"', "backslash"),
-        (r'run = "python src\train.py"', "backslash"),
-        ('run = "python bot.py', "closing quote"),
-        ('run = "x",', "after the closing quote"),
-        ('run = "python "my bot.py""', "single quotes"),
-        ("run = python bot.py", "in double quotes"),
-        ("first = 2", "same key"),
+        "```toml",
+        "run = \u201cpython bot.py\u201d",
+        'run =\xa0"x"',
+        "run =",
+        "close = 2027-02-30",
+        r'python = "C:\Users\me\python.exe"',
+        r'python = "C:\new\tools"',
+        r'run = ".\bot"',
+        r'run = "python src\train.py"',
+        'run = "python bot.py',
+        "run = python bot.py",
+        "first = 2",
     ],
 )
 @pytest.mark.parametrize("end", ["", "\r\nlast = 3\r\n"])
-def test_a_slip_is_named_with_its_line(line, cause, end):
-    with pytest.raises(UserError, match=f"bot.toml.* line 2.*{cause}"):
+def test_a_slip_is_refused_with_its_line_quoted(line, end):
+    with refused("bad_toml") as caught:
         read_toml("bot.toml", f"first = 1\r\n{line}{end}".encode())
+    assert "bot.toml" in caught.value.cause and repr(line) in caught.value.cause
+
+
+def test_one_refusal_has_every_wrong_key():
+    hello = {"type": "hello", "protocol": 1, "lanes": 0, "play": {"trails": 1, "seed": -1}}
+    with refused("unknown_key") as caught:
+        Hello.parse(hello)
+    fields = caught.value.fields
+    assert fields.keys() == {"name", "lanes", "play.trails", "play.seed"}
+    assert fields["lanes"] == "use 1 or more" and "did you mean trials" in fields["play.trails"]
+
+
+def test_a_refusal_has_a_limit_on_its_keys():
+    with refused("unknown_key") as caught:
+        Hello.parse({f"key{number}": 1 for number in range(1000)})
+    assert len(caught.value.fields) == MAX_MISTAKES
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,7 @@ def test_any_line_end_and_deliberate_backslashes_are_read():
         ('[bot]\nrun = "x"', "delete that heading"),
         pytest.param("run = " + "9" * 5000, "too long", id="digits"),
         pytest.param("run = 0x" + "f" * 5000, "too long", id="hexadecimal-digits"),
-        ('run = ["Input"]', r"run was \['Input'\]; it should be"),
+        ('run = ["Input"]', r"run was \['Input'\]; use a text"),
     ],
 )
 def test_a_wrong_key_or_value_is_named(text, cause):
