@@ -99,7 +99,7 @@ def test_a_manifest_from_notepad():
     [
         pytest.param(b'Run = "x"', "unknown key 'Run'; did you mean run", id="wrong-key"),
         pytest.param(b'build = "x"', "run is missing", id="no-run"),
-        pytest.param(b'run = ["x"]', "should be a valid string", id="list"),
+        pytest.param(b'run = ["x"]', "use a text", id="list"),
         pytest.param(b"run = java Bot", "not valid TOML.*line 1", id="no-quotes"),
         pytest.param('run = "x"'.encode("utf-16"), "save it as UTF-8", id="utf-16"),
         pytest.param(b"run = " + b"[" * 9000, "not valid TOML", id="nested"),
