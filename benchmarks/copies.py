@@ -16,21 +16,22 @@ from harness import SCRIPTS
 
 from simplerace_bots.builtin import shipped_path
 from simplerace_games.simplerace import GAME
-from simplerace_league import commands
-from simplerace_league.commands import ORGANISER, Bot
-from simplerace_league.service import League
+from simplerace_league.contest.handing_in import Bot, add_entry
+from simplerace_league.contest.phases import create
+from simplerace_league.people.callers import ORGANISER
 from simplerace_league.settings import Settings
+from simplerace_league.store.folder import League
 from simplerace_server.launch.bundle import Files, read_bot
 
 
 def similar(bots: dict[str, Files], seed: int) -> list[Any]:
     """Prints the time, and returns the pairs."""
     with tempfile.TemporaryDirectory() as name:
-        commands.create(Path(name), Settings(), seed)
+        create(Path(name), Settings(), seed)
         with closing(League(Path(name))) as league:
             for team, files in bots.items():
                 bot = Bot.of_files(files)
-                commands.add_entry(league, ORGANISER, team, bot, league.now(), new_team=True)
+                add_entry(league, ORGANISER, team, bot, league.now(), new_team=True)
         began = time.perf_counter()
         command = [str(SCRIPTS / "simplerace"), "league", "similar", name, "--json"]
         found = json.loads(subprocess.check_output(command))

@@ -10,10 +10,12 @@ from pathlib import Path
 import floor
 from harness import SCRIPTS, peak_megabytes
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import ORGANISER, Bot
-from simplerace_league.service import League
+from simplerace_league.contest.handing_in import Bot, add_entry
+from simplerace_league.contest.phases import create
+from simplerace_league.contest.results import standings
+from simplerace_league.people.callers import ORGANISER
 from simplerace_league.settings import Settings
+from simplerace_league.store.folder import League
 
 BOT = """
 from simplerace import Action, Sensors, run
@@ -31,11 +33,11 @@ def close_league(count: int) -> float:
     """Prints its figures, and returns the seconds."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        commands.create(folder, Settings())
+        create(folder, Settings())
         with closing(League(folder)) as league:
             for number in range(1, count + 1):
                 bot = Bot.of_files({"bot.py": BOT.format(limit=3 + 6 * number / count).encode()})
-                commands.add_entry(league, ORGANISER, f"team {number}", bot, league.now())
+                add_entry(league, ORGANISER, f"team {number}", bot, league.now())
             began, memory = time.perf_counter(), 0.0
             command = [str(SCRIPTS / "simplerace"), "league", "finals", name]
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -43,7 +45,7 @@ def close_league(count: int) -> float:
                     with suppress(IndexError):  # it has just ended
                         memory = peak_megabytes(process.pid)
                     time.sleep(0.1)
-            seconds, table = time.perf_counter() - began, queries.standings(league, ORGANISER)
+            seconds, table = time.perf_counter() - began, standings(league, ORGANISER)
         if not table.champion or any(row.verdict != "ok" for row in table.qualifying):
             raise SystemExit("the league did not finish cleanly, so the run does not count")
         size = sum(file.stat().st_size for file in folder.rglob("*")) / 2**20

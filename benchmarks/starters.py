@@ -17,8 +17,9 @@ from harness import SCRIPTS
 from simplerace_cli.new import Language
 from simplerace_cli.practice import launching, playing
 from simplerace_games import GAMES
-from simplerace_league.queries import ORGANISER, standings
-from simplerace_league.service import League
+from simplerace_league.contest.results import standings
+from simplerace_league.people.callers import ORGANISER
+from simplerace_league.store.folder import League
 from simplerace_protocol.messages import Play
 from simplerace_server.clock import run_loop
 from simplerace_server.launch.starting import Program

@@ -102,7 +102,7 @@ def setting_row(setting: Setting, is_top_level: bool) -> list[str]:
     meaning = f"{setting.label}. {setting.help}" if setting.kind == "flag" else setting.help
     if setting.see:
         meaning += f" See {setting.see}."
-    if not setting.group:
+    if not setting.section:
         meaning += " *Only in the file.*"
     return [f"`{key or setting.key}`", default, allowed, meaning]
 

@@ -18,7 +18,9 @@ from simplerace_bots.weights import checked_weights
 from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
-from simplerace_league import commands, queries
+from simplerace_league.contest.results import standings
+from simplerace_league.people.callers import LEAGUE, PUBLIC
+from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.errors import UserError
@@ -138,16 +140,20 @@ def serve(
     It also serves pages on which people watch and drive. With --league, it runs that league too.
     """
     if require_token and not league:
-        raise UserError("tbd", "--require-token needs --league, whose teams have the tokens")
+        raise UserError(
+            "bad_arguments", "--require-token needs --league, whose teams have the tokens"
+        )
     limits = ServerLimits(max_connections, max_per_address, max_lanes, max_trials, require_token)
     allow_many_files()
     logging.basicConfig(format="%(asctime)s %(message)s")
     if no_web and web_port is not None:
-        raise UserError("tbd", "choose --web-port or --no-web, not both")
+        raise UserError("bad_arguments", "choose --web-port or --no-web, not both")
     has_proxy = public_url is not None or bool(trusted_proxy)
     if no_web and has_proxy:
         raise UserError(
-            "tbd", "--public-url and --trusted-proxy are for the pages", "leave out --no-web"
+            "bad_arguments",
+            "--public-url and --trusted-proxy are for the pages",
+            "leave out --no-web",
         )
     asked_for_pages = web_port is not None or has_proxy
     has_pages = not no_web and has_web("there are no pages", required=asked_for_pages)
@@ -208,7 +214,7 @@ async def _serve(
                 web_port = await pages.enter_async_context(site)
             name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
             where = f"{'https' if tls else 'http'}://{name}:{web_port}"
-            if service and (key := await service.change(commands.issue_setup_key, commands.LEAGUE)):
+            if service and (key := await service.change(issue_setup_key, LEAGUE)):
                 address = str(proxy.public_url or where).rstrip("/")
                 setup = (
                     f"To become its organiser, open this link once: {address}/staff/setup?key={key}"
@@ -220,7 +226,7 @@ async def _serve(
             who = "Only bots on this machine" if proxy and proxy.public_url else "Only this machine"
             lines.append(f"{who} can connect. To let others in, add --host 0.0.0.0")
         if service:
-            await service.read(queries.standings, queries.PUBLIC)  # fills the league's caches
+            await service.read(standings, PUBLIC)  # fills the league's caches
         gc.freeze()  # or a full collection would walk those, and hold up real time
         gc.set_threshold(700, 10, 100)  # many short pauses, and seldom a long one
         say("\n".join(lines))

@@ -16,7 +16,7 @@ from typer import Argument, Option
 
 from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_cli.terminal import LateFor, NotLate, late_milestones, note, say, with_interval
-from simplerace_league.commands import MAX_UPLOAD_BYTES
+from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
 from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
@@ -72,7 +72,10 @@ class LeagueClient:
         """Upload a bot, and return the receipt."""
         self._ask("team")  # a refusal in the middle of an upload could go unread
         query = (
-            "" if late_for is None else "?" + urlencode({"late_for": late_for or ""}, doseq=True)
+            ""
+            if late_for is None
+            else "?"
+            + urlencode({"late_for": late_for} if late_for else {"not_late": "true"}, doseq=True)
         )
         return str(self._ask(f"entries{query}", archive)["receipt"])
 
@@ -148,7 +151,8 @@ def _explained(refusal: HTTPError, url: str) -> UserError:
             case 504:
                 remedy = "your team's page shows whether your bot arrived"
                 return UserError("proxy_error", f"{proxy} gave up waiting", remedy)
-    return UserError("league_refused", f"the server refused: {json.load(refusal)['error']}")
+    said = json.load(refusal)
+    return UserError(said.get("code", "refused"), f"the server refused: {said['error']}")
 
 
 def _client(url: str, token: str | None) -> LeagueClient:

@@ -16,7 +16,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from simplerace_games import DEFAULT_GAME
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 from simplerace_protocol.extras import has_extra, missing_extra, require_extra
 from simplerace_protocol.text import printable
 
@@ -27,16 +27,34 @@ out.width = out.width if out.is_terminal else 200  # a file has no edge at which
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
+def with_command(text: str, operation: str = "") -> str:
+    """Add the league's command for the operation that an error or some advice names."""
+    name, _, argument = (text.operation if isinstance(text, Advice) else operation).partition(".")
+    if not name:
+        return text
+    from simplerace_league.operations import operations
+
+    found = operations().get(name)
+    if found and not found.command:
+        return f"{text} See league.toml."
+    words = (
+        [found.command or name, *(each.flag for each in found.arguments if each.name == argument)]
+        if found
+        else [name]
+    )
+    return f"{text} See `simplerace league {' '.join(words)}`."
+
+
 def say(text: str) -> None:
-    out.print(printable(text), soft_wrap=True)
+    out.print(printable(with_command(text)), soft_wrap=True)
 
 
 def note(text: str, style: str | None = None) -> None:
-    err.print(printable(text), style=style, soft_wrap=True)
+    err.print(printable(with_command(text)), style=style, soft_wrap=True)
 
 
 def warn(text: str) -> None:
-    note(f"Warning: {text}", "yellow")
+    note(f"Warning: {with_command(text)}", "yellow")
 
 
 class _LogHandler(logging.Handler):
@@ -70,7 +88,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: 
 
 def require_one_format(as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
-        raise UserError("tbd", "choose --json or --csv, not both")
+        raise UserError("bad_arguments", "choose --json or --csv, not both")
 
 
 def game_flag(game: str) -> str:
@@ -133,7 +151,7 @@ def run_app(app: typer.Typer) -> None:
         note(f"Error: {where}{error.strerror or error}.", "red")
         sys.exit(1)
     except UserError as error:
-        note(f"Error: {error}{'' if str(error).endswith('?') else '.'}", "red")
+        note(with_command(f"Error: {error.sentence}", error.operation), "red")
         sys.exit(1)
 
 
@@ -154,7 +172,7 @@ NotLate = Annotated[
 def late_milestones(late_for: list[str] | None, not_late: bool) -> list[str] | None:
     """None leaves it to the league."""
     if late_for and not_late:
-        raise UserError("tbd", "choose --late-for or --not-late, not both")
+        raise UserError("bad_arguments", "choose --late-for or --not-late, not both")
     return [] if not_late else late_for or None
 
 

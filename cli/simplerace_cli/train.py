@@ -21,13 +21,13 @@ SMOOTHING = 10  # generations
 
 def find_learner(method: str) -> "Method":
     require_extra("train", "no bot can be trained")
-    from simplerace_bots.methods import find_method
+    from simplerace_bots.method import find_method
 
     return find_method(method)
 
 
 def load_weights(path: Path) -> Weights:
-    from simplerace_bots.methods import check_fit
+    from simplerace_bots.method import check_fit
 
     try:
         with path.open("rb") as stream:

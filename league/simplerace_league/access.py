@@ -1,34 +1,11 @@
 """Who is asking, and what is secret from whom. Every query decides that by these functions."""
 
-from collections.abc import Callable, Mapping
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
-from simplerace_league.people.callers import Caller, Role
+from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run, Status
 from simplerace_league.store.folder import League
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-Query = Callable[Concatenate[League, Caller, Arguments], Result]
-
-
-def query(*roles: Role) -> Callable[[Query[Arguments, Result]], Query[Arguments, Result]]:
-    """With no roles, anyone may ask. A query sees one state of the database."""
-
-    def decorate(read: Query[Arguments, Result]) -> Query[Arguments, Result]:
-        @wraps(read)
-        def run(
-            league: League, caller: Caller, /, *args: Arguments.args, **kwargs: Arguments.kwargs
-        ) -> Result:
-            if roles:
-                caller.require(*roles)
-            with league.db.reading():
-                return read(league, caller, *args, **kwargs)
-
-        return run
-
-    return decorate
 
 
 def sees_final_results(caller: Caller, status: Status) -> bool:
@@ -66,7 +43,7 @@ def sees_real_names(caller: Caller) -> bool:
 
 
 def revision(league: League) -> object:
-    """It differs after any change to the teams, the results or the settings."""
+    """Something that differs after any change to the teams, the results or the settings."""
     rules = league.settings.ladder_rules
     is_frozen = bool(rules and rules.freeze and rules.freeze < league.now())
     return league.read.revision(), league.settings, is_frozen

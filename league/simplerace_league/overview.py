@@ -1,22 +1,28 @@
-"""What staff should know of the league at a glance. It reads no trial, so it stays cheap."""
+"""What staff should know of the league and its host at a glance."""
 
-from typing import NamedTuple
+import shutil
+from dataclasses import dataclass
 
-from simplerace_league.access import query
 from simplerace_league.contest.entries import update_problem
-from simplerace_league.contest.results import phase
 from simplerace_league.course.marks import course_warnings
+from simplerace_league.operations import Group, Said, operation
 from simplerace_league.people.callers import STAFF, Caller
-from simplerace_league.people.signing_up import count_sign_ups
+from simplerace_league.play.coordinator import Activity
+from simplerace_league.sandbox import doctor
+from simplerace_league.service import Service
 from simplerace_league.store.folder import League
+from simplerace_league.times import Moment
+from simplerace_protocol.machine import cores
 
 
-class Deadline(NamedTuple):
-    time: float
+@dataclass(order=True)
+class Deadline:
+    time: Moment
     what: str
 
 
-class Overview(NamedTuple):
+@dataclass
+class Overview:
     phase: str
     teams: int  # without the benchmarks
     benchmarks: int
@@ -27,30 +33,75 @@ class Overview(NamedTuple):
     next_deadline: Deadline | None
     unreleased: list[str]  # milestones that have fallen due
     warnings: list[str]
+    trials_left: int
+    seconds_left: float | None
+    workers: int | None
+    busy_workers: int
+    plays_elsewhere: bool
+    waiting_for: list[str]
+    troubles: list[str]
+    sandbox: str | None
+    sandbox_problem: str | None
+    free_bytes: int
 
 
-@query(*STAFF)
-def overview(league: League, caller: Caller) -> Overview:
-    status, teams, now = league.status(), league.read.teams().values(), league.now()
-    deadlines = [(each.due, f"{each.name} is due") for each in status.milestones]
+@dataclass
+class HostCheck:
+    ok: bool | None  # None if it only informs
+    text: str
+
+
+@dataclass
+class HostChecks(Said):
+    findings: list[HostCheck]
+
+
+@operation("overview", "read", Group.RESULTS, *STAFF, command=None)
+async def overview(service: Service, caller: Caller) -> Overview:
+    """Say what needs attention, and what the server is doing."""
+    return await service.read(
+        _overview, caller, service.activity(), await service.sandbox_problem()
+    )
+
+
+def _overview(league: League, caller: Caller, activity: Activity, problem: str | None) -> Overview:
+    with league.db.reading():
+        status, teams, now = league.status(), league.read.teams().values(), league.now()
+        warnings = course_warnings(league, caller)
+    deadlines = [Deadline(each.due, f"{each.name} is due") for each in status.milestones]
     ends = [
         (status.entries_close, "Entries close"),
         (status.updates_close, "Updates close"),
         (status.ladder.freeze if status.ladder else None, "The ladder freezes"),
     ]
-    deadlines += [(time, what) for time, what in ends if time and not status.closed]
+    deadlines += [Deadline(time, what) for time, what in ends if time and not status.closed]
     benchmarks = sum(team.is_benchmark for team in teams)
     return Overview(
-        phase=phase(league, caller),
+        phase=status.phase,
         teams=len(teams) - benchmarks,
         benchmarks=benchmarks,
         milestones=len(status.milestones),
-        sign_ups=count_sign_ups(league, caller),
+        sign_ups=sum(team.awaits_approval for team in teams),
         nothing_in=sum(not (team.versions or team.awaits_approval) for team in teams),
         broken=sum(bool(update_problem(team)) for team in teams),
-        next_deadline=min((Deadline(*each) for each in deadlines if each[0] >= now), default=None),
-        unreleased=[
-            each.name for each in status.milestones if each.seed and each.key not in status.released
-        ],
-        warnings=course_warnings(league, caller),
+        next_deadline=min((each for each in deadlines if each.time >= now), default=None),
+        unreleased=[e.name for e in status.milestones if e.seed and e.key not in status.released],
+        warnings=warnings,
+        **activity._asdict(),
+        sandbox=None if status.entry == "connected" else league.settings.sandbox,
+        sandbox_problem=problem,
+        free_bytes=shutil.disk_usage(league.folder).free,
     )
+
+
+@operation("doctor", "task", Group.FILES, "organiser")
+async def examine_host(service: Service, caller: Caller) -> HostChecks:
+    """Check that this machine can run a league.
+
+    It tests the sandbox and the timing, lists the languages that can be built, and estimates how
+    long the close will take.
+    """
+    settings, folder = service.league.settings, service.league.folder
+    teams = await service.read(lambda league: len(league.read.team_names()))
+    checks = doctor.examine(settings, folder, teams, settings.workers or cores())
+    return HostChecks([], [HostCheck(each.ok, each.text) async for each in checks])

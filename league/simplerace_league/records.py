@@ -206,7 +206,9 @@ class Team:
         if self.is_merged:
             numbers = ", ".join(str(each.version) for each in self.versions)
             remedy = f"since the merge, its numbers are {numbers}"
-        raise UserError("tbd", f"{self.name} has no version {number}", f"{remedy}")
+        raise UserError(
+            "no_such_version", f"{self.name} has no version {number}", remedy, field="version"
+        )
 
     def counting_version(self, until: float | None = None) -> Entry | None:
         """The organiser's choice, or the team's own pick, or the latest that did not fail."""
@@ -360,8 +362,10 @@ class Status:
             if each.name.casefold() == " ".join(name.split()).casefold():
                 return each
         known = ", ".join(each.name for each in self.milestones)
-        remedy = f"choose from {known}" if known else "add [[milestones]] to league.toml"
-        raise UserError("tbd", f"there is no milestone {name!r:.80}", f"{remedy}")
+        remedy = f"choose from {known}" if known else "add one in the settings"
+        raise UserError(
+            "no_such_milestone", f"there is no milestone {name!r:.80}", remedy, field="milestone"
+        )
 
     def run_of(self, team: Team, kind: RunKind, *entries: Entry, milestone: str = "") -> Run | None:
         """The run that counts. Outside the close, a run stops counting when its settings change."""

@@ -3,48 +3,33 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import Bot, Caller, Receipt
 from simplerace_league.contest import verify as verifier
+from simplerace_league.contest.handing_in import Bot, Receipt
+from simplerace_league.contest.reports import check_upload
 from simplerace_league.contest.verify import Confirmation, Track
-from simplerace_league.copies.search import find_copies
-from simplerace_league.copies.similarity import Similarities
+from simplerace_league.operations import Operation
+from simplerace_league.people.callers import Caller
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, Progress
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
-from simplerace_league.sandbox import doctor, languages, probe
+from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault
-from simplerace_league.store.database import StorageError
-from simplerace_league.store.folder import DOWNLOADS, ENTRIES, League
+from simplerace_league.store.folder import ENTRIES, League
 from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.launch import bundle
-
-__all__ = [
-    "DOWNLOADS",
-    "Activity",
-    "Confirmation",
-    "League",
-    "NoSandbox",
-    "Progress",
-    "Service",
-    "Similarities",
-    "StorageError",
-    "running",
-    "verify",
-]
 
 UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
 PROBE_SECONDS = 30  # between tries of a sandbox that does not work, for the staff's page
@@ -68,11 +53,12 @@ class Service(Threads):
         """Without `check_weights`, an upload cannot be a weights file."""
         super().__init__(league)
         self._check_weights = check_weights
-        self._builtin = builtin
+        self.builtin = builtin
         runner = JobRunner(self, builtin)
         self.connected_teams = ConnectedTeams(runner, clock)
         self._coordinator = Coordinator(runner, self.connected_teams)
         self._unpacking_lock = asyncio.Lock()  # as unpacking one can take 200 MB
+        self._slow_change = asyncio.Lock()
         self._working_host: Host | None = None
         self._sandbox_problem: str | None = None
         self._next_probe = 0.0
@@ -103,7 +89,7 @@ class Service(Threads):
     async def require_sandbox(self) -> None:
         host = Host.of(self.league.settings, self.league.folder)
         if host != self._working_host and (problem := await probe.sandbox_problem(host)):
-            raise NoSandbox("tbd", problem)
+            raise NoSandbox("no_sandbox", problem)
         self._working_host = host
 
     def activity(self) -> Activity:
@@ -122,22 +108,19 @@ class Service(Threads):
                 self._sandbox_problem = str(problem)
         return self._sandbox_problem
 
-    async def examine_host(self) -> AsyncIterator[doctor.Finding]:
-        settings, folder = self.league.settings, self.league.folder
-        teams = len(await self.read(queries.teams, queries.ORGANISER))
-        async for finding in doctor.examine(settings, folder, teams, settings.workers or cores()):
-            yield finding
+    @property
+    def niceness(self) -> int:
+        return self._coordinator.niceness
 
-    async def similar(
-        self,
-        caller: Caller,
-        against: Path | None = None,
-        report: Callable[[int, int], None] = lambda done, total: None,
-    ) -> Similarities:
-        """Find the bots that drive alike. `report` is told how many have been asked so far."""
-        await self.require_sandbox()
-        niceness = self._coordinator.niceness
-        return await find_copies(self, caller, self._builtin, niceness, against, report)
+    async def run(self, operation: Operation, caller: Caller, values: Mapping[str, object]) -> Any:
+        """Run an operation on the loop, on the writer's thread or on a reader's."""
+        if operation.needs_service:
+            return await operation.function(self, caller, **values)
+        if operation.kind == "slow change":
+            async with self._slow_change:  # so that a thread stays free for the pages
+                return await self.read(operation.function, caller, **values)
+        run = self.change if operation.kind == "change" else self.read
+        return await run(operation.function, caller, **values)
 
     async def in_own_process(self, work: Callable[..., Awaitable[None]], *args: Any) -> None:
         """Run `work(service, *args)` where it takes no turns and no memory from the server.
@@ -145,7 +128,7 @@ class Service(Threads):
         Cancelling this kills the process.
         """
         pool, league = Pool(1, SERVERS_NICENESS), self.league
-        job = (league.folder, [*league.builtin_bots()], self._builtin, work, args)
+        job = (league.folder, [*league.builtin_bots()], self.builtin, work, args)
         # Starting and stopping both block, and one thread keeps them in that order.
         thread = ThreadPoolExecutor(1)
         try:
@@ -161,18 +144,18 @@ class Service(Threads):
     def builtin_bot(self, name: str) -> Bot:
         if name not in (known := self.league.builtin_bots()):
             raise UserError(
-                "tbd", f"{name!r:.40} is no built-in bot", f"those are {', '.join(known)}"
+                "no_such_bot", f"{name!r:.40} is no built-in bot", f"those are {', '.join(known)}"
             )
-        self._builtin(self.league.game.name, name)  # refuses one that cannot play here
+        self.builtin(self.league.game.name, name)  # refuses one that cannot play here
         return Bot("builtin", name)
 
     async def upload(
         self,
         body: AsyncIterable[bytes],
         admit: Callable[[], Awaitable[Caller]],
-        hand_in: Callable[[League, Caller, Bot, float], Receipt] = commands.hand_in,
+        hand_in: Callable[[Caller, Bot, float], Awaitable[Receipt]],
     ) -> Receipt:
-        """Take a bot from the caller that `admit` returns, and give it to the command `hand_in`.
+        """Take a bot from the caller that `admit` returns, and give it to `hand_in`.
 
         The body is read from the start, while all else may have to wait for the disk. So an upload
         is on time if its last byte was.
@@ -188,7 +171,7 @@ class Service(Threads):
             receiving = asyncio.create_task(self._receive(body, file))
             try:
                 caller = await admit()
-                if await self.read(queries.check_upload, caller, began):
+                if await self.read(check_upload, caller, began):
                     await asyncio.to_thread(uploads_lock.share)
                 received = await receiving
             finally:
@@ -197,7 +180,7 @@ class Service(Threads):
             async with self._unpacking_lock:
                 await self.require_sandbox()
                 bot = await asyncio.to_thread(_unpack, file, self._check_weights)
-                return await self.change(hand_in, caller, bot, received)
+                return await hand_in(caller, bot, received)
 
     async def finish_uploads(self) -> None:
         """Wait for those that have arrived whole."""

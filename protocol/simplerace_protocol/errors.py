@@ -27,6 +27,11 @@ class UserError(ValueError):
     def __str__(self) -> str:
         return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
 
+    @property
+    def sentence(self) -> str:
+        """The cause and the remedy, with a full stop unless they end in a question."""
+        return str(self) if str(self).endswith("?") else f"{self}."
+
     def within(self, place: str) -> Self:
         """Make the same error with a place before its cause, such as "in league.toml"."""
         error = copy(self)

@@ -13,7 +13,7 @@ from simplerace_bots.policy import competition_scores
 from simplerace_bots.race import fuzzy, modular, neat
 from simplerace_bots.weights import shipped_weights
 from simplerace_cli.league import demos
-from simplerace_cli.league.demo_leagues import TABLE_4
+from simplerace_cli.league.demos import TABLE_4
 from simplerace_games import GAMES
 
 
@@ -53,7 +53,7 @@ def test_the_recorded_command_begins_as_the_shipped_run_did(name):
 @pytest.mark.slow
 def test_the_rerun_prints_both_tables(monkeypatch, capfd):
     few = {name: TABLE_4[name] for name in ("force-field", "gp", "greedy")}
-    monkeypatch.setattr("simplerace_cli.league.demo_leagues.TABLE_4", few)
+    monkeypatch.setattr("simplerace_cli.league.demos.TABLE_4", few)
     demos.cec2007(trials=2)
     output = capfd.readouterr().out
     assert re.search(r"force-field +Chin Hiong Tan +19.1 +\d+\.\d\d ±", output)

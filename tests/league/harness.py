@@ -9,21 +9,23 @@ from pathlib import Path
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE, ORGANISER, Bot
 from simplerace_league.contest import schedule
+from simplerace_league.contest.handing_in import Bot
 from simplerace_league.copies import marked
+from simplerace_league.operations import Unconfirmed
+from simplerace_league.people.callers import LEAGUE, ORGANISER
 from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play import jobs
 from simplerace_league.records import RunSettings
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import Source
-from simplerace_league.service import League
 from simplerace_league.settings import Limits, Settings
 from simplerace_league.store.database import Database
+from simplerace_league.store.folder import League
 from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
 from simplerace_server.play.match import Block
+from tests.league import ops
 from tests.support import needs
 
 SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}
@@ -56,9 +58,19 @@ def write_settings(folder, steps=150, **keys):
 
 
 def make_folder(folder, **keys):
-    commands.create(folder, Settings(), seed=1)
+    ops.create(folder, Settings(), seed=1)
     write_settings(folder, **keys)
     return folder
+
+
+def as_a_script(command, *arguments, **options):
+    """Run it as a shell script would, which is not asked routine questions."""
+    try:
+        return command(*arguments, **options)
+    except Unconfirmed as question:
+        if not question.is_routine:
+            raise
+    return command(*arguments, **options, confirm=True)
 
 
 class Season(League):
@@ -74,21 +86,21 @@ class Season(League):
 
     def do(self, command, *arguments, **options):
         """A command or a query, as the organiser."""
-        return command(self, ORGANISER, *arguments, **options)
+        return as_a_script(command, self, ORGANISER, *arguments, **options)
 
     def team(self, name):
         with self.db.writing():
             return find_or_add_team(self, name, surely_new=True)[0]
 
     def token(self, name):
-        return self.do(commands.issue_token, name, new_team=True)[2]
+        return self.do(ops.issue_token, name, new_team=True).token
 
     def enter(self, name, bot):
         """`bot` is a house bot's name, Python code, or files."""
         self.time += 1
         is_house = type(bot) is str and bot in self.game.house_bots
         found = Bot("builtin", bot) if is_house else Bot.of_files(files_of(bot))
-        return self.do(commands.add_entry, name, found, self.time, new_team=True).entry
+        return self.do(ops.add_entry, name, found, self.time, new_team=True).entry
 
     def teams(self):
         return list(self.read.teams().values())
@@ -100,14 +112,14 @@ class Season(League):
         return sorted((run for team in self.teams() for run in team.runs), key=lambda run: run.id)
 
     def due(self):
-        commands.advance(self, LEAGUE)
-        due = queries.due(self, LEAGUE)
+        ops.advance(self, LEAGUE)
+        due = ops.due(self, LEAGUE)
         if due.new_matches:
-            commands.add_matches(self, LEAGUE, due.new_matches)
+            ops.add_matches(self, LEAGUE, due.new_matches)
         if due.searches:
             marked.store_comparisons(self, LEAGUE, [marked.compare(self, s) for s in due.searches])
-            commands.advance(self, LEAGUE)
-        return queries.due(self, LEAGUE).runs
+            ops.advance(self, LEAGUE)
+        return ops.due(self, LEAGUE).runs
 
     async def play_job(self, run, block):
         return await jobs.play_job(jobs.job_of(self, run, block, builtin.command), {}, Clock())
@@ -118,15 +130,15 @@ class Season(League):
 
     async def play_run(self, run):
         for block in schedule.blocks_left(self.game, run):
-            commands.store_job(self, LEAGUE, run, await self.play_job(run, block))
+            ops.store_job(self, LEAGUE, run, await self.play_job(run, block))
 
     async def finals(self):
-        self.do(commands.close)
+        self.do(ops.close)
         await self.play()
 
 
 def standings(league, caller=ORGANISER):
-    return queries.standings(league, caller)
+    return ops.standings(league, caller)
 
 
 @pytest.fixture(autouse=True)

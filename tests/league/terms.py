@@ -10,12 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import ORGANISER, Bot
+from simplerace_league.contest.handing_in import Bot
+from simplerace_league.people.callers import ORGANISER
 from simplerace_league.play import coordinator
 from simplerace_league.records import JobResult, SideResult, TrialScore
-from simplerace_league.service import League, running
+from simplerace_league.service import running
+from simplerace_league.store.folder import League
 from simplerace_server.clock import run_loop
+from tests.league import ops
 from tests.league.harness import NOON, files_of, make_folder, write_settings
 
 DAY, HOUR = 86_400, 3600
@@ -112,33 +114,35 @@ class Term:
         self.play()
 
     def roster(self, text):
-        self.do(commands.import_roster, text.encode(), self.tokens.update)
-        self.do(commands.issue_links, "http://localhost", file := io.StringIO(), renew=True)
-        self.links |= {row["name"]: row["token"] for row in rows_of(file.getvalue())}
+        self.do(ops.import_roster, text.encode(), deliver=self.tokens.update)
+        links = self.do(ops.issue_links, url="http://localhost", renew=True).csv
+        self.links |= {row["name"]: row["token"] for row in rows_of(links)}
 
     def team(self, name):
         """The caller with the team's shared token."""
         if name not in self.tokens:
-            self.tokens[name] = self.do(commands.issue_token, name, new_team=True)[2]
-        return queries.caller_with_token(self.league, self.tokens[name])
+            self.tokens[name] = self.do(ops.issue_token, name, new_team=True).token
+        return ops.caller_with_token(self.league, self.tokens[name])
 
     def student(self, name):
-        return queries.caller_with_token(self.league, self.links[name])
+        return ops.caller_with_token(self.league, self.links[name])
 
     def hand_in(self, day, team, score, late_for=None, drives_like=None):
         self.go_to(day)
         caller = self.team(team)
-        return commands.hand_in(self.league, caller, bot(score, drives_like), self.time, late_for)
+        return ops.hand_in(
+            self.league, caller, bot(score, drives_like), self.time, late_for=late_for
+        )
 
     def benchmark(self, name, score):
-        self.do(commands.add_entry, name, bot(score), self.time, benchmark=True)
+        self.do(ops.add_entry, name, bot(score), self.time, benchmark=True)
 
     def release(self, name):
         self.play()
-        return self.do(commands.release_marks, name, confirm=True)
+        return self.do(ops.release_marks, name, confirm=True)
 
     def marks(self):
-        return queries.marks(self.league, ORGANISER)
+        return ops.marks(self.league, ORGANISER)
 
     def points(self):
         return {each.name or each.team: [*each.points.values()] for each in self.marks().students}
@@ -147,7 +151,7 @@ class Term:
         return {each.who: (each.before, each.after) for each in self.marks().differences}
 
     def view(self, caller):
-        return queries.course(self.league, caller)
+        return ops.course(self.league, caller)
 
 
 def rows_of(text):

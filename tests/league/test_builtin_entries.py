@@ -10,14 +10,14 @@ from dataclasses import replace
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import commands
-from simplerace_league.commands import Bot
+from simplerace_league.contest.handing_in import Bot
 from simplerace_league.copies import search
-from simplerace_league.copies.bots import bots_to_compare
+from simplerace_league.copies.search import bots_to_compare
 from simplerace_league.people.callers import Caller
 from simplerace_league.play import jobs
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
+from tests.league import ops
 from tests.league.harness import (
     SENSIBLE,
     Season,
@@ -39,7 +39,7 @@ def code(files):
 
 def hand_in(league, name, bot):
     team = Caller("team", "team", league.team(name).id)
-    return commands.hand_in(league, team, bot, league.time).entry
+    return ops.hand_in(league, team, bot, league.time).entry
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_only_staff_may_hand_in_a_built_in_bot_unless_the_league_allows_it(seaso
     with pytest.raises(UserError, match=cause):
         hand_in(season, "Ada", bot)
     assert not season.entries()
-    assert season.do(commands.add_entry, "Ada", bot, season.time).entry.any_bot
+    assert season.do(ops.add_entry, "Ada", bot, season.time).entry.any_bot
     season.configure(sandbox="none", builtin_entries=True)
     assert hand_in(season, "Ada", bot).any_bot
 

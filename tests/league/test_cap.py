@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from simplerace_games.threads import cores
-from simplerace_server.play import budget as pace
+from simplerace_protocol.machine import cores
+from simplerace_server.play import budget
 from tests.league.harness import CHASER, play_hosted, verdicts
 
 BURN = (
@@ -114,7 +114,7 @@ async def test_a_sleeping_bot_meets_the_wall_limit(tmp_path):
 async def test_a_sleeping_bot_is_given_up_and_one_that_uses_its_reserve_is_not(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(pace, "GIVE_UP_SECONDS", 0.3)
+    monkeypatch.setattr(budget, "GIVE_UP_SECONDS", 0.3)
     sleeping = BURN + "run(lambda s: time.sleep(0.25) or chase(s))"
     working = BURN + "run(lambda s: burn(15) or chase(s))"
     cap = {"trials": 2, "steps": 12, "step_ms": 1, "reserve_ms": 1000}

@@ -2,11 +2,10 @@
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
-from simplerace_league.people.callers import Caller
+from simplerace_league.people.callers import LEAGUE, Caller
 from simplerace_server.play import lockstep
+from tests.league import ops
 from tests.league.harness import CHASER, SENSIBLE, play_hosted
 
 HANDLED = "import traceback\ntry: import torch\nexcept ImportError: traceback.print_exc()\n"
@@ -62,17 +61,17 @@ async def test_the_cause_is_in_the_terms_of_the_bots_code(
 async def test_a_closing_frame_in_an_exception_is_secret_until_publish(season):
     season.enter("a", "sensible")
     season.enter("a", CHASER + "def act(s):\n    raise Exception('sec' + 'ret')\nrun(act)")
-    season.do(commands.close)
+    season.do(ops.close)
     (run,) = (each for each in season.due() if each.kind == "closing")
     for block in schedule.blocks_left(season.game, run):
-        commands.store_job(season, LEAGUE, run, await season.play_job(run, block))
+        ops.store_job(season, LEAGUE, run, await season.play_job(run, block))
     await season.play()
     team = Caller("team", "team", season.team("a").id)
-    report = queries.own_status(season, team).report
+    report = ops.own_status(season, team).report
     assert "hidden until" in report.update_problem and not report.failed.has_replays
     assert "secret" not in f"{report.update_problem}{report.failed}{report.summary}"
-    season.do(commands.publish)
-    assert "secret" in queries.own_status(season, team).report.update_problem
+    season.do(ops.publish)
+    assert "secret" in ops.own_status(season, team).report.update_problem
 
 
 async def test_the_way_back_from_a_crash_works(season):
@@ -80,8 +79,8 @@ async def test_the_way_back_from_a_crash_works(season):
     await season.play()
     season.enter("a", CHASER + "run(lambda s: 1 / 0 if s.speed > 2 else chase(s))")
     await season.play()
-    assert "pick version 1 on the team's page" in season.do(queries.report, "a").warning
+    assert "pick version 1 on the team's page" in season.do(ops.report, "a").warning
     season.enter("a", SENSIBLE)
     await season.play()
-    report = season.do(queries.report, "a")
+    report = season.do(ops.report, "a")
     assert (report.summary, report.warning) == ("Version 3 counts.", None)

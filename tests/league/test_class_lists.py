@@ -6,7 +6,6 @@ import zipfile
 import pytest
 from pydantic import TypeAdapter
 
-from simplerace_league import commands
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_league.people.erasure import Erasure, find_person
 from simplerace_league.people.names import clean_name
@@ -14,6 +13,7 @@ from simplerace_league.sandbox import workbook
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
+from tests.league import ops
 from tests.support import refused, simplerace
 
 FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"
@@ -23,7 +23,7 @@ SHEET = [["First name", "Last name", "ID number", "Groups"], ["Ann", "Å", 71, "
 def load(league, data, **options):
     tokens = {}
     data = data.encode() if isinstance(data, str) else data
-    league.do(commands.import_roster, data, tokens.update, **options)
+    league.do(ops.import_roster, data, deliver=tokens.update, **options)
     return tokens
 
 
@@ -84,7 +84,7 @@ EXPORTS = {
         [("x1", "Ann", "", "Ann"), ("x2", "", "", "x2"), ("x3", "", "", "x3")],
     ),
     "canvas": (
-        "Student,ID,SIS User ID,SIS Login ID,Section,Group project (12)\n,,,,,Manual Posting\n"
+        "Student,ID,SIS User ID,SIS Login ID,Section,Section project (12)\n,,,,,Manual Posting\n"
         f' Points Possible,,,,,9\n"A, Ann",5,,aa,Lab,3\n"Student, Test",9,,{"3f" * 20},Lab,\n',
         [("5", "A, Ann", "", "A, Ann")],
     ),
@@ -103,7 +103,10 @@ EXPORTS = {
         ),
         [("71", "Ann Å", "", "Ann Å")],
     ),
-    "group-number": ("SID,Group Number\n71,1\n72,1\n", [("71", "", "", "1"), ("72", "", "", "1")]),
+    "group-number": (
+        "SID,Section Number\n71,1\n72,1\n",
+        [("71", "", "", "1"), ("72", "", "", "1")],
+    ),
     "surname": ("Name,Surname\nAnn,A\n", [("", "Ann A", "", "Ann A")]),
     "whole-name": ("Name,Surname\nAnn A,A\n", [("", "Ann A", "", "Ann A")]),
     "markdown": ("```\n| id | team |\n|:--|---|\n| 1 | Red |\n```\n", [("1", "", "", "Red")]),
@@ -296,7 +299,7 @@ def test_invisible_characters_make_no_name_of_their_own():
 
 def test_a_missing_id_and_groups_that_only_look_different_are_named(season):
     text = "id,name,team\n1,A,Red\n,B,Red.\n3,C,\uff32ed\n"
-    done = season.do(commands.import_roster, text.encode(), print, dry_run=True)
+    done = season.do(ops.import_roster, text.encode(), deliver=print, dry_run=True)
     stop, wide, lacking, _ = done.enrolment.notes
     assert stop.startswith("Red and Red. are two") and wide.startswith("Red and \uff32ed are two")
     assert lacking == "Lines whose student has no ID: 3."

@@ -15,10 +15,10 @@ from datetime import UTC, datetime
 import msgpack
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_league.contest.verify import verify
-from simplerace_league.service import League
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import (
     CHASER,
     SENSIBLE,
@@ -39,7 +39,7 @@ def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
     needs_sandbox()
     monkeypatch.chdir(tmp_path)
     (tmp_path / "class.csv").write_text(
-        "ID;Name;Group\n1;Student One;Red\n2;Student Two;Red\n3;Student Three;\n4;Student Four;Idle"
+        "ID;Name;Section\n1;Student One;Red\n2;Student Two;Red\n3;Student Three;\n4;Student Four;Idle"
     )
     (tmp_path / "bot.py").write_text("print('private words')" + SENSIBLE)
     announced = league("init", "course", "--seed", 1).stdout.split()[-1]
@@ -139,7 +139,7 @@ async def test_verify_names_a_forgery(season, tmp_path, edit, change, cause):
     season.enter("b", "combined")
     await season.finals()
     (out := tmp_path / "out").mkdir()
-    season.do(queries.export, out)
+    season.do(ops.export, out)
     with ThreadPoolExecutor(1) as executor:
         assert verify(out, executor).standings == standings(season)
         edit(out, change)
@@ -155,13 +155,13 @@ async def test_verify_derives_the_finalists_from_the_scores(season, tmp_path, as
     await season.finals()
     best = standings(season).qualifying[0].team
     exports = {}
-    for decision in (commands.disqualify, commands.reinstate):
+    for decision in (ops.disqualify, ops.disqualify):
         season.do(decision, best, "private reason")
-        season.do(commands.rejudge, best, "private reason")
+        season.do(ops.rejudge, best, reason="private reason")
         await season.play()
         out = exports[decision] = tmp_path / decision.__name__
         out.mkdir()
-        season.do(queries.export, out)
+        season.do(ops.export, out)
     without, after = exports.values()
     said = league("verify", after).stdout
     assert f"{best} was disqualified at" in said and "and reinstated at" in said

@@ -7,11 +7,11 @@ import pytest
 
 from simplerace_bots import builtin
 from simplerace_games import GAMES
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE
+from simplerace_league.people.callers import LEAGUE
 from simplerace_league.service import Service, running
 from simplerace_server.clock import Clock
 from simplerace_server.net.server import Server, ServerLimits
+from tests.league import ops
 from tests.league.harness import SENSIBLE, standings
 from tests.server.harness import Client, hello
 from tests.support import refused
@@ -40,8 +40,8 @@ class Venue:
         self.service.close()
 
     async def attend(self):
-        commands.advance(self.league, LEAGUE)
-        await self.connected.start_ready_runs(queries.due(self.league, LEAGUE))
+        ops.advance(self.league, LEAGUE)
+        await self.connected.start_ready_runs(ops.due(self.league, LEAGUE))
 
     def token(self, team):
         if team not in self.tokens:
@@ -106,7 +106,7 @@ async def test_qualify_records_a_provisional_score_and_tells_the_seed_only_at_th
 
 async def test_qualify_says_so_when_the_organiser_has_chosen_a_version(venue, season):
     await venue.qualify("a")
-    season.do(commands.choose_version, "a", 1)
+    season.do(ops.choose_version, "a", 1)
     error = await (await venue.join("a", mode="qualify")).error()
     assert error["code"] == "closed" and "has chosen another" in error["message"]
 
@@ -114,7 +114,7 @@ async def test_qualify_says_so_when_the_organiser_has_chosen_a_version(venue, se
 async def test_a_token_can_be_revoked_and_reissued(venue, season):
     standing_by = await venue.join("a", mode="standby")
     await standing_by.skip_to("waiting")
-    season.do(commands.revoke_token, "a")
+    season.do(ops.revoke_token, "a")
     assert (await venue.attending(standing_by.error()))[0]["code"] == "unauthorized"
     for team in ("a", None):
         assert (await (await venue.join(team, mode="qualify")).error())["code"] == "unauthorized"
@@ -244,7 +244,7 @@ async def test_a_finalist_who_stays_away_forfeits(venue, season):
 
 async def test_sparring_races_a_hosted_team_by_its_alias_and_shows_nothing_else(venue, season):
     season.enter("real name", "print('private')" + SENSIBLE)
-    season.do(commands.set_alias, "real name", "Falcon")
+    season.do(ops.set_alias, "real name", "Falcon")
     race = {"trials": 2, "rules": {"steps": 200}, "step_ms": 5000}
     assert (await (await venue.join(None, opponent="Falcon")).error())["code"] == "bad_message"
     season.configure(**SETTINGS, sparring=True)
@@ -281,7 +281,7 @@ async def test_sparring_leaves_practice_in_other_games_alone(venue, season, game
 @pytest.mark.parametrize("mode", ["qualify", "standby", "score"])
 async def test_a_team_that_waits_for_approval_cannot_connect(venue, season, mode):
     season.configure(registration="approval", **SETTINGS)
-    asked = commands.SignUp(name="a")
-    venue.tokens["a"] = commands.sign_up(season, queries.PUBLIC, asked)[1]
+    asked = ops.SignUp(name="a")
+    venue.tokens["a"] = ops.sign_up(season, ops.PUBLIC, asked)[1]
     refusal = await (await venue.join("a", mode=mode)).receive()
     assert refusal["code"] == "unauthorized" and "approve" in refusal["message"]

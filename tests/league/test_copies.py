@@ -7,14 +7,14 @@ import pytest
 
 from simplerace_bots import builtin
 from simplerace_games import GAMES
-from simplerace_league import commands
-from simplerace_league.commands import ORGANISER, Bot
+from simplerace_league.contest.handing_in import Bot
 from simplerace_league.copies.similarity import Compared, compare
-from simplerace_league.people.callers import PUBLIC, NotAllowed
+from simplerace_league.people.callers import ORGANISER, PUBLIC, NotAllowed
 from simplerace_league.play import recording
 from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.starters import starter_files
+from tests.league import ops
 from tests.league.harness import Season
 
 BOT = """
@@ -52,7 +52,7 @@ async def test_copies_are_flagged_and_other_bots_are_not(season, tmp_path, monke
         "Broken too": "import nothing_of_the_kind",
     }.items():
         season.enter(name, bot)
-    season.do(commands.add_entry, "Remote", Bot("connected", "x"), season.time, new_team=True)
+    season.do(ops.add_entry, "Remote", Bot("connected", "x"), season.time, new_team=True)
     progress = []
     async with running(season, builtin.command) as service:
         with pytest.raises(NotAllowed):

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_league.contest.verify import verify
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import standings
 from tests.support import simplerace
 
@@ -16,7 +16,7 @@ def tokens(season):
     season.configure(steps=20)
     tokens = {}
     roster = b"id,name,team\n1,Student A,Red\n2,Student B,Rde\n3,Student C,Blue\n"
-    season.do(commands.import_roster, roster, tokens.update)
+    season.do(ops.import_roster, roster, deliver=tokens.update)
     for team, bot in (("Red", "greedy"), ("Rde", "sensible"), ("Red", "combined"), ("Rde", "gp")):
         season.enter(team, bot)
     season.enter("Blue", "sensible")
@@ -24,7 +24,7 @@ def tokens(season):
 
 
 def receipts(season, team):
-    return season.do(queries.report, team).receipts
+    return season.do(ops.report, team).receipts
 
 
 def league(season, command, *arguments):
@@ -35,11 +35,11 @@ def test_a_renamed_team_keeps_its_token_and_receipts(season, tokens):
     before = receipts(season, "Rde")
     assert "The public sees it as Green" in league(season, "rename", "rde", "Green")
     assert receipts(season, "Green") == before
-    assert queries.caller_with_token(season, tokens["Rde"]).team == season.team("Green").id
-    assert season.do(queries.history)[-1].what == "renamed from Rde to Green"
-    assert season.do(commands.rename_team, "Green", "student b").alias == "Green"
+    assert ops.caller_with_token(season, tokens["Rde"]).team == season.team("Green").id
+    assert season.do(ops.history_of)[-1].what == "renamed from Rde to Green"
+    assert season.do(ops.rename_team, "Green", "student b").alias == "Green"
     with pytest.raises(UserError, match="league merge"):
-        season.do(commands.rename_team, "Blue", "RED")
+        season.do(ops.rename_team, "Blue", "RED")
 
 
 async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
@@ -53,18 +53,18 @@ async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
     assert sorted(each.partition(" (now")[0] for each in receipts(season, "Red")) == sorted(issued)
     assert receipts(season, "Red")[-1].endswith("(now version 4)")
     assert [each.team for each in season.people.students()] == [team.id, team.id, team.id + 2]
-    assert [queries.caller_with_token(season, tokens[t]).role for t in ("Red", "Rde")] == [
+    assert [ops.caller_with_token(season, tokens[t]).role for t in ("Red", "Rde")] == [
         "team",
         "public",
     ]
-    assert season.do(queries.history)[-1].what == "Rde merged into Red"
+    assert season.do(ops.history_of)[-1].what == "Rde merged into Red"
     await season.play()
-    season.do(queries.export, tmp_path)
+    season.do(ops.export, tmp_path)
     with ThreadPoolExecutor(1) as executor:
         assert {row.team for row in verify(tmp_path, executor).standings.finals} == {"Red", "Blue"}
-    season.do(commands.publish)
+    season.do(ops.publish)
     with pytest.raises(UserError, match="results are public"):
-        season.do(commands.merge_teams, "Blue", "Red")
+        season.do(ops.merge_teams, "Blue", "Red")
 
 
 async def test_a_removed_team_leaves_every_list_and_keeps_its_receipts(season, tokens):
@@ -73,10 +73,10 @@ async def test_a_removed_team_leaves_every_list_and_keeps_its_receipts(season, t
     assert "Student B is no longer on the roster" in league(season, "remove", "Rde")
     assert {row.team for row in standings(season).qualifying} == {"Red", "Blue"}
     assert "Rde" not in league(season, "gradebook")
-    assert queries.caller_with_token(season, tokens["Rde"]).role == "public"
+    assert ops.caller_with_token(season, tokens["Rde"]).role == "public"
     assert all(each in league(season, "report", "Rde") for each in issued)
-    assert season.do(queries.history)[-1][2:] == ("Rde", "removed; students: 1, versions: 2")
+    assert season.do(ops.history_of)[-1][2:] == ("Rde", "removed; students: 1, versions: 2")
     assert season.enter("Rde", "gp").version == 1  # the name is free again
-    season.do(commands.close)
+    season.do(ops.close)
     with pytest.raises(UserError, match="league disqualify"):
-        season.do(commands.remove_team, "Red")
+        season.do(ops.remove_team, "Red")

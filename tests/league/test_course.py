@@ -10,14 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simplerace_league import access, commands, queries
-from simplerace_league.commands import LEAGUE, Bot, Caller, NotAllowed
+from simplerace_league import access
 from simplerace_league.contest import schedule
+from simplerace_league.contest.handing_in import Bot
 from simplerace_league.course.milestones import LateRules, days_after
-from simplerace_league.queries import PUBLIC
+from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller, NotAllowed
 from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.settings import parse_settings
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import CHASER, NOON, SENSIBLE, Season, files_of, write_settings
 
 DAY, HOUR = 86_400, 3600
@@ -49,7 +50,7 @@ class Course(Season):
         self.reload_settings()
 
     def roster(self, text):
-        self.do(commands.import_roster, text.encode(), lambda tokens: None)
+        self.do(ops.import_roster, text.encode(), deliver=lambda tokens: None)
 
     def caller(self, name):
         return Caller("team", "team", self.team(name).id)
@@ -61,7 +62,7 @@ class Course(Season):
 
     def hand_in(self, day, name, score, late_for=None):
         self.go_to(day)
-        return commands.hand_in(self, self.caller(name), self.bot(score), self.time, late_for)
+        return ops.hand_in(self, self.caller(name), self.bot(score), self.time, late_for=late_for)
 
     def go_to(self, day):
         self.time = NOON + day * DAY
@@ -72,7 +73,7 @@ class Course(Season):
             for run in due:
                 for block in schedule.blocks_left(self.game, run):
                     sides = [self._side(entry, block) for entry in run.entries]
-                    commands.store_job(self, LEAGUE, run, JobResult(sides, None))
+                    ops.store_job(self, LEAGUE, run, JobResult(sides, None))
 
     def _side(self, entry, block):
         score = self.scores.get(entry.content, 10)
@@ -81,11 +82,11 @@ class Course(Season):
         return SideResult(trials, started=score is not None, problem=None if score else "it broke")
 
     def points(self):
-        students = self.do(queries.marks).students
+        students = self.do(ops.marks).students
         return {each.name or each.team: [*each.points.values(), each.total] for each in students}
 
     def own(self, name):
-        return queries.course(self, self.caller(name))
+        return ops.course(self, self.caller(name))
 
 
 @pytest.fixture
@@ -111,12 +112,12 @@ TERM = (
 def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     term = course(TERM, updates_close=on_day(30), finalists=2)
     term.roster(ROSTER)
-    term.do(commands.add_entry, "Staff", term.bot(17), term.time, benchmark=True)
+    term.do(ops.add_entry, "Staff", term.bot(17), term.time, benchmark=True)
     term.hand_in(1, "Aces", 12)
     term.hand_in(2, "Bolts", 4)
     term.hand_in(3, "Cogs", 10)  # level with sensible, so not above it
     term.hand_in(9, "Aces", None)  # it never starts, so the version before it counts
-    term.do(commands.extend, "Dots", NOON + 14 * DAY, "one", "was ill")
+    term.do(ops.extend, "Dots", NOON + 14 * DAY, milestone="one", reason="was ill")
     term.hand_in(10.5, "Bolts", 11, ["One"])  # one day late, which is its grace day
     term.hand_in(11, "Bolts", 1)  # it was not asked to count late
     term.go_to(12)
@@ -146,20 +147,20 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     }
     assert term.points() == by_hand
 
-    term.do(commands.override_mark, "2", "Two", 6, "did not take part")
+    term.do(ops.override_mark, "2", "Two", 6, reason="did not take part")
     # The appeal: Dots handed in the wrong file last.
-    term.do(commands.choose_version, "Dots", 2, "Three", "the wrong file was handed in")
+    term.do(ops.choose_version, "Dots", 2, milestone="Three", reason="the wrong file was handed in")
     term.go_to(35)
     assert term.points() == by_hand | {"Al": [5, 6, 5, 16], "Di": [5, 4, 4, 13]}
-    (bo,) = term.do(queries.marks, "bo").as_json()["marks"]
+    (bo,) = term.do(ops.marks, explain="bo").as_json()["marks"]
     two = json.loads(json.dumps(bo))["explanations"][1]
     keys = ("version", "score", "days_late", "grace_days", "penalty_percent", "points")
     assert [two[key] for key in keys] == [4, 16, 2, 0, 40, 3.6]
     assert two["receipt"].startswith("Receipt: Bolts, version 4") and two["goals"][0]["points"] == 6
-    history = "\n".join(line.what for line in term.do(queries.history))
+    history = "\n".join(line.what for line in term.do(ops.history_of))
     assert all(why in history for why in ("was ill", "did not take part", "the wrong file"))
 
-    table = term.do(queries.standings)
+    table = term.do(ops.standings)
     ranks = [(row.team, row.rank) for row in table.qualifying]
     assert ranks == [("Aces", 1), ("Staff", None), ("Bolts", 2), ("Cogs", 3), ("Dots", 4)]
     runs = [run for run in term.runs() if run.kind == "milestone"]
@@ -177,12 +178,12 @@ def test_real_bots_are_marked_against_other_bots_on_the_same_trials(course):
     async def play():
         term.enter("copy", SENSIBLE)
         idle = Bot.of_files(files_of(CHASER + "run(lambda s: Action(0, 0))\n"))
-        term.do(commands.add_entry, "Idle", idle, term.time, benchmark=True)
+        term.do(ops.add_entry, "Idle", idle, term.time, benchmark=True)
         term.time += 2 * DAY
         await term.play()
 
     asyncio.run(play())
-    (mark,) = term.do(queries.marks).students[0].explanations
+    (mark,) = term.do(ops.marks).students[0].explanations
     assert [goal.points for goal in mark.goals] == [0, 2, 4]
     assert mark.goals[0].result == f"{mark.score:.2f} against {mark.score:.2f}"
     assert mark.goals[0].is_close
@@ -199,17 +200,17 @@ def test_a_team_sees_a_forecast_and_then_only_what_is_released(course):
         "8.00 against 10.00, each on different trials",
         "8.00 against 10.00",
     ]
-    assert view.rules is None and queries.course(term, PUBLIC).milestones[0].rules is None
+    assert view.rules is None and ops.course(term, PUBLIC).milestones[0].rules is None
     with pytest.raises(UserError, match="has not been played"):
-        term.do(commands.release_marks, "One")
+        term.do(ops.release_marks, "One")
     term.go_to(10.001)
     (view,) = term.own("Aces").milestones
     assert (view.rules, view.mark, view.goals[0].points) == ({"steps": 77}, None, None)
-    term.do(commands.release_marks, "One")
+    term.do(ops.release_marks, "One")
     assert term.own("Aces").milestones[0].mark.points == 2
-    assert queries.course(term, PUBLIC).milestones[0].mark is None
+    assert ops.course(term, PUBLIC).milestones[0].mark is None
     with pytest.raises(NotAllowed):
-        queries.marks(term, term.caller("Aces"))
+        ops.marks(term, term.caller("Aces"))
     played = [run for run in term.runs() if run.milestone]
     sees = access.sees_run
     assert not any(sees(term.caller("Aces"), term.status(), run, term.time) for run in played)
@@ -221,18 +222,18 @@ def test_later_changes_leave_a_mark_as_it_was(course):
     term.hand_in(1, "Aces", 15)
     term.hand_in(2, "Aces", 7)
     term.go_to(11)
-    term.do(commands.choose_version, "Aces", 1)
+    term.do(ops.choose_version, "Aces", 1)
     term.rewrite(text, steps=60)
-    term.do(commands.rejudge, None, "a new cap")
+    term.do(ops.rejudge, None, reason="a new cap")
     term.go_to(12)
     (run,) = (run for run in term.runs() if run.milestone)
     assert term.points() == {"Aces": [7, 7]} and run.voided is None
-    assert "rejudge --milestone" in term.do(queries.course_warnings)[0]
-    term.do(commands.rejudge, None, "the wrong rules", "One")
+    assert "rejudge --milestone" in term.do(ops.course_warnings)[0]
+    term.do(ops.rejudge, None, reason="the wrong rules", milestone="One")
     term.go_to(13)
     before, after = (run for run in term.runs() if run.milestone)
     assert (after.seed, after.settings.rules["steps"]) == (before.seed, 60) and before.voided
-    assert term.do(queries.course_warnings) == []
+    assert term.do(ops.course_warnings) == []
 
 
 def test_a_date_that_moves_opens_the_milestone_again_and_a_lost_name_is_told(course):
@@ -246,7 +247,7 @@ def test_a_date_that_moves_opens_the_milestone_again_and_a_lost_name_is_told(cou
     assert term.points() == {"Aces": [1, 1]} and term.own("Aces").milestones[0].mark is None
     term.rewrite(milestone("First", 13.5, '{above = "sensibel", points = 1}'))
     term.go_to(15)
-    unknown, lost = term.do(queries.course_warnings)
+    unknown, lost = term.do(ops.course_warnings)
     assert "sensibel" in unknown and "One was played" in lost
     assert term.points() == {"Aces": [None, 0]}
 
@@ -264,10 +265,10 @@ def test_an_extension_after_the_close_lets_a_late_version_compete(course):
     term = course(text, updates_close=on_day(1))
     term.hand_in(1.5, "Aces", 6)
     term.go_to(1.6)
-    assert term.do(queries.standings).qualifying == [] and term.points() == {"Aces": [1, 1]}
-    term.do(commands.extend, "Aces", term.time)
+    assert term.do(ops.standings).qualifying == [] and term.points() == {"Aces": [1, 1]}
+    term.do(ops.extend, "Aces", term.time)
     term.go_to(1.7)
-    assert [row.score for row in term.do(queries.standings).qualifying] == [6]
+    assert [row.score for row in term.do(ops.standings).qualifying] == [6]
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)

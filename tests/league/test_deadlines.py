@@ -6,11 +6,11 @@ from math import nextafter
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.contest.teachers_files import write_gradebook
+from simplerace_league.contest.files import write_gradebook
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.settings.deadlines import machine_zone
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.support import simplerace
 
 BERLIN = 'timezone = "Europe/Berlin"\n'
@@ -118,16 +118,16 @@ def test_the_last_instant_is_on_time_and_every_time_is_shown_in_the_zone(season,
     set_tz("America/New_York")
     season.configure(timezone="europe/berlin", updates_close="2023-12-01T23:59")
     last = "2023-12-01T23:59:59+01:00"
-    bot = commands.Bot("builtin", "sensible")
+    bot = ops.Bot("builtin", "sensible")
 
     season.time = just_before("2023-12-01T23:00")
-    receipt = season.do(commands.add_entry, "Red", bot, season.time)
+    receipt = season.do(ops.add_entry, "Red", bot, season.time)
     assert f"{last} (Europe/Berlin)" in receipt.text
-    assert season.do(queries.report, "Red").receipts == [receipt.text]
+    assert season.do(ops.report, "Red").receipts == [receipt.text]
 
     season.time = utc("2023-12-01T23:00")
     with pytest.raises(UserError) as refusal:
-        season.do(commands.add_entry, "Red", bot, season.time)
+        season.do(ops.add_entry, "Red", bot, season.time)
     assert f"closed at {last} (Europe/Berlin)" in str(refusal.value)
 
     write_gradebook(season, text := io.StringIO())

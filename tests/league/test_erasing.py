@@ -12,17 +12,17 @@ from urllib.request import urlopen
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE, ORGANISER, Caller, NotAllowed
 from simplerace_league.contest import schedule
 from simplerace_league.contest.verify import verify
+from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller, NotAllowed
 from simplerace_league.people.mentions import Mentions, name_parts, spellings
 from simplerace_league.people.students import Student
 from simplerace_league.records import JobResult, SideResult, TrialScore
-from simplerace_league.service import League
 from simplerace_league.store import erasing
 from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import SENSIBLE, standings
 from tests.support import server_process, simplerace
 
@@ -44,7 +44,7 @@ def enrol(league, roster=ROSTER):
         with (league.folder / "tokens.csv").open("a") as file:
             file.write("team,token\n" + "".join(f"{a},{b}\n" for a, b in tokens.items()))
 
-    league.do(commands.import_roster, roster.encode(), deliver)
+    league.do(ops.import_roster, roster.encode(), deliver=deliver)
 
 
 def found_in(folder, texts):
@@ -65,12 +65,12 @@ def store(league, run, log):
         side = SideResult(
             [TrialScore(n, 1, 0, "closed") for n in block.trials], True, 1, log, log, log
         )
-        commands.store_job(league, LEAGUE, run, JobResult([side] * len(run.entries), None))
+        ops.store_job(league, LEAGUE, run, JobResult([side] * len(run.entries), None))
 
 
 def verified(league, out):
     out.mkdir()
-    league.do(queries.export, out)
+    league.do(ops.export, out)
     with ThreadPoolExecutor(1) as executor:
         return verify(out, executor).standings
 
@@ -111,21 +111,21 @@ async def test_an_erased_student_is_in_no_byte_and_the_results_stay(season, tmp_
     enrol(season)
     season.enter("Zelda Quixote", CODE)
     season.enter("Pair", "sensible")
-    season.do(commands.set_alias, "Zelda Quixote", "zelda_rocks")
-    season.do(commands.rename_team, "Zelda Quixote", "7001234")
-    season.do(commands.disqualify, "7001234", "a rare illness")
-    season.do(commands.reinstate, "7001234", "mail from zq77@example.org")
-    season.do(commands.disqualify, "Pair", "copied from Quixote, Zelda")
-    season.do(commands.reinstate, "Pair", "it was the starter")
+    season.do(ops.set_alias, "Zelda Quixote", "zelda_rocks")
+    season.do(ops.rename_team, "Zelda Quixote", "7001234")
+    season.do(ops.disqualify, "7001234", reason="a rare illness")
+    season.do(ops.disqualify, "7001234", undo=True, reason="mail from zq77@example.org")
+    season.do(ops.disqualify, "Pair", reason="copied from Quixote, Zelda")
+    season.do(ops.disqualify, "Pair", undo=True, reason="it was the starter")
     await season.finals()
-    season.do(commands.publish)
+    season.do(ops.publish)
     secrets = [*ZELDA, "a private remark", "a rare illness"]
     before = figures(season)
 
-    plan = season.do(commands.erase_student, "ZQ77@example.org", preview=True)
+    plan = season.do(ops.erase, "ZQ77@example.org", preview=True)
     assert (plan.code_erased, plan.versions, plan.token_files) == (["7001234"], 1, ["tokens.csv"])
     assert found_in(season.folder, secrets) == secrets
-    assert season.do(commands.erase_student, "zelda quixote") == plan
+    assert season.do(ops.erase, "zelda quixote") == plan
     assert found_in(season.folder, secrets) == []
     assert found_in(season.folder, [*YORICK, "it was the starter"]) == [
         *YORICK,
@@ -136,29 +136,29 @@ async def test_an_erased_student_is_in_no_byte_and_the_results_stay(season, tmp_
     erased = season.teams()[0]
     assert not erased.has_token
     with pytest.raises(UserError, match="was erased, so it cannot be played again"):
-        season.do(commands.rejudge, erased.name, "appeal")
-    season.do(commands.rejudge, None, "new host")
+        season.do(ops.rejudge, erased.name, reason="appeal")
+    season.do(ops.rejudge, None, reason="new host")
     await season.play()
     assert figures(season) == before
     assert len(verified(season, tmp_path / "export").pairings) == 1
-    for query in (queries.backup, queries.write_sources):
+    for query in (ops.backup, ops.write_sources):
         (out := tmp_path / query.__name__).mkdir()
         season.do(query, out)
-    assert "(erased)" in season.do(queries.report, erased.id).receipts[0]
+    assert "(erased)" in season.do(ops.report, erased.id).receipts[0]
 
 
 def test_teammates_keep_their_code_until_the_last_is_erased(season):
     enrol(season)
-    season.do(commands.rename_team, "Pair", "Yorick and friend")
+    season.do(ops.rename_team, "Pair", "Yorick and friend")
     entry = season.enter("Yorick and friend", "# Yorick Vandersloot\n" + SENSIBLE)
     store(season, season.due()[0], "hello from Yorick, and the rest")
-    plan = season.do(commands.erase_student, "7005678")
+    plan = season.do(ops.erase, "7005678")
     assert plan.code_kept == plan.code_that_names_them == plan.renamed == ["Yorick and friend"]
     team = season.team_with_id(entry.team)
     assert plan.tokens_revoked == ["Yorick and friend"] and not team.has_token
-    assert season.do(queries.report, team.id).latest.run_log == "hello from (erased), and the rest"
+    assert season.do(ops.report, team.id).latest.run_log == "hello from (erased), and the rest"
     assert season.archive_path(entry.content).exists()
-    season.do(commands.erase_student, "Oyelaran, Xanthe")
+    season.do(ops.erase, "Oyelaran, Xanthe")
     assert found_in(season.folder, [*YORICK, *XANTHE, "and the rest"]) == []
 
 
@@ -166,38 +166,38 @@ def test_team_code_is_erased_on_request_and_a_shared_zip_stays_for_its_other_tea
     enrol(season)
     entry = season.enter("Pair", SENSIBLE)
     season.enter("Zelda Quixote", SENSIBLE)
-    plan = season.do(commands.erase_student, "7005678", team_code=True)
+    plan = season.do(ops.erase, "7005678", team_code=True)
     assert (plan.code_erased, plan.same_code) == (["Pair"], ["Zelda Quixote"])
     assert not season.team_named("Pair").has_token
     assert season.archive_path(entry.content).exists()
-    season.do(commands.erase_student, "7001234")
+    season.do(ops.erase, "7001234")
     assert not season.archive_path(entry.content).exists()
 
 
 def test_those_who_were_dropped_removed_corrected_or_merged_can_be_erased(season):
     enrol(season)
     season.enter("Zelda Quixote", CODE)
-    season.do(commands.remove_team, "Zelda Quixote")
+    season.do(ops.remove_team, "Zelda Quixote")
     enrol(season, "id,name,team\n7005678,Yorick Newname,Yorick Vandersloot\n")
     season.enter("Yorick Vandersloot", "sensible")
-    season.do(commands.merge_teams, "Yorick Vandersloot", "Pair")
-    assert season.do(commands.drop_student, "7005678").teammates == 1
+    season.do(ops.merge_teams, "Yorick Vandersloot", "Pair")
+    assert season.do(ops.drop_student, "7005678").teammates == 1
     assert [each.name for each in season.people.students()] == ["Xanthe Oyelaran"]
     season.enter("Wilhelmina Nolist", "# hers\n" + SENSIBLE)
     for who in ("7001234", "Yorick Newname", "wilhelmina nolist"):
-        season.do(commands.erase_student, who)
+        season.do(ops.erase, who)
     assert found_in(season.folder, [*ZELDA, *YORICK, "Newname", "Nolist", "# hers"]) == []
     assert found_in(season.folder, XANTHE) == XANTHE
 
 
 def test_a_namesake_is_neither_guessed_nor_touched(season):
     enrol(season, "id,name\n7001,Sam Twin\n7002,Sam Twin\n")
-    for command in (commands.drop_student, commands.erase_student):
+    for command in (ops.drop_student, ops.erase):
         with pytest.raises(UserError, match="fits 2 students; give one of 7001, 7002"):
             season.do(command, "Sam Twin")
         with pytest.raises(NotAllowed):
             command(season, Caller("team", "team", 1), "7001")
-    assert season.do(commands.erase_student, "7001").renamed == ["Sam Twin (7001)"]
+    assert season.do(ops.erase, "7001").renamed == ["Sam Twin (7001)"]
     assert season.team_named("Sam Twin (7002)").has_token
 
 
@@ -208,17 +208,19 @@ async def test_overrides_extensions_and_earlier_teams_go_with_the_student(season
     season.reload_settings()
     enrol(season)
     season.enter("Zelda Quixote", CODE)
-    season.do(commands.extend, "Zelda Quixote", season.time + 9e5, "One", "a rare illness")
+    season.do(
+        ops.extend, "Zelda Quixote", season.time + 9e5, milestone="One", reason="a rare illness"
+    )
     enrol(season, "id,team\n7001234,Pair\n")
-    season.do(commands.override_mark, "7001234", "One", 1, "a funeral")
-    season.do(commands.override_mark, "Pair", "One", 2, "Zelda helped")
+    season.do(ops.override_mark, "7001234", "One", 1, reason="a funeral")
+    season.do(ops.override_mark, "Pair", "One", 2, reason="Zelda helped")
     numbers = [each.number for each in season.people.students()]
-    season.do(commands.erase_student, "7001234")
+    season.do(ops.erase, "7001234")
     assert found_in(season.folder, [*ZELDA, "a rare illness", "a funeral"]) == []
     assert [each.number for each in season.people.students()] == numbers[1:]
     season.time += 1e6
     await season.play()
-    season.do(commands.erase_everyone)
+    season.do(ops.erase)
     enrol(season, "id,name\n8000,New Comer\n")
     assert season.people.students()[0].number not in numbers
     assert [*season.people.teams_of_students()] == [season.people.students()[0].number]
@@ -235,22 +237,22 @@ async def test_erased_versions_hold_nothing_up(season, tmp_path, keys):
     season.enter("Pair", "# never played\n" + SENSIBLE)
     wired = Caller("team", "team", season.team_named("Wired").id)
     if "entry" in keys:
-        commands.begin_qualifying(season, wired, "laptop of xo99", season.time)
+        ops.begin_qualifying(season, wired, "laptop of xo99", season.time)
     else:
         season.enter("Wired", SENSIBLE)
     season.enter("House", "sensible")
     under_way = next(run for run in season.due() if run.entries[0].kind == "code")
-    season.do(commands.erase_everyone)
+    season.do(ops.erase)
     store(season, under_way, "Yorick")
     assert found_in(season.folder, [*ZELDA, *YORICK, *XANTHE, "never played"]) == []
-    assert queries.sparring_partner(season, LEAGUE, "Pair") is None
-    assert [each.name for each in season.do(queries.bots_to_compare, None).bots] == ["House"]
+    assert ops.sparring_partner(season, LEAGUE, "Pair") is None
+    assert [each.name for each in season.do(ops.bots_to_compare, None).bots] == ["House"]
     await season.finals()
     assert season.due() == []
     verdicts = [row.verdict for row in verified(season, tmp_path / "export").qualifying]
     assert sorted(verdicts) == ["absent", "absent", "absent", "ok"]
     with pytest.raises(UserError, match="erased code has closing scores"):
-        season.do(commands.reopen, "why not")
+        season.do(ops.reopen, reason="why not")
 
 
 def test_an_erase_that_a_reader_held_up_is_finished_later(season, monkeypatch):
@@ -260,9 +262,9 @@ def test_an_erase_that_a_reader_held_up_is_finished_later(season, monkeypatch):
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM people").fetchall()
         with pytest.raises(StorageError, match="run the same command again"):
-            season.do(commands.erase_student, "7001234")
+            season.do(ops.erase, "7001234")
     assert found_in(season.folder, ZELDA) == ZELDA
-    assert season.do(commands.finish_erasing)
+    assert season.do(ops.finish_erasing)
     assert found_in(season.folder, ZELDA) == []
 
 
@@ -291,7 +293,7 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
     assert kept == {"entries", "league.sqlite", "league.toml", "league.v1.toml", "notes.txt"}
     with closing(League(folder)) as league:
         (out := tmp_path / "export").mkdir()
-        queries.export(league, ORGANISER, out)
+        ops.export(league, ORGANISER, out)
     with ThreadPoolExecutor(1) as executor:
         assert verify(out, executor).standings.champion == before["champion"]
 
@@ -300,13 +302,13 @@ def test_erasing_reaches_the_announcement_and_saved_links(season):
     enrol(season)
     links = season.folder / "links.csv"
     with links.open("w") as file:
-        season.do(commands.issue_links, "https://example.edu", file)
+        season.do(ops.issue_links, url="https://example.edu", deliver=file)
     heading, _, *others = links.read_text().splitlines()
-    season.do(commands.announce, "Well done, Zelda Quixote and Xanthe Oyelaran")
-    assert "links.csv" in season.do(commands.erase_student, "7001234").token_files
+    season.do(ops.announce, "Well done, Zelda Quixote and Xanthe Oyelaran")
+    assert "links.csv" in season.do(ops.erase, "7001234").token_files
     assert found_in(season.folder, ZELDA) == []
     assert links.read_text().splitlines() == [heading, *others]
-    assert season.do(queries.announcement).text == "Well done, (erased) and Xanthe Oyelaran"
-    season.do(commands.erase_everyone)
+    assert season.do(ops.announcement).text == "Well done, (erased) and Xanthe Oyelaran"
+    season.do(ops.erase)
     assert found_in(season.folder, YORICK + XANTHE) == []
-    assert season.do(queries.announcement) is None and not links.exists()
+    assert season.do(ops.announcement) is None and not links.exists()

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_league import queries
 from simplerace_league.contest.verify import verify
-from simplerace_league.service import League
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import Season, needs_sandbox, standings
 
 IDLE = "from simplerace import run\nfrom simplerace.{} import Action\nrun(lambda s: Action())"
@@ -39,7 +39,7 @@ async def test_a_league_runs_to_a_champion(game, keys, tmp_path):
         worst = league.game.worst_score(league.game.rules(league.settings.rules))
         assert (table.qualifying[2].score, table.champion) == (worst, "starter")
         (tmp_path / "out").mkdir()
-        league.do(queries.export, tmp_path / "out")
+        league.do(ops.export, tmp_path / "out")
     with ThreadPoolExecutor(1) as executor:
         assert verify(tmp_path / "out", executor).standings.champion == "starter"
         results = json.loads((tmp_path / "out/results.json").read_text())
@@ -56,7 +56,7 @@ def test_a_leagues_map_is_in_its_terms_and_its_backup(tmp_path):
         league.configure(game="circuit", rules={"map": "ring.json"})
         assert league.settings.run_settings["pairing"].rules["map"] == ring
         (tmp_path / "copy").mkdir()
-        league.do(queries.backup, tmp_path / "copy")
+        league.do(ops.backup, tmp_path / "copy")
         with pytest.raises(UserError, match="must lie beside it"):
             league.configure(game="circuit", rules={"map": "../ring.json"})
     with closing(League(tmp_path / "copy")) as copy:

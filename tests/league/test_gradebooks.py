@@ -5,11 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_league.course.gradebook import course_import
 from simplerace_league.people.students import Student
 from simplerace_protocol.errors import UserError
-from tests.league import importers
+from tests.league import importers, ops
 from tests.league.test_class_lists import load, ods, xlsx
 from tests.league.test_course import Course, milestone
 from tests.support import refused, simplerace
@@ -271,7 +270,7 @@ def test_the_command_writes_a_leagues_marks_into_a_new_file(term, tmp_path):
 
 @pytest.mark.parametrize("workbook", [xlsx, ods])
 def test_moodles_workbooks_give_a_csv(term, workbook):
-    done = term.do(queries.gradebook_into, workbook(cells(MOODLE.replace(",Berg,,", ",Berg,72,"))))
+    done = term.do(ops.gradebook_into, into=workbook(cells(MOODLE.replace(",Berg,,", ",Berg,72,"))))
     assert importers.moodle(done.data, "ID number") == {
         "0071": {"Assignment: Week 4 (Real)": 4.5, "Week 8": None},
         "72": {"Assignment: Week 4 (Real)": 0, "Week 8": None},
@@ -279,10 +278,10 @@ def test_moodles_workbooks_give_a_csv(term, workbook):
 
 
 def test_only_the_organiser_gets_marks_and_only_with_milestones(season):
-    with pytest.raises(commands.NotAllowed):
-        queries.gradebook_into(season, queries.PUBLIC, CANVAS.encode())
+    with pytest.raises(ops.NotAllowed):
+        ops.gradebook_into(season, ops.PUBLIC, into=CANVAS.encode())
     with pytest.raises(UserError, match=r"add a \[\[milestones\]\] table"):
-        season.do(queries.gradebook_into, CANVAS.encode())
+        season.do(ops.gradebook_into, into=CANVAS.encode())
 
 
 @pytest.mark.parametrize("kind", [" \uff08Real\uff09", "\uff08Real\uff09"])

@@ -10,19 +10,18 @@ from dataclasses import replace
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import NotAllowed
 from simplerace_league.contest.verify import verify
 from simplerace_league.ladder import matches as ladder_commands
 from simplerace_league.ladder.rules import bot_of
+from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.pool import LocalWorkers
-from simplerace_league.queries import PUBLIC, Caller
-from simplerace_league.service import League
 from simplerace_league.settings import parse_settings
 from simplerace_league.store import erasing
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
+from tests.league import ops
 from tests.league.harness import NOON, Season, standings, write_settings
 from tests.league.test_commands import edit_results
 from tests.league.test_recovery import coordinate
@@ -53,8 +52,8 @@ async def played(season):
     return season
 
 
-def rows(league, caller=queries.ORGANISER):
-    return {row.team: row for row in queries.ladder(league, caller).rows}
+def rows(league, caller=ops.ORGANISER):
+    return {row.team: row for row in ops.ladder(league, caller).rows}
 
 
 def matches(league):
@@ -71,7 +70,7 @@ def test_the_strong_lead_copies_are_level_and_a_killed_league_counts_each_match_
     bots = {"gp": "gp", "one": "greedy", "other": "greedy"}
     with closing(Season(tmp_path / "league", ladder=LADDER | {"trials": 20}, **keys)) as league:
         for name, bot in bots.items():
-            league.do(commands.add_entry, name, commands.Bot("builtin", bot), league.time)
+            league.do(ops.add_entry, name, ops.Bot("builtin", bot), league.time)
         league.enter("parked", PARKED)
         dice, stored = (
             random.Random(1),
@@ -107,8 +106,8 @@ async def test_scores_go_first_and_no_match_has_the_closing_seed(played):
     assert all(row.matches >= 3 for row in rows(played).values() if row.rank)
     seeds = [run.seed for run in matches(played)]
     assert len({*seeds, played.status().seed}) == len(seeds) + 1
-    assert [team.name for team in played.do(queries.teams)] == ["a", "b", "c", "d"]
-    history = played.do(queries.ladder).team(played.team("a").id).history
+    assert [team.name for team in played.do(ops.list_teams)] == ["a", "b", "c", "d"]
+    history = played.do(ops.ladder).team(played.team("a").id).history
     assert [label for label, _ in history] == ["v1", "v2"]
 
 
@@ -131,10 +130,10 @@ async def test_workers_go_to_scores_then_to_the_newest_first_match(played, monke
 
 async def test_a_rejudge_leaves_no_trace_and_a_restart_changes_nothing(played):
     old = {run.id for run in matches(played) if any(e.team == 1 for e in run.entries)}
-    played.do(commands.rejudge, "a", "appeal")
+    played.do(ops.rejudge, "a", reason="appeal")
     assert (rows(played)["a"].rating, rows(played)["a"].matches) == (None, 0)
     await played.play()
-    assert old.isdisjoint(each.id for each in played.do(queries.ladder).team(1).matches)
+    assert old.isdisjoint(each.id for each in played.do(ops.ladder).team(1).matches)
     before = rows(played)
     played.db.rows("DELETE FROM trials WHERE run IN (SELECT id FROM runs WHERE voided IS NOT NULL)")
     with closing(League(played.folder)) as reopened:
@@ -142,7 +141,7 @@ async def test_a_rejudge_leaves_no_trace_and_a_restart_changes_nothing(played):
 
 
 async def test_matches_under_other_rules_and_of_a_disqualified_team_do_not_count(played):
-    played.do(commands.disqualify, "c", "copied")
+    played.do(ops.disqualify, "c", reason="copied")
     assert "c" not in rows(played)
     configure(played, steps=90)
     assert {row.matches for row in rows(played).values()} == {0}
@@ -157,16 +156,14 @@ async def test_a_freeze_hides_later_results_until_publish(played):
     await played.finals()
     assert rows(played, PUBLIC) == rows(played, as_team(played, "a")) == before != rows(played)
     first, *_, last = matches(played)
-    assert queries.replay(played, PUBLIC, first.id, 0) and not queries.replay(
-        played, PUBLIC, last.id, 0
-    )
-    assert max(each.id for each in queries.ladder(played, PUBLIC).team(1).matches) < last.id
-    played.do(commands.publish)
+    assert ops.replay(played, PUBLIC, first.id, 0) and not ops.replay(played, PUBLIC, last.id, 0)
+    assert max(each.id for each in ops.ladder(played, PUBLIC).team(1).matches) < last.id
+    played.do(ops.publish)
     assert rows(played, PUBLIC) == rows(played)
 
 
-def page(league, name, caller=queries.ORGANISER):
-    return queries.ladder(league, caller).team(league.team(name).id)
+def page(league, name, caller=ops.ORGANISER):
+    return ops.ladder(league, caller).team(league.team(name).id)
 
 
 async def test_the_same_bot_keeps_its_matches_whichever_version_counts(played, tmp_path):
@@ -184,12 +181,12 @@ async def test_the_same_bot_keeps_its_matches_whichever_version_counts(played, t
     picked = []
     for version in (1, 2):
         played.time += 1
-        commands.choose_version(played, as_team(played, "a"), None, version)
+        ops.choose_version(played, as_team(played, "a"), None, version)
         await played.play()
         picked.append(replace(rows(played)["a"], version=None))
     assert picked[0] == picked[1]
     await played.finals()
-    played.do(queries.export, tmp_path)
+    played.do(ops.export, tmp_path)
     with ThreadPoolExecutor(1) as executor:
         assert verify(tmp_path, executor).decisions.ladder
 
@@ -201,7 +198,7 @@ async def test_a_merge_makes_one_player_of_two_copies_and_drops_their_meetings(s
     await season.play()
     against_others = [run for run in matches(season) if run.entries[1].content != "gp"]
     assert len(against_others) < len(matches(season))
-    season.do(commands.merge_teams, "b", "a")
+    season.do(ops.merge_teams, "b", "a")
     assert rows(season)["a"].matches == len(against_others)
 
 
@@ -220,13 +217,13 @@ async def test_erasing_neither_joins_different_versions_nor_parts_the_same_ones(
 
 
 AFTER_THE_FREEZE = {
-    "a rejudge of one": lambda league: league.do(commands.rejudge, "a", "appeal"),
-    "a rejudge of all": lambda league: league.do(commands.rejudge, None, "appeal"),
-    "a choice": lambda league: league.do(commands.choose_version, "a", 1),
-    "a choice undone": lambda league: league.do(commands.choose_version, "b", None),
-    "a pick": lambda league: commands.choose_version(league, as_team(league, "a"), None, 1),
-    "a disqualification": lambda league: league.do(commands.disqualify, "a", "copied"),
-    "a reinstatement": lambda league: league.do(commands.reinstate, "c", "cleared"),
+    "a rejudge of one": lambda league: league.do(ops.rejudge, "a", reason="appeal"),
+    "a rejudge of all": lambda league: league.do(ops.rejudge, None, reason="appeal"),
+    "a choice": lambda league: league.do(ops.choose_version, "a", 1),
+    "a choice undone": lambda league: league.do(ops.choose_version, "b", None),
+    "a pick": lambda league: ops.choose_version(league, as_team(league, "a"), None, 1),
+    "a disqualification": lambda league: league.do(ops.disqualify, "a", reason="copied"),
+    "a reinstatement": lambda league: league.do(ops.disqualify, "c", undo=True, reason="cleared"),
     "other rules": lambda league: configure(league, steps=90, freeze=at(100)),
     "other bots": lambda league: configure(league, bots=["gp"], freeze=at(100)),
     "an upload": lambda league: league.enter("a", "greedy"),
@@ -236,12 +233,12 @@ AFTER_THE_FREEZE = {
 @pytest.mark.parametrize("change", AFTER_THE_FREEZE.values(), ids=AFTER_THE_FREEZE)
 async def test_nothing_after_the_freeze_changes_what_the_public_sees(played, monkeypatch, change):
     def seen():
-        view = queries.ladder(played, PUBLIC)
+        view = ops.ladder(played, PUBLIC)
         return view.rows, view.close_matches(), [page(played, name, PUBLIC) for name in "abcd"]
 
     configure(played, freeze=at(100))
-    played.do(commands.choose_version, "b", 1)
-    played.do(commands.disqualify, "c", "copied")
+    played.do(ops.choose_version, "b", 1)
+    played.do(ops.disqualify, "c", reason="copied")
     for name in "ab":
         played.enter(name, "combined")
     await played.play()
@@ -255,7 +252,7 @@ async def test_nothing_after_the_freeze_changes_what_the_public_sees(played, mon
     assert seen() == before
     await played.play()
     assert seen() == before and rows(played) != standing
-    assert all(queries.replay(played, PUBLIC, each.id, each.typical_trial) for each in before[1])
+    assert all(ops.replay(played, PUBLIC, each.id, each.typical_trial) for each in before[1])
 
 
 async def test_a_version_that_failed_before_the_freeze_stays_off_the_frozen_ladder(played):
@@ -265,7 +262,7 @@ async def test_a_version_that_failed_before_the_freeze_stays_off_the_frozen_ladd
     await played.play()
     played.time = NOON + 101
     before = rows(played, PUBLIC)
-    played.do(commands.rejudge, "a", "the host was at fault")
+    played.do(ops.rejudge, "a", reason="the host was at fault")
     await played.play()
     assert rows(played, PUBLIC) == before
     assert (before["a"].version, rows(played)["a"].version) == (1, 2)
@@ -277,23 +274,23 @@ async def test_a_challenge_is_unrated_limited_and_seen_by_its_two_teams(played):
     before = rows(played)
     for wrong in ("a", "nobody"):
         with pytest.raises(UserError, match="not the public name of another team"):
-            commands.challenge(played, a, wrong)
-    run = commands.challenge(played, a, "B")
-    commands.challenge(played, a, "sensible")
+            ops.challenge(played, a, wrong)
+    run = ops.challenge(played, a, "B")
+    ops.challenge(played, a, "sensible")
     with pytest.raises(NotAllowed, match="2 challenges in 24 hours"):
-        commands.challenge(played, a, "b")
+        ops.challenge(played, a, "b")
     await played.play()
     assert rows(played) == before
-    (given,) = queries.challenges(played, b)
-    assert (given.teams, given.wins[::-1]) == (("b", "a"), queries.challenges(played, a)[1].wins)
-    assert [bool(queries.replay(played, each, run, 0)) for each in (a, b, c, PUBLIC)] == [
+    (given,) = ops.challenges(played, b)
+    assert (given.teams, given.wins[::-1]) == (("b", "a"), ops.challenges(played, a)[1].wins)
+    assert [bool(ops.replay(played, each, run, 0)) for each in (a, b, c, PUBLIC)] == [
         1,
         1,
         0,
         0,
     ]
     played.time += 24 * 3600
-    commands.challenge(played, a, "b")
+    ops.challenge(played, a, "b")
 
 
 async def test_old_replays_are_deleted_and_those_that_count_are_kept(played, monkeypatch):
@@ -305,7 +302,7 @@ async def test_old_replays_are_deleted_and_those_that_count_are_kept(played, mon
         "SELECT run FROM jobs JOIN runs ON run = id WHERE kind = 'ladder' AND replay NOT NULL"
     )
     assert {run for (run,) in with_replays} == counting < {run.id for run in matches(played)}
-    played.do(commands.choose_version, "a", 1)
+    played.do(ops.choose_version, "a", 1)
     assert rows(played)["a"].matches == 0  # so it plays again, and `verify` has its replays
 
 
@@ -321,11 +318,11 @@ async def test_the_ladder_can_choose_the_finalists_and_verify_confirms_it(
     played, tmp_path, change, cause
 ):
     configure(played, keys={"finalists_from": "ladder", "finalists": 2}, matches=4)
-    played.do(commands.close)
+    played.do(ops.close)
     await played.play()
     top = [row.team for row in rows(played).values() if row.rank][:2]
     assert sorted(row.team for row in standings(played).finals) == sorted(top)
-    played.do(queries.export, tmp_path)
+    played.do(ops.export, tmp_path)
     with ThreadPoolExecutor(1) as executor:
         assert verify(tmp_path, executor).decisions.ladder.chooses_finalists
         edit_results(tmp_path, lambda results: change(results["ladder"]))
@@ -335,7 +332,7 @@ async def test_the_ladder_can_choose_the_finalists_and_verify_confirms_it(
 
 async def test_the_ladders_finalists_are_not_those_of_the_scores(played):
     configure(played, keys={"finalists_from": "ladder", "finalists": 2})
-    played.do(commands.close)
+    played.do(ops.close)
     for run in played.due():
         await played.play_run(run)
     *top, worst = [row.team for row in rows(played).values() if row.rank]

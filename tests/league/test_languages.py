@@ -4,16 +4,17 @@ import asyncio
 from contextlib import closing, suppress
 
 import pytest
+from simplerace_web.handout import handout_page
 
 from simplerace_bots import builtin
-from simplerace_league import queries, service
+from simplerace_league import service
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host, toolchain_folders
 from simplerace_league.sandbox.languages import LanguageCheck, Sample
 from simplerace_league.settings import Limits
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
-from simplerace_web.handout import handout_page
+from tests.league import ops
 from tests.league.harness import Season, needs_sandbox
 
 COMPILER = '#!/bin/sh\ncase $1 in -v) echo "toyc 4.2";; bad) echo "no linker"; exit 1;; esac\n'
@@ -87,7 +88,7 @@ async def test_a_running_league_finds_its_languages_for_the_pages(tmp_path, tool
         assert "can build" not in handout_page(season, None)
         with closing(service.Service(season, builtin.command, Clock())) as running:
             playing = asyncio.create_task(running.play_until_cancelled())
-            while not season.do(queries.public_settings).languages:
+            while not season.do(ops.public_settings).languages:
                 await asyncio.sleep(0.02)
             playing.cancel()
             with suppress(asyncio.CancelledError):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.queries import ORGANISER, PUBLIC
+from simplerace_league.people.callers import ORGANISER, PUBLIC
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import NOON
 from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
 
@@ -116,8 +116,8 @@ class RandomTerm:
         name = self.a_student()
         caller, score = self.term.student(name), self.chance.choice([None, *range(1, 21)])
         made = bot(score, self.chance.choice([*[None] * 12, TRAINED]))
-        receipt = self.do(commands.hand_in, made, self.term.time + 1, late_for, by=caller)
-        assert self.do(queries.history, caller.team)[-1].who == name
+        receipt = self.do(ops.hand_in, made, self.term.time + 1, late_for=late_for, by=caller)
+        assert self.do(ops.history_of, caller.team)[-1].who == name
         for each in MILESTONES:
             if f"counts late for {each}" in receipt.text:
                 assert late_for is None or each in late_for
@@ -140,25 +140,27 @@ class RandomTerm:
     def count_late(self):
         team, name = self.a_team(), self.a_milestone()
         by = self.term.student(next(iter(sorted(self.members(team, name))))[0])
-        self.do(commands.count_late, None, name, self.a_version(team), by=by)
+        self.do(ops.count_late, None, name, self.a_version(team), by=by)
         self.may_rise |= self.members(team, name)
 
     def pick(self):
         by, before = self.term.student(self.a_student()), self.seen()
         version = self.a_version(self.term.league.team_with_id(by.team))
-        self.do(commands.choose_version, None, version, by=by)
+        self.do(ops.choose_version, None, version, by=by)
         self.assert_same(before)
 
     def extend(self):
         team, name = self.a_team(), self.a_milestone()
         until = self.term.time + self.chance.uniform(-1, 4) * DAY
-        self.do(commands.extend, team.name, until, name, "was ill", confirm=True)
+        self.do(ops.extend, team.name, until, milestone=name, reason="was ill", confirm=True)
         self.extensions[name][team.id] = until
         self.may_rise |= self.were_in(team, name)
 
     def choose(self):
         team, name = self.a_team(), self.a_milestone()
-        self.do(commands.choose_version, team.name, self.a_version(team), name, "an appeal")
+        self.do(
+            ops.choose_version, team.name, self.a_version(team), milestone=name, reason="an appeal"
+        )
         self.chosen |= self.were_in(team, name)
 
     def override(self):
@@ -172,25 +174,25 @@ class RandomTerm:
             team, reason = self.a_team(), "agreed"
             reached, who = self.were_in(team, name), team.name
         before = self.seen()
-        said = self.do(commands.override_mark, who, name, points, reason)
+        said = self.do(ops.override_mark, who, name, points, reason=reason)
         self.announced = {key: self.seen()[key].points for key in reached}
         self.assert_said(said, before)
 
     def accept(self):
-        self.do(commands.accept, self.a_team().name, self.a_milestone(), "their own work")
+        self.do(ops.accept, self.a_team().name, self.a_milestone(), reason="their own work")
 
     def release(self):
         name, before = self.a_milestone(), self.seen()
         expected = {
             (e.who, name): e.after for e in self.term.marks().differences if e.milestone == name
         }
-        said = self.do(commands.release_marks, name, confirm=True)
+        said = self.do(ops.release_marks, name, confirm=True)
         self.announced = expected
         self.assert_said(said, before)
         assert all(each.milestone != name for each in self.term.marks().differences)
 
     def hide(self):
-        self.do(commands.release_marks, self.a_milestone(), undo=True)
+        self.do(ops.release_marks, self.a_milestone(), undo=True)
 
     def _regroup(self, change):
         before, grace = self.seen(), self.grace_days()
@@ -205,41 +207,39 @@ class RandomTerm:
 
     def merge(self):
         team, into = self.a_team(), self.a_team()
-        self._regroup(lambda: self.do(commands.merge_teams, team.name, into.name))
+        self._regroup(lambda: self.do(ops.merge_teams, team.name, into.name))
 
     def rename(self):
         teams = self.term.league.read.teams().values()
         before, team = self.seen(), self.chance.choice(list(teams))
-        self.do(commands.rename_team, team.name, "Sample" if team.is_benchmark else self.a_name())
+        self.do(ops.rename_team, team.name, "Sample" if team.is_benchmark else self.a_name())
         self.assert_same(before)
 
     def alias(self):
         by = self.term.student(name := self.a_student())
-        self.do(commands.set_alias, None, self.chance.choice([f"Go {self.count}", name]), by=by)
+        self.do(ops.set_alias, None, self.chance.choice([f"Go {self.count}", name]), by=by)
 
     def drop(self):
         if len(self.students()) > 4:
             student = self.chance.choice(self.students())
-            token = self.do(commands.issue_token, self.term.league.team_with_id(student.team).name)[
-                2
-            ]
+            token = self.do(ops.issue_token, self.term.league.team_with_id(student.team).name)[2]
             if self.chance.random() < 0.7:
-                self.do(commands.drop_student, student.student_id)
+                self.do(ops.drop_student, student.student_id)
             else:
-                self.do(commands.erase_student, student.student_id)
+                self.do(ops.erase, student.student_id)
                 self.erased.add(student.name)
             for each in (token, self.term.links[student.name]):
-                assert queries.caller_with_token(self.term.league, each) == PUBLIC
+                assert ops.caller_with_token(self.term.league, each) == PUBLIC
 
     def remove(self):
         teams = self.term.league.read.teams().values()
         for team in [each for each in teams if not (each.members or each.is_benchmark)][:1]:
-            self._regroup(lambda team=team: self.do(commands.remove_team, team.name))
+            self._regroup(lambda team=team: self.do(ops.remove_team, team.name))
 
     def disqualify(self):
         team = self.a_team()
         self.do(
-            commands.disqualify if team.disqualified is None else commands.reinstate,
+            ops.disqualify if team.disqualified is None else ops.disqualify,
             team.name,
             "why",
         )
@@ -247,7 +247,10 @@ class RandomTerm:
     def rejudge(self):
         team = self.chance.choice([None, self.a_team().name])
         self.do(
-            commands.rejudge, team, "to be sure", self.chance.choice([None, self.a_milestone()])
+            ops.rejudge,
+            team,
+            reason="to be sure",
+            milestone=self.chance.choice([None, self.a_milestone()]),
         )
 
     def edit(self):
@@ -263,10 +266,10 @@ class RandomTerm:
 
     def new_benchmark_version(self):
         team = next(each for each in self.term.league.read.teams().values() if each.is_benchmark)
-        self.do(commands.add_entry, team.name, bot(self.chance.randint(5, 15)), self.term.time)
+        self.do(ops.add_entry, team.name, bot(self.chance.randint(5, 15)), self.term.time)
 
     def publish(self):
-        self.do(commands.publish)
+        self.do(ops.publish)
 
     def restart(self):
         before = self.term.marks()
@@ -319,11 +322,11 @@ class RandomTerm:
         marks, seen = self.term.marks(), self.seen()
         export = "First name,Last name,ID number,Email address,Last downloaded from this course\n"
         export += "".join(f"{name.replace(' ', ',')},{IDS[name]},,1\n" for name in NAMES)
-        done = queries.gradebook_into(self.term.league, ORGANISER, export.encode())
+        done = ops.gradebook_into(self.term.league, ORGANISER, into=export.encode())
         gradebook = {row["ID number"]: row for row in rows_of(done.data.decode("utf-8-sig"))}
-        queries.write_csv(file := io.StringIO(), *marks.as_table())
+        ops.write_csv(file := io.StringIO(), *marks.as_table())
         table = {row["student_id"]: row for row in rows_of(file.getvalue())}
-        is_public = queries.phase(self.term.league, PUBLIC) == "published"
+        is_public = ops.phase(self.term.league, PUBLIC) == "published"
         for student in self.students():
             for view in self.term.view(self.term.student(student.name)).milestones:
                 mark = seen[student.name, view.name]
@@ -342,7 +345,7 @@ class RandomTerm:
         league, term = self.term.league, self.term
         public = json.dumps(
             [
-                asdict(queries.standings(league, PUBLIC)),
+                asdict(ops.standings(league, PUBLIC)),
                 term.view(PUBLIC).as_json(),
                 [team.alias for team in league.read.teams().values() if not team.is_benchmark],
             ]
@@ -367,7 +370,7 @@ class RandomTerm:
             if term.time <= last:
                 assert f'"steps": {SECRET_STEPS}' not in text
         for name in self.erased:
-            assert name not in str(self.do(queries.history))
+            assert name not in str(self.do(ops.history_of))
 
     def step(self, name):
         before, self.announced = self.seen(), {}

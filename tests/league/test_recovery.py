@@ -19,13 +19,20 @@ from types import SimpleNamespace
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import commands
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.coordinator import RepeatedHostFault
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.service import running
 from simplerace_server.clock import Clock
-from tests.league.harness import CHASER, SENSIBLE, Season, needs_sandbox, processes_with, standings
+from tests.league import ops
+from tests.league.harness import (
+    CHASER,
+    SENSIBLE,
+    Season,
+    needs_sandbox,
+    processes_with,
+    standings,
+)
 from tests.support import SCRIPTS, needs, simplerace, skip_outside_ci, wait_until
 
 MARK = f"60.{secrets.randbelow(10**9)}"
@@ -37,7 +44,7 @@ def closed_league(folder, teams, **keys):
         child = f"import subprocess; subprocess.Popen(['setsid', 'sleep', '{MARK}'])\n"
         driver = f"run(lambda s: (s.speed < {3 + number}, chase(s).steer))"
         league.enter(f"team {number}", child * ("sandbox" not in keys) + CHASER + driver)
-    league.do(commands.close)
+    league.do(ops.close)
     return league
 
 

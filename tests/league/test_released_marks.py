@@ -2,10 +2,10 @@
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import NotAllowed, Unconfirmed
-from simplerace_league.queries import PUBLIC
+from simplerace_league.operations import Unconfirmed
+from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import NOON
 from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
 
@@ -38,40 +38,40 @@ def told(term, student):
 def test_a_merge_leaves_the_past_alone(term, trap, order, is_released):
     term.hand_in(2, "Bolts", 1)
     if trap == "override":
-        term.do(commands.override_mark, "Bolts", "One", 0, "copied")
+        term.do(ops.override_mark, "Bolts", "One", 0, reason="copied")
     if trap == "shorter extension":
-        term.do(commands.extend, "Aces", NOON + 13 * DAY, "One", "ill")
-        term.do(commands.extend, "Bolts", NOON + 11 * DAY, "One", "away")
+        term.do(ops.extend, "Aces", NOON + 13 * DAY, milestone="One", reason="ill")
+        term.do(ops.extend, "Bolts", NOON + 11 * DAY, milestone="One", reason="away")
         term.hand_in(12, "Aces", 15)
     term.go_to(17)
     if is_released:
         term.release("One")
     before = first(term)
     assert before["Ann"] == (15 if trap == "shorter extension" else 12)
-    term.do(commands.merge_teams, *order)
+    term.do(ops.merge_teams, *order)
     term.go_to(21)
     assert first(term) == before and not term.differences()
     assert term.points()["Ann"][1] == term.points()["Bo"][1] is not None
 
 
 def test_a_merge_keeps_the_longer_extension_for_what_is_still_to_come(term):
-    term.do(commands.extend, "Aces", NOON + 15 * DAY, "One", "ill")
-    term.do(commands.extend, "Bolts", NOON + 11 * DAY, "One", "away")
-    term.do(commands.merge_teams, "Aces", "Bolts")
+    term.do(ops.extend, "Aces", NOON + 15 * DAY, milestone="One", reason="ill")
+    term.do(ops.extend, "Bolts", NOON + 11 * DAY, milestone="One", reason="away")
+    term.do(ops.merge_teams, "Aces", "Bolts")
     term.hand_in(14, "Bolts", 16)
     term.go_to(16)
     assert first(term) == {"Ann": 16, "Al": 16, "Bo": 16, "Cy": 0}
 
 
 def test_a_merge_during_an_extension_lets_the_new_team_hand_in_for_those_who_have_it(term):
-    term.do(commands.extend, "Aces", NOON + 15 * DAY, "One", "ill")
+    term.do(ops.extend, "Aces", NOON + 15 * DAY, milestone="One", reason="ill")
     term.hand_in(2, "Bolts", 3)
     term.go_to(11)
-    term.do(commands.merge_teams, "Aces", "Bolts")
+    term.do(ops.merge_teams, "Aces", "Bolts")
     term.hand_in(14, "Bolts", 16)
     term.go_to(16)
     assert first(term) == {"Ann": 16, "Al": 16, "Bo": 3, "Cy": 0}
-    term.do(commands.choose_version, "Aces", 1, "One", "an appeal")
+    term.do(ops.choose_version, "Aces", 1, milestone="One", reason="an appeal")
     term.play()
     assert first(term) == {"Ann": 12, "Al": 12, "Bo": 3, "Cy": 0}
 
@@ -83,7 +83,7 @@ def test_a_goal_follows_a_renamed_benchmark(make_term):
     term.hand_in(1, "Aces", 12)
     term.go_to(11)
     term.release("One")
-    term.do(commands.rename_team, "Staff", "Sample")
+    term.do(ops.rename_team, "Staff", "Sample")
     term.benchmark("Staff", 18)
     term.go_to(21)
     marks = term.marks()
@@ -98,7 +98,7 @@ def test_a_disqualification_changes_places_only_at_the_next_release(make_term):
         term.hand_in(1, name, score)
     term.go_to(11)
     term.release("One")
-    term.do(commands.disqualify, "Aces", "copied")
+    term.do(ops.disqualify, "Aces", reason="copied")
     term.go_to(12)
     assert first(term) == {"Aces": 5, "Bolts": 0, "Cogs": 0}
     assert term.differences() == {"Aces": (5, 0), "Bolts": (0, 5)}
@@ -131,7 +131,7 @@ def test_points_for_a_place_are_close_if_chance_could_have_decided(make_term, go
 def test_an_extension_can_only_raise_a_released_mark(term, later, mark):
     term.go_to(14)
     term.release("One")
-    term.do(commands.extend, "Aces", NOON + 16 * DAY, "One", "ill")
+    term.do(ops.extend, "Aces", NOON + 16 * DAY, milestone="One", reason="ill")
     term.hand_in(15, "Aces", later)
     term.go_to(15.5)
     assert told(term, "Ann")[0] == 12
@@ -143,7 +143,7 @@ def test_edits_and_rejudges_wait_for_the_next_release(term):
     term.go_to(14)
     term.release("One")
     term.rewrite(LATE + ONE + TWO, steps=HALVING_STEPS)
-    term.do(commands.rejudge, None, "the wrong rules", "One")
+    term.do(ops.rejudge, None, reason="the wrong rules", milestone="One")
     assert first(term)["Ann"] == 12
     term.play()
     assert term.differences() == {"Ann": (12, 6), "Al": (12, 6)}
@@ -168,7 +168,7 @@ def test_a_late_version_is_marked_by_the_goals_that_were_released(term):
 
 
 def test_a_renamed_milestone_keeps_its_marks_and_decisions(term):
-    term.do(commands.override_mark, "Bo", "Two", 3, "agreed")
+    term.do(ops.override_mark, "Bo", "Two", 3, reason="agreed")
     term.go_to(11)
     term.release("One")
     renamed = milestone("First", 10, EVEN) + milestone("Second", 20, EVEN)
@@ -180,20 +180,20 @@ def test_a_renamed_milestone_keeps_its_marks_and_decisions(term):
 
 
 def test_too_many_points_and_a_shorter_extension_ask_first(term):
-    term.do(commands.extend, "Aces", NOON + 13 * DAY, "One", "ill")
-    before = term.do(queries.history)
+    term.do(ops.extend, "Aces", NOON + 13 * DAY, milestone="One", reason="ill")
+    before = term.do(ops.history_of)
     with pytest.raises(Unconfirmed, match="shortens"):
-        term.do(commands.extend, "Aces", NOON + 12 * DAY, "One", "ill")
+        term.do(ops.extend, "Aces", NOON + 12 * DAY, milestone="One", reason="ill")
     with pytest.raises(Unconfirmed, match="worth 20"):
-        term.do(commands.override_mark, "Aces", "One", 45, "a slip")
-    assert term.do(queries.history) == before
-    term.do(commands.override_mark, "Aces", "One", 21, "a bonus", confirm=True)
+        term.do(ops.override_mark, "Aces", "One", 45, reason="a slip")
+    assert term.do(ops.history_of) == before
+    term.do(ops.override_mark, "Aces", "One", 21, reason="a bonus", confirm=True)
     assert first(term)["Ann"] == 21
 
 
 def test_students_see_their_own_marks_and_a_shared_token_sees_the_teams(term):
     term.go_to(11)
-    term.do(commands.override_mark, "Al", "One", 0, "did not take part")
+    term.do(ops.override_mark, "Al", "One", 0, reason="did not take part")
     term.release("One")
     assert (told(term, "Ann")[0], told(term, "Al")[0]) == (12, 0)
     for reader in (term.team("Aces"), term.student("Ann")):
@@ -224,16 +224,16 @@ def test_late_is_the_default_with_nothing_on_time_and_can_be_taken_back(term):
     assert "counts late for One" in term.hand_in(10.5, "Bolts", 8).text
     assert "does not count" in term.hand_in(10.6, "Cogs", 9, []).text
     bolts = term.team("Bolts")
-    term.do(commands.count_late, None, "One", None, by=bolts)
+    term.do(ops.count_late, None, "One", None, by=bolts)
     assert "does not count" in term.hand_in(12.5, "Bolts", 16).text
     assert term.view(bolts).grace_days_used == 0
-    term.do(commands.count_late, None, "One", 1, by=term.team("Cogs"))
+    term.do(ops.count_late, None, "One", 1, by=term.team("Cogs"))
     term.go_to(14)
     assert (first(term)["Bo"], first(term)["Cy"]) == (0, 9)
     for version in (2, None):
         with pytest.raises(NotAllowed):
-            term.do(commands.count_late, None, "One", version, by=bolts)
-    term.do(commands.count_late, "Bolts", "One", 2)
+            term.do(ops.count_late, None, "One", version, by=bolts)
+    term.do(ops.count_late, "Bolts", "One", 2)
     term.play()
     assert first(term)["Bo"] == 12
 
@@ -249,7 +249,7 @@ def test_a_late_result_is_told_only_when_the_team_can_hand_in_no_more(term):
     assert told(term, "Ann")[0] == 12
     term.go_to(13.1)
     assert told(term, "Ann")[0] == 19
-    assert "from 12 to 19" in term.do(queries.history)[-1].what
+    assert "from 12 to 19" in term.do(ops.history_of)[-1].what
 
 
 def test_a_late_version_that_does_not_start_leaves_the_one_before_it(term):
@@ -278,7 +278,10 @@ def test_a_chosen_version_counts_in_place_of_a_better_late_one(term, is_released
     term.go_to(14)
     if is_released:
         term.release("One")
-    assert "Version 1 counts" in term.do(commands.choose_version, "Aces", 1, "One", "agreed")[0]
+    assert (
+        "Version 1 counts"
+        in term.do(ops.choose_version, "Aces", 1, milestone="One", reason="agreed")[0]
+    )
     assert (first(term)["Ann"], term.view(term.team("Aces")).grace_days_used) == (12, 0)
 
 
@@ -286,26 +289,26 @@ def test_a_decision_that_would_reach_nobody_is_refused(term):
     term.go_to(11)
     term.roster("team,id,name\nDots,1,Ann\n")
     with pytest.raises(UserError, match="Ann was in Aces"):
-        term.do(commands.override_mark, "Dots", "One", 3, "agreed")
+        term.do(ops.override_mark, "Dots", "One", 3, reason="agreed")
 
 
 def test_a_student_keeps_a_mark_through_a_drop_and_the_removal_of_an_old_team(term):
     term.hand_in(2, "Bolts", 6)
     term.go_to(11)
-    term.do(commands.override_mark, "Al", "One", 3, "agreed")
+    term.do(ops.override_mark, "Al", "One", 3, reason="agreed")
     term.roster("team,id,name\nAces,3,Bo\n")
-    term.do(commands.remove_team, "Bolts")
-    term.do(commands.drop_student, "Al")
+    term.do(ops.remove_team, "Bolts")
+    term.do(ops.drop_student, "Al")
     assert first(term) == {"Ann": 12, "Bo": 6, "Cy": 0}
     term.roster("team,id,name\nCogs,2,Al\n")
-    term.do(commands.rejudge, None, "to be sure", "One")
+    term.do(ops.rejudge, None, reason="to be sure", milestone="One")
     term.play()
     assert first(term) == {"Ann": 12, "Al": 3, "Bo": 6, "Cy": 0}
 
 
 def test_a_bot_that_drives_like_a_trained_one_is_held_until_an_organiser_decides(term):
     term.hand_in(2, "Bolts", 19, drives_like=TRAINED)
-    term.do(commands.add_entry, "Cogs", bot(18, TRAINED), term.time)
+    term.do(ops.add_entry, "Cogs", bot(18, TRAINED), term.time)
     term.hand_in(10.1, "Bolts", 2)  # the copy is no longer the team's latest version
     term.go_to(14)
     assert first(term) == {"Ann": 12, "Al": 12, "Bo": None, "Cy": 18}
@@ -313,29 +316,29 @@ def test_a_bot_that_drives_like_a_trained_one_is_held_until_an_organiser_decides
     with pytest.raises(
         Unconfirmed, match=r"Bolts \(version 1\) drives like the built-in bot champ"
     ):
-        term.do(commands.release_marks, "One")
+        term.do(ops.release_marks, "One")
     term.release("One")
     assert told(term, "Bo")[0] is None and TRAINED not in str(term.view(term.student("Bo")))
-    term.do(commands.accept, "Bolts", "One", "it is their own work")
+    term.do(ops.accept, "Bolts", "One", reason="it is their own work")
     assert told(term, "Bo")[0] == 19
 
 
 def test_release_asks_about_copies_among_teams_and_about_an_unfinished_search(term):
     term.hand_in(2, "Bolts", 11, drives_like=12)
     term.time = NOON + 11 * DAY
-    commands.advance(term.league, commands.LEAGUE)
+    ops.advance(term.league, ops.LEAGUE)
     with pytest.raises(Unconfirmed, match="has not finished"):
-        term.do(commands.release_marks, "One")
+        term.do(ops.release_marks, "One")
     term.play()
     with pytest.raises(Unconfirmed, match=r"Aces \(version 1\) drives like Bolts \(version 1\)"):
-        term.do(commands.release_marks, "One")
+        term.do(ops.release_marks, "One")
     assert first(term)["Bo"] == 11
 
 
 def test_secret_rules_stay_secret_until_nobody_can_hand_in(make_term):
     term = make_term(LATE + milestone("One", 10, EVEN, "rules = {steps = 77}"))
     term.roster(ROSTER)
-    term.do(commands.extend, "Cogs", NOON + 15 * DAY, "One", "ill")
+    term.do(ops.extend, "Cogs", NOON + 15 * DAY, milestone="One", reason="ill")
     for day, rules in ((10.1, None), (13.1, None), (17.9, None), (18.1, {"steps": 77})):
         term.go_to(day)
         for reader in (PUBLIC, term.team("Aces")):
@@ -357,7 +360,7 @@ def test_staff_see_what_known_bots_would_earn_under_the_real_rules(make_term):
         "Staff": 8,
     }
     previews = [run for run in term.league.tables().teams[1].runs if run.milestone]
-    assert previews and not any(queries.replay(term.league, PUBLIC, r.id, 0) for r in previews)
+    assert previews and not any(ops.replay(term.league, PUBLIC, r.id, 0) for r in previews)
 
 
 def test_a_gradebook_leaves_out_a_late_result_that_the_team_may_not_know_yet(term):
@@ -365,7 +368,7 @@ def test_a_gradebook_leaves_out_a_late_result_that_the_team_may_not_know_yet(ter
     export = b"First name,Last name,ID number,Last downloaded from this course\nAnn,,1,1\n"
     for day, cell in ((11, ""), (13.1, "19")):
         term.go_to(day)
-        done = term.do(queries.gradebook_into, export)
+        done = term.do(ops.gradebook_into, into=export)
         assert rows_of(done.data.decode("utf-8-sig"))[0]["One"] == cell
         assert any("not released" in each for each in done.warnings)
 
@@ -377,5 +380,5 @@ def test_a_late_version_that_is_held_leaves_the_released_mark_and_shows_to_staff
     term.go_to(14)
     assert (told(term, "Ann")[0], term.marks().milestones[0].held) == (12, ["Aces"])
     assert "H" in term.marks().students[0].explanations[0].remarks
-    term.do(commands.accept, "Aces", "One", "it is their own work")
+    term.do(ops.accept, "Aces", "One", reason="it is their own work")
     assert told(term, "Ann")[0] == 19

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_league import commands, queries
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.support import refused, simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
@@ -21,14 +21,14 @@ def fields(text):
 def enrol_text(league, text, **options):
     """Returns the new tokens. The league keeps the notes."""
     tokens = {}
-    done = league.do(commands.import_roster, text.encode(), tokens.update, **options)
+    done = league.do(ops.import_roster, text.encode(), deliver=tokens.update, **options)
     league.notes = done.enrolment.notes
     return tokens
 
 
 def gradebook(league):
     file = io.StringIO()
-    league.do(queries.write_gradebook, file)
+    league.do(ops.gradebook, file)
     return list(csv.DictReader(io.StringIO(file.getvalue())))
 
 
@@ -99,9 +99,7 @@ def test_any_text_gives_rows_or_a_sentence(text):
 def test_a_bare_column_makes_teams_whose_tokens_are_stored_only_as_hashes(season):
     tokens = enrol_text(season, "team\nRed\nBlue\nred\n")
     assert list(tokens) == ["Red", "Blue"]
-    assert (
-        season.team_with_id(queries.caller_with_token(season, tokens["Blue"]).team).name == "Blue"
-    )
+    assert season.team_with_id(ops.caller_with_token(season, tokens["Blue"]).team).name == "Blue"
     assert tokens["Blue"] not in "".join(season.db._connection().iterdump())
 
 
@@ -197,7 +195,7 @@ def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, t
     season.enter("../up", {"bot.py": "a = 1\n"})
     season.enter("up", {"mine.py": "a = 1\r\n"})
     season.enter("other", "a = 2\n")
-    assert season.do(queries.write_sources, tmp_path / "out") == [["../up", "up"]]
+    assert season.do(ops.write_sources, tmp_path / "out") == [["../up", "up"]]
     found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*.py"))
     assert found == ["out/other/bot.py", "out/up.2/mine.py", "out/up/bot.py"]
 

@@ -7,15 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
 from simplerace_league.contest.replays import replays_of
-from simplerace_league.queries import PUBLIC, Caller
-from simplerace_league.service import League
+from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
 from simplerace_server.play.replay import Replay
+from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, standings
 from tests.support import simplerace
 
@@ -29,7 +28,7 @@ def rows(league):
 
 
 def own_report(league, name):
-    return queries.own_status(league, Caller("team", "team", league.team(name).id)).report
+    return ops.own_status(league, Caller("team", "team", league.team(name).id)).report
 
 
 def enter_house(season):
@@ -50,7 +49,7 @@ def test_each_deadline_holds_to_the_second_and_an_extension_lifts_both(season):
         season.enter("early", "gp")
     assert [run.kind for run in season.due()] == ["provisional", "closing"]
     season.team("newcomer")
-    season.do(commands.extend, "newcomer", NOON + 300)
+    season.do(ops.extend, "newcomer", NOON + 300)
     assert season.enter("newcomer", "gp").version == 1
 
 
@@ -87,13 +86,13 @@ async def test_a_broken_update_leaves_the_previous_version_standing(season, trie
 async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
     season.enter("a", "gp")
     season.enter("a", "import simplerace\nsimplerace.run(lambda s: print(s) or s.sped)")
-    season.do(commands.close)
+    season.do(ops.close)
     run = season.due()[-1]  # its first try is on the closing seed
     result = await season.play_job(run, next(schedule.blocks_left(season.game, run)))
-    commands.store_job(season, LEAGUE, run, result)
+    ops.store_job(season, LEAGUE, run, result)
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
-    assert "waypoint_x" in season.do(queries.report, "a").failed.run_log
+    assert "waypoint_x" in season.do(ops.report, "a").failed.run_log
     assert own_report(season, "a").failed.run_log == ""
 
 
@@ -110,7 +109,7 @@ async def test_the_teacher_can_pick_a_version_even_after_the_close(season):
     season.enter("a", "greedy")
     season.enter("b", "gp")
     await season.finals()
-    season.do(commands.choose_version, "a", 1)
+    season.do(ops.choose_version, "a", 1)
     await season.play()
     table = rows(season)
     assert (table["a"].version, table["a"].score) == (1, table["b"].score)
@@ -151,12 +150,12 @@ async def test_nothing_of_the_close_is_public_until_it_is_published(season):
     await season.play()
     before = standings(season, PUBLIC)
     with pytest.raises(UserError, match="finals are not finished"):
-        season.do(commands.publish)
+        season.do(ops.publish)
     await season.finals()
     hidden = standings(season, PUBLIC)
     assert (hidden.qualifying, hidden.finals, hidden.seed) == (before.qualifying, [], None)
     assert own_report(season, "gp").latest.kind == "provisional"
-    season.do(commands.publish)
+    season.do(ops.publish)
     assert standings(season, PUBLIC) == standings(season)
 
 
@@ -164,10 +163,10 @@ async def test_an_entry_after_publishing_gets_a_fresh_seed_and_leaves_the_finals
     season.enter("a", "greedy")
     season.enter("b", "combined")
     await season.finals()
-    season.do(commands.publish)
+    season.do(ops.publish)
     finals = standings(season).finals
     for name in ("a", "late"):
-        season.do(commands.extend, season.team(name).name, NOON + 1000)
+        season.do(ops.extend, season.team(name).name, NOON + 1000)
         season.enter(name, "gp")
     await season.play()
     assert {name: row.fresh_seed for name, row in rows(season).items()} == {
@@ -184,13 +183,13 @@ async def test_disqualifying_keeps_the_score_and_lets_the_next_team_into_the_fin
     await season.finals()
     before = standings(season)
     first, second, third, _ = before.qualifying
-    season.do(commands.disqualify, first.team, "copied")
+    season.do(ops.disqualify, first.team, reason="copied")
     await season.play()
     last = standings(season).qualifying[-1]
     assert (last.team, last.rank, last.verdict) == (first.team, None, "disqualified")
     assert last.score == first.score
     assert {each.team for each in standings(season).finals} == {second.team, third.team}
-    season.do(commands.reinstate, first.team, "appeal upheld")
+    season.do(ops.disqualify, first.team, undo=True, reason="appeal upheld")
     assert standings(season) == before
 
 
@@ -200,10 +199,10 @@ async def test_after_a_rejudge_the_standings_equal_a_full_recomputation(season):
     earlier = rows(season)["gp"].score
     season.configure(steps=300)
     assert not season.due()  # the close fixed its terms
-    season.do(commands.rejudge, None, "trials were too short")
+    season.do(ops.rejudge, None, reason="trials were too short")
     await season.play()
     assert rows(season)["gp"].score > earlier
-    earlier_scores = season.do(queries.report, "gp").earlier_scores
+    earlier_scores = season.do(ops.report, "gp").earlier_scores
     assert earlier_scores == [(1, "closing", earlier, "rejudged: trials were too short")]
     by_sql = season.db.rows(
         "SELECT name, avg(score) FROM trials JOIN runs ON run = runs.id "
@@ -219,7 +218,7 @@ async def test_rejudging_one_team_replays_its_runs_alone_with_the_same_results(s
     enter_house(season)
     await season.finals()
     before = standings(season)
-    season.do(commands.rejudge, "gp", "appeal")
+    season.do(ops.rejudge, "gp", reason="appeal")
     assert [run.entries[0].content for run in season.due()] == ["gp"]
     await season.play()
     assert standings(season) == before
@@ -228,13 +227,13 @@ async def test_rejudging_one_team_replays_its_runs_alone_with_the_same_results(s
 async def test_a_close_can_be_undone_until_it_is_published(season):
     season.enter("a", "greedy")
     await season.finals()
-    season.do(commands.reopen, "closed by mistake")
+    season.do(ops.reopen, reason="closed by mistake")
     season.enter("a", "gp")
     await season.finals()
-    season.do(commands.publish)
+    season.do(ops.publish)
     assert rows(season)["a"].version == 2
     with pytest.raises(UserError, match="public now"):
-        season.do(commands.reopen, "again")
+        season.do(ops.reopen, reason="again")
 
 
 async def test_reopening_draws_a_closing_seed_that_nobody_has_seen(season):
@@ -242,7 +241,7 @@ async def test_reopening_draws_a_closing_seed_that_nobody_has_seen(season):
     season.enter("b", "gp")
     await season.finals()
     before, seen = standings(season), {run.seed for run in season.runs()}
-    announced = season.do(commands.reopen, "closed by mistake")
+    announced = season.do(ops.reopen, reason="closed by mistake")
     assert before.seed_hash != announced == standings(season).seed_hash
     await season.finals()
     again = [run for run in season.runs() if run.kind != "provisional" and run.voided is None]
@@ -256,7 +255,7 @@ async def test_a_job_that_comes_back_twice_counts_once(season):
     (run,) = season.due()
     result = await season.play_job(run, next(schedule.blocks_left(season.game, run)))
     for _ in range(2):
-        commands.store_job(season, LEAGUE, run, result)
+        ops.store_job(season, LEAGUE, run, result)
     assert [trial.trial for trial in season.read.trials(run)] == [0, 1]
     assert season.due()[0].left == 4
 
@@ -278,7 +277,7 @@ async def test_provisional_scores_under_other_settings_are_played_again_and_neve
     counted = [run for run in season.runs() if run.voided is None]
     assert [run.settings for run in counted] == [season.settings.run_settings["provisional"]] * 3
     assert [row.verdict for row in rows(season).values()] == ["ok"] * 3
-    assert "were changed" in season.do(queries.report, "a").earlier_scores[0].reason
+    assert "were changed" in season.do(ops.report, "a").earlier_scores[0].reason
 
 
 async def test_an_earlier_version_under_other_rules_does_not_stand_in_for_a_queued_one(season):
@@ -295,7 +294,7 @@ async def test_other_edits_and_those_after_the_close_leave_provisional_scores_al
     before = standings(season, PUBLIC).qualifying
     season.configure(network_ms=10, finalists=2, trials=6)
     assert not season.due()
-    season.do(commands.close)
+    season.do(ops.close)
     season.configure(steps=200)
     assert standings(season, PUBLIC).qualifying == before
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_league import commands
-from simplerace_league.service import League
 from simplerace_league.settings import Settings, commented, parse_settings
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 
 
 def test_the_file_that_init_writes_names_every_key_and_holds_the_defaults():
@@ -78,7 +78,7 @@ def test_a_wrong_edit_keeps_the_last_good_settings(season):
 
 def test_init_never_overwrites_a_league_and_a_newer_one_is_refused(season):
     with pytest.raises(UserError, match="already holds a league"):
-        commands.create(season.folder, Settings())
+        ops.create(season.folder, Settings())
     season.db.rows("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="newer simplerace"):
         League(season.folder)

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 
-from simplerace_league import commands
 from simplerace_league.settings import parse_settings, upgraded
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.support import ROOT
 
 EVERY_DEADLINE = """\
@@ -91,8 +91,8 @@ def test_a_wrong_file_is_not_rewritten(season):
 @pytest.mark.parametrize(("comment", "listed"), [("", []), ("# Ann Lee", ["league.v1.toml"])])
 def test_an_erasure_lists_the_copy_only_if_it_names_the_student(season, comment, listed):
     (season.folder / "league.v1.toml").write_text(f"format = 1 {comment}")
-    season.do(commands.import_roster, b"student id,name\n1001,Ann Lee\n", lambda _: None)
-    assert season.do(commands.erase_student, "1001").unchanged_files == listed
+    season.do(ops.import_roster, b"student id,name\n1001,Ann Lee\n", deliver=lambda _: None)
+    assert season.do(ops.erase, "1001").unchanged_files == listed
 
 
 def test_an_edited_map_takes_effect_and_a_broken_one_does_not(season):

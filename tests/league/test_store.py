@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import NotAllowed
-from simplerace_league.queries import PUBLIC, STAGE, Caller
-from simplerace_league.service import League, StorageError
+from simplerace_league.people.callers import PUBLIC, STAGE, Caller, NotAllowed
 from simplerace_league.store import migrations
+from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import standings
 from tests.support import ROOT
 
@@ -72,14 +72,14 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
     changes = [
         lambda name: season.enter(name, "gp"),
         lambda name: season.enter(name, "greedy"),
-        lambda name: season.do(commands.choose_version, name, chance.choice([1, None])),
-        lambda name: season.do(commands.disqualify, name, "why"),
-        lambda name: season.do(commands.reinstate, name, "why"),
-        lambda name: season.do(commands.reinstate, name, "why"),
-        lambda name: season.do(commands.rejudge, chance.choice([name, None]), "why"),
-        lambda name: season.do(commands.set_alias, name, f"alias {chance.random()}"),
-        lambda name: season.do(commands.close),
-        lambda name: season.do(commands.reopen, "why"),
+        lambda name: season.do(ops.choose_version, name, chance.choice([1, None])),
+        lambda name: season.do(ops.disqualify, name, reason="why"),
+        lambda name: season.do(ops.disqualify, name, undo=True, reason="why"),
+        lambda name: season.do(ops.disqualify, name, undo=True, reason="why"),
+        lambda name: season.do(ops.rejudge, chance.choice([name, None]), reason="why"),
+        lambda name: season.do(ops.set_alias, name, f"alias {chance.random()}"),
+        lambda name: season.do(ops.close),
+        lambda name: season.do(ops.reopen, reason="why"),
         roll_back,
     ]
     for name in names:
@@ -95,7 +95,7 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
                     assert cached.read.teams() == fresh.read.teams()
                     assert standings(cached) == standings(fresh)
                     team = Caller("team", "team", chance.randint(1, 3))
-                    assert queries.own_status(cached, team) == queries.own_status(fresh, team)
+                    assert ops.own_status(cached, team) == ops.own_status(fresh, team)
     assert any(run.kind == "pairing" for run in season.runs())
 
 
@@ -104,7 +104,7 @@ def test_a_teams_status_reads_no_more_among_many_teams_than_among_few(season):
         with closing(League(season.folder, season.now)) as fresh:
             seen = []
             fresh.db._connection().set_trace_callback(seen.append)
-            assert queries.own_status(fresh, Caller("team", "team", 1)).report.team == "first"
+            assert ops.own_status(fresh, Caller("team", "team", 1)).report.team == "first"
             return len(seen)
 
     season.team("first")
@@ -118,9 +118,9 @@ def test_queries_change_nothing_even_after_the_deadline(season):
     season.enter("a", "gp")
     season.configure(updates_close="2020-01-01T00:00:00Z")
     before = dump(season.db.path)
-    assert queries.own_status(season, Caller("team", "team", 1)).queue == 1
-    assert queries.finals(season, PUBLIC).table.standings.phase == "open"
-    assert season.do(queries.due).must_advance
+    assert ops.own_status(season, Caller("team", "team", 1)).queue == 1
+    assert ops.finals(season, PUBLIC).table.standings.phase == "open"
+    assert season.do(ops.due).must_advance
     assert dump(season.db.path) == before
 
 
@@ -128,24 +128,22 @@ def test_queries_change_nothing_even_after_the_deadline(season):
 def test_only_the_organiser_decides_and_reads_names(season, caller):
     season.enter("a", "gp")
     for attempt in (
-        lambda: commands.disqualify(season, caller, "a", "why"),
-        lambda: commands.close(season, caller),
-        lambda: queries.report(season, caller, "a"),
-        lambda: queries.history(season, caller),
+        lambda: ops.disqualify(season, caller, "a", reason="why"),
+        lambda: ops.close(season, caller),
+        lambda: ops.report(season, caller, "a"),
+        lambda: ops.history_of(season, caller),
     ):
         with pytest.raises(NotAllowed):
             attempt()
 
 
 def test_each_command_is_one_line_of_history_that_says_who_asked(season):
-    season.do(commands.import_roster, b"team\na\nb\n", print)
-    commands.hand_in(
-        season, Caller("team", "team", 1), commands.Bot.of_files({"bot.py": b""}), season.time
-    )
-    season.do(commands.extend, "b", season.time)
+    season.do(ops.import_roster, b"team\na\nb\n", deliver=print)
+    ops.hand_in(season, Caller("team", "team", 1), ops.Bot.of_files({"bot.py": b""}), season.time)
+    season.do(ops.extend, "b", season.time)
     season.configure(updates_close="2020-01-01T00:00:00Z")
     season.due()
-    assert [(line.who, line.team, line.what[:15]) for line in season.do(queries.history)] == [
+    assert [(line.who, line.team, line.what[:15]) for line in season.do(ops.history_of)] == [
         ("organiser", None, "roster imported"),
         ("team", "a", "version 1 hande"),
         ("organiser", "b", "deadline extend"),

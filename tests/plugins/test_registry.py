@@ -9,16 +9,16 @@ import pytest
 from simplerace import evaluate
 from simplerace_bots import builtin
 from simplerace_games import GAMES, find_game
-from simplerace_league import queries
 from simplerace_league.contest.verify import verify
 from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
-from simplerace_league.service import League
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.starters import game_files
 from simplerace_server.play.match import Block
 from simplerace_server.play.replay import Replay
 from tests.installing import template
+from tests.league import ops
 from tests.league.harness import Season
 from tests.support import ROOT, refused
 
@@ -92,7 +92,7 @@ async def test_a_league_its_jobs_replays_and_export_say_what_to_install(install,
         season.enter("Red", "simple")
         await season.finals()
         out.mkdir()
-        season.do(queries.export, out)
+        season.do(ops.export, out)
         job = jobs.job_of(season, season.runs()[0], Block(range(1), (0,)), builtin.command)
     replay = next(out.glob("replays/*")).read_bytes()
     for source, message in (

@@ -12,24 +12,24 @@ from simplerace_bots.method import find_method
 from simplerace_bots.policy import competition_scores, mean_scores
 from simplerace_cli.train import load_weights
 from simplerace_games import GAMES
-from simplerace_league import queries
-from simplerace_league.commands import ORGANISER
 from simplerace_league.contest.verify import verify
-from simplerace_league.service import League
+from simplerace_league.people.callers import ORGANISER
+from simplerace_league.store.folder import League
 from simplerace_server.play.maps import read_map
 from simplerace_server.play.replay import Replay, recompute
+from tests.league import ops
 
 V1 = Path(__file__).with_name("v1")
 
 
 def test_a_league_has_its_standings_entries_and_replays(tmp_path):
     with closing(League(shutil.copytree(V1 / "league", tmp_path / "league"))) as league:
-        table = queries.standings(league, ORGANISER)
+        table = ops.standings(league, ORGANISER)
         assert (table.name, table.phase, table.champion) == ("Sample", "published", "Red")
-        assert table.pairings[0].totals == [4, 3] and not queries.due(league, ORGANISER).runs
+        assert table.pairings[0].totals == [4, 3] and not ops.due(league, ORGANISER).runs
         (tmp_path / "out").mkdir()
-        queries.write_sources(league, ORGANISER, tmp_path / "out")
-        queries.export(league, ORGANISER, tmp_path / "out")
+        ops.write_sources(league, ORGANISER, tmp_path / "out")
+        ops.export(league, ORGANISER, tmp_path / "out")
     assert "SPEED_LIMIT" in (tmp_path / "out/Red/bot.py").read_text()
     with ThreadPoolExecutor(1) as executor:
         assert (

@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from simplerace_league import queries
-from simplerace_league.service import League
+from simplerace_league.store.folder import League
 from simplerace_server.play.replay import Replay, recompute
+from tests.league import ops
 from tests.stored.test_leagues import assert_same, decisions
 from tests.support import server_process, simplerace
 
@@ -31,7 +31,7 @@ def test_the_marks_are_the_same_in_every_key_at_the_time_when_they_were_printed(
     folder = shutil.copytree(STORED / "course-league", tmp_path / "league")
     then = datetime.fromisoformat("2026-12-29T07:00+01:00").timestamp()
     with closing(League(folder, lambda: then)) as league:
-        marks = queries.marks(league, queries.ORGANISER).as_json()
+        marks = ops.marks(league, ops.ORGANISER).as_json()
     assert_same(marks, json.loads(printed("marks.json")))
     assert marks["differences"] == []
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.queries import ORGANISER, PUBLIC
-from simplerace_league.service import League
+from simplerace_league.people.callers import ORGANISER, PUBLIC
+from simplerace_league.store.folder import League
+from tests.league import ops
 from tests.league.harness import NOON
 from tests.stored.test_leagues import assert_same
 
@@ -33,11 +33,11 @@ def as_json(value):
 
 
 def points(league):
-    return {each.name: each.points for each in queries.marks(league, ORGANISER).students}
+    return {each.name: each.points for each in ops.marks(league, ORGANISER).students}
 
 
 def team_of(league, token):
-    team = queries.caller_with_token(league, token).team
+    team = ops.caller_with_token(league, token).team
     return team and league.team_with_id(team).name
 
 
@@ -49,30 +49,30 @@ def league(tmp_path):
 
 
 def test_it_has_the_same_marks_standings_and_history(league):
-    marks = queries.marks(league, ORGANISER).as_json()
+    marks = ops.marks(league, ORGANISER).as_json()
     assert_same(marks, printed("marks"))
     assert marks["differences"] == []
-    assert_same(as_json(asdict(queries.standings(league, ORGANISER))), printed("standings"))
-    assert [each._asdict() for each in queries.history(league, ORGANISER)] == printed("history")
+    assert_same(as_json(asdict(ops.standings(league, ORGANISER))), printed("standings"))
+    assert [each._asdict() for each in ops.history_of(league, ORGANISER)] == printed("history")
     assert league.db.rows("PRAGMA foreign_key_check") == []
 
 
 def test_no_mark_changes_when_the_late_days_end(league):
     before = points(league)
     league.now = lambda: NOON + 30 * DAY
-    commands.advance(league, commands.LEAGUE)
+    ops.advance(league, ops.LEAGUE)
     assert points(league) == before
 
 
 def test_a_student_who_is_listed_later_has_the_late_marks_of_the_team(league):
     roster = f"team,id,name\n{GROUP},s9008,Hal Ibsen\n"
-    commands.import_roster(league, ORGANISER, roster.encode(), lambda tokens: None)
-    commands.advance(league, commands.LEAGUE)
+    ops.import_roster(league, ORGANISER, roster.encode(), deliver=lambda tokens: None)
+    ops.advance(league, ops.LEAGUE)
     assert points(league)["Hal Ibsen"] == points(league)["Bo Park"] == {"One": 7, "Two": 8}
 
 
 def test_the_group_that_is_named_after_its_students_is_not_public(league):
-    public = {each.team for each in queries.standings(league, PUBLIC).qualifying}
+    public = {each.team for each in ops.standings(league, PUBLIC).qualifying}
     assert len(public) == 3 and public > {"Aces", "Dots"} and GROUP not in public
 
 
@@ -81,15 +81,15 @@ def test_tokens_and_links_still_work(league):
         assert team_of(league, token) == team
     with (STORED / "term-printed/links.csv").open(encoding="utf-8") as file:
         links = {row["name"]: row["token"] for row in csv.DictReader(file)}
-    assert queries.caller_with_token(league, links.pop("Gus Holm")) == PUBLIC
+    assert ops.caller_with_token(league, links.pop("Gus Holm")) == PUBLIC
     for each in printed("marks")["marks"]:
         token = links[each["name"]]
-        assert queries.caller_with_token(league, token).name == each["name"]
+        assert ops.caller_with_token(league, token).name == each["name"]
         assert team_of(league, token) == each["team"]
 
 
 def test_revoking_the_assistant_ends_the_token_that_they_issued(league):
-    commands.revoke_staff(league, ORGANISER, "Assistant")
+    ops.revoke_staff(league, ORGANISER, "Assistant")
     working = [team for team, token in printed("tokens").items() if team_of(league, token)]
     assert working == ["Aces", GROUP]
 
@@ -105,6 +105,6 @@ def test_a_student_is_erased_from_every_file(league, student_id, name):
     details = [each.lower().encode() for each in (student_id, name, name.replace(" ", "."))]
     assert all(each in stored() for each in details)
     others = {who: marks for who, marks in points(league).items() if who != name}
-    commands.erase_student(league, ORGANISER, student_id)
+    ops.erase(league, ORGANISER, student_id)
     assert [each for each in details if each in stored()] == []
     assert points(league) == others

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
-from simplerace_league import commands
-from simplerace_league.commands import Caller
+from simplerace_league.people.callers import Caller
+from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season
 from tests.web.test_routes import cookie_of, open_site
 
@@ -156,18 +156,18 @@ def sealed(tmp_path_factory):
             "Other,Other,1002,Bo,\nSpare,Spare,1003,Cy,\n"
             f"Spare,Spare,1004,Dropped Private {MARKUP},\n"
         )
-        league.do(commands.import_roster, roster.encode(), lambda _: None)
-        league.do(commands.drop_student, "1004")
+        league.do(ops.import_roster, roster.encode(), deliver=lambda _: None)
+        league.do(ops.drop_student, "1004")
         tokens = {"public": "", "team": league.token(name), "other team": league.token("Other")}
         for reader, role in (("assistant",) * 2, ("organiser",) * 2, ("revoked", "organiser")):
-            tokens[reader] = league.do(commands.add_staff, f"Hidden Helper {reader} {MARKUP}", role)
-        league.do(commands.revoke_staff, f"Hidden Helper revoked {MARKUP}")
+            tokens[reader] = league.do(ops.add_staff, f"Hidden Helper {reader} {MARKUP}", role=role)
+        league.do(ops.revoke_staff, f"Hidden Helper revoked {MARKUP}")
         code = f"# line-of-source {MARKUP}\nprint('line-of-log {MARKUP}')\n{SENSIBLE}"
         league.enter(name, code)
         league.enter("Other", "gp")
-        league.do(commands.announce, f"news-for-teams {MARKUP}")
+        league.do(ops.announce, f"news-for-teams {MARKUP}")
         helper = Caller("assistant", f"Hidden Helper {MARKUP}")
-        commands.extend(league, helper, name, NOON + 50, reason=f"reason-for-extension {MARKUP}")
+        ops.extend(league, helper, name, NOON + 50, reason=f"reason-for-extension {MARKUP}")
         league.time += 200
         asyncio.run(league.play())
         asyncio.run(league.finals())

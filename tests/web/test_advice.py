@@ -2,8 +2,9 @@
 
 import ast
 
-from simplerace_league import commands
 from simplerace_web.advice import FOR_PAGES
+
+from tests.league import ops
 from tests.support import ROOT
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
@@ -21,7 +22,7 @@ async def test_warnings_and_refusals_name_pages(season):
         file.write('[[milestones]]\nname = "A"\ndue = 2030-01-01\n')
         file.write('goals = [{above = "Staff", points = 1}]\n')
     season.reload_settings()
-    season.do(commands.import_roster, b"id,team\n1001,Red\n", lambda _: None)
+    season.do(ops.import_roster, b"id,team\n1001,Red\n", deliver=lambda _: None)
     async with open_site(season) as (http, _, _):
         http.headers.update(staff(season, "Teacher"))
         for path in ("/staff", "/staff/marks"):

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_league.records import FlaggedPair
+from tests.league import ops
 from tests.league.harness import NOON
 from tests.league.test_course import DAY, Course, on_day
 from tests.support import simplerace
@@ -51,7 +51,7 @@ def league(tmp_path):
     with closing(Course(tmp_path / "league", ONE, steps=5)) as made:
         made.roster(ROSTER)
         ids = [made.hand_in(0.5, team, n).entry.id for team, n in (("Aces", 7), ("Bolts", 8))]
-        made.do(commands.extend, "Aces", NOON + 1.5 * DAY, "One", "ill")
+        made.do(ops.extend, "Aces", NOON + 1.5 * DAY, milestone="One", reason="ill")
         made.go_to(2)
         with made.db.writing():
             key = made.status().milestones[0].key
@@ -61,21 +61,21 @@ def league(tmp_path):
 
 @CASES
 async def test_a_page_asks_first(league, verb, body, words, question, line):
-    boss = league.do(commands.add_staff, "Teacher", "organiser")
-    before = league.do(queries.history)
+    boss = league.do(ops.add_staff, "Teacher", role="organiser")
+    before = league.do(ops.history_of)
     async with open_site(league) as (http, _, _):
         status, asked = await ask(http, f"/api/staff/{verb}", boss, **body)
         assert status == 409 and question in " ".join(asked["will"])
-        assert league.do(queries.history) == before
+        assert league.do(ops.history_of) == before
         assert (await ask(http, f"/api/staff/{verb}", boss, **body, confirm=True))[0] == 200
-    assert line in league.do(queries.history)[len(before)].what
+    assert line in league.do(ops.history_of)[len(before)].what
 
 
 @CASES
 def test_a_command_asks_first(league, verb, body, words, question, line):
-    before = league.do(queries.history)
+    before = league.do(ops.history_of)
     asked = simplerace("league", verb, league.folder, *words, check=False)
     assert asked.returncode == 1 and question in " ".join(asked.stderr.split())
-    assert "--yes" in asked.stderr and league.do(queries.history) == before
+    assert "--yes" in asked.stderr and league.do(ops.history_of) == before
     simplerace("league", verb, league.folder, *words, "--yes")
-    assert line in league.do(queries.history)[len(before)].what
+    assert line in league.do(ops.history_of)[len(before)].what

@@ -12,10 +12,10 @@ from inspect import signature
 from urllib.parse import urlencode
 
 import pytest
-
-from simplerace_league import commands
-from simplerace_web.middleware import RateLimit
 from simplerace_web.staff.actions import ACTIONS
+
+from simplerace_web.middleware import RateLimit
+from tests.league import ops
 from tests.web.test_routes import bearer, open_site
 
 TEXTS = [
@@ -96,7 +96,7 @@ class Site:
     def __init__(self, http, season):
         self.http = http
         self.team = bearer(season, "Red")
-        token = season.do(commands.add_staff, "Olga", "organiser")
+        token = season.do(ops.add_staff, "Olga", role="organiser")
         self.staff = {"Authorization": f"Bearer {token}"}
         self.failures = []
 
@@ -179,7 +179,9 @@ async def site(season, monkeypatch):
         file.write('[[milestones]]\nname = "One"\ndue = 2023-12-01\n')
         file.write("goals = [{score = 0, points = 1}]\n")
     season.reload_settings()
-    season.do(commands.import_roster, b"team,id,name\nRed,1001,Ann\nBlue,1002,Bo\n", lambda _: None)
+    season.do(
+        ops.import_roster, b"team,id,name\nRed,1001,Ann\nBlue,1002,Bo\n", deliver=lambda _: None
+    )
     season.enter("Red", "gp")
     async with open_site(season) as (http, _, _):
         yield Site(http, season)

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.service import DOWNLOADS, League
+from simplerace_league.store.folder import DOWNLOADS, League
 from simplerace_web.staff import tasks as task_runner
+from tests.league import ops
 from tests.league.harness import SENSIBLE
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
@@ -23,7 +23,7 @@ MILESTONE = '[[milestones]]\nname = "One"\ndue = 2020-01-01\ngoals = [{score = 0
 @pytest.fixture
 async def http(season, monkeypatch):
     monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
-    season.do(commands.import_roster, ROSTER, lambda _: None)
+    season.do(ops.import_roster, ROSTER, deliver=lambda _: None)
     async with open_site(season) as (session, _, _):
         session.headers.update(staff(season, "Teacher"))
         yield session
@@ -70,15 +70,15 @@ async def test_the_zips_hold_the_league_and_the_history_says_who_took_them(seaso
     assert (await zip_of(http, "sources")).read("Blue/bot.py") == SENSIBLE.encode()
     (await zip_of(http, "backup")).extractall(tmp_path / "copy")
     with closing(League(tmp_path / "copy")) as copy:
-        assert queries.standings(copy, commands.ORGANISER) == season.do(queries.standings)
-    assert [(each.who, each.what) for each in season.do(queries.history)[-2:]] == [
+        assert ops.standings(copy, ops.ORGANISER) == season.do(ops.standings)
+    assert [(each.who, each.what) for each in season.do(ops.history_of)[-2:]] == [
         ("Teacher", "downloaded the sources"),
         ("Teacher", "downloaded a backup"),
     ]
     assert "Identical entries: Red, Blue" in await (await http.get("/staff/downloads")).text()
     assert (season.folder / DOWNLOADS).stat().st_mode & 0o77 == 0
 
-    assert not season.do(commands.erase_student, "1001").unchanged_files
+    assert not season.do(ops.erase, "1001").unchanged_files
     assert not (season.folder / DOWNLOADS).exists()
     await until(http, lambda tasks: not tasks)
     assert (await http.get("/api/staff/tasks/backup/file")).status == 404
@@ -119,7 +119,7 @@ async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, end
         if ending == "stop":
             await http.post("/api/staff/tasks/backup/delete")
         elif ending == "erase":
-            season.do(commands.erase_everyone)
+            season.do(ops.erase)
         elif ending == "disk":
             monkeypatch.setattr(task_runner, "MAX_BYTES", 4000)
             tasks = await until(http, lambda tasks: tasks["backup"]["state"] == "failed")
@@ -146,6 +146,6 @@ async def test_an_organiser_hands_in_a_file_or_a_built_in_bot(season, http):
     ):
         status, text = await add(search, data)
         assert status == 400 and cause in text, search
-    teams = {each.name: (each.versions, each.is_benchmark) for each in season.do(queries.teams)}
+    teams = {each.name: (each.versions, each.is_benchmark) for each in season.do(ops.list_teams)}
     assert teams == {"Red": (1, False), "Blue": (0, False), "Staff": (1, True)}
-    assert season.do(queries.history)[-1].who == "Teacher"
+    assert season.do(ops.history_of)[-1].who == "Teacher"

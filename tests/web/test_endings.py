@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from simplerace_games import GAMES
-from simplerace_league import commands
 from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_web import live_matches
+from tests.league import ops
 from tests.league.harness import Season
 from tests.server.harness import eventually
 from tests.web.test_routes import COAST, open_site
@@ -108,7 +108,7 @@ async def test_the_finals_offer_every_teams_trial_of_a_heat(tmp_path):
         for team in "ab":
             league.enter(team, "swerver")
         await league.finals()
-        league.do(commands.publish)
+        league.do(ops.publish)
         async with open_site(league) as (http, _, _):
             links = re.findall(
                 r"/replays/(\d+/\d+)", await (await http.get("/league/finals")).text()

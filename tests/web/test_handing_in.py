@@ -9,11 +9,11 @@ from playwright.async_api import expect
 from simplerace_cli import submit
 from simplerace_cli.league import teaching
 from simplerace_cli.submit import LeagueClient
-from simplerace_league import commands
-from simplerace_league.commands import LEAGUE
 from simplerace_league.contest import schedule
+from simplerace_league.people.callers import LEAGUE
 from simplerace_protocol.errors import UserError
 from simplerace_server.play import lockstep
+from tests.league import ops
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox
 from tests.web.test_routes import open_site
 
@@ -89,7 +89,7 @@ async def tags(page):
 async def play_provisional_runs(season, names):
     async def play(run):
         for block in schedule.blocks_left(season.game, run):
-            commands.store_job(season, LEAGUE, run, await season.play_job(run, block))
+            ops.store_job(season, LEAGUE, run, await season.play_job(run, block))
 
     teams = [season.team(name).id for name in names]
     runs = (run for run in season.due() if run.entries[0].team in teams)
@@ -111,7 +111,7 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
     for name in CASES:
         season.enter(name, "sensible")
     await season.play()
-    season.do(commands.choose_version, "chosen", 1)
+    season.do(ops.choose_version, "chosen", 1)
     page = await browser.new_page()
     for name, (code, _, _) in CASES.items():
         await sign_in(page, site, tokens[name])
@@ -139,7 +139,7 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
 
     for name in list(CASES)[:-1]:
         await check(name)
-    season.do(commands.close)
+    season.do(ops.close)
     await play_provisional_runs(season, ["last second"])
     await check("last second")
 
@@ -148,11 +148,11 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
 async def test_an_open_page_follows_an_extension(season, site, browser):
     page, token = await browser.new_page(), season.token("a")
     season.enter("a", "sensible")
-    season.do(commands.close)
+    season.do(ops.close)
     season.time += 60
     await sign_in(page, site, token)
     await shows(page, "#fields", "the league closed at")
-    season.do(commands.extend, "a", season.time + 3600)
+    season.do(ops.extend, "a", season.time + 3600)
     await shows(page, "#limits", "Your extension")
     until = await page.locator("dt:text('Your extension') + dd").inner_text()
     await hand_in(page, SENSIBLE)
@@ -183,7 +183,7 @@ async def test_public_pages_call_a_score_provisional_until_it_is_final(season, s
             await shows(page, selector, label)
         if label == "Provisional score":
             await season.finals()
-            season.do(commands.publish)
+            season.do(ops.publish)
             season.time += 10
 
 
@@ -197,6 +197,6 @@ async def test_submit_and_report_say_what_the_page_says(season, site, capsys):
     assert "my last words" in capsys.readouterr().err
     teaching.report(season.folder, "a")
     assert WAY_BACK in " ".join(capsys.readouterr().out.split())
-    season.do(commands.choose_version, "a", 1)
+    season.do(ops.choose_version, "a", 1)
     await asyncio.to_thread(submit._print_when_played, LeagueClient(site, token))
     assert "The organiser chose version 1" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import pytest
 from playwright.sync_api import expect
 
-from simplerace_league import commands
+from tests.league import ops
 from tests.league.harness import SENSIBLE, Season
 from tests.support import server_process, simplerace
 from tests.web.browsing import MARKUP
@@ -21,7 +21,7 @@ def site(tmp_path_factory):
     with closing(Season(tmp_path_factory.mktemp("ladder"), ladder=ladder, **keys)) as league:
         league.enter("Real Name", "print('private words')" + SENSIBLE)
         league.enter(MARKUP, "greedy")
-        league.do(commands.set_alias, "Real Name", "Falcon")
+        league.do(ops.set_alias, "Real Name", "Falcon")
         asyncio.run(league.play())
         token = league.token(MARKUP)
     with server_process("--league", league.folder, "--web-port", 0) as server:

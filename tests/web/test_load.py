@@ -7,10 +7,11 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_league import commands, queries, service
+from simplerace_league import service
 from simplerace_league.store import locks
 from simplerace_league.store.database import Database
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, standings
 from tests.league.test_schedule import at
 from tests.server.harness import eventually
@@ -36,10 +37,10 @@ async def test_uploads_that_were_on_time_are_taken_and_the_close_waits_for_them(
                     await asyncio.sleep(0.01)
             await asyncio.sleep(0.05)
             season.time = NOON + 3600
-            assert not season.due() and season.do(queries.due).awaits_uploads
+            assert not season.due() and season.do(ops.due).awaits_uploads
             assert standings(season).phase == "open"
             with pytest.raises(UserError, match="still taking uploads"):
-                season.do(commands.publish)
+                season.do(ops.publish)
         finally:
             go_on.set()
         assert [response.status for response in await uploads] == [201] * 20

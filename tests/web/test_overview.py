@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from simplerace_bots import builtin
-from simplerace_league import commands
 from simplerace_league.play import coordinator
 from simplerace_league.play.jobs import play_job
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.service import running
 from simplerace_server.clock import Clock
+from tests.league import ops
 from tests.league.harness import NOON
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
@@ -48,7 +48,7 @@ async def test_the_overview_goes_from_first_steps_to_what_needs_attention(season
         season.enter("Broken", "raise SystemExit")
         await season.play()
         season.time += 200
-        commands.advance(season, commands.LEAGUE)
+        ops.advance(season, ops.LEAGUE)
         found = await (await http.get("/api/staff/overview", headers=boss)).json()
         page = await (await http.get("/staff", headers=boss)).text()
     assert (found["teams"], found["nothing_in"], found["broken"]) == (2, 1, 1)

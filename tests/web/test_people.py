@@ -8,8 +8,8 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
-from simplerace_league import commands, queries
 from simplerace_league.store import erasing
+from tests.league import ops
 from tests.league.harness import SENSIBLE, Season
 from tests.league.test_course import Course, milestone
 from tests.support import server_process, wait_until
@@ -26,7 +26,7 @@ ONE = milestone("One", 1, "{score = 5, points = 5}")
 
 def links_of(league):
     """Each student's own token, by first name."""
-    league.do(commands.issue_links, "http://127.0.0.1", file := io.StringIO(), renew=True)
+    league.do(ops.issue_links, "http://127.0.0.1", file := io.StringIO(), renew=True)
     rows = csv.DictReader(io.StringIO(file.getvalue()))
     return {row["name"].split()[0]: row["token"] for row in rows}
 
@@ -48,7 +48,7 @@ def league(tmp_path):
 
 @pytest.fixture
 def boss(league):
-    return league.do(commands.add_staff, "Teacher", "organiser")
+    return league.do(ops.add_staff, "Teacher", role="organiser")
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def released(league):
     league.hand_in(0.5, "Aces", 7)
     league.hand_in(0.5, "Bolts", 1)
     league.go_to(2)
-    league.do(commands.release_marks, "One")
+    league.do(ops.release_marks, "One")
 
 
 @pytest.fixture
@@ -71,8 +71,8 @@ def http(site):
 
 
 async def test_each_student_reads_their_own_mark_and_no_other(league, released, http):
-    league.do(commands.override_mark, "1002", "One", 0, "did nothing")
-    league.do(commands.override_mark, "1003", "One", 1, "did little")
+    league.do(ops.override_mark, "1002", "One", 0, reason="did nothing")
+    league.do(ops.override_mark, "1003", "One", 1, reason="did little")
     links = links_of(league) | {"shared": league.token("Aces")}
     for reader, student, points, reasons in (
         ("Ann", "Ann Lee", 5, set()),
@@ -101,7 +101,7 @@ async def test_the_history_says_which_student_handed_in(league, boss, http):
 
     assert await handed_in() == ["Bo Park", "team", "Ann Lee"]
     assert "<td>Bo Park</td>" in await read(http, "/staff/teams/1", boss)
-    league.do(commands.erase_student, "1002")
+    league.do(ops.erase, "1002")
     assert await handed_in() == ["team", "team", "Ann Lee"]
 
 
@@ -127,7 +127,7 @@ async def test_signing_out_ends_only_that_session_and_on_the_server(league, http
 
 async def test_a_session_expires(league, http):
     cookie = await cookie_of(http, league.token("Aces"))
-    league.time += commands.SESSION_SECONDS
+    league.time += ops.SESSION_SECONDS
     assert await status_of(http, "/api/team", cookie) == 200
     league.time += 1
     assert await status_of(http, "/api/team", cookie) == 401
@@ -137,10 +137,10 @@ async def test_a_session_expires(league, http):
     ("change", "still_in"),
     [
         pytest.param(lambda it: it.token("Aces"), {"Ann", "Bo", "Di"}, id="new-token"),
-        pytest.param(lambda it: it.do(commands.revoke_token, "Aces"), {"Di"}, id="revoked"),
+        pytest.param(lambda it: it.do(ops.revoke_token, "Aces"), {"Di"}, id="revoked"),
         pytest.param(links_of, {"shared"}, id="new-links"),
-        pytest.param(lambda it: it.do(commands.drop_student, "1001"), {"Bo", "Di"}, id="dropped"),
-        pytest.param(lambda it: it.do(commands.erase_student, "1001"), {"Bo", "Di"}, id="erased"),
+        pytest.param(lambda it: it.do(ops.drop_student, "1001"), {"Bo", "Di"}, id="dropped"),
+        pytest.param(lambda it: it.do(ops.erase, "1001"), {"Bo", "Di"}, id="erased"),
         pytest.param(lambda it: it.roster("team,id\nBolts,1001"), {"Ann", "Bo", "Di"}, id="moved"),
     ],
 )
@@ -213,7 +213,7 @@ async def test_a_move_gives_the_old_team_a_new_token(league, boss, http):
 
 
 async def test_the_tokens_that_an_assistant_saw_end_with_them(league, boss, http):
-    helper, unseen = league.do(commands.add_staff, "Helper", "assistant"), league.token("Bolts")
+    helper, unseen = league.do(ops.add_staff, "Helper", role="assistant"), league.token("Bolts")
     cookie = await cookie_of(http, helper)
     seen = (await ask(http, "/api/staff/token", helper, team="Aces"))[1]["token"]
     _, done = await ask(http, "/api/staff/revoke-staff", boss, name="Helper")
@@ -223,7 +223,7 @@ async def test_the_tokens_that_an_assistant_saw_end_with_them(league, boss, http
 
 
 async def test_revoking_an_organiser_who_issued_tokens_asks_first(league, boss, http):
-    colleague = league.do(commands.add_staff, "Colleague", "organiser")
+    colleague = league.do(ops.add_staff, "Colleague", role="organiser")
     seen = (await ask(http, "/api/staff/token", colleague, team="Aces"))[1]["token"]
     status, asked = await ask(http, "/api/staff/revoke-staff", boss, name="Colleague")
     assert status == 409 and "Aces" in asked["will"][0]
@@ -243,7 +243,7 @@ def test_an_interrupted_erase_finishes_at_the_next_start(league, monkeypatch):
     archive = league.archive_path(league.hand_in(0, "Bolts", 1).entry.content)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(erasing, "purge", interrupt)
-        league.do(commands.erase_student, "1004")
+        league.do(ops.erase, "1004")
     assert archive.exists() and is_on_disk()
     with server_process("--league", league.folder):
         wait_until(lambda: not league.metadata()["must_purge"])
@@ -255,7 +255,7 @@ async def test_a_dropped_student_is_found_and_erased_on_the_pages(
     league, boss, site, browser, path
 ):
     for student in ("1001", "1004"):
-        league.do(commands.drop_student, student)
+        league.do(ops.drop_student, student)
     await browser.set_extra_http_headers(headers_of(boss))
     page = await browser.new_page()
     await page.goto(site[1] + path)
@@ -266,14 +266,14 @@ async def test_a_dropped_student_is_found_and_erased_on_the_pages(
     await page.get_by_role("button", name="Go ahead").click()
     await expect(page.get_by_text("The data is erased.")).to_be_visible()
     await expect(page.get_by_text("Ann Lee")).to_have_count(0)
-    assert [each.name for each in league.do(queries.dropped_students)] == ["Di Ray"]
+    assert [each.name for each in league.do(ops.dropped_students)] == ["Di Ray"]
 
 
 @pytest.mark.slow
 async def test_staff_decide_for_the_team_that_a_student_was_in(
     league, released, boss, site, browser
 ):
-    league.do(commands.merge_teams, "Bolts", "Aces")
+    league.do(ops.merge_teams, "Bolts", "Aces")
     await browser.set_extra_http_headers(headers_of(boss))
     page = await browser.new_page()
     await page.goto(f"{site[1]}/staff/teams/1")

@@ -7,11 +7,11 @@ import aiohttp
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league import commands
 from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import Proxy
 from simplerace_web.app import serving
+from tests.league import ops
 from tests.server.harness import open_arena
 
 PUBLIC = "https://example.edu:8443/race/"
@@ -34,10 +34,10 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
     season.enter("one", "gp")
     season.enter("two", "sensible")
     team = {"Authorization": f"Bearer {season.token('one')}"}
-    staff = {"Authorization": f"Bearer {season.do(commands.add_staff, 'Teacher', 'organiser')}"}
+    staff = {"Authorization": f"Bearer {season.do(ops.add_staff, 'Teacher', role='organiser')}"}
     await season.play()
     await season.finals()
-    season.do(commands.publish)
+    season.do(ops.publish)
     async with behind(season, f"https://example.edu{sub_path}/") as http:
         race = await http.post(f"{sub_path * kept}/api/races", json={"bots": ["gp"]})
         left, seen = {f"{sub_path}/", (await race.json())["watch"]}, {}

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_league import commands
 from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.students import Student
+from tests.league import ops
 from tests.web.test_access import headers_of
 from tests.web.test_routes import open_site
 from tests.web.test_signing_up import ask, configure, read
@@ -24,7 +24,7 @@ def test_a_part_of_a_members_details_gives_them_away(name):
     assert gives_away(name, [ANN])
 
 
-@pytest.mark.parametrize("name", ["Fleet", "Banners", "Group 7", "Team 100", "example"])
+@pytest.mark.parametrize("name", ["Fleet", "Banners", "Section 7", "Team 100", "example"])
 def test_other_names_do_not(name):
     assert not gives_away(name, [ANN], Mentions(spellings([ANN])))
 
@@ -51,7 +51,7 @@ async def http(season):
 
 @pytest.fixture
 async def boss(season, http):
-    token = season.do(commands.add_staff, "Teacher", "organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser")
     roster = (
         'group,id,name\nAnn Lee,1001,"Lee, Ann"\nBo Park & Cy Moss,1002,Bo Park\n'
         "Bo Park & Cy Moss,1003,Cy Moss\nRockets,1004,Di Ray\nFans of Di Ray,1005,Ed Fox\n"
@@ -112,5 +112,5 @@ async def test_a_refused_alias_does_not_tell_whether_a_member_was_enrolled(seaso
         token = (await ask(http, "/api/teams", name=team, members=[member]))[1]["token"]
         answers.append(await ask(http, "/api/team/alias", token, alias=member))
     assert answers[0] == answers[1] and answers[0][0] == 400
-    season.do(commands.erase_student, "1002")
+    season.do(ops.erase, "1002")
     assert not any(b"Bo Park" in each.read_bytes() for each in season.folder.glob("league.sqlite*"))

@@ -5,8 +5,8 @@ import io
 
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.web.test_routes import open_site
 from tests.web.test_staff import staff
 
@@ -14,17 +14,17 @@ LIST = b"id,name,email,group\n1001,=Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,
 
 
 def enrol(season, data=LIST):
-    season.do(commands.import_roster, data, lambda _: None)
+    season.do(ops.import_roster, data, deliver=lambda _: None)
 
 
 def links(season, **keys):
     file = io.StringIO()
-    season.do(commands.issue_links, "https://example.edu/race/", file, **keys)
+    season.do(ops.issue_links, url="https://example.edu/race/", deliver=file, **keys)
     return {row["student_id"]: row for row in csv.DictReader(io.StringIO(file.getvalue()))}
 
 
 def team_of(season, row):
-    team = queries.caller_with_token(season, row["token"]).team
+    team = ops.caller_with_token(season, row["token"]).team
     return team and season.team_with_id(team).name
 
 
@@ -40,20 +40,20 @@ def test_a_link_follows_its_student_until_it_is_ended(season):
     enrol(season, b"id,group\n1002,Blue\n1004,Red\n")
     (di,) = links(season).values()
     assert [team_of(season, each) for each in (ann, bo, cy, di)] == ["Red", "Blue", "Blue", "Red"]
-    season.do(commands.drop_student, "1001")
-    season.do(commands.revoke_token, "Blue")
+    season.do(ops.drop_student, "1001")
+    season.do(ops.revoke_token, "Blue")
     assert [team_of(season, each) for each in (ann, bo, cy, di)] == [None, None, None, "Red"]
     again = links(season, renew=True)["1004"]
     assert (team_of(season, di), team_of(season, again)) == (None, "Red")
-    season.do(commands.erase_student, "1004")
+    season.do(ops.erase, "1004")
     assert team_of(season, again) is None
 
 
 def test_a_list_is_planned_again_if_the_teams_changed_meanwhile(season):
-    planned = season.do(commands.plan_roster, LIST)
+    planned = season.do(ops.plan_roster, LIST)
     season.team("Red")
     tokens = {}
-    season.do(commands.apply_roster, planned, tokens.update)
+    season.do(ops.apply_roster, planned, tokens.update)
     assert list(tokens) == ["Blue"]
 
 
@@ -67,18 +67,18 @@ async def test_a_script_previews_and_imports_a_list(season):
 
         assert "Choose the columns" in (await send())[1]["error"]
         assert (await send(team="Lab group 7", dryrun="true"))[0] == 400
-        assert (await send(io.BytesIO(bytes(commands.MAX_ROSTER_BYTES + 1))))[0] == 413
+        assert (await send(io.BytesIO(bytes(ops.MAX_ROSTER_BYTES + 1))))[0] == 413
         _, preview = await send(team="Lab group 7", dry_run="true")
         assert (preview["new_teams"], preview["csv"], season.teams()) == (["=Red"], None, [])
         assert (await send(team="Lab group 7"))[1]["csv"].startswith("team,token\n'=Red,sr_")
         assert (await send(team="Lab group 7"))[1]["csv"] is None
         renew = await http.post("/api/staff/links", json={"renew": True}, headers=headers)
-        assert renew.status == 409 and season.do(queries.count_links) == (0, 2)
+        assert renew.status == 409 and season.do(ops.count_links) == (0, 2)
 
 
 @pytest.mark.slow
 async def test_a_teacher_imports_a_list_and_a_student_follows_a_link_in_a_mail(season, browser):
-    token = season.do(commands.add_staff, "Teacher", "organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser")
     async with open_site(season) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")

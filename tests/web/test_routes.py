@@ -20,7 +20,6 @@ from simplerace_bots.builtin import shipped_path
 from simplerace_bots.weights import checked_weights
 from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_games import GAMES
-from simplerace_league import commands
 from simplerace_league.service import running
 from simplerace_server.launch import bundle
 from simplerace_server.net.server import ServerLimits
@@ -30,6 +29,7 @@ from simplerace_web import practice_pages as builtin_processes
 from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.harness import world
+from tests.league import ops
 from tests.league.harness import SENSIBLE, Season
 from tests.server.harness import eventually, open_arena
 from tests.support import ROOT, needs, server_process, simplerace
@@ -105,7 +105,7 @@ async def test_no_route_gives_away_names_logs_code_tokens_or_seeds(http, season)
     season.write.set_metadata("seed", "0x5ec2e75ec2e75ec2e7")
     season.enter("Real Name", "print('own ' + 'log')  # private code" + SENSIBLE)
     season.enter("rival", "gp")
-    season.do(commands.set_alias, "Real Name", "Falcon")
+    season.do(ops.set_alias, "Real Name", "Falcon")
     owner, rival = bearer(season, "Real Name"), bearer(season, "rival")
     await season.play()
     await season.finals()
@@ -124,7 +124,7 @@ async def test_no_public_page_changes_with_the_finals_until_they_are_published(h
         season.enter(bot, bot)
     team = bearer(season, "gp")
     await season.play()
-    season.do(commands.close)
+    season.do(ops.close)
     season.due()
     async with asyncio.timeout(30):  # the provisional run is explained once its team has looked
         while "Where the time goes" not in await (await http.get("/team", headers=team)).text():
@@ -134,7 +134,7 @@ async def test_no_public_page_changes_with_the_finals_until_they_are_published(h
     played = await everything(http, season, team)
     assert {path: played[path] for path in sealed} == sealed
     assert all("not public yet" in played[path] for path in played.keys() - sealed.keys())
-    season.do(commands.publish)
+    season.do(ops.publish)
     published = await everything(http, season)
     assert "Typical trial" in published["/league/finals"]
     assert not any("not public yet" in text for text in published.values())
@@ -153,7 +153,7 @@ async def test_another_site_cannot_act_with_a_teams_sign_in(http, season):
         assert (await http.post("/api/entries", data=SENSIBLE, headers=headers)).status == 403
         assert (await http.get("/sockets/drive", headers=headers)).status == 403
     assert not season.entries()
-    season.do(commands.revoke_token, "a")
+    season.do(ops.revoke_token, "a")
     assert (await http.get("/api/team", headers=session)).status == 401
 
 
@@ -214,7 +214,7 @@ async def test_uploads_take_their_place_in_the_queue_within_the_limits(http, sea
     receipt = await (await http.post("/api/entries", data=wrapped, headers=second)).json()
     assert receipt["sha256"] == season.entries()[0].content
     assert (await (await http.get("/api/team", headers=second)).json())["queue"] == 2
-    season.do(commands.close)
+    season.do(ops.close)
     season.time += 1
     assert (await http.post("/api/entries", data=SENSIBLE, headers=second)).status == 403
 
@@ -262,7 +262,7 @@ async def test_heats_that_are_due_again_are_not_shown_as_pairings(tmp_path):
         for team in "ab":
             league.enter(team, *league.game.sample_bots)
         await league.finals()
-        league.do(commands.publish)
+        league.do(ops.publish)
         league.db.rows("UPDATE runs SET voided = 'due again' WHERE kind = 'heats'")
         async with open_site(league) as (http, _, _):
             assert "being played" in await (await http.get("/league/finals")).text()

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_league import commands, queries
 from simplerace_league.settings import Settings, commented
+from tests.league import ops
 from tests.league.harness import NOON, Season
 from tests.support import refused
 from tests.web.test_routes import open_site
@@ -60,8 +60,8 @@ def text_of(league):
 
 
 def edit(league, confirm=False, **changes):
-    revision = league.do(queries.editable_settings).revision
-    return league.do(commands.edit_settings, revision, changes, confirm=confirm).unconfirmed
+    revision = league.do(ops.editable_settings).revision
+    return league.do(ops.edit_settings, revision, changes, confirm=confirm).unconfirmed
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -116,10 +116,10 @@ def test_milestones_are_edited_however_the_file_writes_them(league, text):
 
 def test_sending_back_what_was_read_changes_nothing(league):
     write(league, BY_HAND)
-    written = league.do(queries.editable_settings).written
+    written = league.do(ops.editable_settings).written
     assert written["updates_close"] == "2099-03-01 17:00" and "sandbox" not in written
     edit(league, **written)
-    assert text_of(league) == BY_HAND and not league.do(queries.history)
+    assert text_of(league) == BY_HAND and not league.do(ops.history_of)
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_a_refused_edit_leaves_the_file_and_the_history(league, monkeypatch, cha
     with refused(code) as caught:
         edit(league, confirm=True, **changes)
     assert next(iter(caught.value.fields), None) == field
-    assert text_of(league) == text and not league.do(queries.history)
+    assert text_of(league) == text and not league.do(ops.history_of)
 
 
 def test_one_refusal_names_every_mistake_by_the_keys_that_were_sent(league):
@@ -213,7 +213,7 @@ def test_it_first_says_what_is_played_again_or_lost(league):
     assert not edit(league, milestones={"One": WEEK | {"due": due}}, rules={"steps": 21})
     league.enter("Red", "sensible")
     league.time += 200
-    commands.advance(league, commands.LEAGUE)
+    ops.advance(league, ops.LEAGUE)
     before = text_of(league)
     for changes, says in [
         ({"rules": {"steps": 22}}, "is played again"),
@@ -241,7 +241,7 @@ async def test_a_newer_edit_is_never_overwritten_and_the_history_keeps_no_code(l
         assert "Mine" in await (await http.get("/league")).text()
         body["settings"] = {"name": "Stale"}
         assert (await http.post("/api/staff/settings", json=body, headers=headers)).status == 409
-    last = league.do(queries.history)[-1]
+    last = league.do(ops.history_of)[-1]
     assert (league.settings.name, last.who) == ("Mine", "Teacher")
     assert '"Mine"' in last.what and "registration_code" in last.what and "sesame" not in last.what
 
@@ -249,7 +249,7 @@ async def test_a_newer_edit_is_never_overwritten_and_the_history_keeps_no_code(l
 @pytest.mark.slow
 async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, browser):
     write(league, BY_HAND)
-    token = league.do(commands.add_staff, "Teacher", "organiser")
+    token = league.do(ops.add_staff, "Teacher", role="organiser")
     async with open_site(league) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")
@@ -276,7 +276,7 @@ async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, b
 @pytest.mark.slow
 async def test_the_form_shows_every_mistake_beside_its_field(league, browser):
     write(league, BY_HAND)
-    token = league.do(commands.add_staff, "Teacher", "organiser")
+    token = league.do(ops.add_staff, "Teacher", role="organiser")
     async with open_site(league) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")

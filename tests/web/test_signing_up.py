@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import Caller, NotAllowed
+from simplerace_league.people.callers import Caller, NotAllowed
+from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season
 from tests.support import server_process
 from tests.web.browsing import MARKUP
@@ -32,7 +32,7 @@ def configure(season, **keys):
 
 @pytest.fixture
 async def http(season):
-    season.do(commands.import_roster, ROSTER, lambda _: None)
+    season.do(ops.import_roster, ROSTER, deliver=lambda _: None)
     async with open_site(season) as (session, _, _):
         yield session
 
@@ -94,8 +94,8 @@ async def test_members_stay_private_and_no_student_is_taken_or_given_away(http, 
 
 async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     configure(season, registration="approval", entry="both", ladder={"on": True})
-    boss = season.do(commands.add_staff, "Boss", "organiser")
-    season.do(commands.announce, "news")
+    boss = season.do(ops.add_staff, "Boss", role="organiser")
+    season.do(ops.announce, "news")
     red, blue = [
         (await ask(http, "/api/teams", name=name, members=[MARKUP]))[1]["token"]
         for name in (f"Red {MARKUP}", "Blue")
@@ -103,7 +103,7 @@ async def test_a_team_takes_no_part_until_it_is_approved(http, season):
 
     async def what_red_can_do():
         upload = await http.post("/api/entries", data=SENSIBLE, headers=headers_of(red))
-        on_ladder = queries.ladder(season, queries.PUBLIC).team(2)  # its page is cached
+        on_ladder = ops.ladder(season, ops.PUBLIC).team(2)  # its page is cached
         pages = [(await http.get("/league/teams/2")).status, on_ladder is not None]
         own = await (await http.get("/api/team", headers=headers_of(red))).json()
         return upload.status, pages, own["announcement"] and own["announcement"]["text"]
@@ -111,7 +111,7 @@ async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     assert await what_red_can_do() == (403, [404, False], None)
     page = await read(http, "/staff/sign-ups", boss)
     assert "Red &lt;img" in page and MARKUP not in page
-    assert season.do(queries.count_sign_ups) == 2
+    assert season.do(ops.count_sign_ups) == 2
     assert "approve" in (await ask(http, "/api/team/alias", red, alias="Rude"))[1]["error"]
     assert (await ask(http, "/api/staff/approve", boss, team=f"Red {MARKUP} (2)"))[0] == 200
     assert await what_red_can_do() == (201, [200, True], "news")
@@ -128,7 +128,7 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
 
     def pick(version, *more):
         season.time += 1
-        return commands.choose_version(season, Caller("team", "team", 1), None, version, *more)
+        return ops.choose_version(season, Caller("team", "team", 1), None, version, *more)
 
     def counts():
         team = season.team_named("Red")
@@ -141,21 +141,21 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
     # Neither a milestone that was due nor a frozen ladder sees it.
     assert team.version_at(before).version == team.counting_version(before).version == 2
     season.enter("Red", "raise SystemExit")
-    assert "If it does not, version 1 counts" in season.do(queries.report, "Red").summary
+    assert "If it does not, version 1 counts" in season.do(ops.report, "Red").summary
     asyncio.run(season.play())
-    assert counts() == 1 and "the team picked it" in season.do(queries.report, "Red").summary
+    assert counts() == 1 and "the team picked it" in season.do(ops.report, "Red").summary
     season.enter("Red", "greedy")
     assert counts() == 4
     pick(1)
-    season.do(commands.choose_version, "Red", 2)
+    season.do(ops.choose_version, "Red", 2)
     with pytest.raises(NotAllowed, match="organiser has chosen"):
         pick(1)
-    season.do(commands.choose_version, "Red", None)
+    season.do(ops.choose_version, "Red", None)
     assert counts() == 4
     with pytest.raises(NotAllowed):
         pick(1, "one", "why")
     with pytest.raises(NotAllowed):
-        commands.choose_version(season, Caller("team", "team", 2), "Red", 1)
+        ops.choose_version(season, Caller("team", "team", 2), "Red", 1)
     season.time += 700
     with pytest.raises(NotAllowed, match="closed"):
         pick(1)
@@ -177,9 +177,9 @@ async def test_a_team_sets_its_alias_picks_and_downloads(http, season):
     assert [await alias(each) for each in tried] == [409, 400, 200, 200, 200, 403]
     season.time += 24 * 3600
     assert await alias("d") == 200
-    season.do(commands.set_alias, "d", "Polite")
+    season.do(ops.set_alias, "d", "Polite")
     assert await alias("Rude") == 403
-    season.do(commands.close)
+    season.do(ops.close)
     season.time += 1
     assert await alias("New", season.token("Other")) == 403
 
@@ -236,15 +236,15 @@ async def test_the_members_of_a_waiting_team_get_no_marks(http, season):
     await http.post("/api/teams", json={"name": "Waiting", "members": [{"name": "Di Ray"}]})
 
     def is_listed():
-        season.do(queries.write_gradebook, gradebook := io.StringIO())
-        marked = [each.name for each in season.do(queries.marks).students]
+        season.do(ops.gradebook, gradebook := io.StringIO())
+        marked = [each.name for each in season.do(ops.marks).students]
         return marked.count("Di Ray"), gradebook.getvalue().count("Di Ray")
 
     assert is_listed() == (0, 0)
     page = await http.get(f"/staff/teams/{season.teams()[-1].id}", headers=staff(season, "Teacher"))
     assert "<b>Di Ray</b>" in await page.text()
     assert "gets no marks until then" in await page.text()
-    assert season.do(queries.overview).nothing_in == 1  # the class list's; this one cannot hand in
-    season.do(commands.approve_team, "Waiting")
+    assert season.do(ops.overview).nothing_in == 1  # the class list's; this one cannot hand in
+    season.do(ops.approve_team, "Waiting")
     assert is_listed() == (1, 1)
-    assert season.do(queries.overview).nothing_in == 2
+    assert season.do(ops.overview).nothing_in == 2

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import LEAGUE
+from simplerace_league.people.callers import LEAGUE
 from simplerace_protocol.errors import UserError
+from tests.league import ops
 from tests.web.test_routes import cookie_of, open_site
 
 
@@ -17,34 +17,34 @@ async def http(season):
 
 
 def staff(season, name, role="organiser"):
-    return {"Authorization": f"Bearer {season.do(commands.add_staff, name, role)}"}
+    return {"Authorization": f"Bearer {season.do(ops.add_staff, name, role=role)}"}
 
 
 async def test_the_setup_link_creates_one_organiser(season, http):
-    stale = commands.issue_setup_key(season, LEAGUE)
-    key = commands.issue_setup_key(season, LEAGUE)
+    stale = ops.issue_setup_key(season, LEAGUE)
+    key = ops.issue_setup_key(season, LEAGUE)
     for wrong in (stale, ""):
         assert (await http.post("/staff/setup", data={"key": wrong, "name": "A"})).status == 403
     assert (await http.post("/staff/setup", data={"key": key, "name": " "})).status == 400
     made = await http.post("/staff/setup", data={"key": key, "name": "Teacher"})
     token = re.search(r"sr_\w{32}", await made.text())[0]
-    assert queries.caller_with_token(season, token) == ("organiser", "Teacher", None, 1)
+    assert ops.caller_with_token(season, token) == ("organiser", "Teacher", None, 1)
     [cookie] = made.cookies.values()
-    assert queries.caller_with_session(season, cookie.value).name == "Teacher"
+    assert ops.caller_with_session(season, cookie.value).name == "Teacher"
     assert (await http.post("/staff/setup", data={"key": key, "name": "B"})).status == 403
-    assert commands.issue_setup_key(season, LEAGUE) is None
+    assert ops.issue_setup_key(season, LEAGUE) is None
 
 
 async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):
     season.team("Red")
-    cookie = await cookie_of(http, season.do(commands.add_staff, "Helper", "assistant"))
+    cookie = await cookie_of(http, season.do(ops.add_staff, "Helper", role="assistant"))
     body = {"team": "red", "until": "2027-03-10", "reason": "was ill"}
     assert (await http.post("/api/staff/extend", json=body, headers=cookie)).status == 200
-    last = season.do(queries.history)[-1]
+    last = season.do(ops.history_of)[-1]
     assert (last.who, last.team, last.what[-7:]) == ("Helper", "Red", "was ill")
     new = await http.post("/api/staff/token", json={"team": "Blue"}, headers=cookie)
     assert new.status == 403 and len(season.teams()) == 1
-    season.do(commands.revoke_staff, "helper")
+    season.do(ops.revoke_staff, "helper")
     assert (await http.get("/staff/teams", headers=cookie)).status == 401
 
 
@@ -78,16 +78,16 @@ async def test_a_wrong_request_is_refused_with_its_cause(season, http, body, sta
 
 
 def test_organisers_cannot_lock_themselves_out(season):
-    me = queries.caller_with_token(season, season.do(commands.add_staff, "Teacher", "organiser"))
+    me = ops.caller_with_token(season, season.do(ops.add_staff, "Teacher", role="organiser"))
     with pytest.raises(UserError, match="your own token"):
-        commands.revoke_staff(season, me, "teacher")
+        ops.revoke_staff(season, me, "teacher")
     with pytest.raises(UserError, match="your own role"):
-        commands.add_staff(season, me, "TEACHER", "assistant")
+        ops.add_staff(season, me, "TEACHER", role="assistant")
 
 
 async def test_a_long_list_comes_in_pages_and_can_be_searched(season, http):
     roster = "team,id,name\n" + "".join(f"T{n},{n},Student {n}\n" for n in range(1, 251))
-    season.do(commands.import_roster, roster.encode(), lambda _: None)
+    season.do(ops.import_roster, roster.encode(), deliver=lambda _: None)
     boss = staff(season, "Teacher")
 
     async def teams(search):
@@ -118,7 +118,7 @@ async def test_only_staff_learn_why_a_bot_failed_in_a_milestone(season, http):
     season.enter("Red", crashes_late)
     season.time += 100 * 86400
     await season.play()
-    season.do(commands.release_marks, "One")
+    season.do(ops.release_marks, "One")
     assistant = staff(season, "Assistant", "assistant")
     page = await (await http.get(f"/staff/teams/{season.team('Red').id}", headers=assistant)).text()
     assert "Version 1 failed in One" in page and "ZeroDivisionError" in page

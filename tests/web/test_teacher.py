@@ -7,7 +7,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from simplerace_league import commands
+from tests.league import ops
 from tests.league.harness import SENSIBLE
 from tests.web.test_routes import open_site
 
@@ -123,7 +123,7 @@ async def mark(page):
 @pytest.mark.slow
 async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
     season.configure(sandbox="none", steps=10, timezone="UTC")
-    key = commands.issue_setup_key(season, commands.LEAGUE)
+    key = ops.issue_setup_key(season, ops.LEAGUE)
     async with open_site(season) as (_, _, port):
         staff = f"http://127.0.0.1:{port}/staff"
         teacher, other = await browser.new_page(), await browser.browser.new_page()
@@ -142,7 +142,7 @@ async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
 @pytest.fixture
 async def organiser(season, browser):
     """A page that shows the overview."""
-    token = season.do(commands.add_staff, "Teacher", "organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser")
     async with open_site(season) as (_, _, port):
         page = await browser.new_page()
         await page.goto(f"http://127.0.0.1:{port}/team#token={token}")
@@ -216,7 +216,7 @@ async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, 
 @pytest.mark.slow
 async def test_a_phone_shows_a_long_email_and_what_the_history_says(season, organiser):
     email = "maximiliane.student2097@students.informatics.example.edu"
-    season.do(commands.import_roster, f"email,team\n{email},Red\n".encode(), lambda _: None)
+    season.do(ops.import_roster, f"email,team\n{email},Red\n".encode(), deliver=lambda _: None)
     await organiser.set_viewport_size({"width": 390, "height": 800})
     for name in ("Teams", "Red", "History"):
         await follow(organiser, name)

@@ -1,4 +1,4 @@
-from simplerace_league import commands
+from tests.league import ops
 from tests.league.harness import SENSIBLE
 from tests.web.test_routes import bearer, open_site
 
@@ -23,7 +23,7 @@ async def test_the_explanation_of_a_mark_has_no_iso_time(season):
     season.enter("Red", "gp")
     season.time += 3 * 24 * 3600
     await season.play()
-    season.do(commands.release_marks, "One")
+    season.do(ops.release_marks, "One")
     async with open_site(season) as (http, _, _):
         page = await (await http.get("/team", headers=bearer(season, "Red"))).text()
     assert "Receipt: Red, version 1, 15 Nov 2023, 07:13:21 (Asia/Tokyo)" in page

@@ -12,16 +12,18 @@ from aiohttp.http import HttpProcessingError
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.net.server import Server, listen
-from simplerace_web import middleware, own_team, staff
+from simplerace_web import middleware
 from simplerace_web.addresses import NO_PROXY, Proxy
+from simplerace_web.api import Api
 from simplerace_web.handing_in import HandingIn
-from simplerace_web.ladder_pages import LadderPages
 from simplerace_web.league_pages import LeaguePages
 from simplerace_web.practice_pages import PracticePages
 from simplerace_web.render import STATIC
 from simplerace_web.signing_up import SigningUp
 from simplerace_web.sockets import IDLE_SECONDS, ConnectionLimits
+from simplerace_web.staff import pages
 from simplerace_web.staff.downloads import Downloads
+from simplerace_web.staff.tasks import Tasks
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
@@ -49,14 +51,13 @@ async def serving(
     routes = practice.routes()
     if service:
         handing_in = HandingIn(service)
-        downloads = Downloads(service)
+        downloads = Downloads(service, tasks := Tasks(service))
         routes += [
             *LeaguePages(service).routes(),
-            *LadderPages(service).routes(),
+            *Api(service, tasks).routes(),
             *handing_in.routes(),
             *SigningUp(service).routes(),
-            *own_team.routes(service),
-            *staff.routes(service),
+            *pages.routes(service),
             *downloads.routes(),
         ]
         app.on_startup.append(downloads.clear)

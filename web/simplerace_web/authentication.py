@@ -4,11 +4,19 @@ from typing import Literal, get_args
 
 from aiohttp import web
 
-from simplerace_league import commands, queries
-from simplerace_league.queries import PUBLIC, Caller
-from simplerace_league.service import League, Service
+from simplerace_league.people.callers import PUBLIC, Caller
+from simplerace_league.people.sessions import (
+    SESSION_SECONDS,
+    caller_with_session,
+    caller_with_token,
+    sign_in,
+    sign_out,
+)
+from simplerace_league.people.signing_up import why_no_sign_up
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
 from simplerace_web.addresses import url
-from simplerace_web.middleware import RateLimit, Refusal, html
+from simplerace_web.middleware import Refusal, html
 from simplerace_web.render import league_page
 
 # A browser has a session of each kind, so a teacher who opens a student's link stays signed in.
@@ -35,10 +43,10 @@ def secret_of(service: Service, request: web.Request, kind: SessionKind) -> str:
 async def caller_of(service: Service, request: web.Request, *first: SessionKind) -> Caller:
     """Find who is asking. Of a browser's sessions, those of these kinds are tried first."""
     if (token := _bearer_token(request)) is not None:
-        return await service.read(queries.caller_with_token, token)
+        return await service.read(caller_with_token, token)
     for kind in dict.fromkeys([*first, *SESSION_KINDS]):
         if secret := secret_of(service, request, kind):
-            caller = await service.read(queries.caller_with_session, secret)
+            caller = await service.read(caller_with_session, secret)
             if caller != PUBLIC:
                 return caller
     return PUBLIC
@@ -46,18 +54,23 @@ async def caller_of(service: Service, request: web.Request, *first: SessionKind)
 
 async def required_team(service: Service, request: web.Request) -> Caller:
     if (caller := await caller_of(service, request, "team")).role == "team":
+        # All tabs share one sign-in, so a page says in `?team=` which team it shows.
+        if request.query.get("team", str(caller.team)) != str(caller.team):
+            raise Refusal(
+                409, "this browser has since signed in as another team", "reload the page"
+            )
         return caller
     if _bearer_token(request):
-        raise Refusal(401, "that is no team's token; copy all of it, or ask for a new one")
-    raise Refusal(401, "this needs your team's token; sign in with it")
+        raise Refusal(401, "that is no team's token", "copy all of it, or ask for a new one")
+    raise Refusal(401, "this needs your team's token", "sign in with it")
 
 
 async def required_staff(service: Service, request: web.Request) -> Caller:
     if (caller := await caller_of(service, request)).is_staff:
         return caller
     if caller.role == "public":
-        raise Refusal(401, "this needs a staff token; sign in with yours, or ask for a new one")
-    raise Refusal(403, "this is for staff; sign in with a staff token")
+        raise Refusal(401, "this needs a staff token", "sign in with yours, or ask for a new one")
+    raise Refusal(403, "this is for staff", "sign in with a staff token")
 
 
 async def required_organiser(service: Service, request: web.Request) -> Caller:
@@ -66,18 +79,9 @@ async def required_organiser(service: Service, request: web.Request) -> Caller:
     return caller
 
 
-async def acting_team(service: Service, request: web.Request, limit: RateLimit) -> Caller:
-    """All tabs share one sign-in, so a page says in `?team=` which team it shows."""
-    caller = await required_team(service, request)
-    if request.query.get("team", str(caller.team)) != str(caller.team):
-        raise Refusal(409, "this browser has since signed in as another team; reload the page")
-    limit.count(caller.team)
-    return caller
-
-
 def sign_in_page(league: League, to: str, status: int, *, wrong: bool = False) -> web.Response:
     """`to` is what the visitor wants to see: `team`, `staff` or `stage`."""
-    can_sign_up = to == "team" and not queries.why_no_sign_up(league, PUBLIC)
+    can_sign_up = to == "team" and not why_no_sign_up(league, PUBLIC)
     return html(league_page(league, "sign_in", to=to, wrong=wrong, can_sign_up=can_sign_up), status)
 
 
@@ -93,7 +97,7 @@ async def signed_in(
     service: Service, request: web.Request, response: web.Response, token: str
 ) -> web.Response:
     """Begin a session for this token, in place of the browser's earlier one of that kind."""
-    if session := await service.change(commands.sign_in, token):
+    if session := await service.change(sign_in, token):
         kind = kind_of(session.caller)
         await signed_out(service, request, response, kind)
         _set_cookie(request, response, _cookie_name(service, kind), session.secret)
@@ -105,7 +109,7 @@ async def signed_out(
 ) -> web.Response:
     for name in (_cookie_name(service, kind) for kind in kinds):
         if secret := request.cookies.get(name):
-            await service.change(commands.sign_out, secret)
+            await service.change(sign_out, secret)
             _set_cookie(request, response, name, "")
     return response
 
@@ -115,7 +119,7 @@ def _set_cookie(request: web.Request, response: web.Response, name: str, secret:
         name,
         secret,
         path=url("/"),
-        max_age=commands.SESSION_SECONDS if secret else 0,
+        max_age=SESSION_SECONDS if secret else 0,
         httponly=True,
         samesite="Strict",
         secure=request.secure or request.headers.get("Origin", "").startswith("https:"),

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from simplerace_league import queries
-from simplerace_league.service import League, Service
+from simplerace_league import access
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
 
 FRESH_SECONDS = 2
 LONGEST_SECONDS = 10
@@ -26,7 +27,7 @@ class Cached(Generic[Value]):
         async with self._lock:
             now = self._service.league.now
             if abs(now() - self._made_at) >= self._seconds:
-                revision = await self._service.read(queries.revision)
+                revision = await self._service.read(access.revision)
                 if revision != self._revision:
                     began = time.monotonic()
                     self._value = await self._service.read(self._make)

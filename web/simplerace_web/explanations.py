@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections import OrderedDict
+from functools import lru_cache
 
-from simplerace_league import queries
-from simplerace_league.queries import Caller
-from simplerace_league.service import League, Service
+from simplerace_league.contest.results import sample_of_run
+from simplerace_league.people.callers import Caller
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
 from simplerace_server.play.explanation import Explanation, explain
 from simplerace_server.play.replay import Replay
 from simplerace_web.render import render
@@ -37,20 +38,23 @@ class TeamExplanations:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._made: OrderedDict[int, asyncio.Task[Explanation | None]] = OrderedDict()
+        self._under_way: set[asyncio.Task[Explanation | None]] = set()
+        self._task_for = lru_cache(KEPT)(self._start)
         self._one_at_a_time = asyncio.Lock()
 
     def of(self, caller: Caller, run: int) -> Explanation | None:
         """None until it is ready. The team's page asks again every few seconds."""
-        if run not in self._made:
-            self._made[run] = asyncio.create_task(self._make(caller, run))
-            if len(self._made) > KEPT:
-                self._made.popitem(last=False)[1].cancel()
-        return self._made[run].result() if self._made[run].done() else None
+        task = self._task_for(caller._replace(name="", person=None), run)  # teammates share it
+        return task.result() if task.done() else None
 
     def close(self) -> None:
-        for task in self._made.values():
+        for task in self._under_way:
             task.cancel()
+
+    def _start(self, caller: Caller, run: int) -> asyncio.Task[Explanation | None]:
+        self._under_way.add(task := asyncio.create_task(self._make(caller, run)))
+        task.add_done_callback(self._under_way.discard)
+        return task
 
     async def _make(self, caller: Caller, run: int) -> Explanation | None:
         async with self._one_at_a_time:
@@ -62,5 +66,5 @@ class TeamExplanations:
 
 
 def _explain_run(league: League, caller: Caller, run: int) -> Explanation | None:
-    sample = queries.sample_of_run(league, caller, run, MAX_STEPS)
+    sample = sample_of_run(league, caller, run, MAX_STEPS)
     return explain(*sample) if sample else None

@@ -1,20 +1,26 @@
 """The league's public pages, and the stage."""
 
 import asyncio
-import json
 from dataclasses import asdict
 
 from aiohttp import web
 
-from simplerace_league import queries
-from simplerace_league.queries import PUBLIC, STAGE, Caller
-from simplerace_league.service import League, Service
+from simplerace_league.contest import results
+from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
+from simplerace_league.contest.reports import public_settings
+from simplerace_league.contest.results import finals, phase, standings, table, team_profile
+from simplerace_league.course import own_view
+from simplerace_league.ladder import views
+from simplerace_league.ladder.views import LadderView
+from simplerace_league.people.callers import PUBLIC, STAGE, Caller
+from simplerace_league.people.signing_up import why_no_sign_up
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address
 from simplerace_web.caching import Cached
-from simplerace_web.handout import handout_page
 from simplerace_web.middleware import RateLimit, Refusal, html
-from simplerace_web.render import league_page
+from simplerace_web.render import heading_of, league_page, render
 from simplerace_web.viewer_frames import Animation, animation_of
 
 
@@ -22,8 +28,8 @@ class LeaguePages:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._standings_page = Cached(service, _standings_page)
-        self._standings_text = Cached(service, _standings_text)
         self._finals_page = Cached(service, _finals_page)
+        self._ladder = Cached(service, _ladder_and_page)
         self._ranks = Cached(service, _ranks)
         self._replays = RateLimit("replays", 240)
         self._one_animation_at_a_time = asyncio.Lock()
@@ -35,20 +41,38 @@ class LeaguePages:
             web.get("/league/finals", self._finals),
             web.get(r"/league/teams/{id:\d{1,9}}", self._team),
             web.get(f"/league/replays/{replay}", self._replay),
+            web.get("/league/ladder", self._ladder_page),
+            web.get(r"/league/ladder/{id:\d{1,9}}", self._team_on_ladder),
+            web.get("/league/tv", self._tv),
+            web.get("/parts/tv", self._tv_matches),
             web.get("/league/handout", self._handout),
             web.get("/league/stage", self._stage),
             web.get(f"/parts/animations/{replay}", self._animation_part),
-            web.get("/api/standings", self._standings_json),
         ]
 
     async def _standings(self, request: web.Request) -> web.Response:
         return html(await self._standings_page.get())
 
-    async def _standings_json(self, request: web.Request) -> web.Response:
-        return web.json_response(text=await self._standings_text.get())
-
     async def _finals(self, request: web.Request) -> web.Response:
         return html(await self._finals_page.get())
+
+    async def _ladder_page(self, request: web.Request) -> web.Response:
+        _, page = await self._ladder.get()
+        return html(page)
+
+    async def _team_on_ladder(self, request: web.Request) -> web.Response:
+        (ladder, _), team = await self._ladder.get(), int(request.match_info["id"])
+        return html(await self._service.read(_ladder_team_page, ladder, team))
+
+    async def _tv(self, request: web.Request) -> web.Response:
+        (ladder, _), league = await self._ladder.get(), self._service.league
+        return html(league_page(league, "tv", ladder=ladder, game=league.game))
+
+    async def _tv_matches(self, request: web.Request) -> web.Response:
+        ladder, _ = await self._ladder.get()
+        matches = await self._service.read(lambda _: ladder.close_matches())
+        top = [asdict(row) for row in ladder.rows if row.rank][:10]
+        return web.json_response({"matches": [each._asdict() for each in matches], "top": top})
 
     async def _handout(self, request: web.Request) -> web.Response:
         return html(await self._service.read(handout_page, site_address(request)))
@@ -79,30 +103,26 @@ class LeaguePages:
 
 
 def _standings_page(league: League) -> bytes:
-    return league_page(league, "standings", page=queries.table(league, PUBLIC)).encode()
-
-
-def _standings_text(league: League) -> str:
-    return json.dumps(asdict(queries.standings(league, PUBLIC)))
+    return league_page(league, "standings", page=table(league, PUBLIC)).encode()
 
 
 def _finals_page(league: League) -> str:
-    return league_page(league, "finals", page=queries.finals(league, PUBLIC))
+    return league_page(league, "finals", page=finals(league, PUBLIC))
 
 
 def _ranks(league: League) -> dict[str, int | None]:
-    return {row.team: row.rank for row in queries.standings(league, PUBLIC).qualifying}
+    return {row.team: row.rank for row in standings(league, PUBLIC).qualifying}
 
 
 def _team_page(league: League, team: int, ranks: dict[str, int | None]) -> str:
-    profile = queries.team_profile(league, PUBLIC, team)
+    profile = team_profile(league, PUBLIC, team)
     if profile is None:
-        raise Refusal(404, "there is no such team; the standings list them")
+        raise Refusal(404, "there is no such team", "the standings list them")
     return league_page(league, "team", page=profile, team=team, rank=ranks.get(profile.alias))
 
 
 def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:
-    replay = queries.replay(league, caller, run, trial)
+    replay = results.replay(league, caller, run, trial)
     if replay is None:
         raise Refusal(404, "there is no such replay, or it is not public yet")
     return animation_of(replay, replay.trials[0])
@@ -110,6 +130,33 @@ def _animation(league: League, caller: Caller, run: int, trial: int) -> Animatio
 
 def _stage_page(league: League, caller: Caller) -> web.Response:
     caller = STAGE if caller.is_staff else caller  # a show has only public names
-    if caller.role != "stage" and queries.phase(league, caller) != "published":
+    if caller.role != "stage" and phase(league, caller) != "published":
         return authentication.sign_in_page(league, "stage", 401)
-    return html(league_page(league, "stage", page=queries.finals(league, caller)))
+    return html(league_page(league, "stage", page=finals(league, caller)))
+
+
+def handout_page(league: League, address: str | None, home: str = "server") -> str:
+    """Make the task's page. It is for the public, so it holds no secret rule."""
+    return render(
+        "handout",
+        home=home,
+        league=heading_of(league) if home == "server" else None,
+        name=league.settings.name,
+        game=league.game,
+        course=own_view.course(league, PUBLIC),
+        settings=public_settings(league, PUBLIC),
+        address=address,
+        can_sign_up=not why_no_sign_up(league, PUBLIC),
+        upload_mb=MAX_UPLOAD_BYTES >> 20,
+    )
+
+
+def _ladder_and_page(league: League) -> tuple[LadderView, bytes]:
+    view = views.ladder(league, PUBLIC)
+    return view, league_page(league, "ladder", ladder=view).encode()
+
+
+def _ladder_team_page(league: League, ladder: LadderView, team: int) -> str:
+    if ladder.why_absent or (page := ladder.team(team)) is None:
+        raise Refusal(404, ladder.why_absent or "there is no such team; the ladder lists them")
+    return league_page(league, "ladder_team", ladder=ladder, page=page, team=team)

@@ -151,7 +151,7 @@ class LiveMatches:
 
     async def spectate(self, request: web.Request) -> web.WebSocketResponse:
         if self._spectators >= MAX_SPECTATORS:
-            raise Refusal(503, f"{MAX_SPECTATORS} people are watching already; try again later")
+            raise Refusal(503, f"{MAX_SPECTATORS} people are watching already", "try again later")
         self._spectators += 1
         try:
             socket = await open_socket(request)

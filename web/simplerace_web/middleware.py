@@ -5,22 +5,31 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
+from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
-from simplerace_league.commands import NameTaken, NotAllowed, Unconfirmed
-from simplerace_league.service import NoSandbox, Service, StorageError
+from simplerace_league.operations import Unconfirmed
+from simplerace_league.people.callers import NotAllowed
+from simplerace_league.service import Service
+from simplerace_league.store.database import StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import PUBLIC_URL, url
-from simplerace_web.advice import for_pages
-from simplerace_web.render import Heading, heading_of, render
+from simplerace_web.openapi import Refused
+from simplerace_web.render import Heading, heading_of, page_of_operation, render
 
 log = logging.getLogger(__name__)
-_STATUS_OF_ERROR = {NotAllowed: 403, NameTaken: 409, NoSandbox: 503}
+_STATUS_OF_CODE = {
+    **dict.fromkeys(["not_found", "no_ladder"], 404),
+    **dict.fromkeys(["name_taken", "newer_edit", "unconfirmed"], 409),
+    "no_sandbox": 503,
+}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'",
@@ -29,9 +38,11 @@ HEADERS = {
 }
 
 
-class Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
+class Refusal(UserError):
+    """An error that only a request can have. Its code is the name of its status."""
+
+    def __init__(self, status: int, cause: str, remedy: str = "") -> None:
+        super().__init__(HTTPStatus(status).name.lower(), cause, remedy)
         self.status = status
 
 
@@ -50,14 +61,14 @@ class RateLimit:
             self._counts, self._since = Counter(), self._now()
         if self._counts[who] >= self._most:
             raise Refusal(
-                429, f"that is more than {self._most} {self._what} a minute; wait a little"
+                429, f"that is more than {self._most} {self._what} a minute", "wait a little"
             )
 
 
-def status_of(error: UserError | Refusal) -> int:
+def status_of(error: UserError) -> int:
     if isinstance(error, Refusal):
         return error.status
-    return next((code for kind, code in _STATUS_OF_ERROR.items() if isinstance(error, kind)), 400)
+    return 403 if isinstance(error, NotAllowed) else _STATUS_OF_CODE.get(error.code, 400)
 
 
 def html(page: str | bytes, status: int = 200) -> web.Response:
@@ -74,16 +85,16 @@ def download(file: Path | bytes, name: str) -> web.StreamResponse:
     return web.FileResponse(file, headers=headers)
 
 
-async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> object:
+async def read_json(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) -> dict[str, Any]:
     """An empty body is an empty map."""
     try:
         body = json.loads(await request.clone(client_max_size=most_bytes).read() or "{}")
     except (ValueError, RecursionError):
         raise UserError(
-            "tbd", "the body is not JSON", 'send JSON in the form {"key": "value"}'
+            "bad_request", "the body is not JSON", 'send JSON in the form {"key": "value"}'
         ) from None
     if not isinstance(body, dict):
-        raise UserError("tbd", 'the body should be a map, in the form {"key": "value"}')
+        raise UserError("bad_request", 'the body should be a map, in the form {"key": "value"}')
     return body
 
 
@@ -93,7 +104,7 @@ async def read_form(request: web.Request, most_bytes: int = MAX_CLIENT_BYTES) ->
     except (ValueError, LookupError, RuntimeError, HttpProcessingError):
         # aiohttp lets these out for a wrong charset or a broken multipart body.
         raise UserError(
-            "tbd", "the form cannot be read", "send it in UTF-8, as its page does"
+            "bad_request", "the form cannot be read", "send it in UTF-8, as its page does"
         ) from None
     return {key: value for key, value in fields.items() if isinstance(value, str)}
 
@@ -104,12 +115,13 @@ def _check_origin(request: web.Request) -> None:
     if origin is None:
         return
     if public and origin != public.origin:
-        raise Refusal(403, f"this request came from another site; open {public} and try there")
+        raise Refusal(403, "this request came from another site", f"open {public} and try there")
     if not public and origin.partition("://")[2] != request.host:
         raise Refusal(
             403,
-            "this request came from another site; use this server's pages. If you did, the server "
-            "is behind a proxy, and the organiser must give it their address with --public-url",
+            "this request came from another site",
+            "use this server's pages. If you did, the server is behind a proxy, and the "
+            "organiser must give it their address with --public-url",
         )
 
 
@@ -117,39 +129,43 @@ def league_heading(service: Service | None) -> Heading | None:
     return heading_of(service.league) if service else None
 
 
+def _as_json(error: UserError) -> dict[str, object]:
+    refused = Refused(str(error), error.code, dict(error.fields))
+    if isinstance(error, Unconfirmed):
+        refused.error = 'this needs a confirmation; send it again with "confirm": true'
+        refused.will = list(error.will)
+    if error.operation:
+        refused.operation, refused.page = error.operation, page_of_operation(error.operation)
+    return {key: value for key, value in asdict(refused).items() if value is not None}
+
+
 def errors(service: Service | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-        details: dict[str, object] = {}
         try:
             _check_origin(request)
             return await handler(request)
-        except Unconfirmed as question:
-            message = 'this needs a confirmation; send it again with "confirm": true'
-            will = [for_pages(line) for line in question.will]
-            return web.json_response({"error": message, "will": will}, status=409)
         except web.HTTPRequestEntityTooLarge:
-            status, message = 413, "the request is too large; send less"
-        except web.HTTPClientError as error:
-            status, message = error.status, f"{error.reason.lower()}; check the address and method"
+            error: UserError = Refusal(413, "the request is too large", "send less")
+        except web.HTTPClientError as wrong:
+            error = Refusal(wrong.status, wrong.reason.lower(), "check the address and method")
         except ConnectionError:
-            status, message = 400, "the request was cut short; send it again"
-        except (StorageError, OSError) as error:
-            log.error("A request failed: %s", error)
-            status, message = 503, "the server cannot store or read that now; tell the organiser"
-        except (UserError, Refusal) as error:
-            status, message = status_of(error), for_pages(str(error))
-            if isinstance(error, UserError):
-                details = {"code": error.code, "fields": error.fields}
+            error = Refusal(400, "the request was cut short", "send it again")
+        except (StorageError, OSError) as problem:
+            log.error("A request failed: %s", problem)
+            error = Refusal(503, "the server cannot store or read that now", "tell the organiser")
+        except UserError as refusal:
+            error = refusal
         except web.HTTPException:
             raise
         except Exception:
             log.exception("A request failed")
-            status, message = 500, "the server has a bug; ask the organiser to look in its log"
+            error = Refusal(500, "the server has a bug", "ask the organiser to look in its log")
+        status = status_of(error)
         if request.path.startswith(("/api/", url("/api/"))):
-            return web.json_response({"error": message} | details, status=status)
+            return web.json_response(_as_json(error), status=status)
         return html(
-            render("error", league=league_heading(service), status=status, message=message), status
+            render("error", league=league_heading(service), status=status, error=error), status
         )
 
     return middleware

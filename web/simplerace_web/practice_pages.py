@@ -14,7 +14,9 @@ from aiohttp import web
 from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
-from simplerace_league import queries
+from simplerace_league.contest.status import own_status
+from simplerace_league.people.callers import PUBLIC
+from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
 from simplerace_protocol.validation import Strict
 from simplerace_server.clock import Clock
@@ -48,13 +50,17 @@ class BuiltinProcesses:
     async def connected(self, game: str, name: str) -> AsyncIterator[Connection]:
         program = starting.Program(name, builtin.command(game, name))
         if self._slots.locked():
-            raise Refusal(429, f"{MAX_PROCESSES} such bots are playing already; choose a house bot")
+            raise Refusal(
+                429, f"{MAX_PROCESSES} such bots are playing already", "choose a house bot"
+            )
         async with self._slots, starting.start(program) as bot:
             try:
                 hello = bot.hello(self._clock)
                 connection = await starting.before_exit(bot.process, hello, START_SECONDS)
             except starting.LaunchFailed:
-                raise Refusal(503, f"{name} did not start; try `simplerace check {name}`") from None
+                raise Refusal(
+                    503, f"{name} did not start", f"try `simplerace check {name}`"
+                ) from None
             yield connection
 
 
@@ -119,7 +125,7 @@ class PracticePages:
 
     async def _front_page(self, request: web.Request) -> web.Response:
         service = self._service
-        can_sign_up = service and not await service.read(queries.why_no_sign_up, queries.PUBLIC)
+        can_sign_up = service and not await service.read(why_no_sign_up, PUBLIC)
         return self._page(request, "front", can_sign_up=can_sign_up, **self._under_way())
 
     async def _matches(self, request: web.Request) -> web.Response:
@@ -148,7 +154,7 @@ class PracticePages:
         live = self._live_matches.find(request.match_info["id"])
         if live is None or live.match is None:
             raise Refusal(
-                404, "this match's result is no longer kept; the front page lists those under way"
+                404, "this match's result is no longer kept", "the front page lists those under way"
             )
         return self._page(request, "watch", live=live, game=live.match.game)
 
@@ -176,7 +182,7 @@ class PracticePages:
         self._starts.count(request.remote)
         if self._service and self._server.limits.require_token:
             caller = await authentication.required_team(self._service, request)
-            if (status := await self._service.read(queries.own_status, caller)).awaits_approval:
+            if (status := await self._service.read(own_status, caller)).awaits_approval:
                 raise Refusal(403, str(status.refused))
         asked = RaceRequest.parse(await read_json(request))
         game = find_game(asked.game)
@@ -185,7 +191,7 @@ class PracticePages:
             count = "one or two" if game.seats > 1 else "one"
             raise Refusal(400, f"bots must be {count} of {', '.join(known)}")
         if len(self._races) >= MAX_RACES:
-            raise Refusal(429, f"{MAX_RACES} races are on already; watch one of those")
+            raise Refusal(429, f"{MAX_RACES} races are on already", "watch one of those")
         block = Block(range(1), tuple(range(len(asked.bots))))
         match = Match(game, game.rules({}), secrets.randbits(128), [block], realtime=True)
         async with AsyncExitStack() as stack:

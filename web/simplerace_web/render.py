@@ -1,19 +1,19 @@
 """Templates. The same ones make the server's pages, the static site and a replay's one file."""
 
-import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from math import ceil, floor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from simplerace_games import DEFAULT_GAME, find_game
-from simplerace_league.queries import show_time
-from simplerace_league.service import League
+from simplerace_league.operations import operations
+from simplerace_league.store.folder import League
+from simplerace_league.times import local_time, show_time
+from simplerace_protocol.errors import Advice, UserError
 from simplerace_web.addresses import url
-from simplerace_web.advice import for_pages
 from simplerace_web.viewer_frames import Animation, script_of
 
 STATIC = Path(__file__).with_name("static")
@@ -29,25 +29,24 @@ _LINKS = {  # on the server, and in a folder
     "replay": ("/league/replays/{}/{}", "replay-{}-{}.html"),
 }
 
-_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d)( \([\w/+-]+\))?")
+
+def page_of_operation(name: str) -> dict[str, str] | None:
+    """Find the staff page that has an operation. The server itself does what `run` does."""
+    found = operations().get(name.partition(".")[0])
+    return {"title": found.group.page, "href": url(found.group.path)} if found else None
 
 
-def _readable_times(text: str) -> str:
-    """The league writes times for programs too, in ISO 8601."""
-
-    def readable(found: re.Match[str]) -> str:
-        try:
-            time = datetime.fromisoformat(found[1])
-        except ValueError:  # someone typed it, in a reason or a name
-            return found[0]
-        return f"{time.day} {time:%b %Y, %H:%M:%S}{found[2] or f' ({time:%Z})'}"
-
-    return _ISO_TIME.sub(readable, text)
+def _advised(text: str) -> Markup:
+    """Add a link to the page of the operation that some advice names."""
+    if page := page_of_operation(text.operation if isinstance(text, Advice) else ""):
+        return Markup('{} See <a href="{href}">{title}</a>.').format(text, **page)
+    return escape(text)
 
 
-def _sentence(message: str) -> str:
+def _sentence(text: object) -> str:
     """Jinja's `capitalize` would put the rest in small letters."""
-    return f"{message[:1].upper()}{_readable_times(message[1:])}."
+    text = text.sentence if isinstance(text, UserError) else f"{text}."
+    return text[:1].upper() + text[1:]
 
 
 def static_text(name: str) -> str:
@@ -78,15 +77,17 @@ _templates = Environment(
 )
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _templates.filters.update(
-    time=lambda moment, zone: _readable_times(show_time(moment, zone)),
-    readable_times=_readable_times,
+    time=show_time,
+    local_time=local_time,
     sentence=_sentence,
-    for_pages=for_pages,
+    advised=_advised,
     axis=_axis,
     rating_axis=_rating_axis,
     game_flag=lambda game: "" if game.name == DEFAULT_GAME else f" --game {game.name}",
 )
-_templates.globals.update(url=url, find_game=find_game, source=static_text, zip=zip)
+_templates.globals.update(
+    url=url, operations=operations, find_game=find_game, source=static_text, zip=zip
+)
 
 
 class Heading(NamedTuple):
@@ -94,10 +95,15 @@ class Heading(NamedTuple):
 
     name: str
     has_ladder: bool
+    milestones: list[str]
 
 
 def heading_of(league: League) -> Heading:
-    return Heading(league.settings.name, league.settings.ladder.on)
+    return Heading(
+        league.settings.name,
+        league.settings.ladder.on,
+        [each.name for each in league.settings.course],
+    )
 
 
 def render(

@@ -1,17 +1,18 @@
 """The page and the route by which anyone makes a team."""
 
 import asyncio
-from typing import Any
 
 from aiohttp import web
 
-from simplerace_league import commands, queries
-from simplerace_league.commands import MAX_MEMBERS, SignUp
-from simplerace_league.queries import PUBLIC
-from simplerace_league.service import League, Service
+from simplerace_league.operations import operations
+from simplerace_league.people.callers import PUBLIC
+from simplerace_league.people.registration import MAX_MEMBERS
+from simplerace_league.people.signing_up import SignedUp, why_no_sign_up
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_web import authentication
-from simplerace_web.middleware import RateLimit, Refusal, html, read_form, read_json, status_of
+from simplerace_web.middleware import RateLimit, html, read_form, read_json, status_of
 from simplerace_web.render import league_page
 
 MAX_BODY_BYTES = 64 * 1024
@@ -21,6 +22,7 @@ MEMBER_FIELDS = ("name", "email", "student_id")
 class SigningUp:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._operation = operations()["sign-up"]
         self._attempts = RateLimit("sign-ups", 300)  # a class shares one address
         self._wrong_codes = RateLimit("wrong codes", 30)
         self._one_at_a_time = asyncio.Lock()  # or many guesses could pass before one is counted
@@ -32,27 +34,24 @@ class SigningUp:
             web.post("/api/teams", self._from_json),
         ]
 
-    async def _sign_up(self, request: web.Request, keys: object) -> dict[str, Any]:
+    async def _sign_up(self, request: web.Request, keys: object) -> SignedUp:
         self._attempts.count(request.remote)
-        asked = SignUp.parse(keys)
+        values = self._operation.checked(self._service.league, keys)
         async with self._one_at_a_time:
             # The right code must wait too, or the limit would still tell it from the wrong ones.
             self._wrong_codes.require_room(request.remote)
             try:
-                team, token = await self._service.change(commands.sign_up, PUBLIC, asked)
-            except commands.WrongCode:
-                self._wrong_codes.count(request.remote)
+                made: SignedUp = await self._service.run(self._operation, PUBLIC, values)
+            except UserError as error:
+                if error.code == "wrong_code":
+                    self._wrong_codes.count(request.remote)
                 raise
-        return {
-            "team": team.name,
-            "alias": team.alias,
-            "token": token,
-            "awaits_approval": team.awaits_approval,
-        }
+        return made
 
     async def _from_json(self, request: web.Request) -> web.Response:
-        keys = await read_json(request, MAX_BODY_BYTES)
-        return web.json_response(await self._sign_up(request, keys), status=201)
+        made = await self._sign_up(request, await read_json(request, MAX_BODY_BYTES))
+        text = self._operation.as_json(self._service.league, made).decode()
+        return web.json_response(text=text, status=201)
 
     async def _form(self, request: web.Request) -> web.Response:
         return html(await self._service.read(_form_page, {}, None))
@@ -66,19 +65,17 @@ class SigningUp:
         keys = {"name": typed.get("name"), "code": typed.get("code"), "members": members}
         try:
             made = await self._sign_up(request, keys)
-        except (UserError, Refusal) as error:
-            return html(await self._service.read(_form_page, typed, str(error)), status_of(error))
+        except UserError as error:
+            return html(await self._service.read(_form_page, typed, error), status_of(error))
         page = league_page(self._service.league, "signed_up", made=made)
-        return await authentication.signed_in(
-            self._service, request, html(page, 201), made["token"]
-        )
+        return await authentication.signed_in(self._service, request, html(page, 201), made.token)
 
 
-def _form_page(league: League, typed: dict[str, str], problem: str | None) -> str:
+def _form_page(league: League, typed: dict[str, str], problem: UserError | None) -> str:
     return league_page(
         league,
         "sign_up",
-        refused=queries.why_no_sign_up(league, PUBLIC),
+        refused=why_no_sign_up(league, PUBLIC),
         registration=league.settings.registration,
         most_members=MAX_MEMBERS,
         typed=typed,

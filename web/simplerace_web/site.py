@@ -5,19 +5,20 @@ import shutil
 from pathlib import Path
 
 from simplerace_games import find_game
-from simplerace_league import queries
-from simplerace_league.queries import STAGE, Caller
-from simplerace_league.service import League
+from simplerace_league.contest import results
+from simplerace_league.contest.results import team_profile
+from simplerace_league.ladder import views
+from simplerace_league.people.callers import STAGE
+from simplerace_league.store.folder import League
 from simplerace_server.play.replay import Replay
 from simplerace_web.render import STATIC, Heading, heading_of, render, static_text
 from simplerace_web.viewer_frames import animation_of
 
 
-def export_with_pages(league: League, caller: Caller, out: Path) -> None:
-    """It closes the league, once it has read all that it needs."""
+def write_site(league: League, out: Path) -> None:
     site = Site(out)
-    queries.export(league, caller, out, lambda: site.write_tables(league))
-    league.close()
+    site.write_tables(league)
+    league.forget()
     gc.collect()
     site.write_replays()
 
@@ -36,22 +37,22 @@ class Site:
         (self._out / "static/games").mkdir()
         script = f"games/{league.game.name}.js"
         (self._out / "static" / script).write_text(static_text(script), encoding="utf-8")
-        finals = queries.finals(league, STAGE)  # who sees the close, and no real names
+        finals = results.finals(league, STAGE)  # who sees the close, and no real names
         self._write("index.html", "standings", page=finals.table)
         self._write("finals.html", "finals", page=finals)
         if self._heading.has_ladder:
-            self._write("ladder.html", "ladder", ladder=queries.ladder(league, STAGE))
+            self._write("ladder.html", "ladder", ladder=views.ladder(league, STAGE))
         clips = [
             (each["run"], half["trial"]) for each in finals.pairings for half in each["halves"]
         ]
         clips += [(clip["run"], clip["trial"]) for heat in finals.heats for clip in heat["clips"]]
         for row in finals.table.standings.qualifying:
             team = finals.table.ids[row.team]
-            if profile := queries.team_profile(league, STAGE, team):
+            if profile := team_profile(league, STAGE, team):
                 self._write(f"team-{team}.html", "team", page=profile, rank=row.rank)
                 clips += [(clip.run, clip.trial) for clip in profile.clips]
         for run, trial in clips:
-            if trial is not None and (replay := queries.replay(league, STAGE, run, trial)):
+            if trial is not None and (replay := results.replay(league, STAGE, run, trial)):
                 self._replays[run, trial] = replay.to_bytes()
 
     def write_replays(self) -> None:

@@ -1,72 +1,55 @@
-"""`simplerace league`."""
+"""`simplerace league`. Most of its commands are made from the operations."""
 
-from simplerace_cli.league import (
-    demos,
-    exporting,
-    ladder,
-    marks,
-    play,
-    setup,
-    similar,
-    staff,
-    standings,
-    students,
-    teaching,
-    teams,
-)
+from collections import defaultdict
+from typing import Any
+
+from typer.core import TyperGroup
+
+import simplerace_web.operations  # noqa: F401  # it declares those that make pages
+from simplerace_cli.league import demos, playing
+from simplerace_cli.league.commands import command_for
 from simplerace_cli.terminal import new_app
+from simplerace_league.operations import Group, Operation, operations
+
+
+class _Grouped(TyperGroup):
+    """Its help lists the commands by task."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for group in Group:
+            rows = [
+                (name, command.get_short_help_str(limit=200))
+                for name, command in sorted(self.commands.items())
+                if getattr(command, "rich_help_panel", None) == group.heading
+            ]
+            if rows:
+                with formatter.section(group.heading):
+                    formatter.write_dl(rows)
+
 
 app = new_app()
 
 
-@app.callback()
+@app.callback(cls=_Grouped)
 def league() -> None:
     """Run a competition or a class, from entries to marks."""
 
 
-for command in (
-    setup.init,
-    teaching.roster,
-    teaching.links,
-    setup.add,
-    teams.teams,
-    teams.token,
-    teams.approve,
-    staff.staff,
-    staff.announce,
-    teams.alias,
-    teams.rename,
-    teams.merge,
-    teams.remove,
-    students.drop,
-    students.erase,
-    setup.extend,
-    setup.choose,
-    play.run,
-    play.finals,
-    standings.standings,
-    ladder.ladder,
-    play.stage,
-    play.publish,
-    marks.handout,
-    marks.marks,
-    marks.late,
-    marks.override,
-    marks.accept,
-    marks.release,
-    teaching.gradebook,
-    teaching.report,
-    teaching.sources,
-    similar.similar,
-    play.disqualify,
-    play.rejudge,
-    play.reopen,
-    standings.history,
-    exporting.export,
-    exporting.verify,
-    exporting.backup,
-    exporting.doctor,
-    demos.demo,
-    demos.cec2007,
-):
-    app.command()(command)
+def _add_commands() -> None:
+    for function, group in (
+        (playing.init, Group.SETUP),
+        (demos.demo, Group.SETUP),
+        (demos.cec2007, Group.SETUP),
+        (playing.run, Group.RESULTS),
+        (playing.verify, Group.FILES),
+    ):
+        app.command(rich_help_panel=group.heading)(function)
+    by_command: dict[str, list[Operation]] = defaultdict(list)
+    for each in sorted(operations().values(), key=lambda each: each.command or ""):
+        if each.command:
+            by_command[each.command.split()[0]].append(each)
+    for name, found in by_command.items():
+        app.command(name, rich_help_panel=found[0].group.heading)(command_for(found))
+
+
+_add_commands()

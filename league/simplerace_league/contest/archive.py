@@ -81,9 +81,10 @@ def export(league: League, out: Path) -> None:
     status, teams = tables.status, tables.teams
     if not schedule.has_played_everything(tables) or tables.ladder().missing_builtin_teams():
         raise UserError(
-            "tbd",
+            "not_finished",
             "the closing runs and finals are not finished",
-            "close the league and wait for them, or run `simplerace league finals` first",
+            "close the league, and wait until they are played",
+            operation="close",
         )
     (out / "replays").mkdir()
     placings = tables.qualifying(final=True)

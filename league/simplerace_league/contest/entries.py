@@ -6,8 +6,10 @@ from datetime import tzinfo
 from typing import Literal
 
 from simplerace_league.course.deadlines import Deadlines
+from simplerace_league.people.callers import NotAllowed
 from simplerace_league.records import Entry, EntryKind, Status, Team
-from simplerace_league.times import show_time
+from simplerace_league.times import exact_time, show_time
+from simplerace_protocol.errors import UserError
 
 MAX_VERSIONS = 500
 MAX_TEAM_BYTES = 2 * 1024**3  # all of one team's versions, zipped
@@ -17,35 +19,40 @@ NO_ANSWER = "it never answered a frame"  # release 1.0.0 stored no cause for thi
 VersionState = Literal["queued", "failed", "counts", "late", "unused"]
 
 
-def why_excluded(team: Team) -> str | None:
+def why_excluded(team: Team) -> NotAllowed | None:
     """Why the team may take no part, whatever the time."""
     if team.awaits_approval:
-        return f"{team.name} is waiting for an organiser to approve it"
-    return None if team.disqualified is None else f"{team.name} is disqualified"
+        return NotAllowed("not_approved", f"{team.name} is waiting for an organiser to approve it")
+    if team.disqualified is not None:
+        return NotAllowed("disqualified", f"{team.name} is disqualified")
+    return None
 
 
-def why_no_new_team(status: Status, moment: float) -> str | None:
+def why_no_new_team(status: Status, moment: float) -> NotAllowed | None:
     ends = (status.entries_close, status.updates_close, status.closed)
     end = min(filter(None, ends), default=None)
     if end and (moment > end or status.closed):
-        return f"signing up ended at {show_time(end, status.zone)}; ask the organiser for a token"
+        cause = f"signing up ended at {show_time(end, status.zone)}"
+        return NotAllowed("too_late", cause, "ask the organiser for a token")
     return None
 
 
-def why_no_pick(status: Status, team: Team, moment: float) -> str | None:
+def why_no_pick(status: Status, team: Team, moment: float) -> NotAllowed | None:
     """Why the team may not pick the version that counts."""
     if reason := why_excluded(team) or why_too_late(status, team, moment):
         return reason
+    remedy = "ask the organiser to choose a version"
     if team.chosen:
-        return "the organiser has chosen the version that counts; ask them to change it"
+        cause = "the organiser has chosen the version that counts"
+        return NotAllowed("version_chosen", cause, "ask them to change it")
     if status.published:  # the team could try each version on the closing seed
-        return "the results are public; ask the organiser to choose a version"
+        return NotAllowed("published", "the results are public", remedy)
     if sum(each.kind == "pick" for each in team.decisions) >= MAX_PICKS:
-        return f"a team may pick a version {MAX_PICKS} times; ask the organiser to choose one"
+        return NotAllowed("too_many", f"a team may pick a version {MAX_PICKS} times", remedy)
     return None
 
 
-def why_refused(deadlines: Deadlines, team: Team, moment: float) -> str | None:
+def why_refused(deadlines: Deadlines, team: Team, moment: float) -> NotAllowed | None:
     """Why the team may not hand in at this moment."""
     if reason := why_excluded(team):
         return reason
@@ -54,11 +61,10 @@ def why_refused(deadlines: Deadlines, team: Team, moment: float) -> str | None:
     return why_too_late(deadlines.status, team, moment)
 
 
-def why_too_late(status: Status, team: Team, moment: float) -> str | None:
+def why_too_late(status: Status, team: Team, moment: float) -> NotAllowed | None:
     """Why a version of this moment has no part in the standings, the ladder and the finals."""
     if team.is_benchmark or (team.extension and moment <= team.extension):
         return None
-    remedy = "only the organiser can give an extension"
     if not status.is_open_at(moment):
         what, end = "the league closed", min(filter(None, [status.updates_close, status.closed]))
     elif not team.competing and status.entries_close and moment > status.entries_close:
@@ -67,20 +73,27 @@ def why_too_late(status: Status, team: Team, moment: float) -> str | None:
         return None
     if team.extension and team.extension > end:
         what, end = f"the extension for {team.name} ended", team.extension
-    return f"{what} at {show_time(end, status.zone)}; {remedy}"
+    cause, remedy = (
+        f"{what} at {show_time(end, status.zone)}",
+        "only the staff can give an extension",
+    )
+    return NotAllowed("too_late", cause, remedy, operation="extend")
 
 
-def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> str | None:
+def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> UserError | None:
     """Why this entry is not taken, even on time."""
     if (kind, status.entry) == ("code", "connected"):
-        return "this league takes no uploads; connect your bot with mode qualify"
+        remedy = "connect your bot with mode qualify"
+        return UserError("wrong_entry", "this league takes no uploads", remedy)
     if (kind, status.entry) == ("connected", "hosted"):
-        return "this league takes no connected bots; hand in your bot's folder"
+        remedy = "hand in your bot's folder"
+        return UserError("wrong_entry", "this league takes no connected bots", remedy)
     total = size + sum(each.size for each in team.versions)
     if len(team.versions) >= MAX_VERSIONS or total > MAX_TEAM_BYTES:
-        return (
-            f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all; "
-            "pick the one that counts on your team's page"
+        return UserError(
+            "too_many",
+            f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all",
+            "pick the one that counts on your team's page",
         )
     return None
 
@@ -88,8 +101,8 @@ def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> st
 def receipt(team: Team, entry: Entry, zone: tzinfo) -> str:
     what = f"SHA-256 {entry.content}" if entry.kind == "code" else f"{entry.kind} {entry.content}"
     name, version = entry.receipt_team or team.name, entry.receipt_version or entry.version
-    now = f" (now version {entry.version})" * (version != entry.version)
-    when = show_time(entry.received, zone)
+    now = "" if version == entry.version else f" (now version {entry.version})"
+    when = exact_time(entry.received, zone)
     return f"Receipt: {name}, version {version}, {when}, {what}{now}"
 
 

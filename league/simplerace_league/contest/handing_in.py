@@ -1,22 +1,31 @@
 """Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
 
 import secrets
-from collections.abc import Sequence
-from datetime import tzinfo
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 from simplerace_games.registry import Origin
 from simplerace_league.contest import entries
 from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course import late_work
-from simplerace_league.operations import command, record
-from simplerace_league.people.callers import LEAGUE, Caller, NotAllowed
-from simplerace_league.people.teams import find_or_add_team
+from simplerace_league.operations import (
+    Created,
+    Group,
+    Help,
+    Internal,
+    NameOfTeam,
+    guarded,
+    operation,
+    record,
+)
+from simplerace_league.people.callers import LEAGUE, Caller
+from simplerace_league.people.teams import NewTeam, find_or_add_team
 from simplerace_league.play.runs import advance
 from simplerace_league.records import Entry, EntryKind, Run, RunKind, Team
 from simplerace_league.store.folder import League
-from simplerace_protocol.errors import UserError
+from simplerace_league.times import Moment
+from simplerace_protocol.errors import Advice, UserError
 from simplerace_server.launch import bundle
 
 MAX_UPLOAD_BYTES = 50 * 1024**2
@@ -32,55 +41,97 @@ class Bot(NamedTuple):
         return cls("code", *bundle.pack(files))
 
 
-class Receipt(NamedTuple):
-    team: Team
-    entry: Entry
-    zone: tzinfo
-    late_notes: Sequence[str] = ()
-    team_is_new: bool = False
-
-    @property
-    def text(self) -> str:
-        notes = filter(None, [entries.choice_note(self.team), entries.late_note(self.entry)])
-        return "\n".join(
-            [entries.receipt(self.team, self.entry, self.zone), *notes, *self.late_notes]
-        )
+@dataclass
+class Receipt(Created):
+    version: int
+    received: Moment
+    kind: str
+    sha256: str | None
+    failed: bool
+    receipt: str
+    entry: Internal[Entry]
 
 
-@command("team")
+Upload = Annotated[
+    Bot,
+    Help(
+        "A .py file, a folder, a zip, a weights file or the name of a built-in bot.", "BOT", "bot"
+    ),
+]
+# It decides whether the bot is on time, however much later the operation runs.
+Received = Annotated[float, Help("", source="received")]
+LateFor = Annotated[
+    list[str] | None,
+    Help(
+        "A milestone for which this version is to count late, which spends grace days or costs "
+        "points. That is the default only if the team has nothing on time.",
+        "MILESTONE",
+    ),
+]
+NotLate = Annotated[bool, Help("Count this version late for no milestone.")]
+
+
+@operation("hand-in", "change", Group.OWN_TEAM, "team", path="/api/entries", limit=("uploads", 10))
 def hand_in(
-    league: League, caller: Caller, bot: Bot, received: float, late_for: Sequence[str] | None = None
+    league: League,
+    caller: Caller,
+    bot: Upload,
+    received: Received,
+    *,
+    late_for: LateFor = None,
+    not_late: NotLate = False,
 ) -> Receipt:
-    """Take a team's bot. `received` decides whether it is on time, however late this is called."""
-    team = league.team_with_id(caller.team or 0)
-    receipt = _receive(league, caller, team, bot, received, late_for)
+    """Hand in a bot."""
+    receipt = _receive(league, caller, league.team_of(caller), bot, received, late_for, not_late)
     settings = league.status().run_settings["provisional"]
     league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
     return receipt
 
 
-@command("organiser")
+@operation("add", "change", Group.TEAMS, "organiser")
 def add_entry(
     league: League,
     caller: Caller,
-    name: str,
-    bot: Bot,
-    received: float,
+    team: NameOfTeam,
+    bot: Upload,
+    received: Received,
     *,
-    new_team: bool = False,
-    benchmark: bool = False,
-    late_for: Sequence[str] | None = None,
+    new_team: NewTeam = False,
+    benchmark: Annotated[
+        bool,
+        Help(
+            "Add it as a staff solution. It appears in the standings with no rank, and a "
+            "milestone's goals can name it."
+        ),
+    ] = False,
+    late_for: LateFor = None,
+    not_late: NotLate = False,
 ) -> Receipt:
-    is_builtin = bot.kind == "builtin"
-    team, is_new = find_or_add_team(
-        league, name, surely_new=new_team or benchmark, is_builtin=is_builtin
+    """Hand in a bot for a team.
+
+    If you have not imported a class list, an unknown name creates a new team.
+    """
+    found, is_new = find_or_add_team(
+        league,
+        team,
+        surely_new=new_team or benchmark,
+        is_builtin=bot.kind == "builtin",
+        within="add",
     )
-    if benchmark and not team.is_benchmark:
+    if benchmark and not found.is_benchmark:
         if not is_new:
-            raise UserError("tbd", f"{team.name} is a team", "give the benchmark a name of its own")
-        league.write.update_team(team.id, "benchmark", True)
-        team = league.team_with_id(team.id)
-    return _receive(league, caller, team, bot, received, late_for)._replace(team_is_new=is_new)
+            remedy = "give the benchmark a name of its own"
+            raise UserError("name_taken", f"{found.name} is a team", remedy, field="team")
+        league.write.update_team(found.id, "benchmark", True)
+        found = league.team_with_id(found.id)
+    receipt = _receive(league, caller, found, bot, received, late_for, not_late)
+    if is_new:
+        receipt.sentences.append(f"{found.name} is a new {'benchmark' if benchmark else 'team'}.")
+    if found.chosen:
+        receipt.warnings.append(
+            Advice("An earlier version was chosen, and still counts.", "choose")
+        )
+    return receipt
 
 
 def _receive(
@@ -89,18 +140,25 @@ def _receive(
     team: Team,
     bot: Bot,
     received: float,
-    late_for: Sequence[str] | None,
+    late_for: list[str] | None,
+    not_late: bool,
 ) -> Receipt:
+    if late_for and not_late:
+        cause = "a version cannot count late for a milestone and for none"
+        raise UserError("bad_arguments", cause, "choose one of the two", field="not_late")
     entry = _add_version(league, caller, team, bot, received)
-    notes = late_work.ask_with_upload(league, caller, team, entry, late_for)
-    return Receipt(team, entry, league.settings.zone, notes)
+    said = [entries.receipt(team, entry, league.settings.zone)]
+    said += filter(None, [entries.choice_note(team), entries.late_note(entry)])
+    said += late_work.ask_with_upload(league, caller, team, entry, [] if not_late else late_for)
+    sha256 = entry.content if entry.kind == "code" else None
+    return Receipt(said, entry.version, received, entry.kind, sha256, False, "\n".join(said), entry)
 
 
-@command("team")
+@guarded("change", "team")
 def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) -> Run:
     """The run that a connected team is to play: its closing run, or that of a new version."""
     advance(league, LEAGUE)
-    status, team = league.status(), league.team_with_id(caller.team or 0)
+    status, team = league.status(), league.team_of(caller)
     kind: RunKind = "closing" if status.closed else "provisional"
     received = now
     if status.closed:
@@ -111,7 +169,7 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
                 return run
             if run and any(each.verdict != ABSENT for each in league.read.trials(run)):
                 raise UserError(
-                    "tbd",
+                    "already_played",
                     f"{team.name} has had its closing run",
                     "connect with mode standby to play the finals",
                 )
@@ -124,7 +182,7 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
     if run := status.run_of(league.team_with_id(team.id), kind, entry):
         return run
     raise UserError(
-        "tbd",
+        "version_chosen",
         f"the organiser or the team has chosen another of {team.name}'s versions to count, "
         "so this bot is not played",
     )
@@ -133,12 +191,12 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
 def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:
     status, size = league.status(), len(bot.archive)
     if reason := entries.why_unsuitable(status, team, bot.kind, size):
-        raise UserError("tbd", reason)
+        raise reason
     if reason := entries.why_refused(league.deadlines(), team, received):
-        raise NotAllowed("tbd", reason)
+        raise reason
     too_late = entries.why_too_late(status, team, received)
     if too_late and bot.kind == "connected":  # no milestone could play it
-        raise NotAllowed("tbd", too_late)
+        raise too_late
     if bot.archive:
         bundle.stored_manifest(bot.archive).check_fit(league.game)
     any_bot = league.settings.builtin_entries or caller.is_staff

@@ -2,54 +2,88 @@
 
 import secrets
 from pathlib import Path
+from typing import Annotated
 
 from simplerace_league.contest import schedule
 from simplerace_league.contest.standings import seed_hash
 from simplerace_league.course.milestones import Milestone
-from simplerace_league.operations import command, record
+from simplerace_league.operations import (
+    Confirm,
+    ForMilestone,
+    Group,
+    Help,
+    Reason,
+    Said,
+    ask_first,
+    operation,
+    record,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run, Team
 from simplerace_league.settings import Settings
 from simplerace_league.store import folder, locks
 from simplerace_league.store.folder import League
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 
 
 def create(path: Path, settings: Settings, seed: int | None = None) -> None:
     folder.create(path, settings, secrets.randbits(128) if seed is None else seed)
 
 
-@command("organiser", "league")
-def close(league: League, caller: Caller) -> None:
-    """The time of the close is now, or the deadline if that has passed."""
+@operation(
+    "close", "change", Group.RESULTS, "organiser", "league", command="finals", then_plays=True
+)
+def close(league: League, caller: Caller, *, confirm: Confirm = False) -> Said:
+    """Close the league, and play the closing trials and finals."""
     status = league.status()
     if not status.closed:
+        has_entries = any(team.versions for team in league.read.teams().values())
+        ask_first(
+            confirm,
+            *([] if has_entries else ["Nobody has entered yet."]),
+            "The competition takes no more versions, and the closing runs and finals are played.",
+            "You can reopen it until you publish, which discards those results.",
+            routine=has_entries,
+        )
         league.write.set_metadata("closed", min(filter(None, [league.now(), status.updates_close])))
         _store_run_settings(league, provisional_too=True)
         record(league, caller, "close")
+    return Said(["The league is closed."])
 
 
-@command("organiser")
-def reopen(league: League, caller: Caller, reason: str) -> str:
-    """Undo the close. Returns the hash of the new closing seed, which is to be announced."""
+@operation("reopen", "change", Group.RESULTS, "organiser")
+def reopen(league: League, caller: Caller, *, reason: Reason, confirm: Confirm = False) -> Said:
+    """Open a closed league again.
+
+    This works only until the league is published. The results of the close are kept, but no longer
+    count, and the closing seed is drawn anew.
+    """
     status = league.status()
     if not status.closed:
-        raise UserError("tbd", "the league is open already")
+        raise UserError("not_closed", "the league is open already")
     if status.published:
         raise UserError(
-            "tbd",
+            "published",
             "the league cannot be reopened, because the closing seed is public now",
             "give teams extensions instead",
+            operation="extend",
         )
     if status.updates_close and status.updates_close < league.now():
-        raise UserError("tbd", "updates_close has passed", "move it in league.toml first")
+        raise UserError(
+            "too_late",
+            "updates_close has passed",
+            "move it in the settings first",
+            operation="settings",
+        )
     runs = [run for team in league.read.teams().values() for run in team.runs]
     if any(run.kind == "closing" and run.stored and run.entries[0].erased for run in runs):
         raise UserError(
-            "tbd",
+            "code_erased",
             "erased code has closing scores, which could not be played again",
             "give teams extensions instead",
+            operation="extend",
         )
+    ask_first(confirm, "The closing runs and the finals no longer count.", routine=True)
     what = f"reopened: {reason}"
     league.write.set_metadata("closed", None)
     seed = secrets.randbits(128)  # staff and the stage could read the old one
@@ -61,40 +95,103 @@ def reopen(league: League, caller: Caller, reason: str) -> str:
         (run for run in runs if run.kind == "closing" or run.is_final), what, league.now()
     )
     record(league, caller, "reopen", reason=reason)
-    return seed_hash(seed)
+    return Said(
+        [
+            "The league is open again.",
+            f"Announce the hash of its new closing seed: {seed_hash(seed)}",
+        ]
+    )
 
 
-@command("organiser")
-def publish(league: League, caller: Caller) -> None:
-    if league.status().published:
-        return
+@operation("publish", "change", Group.RESULTS, "organiser")
+def publish(league: League, caller: Caller, *, confirm: Confirm = False) -> Said:
+    """Make the closing results, seeds and replays public."""
+    status = league.status()
+    done = Said([f"The results are public. The closing seed was {status.seed:#x}."])
+    if status.published:
+        return done
     if locks.is_taken(league.folder, "uploads"):
         raise UserError(
-            "tbd", "the server is still taking uploads that were on time", "try again soon"
+            "busy", "the server is still taking uploads that were on time", "try again soon"
         )
     if not schedule.has_played_everything(league.tables()):
         raise UserError(
-            "tbd",
+            "not_finished",
             "the closing runs and finals are not finished",
-            "run `simplerace league finals` first",
+            "close the league, and wait until they are played",
+            operation="close",
         )
+    done.warnings += [
+        f"{team.name} may still hand in. A new version would replace its score, on a fresh seed, "
+        "and have no part in the finals."
+        for team in league.read.teams().values()
+        if team.extension and team.extension > league.now()
+    ]
+    ask_first(
+        confirm,
+        "Everyone can see the closing scores, the finals, their replays and the closing seed.",
+        "The league can then never be reopened.",
+        *done.warnings,
+        routine=True,
+    )
     league.write.set_metadata("published", league.now())
     record(league, caller, "publish")
+    return done
 
 
-@command("organiser")
+@operation("rejudge", "change", Group.RESULTS, "organiser", then_plays=True)
 def rejudge(
-    league: League, caller: Caller, name: str | None, reason: str, milestone: str | None = None
-) -> None:
-    """Have one team's runs played again, or everyone's under today's league.toml.
+    league: League,
+    caller: Caller,
+    team: Annotated[
+        str | None,
+        Help(
+            "The team's name or alias. Without one, all are rejudged under today's settings.",
+            "TEAM",
+        ),
+    ] = None,
+    *,
+    reason: Reason,
+    milestone: ForMilestone = None,
+    confirm: Confirm = False,
+) -> Said:
+    """Play one team's trials again, or those of all teams.
 
-    Everyone's runs for a milestone are played again only if that milestone is named.
+    The earlier results are kept, but no longer count. Everyone's runs for a milestone are played
+    again only if you name that milestone.
     """
+    _rejudge(league, caller, team, reason, milestone)
+    runs = f"The runs of {team or 'all teams'}{f' for {milestone}' if milestone else ''}"
+    said = [
+        f"{runs} are played again{'' if team else ', under the settings of today'}.",
+        Advice("The earlier results no longer count, but stay in each team's report.", "report"),
+        "Ranks may change, and released marks stand.",
+    ]
+    ask_first(confirm, *said, routine=True)
+    fixed = league.status().run_settings
+    edited = {
+        key
+        for kind, current in league.settings.run_settings.items()
+        for key, value in current._asdict().items()
+        if kind not in ("provisional", "ladder") and value != getattr(fixed[kind], key)
+    }
+    warning = (
+        f"The close fixed {', '.join(sorted(edited))} for all teams, so your edit has no effect. "
+        "To apply it, rejudge all teams."
+    )
+    return Said(said, warnings=[warning] if edited else [])
+
+
+def _rejudge(
+    league: League, caller: Caller, name: str | None, reason: str, milestone: str | None
+) -> None:
     status, teams = league.status(), list(league.read.teams().values())
     find = league.team_named if milestone is None else league.team_now_or_then
     only = find(name) if name else None
     if only and only.versions and all(entry.erased for entry in only.versions):
-        raise UserError("tbd", f"the code of {only.name} was erased, so it cannot be played again")
+        raise UserError(
+            "code_erased", f"the code of {only.name} was erased, so it cannot be played again"
+        )
     if milestone is not None:
         _rejudge_milestone(league, caller, only, status.milestone_named(milestone), reason)
         return
@@ -113,7 +210,8 @@ def _rejudge_milestone(
 ) -> None:
     if milestone.seed is None:
         raise UserError(
-            "tbd", f"{milestone.name} has not been played yet, so there is nothing to rejudge"
+            "not_played",
+            f"{milestone.name} has not been played yet, so there is nothing to rejudge",
         )
     what = f"{milestone.name} rejudged: {reason}"
     tables = league.tables()

@@ -5,12 +5,15 @@ from datetime import tzinfo
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from simplerace_league.access import query, sees_final_results, shown_rules
+from simplerace_league.access import sees_final_results, shown_rules
 from simplerace_league.contest import entries, schedule
 from simplerace_league.contest.entries import VersionState, why_refused
 from simplerace_league.contest.ranking import BriefScore, Score
-from simplerace_league.people.callers import STAFF, Caller, NotAllowed
-from simplerace_league.records import Entry, Run, Status, Team, TrialScore
+from simplerace_league.operations import (
+    guarded,
+)
+from simplerace_league.people.callers import STAFF, Caller
+from simplerace_league.records import Entry, Run, Team, TrialScore
 from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.sandbox.languages import known_languages
 from simplerace_league.settings import Limits
@@ -70,17 +73,6 @@ class Report:
     zone: tzinfo
 
 
-class OwnStatus(NamedTuple):
-    report: Report
-    refused: str | None  # why no upload is taken now
-    queue: int | None  # its place
-    may_pick: bool
-
-    @property
-    def awaits_approval(self) -> bool:
-        return self.report.awaits_approval
-
-
 class PublicSettings(NamedTuple):
     entry: str
     entries_close: float | None
@@ -95,7 +87,7 @@ class PublicSettings(NamedTuple):
     languages: dict[str, str]  # each with its program and version; empty until they are tried
 
 
-@query()
+@guarded("read")
 def public_settings(league: League, caller: Caller) -> PublicSettings:
     settings, status = league.settings, league.status()
     python = describe(settings.python)
@@ -114,44 +106,20 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
     )
 
 
-@query("team", "organiser")
+@guarded("read", "team", "organiser")
 def check_upload(league: League, caller: Caller, began: float) -> bool:
     """Refuses an upload that began too late. Returns whether the close must wait for it."""
     status = league.status()
     if caller.team and (
         reason := why_refused(league.deadlines(), league.team_with_id(caller.team), began)
     ):
-        raise NotAllowed("tbd", reason)
+        raise reason
     return status.is_open_at(began)
 
 
-@query("team")
-def own_status(league: League, caller: Caller) -> OwnStatus:
-    status, team, now = league.status(), league.team_with_id(caller.team or 0), league.now()
-    place = None
-    if own := schedule.queued_entry(status, team):
-        queued = league.read.for_each_team(
-            "queue", status, lambda each: schedule.queued_entry(status, each)
-        )
-        place = sum(entry.id <= own.id for entry in filter(None, queued))
-    return OwnStatus(
-        report=_report(league, caller, status, team),
-        refused=why_refused(league.deadlines(), team, now),
-        queue=place,
-        may_pick=not entries.why_no_pick(status, team, now),
-    )
-
-
-@query(*STAFF)
-def report(league: League, caller: Caller, team: str | int) -> Report:
-    """`team` is a name, an alias or an id."""
-    found = league.team_named(team) if isinstance(team, str) else league.team_with_id(team)
-    return _report(league, caller, league.status(), found)
-
-
-@query(*STAFF)
+@guarded("read", *STAFF)
 def failed_milestone_runs(league: League, caller: Caller, team: int) -> list[tuple[str, RunReport]]:
-    """Each with its milestone's name. They are in no `Report`, which staff send on to the team."""
+    """List them with their milestones' names. They are in no `Report`, which the team may get."""
     names = {each.key: each.name for each in league.status().milestones}
     return [
         (names[run.milestone], _run_report(league, run))
@@ -161,7 +129,8 @@ def failed_milestone_runs(league: League, caller: Caller, team: int) -> list[tup
     ]
 
 
-def _report(league: League, caller: Caller, status: Status, team: Team) -> Report:
+def report_of(league: League, caller: Caller, team: Team) -> Report:
+    status = league.status()
     final = sees_final_results(caller, status)
 
     def newest_run(entry: Entry) -> RunReport | None:

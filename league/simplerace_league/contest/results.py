@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from simplerace_league.access import (
     ladder_frozen_at,
-    query,
     sees_final_results,
     sees_real_names,
     sees_run,
@@ -15,6 +14,11 @@ from simplerace_league.contest.ranking import BriefScore, Qualifier
 from simplerace_league.contest.replays import replays_of
 from simplerace_league.contest.standings import Standings, Tables
 from simplerace_league.ladder.rules import match_score
+from simplerace_league.operations import (
+    Group,
+    guarded,
+    operation,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run, blocks_of
 from simplerace_league.store.folder import League
@@ -58,18 +62,19 @@ def _tables(league: League, caller: Caller) -> Tables:
     return league.tables(aliases=not sees_real_names(caller))
 
 
-@query()
+@guarded("read")
 def phase(league: League, caller: Caller) -> str:
     return league.status().phase
 
 
-@query()
+@operation("standings", "read", Group.RESULTS)
 def standings(league: League, caller: Caller) -> Standings:
+    """Show the qualifying scores and the finals."""
     tables = _tables(league, caller)
     return tables.standings(final=sees_final_results(caller, tables.status))
 
 
-@query()
+@guarded("read")
 def table(league: League, caller: Caller) -> Table:
     status, real = league.status(), sees_real_names(caller)
     ids = {team.name if real else team.alias: team.id for team in league.read.teams().values()}
@@ -84,7 +89,7 @@ def table(league: League, caller: Caller) -> Table:
     )
 
 
-@query()
+@guarded("read")
 def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | None:
     status, team = league.status(), league.read.team(team_id)
     if team is None or team.is_builtin or (team.awaits_approval and not caller.is_staff):
@@ -110,7 +115,7 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
     return TeamProfile(team.alias, placing.row if placing else None, history, clips, not final)
 
 
-@query()
+@guarded("read")
 def finals(league: League, caller: Caller) -> Finals:
     found, tables = table(league, caller), _tables(league, caller)
     if found.standings.provisional:
@@ -150,7 +155,7 @@ def _halves(league: League, run: Run) -> list[dict[str, Any]]:
     return halves
 
 
-@query()
+@guarded("read")
 def sample_of_run(
     league: League, caller: Caller, run_id: int, steps: int
 ) -> tuple[Replay, dict[int, int]] | None:
@@ -166,7 +171,7 @@ def sample_of_run(
     return (replays[0].model_copy(update={"trials": trials}), late) if trials else None
 
 
-@query()
+@guarded("read")
 def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | None:
     """A replay holds its run's seed, so nobody gets one until the run is over."""
     run = league.read.run(run_id)

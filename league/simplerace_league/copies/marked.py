@@ -12,7 +12,9 @@ import msgpack
 from simplerace_league.contest.standings import Tables
 from simplerace_league.copies import similarity
 from simplerace_league.copies.similarity import Answers, Compared, Kind
-from simplerace_league.operations import command
+from simplerace_league.operations import (
+    guarded,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.recording import recording_of, why_left_out
 from simplerace_league.records import STARTER, Entry, FlaggedPair, Run, WantedRun
@@ -88,7 +90,7 @@ def compare(league: League, search: Search) -> Found:
     return found
 
 
-@command("league")
+@guarded("change", "league")
 def store_comparisons(league: League, caller: Caller, comparisons: Sequence[Found]) -> None:
     for found in comparisons:
         league.write.save_comparison(found.milestone, found.drives_like, found.pairs)

@@ -4,21 +4,36 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
-from simplerace_league import queries
+from simplerace_games.game import counted
+from simplerace_league.contest.schedule import derived_seed
 from simplerace_league.copies import similarity
-from simplerace_league.copies.bots import BotToCompare
-from simplerace_league.copies.similarity import Answers, Compared, Similarities
+from simplerace_league.copies.similarity import Answers, Compared, Evidence, Kind, Similarities
+from simplerace_league.course.releases import members_of
+from simplerace_league.operations import (
+    Group,
+    Help,
+    Progress,
+    Said,
+    guarded,
+    ignore,
+    operation,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.coordinator import TRIES, RepeatedHostFault
 from simplerace_league.play.jobs import BuiltinCommand, Job
 from simplerace_league.play.pool import Cluster, LocalWorkers, workers_for
 from simplerace_league.play.recording import recording_of, why_left_out
+from simplerace_league.records import Entry, RunSettings
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault, Source
+from simplerace_league.service import Service
+from simplerace_league.store import earlier
+from simplerace_league.store.folder import ENTRIES, League
 from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
@@ -27,7 +42,88 @@ from simplerace_server.launch import starters as kits
 Sources = dict[str, Callable[[], Source]]  # read only when their turn comes
 
 
-async def find_copies(
+class BotToCompare(NamedTuple):
+    name: str
+    kind: Kind
+    entry: Entry
+    archive: Path  # which exists only for code
+
+
+@dataclass
+class SimilarPair:
+    teams: list[str]
+    kinds: list[str]
+    versions: list[int | None]
+    similarity: float
+    flagged: bool
+    evidence: Evidence
+
+
+@dataclass
+class LeftOut:
+    name: str
+    reason: str
+
+
+@dataclass
+class Copies(Said):
+    note: str
+    compared: int  # teams
+    steps: int
+    pairs: list[SimilarPair]
+    unchanged_starters: list[str]
+    left_out: list[LeftOut]
+
+
+@operation("similar", "task", Group.FILES, "organiser")
+async def similar(
+    service: Service,
+    caller: Caller,
+    *,
+    against: Annotated[
+        Path | None,
+        Help(
+            "Also compare with the teams of the league in this folder, such as last year's. That "
+            "league is not changed.",
+            "FOLDER",
+            "local",
+        ),
+    ] = None,
+    progress: Progress = ignore,
+) -> Copies:
+    """Find bots that drive alike and may be copies.
+
+    It compares the teams with each other, with the built-in bots and with the starters. A flagged
+    pair is a reason for a person to look at the code, and is no proof.
+    """
+    await service.require_sandbox()
+    found = await _find_copies(
+        service, caller, service.builtin, service.niceness, against, progress
+    )
+    flagged = counted(sum(pair.flagged for pair in found.pairs), "pair")
+    teams = counted(found.compared, "team")
+    return Copies(
+        [f"Compared {teams} on {found.steps:,} recorded steps, and flagged {flagged}."],
+        note=similarity.NOTE,
+        compared=found.compared,
+        steps=found.steps,
+        pairs=[
+            SimilarPair(
+                teams=[bot.name for bot in pair.bots],
+                kinds=[bot.kind for bot in pair.bots],
+                versions=[bot.version for bot in pair.bots],
+                similarity=pair.similarity,
+                flagged=pair.flagged,
+                evidence=pair.evidence,
+            )
+            for pair in found.pairs
+        ],
+        unchanged_starters=found.unchanged_starters,
+        left_out=[LeftOut(name, reason) for name, reason in found.left_out],
+    )
+
+
+async def _find_copies(
     threads: Threads,
     caller: Caller,
     builtin: BuiltinCommand,
@@ -36,9 +132,11 @@ async def find_copies(
     report: Callable[[int, int], None],
 ) -> Similarities:
     league, game, settings = threads.league, threads.league.game, threads.league.settings
-    teams, wider, seed = await threads.read(queries.bots_to_compare, caller, against)
+    teams, wider, seed = await threads.read(bots_to_compare, caller, against)
     if not any(each.kind == "team" for each in teams):
-        raise UserError("tbd", "nobody has entered yet", "`simplerace league add` hands in a bot")
+        raise UserError(
+            "no_entries", "nobody has entered yet", "hand in a bot first", operation="add"
+        )
     bots, sources = _bots(game.name, list(league.builtin_bots()), teams, builtin)
     recording = await asyncio.to_thread(recording_of, game, wider, seed)
     host = Host.of(settings, league.folder)
@@ -94,12 +192,12 @@ def _bots(
 
 
 def _connected() -> Source:
-    raise UserError("tbd", "it is a connected bot, whose code the league does not have")
+    raise UserError("no_files", "it is a connected bot, whose code the league does not have")
 
 
 def _stored(archive: Path, *, any_bot: bool) -> Source:
     if not archive.is_file():
-        raise UserError("tbd", "its code is no longer in the league's folder")
+        raise UserError("no_files", "its code is no longer in the league's folder")
     return Source(archive=archive.read_bytes(), any_bot=any_bot)
 
 
@@ -118,8 +216,49 @@ async def _ask(
         except (HostFault, BrokenExecutor) as fault:
             if attempt == TRIES - 1:
                 raise RepeatedHostFault(
-                    "tbd", f"{fault}", "`simplerace league doctor` checks this host"
+                    "host_fault", f"{fault}", "check this host", operation="doctor"
                 ) from None
     (side,) = result.sides
     late_steps = sum(each.late_steps for each in side.trials)
     return why_left_out(side.problem, late_steps, result.answers) or result.answers
+
+
+class Comparison(NamedTuple):
+    bots: list[BotToCompare]
+    settings: RunSettings
+    seed: int  # the same until a reopening, and the closing seed cannot be worked out from it
+
+
+@guarded("read", "organiser")
+def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Comparison:
+    """List the versions that count or were marked, and those of the league in `against`."""
+    if against and against.resolve() == league.folder:
+        against = None
+    marking = league.marking()
+    status = marking.tables.status
+    entries = [team.counting_version() for team in marking.tables.teams.values()]
+    for _, member in members_of(marking):
+        for milestone in status.milestones:
+            entries += marking.marked_versions(member, milestone)
+    bots = [
+        BotToCompare(
+            marking.tables.team(each.team).name, "team", each, league.archive_path(each.content)
+        )
+        for each in dict.fromkeys(entries)
+        if each and not each.erased
+    ]
+    if against:
+        bots += [
+            BotToCompare(
+                f"{team.name} ({against.resolve().name})",
+                "earlier",
+                entry,
+                against / ENTRIES / league.archive_path(entry.content).name,
+            )
+            for team in earlier.teams_in(against, league.game)
+            if (entry := team.counting_version()) and not entry.erased
+        ]
+    bots.sort(key=lambda each: each.name)
+    return Comparison(
+        bots, status.settings_of("answers"), derived_seed(status.staff_seed, "answers")
+    )

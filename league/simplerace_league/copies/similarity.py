@@ -8,6 +8,7 @@ import heapq
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, combinations
 from typing import Literal, NamedTuple
 
@@ -41,7 +42,8 @@ class Compared(NamedTuple):
     key: str  # of its answers; the same for the same files
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True)
+class Evidence:
     same_entry: bool  # the same files, or the same built-in bot
     agreement: float | None = None  # the share of all answers that are the same
     agreement_with_starter: float | None = None  # of the one that is more like it
@@ -62,30 +64,6 @@ class Similarities(NamedTuple):
     left_out: list[tuple[str, str]]  # a name, and why
     compared: int  # teams
     steps: int
-
-    @property
-    def note(self) -> str:
-        return NOTE
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "note": NOTE,
-            "compared": self.compared,
-            "steps": self.steps,
-            "pairs": [
-                {
-                    "teams": [bot.name for bot in pair.bots],
-                    "kinds": [bot.kind for bot in pair.bots],
-                    "versions": [bot.version for bot in pair.bots],
-                    "similarity": pair.similarity,
-                    "flagged": pair.flagged,
-                    "evidence": pair.evidence._asdict(),
-                }
-                for pair in self.pairs
-            ],
-            "unchanged_starters": self.unchanged_starters,
-            "left_out": [{"name": name, "reason": reason} for name, reason in self.left_out],
-        }
 
 
 class _Bits(NamedTuple):

@@ -1,6 +1,6 @@
-"""Decisions about deadlines, versions and marks. Each returns what it did, in sentences."""
+"""Decisions about deadlines, versions and marks."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from simplerace_league.contest import entries
 from simplerace_league.course.marking import Marking
@@ -12,36 +12,75 @@ from simplerace_league.course.releases import (
     said_of,
     settle,
 )
-from simplerace_league.operations import ask_first, command, decide, record
-from simplerace_league.people.callers import STAFF, Caller, NotAllowed
+from simplerace_league.operations import (
+    Confirm,
+    ForMilestone,
+    Group,
+    Help,
+    MilestoneName,
+    NameOfTeam,
+    Reason,
+    Said,
+    ask_first,
+    decide,
+    operation,
+    record,
+)
+from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.people.students import Student
-from simplerace_league.people.teams import team_of_caller
 from simplerace_league.records import Decision, Entry, Team
+from simplerace_league.settings import parse_deadline
 from simplerace_league.settings.model import MAX_POINTS
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.validation import Integer
 
 
-@command(*STAFF)
+@operation("extend", "change", Group.MARKS, *STAFF)
 def extend(
+    league: League,
+    caller: Caller,
+    team: NameOfTeam,
+    until: Annotated[
+        float,
+        Help(
+            "The new deadline, such as 2027-03-10 or 2027-03-10T17:00, in the league's time zone.",
+            "UNTIL",
+            read=lambda league, text: parse_deadline(text, league.settings.zone),
+        ),
+    ],
+    *,
+    milestone: ForMilestone = None,
+    reason: Reason = "",
+    confirm: Confirm = False,
+) -> Said:
+    """Give one team a later deadline.
+
+    This moves the deadline of one milestone, or else that of the competition.
+    """
+    return Said(_extend(league, caller, team, until, milestone, reason, confirm))
+
+
+def _extend(
     league: League,
     caller: Caller,
     name: str,
     until: float,
-    milestone: str | None = None,
-    reason: str = "",
-    *,
-    confirm: bool = False,
+    milestone: str | None,
+    reason: str,
+    confirm: bool,
 ) -> list[str]:
-    """Move the team's deadline for one milestone, or else for the competition."""
     before, zone = league.marking(), league.settings.zone
     found = None if milestone is None else _milestone(league, milestone, reason)
     team = league.team_now_or_then(name) if found else league.team_named(name)
     if found and until < found.due:
         due = show_time(found.due, zone)
         raise UserError(
-            "tbd", f"{found.name} is due at {due}", "an extension cannot end before that"
+            "before_deadline",
+            f"{found.name} is due at {due}",
+            "an extension cannot end before that",
+            field="until",
         )
     key, title = (found.key, found.name) if found else ("", "")
     earlier = team.decision("extension", key)
@@ -65,29 +104,45 @@ def extend(
     return said + _effects(league, before, team, found)
 
 
-@command("organiser", "team")
+@operation("choose", "change", Group.MARKS, "organiser")
 def choose_version(
     league: League,
     caller: Caller,
-    name: str | None,
-    version: int | None,
-    milestone: str | None = None,
-    reason: str = "",
-) -> list[str]:
-    """Choose the version that counts from now on, or for one milestone. None undoes a choice.
-
-    A team's own pick is only from now on, and lasts until a later version starts.
-    """
+    team: NameOfTeam,
+    version: Annotated[
+        Integer | None,
+        Help("The version's number. Without one, the latest counts again.", "VERSION"),
+    ] = None,
+    *,
+    milestone: ForMilestone = None,
+    reason: Reason = "",
+) -> Said:
+    """Choose which of a team's versions counts, from now on or for one milestone."""
     if milestone is not None:
-        caller.require("organiser")
-        return _choose_for(league, caller, name or "", version, milestone, reason)
-    team, is_own = team_of_caller(league, caller, name), caller.role == "team"
-    if is_own and (refusal := entries.why_no_pick(league.status(), team, league.now())):
-        raise NotAllowed("tbd", refusal)
+        return Said(_choose_for(league, caller, team, version, milestone, reason))
+    return Said(_choose(league, caller, league.team_named(team), version, reason))
+
+
+def pick_version(league: League, caller: Caller, version: int | None) -> None:
+    """Make a team's own choice, which lasts until a later version starts."""
+    team = league.team_of(caller)
+    if refusal := entries.why_no_pick(league.status(), team, league.now()):
+        raise refusal
+    _choose(league, caller, team, version, "")
+
+
+def _choose(
+    league: League, caller: Caller, team: Team, version: int | None, reason: str
+) -> list[str]:
+    is_own = caller.role == "team"
     entry = _working_version(team, version, caller)
     if entry and entry.marks_only:
         raise UserError(
-            "tbd", f"version {version} came after the deadline", "give an extension first"
+            "too_late",
+            f"version {version} came after the deadline",
+            "give an extension first",
+            field="version",
+            operation="extend",
         )
     if not is_own and team.decision("pick", ""):
         decide(league, caller, team.id, "pick", "", None)
@@ -105,7 +160,9 @@ def _choose_for(
     entry = _working_version(team, version, caller)
     if entry and entry.kind == "connected":
         raise UserError(
-            "tbd", f"version {version} was a connected bot, which no milestone can play"
+            "wrong_entry",
+            f"version {version} was a connected bot, which no milestone can play",
+            field="version",
         )
     decide(league, caller, team.id, "choice", found.key, entry and entry.id, reason)
     action = "choose" if entry else "choose_latest"
@@ -123,28 +180,39 @@ def _choose_for(
 def _working_version(team: Team, version: int | None, caller: Caller) -> Entry | None:
     entry = None if version is None else team.version(version)
     if entry and entry.failed:
-        remedy = "pick another" if caller.role == "team" else "`league rejudge` tries it again"
-        raise UserError("tbd", f"version {version} did not start", f"{remedy}")
+        raise UserError(
+            "version_failed",
+            f"version {version} did not start",
+            "choose another, or have it played again" if caller.is_staff else "pick another",
+            field="version",
+            operation="rejudge" if caller.is_staff else "",
+        )
     return entry
 
 
-@command("organiser")
+@operation("override", "change", Group.MARKS, "organiser")
 def override_mark(
     league: League,
     caller: Caller,
-    who: str,
-    milestone: str,
-    points: float | None,
-    reason: str,
+    who: Annotated[str, Help("A team's name, or a student's ID, email or name.", "WHO")],
+    milestone: MilestoneName,
+    points: Annotated[
+        float | None,
+        Help("The new mark. Without one, the mark that was earned counts again.", "POINTS"),
+    ] = None,
     *,
-    confirm: bool = False,
-) -> list[str]:
-    """Set the mark of a team, or of one student. With None, the mark that was earned counts."""
+    reason: Reason,
+    confirm: Confirm = False,
+) -> Said:
+    """Set a team's or a student's mark by hand."""
     before, found = league.marking(), _milestone(league, milestone, reason)
     most = before.tables.status.released.get(found.key, found).max_points
     if points is not None and not 0 <= points <= MAX_POINTS:
         raise UserError(
-            "tbd", f"a mark of {points:g} is not possible", f"give 0 to {MAX_POINTS:,} points"
+            "out_of_range",
+            f"a mark of {points:g} is not possible",
+            f"give 0 to {MAX_POINTS:,} points",
+            field="points",
         )
     target = league.team_or_student(who)
     if points is not None and points > most:
@@ -162,7 +230,7 @@ def override_mark(
         league.write.add_decision(decision, caller, student=target.number)
         record(league, caller, action, target.team, about=target.number, reason=reason, **details)
         said = [f"The mark of {target.name or target.key} {is_now}"]
-        return said + said_of(changes_since(league, before, found))
+        return Said(said + said_of(changes_since(league, before, found)))
     decide(league, caller, target.id, "override", found.key, points, reason)
     record(league, caller, action, target.id, reason=reason, **details)
     said = [f"The mark of the team {target.name} {is_now}"]
@@ -173,19 +241,35 @@ def override_mark(
         if before.override(member, found.key, target.id)[1]
     ]:
         said.append(f"These students keep a mark of their own: {', '.join(own)}.")
-    return said + _effects(league, before, target, found)
+    return Said(said + _effects(league, before, target, found))
 
 
-@command("organiser")
-def accept(league: League, caller: Caller, name: str, milestone: str, reason: str) -> list[str]:
-    """Let a version earn its mark although it drives like a trained built-in bot."""
-    before, found = league.marking(), _milestone(league, milestone, reason)
-    team = league.team_now_or_then(name)
+@operation("accept", "change", Group.MARKS, "organiser")
+def accept(
+    league: League, caller: Caller, team: NameOfTeam, milestone: MilestoneName, *, reason: Reason
+) -> Said:
+    """Give a team the mark that is held because its bot drives like a built-in one."""
+    return Said(
+        _accept(
+            league,
+            caller,
+            league.team_now_or_then(team),
+            _milestone(league, milestone, reason),
+            reason,
+        )
+    )
+
+
+def _accept(league: League, caller: Caller, team: Team, found: Milestone, reason: str) -> list[str]:
+    before = league.marking()
     members = (m for t, m in members_of(before) if team.id in (t.id, m.team_at(found.due)))
     held = dict.fromkeys(filter(None, (before.held_entry(each, found) for each in members)))
     if not held:
         raise UserError(
-            "tbd", f"no mark of {team.name} is held for {found.name}", "`league marks` lists them"
+            "not_held",
+            f"no mark of {team.name} is held for {found.name}",
+            "the marks show which are",
+            operation="marks",
         )
     for entry in held:
         decide(league, caller, entry.team, "acceptance", found.key, entry.id, reason)
@@ -200,7 +284,12 @@ def _milestone(league: League, name: str, reason: str) -> Milestone:
     """Find the milestone for a decision, and store it, so that the decision outlasts a rename."""
     found = league.status().milestone_named(name)
     if not reason.strip():
-        raise UserError("tbd", "the reason is missing", "give one, as it is kept for appeals")
+        raise UserError(
+            "missing",
+            "the reason is missing",
+            "give one, as it is kept for appeals",
+            field="reason",
+        )
     league.update_milestone(found)
     return found
 
@@ -215,9 +304,10 @@ def _effects(league: League, before: Marking, team: Team, milestone: Milestone) 
     listed = ", ".join(f"{who} was in {other}" for who, other in elsewhere.items())
     if elsewhere and all(m.team_at(milestone.due) != team.id for _, m in members_of(before)):
         raise UserError(
-            "tbd",
+            "reaches_nobody",
             f"nobody was in {team.name} when {milestone.name} was due: {listed}",
             "name the team of that time",
+            field="team",
         )
     said = (
         [f"This is only for those who were in the team when it was due: {listed}."]

@@ -1,15 +1,14 @@
 """A mark with all that led to it, in words."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Any
 
 from simplerace_league.contest import entries
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Basis, GoalMark, Mark, Milestone, days_text
 from simplerace_league.records import Member
 from simplerace_league.store.folder import League
-from simplerace_league.times import iso_time, show_time
+from simplerace_league.times import Moment, show_time
 
 
 @dataclass
@@ -18,7 +17,7 @@ class MarkReport:
     team: str
     points: float | None  # None until it is due and played
     max_points: float
-    deadline: float
+    deadline: Moment
     extension_reason: str | None
     is_due: bool
     may_rise: bool
@@ -54,10 +53,6 @@ class MarkReport:
             "≈": any(goal.is_close for goal in self.goals),
         }
         return "".join(f"{sign} " for sign, applies in signs.items() if applies)
-
-    def as_json(self, zone: tzinfo) -> dict[str, Any]:
-        goals = [goal._asdict() for goal in self.goals]
-        return asdict(self) | {"deadline": iso_time(self.deadline, zone), "goals": goals}
 
     def sentences(self, zone: tzinfo) -> list[str]:
         """Explain all but the goals."""

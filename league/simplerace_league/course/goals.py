@@ -1,6 +1,6 @@
 """From one version's runs to its points for a milestone's goals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import hypot
 from typing import NamedTuple
@@ -63,7 +63,8 @@ class Goals:
         outside = [each for each in places if each not in inside]
         across = outside[:1] if is_reached else inside[-1:]
         are_level = self._level_in_finals if goal.kind == "finals_place" else self._level_on_ladder
-        return self.undecided(goal)._replace(
+        return replace(
+            self.undecided(goal),
             points=goal.points if is_reached else 0,
             result=f"place {place}" if place else "",
             is_close=own in places and any(are_level(own, other) for other in across),
@@ -84,7 +85,7 @@ class Goals:
             if goal.is_place:
                 return self.undecided(goal)
             if entry.failed:
-                return self.undecided(goal)._replace(points=0)
+                return replace(self.undecided(goal), points=0)
             if goal.kind == "beats" and rival and (run := finished("head_to_head", entry, rival)):
                 match = results.match_score(run)
                 return self._against_rival(goal, *match.means, match.ci95 or 0)
@@ -106,18 +107,19 @@ class Goals:
         return Played(entry, goals, total, own, own_run.id if own_run else None, runs)
 
     def _against_score(self, goal: Goal, own: BriefScore) -> GoalMark:
-        mark = self.undecided(goal)._replace(result=f"{own.score:.2f}")
+        mark = replace(self.undecided(goal), result=f"{own.score:.2f}")
         if goal.kind == "between":
             none, full = goal.figures
             share = min(1, max(0, (own.score - none) / (full - none)))
-            return mark._replace(points=goal.points * share)
+            return replace(mark, points=goal.points * share)
         lead = self._sign * (own.score - goal.figures[0])
         points = goal.points if lead >= 0 else 0
-        return mark._replace(points=points, is_close=abs(lead) < (own.ci95 or 0))
+        return replace(mark, points=points, is_close=abs(lead) < (own.ci95 or 0))
 
     def _against_rival(self, goal: Goal, own: float, other: float, width: float) -> GoalMark:
         lead = self._sign * (own - other)
-        return self.undecided(goal)._replace(
+        return replace(
+            self.undecided(goal),
             points=goal.points if lead > 0 else 0,
             result=f"{own:.2f} against {other:.2f}",
             is_close=abs(lead) < width,

@@ -1,28 +1,40 @@
 """A version counts late only if its team asks for that."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from simplerace_league.contest.entries import MAX_PICKS, why_excluded
 from simplerace_league.course.deadlines import Cost, Deadlines
 from simplerace_league.course.milestones import Milestone, days_text
 from simplerace_league.course.releases import changes_since, said_of, settle
-from simplerace_league.operations import command, decide, record
+from simplerace_league.operations import (
+    CHANGES,
+    Group,
+    Help,
+    MilestoneName,
+    NameOfTeam,
+    Said,
+    decide,
+    operation,
+    record,
+)
 from simplerace_league.people.callers import Caller, NotAllowed
-from simplerace_league.people.teams import team_of_caller
 from simplerace_league.records import Entry, Member, Team
 from simplerace_league.store.folder import League
-from simplerace_league.times import show_time
+from simplerace_league.times import Moment, show_time
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.validation import Integer
 
 
-class LateOffer(NamedTuple):
+@dataclass
+class LateOffer:
     """A milestone for which a version that is handed in now could count late."""
 
     milestone: str
     is_default: bool
     cost: str
-    until: float  # when the team can no longer hand in, or take it back
+    until: Moment  # when the team can no longer hand in, or take it back
 
 
 def offers(deadlines: Deadlines, caller: Caller, team: Team, moment: float) -> list[LateOffer]:
@@ -59,7 +71,7 @@ def ask_with_upload(
             said.append(f"It is on time for {milestone.name}, and so costs nothing.")
         else:
             raise NotAllowed(
-                "tbd", f"{_why_not(deadlines, team, milestone)}", "hand it in without that"
+                "not_late", f"{_why_not(deadlines, team, milestone)}", "hand it in without that"
             )
     return said + [
         f"It does not count for {name}, and costs nothing. To change that, ask on the team's page."
@@ -67,12 +79,36 @@ def ask_with_upload(
     ]
 
 
-@command("organiser", "team")
+LateVersion = Annotated[
+    Integer | None,
+    Help("The version's number. Without one, the late hand-in is taken back.", "VERSION"),
+]
+
+
+@operation("late", "change", Group.MARKS, "organiser")
 def count_late(
-    league: League, caller: Caller, name: str | None, milestone: str, version: int | None
+    league: League,
+    caller: Caller,
+    team: NameOfTeam,
+    milestone: MilestoneName,
+    version: LateVersion = None,
+) -> Said:
+    """Count one of a team's versions late for a milestone."""
+    return Said(_count_late(league, caller, league.team_named(team), milestone, version))
+
+
+@operation("own-late", "change", Group.OWN_TEAM, "team", path="/api/team/late", limit=CHANGES)
+def count_own_late(
+    league: League, caller: Caller, milestone: MilestoneName, version: LateVersion = None
+) -> Said:
+    """Count one of your team's versions late for a milestone."""
+    return Said(_count_late(league, caller, league.team_of(caller), milestone, version))
+
+
+def _count_late(
+    league: League, caller: Caller, team: Team, milestone: str, version: int | None
 ) -> list[str]:
-    """Have a version that was handed in count late for a milestone. None takes that back."""
-    before, team = league.marking(), team_of_caller(league, caller, name)
+    before = league.marking()
     deadlines = before.deadlines
     found = deadlines.status.milestone_named(milestone)
     if caller.role == "team":
@@ -80,7 +116,8 @@ def count_late(
     if version is None:
         if not any(deadlines.lateness(each, found) for each in team.members):
             raise UserError(
-                "tbd", f"no version counts late for {found.name}, so there is none to take back"
+                "not_late",
+                f"no version counts late for {found.name}, so there is none to take back",
             )
         _ask(league, caller, team, found, None)
         said = [f"No version counts late for {found.name} now, and no grace days are spent on it."]
@@ -89,13 +126,19 @@ def count_late(
         possible = offers(deadlines, caller, team, entry.received)
         offer = next((each for each in possible if each.milestone == found.name), None)
         if entry.kind == "connected" or entry.failed:
-            raise UserError("tbd", f"version {version} cannot be played", "choose one that starts")
+            raise UserError(
+                "version_failed",
+                f"version {version} cannot be played",
+                "choose one that starts",
+                field="version",
+            )
         if offer is None:
             raise UserError(
-                "tbd",
+                "not_late",
                 f"version {version} cannot count late for {found.name}",
                 "choose one that came after the deadline, and at most "
                 f"{days_text(found.late.useful_days)} late",
+                field="version",
             )
         _ask(league, caller, team, found, entry)
         said = [_confirmation(league, entry, offer)]
@@ -107,14 +150,14 @@ def _check_team_may_ask(
     league: League, deadlines: Deadlines, team: Team, milestone: Milestone
 ) -> None:
     if reason := why_excluded(team):
-        raise NotAllowed("tbd", reason)
+        raise reason
     if not deadlines.late_members(team, milestone, league.now()):
         raise NotAllowed(
-            "tbd", f"{_why_not(deadlines, team, milestone)}", "ask the staff if that is wrong"
+            "not_late", f"{_why_not(deadlines, team, milestone)}", "ask the staff if that is wrong"
         )
     if sum(each.kind == "late" for each in team.decisions) >= 2 * MAX_PICKS:
         raise NotAllowed(
-            "tbd", f"a team may ask for that {2 * MAX_PICKS} times", "ask the organiser"
+            "too_many", f"a team may ask for that {2 * MAX_PICKS} times", "ask the organiser"
         )
 
 

@@ -1,6 +1,6 @@
 """What each student's mark would be now, and when a released mark changes by itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -206,7 +206,7 @@ class Marking:
     ) -> Mark:
         """Fill in what this version earns. Lateness takes nothing from the points for a place."""
         team = self.tables.team(mark.team)
-        goals = [each._replace(points=0) for each in mark.goals]
+        goals = [replace(each, points=0) for each in mark.goals]
         earned: float | None = 0
         if entry:
             played = self.goals.played(entry, milestone, milestone.key)
@@ -224,7 +224,7 @@ class Marking:
         return mark._replace(
             points=round(sum(each or 0 for each in parts), 2) if is_decided else None,
             goals=tuple(
-                each._replace(points=each.points and round(each.points, 2)) for each in goals
+                replace(each, points=each.points and round(each.points, 2)) for each in goals
             ),
         )
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import Annotated
 
-from simplerace_league.access import query
-from simplerace_league.course.explanations import MarkReport, explain
+from simplerace_league.course import explanations
+from simplerace_league.course.explanations import MarkReport
+from simplerace_league.course.gradebook import course_import
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.course.releases import (
@@ -15,13 +15,24 @@ from simplerace_league.course.releases import (
     flagged_sentences,
     members_of,
 )
+from simplerace_league.operations import (
+    File,
+    Group,
+    Help,
+    guarded,
+    operation,
+)
 from simplerace_league.people.callers import STAFF, Caller
+from simplerace_league.people.importing import as_sheet
 from simplerace_league.people.students import Student
 from simplerace_league.records import Member, Team
-from simplerace_league.spreadsheet import as_text
+from simplerace_league.spreadsheet import as_text, csv_text
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
-from simplerace_league.times import iso_time
+from simplerace_league.times import Moment
+from simplerace_protocol.errors import Advice, UserError
+
+Explain = Annotated[str | None, Help("Explain the marks of only this team or student.", "WHO")]
 
 
 @dataclass
@@ -35,7 +46,8 @@ class StudentMarks:
     explanations: list[MarkReport]
 
 
-class Sample(NamedTuple):
+@dataclass
+class Sample:
     """What a known bot would earn, by a short run under the milestone's real rules."""
 
     bot: str
@@ -43,9 +55,10 @@ class Sample(NamedTuple):
     points: float | None  # without those for a place; None until it is played
 
 
-class MilestoneSummary(NamedTuple):
+@dataclass
+class MilestoneSummary:
     name: str
-    due: float
+    due: Moment
     max_points: float
     seed: str | None  # once it is due
     released: bool
@@ -54,45 +67,84 @@ class MilestoneSummary(NamedTuple):
     held: list[str]  # teams
 
 
-class Marks(NamedTuple):
+@dataclass
+class Marks:
     milestones: list[MilestoneSummary]
-    students: list[StudentMarks]  # and teams that have none
+    marks: list[StudentMarks]  # also of teams that have no students
     differences: list[Change]  # what releasing again would do
     warnings: list[str]
-    zone: tzinfo
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "milestones": [
-                each._asdict()
-                | {
-                    "due": iso_time(each.due, self.zone),
-                    "preview": [sample._asdict() for sample in each.preview],
-                }
-                for each in self.milestones
-            ],
-            "marks": [
-                vars(each)
-                | {"explanations": [mark.as_json(self.zone) for mark in each.explanations]}
-                for each in self.students
-            ],
-            "differences": [each._asdict() for each in self.differences],
-            "warnings": self.warnings,
-        }
-
-    def as_table(self) -> tuple[list[str], list[list[object]]]:
-        names = [str(as_text(each.name)) for each in self.milestones]
-        rows: list[list[object]] = [
-            [each.student_id, each.name, each.email, each.team, *each.points.values(), each.total]
-            for each in self.students
-        ]
-        return ["student_id", "name", "email", "team", *names, "total"], rows
 
 
-@query(*STAFF)
-def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
-    """List the marks of every student, of one, or of those who are now in one team."""
-    only = None if who is None else league.team_or_student(who)
+@operation(
+    "marks-csv",
+    "read",
+    Group.MARKS,
+    "organiser",
+    command="marks --csv",
+    path="/api/staff/downloads/marks.csv",
+)
+def marks_csv(league: League, caller: Caller, *, explain: Explain = None) -> File:
+    """Write the marks as a CSV table, with a row for each student."""
+    found = marks(league, caller, explain=explain)
+    names = [str(as_text(each.name)) for each in found.milestones]
+    rows = (
+        [each.student_id, each.name, each.email, each.team, *each.points.values(), each.total]
+        for each in found.marks
+    )
+    text = csv_text(["student_id", "name", "email", "team", *names, "total"], rows)
+    return File([], "marks.csv", text.encode("utf-8-sig"), warnings=found.warnings)
+
+
+@operation("course-import", "task", Group.FILES, "organiser", command="gradebook --into")
+def gradebook_into(
+    league: League,
+    caller: Caller,
+    *,
+    into: Annotated[
+        bytes,
+        Help(
+            "The gradebook that you exported from Canvas, Moodle, Blackboard or Brightspace.",
+            "EXPORT",
+            "file",
+        ),
+    ],
+) -> File:
+    """Write the marks in the form that your course system imports."""
+    found = marks(league, caller)
+    if not found.milestones:
+        cause, remedy = "this league has no milestones, and so no marks", "add one"
+        raise UserError("no_milestones", cause, remedy, operation="settings")
+    points, teams = {}, []
+    for at, each in enumerate(found.marks):
+        student = Student(at, 0, each.student_id, each.name, each.email)
+        if student.key:
+            points[student] = {
+                mark.milestone: None if mark.is_secret else mark.points
+                for mark in each.explanations
+            }
+        else:
+            teams.append(each.team)
+    if not points:
+        remedy = "import a class list, for which this export will do"
+        raise UserError("no_students", "this league has no students", remedy, operation="roster")
+    worth = {each.name: each.max_points for each in found.milestones}
+    done = course_import(as_sheet(into)[0], worth, points)
+    if teams:
+        done.warnings.append(
+            f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."
+        )
+    if names := [each.name for each in found.milestones if each.seed and not each.released]:
+        text = f"The marks for {', '.join(names)} are not released, so they can still change."
+        done.warnings.append(Advice(text, "release"))
+    said = [f"It is for {done.system}. Students in it: {done.students}.", *done.steps]
+    name = f"marks-to-import{done.suffix}"
+    return File(said, name, done.data, warnings=done.warnings + found.warnings)
+
+
+@operation("marks", "read", Group.MARKS, *STAFF)
+def marks(league: League, caller: Caller, *, explain: Explain = None) -> Marks:
+    """Show every student's points for each milestone."""
+    only = None if explain is None else league.team_or_student(explain)
     marking, students = league.marking(), {each.number: each for each in league.people.students()}
     status = marking.tables.status
     wanted = [
@@ -104,17 +156,18 @@ def marks(league: League, caller: Caller, who: str | None = None) -> Marks:
     rows = []
     for team, member in wanted:
         student = students.get(member.person, Student(None, team.id, "", "", ""))
-        reports = [explain(league, marking, member, each) for each in status.marked_milestones]
+        reports = [
+            explanations.explain(league, marking, member, each) for each in status.marked_milestones
+        ]
         points = {each.milestone: each.points for each in reports}
         total = round(sum(each or 0 for each in points.values()), 2)
         details = student.student_id, student.name, student.email
         rows.append(StudentMarks(*details, team.name, points, total, reports))
     return Marks(
         milestones=[_summary(league, marking, each, wanted) for each in status.marked_milestones],
-        students=rows,
+        marks=rows,
         differences=differences(league, marking, wanted),
         warnings=list(_warnings(league, marking)),
-        zone=status.zone,
     )
 
 
@@ -155,7 +208,7 @@ def _summary(
     )
 
 
-@query(*STAFF)
+@guarded("read", *STAFF)
 def course_warnings(league: League, caller: Caller) -> list[str]:
     marking = league.marking()
     found = list(_warnings(league, marking))
@@ -177,10 +230,10 @@ def course_warnings(league: League, caller: Caller) -> list[str]:
 def _warnings(league: League, marking: Marking) -> Iterator[str]:
     status = marking.tables.status
     for name in marking.unknown_rivals():
-        yield (
+        yield Advice(
             f"A goal names {name}, which is neither a built-in bot nor a benchmark, so its marks "
-            "cannot be decided. "
-            "Correct the name in league.toml, or add the bot with `league add --benchmark`."
+            "cannot be decided. Correct the name, or add the bot as a benchmark.",
+            "add.benchmark",
         )
     listed = {each.key: each for each in status.milestones}
     for key, stored in league.stored_milestones().items():
@@ -197,9 +250,10 @@ def _warnings(league: League, marking: Marking) -> Iterator[str]:
     for key, each in listed.items():
         written = league.settings.milestone_settings[each.name.casefold()]
         if status.milestone_settings[key] != written:
-            yield (
+            yield Advice(
                 f"{each.name} was played with other rules, trials or cap than league.toml has now. "
-                "To play it again with the new settings, use `league rejudge --milestone`."
+                "To use the new settings, rejudge the milestone.",
+                "rejudge.milestone",
             )
         if key in status.released and terms_of(status.released[key]) != terms_of(each):
             yield (
@@ -208,7 +262,7 @@ def _warnings(league: League, marking: Marking) -> Iterator[str]:
             )
     for team in marking.tables.teams.values():
         if team.disqualified is not None and status.milestones:
-            yield (
-                f"{team.name} is disqualified, which does not change its marks. "
-                "`league override` does."
+            text = (
+                f"{team.name} is disqualified, which does not change its marks. An override does."
             )
+            yield Advice(text, "override")

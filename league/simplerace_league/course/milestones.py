@@ -89,7 +89,8 @@ class Milestone:
         return f"{self.key}\npreview"
 
 
-class GoalMark(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class GoalMark:
     goal: str  # in words
     max_points: float
     points: float | None = None  # None while it is undecided

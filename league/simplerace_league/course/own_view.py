@@ -1,26 +1,31 @@
 """The course as the public, a team and a student see it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import tzinfo
-from typing import Any, NamedTuple
+from typing import Any
 
-from simplerace_league.access import query, sees_final_results, shown_rules
+from simplerace_league.access import sees_final_results, shown_rules
 from simplerace_league.course import late_work
 from simplerace_league.course.deadlines import Cost
 from simplerace_league.course.explanations import MarkReport, explain
 from simplerace_league.course.late_work import LateOffer
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Goal, GoalMark, Milestone
+from simplerace_league.operations import (
+    Internal,
+    guarded,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Member, Team
 from simplerace_league.store.folder import League
-from simplerace_league.times import iso_time
+from simplerace_league.times import Moment
 
 
-class MilestoneView(NamedTuple):
+@dataclass
+class MilestoneView:
     name: str
-    due: float
-    deadline: float  # the reader's own
+    due: Moment
+    deadline: Moment  # the reader's own
     max_points: float
     trials: int  # for each condition
     rules: dict[str, Any] | None  # its own; None while they are secret
@@ -34,34 +39,18 @@ class MilestoneView(NamedTuple):
     marks_differ: bool = False  # among the team's members, so a shared token is shown none
 
 
-class CourseView(NamedTuple):
+@dataclass
+class CourseView:
     milestones: list[MilestoneView]
     late_rules: str
     grace_days: int
     grace_days_used: int
     late_offers: list[LateOffer]
     student: str | None  # the reader, unless they have the team's shared token
-    zone: tzinfo
-
-    def as_json(self) -> dict[str, Any]:
-        milestones = [
-            each._asdict()
-            | {
-                "due": iso_time(each.due, self.zone),
-                "deadline": iso_time(each.deadline, self.zone),
-                "goals": [goal._asdict() for goal in each.goals],
-                "mark": each.mark and each.mark.as_json(self.zone),
-            }
-            for each in self.milestones
-        ]
-        offers = [e._asdict() | {"until": iso_time(e.until, self.zone)} for e in self.late_offers]
-        keys = ("late_rules", "grace_days", "grace_days_used", "student")
-        return {"milestones": milestones, "late_offers": offers} | {
-            key: getattr(self, key) for key in keys
-        }
+    zone: Internal[tzinfo]
 
 
-@query()
+@guarded("read")
 def course(league: League, caller: Caller) -> CourseView:
     """List the milestones. A team also gets its own deadlines, forecasts and released marks."""
     status = league.status()
@@ -74,9 +63,10 @@ def course(league: League, caller: Caller) -> CourseView:
     milestones = [listed.get(each.key, each) for each in status.marked_milestones]
     team = league.team_with_id(caller.team) if caller.team else None
     if not (team and team.members):
-        return view._replace(milestones=[_view(marking, each) for each in status.milestones])
+        return replace(view, milestones=[_view(marking, each) for each in status.milestones])
     readers = [each for each in team.members if caller.person in (None, each.person)]
-    return view._replace(
+    return replace(
+        view,
         milestones=[_own_view(league, caller, marking, team, readers, each) for each in milestones],
         grace_days_used=max(map(marking.deadlines.grace_days_used, readers)),
         late_offers=late_work.offers(marking.deadlines, caller, team, marking.now),
@@ -113,24 +103,24 @@ def _own_view(
     late = [found for each in readers if (found := deadlines.lateness(each, milestone))]
     if late := [each for each in late if caller.person or each.entry in team.versions]:
         costs = [Cost(each.days, each.grace_days, each.penalty_percent) for each in late]
-        view = view._replace(
-            late_version=late[0].entry.version, late_cost=late_work.cost_text(costs)
+        view = replace(
+            view, late_version=late[0].entry.version, late_cost=late_work.cost_text(costs)
         )
     released = status.released.get(milestone.key)
     if released and any(goal.is_place for goal in released.goals):
         released = released if sees_final_results(caller, status) else None
     if not members:
-        return view._replace(marks_differ=bool(released))
+        return replace(view, marks_differ=bool(released))
     deadline = deadlines.deadline(members[0], milestone)
-    view = view._replace(deadline=deadline, is_due=deadline < marking.now)
+    view = replace(view, deadline=deadline, is_due=deadline < marking.now)
     if view.is_due and (on_time := deadlines.on_time(members[0], milestone)):
-        view = view._replace(marked_version=on_time.version)
+        view = replace(view, marked_version=on_time.version)
     if forecast := marking.forecast(members[0], milestone):
         goals = list(map(_as_forecast, milestone.goals, forecast.goals))
-        view = view._replace(goals=goals, forecast_version=forecast.entry.version)
+        view = replace(view, goals=goals, forecast_version=forecast.entry.version)
     if released:
         mark = _told_mark(league, caller, marking, members, released, whole_team=members == readers)
-        view = view._replace(mark=mark, marks_differ=mark is None)
+        view = replace(view, mark=mark, marks_differ=mark is None)
     return view
 
 
@@ -162,5 +152,5 @@ def _told_mark(
 def _as_forecast(goal: Goal, mark: GoalMark) -> GoalMark:
     """Each provisional run has a seed of its own, while a milestone's runs share one."""
     if goal.kind == "above" and mark.result:
-        mark = mark._replace(result=f"{mark.result}, each on different trials")
-    return mark._replace(points=mark.points and round(mark.points, 2))
+        mark = replace(mark, result=f"{mark.result}, each on different trials")
+    return replace(mark, points=mark.points and round(mark.points, 2))

@@ -1,11 +1,21 @@
 """Releasing marks. A released mark is stored, and nothing changes it by accident."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
 from simplerace_league.course.marking import Marking, Update
 from simplerace_league.course.milestones import Milestone
-from simplerace_league.operations import ask_first, command, record
+from simplerace_league.operations import (
+    Confirm,
+    Group,
+    Help,
+    MilestoneName,
+    Said,
+    ask_first,
+    operation,
+    record,
+)
 from simplerace_league.people.callers import LEAGUE, Caller
 from simplerace_league.records import Member, Team
 from simplerace_league.store.folder import League
@@ -15,7 +25,8 @@ from simplerace_protocol.errors import UserError
 MAX_LISTED = 50
 
 
-class Change(NamedTuple):
+@dataclass
+class Change:
     """How one student's released mark has changed, or would."""
 
     milestone: str
@@ -68,7 +79,7 @@ def said_of(changes: list[Change]) -> list[str]:
     said = [each.sentence for each in changes[:MAX_LISTED]]
     if changes[MAX_LISTED:]:
         said.append(f"And {len(changes) - MAX_LISTED} more.")
-    return ["These released marks have changed.", *said]
+    return ["This changes released marks.", *said]
 
 
 def differences(
@@ -89,11 +100,19 @@ def differences(
     return found
 
 
-@command("organiser")
+@operation("release", "change", Group.MARKS, "organiser")
 def release_marks(
-    league: League, caller: Caller, milestone: str, *, undo: bool = False, confirm: bool = False
-) -> list[str]:
-    """Store each mark, and let its student see it. Returns what it did, in sentences."""
+    league: League,
+    caller: Caller,
+    milestone: MilestoneName,
+    *,
+    undo: Annotated[bool, Help("Hide the marks again.")] = False,
+    confirm: Confirm = False,
+) -> Said:
+    """Store the marks for a milestone, and let each student see theirs.
+
+    Releasing again applies what has changed since.
+    """
     before, now = league.marking(), league.now()
     status = before.tables.status
     found = status.milestone_named(milestone)
@@ -102,14 +121,14 @@ def release_marks(
             league.write.add_released_mark(member, found.key, None, now)
         league.update_milestone(found, {"released": None})
         record(league, caller, "hide_marks", milestone=found.name)
-        return [f"The marks for {found.name} are hidden."]
+        return Said([f"The marks for {found.name} are hidden."])
     if found.seed is None:
         raise UserError(
-            "tbd",
+            "not_played",
             f"{found.name} has not been played",
-            "once it is due, the server or `league run` plays it",
+            "it is played once it is due",
+            operation="run",
         )
-    ask_first(confirm, *_doubts(league, before, found))
     record(league, caller, "release", milestone=found.name)
     waiting = 0
     for _, member in members_of(before):
@@ -123,7 +142,9 @@ def release_marks(
         said = [f"The marks for {found.name} tell places, so the teams see them once you publish."]
     if waiting:
         said.append(f"Marks that are not decided yet follow when they are: {waiting}.")
-    return said + said_of(changes_since(league, before, found))
+    doubts, changes = _doubts(league, before, found), said_of(changes_since(league, before, found))
+    ask_first(confirm, *doubts, *changes, routine=not doubts)
+    return Said(said + changes)
 
 
 def _doubts(league: League, marking: Marking, milestone: Milestone) -> list[str]:

@@ -2,10 +2,19 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 from simplerace_league.access import ladder_frozen_at
 from simplerace_league.ladder.rules import Ladder
-from simplerace_league.operations import command, record
+from simplerace_league.operations import (
+    Created,
+    Group,
+    Help,
+    guarded,
+    operation,
+    record,
+)
 from simplerace_league.people import names
 from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.people.names import TeamName
@@ -18,7 +27,7 @@ OLD_REPLAY_BYTES = 200 * 1024**2  # of challenges, and of matches that no longer
 DAY_SECONDS = 24 * 3600
 
 
-@command("league")
+@guarded("change", "league")
 def add_matches(league: League, caller: Caller, pairs: Sequence[tuple[Entry, Entry]]) -> None:
     """The pairs are chosen beforehand, since the fit would hold up every other command."""
     ladder = league.tables().ladder()
@@ -32,18 +41,32 @@ def add_matches(league: League, caller: Caller, pairs: Sequence[tuple[Entry, Ent
     _prune(league, league.tables().ladder())
 
 
-@command("team")
-def challenge(league: League, caller: Caller, opponent: str) -> int:
-    """Race the team or built-in bot with this public name, unrated. Returns the run's id."""
+@dataclass
+class NewChallenge(Created):
+    id: int
+
+
+@operation(
+    "challenge", "change", Group.OWN_TEAM, "team", path="/api/challenges", limit=("challenges", 30)
+)
+def challenge(
+    league: League, caller: Caller, team: Annotated[str, Help("Its name on the ladder.")]
+) -> NewChallenge:
+    """Race another team or a built-in bot, in a match that changes no rating."""
+    said = ["The challenge is made. Its result will appear on your team's page."]
+    return NewChallenge(said, _challenge(league, caller, team))
+
+
+def _challenge(league: League, caller: Caller, opponent: str) -> int:
     ladder, now = league.tables(aliases=True).ladder(), league.now()
     status = ladder.status
     if not status.ladder:
-        raise UserError("tbd", f"{status.why_no_ladder}, so there are no challenges")
+        raise UserError("no_ladder", f"{status.why_no_ladder}, so there are no challenges")
     players = {team.id: (ladder.name_of(team), entry) for team, entry in ladder.players.values()}
-    team = league.team_with_id(caller.team or 0)
+    team = league.team_of(caller)
     if team.id not in players:
         raise NotAllowed(
-            "tbd",
+            "not_on_ladder",
             "your team is not on the ladder now",
             "it gets there when its latest version has a provisional score, so hand in a bot "
             "or wait for that score",
@@ -54,18 +77,23 @@ def challenge(league: League, caller: Caller, opponent: str) -> int:
         close = names.closest_name(opponent, (each.name for each in found.values()), cutoff=0.6)
         hint = f"did you mean {close}?" if close and not other else "choose a name from the ladder"
         raise UserError(
-            "tbd",
+            "no_such_team",
             f"{opponent!r:.80} is not the public name of another team on the ladder",
-            f"{hint}",
+            hint,
+            field="team",
         )
     if players[team.id][1].erased or players[other.id][1].erased:
-        raise UserError("tbd", "the code of one of the two teams was erased, so they cannot race")
+        raise UserError(
+            "code_erased", "the code of one of the two teams was erased, so they cannot race"
+        )
     today = [
         run for run in team.runs if run.kind == "challenge" and run.created > now - DAY_SECONDS
     ]
     if len(today) >= status.ladder.challenges:
         raise NotAllowed(
-            "tbd", f"a team may make {status.ladder.challenges} challenges in 24 hours", "try later"
+            "too_many",
+            f"a team may make {status.ladder.challenges} challenges in 24 hours",
+            "try later",
         )
     _prune(league, ladder)
     record(league, caller, "challenge", team.id, name=other.name)

@@ -1,17 +1,24 @@
 """The ladder, a team's matches on it, and its challenges."""
 
 from collections import defaultdict
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from simplerace_league.access import ladder_frozen_at, query, sees_real_names
+from simplerace_league.access import ladder_frozen_at, sees_real_names
 from simplerace_league.contest.ranking import BriefScore
 from simplerace_league.ladder import freezing
 from simplerace_league.ladder.rules import Ladder, LadderRow, rating_of
+from simplerace_league.operations import (
+    Group,
+    Link,
+    guarded,
+    operation,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Run
 from simplerace_league.store.folder import League
-from simplerace_league.times import iso_time
+from simplerace_league.times import Moment
+from simplerace_protocol.errors import UserError
 
 MATCHES_LISTED = 100
 CHALLENGES_LISTED = 20
@@ -45,6 +52,30 @@ class TeamOnLadder(NamedTuple):
     matches: list[MatchReport]  # newest first
 
 
+@dataclass
+class Ratings:
+    anchor: str | None
+    frozen_at: Moment | None
+    ladder: list[LadderRow]
+
+
+@dataclass
+class Challenge:
+    id: int
+    teams: tuple[str, str]
+    versions: tuple[int | None, int | None]
+    trials: int
+    wins: tuple[int, int] | None
+    means: tuple[float, float] | None
+    typical_trial: int | None
+    replay: Link | None
+
+
+@dataclass
+class Challenges:
+    challenges: list[Challenge]
+
+
 class LadderView:
     """The ladder at one moment, as one caller may see it. Its methods may read the database."""
 
@@ -60,10 +91,6 @@ class LadderView:
             for team, entry in ladder.players.values()
             if team.id in ladder.teams
         }
-
-    def as_json(self) -> dict[str, Any]:
-        frozen_at = iso_time(self.frozen_at, self.zone) if self.frozen_at else None
-        return {"anchor": self.anchor, "frozen_at": frozen_at, "ladder": [*map(asdict, self.rows)]}
 
     def team(self, team_id: int) -> TeamOnLadder | None:
         ladder = self._ladder
@@ -105,22 +132,40 @@ class LadderView:
         return watchable[:CLOSE_MATCHES]
 
 
-@query()
+@guarded("read")
 def ladder(league: League, caller: Caller) -> LadderView:
     found = league.tables(aliases=not sees_real_names(caller)).ladder()
     frozen_at = ladder_frozen_at(caller, found.status, league.now())
     return LadderView(freezing.as_at(league, found, frozen_at) if frozen_at else found, frozen_at)
 
 
-@query("team")
-def challenges(league: League, caller: Caller) -> list[MatchReport]:
-    """Those that the team made or was given, newest first. They hold no code and no output."""
+@operation("ladder", "read", Group.RESULTS)
+def ratings(league: League, caller: Caller) -> Ratings:
+    """Show the ratings from the teams' races against each other."""
+    view = ladder(league, caller)
+    if view.why_absent:
+        remedy = "turn it on under [ladder]" if league.game.seats > 1 and caller.is_staff else ""
+        raise UserError(
+            "no_ladder", view.why_absent, remedy, operation="settings" if remedy else ""
+        )
+    return Ratings(view.anchor, view.frozen_at, view.rows)
+
+
+@operation("challenges", "read", Group.OWN_TEAM, "team", path="/api/challenges")
+def challenges(league: League, caller: Caller) -> Challenges:
+    """List the challenges that your team made or was given, newest first."""
     runs = league.read.challenges_of(caller.team or 0, CHALLENGES_LISTED)
     sides = filter(None, (league.read.team(entry.team) for run in runs for entry in run.entries))
     builtin_teams = league.read.builtin_teams()
     teams = {team.id: team for team in sides if team.id not in builtin_teams}
     ladder = Ladder(league.status(), teams, builtin_teams, league.read.match_score, aliases=True)
-    return [_report(ladder, run, caller.team) for run in runs]
+    return Challenges([_challenge(_report(ladder, run, caller.team)) for run in runs])
+
+
+def _challenge(match: MatchReport) -> Challenge:
+    trial = match.typical_trial
+    replay = None if trial is None else f"/league/replays/{match.id}/{trial}"
+    return Challenge(**match._asdict(), replay=replay)
 
 
 def _report(ladder: Ladder, run: Run, first_team: int | None = None) -> MatchReport:

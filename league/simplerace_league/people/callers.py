@@ -29,9 +29,11 @@ class Caller(NamedTuple):
         return self.role in STAFF
 
     def require(self, *roles: Role) -> None:
-        if self.role not in roles:
+        """Refuse a caller who has none of these roles. With no roles, anyone passes."""
+        if roles and self.role not in roles:
+            who = " or the ".join(role for role in roles if role != "league" or len(roles) == 1)
             raise NotAllowed(
-                "tbd", f"only the {' or the '.join(roles)} may do that", "sign in with their token"
+                "not_allowed", f"only the {who} may do that", "sign in with their token"
             )
 
 

@@ -11,7 +11,7 @@ from simplerace_league import settings
 from simplerace_league.people import names
 from simplerace_league.people.class_list import MAX_BYTES
 from simplerace_league.people.enrolment import made_up_alias
-from simplerace_league.people.links import LINK_COLUMNS
+from simplerace_league.people.importing import LINK_COLUMNS
 from simplerace_league.people.mentions import ERASED, Mentions, name_parts, spellings
 from simplerace_league.people.students import Student, find_student, id_key, may_be_listed
 from simplerace_league.records import MATCHES, Team

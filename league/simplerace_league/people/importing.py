@@ -1,82 +1,115 @@
-"""Importing a class list."""
+"""Importing a class list, and making its students' sign-in links."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated
 
-from simplerace_league.operations import command, record
+from simplerace_league.operations import (
+    Confirm,
+    Deliver,
+    Group,
+    Help,
+    Said,
+    ask_first,
+    guarded,
+    ignore,
+    operation,
+    record,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.class_list import MAX_BYTES, ClassList, Row, parse_class_list
-from simplerace_league.people.columns import Choices
+from simplerace_league.people.columns import CHOICES
 from simplerace_league.people.enrolment import Enrolment, enrol
-from simplerace_league.people.names import TeamName
 from simplerace_league.people.students import Student, recognise
+from simplerace_league.people.teams import tokens_csv
 from simplerace_league.sandbox import workbook
+from simplerace_league.spreadsheet import csv_text
 from simplerace_league.store.folder import League
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
+
+LINK_COLUMNS = ("name", "email", "student_id", "team", "link", "token")
 
 
-class RosterImport(NamedTuple):
-    sheets: list[str]  # of a workbook: the one that was read, and then those left out
-    class_list: ClassList
-    enrolment: Enrolment
-    aliases: bool
-    before: tuple[list[TeamName], list[Student]]  # what the enrolment was planned against
-
-    def sentences(self) -> Iterator[str]:
-        found, plan = self.class_list, self.enrolment
-        if self.sheets[1:]:
-            yield f"Read the sheet {self.sheets[0]}, and left out {', '.join(self.sheets[1:])}."
-        for field, headings in found.taken.items():
-            yield f"Column for {field}: {' + '.join(headings)}"
-        if found.left_out:
-            yield f"Columns left out: {', '.join(found.left_out)}"
-        if found.skipped:
-            lines = ", ".join(map(str, found.skipped))
-            yield f"Lines left out, as they hold no real student: {lines}"
-        yield f"Students on this list: {len(plan.students)}. Teams on this list: {len(plan.teams)}."
-        yield from plan.notes
+@dataclass
+class Imported(Said):
+    notes: list[str]
+    new_teams: list[str]
+    new_aliases: dict[str, str]  # by team
+    csv: str | None  # with the new tokens
 
 
+@dataclass
+class Links(Said):
+    csv: str
+
+
+@operation("roster", "slow change", Group.CLASS_LIST, "organiser")
 def import_roster(
     league: League,
     caller: Caller,
-    data: bytes,
-    deliver: Callable[[dict[str, str]], None],
+    file: Annotated[
+        bytes,
+        Help("A CSV file or a spreadsheet that lists teams, students, or both.", "FILE", "file"),
+    ],
     *,
-    aliases: bool = False,
-    columns: Choices = (),
-    dry_run: bool = False,
-) -> RosterImport:
-    """If `deliver` cannot take the new tokens, nothing changes."""
-    planned = plan_roster(league, caller, data, aliases=aliases, columns=columns)
-    return planned if dry_run else apply_roster(league, caller, planned, deliver)
-
-
-def plan_roster(
-    league: League, caller: Caller, data: bytes, *, aliases: bool = False, columns: Choices = ()
-) -> RosterImport:
-    """It may take seconds, and changes nothing, so it need not hold up the other commands."""
-    caller.require("organiser")
-    sheets: list[str] = []
-    if workbook.is_workbook(data) and len(data) <= MAX_BYTES:
-        data, sheets = workbook.first_sheet(data)
-    found = parse_class_list(data, columns)
+    aliases: Annotated[bool, Help("Make up a public name for every new team.")] = False,
+    column: Annotated[
+        list[str] | None,
+        Help(
+            "What the column with a heading holds, as in team=Group. The field is team, id, name, "
+            "email or alias, or skip to ignore the column.",
+            "FIELD=HEADING",
+            keys=CHOICES,
+        ),
+    ] = None,
+    dry_run: Annotated[bool, Help("Say what would happen, and change nothing.")] = False,
+    deliver: Deliver = ignore,
+) -> Imported:
+    """Import a class list, and give each new team a token."""
+    pairs = (each.partition("=") for each in column or [])
+    choices = [(field.strip().lower(), heading.strip()) for field, _, heading in pairs]
+    text, sheets = as_sheet(file)
+    found = parse_class_list(text, choices)
     with league.db.reading():
         before = league.read.team_names(), league.people.students()
-    return RosterImport(sheets, found, enrol(found.rows, *before, aliases=aliases), aliases, before)
+    plan, tokens = enrol(found.rows, *before, aliases=aliases), {}
+    if not dry_run:
+        with league.db.writing():  # only now, as all of the above may take seconds
+            if (now := (league.read.team_names(), league.people.students())) != before:
+                plan = enrol(found.rows, *now, aliases=aliases)
+            tokens = _store(league, caller, plan)
+            deliver(tokens_csv(tokens))
+    notes = list(_notes(sheets, found, plan))
+    ending = ["This was a dry run, so nothing has changed."] if dry_run else []
+    if tokens:
+        ending.append(Advice("Tokens are shown just this once, but you can replace one.", "token"))
+    return Imported(
+        notes + ending,
+        notes=notes,
+        new_teams=[team.name for team in plan.new_teams],
+        new_aliases={team.name: team.alias for team in plan.new_aliases},
+        csv=tokens_csv(tokens) if tokens else None,
+    )
 
 
-@command("organiser")
-def apply_roster(
-    league: League, caller: Caller, planned: RosterImport, deliver: Callable[[dict[str, str]], None]
-) -> RosterImport:
-    now = league.read.team_names(), league.people.students()
-    if now != planned.before:
-        plan = enrol(planned.class_list.rows, *now, aliases=planned.aliases)
-        planned = planned._replace(enrolment=plan, before=now)
-    deliver(_store(league, caller, planned.enrolment))
-    return planned
+def as_sheet(data: bytes) -> tuple[bytes, list[str]]:
+    """Turn a workbook's first sheet into text, and name its sheets. Text stays as it is."""
+    is_workbook = workbook.is_workbook(data) and len(data) <= MAX_BYTES
+    return workbook.first_sheet(data) if is_workbook else (data, [])
+
+
+def _notes(sheets: list[str], found: ClassList, plan: Enrolment) -> Iterator[str]:
+    if sheets[1:]:
+        yield f"Read the sheet {sheets[0]}, and left out {', '.join(sheets[1:])}."
+    for field, headings in found.taken.items():
+        yield f"Column for {field}: {' + '.join(headings)}"
+    if found.left_out:
+        yield f"Columns left out: {', '.join(found.left_out)}"
+    if found.skipped:
+        yield f"Lines left out, as they hold no real student: {', '.join(map(str, found.skipped))}"
+    yield f"Students on this list: {len(plan.students)}. Teams on this list: {len(plan.teams)}."
+    yield from plan.notes
 
 
 def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
@@ -119,3 +152,56 @@ def _with_returning(listed: list[Student], dropped: list[Student]) -> list[Stude
         each._replace(number=found[at].number) if at in found else each
         for at, each in enumerate(listed)
     ]
+
+
+@operation("links", "change", Group.CLASS_LIST, "organiser")
+def issue_links(
+    league: League,
+    caller: Caller,
+    *,
+    url: Annotated[
+        str, Help("The web address at which students reach the league.", "ADDRESS", "address")
+    ],
+    renew: Annotated[
+        bool, Help("Give every student a new link, and end all earlier links.")
+    ] = False,
+    confirm: Confirm = False,
+    deliver: Deliver = ignore,
+) -> Links:
+    """Make a sign-in link for each student who has none.
+
+    The links come as a CSV table for a mail merge, and are shown only once.
+    """
+    students = league.people.students()
+    if not students:
+        remedy = "import a class list first"
+        raise UserError("no_students", "there are no students yet", remedy, operation="roster")
+    if renew:
+        will = "Every earlier link stops working, and all students are signed out."
+        ask_first(confirm, will, routine=True)
+    served = set() if renew else league.people.with_tokens()
+    tokens = {
+        each: league.people.issue("token", caller, person=each.number)
+        for each in students
+        if each.number not in served
+    }
+    if not tokens:
+        cause, remedy = "every student has a link already", "renew the links of all students"
+        raise UserError("nothing_to_do", cause, remedy, operation="links.renew")
+    record(league, caller, "renew_links" if renew else "links", students=len(tokens))
+    teams = {team.id: team.name for team in league.read.team_names()}
+    # A browser sends no fragment to the server, so no proxy can log the token.
+    page = f"{url}/team#token="
+    rows = (
+        (each.name, each.email, each.student_id, teams[each.team], page + token, token)
+        for each, token in tokens.items()
+    )
+    deliver(text := csv_text(LINK_COLUMNS, rows))
+    return Links([f"Links made: {len(tokens):,}.", "They are shown just this once."], text)
+
+
+@guarded("read", "organiser")
+def count_links(league: League, caller: Caller) -> tuple[int, int]:
+    """Count the students who have a sign-in link, and all students."""
+    students = {each.number for each in league.people.students()}
+    return len(students & league.people.with_tokens()), len(students)

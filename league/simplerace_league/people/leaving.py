@@ -1,57 +1,92 @@
 """Students who leave: dropping them from the list, and erasing them."""
 
-from typing import NamedTuple
+from typing import Annotated
 
-from simplerace_league.operations import command, record
-from simplerace_league.people.callers import Caller
-from simplerace_league.people.erasure import Erasure, ErasureReport, find_person
+from simplerace_league.operations import (
+    Confirm,
+    Group,
+    Help,
+    Said,
+    ask_first,
+    guarded,
+    operation,
+    record,
+)
+from simplerace_league.people.callers import STAFF, Caller
+from simplerace_league.people.erasure import Erasure, find_person
 from simplerace_league.people.students import Student, find_student
-from simplerace_league.records import Team
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import Advice, UserError
+
+STUDENT = Help("The student's ID, email or name.", "STUDENT")
 
 
-class Dropped(NamedTuple):
-    student: Student
-    team: Team
-    teammates: int
-    ended_token: bool
+@operation("drop", "change", Group.TEAMS, "organiser")
+def drop_student(
+    league: League, caller: Caller, student: Annotated[str, STUDENT], *, confirm: Confirm = False
+) -> Said:
+    """Take a student off the class list.
 
-    @property
-    def sentences(self) -> list[str]:
-        who, team = self.student.name or self.student.key, self.team.name
-        said = [f"{who} is no longer on the list, and gets no marks."]
-        if self.ended_token and self.teammates:
-            said.append(
-                f"The token of {team} has ended, because {who} knows it. Give the team a new one. "
-                "The sign-in links of the other students still work."
-            )
-        elif not self.teammates:
-            said.append(f"{team} has no students and no token now.")
-        return [*said, "The league holds the student's details until you erase them."]
-
-
-@command("organiser")
-def drop_student(league: League, caller: Caller, who: str) -> Dropped:
-    """The team keeps its versions and results. `erase_student` can still find the student."""
-    student = find_student(league.people.students(), who)
-    league.people.remove(student.number, league.now())
-    record(league, caller, "drop", student.team, about=student.number)
-    if ended := league.people.end_team_token(student.team):
-        record(league, caller, "end_token", student.team, about=student.number)
-    teammates = len(league.people.students(student.team))
-    return Dropped(student, league.team_with_id(student.team), teammates, ended)
+    The student's team keeps its versions and results, and its token ends.
+    """
+    found = find_student(league.people.students(), student)
+    who, team = found.name or found.key, league.team_with_id(found.team)
+    league.people.remove(found.number, league.now())
+    record(league, caller, "drop", team.id, about=found.number)
+    said = [f"{who} is taken off the list, and gets no marks."]
+    if league.people.end_team_token(team.id):
+        record(league, caller, "end_token", team.id, about=found.number)
+    if not league.people.students(team.id):
+        said.append(f"That leaves {team.name} with no students and no token.")
+    elif team.has_token:
+        text = (
+            f"The token of {team.name} ends, because {who} knows it. The sign-in links of the "
+            "other students still work. Give the team a new token."
+        )
+        said.append(Advice(text, "token"))
+    ask_first(confirm, *said, routine=True)
+    return Said([*said, Advice("The league holds their details until you erase them.", "erase")])
 
 
-def erase_student(
-    league: League, caller: Caller, who: str, *, team_code: bool = False, preview: bool = False
-) -> ErasureReport:
-    """Code that is also a remaining student's is erased only with `team_code`."""
-    return _erase(league, caller, who, team_code=team_code, preview=preview)
+@guarded("read", *STAFF)
+def dropped_students(league: League, caller: Caller) -> list[Student]:
+    return league.people.dropped_students()
 
 
-def erase_everyone(league: League, caller: Caller, *, preview: bool = False) -> ErasureReport:
-    return _erase(league, caller, None, team_code=True, preview=preview)
+@operation("erase", "slow change", Group.TEAMS, "organiser")
+def erase(
+    league: League,
+    caller: Caller,
+    student: Annotated[str | None, STUDENT] = None,
+    *,
+    everyone: Annotated[bool, Help("Erase every student.", flag="--all")] = False,
+    team_code: Annotated[bool, Help("Erase the team's code even if teammates remain.")] = False,
+    confirm: Confirm = False,
+) -> Said:
+    """Erase a student's personal data for good.
+
+    This removes the name, email, ID, code and logs, and keeps the anonymous results. It first says
+    what it will erase, and asks you to confirm.
+    """
+    if everyone == (student is not None):
+        remedy = "name one student, or ask for everyone, but not both"
+        raise UserError("bad_arguments", "it is not clear whom to erase", remedy, field="student")
+    said = (
+        ["An earlier erase was interrupted, and is finished now."]
+        if finish_erasing(league, caller)
+        else []
+    )
+    with league.db.writing() if confirm else league.db.reading():
+        person = None if student is None else find_person(league, student)
+        erasure = Erasure(league, person, team_code=team_code or everyone)
+        will = list(erasure.report().sentences())
+        ask_first(confirm, *said, *will, "This cannot be undone.")
+        erasure.carry_out()
+        record(league, caller, "erase" if person else "erase_all")
+        league.write.set_metadata("must_purge", True)
+    finish_erasing(league, caller)  # SQLite cannot rebuild its file inside a transaction
+    return Said([*said, *will, "The data is erased."])
 
 
 def finish_erasing(league: League, caller: Caller) -> bool:
@@ -63,22 +98,3 @@ def finish_erasing(league: League, caller: Caller) -> bool:
     with league.db.writing():
         league.write.set_metadata("must_purge", False)
     return True
-
-
-def _erase(
-    league: League, caller: Caller, who: str | None, *, team_code: bool, preview: bool
-) -> ErasureReport:
-    """It is no single transaction, because SQLite cannot rebuild its file inside one."""
-    caller.require("organiser")
-    finish_erasing(league, caller)
-    with league.db.reading() if preview else league.db.writing():
-        person = None if who is None else find_person(league, who)
-        erasure = Erasure(league, person, team_code=team_code)
-        report = erasure.report()
-        if preview:
-            return report
-        erasure.carry_out()
-        record(league, caller, "erase" if person else "erase_all")
-        league.write.set_metadata("must_purge", True)
-    finish_erasing(league, caller)
-    return report

@@ -1,51 +1,108 @@
 """Teams that sign themselves up, and the organiser's answer to them."""
 
+from dataclasses import dataclass
 from hmac import compare_digest
 from itertools import count
-from typing import NamedTuple
+from typing import Annotated
 
-from simplerace_league.access import query
-from simplerace_league.operations import command, record
+from pydantic import BeforeValidator, Field
+
+from simplerace_league.operations import (
+    Confirm,
+    Created,
+    Group,
+    Help,
+    NameOfTeam,
+    Said,
+    ask_first,
+    guarded,
+    operation,
+    record,
+)
 from simplerace_league.people import names
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed, token_hash
-from simplerace_league.people.corrections import remove_team
+from simplerace_league.people.corrections import take_off_the_lists
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.mentions import gives_away
 from simplerace_league.people.names import NameTaken, TeamName
-from simplerace_league.people.registration import SignUp
+from simplerace_league.people.registration import MAX_MEMBERS, NewMember, Text
 from simplerace_league.people.students import Student, may_be_listed
+from simplerace_league.people.teams import Person
 from simplerace_league.records import Team
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 
 
-class WrongCode(NotAllowed):
-    """The server counts these, to limit guessing."""
+def _as_map(member: object) -> object:
+    return {"name": member} if isinstance(member, str) else member
 
 
-@command("public")
-def sign_up(league: League, caller: Caller, asked: SignUp) -> tuple[Team, str]:
-    """Returns the team and its token."""
+Members = Annotated[
+    list[Annotated[NewMember, BeforeValidator(_as_map)]], Field(max_length=MAX_MEMBERS)
+]
+
+
+@dataclass
+class SignedUp(Created):
+    team: str
+    alias: str
+    token: str
+    awaits_approval: bool
+
+
+@dataclass
+class WaitingTeam:
+    id: int
+    name: str
+    alias: str
+    students: list[Person]
+
+
+@dataclass
+class SignUps:
+    teams: list[WaitingTeam]
+
+
+@operation("sign-up", "change", Group.OWN_TEAM, path="/api/teams")
+def sign_up(
+    league: League,
+    caller: Caller,
+    name: Annotated[Text, Help("The team's name.")],
+    code: Annotated[Text, Help("The league's code, if it has one.")] = "",
+    members: Annotated[
+        Members | None, Help("Each member's name, or a map with more details.")
+    ] = None,
+) -> SignedUp:
+    """Make a team, if the league takes sign-ups."""
     settings = league.settings
-    if reason := league.why_no_sign_up():
-        raise NotAllowed("tbd", reason)
-    is_right = compare_digest(token_hash(asked.code), token_hash(settings.registration_code))
+    if refusal := league.why_no_sign_up():
+        raise refusal
+    is_right = compare_digest(token_hash(code), token_hash(settings.registration_code))
     if settings.registration == "code" and not is_right:
-        raise WrongCode("tbd", "that is not this league's code", "ask the organiser for it")
-    name, teams = names.clean_name(asked.name), league.read.team_names()
-    given = (Student(None, 0, each.student_id, each.name, each.email) for each in asked.members)
-    members = [each for each in dict.fromkeys(given) if each.key]
+        cause = "that is not this league's code"
+        raise NotAllowed("wrong_code", cause, "ask the organiser for it", field="code")
+    name, teams = names.clean_name(name), league.read.team_names()
+    given = (Student(None, 0, each.student_id, each.name, each.email) for each in members or [])
+    students = [each for each in dict.fromkeys(given) if each.key]
     if name.casefold() in (team.alias.casefold() for team in teams):
-        raise NameTaken("tbd", f"{name!r} is another team's name or alias", "choose another")
-    alias = made_up_alias({*names.by_name(teams)}) if gives_away(name, members) else name
+        raise NameTaken(
+            "name_taken",
+            f"{name!r} is another team's name or alias",
+            "choose another",
+            field="name",
+        )
+    alias = made_up_alias({*names.by_name(teams)}) if gives_away(name, students) else name
     name = _private_name(name, teams)
     names.check_unique([*teams, TeamName(-1, name, alias)])
     team_id = league.write.add_team(name, alias)
     token = league.people.issue("token", caller, team=team_id)
     league.write.update_team(team_id, "awaits_approval", settings.registration == "approval")
-    added = _add_members(league, team_id, members)
-    record(league, caller, "sign_up", team_id, students=added, left_out=len(members) - added)
-    return league.team_with_id(team_id), token
+    added = _add_members(league, team_id, students)
+    record(league, caller, "sign_up", team_id, students=added, left_out=len(students) - added)
+    waits = settings.registration == "approval"
+    return SignedUp(
+        [f"This is the token of {name}.", "It is shown just this once."], name, alias, token, waits
+    )
 
 
 def _private_name(name: str, teams: list[TeamName]) -> str:
@@ -72,54 +129,52 @@ def _add_members(league: League, team_id: int, members: list[Student]) -> int:
     return len(added)
 
 
-@command("organiser")
-def approve_team(league: League, caller: Caller, name: str) -> Team:
-    team = _waiting_team(league, name)
-    league.write.update_team(team.id, "awaits_approval", False)
-    record(league, caller, "approve", team.id)
-    return league.team_with_id(team.id)
+@operation("approve", "change", Group.TEAMS, "organiser")
+def approve_team(league: League, caller: Caller, team: NameOfTeam) -> Said:
+    """Approve a team that has signed up."""
+    found = _waiting_team(league, team)
+    league.write.update_team(found.id, "awaits_approval", False)
+    record(league, caller, "approve", found.id)
+    return Said([f"{found.name} is approved."])
 
 
-@command("organiser")
-def reject_team(league: League, caller: Caller, name: str) -> Team:
-    """Its token stops working, and its name is free again."""
-    team = _waiting_team(league, name)
-    record(league, caller, "reject", team.id)
-    return remove_team(league, caller, team.name)[0]
+@operation("reject", "change", Group.TEAMS, "organiser", command="approve --reject")
+def reject_team(
+    league: League, caller: Caller, team: NameOfTeam, *, confirm: Confirm = False
+) -> Said:
+    """Reject the team, which removes it."""
+    found = _waiting_team(league, team)
+    ask_first(confirm, f"{found.name} is removed, and its token stops working.", routine=True)
+    take_off_the_lists(league, found)
+    record(league, caller, "reject", found.id)
+    return Said([f"{found.name} is rejected, and its token no longer works."])
 
 
 def _waiting_team(league: League, name: str) -> Team:
     team = league.team_named(name)
     if not team.awaits_approval:
         raise UserError(
-            "tbd", f"{team.name} is not waiting for approval", "it is in the league already"
+            "already_approved",
+            f"{team.name} is not waiting for approval",
+            "it is in the league already",
         )
     return team
 
 
-class WaitingTeam(NamedTuple):
-    id: int
-    name: str
-    alias: str
-    members: list[Student]
-
-
-@query()
-def why_no_sign_up(league: League, caller: Caller) -> str | None:
+@guarded("read")
+def why_no_sign_up(league: League, caller: Caller) -> UserError | None:
     return league.why_no_sign_up()
 
 
-@query(*STAFF)
-def count_sign_ups(league: League, caller: Caller) -> int:
-    """How many teams wait for approval."""
-    return sum(team.awaits_approval for team in league.read.teams().values())
-
-
-@query(*STAFF)
-def sign_ups(league: League, caller: Caller) -> list[WaitingTeam]:
-    """The teams that wait for approval, earliest first."""
-    return [
-        WaitingTeam(team.id, team.name, team.alias, league.people.students(team.id))
-        for team in league.read.teams().values()
-        if team.awaits_approval
-    ]
+@operation("sign-ups", "read", Group.TEAMS, *STAFF, command="teams --waiting")
+def sign_ups(league: League, caller: Caller) -> SignUps:
+    """List only the teams that wait for approval, with their members."""
+    waiting = (team for team in league.read.teams().values() if team.awaits_approval)
+    return SignUps(
+        [
+            WaitingTeam(
+                team.id, team.name, team.alias, [*map(Person.of, league.people.students(team.id))]
+            )
+            for team in waiting
+        ]
+    )

@@ -1,14 +1,33 @@
-"""Who runs the league, and what they announce."""
+"""Who runs the league, what they announce, and what they have done."""
 
-from simplerace_league.operations import ask_first, command, record
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Literal
+
+from simplerace_league.history import Event, worded
+from simplerace_league.operations import (
+    SHOWN_ONCE,
+    Confirm,
+    Deliver,
+    Group,
+    Help,
+    Said,
+    Token,
+    ask_first,
+    guarded,
+    ignore,
+    operation,
+    record,
+)
 from simplerace_league.people import names
 from simplerace_league.people.callers import (
     BUILT_IN_NAMES,
+    STAFF,
     Caller,
     NotAllowed,
-    StaffRole,
 )
 from simplerace_league.store.folder import League
+from simplerace_league.times import Moment
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.text import printable
 
@@ -16,35 +35,96 @@ MAX_STAFF = 200
 MAX_ANNOUNCEMENT = 2000  # characters
 
 
-@command("organiser")
-def add_staff(league: League, caller: Caller, name: str, role: StaffRole) -> str:
-    """Returns the token. For a name that is there already, the earlier token stops working."""
+NameOfPerson = Annotated[str, Help("The person's name.", "NAME")]
+
+
+@dataclass
+class StaffMember:
+    name: str
+    role: str
+
+
+@dataclass
+class StaffList:
+    staff: list[StaffMember]
+
+
+@dataclass
+class Announcement:
+    time: Moment
+    text: str
+
+
+@dataclass
+class HistoryLine:
+    time: Moment
+    who: str
+    team: str | None
+    what: str
+
+
+@dataclass
+class History:
+    history: list[HistoryLine]
+
+
+@operation("staff", "read", Group.STAFF, *STAFF)
+def list_staff(league: League, caller: Caller) -> StaffList:
+    """List the staff."""
+    return StaffList([StaffMember(each.name, each.role) for each in league.people.staff()])
+
+
+@operation("add-staff", "change", Group.STAFF, "organiser", command="staff --role")
+def add_staff(
+    league: League,
+    caller: Caller,
+    name: NameOfPerson,
+    *,
+    role: Annotated[
+        Literal["assistant", "organiser"],
+        Help(
+            "An organiser can do everything. An assistant can see everything, extend deadlines, "
+            "issue tokens and post the announcement."
+        ),
+    ],
+    deliver: Deliver = ignore,
+) -> Token:
+    """Give someone a token for the staff pages, in place of any that they had."""
     name, staff = names.clean_name(name), league.people.staff()
     if name.casefold() in BUILT_IN_NAMES:
         raise UserError(
-            "tbd", f"the history uses {name!r} for the league itself", "give a person's name"
+            "name_taken",
+            f"the history uses {name!r} for the league itself",
+            "give a person's name",
+            field="name",
         )
     known = next((each for each in staff if each.name.casefold() == name.casefold()), None)
     if not known and len(staff) >= MAX_STAFF:
-        raise UserError("tbd", f"a league may have {MAX_STAFF} staff", "revoke some first")
+        raise UserError("too_many", f"a league may have {MAX_STAFF} staff", "revoke some first")
     if known and known.person == caller.person and role != caller.role:
-        raise UserError("tbd", "you cannot lower your own role", "ask another organiser")
+        raise UserError(
+            "own_role", "you cannot lower your own role", "ask another organiser", field="role"
+        )
     person = league.people.save_staff(known.person if known else None, name, role)
     league.people.end_setup_key()
     record(league, caller, "add_staff", about=person, staff_role=role)
-    return league.people.issue("token", caller, person=person)
+    token = league.people.issue("token", caller, person=person)
+    deliver(f"{token}\n")
+    return Token([f"With this token, {name} signs in at /staff.", SHOWN_ONCE], token)
 
 
-@command("organiser")
-def revoke_staff(league: League, caller: Caller, name: str, *, confirm: bool = False) -> list[str]:
-    """Take someone off the staff, and end the tokens that they were shown. Says what it did."""
+@operation("revoke-staff", "change", Group.STAFF, "organiser", command="staff --revoke")
+def revoke_staff(
+    league: League, caller: Caller, name: NameOfPerson, *, confirm: Confirm = False
+) -> Said:
+    """Take someone off the staff, and end their token and those that they issued."""
     staff, wanted = league.people.staff(), names.clean_name(name).casefold()
     found = next((each for each in staff if each.name.casefold() == wanted), None)
     if not found:
         known = ", ".join(each.name for each in staff) or "nobody"
-        raise UserError("tbd", f"{name!r:.80} is not on the staff", f"the staff are: {known}")
+        raise UserError("too_many", f"{name!r:.80} is not on the staff", f"the staff are: {known}")
     if found.person == caller.person:
-        raise UserError("tbd", "you cannot revoke your own token", "ask another organiser")
+        raise UserError("own_role", "you cannot revoke your own token", "ask another organiser")
     league.people.remove(found.person, league.now())
     record(league, caller, "revoke_staff", about=found.person)
     ended = league.people.end_tokens_issued_by(found.person)
@@ -63,10 +143,10 @@ def revoke_staff(league: League, caller: Caller, name: str, *, confirm: bool = F
         said.append(f"The stage's token, which {found.name} issued, ends too.")
     if found.role == "organiser":  # who may have issued those of the whole class
         ask_first(confirm, *said)
-    return [f"{found.name} is no longer on the staff.", *said]
+    return Said([f"{found.name} is no longer on the staff.", *said])
 
 
-@command("league")
+@guarded("change", "league")
 def issue_setup_key(league: League, caller: Caller) -> str | None:
     """While there is no organiser, a key that creates one. It replaces any earlier key."""
     if any(each.role == "organiser" for each in league.people.staff()):
@@ -79,25 +159,77 @@ def create_first_organiser(league: League, key: str, name: str) -> str:
     with league.db.writing():
         if not league.people.use_setup_key(key):
             raise NotAllowed(
-                "tbd",
+                "link_used",
                 "this link has been used, or the server has since printed a new one",
                 "sign in with your token, or open the newest link in the server's log",
             )
-        return add_staff(league, Caller("organiser", "setup link"), name, "organiser")
+        return add_staff(league, Caller("organiser", "setup link"), name, role="organiser").token
 
 
-@command("organiser", "assistant")
-def announce(league: League, caller: Caller, text: str) -> None:
-    """It replaces the announcement before it. An empty text takes that away."""
+@operation("announce", "change", Group.STAFF, *STAFF)
+def announce(
+    league: League,
+    caller: Caller,
+    text: Annotated[
+        str, Help("The message. Without one, the current message is removed.", "TEXT", is_long=True)
+    ] = "",
+) -> Said:
+    """Show a message on every team's page."""
     text = printable("\n".join(text.strip().splitlines()))
     if len(text) > MAX_ANNOUNCEMENT:
         raise UserError(
-            "tbd", f"an announcement may have {MAX_ANNOUNCEMENT} characters", "shorten it"
+            "too_long",
+            f"an announcement may have {MAX_ANNOUNCEMENT} characters",
+            "shorten it",
+            field="text",
         )
     league.write.set_metadata("announcement", [league.now(), text] if text else None)
     record(league, caller, "announce" if text else "remove_announcement", reason=text)
+    return Said(["Every team's page now shows it." if text else "There is no announcement now."])
 
 
-@command("organiser")
+@guarded("change", "organiser")
 def note_download(league: League, caller: Caller, what: str) -> None:
     record(league, caller, "download", what=what)
+
+
+@guarded("read", "team", *STAFF)
+def announcement(league: League, caller: Caller) -> Announcement | None:
+    if caller.team and league.team_with_id(caller.team).awaits_approval:
+        return None
+    found = league.metadata().get("announcement")
+    return Announcement(*found) if found else None
+
+
+@operation("history", "read", Group.STAFF, *STAFF)
+def history(league: League, caller: Caller) -> History:
+    """List every change to the league, with who made it and why."""
+    return History(history_of(league, caller))
+
+
+@guarded("read", *STAFF)
+def history_of(league: League, caller: Caller, team_id: int | None = None) -> list[HistoryLine]:
+    names = {team.id: team.name for team in league.read.team_names()}
+    names |= {team.id: team.name for team in league.read.removed_teams().values()}
+    person = cache(league.people.person)
+
+    def line(event: Event) -> HistoryLine:
+        actor, about = person(event.person), person(event.about)
+        who = (actor.name or actor.key) if actor else event.role
+        whom = about and (about.student_id or about.email or about.name)
+        what = worded(event, whom, league.settings.zone)
+        return HistoryLine(event.time, who, names.get(event.team or 0), what)
+
+    return [line(event) for event in league.read.history(team_id)]
+
+
+@operation("stage", "change", Group.RESULTS, "organiser")
+def issue_stage_token(league: League, caller: Caller, *, deliver: Deliver = ignore) -> Token:
+    """Make a token for showing the finals to an audience.
+
+    With it, a browser can show the finals at /league/stage before they are published.
+    """
+    record(league, caller, "stage")
+    token = league.people.issue("stage", caller)
+    deliver(f"{token}\n")
+    return Token(["This token opens the stage, at /league/stage.", SHOWN_ONCE], token)

@@ -6,16 +6,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from simplerace_league import commands, queries
 from simplerace_league.contest import schedule
 from simplerace_league.contest.entries import why_excluded
+from simplerace_league.contest.handing_in import begin_qualifying
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.contest.schedule import attempt_seed
 from simplerace_league.people.callers import LEAGUE, Caller
+from simplerace_league.people.sessions import caller_with_session, caller_with_token
 from simplerace_league.play import jobs, sparring
-from simplerace_league.play.due import Due
 from simplerace_league.play.jobs import Job, play_job
 from simplerace_league.play.runner import JobRunner
+from simplerace_league.play.runs import Due, begin_attempt, note_interruption
 from simplerace_league.records import (
     JobResult,
     Run,
@@ -31,6 +32,7 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.machine import cores
 from simplerace_protocol.messages import TrialResult, Waiting
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection
@@ -116,14 +118,14 @@ async def play_connected(
     runner: JobRunner, run_id: int, bots: Mapping[int, ConnectedBot | None], clock: Clock
 ) -> None:
     threads = runner.threads
-    run = await threads.change(commands.begin_attempt, LEAGUE, run_id)
+    run = await threads.change(begin_attempt, LEAGUE, run_id)
     if run is None:
         return
     attempt = Attempt(run, bots, clock)
     for block in schedule.blocks_left(threads.league.game, run):
         await runner.run(run, block, attempt.play)
         if attempt.interrupted_at is not None:
-            await threads.change(commands.note_interruption, LEAGUE, run, attempt.interrupted_at)
+            await threads.change(note_interruption, LEAGUE, run, attempt.interrupted_at)
             return
 
 
@@ -173,9 +175,9 @@ class ConnectedTeams:
 
     async def knows(self, token: str) -> bool:
         """Whether this is a team's token. One that waits for approval is refused as such."""
-        caller = await self._threads.read(queries.caller_with_token, token)
+        caller = await self._threads.read(caller_with_token, token)
         if caller.team is None:  # a person at the keyboard shows their session
-            caller = await self._threads.read(queries.caller_with_session, token)
+            caller = await self._threads.read(caller_with_session, token)
         if caller.team and (team := await self._threads.read(_team, caller.team)).awaits_approval:
             raise Fault("unauthorized", str(why_excluded(team)))
         return caller.role == "team"
@@ -186,23 +188,23 @@ class ConnectedTeams:
         if hello.play.mode not in ("qualify", "standby"):
             places = self._sparring_slots
             return await sparring.spar(self._threads, connection, self._runner.builtin, places)
-        caller = await self._threads.read(queries.caller_with_token, hello.token or "")
+        caller = await self._threads.read(caller_with_token, hello.token or "")
         if caller.team is None:
             raise Fault("unauthorized", f"{hello.play.mode} needs your team's token in hello")
         team = await self._threads.read(_team, caller.team)
         if reason := why_excluded(team):
-            raise Fault("unauthorized", reason)
+            raise Fault("unauthorized", str(reason))
         if league.settings.entry == "hosted":
             raise Fault(
-                "unauthorized", "this league takes no connected bots; hand in your bot's folder"
+                "unauthorized", "this league takes no connected bots", "hand in your bot's folder"
             )
         if "game" in hello.model_fields_set and hello.game != league.game.name:
-            raise Fault("bad_message", f"this league plays {league.game.name}; ask for that game")
+            raise Fault("bad_message", f"this league plays {league.game.name}", "ask for that game")
         if hello.play.mode == "standby":
             await self._stand_by(team, ConnectedBot(connection))
             return True
         if team.id in self._playing:
-            raise Fault("busy", f"a bot of {team.name} is playing already; let it finish")
+            raise Fault("busy", f"a bot of {team.name} is playing already", "let it finish")
         self._playing.add(team.id)
         try:
             await self._qualify(caller, ConnectedBot(connection))
@@ -214,7 +216,7 @@ class ConnectedTeams:
         connection, game = bot.connection, self._league.game
         name, now = connection.hello.name, self._league.now()
         try:
-            run = await self._threads.change(commands.begin_qualifying, caller, name, now)
+            run = await self._threads.change(begin_qualifying, caller, name, now)
         except StorageError:
             raise
         except UserError as error:

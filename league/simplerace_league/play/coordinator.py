@@ -9,20 +9,22 @@ from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from simplerace_league import commands, queries
 from simplerace_league.contest.schedule import blocks_left
 from simplerace_league.copies import marked
+from simplerace_league.ladder.matches import add_matches
 from simplerace_league.people.callers import LEAGUE
+from simplerace_league.people.leaving import finish_erasing
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.due import Due
 from simplerace_league.play.pool import Cluster, FairShare, LocalWorkers, workers_for
 from simplerace_league.play.runner import JobRunner, job_key
+from simplerace_league.play.runs import Due, advance
+from simplerace_league.play.runs import due as what_is_due
 from simplerace_league.records import MATCHES, Run
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
-from simplerace_protocol.errors import UserError
+from simplerace_protocol.errors import Advice, UserError
 from simplerace_protocol.machine import cores
 from simplerace_server.play.match import Block
 
@@ -88,7 +90,7 @@ class Coordinator:
 
     async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
         with closing(self):
-            await self._threads.change(commands.finish_erasing, LEAGUE)
+            await self._threads.change(finish_erasing, LEAGUE)
             while await self._turn():
                 report(Progress(self._trials_left, self._connected.waiting_for))
 
@@ -97,7 +99,7 @@ class Coordinator:
         self.niceness = SERVERS_NICENESS
         with closing(self):
             with self._logged("An erase could not be finished"):
-                await self._threads.change(commands.finish_erasing, LEAGUE)
+                await self._threads.change(finish_erasing, LEAGUE)
             while True:
                 with self._logged("The earlier settings stay"):
                     await self._threads.read(League.reload_settings)
@@ -122,7 +124,7 @@ class Coordinator:
             busy_workers=len(self._running),
             plays_elsewhere=self._plays_elsewhere and bool(self._waiting),
             waiting_for=self._connected.waiting_for,
-            troubles=[f"{what}: {cause}" for what, (cause, _) in self._troubles.items()],
+            troubles=[advice for advice, _ in self._troubles.values()],
         )
 
     def close(self) -> None:
@@ -139,7 +141,10 @@ class Coordinator:
             yield
         except Exception as error:
             cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
-            self._troubles[what] = cause, time.monotonic() + lasts
+            advice = Advice(
+                f"{what}: {cause}.", error.operation if isinstance(error, UserError) else ""
+            )
+            self._troubles[what] = advice, time.monotonic() + lasts
             if time.monotonic() >= self._next_log_at.get(what, 0):
                 self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
                 log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
@@ -175,10 +180,10 @@ class Coordinator:
         postponed = {key for key, until in self._retry_at.items() if until > time.monotonic()}
         due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
         if due.must_advance:
-            await self._threads.change(commands.advance, LEAGUE)
+            await self._threads.change(advance, LEAGUE)
             due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
         if due.new_matches and await self._holds_jobs_lock():
-            await self._threads.change(commands.add_matches, LEAGUE, due.new_matches)
+            await self._threads.change(add_matches, LEAGUE, due.new_matches)
             due, waiting, _ = await self._threads.read(_jobs_due, under_way | postponed)
         if due.searches and await self._holds_jobs_lock():
             found = [await self._threads.read(marked.compare, each) for each in due.searches]
@@ -232,9 +237,10 @@ class Coordinator:
         if self._runner.failures[job_key(run, block)] >= TRIES:
             self._retry_at[job_key(run, block)] = time.monotonic() + RETRY_SECONDS
             raise RepeatedHostFault(
-                "tbd",
-                f"a job of {team} keeps failing, through no fault of the team: {error}. "
-                "`simplerace league doctor` or the staff page Downloads checks this host",
+                "host_fault",
+                f"a job of {team} keeps failing, through no fault of the team: {error}",
+                "check this host",
+                operation="doctor",
             )
         trace = error if _is_a_bug(error) else None
         log.warning("A job of %s will be played again: %s", team, error, exc_info=trace)
@@ -252,7 +258,7 @@ def _jobs_due(
 ) -> tuple[Due, dict[int, deque[tuple[Run, Block]]], float]:
     """What is due, the workers' jobs by team, and the CPU time that it took to find them."""
     began = time.thread_time()
-    due = queries.due(league, LEAGUE)
+    due = what_is_due(league, LEAGUE)
     waiting: dict[int, deque[tuple[Run, Block]]] = {}
     for run in due.runs:
         for block in [] if run.is_connected else blocks_left(league.game, run):

@@ -21,6 +21,7 @@ from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.settings import Settings
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.extras import require_extra
+from simplerace_protocol.machine import cores
 from simplerace_server.play.practice import VERSION
 
 log = logging.getLogger(__name__)

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
-from simplerace_league import commands
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import BuiltinCommand, Job
+from simplerace_league.play.runs import store_job
 from simplerace_league.records import JobResult, Run
 from simplerace_league.store.threads import Threads
 from simplerace_server.play.match import Block
@@ -33,4 +33,4 @@ class JobRunner:
             self.failures[key] += 1
             raise
         self.failures.pop(key, None)
-        await self.threads.change(commands.store_job, LEAGUE, run, result)
+        await self.threads.change(store_job, LEAGUE, run, result)

@@ -4,9 +4,9 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
-from simplerace_league import queries
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
+from simplerace_league.play.runs import sparring_partner
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault
 from simplerace_league.store.threads import Threads
@@ -32,7 +32,7 @@ async def spar(
     is_its_game = hello.game == league.game.name or "game" not in hello.model_fields_set
     if not (settings.sparring and is_its_game and wanted) or wanted in league.game.house_bots:
         return False
-    partner = await threads.read(queries.sparring_partner, LEAGUE, wanted)
+    partner = await threads.read(sparring_partner, LEAGUE, wanted)
     if partner is None:
         if hello.game != league.game.name:  # it named no game, so it may mean the usual one
             return False
@@ -45,7 +45,7 @@ async def spar(
     except UserError as error:
         raise Fault("bad_message", f"in hello, {error}") from None
     if places.locked():
-        raise Fault("busy", "all places for sparring are taken; try again in a minute")
+        raise Fault("busy", "all places for sparring are taken", "try again in a minute")
 
     connection.send_model(practice.welcome(league.game))
     try:
@@ -60,8 +60,8 @@ async def spar(
             await practice.run(planned, [connection], others=[opponent])
     except TimeoutError:
         raise Fault(
-            "timeout", f"sparring ends after {MAX_MINUTES} minutes; ask for fewer trials"
+            "timeout", f"sparring ends after {MAX_MINUTES} minutes", "ask for fewer trials"
         ) from None
     except HostFault:
-        raise Fault("busy", "the league could not start that bot; tell the organiser") from None
+        raise Fault("busy", "the league could not start that bot", "tell the organiser") from None
     return True

@@ -7,13 +7,22 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from simplerace_games import find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import Game
-from simplerace_league.access import query
-from simplerace_league.operations import record
+from simplerace_league.operations import (
+    Confirm,
+    Group,
+    Help,
+    Internal,
+    Said,
+    ask_first,
+    operation,
+    record,
+)
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import Status
 from simplerace_league.settings.fields import Setting, declared
@@ -31,25 +40,25 @@ MAX_HISTORY_CHARACTERS = 4000
 MAX_ITEMS = 100  # of a list or a map
 
 
-class EditableSettings(NamedTuple):
+@dataclass
+class EditableSettings:
     revision: str
-    written: Keys  # only what the file says
-    settings: Settings  # with the defaults
+    settings: Keys  # only what the file says
+    current: Internal[Settings]  # with the defaults
     bots: list[str]
     has_entries: bool
 
 
-class NewerEdit(UserError):
-    """The file is no longer the one that the changes were made for."""
-
-
-class Edit(NamedTuple):
+@dataclass
+class Saved(Said):
     revision: str  # of the file as it is now
-    unconfirmed: list[str]  # what it would do; if there is any, nothing was saved
 
 
-@query("organiser")
+@operation(
+    "read-settings", "read", Group.SETUP, "organiser", command=None, path="/api/staff/settings"
+)
 def editable_settings(league: League, caller: Caller) -> EditableSettings:
+    """Give the settings that league.toml states, and the file's revision."""
     data = (league.folder / FILE).read_bytes()
     settings, bots = league.check_settings(data)
     written = _editable(read_keys(upgraded(data)))
@@ -58,44 +67,47 @@ def editable_settings(league: League, caller: Caller) -> EditableSettings:
     )
 
 
+@operation("settings", "change", Group.SETUP, "organiser", command=None)
 def edit_settings(
-    league: League, caller: Caller, revision: str, changes: Keys, *, confirm: bool = False
-) -> Edit:
-    """Save the changes, unless they need a confirmation. A refusal's `fields` are their keys."""
-    caller.require("organiser")
-    with league.db.writing():
-        old_text = upgraded(_read_unchanged(league, revision))
-        old, _ = league.check_settings(old_text)
-        shown = _editable(read_keys(old_text))
-        game = changes.get("game", old.game)
-        if game != old.game:
-            changes = merged(_changes_for_game(league, game, shown), _differing(changes, shown))
-        sifter = _Sifter(find_game(old.game), find_game(game))
-        changes = sifter.table("", _differing(changes, shown), shown, declared(Settings))
-        new_text = rewritten(old_text, changes)
-        try:
-            new, _ = league.check_settings(new_text)
-        except UserError as error:
-            sifter.mistakes.append(_with_milestones_named(error, shown, changes))
-        if sifter.mistakes:
-            raise together(sifter.mistakes)
-        if not changes:
-            return Edit(revision, [])
-        if not confirm and (will := list(_consequences(league, old, new))):
-            return Edit(revision, will)
-        what = "; ".join(_described(changes, shown))[:MAX_HISTORY_CHARACTERS]
-        record(league, caller, "settings", reason=what)
-        _read_unchanged(league, revision)  # a text editor takes no lock
-        try:
-            league.replace_settings(new_text)
-        except OSError as error:
-            raise UserError(
-                "cannot_write",
-                f"{FILE} cannot be replaced ({error.strerror}), so nothing has changed",
-                "give the server room, and the right to write in the league's folder",
-            ) from None
-        league.reload_settings()
-    return Edit(_revision_of(new_text), [])
+    league: League,
+    caller: Caller,
+    revision: Annotated[str, Help("The revision that the changes were made for.")],
+    settings: Annotated[Keys, Help("Only the settings that should change.")],
+    *,
+    confirm: Confirm = False,
+) -> Saved:
+    """Change the settings. A refusal's `fields` are the keys that are wrong."""
+    old_text = upgraded(_read_unchanged(league, revision))
+    old, _ = league.check_settings(old_text)
+    shown = _editable(read_keys(old_text))
+    changes, game = settings, settings.get("game", old.game)
+    if game != old.game:
+        changes = merged(_changes_for_game(league, game, shown), _differing(changes, shown))
+    sifter = _Sifter(find_game(old.game), find_game(game))
+    changes = sifter.table("", _differing(changes, shown), shown, declared(Settings))
+    new_text = rewritten(old_text, changes)
+    try:
+        new, _ = league.check_settings(new_text)
+    except UserError as error:
+        sifter.mistakes.append(_with_milestones_named(error, shown, changes))
+    if sifter.mistakes:
+        raise together(sifter.mistakes)
+    if not changes:
+        return Saved(["Nothing has changed."], revision)
+    ask_first(confirm, *_consequences(league, old, new))
+    what = "; ".join(_described(changes, shown))[:MAX_HISTORY_CHARACTERS]
+    record(league, caller, "settings", reason=what)
+    _read_unchanged(league, revision)  # a text editor takes no lock
+    try:
+        league.replace_settings(new_text)
+    except OSError as error:
+        raise UserError(
+            "cannot_write",
+            f"{FILE} cannot be replaced ({error.strerror}), so nothing has changed",
+            "give the server room, and the right to write in the league's folder",
+        ) from None
+    league.reload_settings()
+    return Saved(["The settings are saved, and apply from now."], _revision_of(new_text))
 
 
 def _revision_of(data: bytes) -> str:
@@ -105,7 +117,7 @@ def _revision_of(data: bytes) -> str:
 def _read_unchanged(league: League, revision: str) -> bytes:
     text = (league.folder / FILE).read_bytes()
     if _revision_of(text) != revision:
-        raise NewerEdit(
+        raise UserError(
             "newer_edit",
             "the settings have changed since you read them, so nothing was saved",
             "read them again, and send your changes with the new revision",
@@ -120,10 +132,10 @@ def _editable(keys: Keys) -> Keys:
         if setting.kind == "tables":
             shown[key] = {each["name"]: each for each in keys.get(key, [])}
         elif setting.kind == "table":
-            shown[key] = {k: v for k, v in keys.get(key, {}).items() if setting.inner[k].group}
+            shown[key] = {k: v for k, v in keys.get(key, {}).items() if setting.inner[k].section}
         elif setting.kind == "rules":
             shown[key] = keys.get(key, {})
-        elif setting.group and key in keys:
+        elif setting.section and key in keys:
             shown[key] = keys[key]
     return shown
 
@@ -177,8 +189,8 @@ class _Sifter:
         for key, value in _as_map(changes).items():
             with self._noting(path + key):
                 if key not in known:
-                    raise unknown_key(key, [each for each in known if known[each].group])
-                if not known[key].group:
+                    raise unknown_key(key, [each for each in known if known[each].section])
+                if not known[key].section:
                     raise _only_in_the_file("this setting")
                 kept[key] = self._value(f"{path}{key}.", value, before.get(key) or {}, known[key])
         return kept

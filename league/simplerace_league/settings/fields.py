@@ -34,7 +34,7 @@ _KINDS: dict[object, Kind] = {
 }
 
 
-class Group(StrEnum):
+class Section(StrEnum):
     """The sections of the form, in their order."""
 
     LEAGUE = "The league"
@@ -52,7 +52,7 @@ class Group(StrEnum):
 def setting(
     label: str,
     help: str,
-    group: Group | None = None,
+    section: Section | None = None,
     *,
     choices: dict[str, str] | None = None,
     example: object = None,
@@ -60,14 +60,14 @@ def setting(
     see: str = "",
     **field: Any,
 ) -> Any:
-    """Declare a setting. The pages may change it only if it has a `group`.
+    """Declare a setting. The pages may change it only if it has a `section`.
 
     `choices` gives each value a label. A new file shows an `example` as a comment. In the manual,
     `usually` describes a default that is no fixed value, and `see` is a link. `field` has the
     default and the limits, as pydantic's Field takes them.
     """
     extra: Any = {
-        "group": group,
+        "section": section,
         "choices": choices or {},
         "example": example,
         "usually": usually,
@@ -83,7 +83,7 @@ class Setting(NamedTuple):
     help: str
     default: object  # None if it has no fixed one
     limits: str  # in words
-    group: Group | None
+    section: Section | None
     choices: dict[str, str]
     example: object
     usually: str

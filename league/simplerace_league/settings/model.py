@@ -13,7 +13,7 @@ from simplerace_league.course.milestones import Goal, GoalKind, LateRules, Miles
 from simplerace_league.records import LadderRules, RunKind, RunSettings, finals_kind
 from simplerace_league.settings.conflicts import conflicts
 from simplerace_league.settings.deadlines import find_zone, machine_zone, to_timestamp
-from simplerace_league.settings.fields import Deadline, Group, Reading, Table, setting
+from simplerace_league.settings.fields import Deadline, Reading, Section, Table, setting
 from simplerace_league.settings.text import FORMAT
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import MAX_STEP_MS, MAX_TRIALS
@@ -29,18 +29,23 @@ class Limits(Table):
     memory_mb: Integer = setting(
         "Memory, in MB",
         "The private and shared memory in use, which is checked 20 times a second.",
-        Group.LIMITS,
+        Section.LIMITS,
         default=1024,
         ge=64,
         le=1024 * 1024,
     )
     processes: Integer = setting(
-        "Processes", "The number of processes and threads.", Group.LIMITS, default=64, ge=8, le=4096
+        "Processes",
+        "The number of processes and threads.",
+        Section.LIMITS,
+        default=64,
+        ge=8,
+        le=4096,
     )
     disk_mb: Integer = setting(
         "Disk, in MB",
         "The size of the bot's folder and /tmp.",
-        Group.LIMITS,
+        Section.LIMITS,
         default=512,
         ge=1,
         le=1024 * 1024,
@@ -48,7 +53,7 @@ class Limits(Table):
     build_seconds: float = setting(
         "Seconds to build",
         "The time for the bot's build command.",
-        Group.LIMITS,
+        Section.LIMITS,
         default=120,
         gt=0,
         le=MAX_SECONDS,
@@ -56,7 +61,7 @@ class Limits(Table):
     start_seconds: float = setting(
         "Seconds to start",
         "The time from launch until the bot says hello.",
-        Group.LIMITS,
+        Section.LIMITS,
         default=30,
         gt=0,
         le=MAX_SECONDS,
@@ -67,14 +72,14 @@ class LadderSettings(Table):
     on: bool = setting(
         "Teams race each other all term, and get ratings",
         "The game must have two seats.",
-        Group.LADDER,
+        Section.LADDER,
         default=False,
         example=True,
     )
     trials: Integer | None = setting(
         "Trials in a match",
         "An even number, as half are played in each seat.",
-        Group.LADDER,
+        Section.LADDER,
         default=None,
         ge=1,
         le=MAX_TRIALS,
@@ -84,7 +89,7 @@ class LadderSettings(Table):
     matches: Integer = setting(
         "Matches for each version",
         "The least number of matches that each version gets.",
-        Group.LADDER,
+        Section.LADDER,
         default=10,
         ge=1,
         le=1000,
@@ -92,14 +97,14 @@ class LadderSettings(Table):
     bots: list[str] = setting(
         "Built-in bots on it",
         "Built-in bots that teams can compare themselves with. They get a rating but no rank.",
-        Group.LADDER,
+        Section.LADDER,
         default=[],
         max_length=50,
     )
     challenges: Integer = setting(
         "Challenges",
         "How many challenges a team may make in 24 hours.",
-        Group.LADDER,
+        Section.LADDER,
         default=5,
         ge=0,
         le=1000,
@@ -107,7 +112,7 @@ class LadderSettings(Table):
     freeze: Deadline | None = setting(
         "Freeze",
         "From this time until you publish, teams and the public see no change.",
-        Group.LADDER,
+        Section.LADDER,
         default=None,
         example="2027-03-05",
         see="[the freeze](ladder.md#the-freeze)",
@@ -126,7 +131,7 @@ class LateSettings(Table):
     grace_days: Integer = setting(
         "Free late days",
         "The days that each student may be late for free, over the whole course.",
-        Group.LATE,
+        Section.LATE,
         default=0,
         ge=0,
         le=365,
@@ -135,7 +140,7 @@ class LateSettings(Table):
     penalty_percent: Annotated[float, AfterValidator(_whole_percent)] = setting(
         "Penalty in percent",
         "The share of the earned points that each further day takes away.",
-        Group.LATE,
+        Section.LATE,
         default=100,
         ge=0,
         le=100,
@@ -144,7 +149,7 @@ class LateSettings(Table):
     max_days: Integer = setting(
         "Most days late",
         "The most days that a version can be late for one milestone, including the free ones.",
-        Group.LATE,
+        Section.LATE,
         default=7,
         ge=0,
         le=60,
@@ -153,18 +158,18 @@ class LateSettings(Table):
 
 class GoalSettings(Table):
     points: float = setting(
-        "Points", "What the goal is worth.", Group.MILESTONES, gt=0, le=MAX_POINTS
+        "Points", "What the goal is worth.", Section.MILESTONES, gt=0, le=MAX_POINTS
     )
     score: float | None = setting(
         "Reaches a score",
         "The version reaches this score. Where lower scores win, it scores at most this.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
     )
     between: list[float] | None = setting(
         "Scores in a range",
         "Of two scores, the first earns nothing and the second all. Points rise evenly between.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         min_length=2,
         max_length=2,
@@ -172,7 +177,7 @@ class GoalSettings(Table):
     above: str | None = setting(
         "Scores better than a bot",
         "The version scores better than this bot does on the same trials.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         min_length=1,
         max_length=200,
@@ -180,7 +185,7 @@ class GoalSettings(Table):
     beats: str | None = setting(
         "Beats a bot in a race",
         "The version has the better total against this bot, with half of the trials in each seat.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         min_length=1,
         max_length=200,
@@ -188,7 +193,7 @@ class GoalSettings(Table):
     finals_place: Integer | None = setting(
         "Reaches a place in the finals",
         "The version has this place in the finals, or a better one.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         ge=1,
         le=MAX_PLACE,
@@ -196,7 +201,7 @@ class GoalSettings(Table):
     ladder_place: Integer | None = setting(
         "Reaches a place on the ladder",
         "The version has this place on the ladder when the league ends, or a better one.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         ge=1,
         le=MAX_PLACE,
@@ -227,20 +232,20 @@ class MilestoneSettings(Table):
     name: Annotated[str, AfterValidator(_milestone_name)] = setting(
         "Name of the milestone",
         "The title of its column in the gradebook.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         example="Week 4",
     )
     due: Deadline = setting(
         "Due",
         "Each team's version is marked as it is then.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         example="2027-02-12 17:00",
         see="[deadlines](league.md#deadlines)",
     )
     goals: list[GoalSettings] = setting(
         "Goals",
         "The mark is the sum of their points. A goal may name a built-in bot or your benchmark.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         min_length=1,
         max_length=50,
         example=[{"above": "Staff", "points": 5}],
@@ -248,7 +253,7 @@ class MilestoneSettings(Table):
     trials: Integer | None = setting(
         "Trials",
         "The trials in each condition, and in a head-to-head race.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=None,
         ge=1,
         le=MAX_TRIALS,
@@ -258,7 +263,7 @@ class MilestoneSettings(Table):
     rules: dict[str, Any] = setting(
         "Its own rules",
         "Changes to the game, on top of the league's own.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default={},
         example={"steps": 500},
         see="[the rules](rules.md#changing-the-rules)",
@@ -266,7 +271,7 @@ class MilestoneSettings(Table):
     secret: bool = setting(
         "Keep these rules secret",
         "Teams learn them only when none can hand in, counting late days and extensions.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=True,
     )
 
@@ -284,7 +289,7 @@ class Settings(Table):
     name: str = setting(
         "Name",
         "The league's title.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default="simplerace league",
         min_length=1,
         max_length=200,
@@ -292,20 +297,20 @@ class Settings(Table):
     game: str = setting(
         "Game",
         "Each has its own rules, trials and time limit. It cannot change once there are entries.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default=DEFAULT_GAME,
     )
     timezone: Annotated[str, AfterValidator(find_zone)] = setting(
         "Time zone",
         "The zone of deadlines, pages and receipts, such as Europe/Berlin.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default_factory=machine_zone,
         usually="the machine's, which `init` writes",
     )
     entries_close: Deadline | None = setting(
         "Last date for new teams",
         "After this time, a team that has handed in nothing can no longer enter.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default=None,
         example="2027-03-01 17:00",
         see="[deadlines](league.md#deadlines)",
@@ -313,7 +318,7 @@ class Settings(Table):
     updates_close: Deadline | None = setting(
         "Last date for new versions",
         "After this time, the league takes no new versions, and closes.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default=None,
         example="2027-03-08",
     )
@@ -326,21 +331,21 @@ class Settings(Table):
     builtin_entries: bool = setting(
         "A team may hand in a built-in bot",
         "This also lets a team import one, or hand in weights from our learners.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default=False,
         see="[built-in bots](sandbox.md#built-in-bots)",
     )
     sparring: bool = setting(
         "A practice race may name a team's bot as its opponent",
         "Only hosted bots can be named.",
-        Group.LEAGUE,
+        Section.LEAGUE,
         default=False,
         see="[sparring](league.md#sparring)",
     )
     registration: Literal["closed", "code", "approval", "open"] = setting(
         "Who may make a team",
         "Whether teams can sign up by themselves.",
-        Group.SIGN_UP,
+        Section.SIGN_UP,
         default="closed",
         choices={
             "closed": "Only staff",
@@ -353,14 +358,14 @@ class Settings(Table):
     registration_code: str = setting(
         "The code",
         "What a team must type, if signing up needs a code.",
-        Group.SIGN_UP,
+        Section.SIGN_UP,
         default="",
         max_length=200,
     )
     max_teams: Integer = setting(
         "Most teams",
         "Signing up stops at this many teams. An organiser can still add more.",
-        Group.SIGN_UP,
+        Section.SIGN_UP,
         default=500,
         ge=1,
         le=20_000,
@@ -368,7 +373,7 @@ class Settings(Table):
     trials: Integer = setting(
         "Trials in the closing run",
         "The trials in each qualifying condition.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=500,
         ge=1,
         le=MAX_TRIALS,
@@ -376,7 +381,7 @@ class Settings(Table):
     provisional_trials: Integer = setting(
         "Trials for a provisional score",
         "The trials in each condition. No more are played than in the closing run.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=50,
         ge=1,
         le=MAX_TRIALS,
@@ -384,7 +389,7 @@ class Settings(Table):
     step_ms: float = setting(
         "Time for a step, in ms",
         "This is CPU time for a hosted bot, and wall time for a connected one.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=1,
         ge=0.01,
         le=MAX_STEP_MS,
@@ -393,7 +398,7 @@ class Settings(Table):
     reserve_ms: float = setting(
         "Reserve for a trial, in ms",
         "Extra time in each trial, for the steps that take too long.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=200,
         ge=0,
         le=MAX_STEP_MS,
@@ -401,7 +406,7 @@ class Settings(Table):
     finalists: Integer = setting(
         "Finalists",
         "The number of teams in the finals. With 0 there are no finals.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=4,
         ge=0,
         le=64,
@@ -409,7 +414,7 @@ class Settings(Table):
     finalists_from: Literal["scores", "ladder"] = setting(
         "Finalists come from",
         "Whether the closing scores or the ladder choose the finalists.",
-        Group.TRIALS,
+        Section.TRIALS,
         default="scores",
         choices={"scores": "The closing scores", "ladder": "The ladder"},
         see="[the ladder](ladder.md)",
@@ -417,7 +422,7 @@ class Settings(Table):
     finals_trials: Integer = setting(
         "Trials in the finals",
         "The trials of each heat, or of each pairing, which needs an even number.",
-        Group.TRIALS,
+        Section.TRIALS,
         default=500,
         ge=1,
         le=MAX_TRIALS,
@@ -425,7 +430,7 @@ class Settings(Table):
     network_ms: float = setting(
         "Allowance for the network, in ms",
         "The extra time that a connected bot gets for each frame.",
-        Group.CONNECTED,
+        Section.CONNECTED,
         default=50,
         ge=0,
         le=MAX_STEP_MS,
@@ -433,7 +438,7 @@ class Settings(Table):
     closing_seconds: float = setting(
         "Seconds to begin a closing run",
         "After the close, a connected team has this long to begin its run.",
-        Group.CONNECTED,
+        Section.CONNECTED,
         default=600,
         gt=0,
         le=MAX_SECONDS,
@@ -442,7 +447,7 @@ class Settings(Table):
     grace_seconds: float = setting(
         "Seconds for a finalist to connect",
         "A connected finalist has this long to connect, or to reconnect.",
-        Group.CONNECTED,
+        Section.CONNECTED,
         default=60,
         gt=0,
         le=MAX_SECONDS,
@@ -493,28 +498,28 @@ class Settings(Table):
     limits: Limits = setting(
         "Limits",
         "The limits for each hosted bot.",
-        Group.LIMITS,
+        Section.LIMITS,
         default_factory=Limits,
         see="[limits](sandbox.md#limits)",
     )
     ladder: LadderSettings = setting(
         "Ladder",
         "Races between the teams during the term.",
-        Group.LADDER,
+        Section.LADDER,
         default_factory=LadderSettings,
         see="[the ladder](ladder.md)",
     )
     late: LateSettings = setting(
         "Late versions",
         "What a version earns if it comes after a milestone is due.",
-        Group.LATE,
+        Section.LATE,
         default_factory=LateSettings,
         see="[late days](teaching.md#late-days)",
     )
     milestones: list[MilestoneSettings] = setting(
         "Milestones",
         "On each of these dates, every team's version is marked against the goals.",
-        Group.MILESTONES,
+        Section.MILESTONES,
         default=[],
         max_length=50,
         see="[milestones](teaching.md#milestones)",
@@ -522,14 +527,14 @@ class Settings(Table):
     rules: dict[str, Any] = setting(
         "Rules",
         "Changes to the game.",
-        Group.RULES,
+        Section.RULES,
         default={},
         see="[the rules](rules.md#changing-the-rules)",
     )
     finals_rules: dict[str, Any] = setting(
         "Rules of the finals",
         "Further changes for the finals, with the same keys.",
-        Group.FINALS_RULES,
+        Section.FINALS_RULES,
         default={},
     )
 

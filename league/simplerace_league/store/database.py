@@ -31,7 +31,7 @@ def storage_errors(folder: Path) -> Iterator[None]:
         if _code(error) not in _HOST_ERROR_CODES:
             raise
         raise StorageError(
-            "tbd",
+            "storage",
             f"the database in {folder} cannot be used ({error}). Even reading it needs a "
             "writable folder with some room, on a local disk",
             "nothing that was stored is lost",
@@ -55,7 +55,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
             raise StorageError(
-                "tbd",
+                "storage",
                 f"a league needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and "
                 f"this Python has {sqlite3.sqlite_version}",
                 "install simplerace in a Python that brings a newer one, such as conda's or "

@@ -18,7 +18,9 @@ from simplerace_protocol.errors import UserError
 def teams_in(folder: Path, game: Game) -> list[Team]:
     if not (folder / DATABASE).is_file():
         raise UserError(
-            "tbd", f"{folder} is not a league", f"name the folder that holds its {DATABASE}"
+            "not_a_league",
+            f"{folder} is not a league",
+            f"name the folder that holds its {DATABASE}",
         )
     with tempfile.TemporaryDirectory(prefix="simplerace-") as scratch:
         # SQLite itself would write beside the file, even to read it.
@@ -30,7 +32,7 @@ def teams_in(folder: Path, game: Game) -> list[Team]:
             played = db.value("SELECT value FROM metadata WHERE key = 'game'")
             if played and json.loads(played) != game.name:
                 raise UserError(
-                    "tbd",
+                    "wrong_game",
                     f"{folder} is a league of {json.loads(played)}",
                     f"name one of {game.name}",
                 )

@@ -148,7 +148,7 @@ def purge(league: League) -> None:
     while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 while somebody is in the way
         if time.monotonic() - began >= READERS_SECONDS:
             raise StorageError(
-                "tbd",
+                "storage",
                 "another program is still reading the database, so the erased text is still "
                 "in its file",
                 "stop that program, and run the same command again",

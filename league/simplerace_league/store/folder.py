@@ -19,6 +19,7 @@ from simplerace_league.contest.standings import Tables
 from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import LateRules, Milestone
+from simplerace_league.people.callers import Caller, NotAllowed
 from simplerace_league.people.names import TeamName, by_name, find_name
 from simplerace_league.people.students import Student, find_student
 from simplerace_league.records import LadderRules, RunSettings, Status, Team
@@ -44,7 +45,7 @@ DOWNLOADS = ".downloads"  # what the server has made for an organiser, and keeps
 def create(folder: Path, chosen: Settings, seed: int) -> None:
     """A league.toml that is already there is kept."""
     if (folder / DATABASE).exists():
-        raise UserError("tbd", f"{folder} already holds a league", "choose another folder")
+        raise UserError("exists", f"{folder} already holds a league", "choose another folder")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / ENTRIES).mkdir(mode=0o700, exist_ok=True)
     if not (folder / settings.FILE).exists():
@@ -88,7 +89,7 @@ class League:
         """`builtin_bots` names those of a game, so that league.toml can be checked."""
         if not (folder / DATABASE).is_file():
             raise UserError(
-                "tbd", f"{folder} is not a league", "`simplerace league init DIR` makes one"
+                "not_a_league", f"{folder} is not a league", "make one first", operation="init"
             )
         self.folder = folder.resolve()
         self.now = now
@@ -121,7 +122,11 @@ class League:
 
     def close(self) -> None:
         self.db.close()
-        vars(self).pop("read", None)  # its caches can be large
+        vars(self).pop("read", None)
+
+    def forget(self) -> None:
+        """Free the memory of what has been read, which can be large."""
+        self.read = Reader(self.db, self.game)
 
     def _upgrade_settings(self) -> None:
         """Rewrite a valid league.toml of an older format, and keep a copy of it."""
@@ -167,14 +172,15 @@ class League:
             try:  # until there are entries, the game's author may still change its rules
                 (origin if "game" in metadata else origin._replace(rules_version=None)).find()
             except UserError as error:
-                raise UserError("tbd", f"this league cannot be opened: {error}") from None
+                raise UserError("game_missing", f"this league cannot be opened: {error}") from None
         new = parse_settings(text, self.folder, self._builtin_bots)
         played = metadata.get("game", new.game)
         if played != new.game:
             raise UserError(
-                "tbd",
+                "game_fixed",
                 f"in {settings.FILE}, game cannot change once there are entries",
                 f"put back {played}, or make a new league",
+                field="game",
             )
         known = [*find_game(new.game).house_bots, *new.ladder.bots]
         known = list(self._builtin_bots(new.game)) if self._builtin_bots else known
@@ -218,13 +224,15 @@ class League:
             trained_bots=self._trained_bots,
         )
 
-    def why_no_sign_up(self) -> str | None:
+    def why_no_sign_up(self) -> NotAllowed | None:
         if self.settings.registration == "closed":
-            return "this league takes no sign-ups; ask the organiser for a token"
+            remedy = "ask the organiser for a token"
+            return NotAllowed("no_sign_ups", "this league takes no sign-ups", remedy)
         if reason := why_no_new_team(self.status(), self.now()):
             return reason
         if len(self.read.team_names()) >= self.settings.max_teams:
-            return "this league is full; ask the organiser to make room for more teams"
+            remedy = "ask the organiser to make room for more teams"
+            return NotAllowed("league_full", "this league is full", remedy)
         return None
 
     def stored_milestones(self) -> dict[str, Stored]:
@@ -279,12 +287,17 @@ class League:
         try:
             return find_student(students, text)
         except UserError as error:
-            raise UserError("tbd", f"no team is called {text!r:.80}, and {error}") from None
+            raise UserError(
+                "no_such_team", f"no team is called {text!r:.80}, and {error}"
+            ) from None
+
+    def team_of(self, caller: Caller) -> Team:
+        return self.team_with_id(caller.team or 0)
 
     def team_with_id(self, team_id: int) -> Team:
         if team := self.read.team(team_id):
             return team
-        raise UserError("tbd", "there is no such team", "choose one from the standings")
+        raise UserError("no_such_team", "there is no such team", "choose one from the standings")
 
     def archive_path(self, content: str) -> Path:
         return self.folder / ENTRIES / f"{content}.zip"

@@ -46,8 +46,10 @@ def _run_settings(text: str) -> RunSettings:
 
 
 def _mark(text: str) -> Mark:
-    mark = Mark(**json.loads(text))
-    return mark._replace(goals=tuple(map(GoalMark._make, mark.goals)), basis=Basis(*mark.basis))
+    mark = Mark(**(stored := json.loads(text)))
+    return mark._replace(
+        goals=tuple(GoalMark(**each) for each in stored["goals"]), basis=Basis(*mark.basis)
+    )
 
 
 def _reusing(rows: tuple[Row, ...], earlier: tuple[Row, ...]) -> tuple[Row, ...]:

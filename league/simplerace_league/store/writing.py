@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from typing import Literal
 
 from simplerace_league.course.milestones import Mark
@@ -84,7 +85,7 @@ class Writer:
         team = None if member.person else member.team_at(now)
         self._db.rows(
             "INSERT INTO released_marks VALUES (NULL, ?, ?, ?, ?, ?)",
-            *(key, member.person, team, now, json.dumps(mark and mark._asdict())),
+            *(key, member.person, team, now, json.dumps(mark and mark._asdict(), default=asdict)),
         )
 
     def save_comparison(

@@ -241,4 +241,4 @@ class Server:
 def _fail(connections: list[Connection]) -> None:
     log.exception("a match failed")
     for connection in connections:
-        connection.finish(Fault("shutdown", "the server failed; its log says why"))
+        connection.finish(Fault("shutdown", "the server failed", "its log says why"))

@@ -1,25 +1,50 @@
-"""What staff look at: teams, their source, sign-ups, marks, results and the history."""
+"""The staff's pages. Each only checks that the caller is staff; the operations decide the rest."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from math import ceil
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from aiohttp import web
 
-from simplerace_league import queries
-from simplerace_league.queries import PUBLIC, Caller, iso_time
-from simplerace_league.service import League, Service
+from simplerace_games import GAMES, find_game
+from simplerace_games.columns import columns_of
+from simplerace_league.contest.reports import failed_milestone_runs
+from simplerace_league.contest.results import table
+from simplerace_league.contest.status import source, team_details
+from simplerace_league.course.marks import marks
+from simplerace_league.overview import overview
+from simplerace_league.people.callers import PUBLIC, Caller
+from simplerace_league.people.importing import count_links
+from simplerace_league.people.leaving import dropped_students
+from simplerace_league.people.signing_up import WaitingTeam, sign_ups, why_no_sign_up
+from simplerace_league.people.staff import (
+    announcement,
+    create_first_organiser,
+    history_of,
+    list_staff,
+)
+from simplerace_league.people.teams import Person, TeamSummary, list_teams
+from simplerace_league.service import Service
+from simplerace_league.settings import Section, Settings, declared
+from simplerace_league.settings.changing import editable_settings
+from simplerace_league.store.folder import League
 from simplerace_web import authentication
-from simplerace_web.handing_in import report_json
-from simplerace_web.middleware import Refusal, download
-from simplerace_web.staff.routing import Address, json_route, page_route, staff_page
+from simplerace_web.middleware import RateLimit, html, read_form
+from simplerace_web.render import league_page
 
 ROWS_ON_A_PAGE = 100
+FOLDED = (Section.TRIALS, Section.CONNECTED, Section.RULES, Section.FINALS_RULES, Section.LIMITS)
+LOW_DISK_BYTES = 1 << 30
 TEAM = r"/teams/{team:\d{1,9}}"
-VERSION = TEAM + r"/versions/{version:\d{1,4}}"
 Row = TypeVar("Row")
+
+
+class Asked(NamedTuple):
+    """What a page's address says."""
+
+    numbers: dict[str, int]  # from its path
+    query: dict[str, str]
 
 
 class Paged(NamedTuple, Generic[Row]):
@@ -31,35 +56,82 @@ class Paged(NamedTuple, Generic[Row]):
 
 
 def routes(service: Service) -> list[web.RouteDef]:
-    async def archive(request: web.Request) -> web.StreamResponse:
-        caller = await authentication.required_staff(service, request)
-        team, version = (int(request.match_info[key]) for key in ("team", "version"))
-        path = await service.read(queries.entry_archive, caller, team, version)
-        return download(path, f"team-{team}-version-{version}.zip")
+    attempts = RateLimit("attempts", 30)
+
+    async def first_page(request: web.Request) -> web.Response:
+        caller = await authentication.caller_of(service, request)
+        if not caller.is_staff:
+            return _sign_in_page(service, caller)
+        found = await overview(service, caller)
+        values = vars(found) | {
+            "now": service.league.now(),
+            "is_disk_low": found.free_bytes < LOW_DISK_BYTES,
+        }
+        return html(await service.read(staff_page, caller, "overview", **values))
+
+    async def setup_form(request: web.Request) -> web.Response:
+        key = request.query.get("key", "")
+        return html(league_page(service.league, "staff/setup", key=key, token=None))
+
+    async def set_up(request: web.Request) -> web.Response:
+        attempts.count(request.remote)
+        fields = await read_form(request)
+        key, name = fields.get("key", ""), fields.get("name", "")
+        token = await service.change(create_first_organiser, key, name)
+        response = html(league_page(service.league, "staff/setup", token=token), 201)
+        return await authentication.signed_in(service, request, response, token)
 
     return [
+        web.get("/staff", first_page),
+        web.get("/staff/setup", setup_form),
+        web.post("/staff/setup", set_up),
         page_route(service, "/teams", _teams_page),
         page_route(service, TEAM, _team_page),
-        page_route(service, VERSION, _source_page),
+        page_route(service, TEAM + r"/versions/{version:\d{1,4}}", _source_page),
         page_route(service, "/sign-ups", _sign_ups_page),
+        page_route(service, "/roster", _roster_page),
         page_route(service, "/marks", _marks_page),
         page_route(service, "/results", _results_page),
         page_route(service, "/history", _history_page),
+        page_route(service, "/settings", _settings_page),
         page_route(service, "/people", _people_page),
-        json_route(service, "/teams", lambda league, caller, _: {"teams": _teams(league, caller)}),
-        json_route(service, TEAM, _team),
-        json_route(service, "/sign-ups", lambda league, by, _: {"teams": _sign_ups(league, by)}),
-        json_route(service, "/marks", lambda league, by, _: queries.marks(league, by).as_json()),
-        json_route(
-            service, "/standings", lambda league, by, _: asdict(queries.standings(league, by))
-        ),
-        json_route(service, "/history", lambda league, by, _: {"history": _history(league, by)}),
-        web.get(f"/api/staff{VERSION}", archive),
     ]
 
 
-def page_of(rows: Sequence[Row], address: Address, text_of: Callable[[Row], object]) -> Paged[Row]:
-    search, number = address.query.get("q", "").strip()[:100], address.query.get("page", "1")
+def page_route(
+    service: Service, path: str, make: Callable[[League, Caller, Asked], str]
+) -> web.RouteDef:
+    async def handle(request: web.Request) -> web.Response:
+        caller = await authentication.caller_of(service, request)
+        if not caller.is_staff:
+            return _sign_in_page(service, caller)
+        numbers = {key: int(text) for key, text in request.match_info.items()}
+        return html(await service.read(make, caller, Asked(numbers, dict(request.query))))
+
+    return web.get(f"/staff{path}", handle)
+
+
+def staff_page(league: League, caller: Caller, template: str, /, **values: Any) -> str:
+    return league_page(
+        league,
+        f"staff/{template}",
+        reader=caller,
+        is_organiser=caller.role == "organiser",
+        zone=league.settings.zone,
+        has_sign_ups=league.settings.registration == "approval" or sign_ups(league, caller).teams,
+        builtin_bots=league.builtin_bots,
+        **values,
+    )
+
+
+def _sign_in_page(service: Service, caller: Caller) -> web.Response:
+    return authentication.sign_in_page(
+        service.league, "staff", 403 if caller.role == "team" else 401
+    )
+
+
+def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
+    search, number = asked.query.get("q", "").strip()[:100], asked.query.get("page", "1")
     if search:
         rows = [row for row in rows if _matches(search, str(text_of(row)))]
     pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
@@ -73,146 +145,109 @@ def _matches(search: str, text: str) -> bool:
     return search.casefold() in text.casefold()
 
 
-def _student(student: Any) -> dict[str, str]:
-    return {key: getattr(student, key) for key in ("student_id", "name", "email")}
+def _text_of(student: Person) -> str:
+    return "\n".join([student.student_id, student.name, student.email])
 
 
-def _searched_text(team: dict[str, Any]) -> str:
-    students = (text for each in team["students"] for text in each.values())
-    return "\n".join([team["name"], team["alias"], *students])
+def _searched_text(team: TeamSummary | WaitingTeam) -> str:
+    return "\n".join([team.name, team.alias, *map(_text_of, team.students)])
 
 
-def _students(league: League, caller: Caller, team: int | None = None) -> dict[int, list[Any]]:
-    found = defaultdict(list)
-    for each in queries.students(league, caller, team):
-        found[each.team].append(_student(each))
-    return found
-
-
-def _teams(league: League, caller: Caller) -> list[dict[str, Any]]:
-    students, zone = _students(league, caller), league.settings.zone
-    scores = {row.team: row for row in queries.standings(league, caller).qualifying}
-    return [
-        team._asdict()
-        | {
-            "extension": iso_time(team.extension, zone) if team.extension else None,
-            "students": students[team.id],
-            **{key: getattr(scores.get(team.name), key, None) for key in ("rank", "score", "ci95")},
-        }
-        for team in queries.teams(league, caller)
-    ]
-
-
-def _sign_ups(league: League, caller: Caller) -> list[dict[str, Any]]:
-    return [
-        {"id": id_, "name": name, "alias": alias, "students": [_student(each) for each in members]}
-        for id_, name, alias, members in queries.sign_ups(league, caller)
-    ]
-
-
-def _history(league: League, caller: Caller, team: int | None = None) -> list[dict[str, Any]]:
-    lines = queries.history(league, caller, team)
-    return [each._asdict() | {"time": iso_time(each.time, league.settings.zone)} for each in lines]
-
-
-def _report(league: League, caller: Caller, address: Address) -> queries.Report:
-    if not queries.team_profile(league, caller, address.numbers["team"]):
-        raise Refusal(404, "there is no such team; it may have been merged or removed")
-    return queries.report(league, caller, address.numbers["team"])
-
-
-def _team(league: League, caller: Caller, address: Address) -> dict[str, Any]:
-    report = _report(league, caller, address)
-    return report_json(report) | {
-        "id": report.id,
-        "receipts": report.receipts,
-        "disqualified": report.disqualified,
-        "students": _students(league, caller, report.id)[report.id],
-        "marks": queries.marks(league, caller, report.team).as_json()["marks"],
-        "history": _history(league, caller, report.id),
+def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
+    shows: dict[str, Callable[[TeamSummary], object]] = {
+        "nothing": lambda team: not (team.versions or team.awaits_approval),
+        "broken": lambda team: team.update_problem,
     }
-
-
-def _teams_page(league: League, caller: Caller, address: Address) -> str:
-    shows: dict[str, Callable[[dict[str, Any]], object]] = {
-        "nothing": lambda team: not (team["versions"] or team["awaits_approval"]),
-        "broken": lambda team: team["update_problem"],
-    }
-    show = address.query.get("show", "")
-    teams = [*filter(shows.get(show), _teams(league, caller))]
-    paged = page_of(teams, address, _searched_text)
-    dropped = queries.dropped_students(league, caller) if paged.search else []
-    found = [each for each in dropped if _matches(paged.search, "\n".join(_student(each).values()))]
+    show = asked.query.get("show", "")
+    teams = [*filter(shows.get(show), list_teams(league, caller).teams)]
+    paged = page_of(teams, asked, _searched_text)
+    dropped = dropped_students(league, caller) if paged.search else []
+    found = [each for each in dropped if _matches(paged.search, _text_of(Person.of(each)))]
     return staff_page(league, caller, "teams", paged=paged, show=show, dropped=found)
 
 
-def _sign_ups_page(league: League, caller: Caller, address: Address) -> str:
-    paged = page_of(_sign_ups(league, caller), address, _searched_text)
-    refused = queries.why_no_sign_up(league, PUBLIC)
+def _sign_ups_page(league: League, caller: Caller, asked: Asked) -> str:
+    paged = page_of(sign_ups(league, caller).teams, asked, _searched_text)
+    refused = why_no_sign_up(league, PUBLIC)
     return staff_page(league, caller, "sign_ups", paged=paged, refused=refused)
 
 
-def _team_page(league: League, caller: Caller, address: Address) -> str:
-    report = _report(league, caller, address)
-    marks = queries.marks(league, caller, report.team)
+def _roster_page(league: League, caller: Caller, asked: Asked) -> str:
+    linked, students = count_links(league, caller)
+    dropped = dropped_students(league, caller)
+    return staff_page(league, caller, "roster", linked=linked, students=students, dropped=dropped)
+
+
+def _team_page(league: League, caller: Caller, asked: Asked) -> str:
+    team = team_details(league, caller, asked.numbers["team"])
+    earlier_teams: dict[str, list[str]] = defaultdict(list)  # of its students, with the milestones
+    for mark in (each for student in team.marks for each in student.explanations):
+        if mark.team != team.team and mark.milestone not in earlier_teams[mark.team]:
+            earlier_teams[mark.team].append(mark.milestone)
+    failed_runs = failed_milestone_runs(league, caller, team.id)
     return staff_page(
-        league,
-        caller,
-        "team",
-        report=report,
-        me=report_json(report),
-        students=queries.students(league, caller, report.id),
-        marks=marks,
-        earlier_teams=_earlier_teams(marks),
-        failed_runs=queries.failed_milestone_runs(league, caller, report.id),
-        history=queries.history(league, caller, report.id)[::-1],
+        league, caller, "team", me=team, earlier_teams=earlier_teams, failed_runs=failed_runs
     )
 
 
-def _earlier_teams(marks: queries.Marks) -> dict[str, list[str]]:
-    """The other teams that these students were in when milestones were due, with the milestones."""
-    found: dict[str, list[str]] = defaultdict(list)
-    for student in marks.students:
-        for mark in student.explanations:
-            if mark.team != student.team and mark.milestone not in found[mark.team]:
-                found[mark.team].append(mark.milestone)
-    return found
-
-
-def _source_page(league: League, caller: Caller, address: Address) -> str:
-    report, version = _report(league, caller, address), address.numbers["version"]
-    files = queries.source(league, caller, report.id, version)
+def _source_page(league: League, caller: Caller, asked: Asked) -> str:
+    team, version = asked.numbers["team"], asked.numbers["version"]
+    files, report = source(league, caller, team, version), team_details(league, caller, team)
     return staff_page(league, caller, "source", report=report, version=version, files=files)
 
 
-def _marks_page(league: League, caller: Caller, address: Address) -> str:
-    marks = queries.marks(league, caller)
+def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
+    found = marks(league, caller)
     paged = page_of(
-        marks.students, address, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
+        found.marks, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
     )
-    ids = {team.name: team.id for team in queries.teams(league, caller)}
-    return staff_page(league, caller, "marks", marks=marks, paged=paged, ids=ids)
-
-
-def _results_page(league: League, caller: Caller, address: Address) -> str:
-    table = queries.table(league, caller)
     return staff_page(
-        league,
-        caller,
-        "results",
-        table=table.standings,
-        ids=table.ids,
-        paged=page_of(table.standings.qualifying, address, lambda row: row.team),
-        milestones=queries.course(league, caller).milestones,
+        league, caller, "marks", marks=found, paged=paged, ids=team_ids(league, caller)
     )
 
 
-def _history_page(league: League, caller: Caller, address: Address) -> str:
-    lines = queries.history(league, caller)[::-1]
-    paged = page_of(lines, address, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
+def team_ids(league: League, caller: Caller) -> dict[str, int]:
+    return {team.name: team.id for team in list_teams(league, caller).teams}
+
+
+def _results_page(league: League, caller: Caller, asked: Asked) -> str:
+    found = table(league, caller)
+    paged = page_of(found.standings.qualifying, asked, lambda row: row.team)
+    return staff_page(league, caller, "results", table=found.standings, ids=found.ids, paged=paged)
+
+
+def _history_page(league: League, caller: Caller, asked: Asked) -> str:
+    lines = history_of(league, caller)[::-1]
+    paged = page_of(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
     return staff_page(league, caller, "history", paged=paged)
 
 
-def _people_page(league: League, caller: Caller, address: Address) -> str:
-    staff, announcement = queries.staff(league, caller), queries.announcement(league, caller)
-    return staff_page(league, caller, "people", staff=staff, announcement=announcement)
+def _people_page(league: League, caller: Caller, asked: Asked) -> str:
+    people, news = list_staff(league, caller).staff, announcement(league, caller)
+    return staff_page(league, caller, "people", staff=people, announcement=news)
+
+
+def _settings_page(league: League, caller: Caller, asked: Asked) -> str:
+    found = editable_settings(league, caller)
+    game = find_game(found.current.game)
+    standard = Settings.parse({"game": game.name})
+    usual = standard.model_dump(warnings=False) | {"rules": game.rules({})._asdict()}
+    usual["ladder"]["trials"] = standard.ladder_trials
+    sections = list(Section)
+    if game.seats < 2:
+        sections.remove(Section.LADDER)
+    if found.current.entry == "hosted":
+        sections.remove(Section.CONNECTED)
+    return staff_page(
+        league,
+        caller,
+        "settings",
+        form=found,
+        settings=declared(Settings),
+        sections=sections,
+        folded=FOLDED,
+        usual=usual,
+        played=game,
+        games={name: name for name in GAMES},
+        rules=columns_of(game.rules_type),
+    )

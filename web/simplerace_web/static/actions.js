@@ -68,11 +68,11 @@ async function act(form) {
   $(".receipt", form).replaceChildren();
   $(".answer")?.remove();
   const answer = await withConfirmation((confirm) => sendForm(form, confirm ? { ...values, confirm } : values));
-  if (!answer) return $("button", form).focus();
+  if (!answer) return ($("[aria-invalid]", form) ?? $("button", form)).focus();
   if (form.dataset.then) return location.assign(url(form.dataset.then));
   const shown = await renewParts(form);
   if (!shown) return showNotice(answer.message);
-  $(".receipt", shown).append(element("p", answer.message));
+  $(".receipt", shown).append(element("p", answer.message), ...(answer.warnings ?? []).map((text) => element("p", text, "banner")));
   if (answer.token) {
     const [line, button] = [element("div", "", "command"), element("button", "Copy")];
     Object.assign(button, { type: "button" }).dataset.copy = "";

@@ -44,11 +44,21 @@ async function copy(button, text) {
   setTimeout(() => (button.textContent = button.dataset.label), 1500);
 }
 
+/** Says why, links to the staff page that the remedy is on, and puts the focus in the field at fault. */
+function showRefusal(form, problem, { error, fields, page }) {
+  problem.textContent = `Refused: ${error}${error.endsWith("?") ? "" : "."}`;
+  if (page && $("nav.staff") && page.href !== location.pathname) problem.append(" See ", Object.assign(element("a", page.title), { href: page.href }), ".");
+  const wrong = Object.keys(fields).map((name) => form.elements.namedItem(name)).filter((field) => field?.focus);
+  for (const field of wrong) field.ariaInvalid = "true";
+  wrong[0]?.focus();
+}
+
 /** Resolves to the answer, or shows the refusal in the form and resolves to null. */
 async function post(form, path, body) {
   const [button, problem] = [$("button:not([data-copy])", form), $(".problem", form)];
   button.disabled = true;
   problem.textContent = "";
+  for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
   try {
     const response = await fetch(url(path), { method: "POST", body });
     const isOurs = response.headers.get("Content-Type")?.startsWith("application/json");
@@ -58,7 +68,7 @@ async function post(form, path, body) {
     }
     const answer = await response.json();
     if (response.ok || answer.will) return answer;
-    problem.textContent = `Refused: ${answer.error}.`;
+    showRefusal(form, problem, answer);
     form.dispatchEvent(new CustomEvent("refused", { detail: answer, bubbles: true }));
   } catch {
     problem.textContent = "The server did not answer. Try again.";
@@ -109,7 +119,8 @@ async function handIn(event) {
   const [file] = form.elements.file.files;
   $(".receipt", form).textContent = "";
   const query = new URLSearchParams({ team: $("[data-team]").dataset.team });
-  for (const box of form.querySelectorAll("[name=late_for]")) query.append("late_for", box.checked ? box.value : "");
+  for (const box of form.querySelectorAll("[name=late_for]:checked")) query.append("late_for", box.value);
+  if ($("[name=late_for]", form) && !query.has("late_for")) query.set("not_late", true);
   const answer = await post(form, `/api/entries?${query}`, file);
   if (answer) {
     $(".receipt", form).textContent = answer.receipt;

@@ -22,7 +22,7 @@ def migrate(db: Database) -> None:
             db.copy_to(copy_of(db.path, version))
             _apply(db, version + 1)
     if version > VERSION:
-        raise UserError("tbd", f"a newer simplerace made {db.path.parent}", "update to open it")
+        raise UserError("too_new", f"a newer simplerace made {db.path.parent}", "update to open it")
 
 
 def create(db: Database) -> None:
