@@ -1,9 +1,12 @@
 """Small leagues, and bots to enter in them."""
 
 import asyncio
+import csv
+import io
 import json
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,12 +16,13 @@ from simplerace_league.contest import schedule
 from simplerace_league.contest.handing_in import Bot
 from simplerace_league.copies import marked
 from simplerace_league.operations import Unconfirmed
-from simplerace_league.people.callers import LEAGUE, ORGANISER
+from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller
 from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play import jobs
-from simplerace_league.records import RunSettings
+from simplerace_league.records import JobResult, RunSettings, SideResult, TrialScore
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import Source
+from simplerace_league.service import running
 from simplerace_league.settings import Limits, Settings
 from simplerace_league.store.database import Database
 from simplerace_league.store.folder import League
@@ -30,6 +34,7 @@ from tests.support import needs
 
 SMALL = {"trials": 4, "provisional_trials": 2, "finals_trials": 4, "step_ms": 50}
 NOON = 1_700_000_000.0  # in the past, since commands on the same folder go by the real clock
+DAY, HOUR = 86_400, 3600
 
 CHASER = """
 from simplerace import Action, run
@@ -206,3 +211,95 @@ def processes_with(text):
         except OSError:
             continue
     return found
+
+
+def at(seconds):
+    return datetime.fromtimestamp(NOON + seconds, UTC).isoformat()
+
+
+def on_day(day):
+    return datetime.fromtimestamp(NOON + day * DAY, UTC).isoformat()
+
+
+def milestone(name, day, goals, more=""):
+    return f'[[milestones]]\nname = "{name}"\ndue = {on_day(day)}\ngoals = [{goals}]\n{more}\n'
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+class Course(Season):
+    """With `score`, a bot is a number, which it scores in each trial. House bots score 10."""
+
+    def __init__(self, folder, text, **keys):
+        super().__init__(folder, sandbox="none")
+        self.scores = {}
+        self.rewrite(text, **keys)
+
+    def rewrite(self, text, **keys):
+        write_settings(self.folder, sandbox="none", **keys)
+        with (self.folder / "league.toml").open("a") as file:
+            file.write(text)
+        self.reload_settings()
+
+    def roster(self, text):
+        self.do(ops.import_roster, text.encode())
+
+    def caller(self, name):
+        return Caller("team", "team", self.team(name).id)
+
+    def bot(self, score):
+        bot = Bot.of_files(files_of(f"# {score}"))
+        self.scores[bot.content] = score
+        return bot
+
+    def hand_in(self, day, name, score, late_for=None):
+        self.go_to(day)
+        return ops.hand_in(self, self.caller(name), self.bot(score), self.time, late_for=late_for)
+
+    def go_to(self, day):
+        self.time = NOON + day * DAY
+        while due := self.due():
+            marking = self.marking()
+            uncached = {each.run.id for team in self.teams() for each in marking.work(team).runs}
+            assert uncached <= {run.id for run in due}
+            for run in due:
+                for block in schedule.blocks_left(self.game, run):
+                    sides = [self._side(entry, block) for entry in run.entries]
+                    ops.store_job(self, LEAGUE, run, JobResult(sides, None))
+
+    def _side(self, entry, block):
+        score = self.scores.get(entry.content, 10)
+        verdict = "start_failed" if score is None else "ok"
+        trials = [TrialScore(trial, score or 0, 0, verdict) for trial in block.trials]
+        return SideResult(trials, started=score is not None, problem=None if score else "it broke")
+
+    def points(self):
+        students = self.do(ops.marks).marks
+        return {each.name or each.team: [*each.points.values(), each.total] for each in students}
+
+    def own(self, name):
+        return ops.course(self, self.caller(name))
+
+
+def edit_results(out, change):
+    results = json.loads((out / "results.json").read_text())
+    change(results)
+    (out / "results.json").write_text(json.dumps(results))
+
+
+async def coordinate(league, report=lambda progress: None):
+    async with running(league, builtin.command) as service:
+        await service.play_what_is_due(report)
+
+
+def tokens_in(text):
+    """Each team's token, from the table that importing a class list gives."""
+    return {row["team"]: row["token"] for row in rows_of(text or "")}
+
+
+def load(league, data, **options):
+    """Import a class list, and return the new tokens."""
+    data = data.encode() if isinstance(data, str) else data
+    return tokens_in(league.do(ops.import_roster, data, **options).csv)

@@ -1,11 +1,9 @@
 """A term that the real commands and the real coordinator play, with stand-in scores."""
 
-import csv
 import io
 import random
 import re
 import zipfile
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -18,20 +16,20 @@ from simplerace_league.service import running
 from simplerace_league.store.folder import League
 from simplerace_server.clock import run_loop
 from tests.league import ops
-from tests.league.harness import NOON, files_of, make_folder, write_settings
+from tests.league.harness import (
+    DAY,
+    NOON,
+    as_a_script,
+    files_of,
+    make_folder,
+    rows_of,
+    tokens_in,
+    write_settings,
+)
 
-DAY, HOUR = 86_400, 3600
 TRAINED = "champion"
 BUILT_IN_SCORES = {TRAINED: 19, "starter": 6}  # house bots score 10
 HALVING_STEPS = 60  # under this rule, every bot scores half as much
-
-
-def on_day(day):
-    return datetime.fromtimestamp(NOON + day * DAY, UTC).isoformat()
-
-
-def milestone(name, day, goals, more=""):
-    return f'[[milestones]]\nname = "{name}"\ndue = {on_day(day)}\ngoals = [{goals}]\n{more}\n'
 
 
 def bot(score, drives_like=None):
@@ -98,7 +96,7 @@ class Term:
 
     def do(self, command, *arguments, by=ORGANISER, **options):
         self.time += 1
-        return command(self.league, by, *arguments, **options)
+        return as_a_script(command, self.league, by, *arguments, **options)
 
     def play(self):
         async def run():
@@ -114,7 +112,7 @@ class Term:
         self.play()
 
     def roster(self, text):
-        self.do(ops.import_roster, text.encode(), deliver=self.tokens.update)
+        self.tokens |= tokens_in(self.do(ops.import_roster, text.encode()).csv)
         links = self.do(ops.issue_links, url="http://localhost", renew=True).csv
         self.links |= {row["name"]: row["token"] for row in rows_of(links)}
 
@@ -145,17 +143,13 @@ class Term:
         return ops.marks(self.league, ORGANISER)
 
     def points(self):
-        return {each.name or each.team: [*each.points.values()] for each in self.marks().students}
+        return {each.name or each.team: [*each.points.values()] for each in self.marks().marks}
 
     def differences(self):
         return {each.who: (each.before, each.after) for each in self.marks().differences}
 
     def view(self, caller):
         return ops.course(self.league, caller)
-
-
-def rows_of(text):
-    return list(csv.DictReader(io.StringIO(text)))
 
 
 @pytest.fixture

@@ -1,8 +1,5 @@
 """Class lists as course systems export them, and as teachers import them again."""
 
-import io
-import zipfile
-
 import pytest
 from pydantic import TypeAdapter
 
@@ -14,68 +11,17 @@ from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
 from tests.league import ops
+from tests.league.harness import load
+from tests.league.sheets import ods, xlsx, zipped
 from tests.support import refused, simplerace
 
 FIRST = "student id,name,email\n0071,Ann A,a@example.org\n0072,Bo B,b@example.org\n"
 SHEET = [["First name", "Last name", "ID number", "Groups"], ["Ann", "Å", 71, "Red"]]
 
 
-def load(league, data, **options):
-    tokens = {}
-    data = data.encode() if isinstance(data, str) else data
-    league.do(ops.import_roster, data, deliver=tokens.update, **options)
-    return tokens
-
-
 def stored(league):
     teams = {team.id: team.name for team in league.read.team_names()}
     return [(s.student_id, s.name, s.email, teams[s.team]) for s in league.people.students()]
-
-
-def zipped(files):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return file.getvalue()
-
-
-def xlsx(rows, more_rows="", after=""):
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
-
-    data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows) + more_rows
-    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-
-    def link(kind, target):
-        one = f'<Relationship Id="a" Type="{kinds}/{kind}" Target="{target}"/>'
-        return f"<Relationships>{one}</Relationships>"
-
-    sheets = '<sheets><sheet name="One" sheetId="1" r:id="a"/></sheets>'
-    return zipped(
-        {
-            "_rels/.rels": link("officeDocument", "xl/workbook.xml"),
-            "xl/workbook.xml": f'<workbook xmlns:r="{kinds}">{sheets}</workbook>',
-            "xl/_rels/workbook.xml.rels": link("worksheet", "worksheets/a.xml"),
-            "xl/worksheets/a.xml": f"<worksheet><sheetData>{data}</sheetData>{after}</worksheet>",
-        }
-    )
-
-
-def ods(rows):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    data = "".join(
-        f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows
-    )
-    return zipped(
-        {
-            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
-            "META-INF/manifest.xml": "<manifest:manifest/>",
-            "content.xml": f'<a><table:table table:name="One">{data}</table:table></a>',
-        }
-    )
 
 
 EXPORTS = {

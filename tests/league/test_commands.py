@@ -22,6 +22,7 @@ from tests.league import ops
 from tests.league.harness import (
     CHASER,
     SENSIBLE,
+    edit_results,
     make_folder,
     needs_sandbox,
     standings,
@@ -89,12 +90,6 @@ async def test_an_appeal_says_what_it_changed_and_what_it_could_not(season):
     season.configure(steps=1000, step_ms=5)
     said = league("rejudge", season.folder, "b", "--reason", "our fault").stderr
     assert "and is now b" in said and "the close fixed step_ms for all teams" in said
-
-
-def edit_results(out, change):
-    results = json.loads((out / "results.json").read_text())
-    change(results)
-    (out / "results.json").write_text(json.dumps(results))
 
 
 def edit_replay(out, change):

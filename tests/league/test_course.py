@@ -3,7 +3,7 @@
 import asyncio
 import json
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,82 +11,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simplerace_league import access
-from simplerace_league.contest import schedule
 from simplerace_league.contest.handing_in import Bot
 from simplerace_league.course.milestones import LateRules, days_after
-from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller, NotAllowed
-from simplerace_league.records import JobResult, SideResult, TrialScore
+from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_league.settings import parse_settings
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import CHASER, NOON, SENSIBLE, Season, files_of, write_settings
+from tests.league.harness import (
+    CHASER,
+    DAY,
+    HOUR,
+    NOON,
+    SENSIBLE,
+    Course,
+    files_of,
+    milestone,
+    on_day,
+)
 
-DAY, HOUR = 86_400, 3600
 ROSTER = (
     "team,id,name\nAces,1,Ann\nAces,2,Al\nBolts,3,Bo\nCogs,4,Cy\nCogs,5,Cat\nDots,6,Di\nElks,7,Ed\n"
 )
-
-
-def on_day(day):
-    return datetime.fromtimestamp(NOON + day * DAY, UTC).isoformat()
-
-
-def milestone(name, day, goals, more=""):
-    return f'[[milestones]]\nname = "{name}"\ndue = {on_day(day)}\ngoals = [{goals}]\n{more}\n'
-
-
-class Course(Season):
-    """With `score`, a bot is a number, which it scores in each trial. House bots score 10."""
-
-    def __init__(self, folder, text, **keys):
-        super().__init__(folder, sandbox="none")
-        self.scores = {}
-        self.rewrite(text, **keys)
-
-    def rewrite(self, text, **keys):
-        write_settings(self.folder, sandbox="none", **keys)
-        with (self.folder / "league.toml").open("a") as file:
-            file.write(text)
-        self.reload_settings()
-
-    def roster(self, text):
-        self.do(ops.import_roster, text.encode(), deliver=lambda tokens: None)
-
-    def caller(self, name):
-        return Caller("team", "team", self.team(name).id)
-
-    def bot(self, score):
-        bot = Bot.of_files(files_of(f"# {score}"))
-        self.scores[bot.content] = score
-        return bot
-
-    def hand_in(self, day, name, score, late_for=None):
-        self.go_to(day)
-        return ops.hand_in(self, self.caller(name), self.bot(score), self.time, late_for=late_for)
-
-    def go_to(self, day):
-        self.time = NOON + day * DAY
-        while due := self.due():
-            marking = self.marking()
-            uncached = {each.run.id for team in self.teams() for each in marking.work(team).runs}
-            assert uncached <= {run.id for run in due}
-            for run in due:
-                for block in schedule.blocks_left(self.game, run):
-                    sides = [self._side(entry, block) for entry in run.entries]
-                    ops.store_job(self, LEAGUE, run, JobResult(sides, None))
-
-    def _side(self, entry, block):
-        score = self.scores.get(entry.content, 10)
-        verdict = "start_failed" if score is None else "ok"
-        trials = [TrialScore(trial, score or 0, 0, verdict) for trial in block.trials]
-        return SideResult(trials, started=score is not None, problem=None if score else "it broke")
-
-    def points(self):
-        students = self.do(ops.marks).students
-        return {each.name or each.team: [*each.points.values(), each.total] for each in students}
-
-    def own(self, name):
-        return ops.course(self, self.caller(name))
 
 
 @pytest.fixture

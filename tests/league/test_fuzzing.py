@@ -15,7 +15,7 @@ from simplerace_league.people.enrolment import enrol
 from simplerace_league.settings import parse_deadline, parse_settings
 from simplerace_league.times import iso_time
 from simplerace_protocol.errors import UserError
-from tests.league.test_gradebooks import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, fill
+from tests.league.sheets import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, fill
 
 # For a longer search, set FUZZ_EXAMPLES to some thousands.
 fuzz = settings(

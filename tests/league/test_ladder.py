@@ -22,10 +22,15 @@ from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
 from tests.league import ops
-from tests.league.harness import NOON, Season, standings, write_settings
-from tests.league.test_commands import edit_results
-from tests.league.test_recovery import coordinate
-from tests.league.test_schedule import at
+from tests.league.harness import (
+    NOON,
+    Season,
+    at,
+    coordinate,
+    edit_results,
+    standings,
+    write_settings,
+)
 from tests.support import SCRIPTS, simplerace, wait_until
 
 LADDER = {"on": True, "trials": 4, "matches": 3}

@@ -13,8 +13,8 @@ import pytest
 from simplerace_league.people.callers import ORGANISER, PUBLIC
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import NOON
-from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
+from tests.league.harness import DAY, NOON, milestone, on_day, rows_of
+from tests.league.terms import HALVING_STEPS, TRAINED, bot
 
 NAMES = ["Ann Lee", "Bo Park", "Cy Moss", "Di Webb", "Ed Roth", "Flo Nagy", "Gus Hahn"]
 IDS = {name: str(7001 + at) for at, name in enumerate(NAMES)}

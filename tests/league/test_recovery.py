@@ -29,6 +29,7 @@ from tests.league.harness import (
     CHASER,
     SENSIBLE,
     Season,
+    coordinate,
     needs_sandbox,
     processes_with,
     standings,
@@ -125,11 +126,6 @@ def test_a_full_disk_stops_the_league_with_a_sentence_and_loses_nothing(tmp_path
     assert result.returncode == 0, result.stderr
     assert "disk is full" in result.stderr and "Traceback" not in result.stderr
     assert json.loads(result.stdout) == expected
-
-
-async def coordinate(league, report=lambda progress: None):
-    async with running(league, builtin.command) as service:
-        await service.play_what_is_due(report)
 
 
 async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog):

@@ -6,8 +6,8 @@ from simplerace_league.operations import Unconfirmed
 from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import NOON
-from tests.league.terms import DAY, HALVING_STEPS, TRAINED, bot, milestone, on_day, rows_of
+from tests.league.harness import DAY, NOON, milestone, on_day, rows_of
+from tests.league.terms import HALVING_STEPS, TRAINED, bot
 
 ROSTER = "team,id,name\nAces,1,Ann\nAces,2,Al\nBolts,3,Bo\nCogs,4,Cy\n"
 EVEN = "{between = [0, 20], points = 20}"  # the mark is the score

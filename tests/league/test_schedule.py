@@ -3,7 +3,6 @@
 import json
 from contextlib import closing
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 import pytest
 
@@ -15,12 +14,8 @@ from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
 from simplerace_server.play.replay import Replay
 from tests.league import ops
-from tests.league.harness import NOON, SENSIBLE, standings
+from tests.league.harness import NOON, SENSIBLE, at, standings
 from tests.support import simplerace
-
-
-def at(seconds):
-    return datetime.fromtimestamp(NOON + seconds, UTC).isoformat()
 
 
 def rows(league):

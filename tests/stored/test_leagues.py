@@ -15,6 +15,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from tests.stored.harness import assert_same, decisions
 from tests.support import server_process, simplerace
 
 V1 = Path(__file__).with_name("v1")
@@ -40,19 +41,6 @@ class Stored:
         return (V1 / f"{self.name}-printed" / file).read_text(encoding="utf-8-sig")
 
 
-def without_additions(today, before):
-    """Today's JSON, less the keys that the release did not have."""
-    if isinstance(today, dict) and isinstance(before, dict):
-        return {key: without_additions(today[key], before[key]) for key in before if key in today}
-    if isinstance(today, list) and isinstance(before, list) and len(today) == len(before):
-        return list(map(without_additions, today, before))
-    return today
-
-
-def assert_same(today, before):
-    assert without_additions(today, before) == before
-
-
 def rows(text):
     return list(csv.DictReader(text.splitlines()))
 
@@ -64,11 +52,6 @@ def with_zone(text):
 
 def receipts(report):
     return re.findall(r"(?m)^Receipt: .*", report)
-
-
-def decisions(history):
-    """The cells of each row that has a time."""
-    return [re.split(r" {2,}", row.strip()) for row in re.findall(r"(?m)^\d{4}-.*", history)]
 
 
 @pytest.mark.parametrize("name", [*CODE_LEAGUES, "rover"])

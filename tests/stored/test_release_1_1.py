@@ -10,7 +10,7 @@ from urllib.request import Request, urlopen
 from simplerace_league.store.folder import League
 from simplerace_server.play.replay import Replay, recompute
 from tests.league import ops
-from tests.stored.test_leagues import assert_same, decisions
+from tests.stored.harness import assert_same, decisions
 from tests.support import server_process, simplerace
 
 STORED = Path(__file__).with_name("v1.1")

@@ -17,7 +17,7 @@ from simplerace_league.people.callers import ORGANISER, PUBLIC
 from simplerace_league.store.folder import League
 from tests.league import ops
 from tests.league.harness import NOON
-from tests.stored.test_leagues import assert_same
+from tests.stored.harness import assert_same
 
 STORED = Path(__file__).with_name("v1.1")
 DAY = 86_400

@@ -1,0 +1,21 @@
+"""Comparing what is said today with what a release printed."""
+
+import re
+
+
+def without_additions(today, before):
+    """Today's JSON, less the keys that the release did not have."""
+    if isinstance(today, dict) and isinstance(before, dict):
+        return {key: without_additions(today[key], before[key]) for key in before if key in today}
+    if isinstance(today, list) and isinstance(before, list) and len(today) == len(before):
+        return list(map(without_additions, today, before))
+    return today
+
+
+def assert_same(today, before):
+    assert without_additions(today, before) == before
+
+
+def decisions(history):
+    """The cells of each row that has a time."""
+    return [re.split(r" {2,}", row.strip()) for row in re.findall(r"(?m)^\d{4}-.*", history)]
