@@ -46,14 +46,8 @@ class Overview:
 
 
 @dataclass
-class HostCheck:
-    ok: bool | None  # None if it only informs
-    text: str
-
-
-@dataclass
 class HostChecks(Said):
-    findings: list[HostCheck]
+    findings: list[doctor.HostCheck]
 
 
 @operation("overview", "read", Group.RESULTS, *STAFF, command=None)
@@ -104,4 +98,4 @@ async def examine_host(service: Service, caller: Caller) -> HostChecks:
     settings, folder = service.league.settings, service.league.folder
     teams = await service.read(lambda league: len(league.read.team_names()))
     checks = doctor.examine(settings, folder, teams, settings.workers or cores())
-    return HostChecks([], [HostCheck(each.ok, each.text) async for each in checks])
+    return HostChecks([], [each async for each in checks])

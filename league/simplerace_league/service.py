@@ -16,7 +16,7 @@ from simplerace_league.contest.verify import Confirmation, Track
 from simplerace_league.operations import Operation
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, Progress
+from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, TrialsLeft
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
@@ -63,7 +63,7 @@ class Service(Threads):
         self._sandbox_problem: str | None = None
         self._next_probe = 0.0
 
-    async def play_what_is_due(self, report: Callable[[Progress], None] = lambda _: None) -> None:
+    async def play_what_is_due(self, report: Callable[[TrialsLeft], None] = lambda _: None) -> None:
         await self._coordinator.play_what_is_due(report)
 
     async def play_until_cancelled(self) -> None:

@@ -11,7 +11,7 @@ from simplerace_games import GAMES
 from simplerace_league.contest import schedule
 from simplerace_league.contest.entries import why_refused
 from simplerace_league.contest.ranking import Score
-from simplerace_league.contest.standings import Tables
+from simplerace_league.contest.standings import Rankings
 from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.play.pool import FairShare
 from simplerace_league.records import Decision, Entry, Run, RunSettings, Status, Team
@@ -46,7 +46,7 @@ def league(status, *teams):
                 )
                 scores[runs[-1].id] = score
         found[number] = Team(number, f"t{number}", "", versions=tuple(entries), runs=tuple(runs))
-    return Tables(status, found, scores)
+    return Rankings(status, found, scores)
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_real_bots_are_marked_against_other_bots_on_the_same_trials(course):
         await term.play()
 
     asyncio.run(play())
-    (mark,) = term.do(ops.marks).students[0].explanations
+    (mark,) = term.do(ops.marks).marks[0].explanations
     assert [goal.points for goal in mark.goals] == [0, 2, 4]
     assert mark.goals[0].result == f"{mark.score:.2f} against {mark.score:.2f}"
     assert mark.goals[0].is_close

@@ -1,16 +1,14 @@
-import csv
-import io
 import os
 from datetime import datetime
 from math import nextafter
 
 import pytest
 
-from simplerace_league.contest.files import write_gradebook
 from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.settings.deadlines import machine_zone
 from simplerace_protocol.errors import UserError
 from tests.league import ops
+from tests.league.harness import rows_of
 from tests.support import simplerace
 
 BERLIN = 'timezone = "Europe/Berlin"\n'
@@ -130,8 +128,7 @@ def test_the_last_instant_is_on_time_and_every_time_is_shown_in_the_zone(season,
         season.do(ops.add_entry, "Red", bot, season.time)
     assert f"closed at {last} (Europe/Berlin)" in str(refusal.value)
 
-    write_gradebook(season, text := io.StringIO())
-    assert next(csv.DictReader(text.getvalue().splitlines()))["received"] == last
+    assert rows_of(season.do(ops.gradebook).read().decode("utf-8-sig"))[0]["received"] == last
 
 
 def test_init_writes_the_machines_zone_and_extend_reads_times_in_it(tmp_path):

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import closing, suppress
 
 import pytest
-from simplerace_web.handout import handout_page
 
 from simplerace_bots import builtin
 from simplerace_league import service
@@ -14,6 +13,7 @@ from simplerace_league.sandbox.languages import LanguageCheck, Sample
 from simplerace_league.settings import Limits
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
+from simplerace_web.league_pages import handout_page
 from tests.league import ops
 from tests.league.harness import Season, needs_sandbox
 

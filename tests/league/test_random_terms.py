@@ -107,7 +107,7 @@ class RandomTerm:
                 mark.team,
                 mark.is_secret,
             )
-            for student in marks.students
+            for student in marks.marks
             for summary, mark in zip(marks.milestones, student.explanations, strict=True)
             if student.name
         }

@@ -88,7 +88,7 @@ def test_a_goal_follows_a_renamed_benchmark(make_term):
     term.go_to(21)
     marks = term.marks()
     assert (term.points(), marks.differences, marks.warnings) == ({"Aces": [5, 5]}, [], [])
-    assert "than Sample" in marks.students[0].explanations[1].goals[0].goal
+    assert "than Sample" in marks.marks[0].explanations[1].goals[0].goal
 
 
 def test_a_disqualification_changes_places_only_at_the_next_release(make_term):
@@ -123,7 +123,7 @@ def test_points_for_a_place_are_close_if_chance_could_have_decided(make_term, go
     for name, score in zip(("Aces", "Bolts", "Cogs"), scores, strict=True):
         term.hand_in(1, name, score)
     term.go_to(11)
-    found = [each.explanations[0].goals[0].is_close for each in term.marks().students]
+    found = [each.explanations[0].goals[0].is_close for each in term.marks().marks]
     assert found == close
 
 
@@ -150,7 +150,7 @@ def test_edits_and_rejudges_wait_for_the_next_release(term):
     for text in (milestone("One", 30, EVEN), milestone("First", 9, EVEN), ""):
         term.rewrite(LATE + text + TWO, steps=HALVING_STEPS)
         term.play()
-        assert term.marks().students[0].points["One"] == 12
+        assert term.marks().marks[0].points["One"] == 12
         assert 12 in told(term, "Ann")
     term.rewrite(LATE + ONE + TWO, steps=HALVING_STEPS)
     term.release("One")
@@ -175,7 +175,7 @@ def test_a_renamed_milestone_keeps_its_marks_and_decisions(term):
     term.rewrite(LATE + renamed)
     term.play()
     term.rewrite(LATE + renamed + milestone("One", 30, EVEN))
-    assert term.marks().students[0].points == {"First": 12, "Second": None, "One": None}
+    assert term.marks().marks[0].points == {"First": 12, "Second": None, "One": None}
     assert term.points()["Bo"] == [0, 3, None] and told(term, "Ann") == [12, None, None]
 
 
@@ -244,7 +244,7 @@ def test_a_late_result_is_told_only_when_the_team_can_hand_in_no_more(term):
     term.hand_in(10.5, "Aces", 19, ["One"])
     term.go_to(12.9)
     assert told(term, "Ann")[0] == first(term)["Ann"] == 12 and not term.differences()
-    assert term.marks().students[0].explanations[0].awaits_late
+    assert term.marks().marks[0].explanations[0].awaits_late
     term.release("One")
     assert told(term, "Ann")[0] == 12
     term.go_to(13.1)
@@ -379,6 +379,6 @@ def test_a_late_version_that_is_held_leaves_the_released_mark_and_shows_to_staff
     term.hand_in(10.5, "Aces", 19, ["One"], drives_like=TRAINED)
     term.go_to(14)
     assert (told(term, "Ann")[0], term.marks().milestones[0].held) == (12, ["Aces"])
-    assert "H" in term.marks().students[0].explanations[0].remarks
+    assert "H" in term.marks().marks[0].explanations[0].remarks
     term.do(ops.accept, "Aces", "One", reason="it is their own work")
     assert told(term, "Ann")[0] == 19

@@ -6,8 +6,7 @@ from aiohttp import web
 
 from simplerace_league.operations import operations
 from simplerace_league.people.callers import PUBLIC
-from simplerace_league.people.registration import MAX_MEMBERS
-from simplerace_league.people.signing_up import SignedUp, why_no_sign_up
+from simplerace_league.people.signing_up import MAX_MEMBERS, SignedUp, why_no_sign_up
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError

@@ -21,7 +21,7 @@ from simplerace_league.course.own_view import course
 from simplerace_league.ladder.views import ratings
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.people.teams import list_teams
-from simplerace_league.play.coordinator import Progress
+from simplerace_league.play.coordinator import TrialsLeft
 from simplerace_league.settings import Settings
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
@@ -81,11 +81,11 @@ def play_what_is_due(league: League) -> None:
 
 def _play(league: League) -> None:
     began = last_line = time.monotonic()
-    played, before = 0, Progress(0, [])
+    played, before = 0, TrialsLeft(0, [])
     with progress_bar() as bar:
         task = bar.add_task("Playing")
 
-        def report(now: Progress) -> None:
+        def report(now: TrialsLeft) -> None:
             nonlocal played, before, last_line
             played += max(0, before.trials_left - now.trials_left)
             bar.update(task, completed=played, total=played + now.trials_left)

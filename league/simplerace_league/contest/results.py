@@ -12,7 +12,7 @@ from simplerace_league.access import (
 )
 from simplerace_league.contest.ranking import BriefScore, Qualifier
 from simplerace_league.contest.replays import replays_of
-from simplerace_league.contest.standings import Standings, Tables
+from simplerace_league.contest.standings import Rankings, Standings
 from simplerace_league.ladder.rules import match_score
 from simplerace_league.operations import (
     Group,
@@ -58,7 +58,7 @@ class Finals(NamedTuple):
     heats: list[dict[str, Any]]
 
 
-def _tables(league: League, caller: Caller) -> Tables:
+def _tables(league: League, caller: Caller) -> Rankings:
     return league.tables(aliases=not sees_real_names(caller))
 
 
@@ -101,7 +101,7 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
         for run in runs
         if run and not run.entries[0].failed
     ]
-    placing = Tables(status, {}, league.read, aliases=True).placing(team, final=final)
+    placing = Rankings(status, {}, league.read, aliases=True).placing(team, final=final)
     clips = []
     if placing and placing.run:
         history += (

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from simplerace_games.game import Game
-from simplerace_league.contest.standings import Tables
+from simplerace_league.contest.standings import Rankings
 from simplerace_league.ladder.rules import Ladder
 from simplerace_league.records import (
     FINALS,
@@ -26,7 +26,7 @@ JOB_STEPS = 500_000
 JOB_TRIALS = 500
 
 
-def wanted(tables: Tables) -> Iterator[WantedRun]:
+def wanted(tables: Rankings) -> Iterator[WantedRun]:
     """Every run that should exist, whether or not it has been played."""
     status = tables.status
     for team in tables.teams.values():
@@ -75,7 +75,7 @@ def matches_left(ladder: Ladder) -> tuple[list[Run], list[Run]]:
     return awaited, [run for run in left if ladder.sides(run)[0] in rated]
 
 
-def has_played_everything(tables: Tables) -> bool:
+def has_played_everything(tables: Rankings) -> bool:
     runs = (each for each in wanted(tables) if each.kind != "provisional")
     is_decided = tables.status.closed and not tables.awaits_ladder
     return bool(is_decided) and all(each.is_finished for each in runs)

@@ -61,7 +61,7 @@ class Placing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tables:
+class Rankings:
     status: Status
     teams: Teams
     results: Results

@@ -31,7 +31,7 @@ from simplerace_league.contest.archive import (
 )
 from simplerace_league.contest.ranking import BriefScore, Score
 from simplerace_league.contest.schedule import attempt_seed
-from simplerace_league.contest.standings import Standings, Tables, seed_hash
+from simplerace_league.contest.standings import Rankings, Standings, seed_hash
 from simplerace_league.ladder.rules import MatchScore, match_score
 from simplerace_league.records import (
     Decision,
@@ -119,7 +119,7 @@ def verify(
     for row in listed.finals:
         if row.team in unchecked:
             _take_as_listed(status, teams, row, results)
-    tables = Tables(status, {team.id: team for team in teams.values()}, results)
+    tables = Rankings(status, {team.id: team for team in teams.values()}, results)
     if decisions.ladder:
         tables = _with_ladder(tables, decisions.ladder, first_run=len(runs))
     _compare(listed, tables, finals_listed=sum(run.kind != "closing" for run in runs))
@@ -193,7 +193,7 @@ def _teams(
     return teams
 
 
-def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tables:
+def _with_ladder(tables: Rankings, listed: ExportedLadder, first_run: int) -> Rankings:
     """Add the ladder's matches, and check the ratings that follow from them."""
     rules = LadderRules(listed.matches, listed.bots, chooses_finalists=listed.chooses_finalists)
     status, builtin_teams = replace(tables.status, ladder=rules), {}
@@ -217,7 +217,7 @@ def _with_ladder(tables: Tables, listed: ExportedLadder, first_run: int) -> Tabl
         return {n: replace(team, runs=(*team.runs, *own[n])) for n, team in teams.items()}
 
     teams, bots = with_matches(tables.teams), with_matches(builtin_teams)
-    tables = Tables(status, teams, tables.results, builtin_teams=bots)
+    tables = Rankings(status, teams, tables.results, builtin_teams=bots)
     derived = {row.team: asdict(row) for row in tables.ladder().rows.values()}
     is_same = {str(row.get("team")): row for row in listed.ladder} == derived
     require(is_same, "the ladder's ratings do not follow from its replays")
@@ -235,7 +235,7 @@ def _finished_run(
     )
 
 
-def _compare(listed: Standings, tables: Tables, finals_listed: int) -> None:
+def _compare(listed: Standings, tables: Rankings, finals_listed: int) -> None:
     derived = tables.standings(final=True)
     rows = {row.team: row for row in derived.qualifying}
     for row in listed.qualifying:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgpack
 
-from simplerace_league.contest.standings import Tables
+from simplerace_league.contest.standings import Rankings
 from simplerace_league.copies import similarity
 from simplerace_league.copies.similarity import Answers, Compared, Kind
 from simplerace_league.operations import (
@@ -39,7 +39,7 @@ class Found(NamedTuple):
 
 
 def searches_due(
-    tables: Tables, marked: Iterable[tuple[str, Entry]], compared: Mapping[str, set[int]]
+    tables: Rankings, marked: Iterable[tuple[str, Entry]], compared: Mapping[str, set[int]]
 ) -> list[Search]:
     by_milestone: dict[str, dict[int, Entry]] = defaultdict(dict)
     for key, entry in marked:
@@ -51,7 +51,7 @@ def searches_due(
     ]
 
 
-def _search(tables: Tables, key: str, marked: list[Entry]) -> Search:
+def _search(tables: Rankings, key: str, marked: list[Entry]) -> Search:
     status, there = tables.status, {team.name: team for team in tables.builtin_teams.values()}
     # With no code among them, there is nothing to ask.
     entries = [each for each in marked if each.kind == "code" and not each.erased]

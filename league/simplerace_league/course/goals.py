@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simplerace_league.contest import schedule
 from simplerace_league.contest.ranking import BriefScore
-from simplerace_league.contest.standings import Standings, Tables
+from simplerace_league.contest.standings import Rankings, Standings
 from simplerace_league.course.milestones import Goal, GoalMark, Milestone
 from simplerace_league.records import Entry, Run, RunKind, Team, WantedRun
 
@@ -25,7 +25,7 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Goals:
-    tables: Tables
+    tables: Rankings
     now: float
     _known: dict[object, Played] = field(default_factory=dict)  # teammates share their versions
 

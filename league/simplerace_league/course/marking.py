@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from simplerace_league.contest.standings import Tables
+from simplerace_league.contest.standings import Rankings
 from simplerace_league.course.deadlines import Deadlines, Lateness
 from simplerace_league.course.goals import Goals, Played
 from simplerace_league.course.milestones import Mark, Milestone, days_after
@@ -37,7 +37,7 @@ class Work(NamedTuple):
 
 @dataclass(frozen=True)
 class Marking:
-    tables: Tables
+    tables: Rankings
     now: float
 
     @cached_property

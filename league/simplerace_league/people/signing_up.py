@@ -5,7 +5,7 @@ from hmac import compare_digest
 from itertools import count
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from simplerace_league.operations import (
     Confirm,
@@ -21,16 +21,39 @@ from simplerace_league.operations import (
 )
 from simplerace_league.people import names
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed, token_hash
+from simplerace_league.people.class_list import MAX_CELL
 from simplerace_league.people.corrections import take_off_the_lists
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.mentions import gives_away
 from simplerace_league.people.names import NameTaken, TeamName
-from simplerace_league.people.registration import MAX_MEMBERS, NewMember, Text
 from simplerace_league.people.students import Student, may_be_listed
 from simplerace_league.people.teams import Person
 from simplerace_league.records import Team
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.text import is_printable
+from simplerace_protocol.validation import Strict
+
+MAX_MEMBERS = 10
+Text = Annotated[str, Field(max_length=MAX_CELL)]
+
+
+class NewMember(Strict):
+    student_id: Text = ""
+    name: Text = ""
+    email: Text = ""
+
+    @field_validator("*")
+    @classmethod
+    def _one_printable_line(cls, text: str) -> str:
+        text = " ".join(text.split())
+        if not is_printable(text):
+            raise UserError(
+                "unprintable_text",
+                f"{text!r:.80} cannot describe a member",
+                "use printable characters",
+            )
+        return text
 
 
 def _as_map(member: object) -> object:

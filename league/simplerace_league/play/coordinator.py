@@ -37,7 +37,7 @@ PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than 
 TIMED_JOBS = 200  # the latest, from which the time left is estimated
 
 
-class Progress(NamedTuple):
+class TrialsLeft(NamedTuple):
     trials_left: int
     waiting_for: list[str]  # connected teams
 
@@ -88,11 +88,11 @@ class Coordinator:
         self._timed_jobs: deque[tuple[int, float]] = deque(maxlen=TIMED_JOBS)  # trials, seconds
         self._troubles: dict[str, tuple[str, float]] = {}  # the cause, and until when it is shown
 
-    async def play_what_is_due(self, report: Callable[[Progress], None]) -> None:
+    async def play_what_is_due(self, report: Callable[[TrialsLeft], None]) -> None:
         with closing(self):
             await self._threads.change(finish_erasing, LEAGUE)
             while await self._turn():
-                report(Progress(self._trials_left, self._connected.waiting_for))
+                report(TrialsLeft(self._trials_left, self._connected.waiting_for))
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""

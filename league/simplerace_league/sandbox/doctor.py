@@ -6,9 +6,9 @@ import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import quantiles
-from typing import NamedTuple
 
 from simplerace_games import find_game
 from simplerace_games.game import counted
@@ -56,70 +56,73 @@ simplerace.run(act)
 """
 
 
-class Finding(NamedTuple):
+@dataclass
+class HostCheck:
     ok: bool | None  # None for a plain fact
     text: str
 
 
 async def examine(
     settings: Settings, folder: Path, teams: int, workers: int
-) -> AsyncIterator[Finding]:
+) -> AsyncIterator[HostCheck]:
     host = Host.of(settings, folder)
     python = describe(host.python)
-    yield Finding(None, f"Hosted bots get Python {python.version} from {python.executable}")
-    yield Finding(None, f"Packages: {', '.join(map(' '.join, python.packages.items()))}")
+    yield HostCheck(None, f"Hosted bots get Python {python.version} from {python.executable}")
+    yield HostCheck(None, f"Packages: {', '.join(map(' '.join, python.packages.items()))}")
     if problem := await probe.sandbox_problem(host):
-        yield Finding(False, problem[0].upper() + problem[1:])
+        yield HostCheck(False, problem[0].upper() + problem[1:])
     elif host.sandboxed:
         limits = ", ".join(f"{key} {value:g}" for key, value in settings.limits)
-        yield Finding(None, f"Limits: {limits}")
+        yield HostCheck(None, f"Limits: {limits}")
         async for finding in _isolation(host):
             yield finding
     else:
-        yield Finding(False, 'With sandbox = "none", entries have your rights and no limits')
+        yield HostCheck(False, 'With sandbox = "none", entries have your rights and no limits')
     if not problem:
         yield await _metering(host, settings.game)
         async for finding in _languages(host):
             yield finding
     yield await _timers()
     free = shutil.disk_usage(folder).free
-    yield Finding(free > 1 << 30, f"{free / (1 << 30):.1f} GB of disk is free")
+    yield HostCheck(free > 1 << 30, f"{free / (1 << 30):.1f} GB of disk is free")
     yield _length_of_close(settings, teams, workers)
 
 
-async def _isolation(host: Host) -> AsyncIterator[Finding]:
+async def _isolation(host: Host) -> AsyncIterator[HostCheck]:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         script = _ISOLATION.format(
             settings=str(host.league_folder / FILE), address=listener.getsockname()
         )
         output, _ = await probe.try_script(script, host)
     for text, holds in json.loads(output).items():
-        yield Finding(holds, text)
+        yield HostCheck(holds, text)
     tight = host._replace(limits=Limits(memory_mb=100, processes=16, disk_mb=8, start_seconds=5))
     for verdict, excess in _LIMIT_TESTS.items():
         _, got = await probe.try_script(f"import threading, time\n{excess}\ntime.sleep(9)", tight)
-        yield Finding(got == verdict, f"The {verdict.replace('_', ' ')} stops a bot")
+        yield HostCheck(got == verdict, f"The {verdict.replace('_', ' ')} stops a bot")
 
 
-async def _languages(host: Host) -> AsyncIterator[Finding]:
+async def _languages(host: Host) -> AsyncIterator[HostCheck]:
     checks = await languages.try_languages(host)
     working = [f"{each.language} ({each.tool})" for each in checks if each.tool]
-    yield Finding(None, f"Languages that build here: {', '.join(working) or 'none'}")
+    yield HostCheck(None, f"Languages that build here: {', '.join(working) or 'none'}")
     if absent := [each.language for each in checks if not each.tool and not each.problem]:
         where = f"under /usr, or name its folder in toolchains in {FILE}"
-        yield Finding(
+        yield HostCheck(
             None,
             f"Not found: {', '.join(absent)}. To offer one, install it "
             f"{where if host.sandboxed else 'on the PATH'}",
         )
     for each in checks:
         if each.problem:
-            yield Finding(None, f"{each.language} is installed, but does not work: {each.problem}")
+            yield HostCheck(
+                None, f"{each.language} is installed, but does not work: {each.problem}"
+            )
 
 
-async def _metering(host: Host, game_name: str) -> Finding:
+async def _metering(host: Host, game_name: str) -> HostCheck:
     if not process_tree.AVAILABLE:
-        return Finding(False, "CPU time cannot be read here, so the cap counts wall time")
+        return HostCheck(False, "CPU time cannot be read here, so the cap counts wall time")
     game = find_game(game_name)
     code = _BUSY_BOT.format(actions=len(game.actions)).encode()
     match = Match(game, game.rules({"steps": 50}), 0, [Block(range(10), (0,))], Cap(10, 200))
@@ -128,25 +131,25 @@ async def _metering(host: Host, game_name: str) -> Finding:
         player = await bot.seat(match)
         await play(match, [player], Clock())
         if player.verdict != "ok" or not isinstance(player, LockstepBot):
-            return Finding(False, f"A bot of ours did not run: {(await bot.diagnose()).problem}")
+            return HostCheck(False, f"A bot of ours did not run: {(await bot.diagnose()).problem}")
     charged = player.ms_a_step or 0
-    return Finding(
+    return HostCheck(
         0.45 < charged < 0.75,
         f"The cap counts CPU time: a bot that works 0.50 ms a step is charged {charged:.2f}",
     )
 
 
-async def _timers() -> Finding:
+async def _timers() -> HostCheck:
     clock, delays = Clock(), []
     for _ in range(200):
         began = time.perf_counter()
         await clock.wait(0.001)
         delays.append(1000 * (time.perf_counter() - began))
     slowest = quantiles(delays, n=100)[-1]
-    return Finding(None, f"99% of timers set for 1 ms fire within {slowest:.1f} ms")
+    return HostCheck(None, f"99% of timers set for 1 ms fire within {slowest:.1f} ms")
 
 
-def _length_of_close(settings: Settings, teams: int, workers: int) -> Finding:
+def _length_of_close(settings: Settings, teams: int, workers: int) -> HostCheck:
     game = find_game(settings.game)
     finalists, kind = min(teams, settings.finalists), finals_kind(game)
     seconds = 0.0
@@ -156,7 +159,7 @@ def _length_of_close(settings: Settings, teams: int, workers: int) -> Finding:
     ):
         trial_ms = each.rules["steps"] * each.step_ms + each.reserve_ms
         seconds += runs * each.trials * trial_ms / 1000
-    return Finding(
+    return HostCheck(
         None,
         f"If all {teams} teams use their whole cap, the close and finals take "
         f"{seconds / workers / 3600:.2f} hours on {counted(workers, 'worker')}; "

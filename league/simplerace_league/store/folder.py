@@ -15,7 +15,7 @@ from simplerace_games import find_game
 from simplerace_games.registry import Origin
 from simplerace_league import settings
 from simplerace_league.contest.entries import why_no_new_team
-from simplerace_league.contest.standings import Tables
+from simplerace_league.contest.standings import Rankings
 from simplerace_league.course.deadlines import Deadlines
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import LateRules, Milestone
@@ -252,10 +252,10 @@ class League:
         found.update(changes or {})
         self.write.set_metadata("milestones", stored)
 
-    def tables(self, *, aliases: bool = False) -> Tables:
+    def tables(self, *, aliases: bool = False) -> Rankings:
         read = self.read
         others = read.builtin_teams(), read.removed_teams()
-        return Tables(self.status(), read.teams(), read, aliases, *others)
+        return Rankings(self.status(), read.teams(), read, aliases, *others)
 
     def marking(self) -> Marking:
         return Marking(self.tables(), self.now())
