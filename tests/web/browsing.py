@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.async_api import async_playwright
+from playwright.async_api import expect as expect_async
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
@@ -97,3 +98,41 @@ def wait_for_a_step_after(page, step):
     expect(page.locator(".screen")).to_have_attribute("data-step", re.compile(r"\d"))
     while step_of(page) <= step:
         page.wait_for_timeout(20)
+
+
+async def tab_to(target):
+    """Fails for a control that the Tab key does not reach."""
+    element = await target.filter(visible=True).first.element_handle()
+    for _ in range(100):
+        place = await element.evaluate("""e => e === document.activeElement ? "here"
+            : e.compareDocumentPosition(document.activeElement) & 4 ? "Shift+Tab" : "Tab" """)
+        if place == "here":
+            return
+        await target.page.keyboard.press(place)
+    pytest.fail(f"the keyboard does not reach {target}")
+
+
+async def press(page, name, within="main, dialog"):
+    controls = page.locator(within).locator("a, button, summary")  # tabs repeat some names
+    await tab_to(controls.filter(has_text=re.compile(f"^{name}$")))
+    await page.keyboard.press("Enter")
+
+
+async def follow(page, *names):
+    for name in names:
+        async with page.expect_navigation():
+            await press(page, name)
+
+
+async def fill(page, label, text):
+    await tab_to(page.get_by_label(label))
+    await page.keyboard.insert_text(text)
+
+
+async def attach(page, label, name, text):
+    await tab_to(field := page.get_by_label(label))
+    await field.set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+
+async def sees(page, text):
+    await expect_async(page.get_by_text(text).filter(visible=True).first).to_be_visible()

@@ -11,7 +11,7 @@ from aiohttp import web
 from simplerace_league.people.callers import Caller
 from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season
-from tests.web.test_routes import cookie_of, open_site
+from tests.web.harness import cookie_of, headers_of, open_site
 
 READERS = ALL = ("public", "team", "other team", "assistant", "organiser", "revoked")
 ORGANISER = ("organiser",)
@@ -58,6 +58,7 @@ ROUTES = {
     "GET /league/stage": (STAFF, None),
     "GET /api/standings": (ALL, None),
     "GET /api/ladder": (ALL, None),
+    "GET /api/openapi.json": (ALL, None),
     "GET /team": (ALL, None),
     "POST /sign-out": (ALL, None),
     "POST /sign-in": ((), None),
@@ -100,12 +101,23 @@ ROUTES = {
     "GET /api/staff/marks": (STAFF, None),
     "GET /api/staff/standings": (STAFF, None),
     "GET /api/staff/history": (STAFF, None),
+    "GET /api/staff/ladder": (STAFF, None),
+    "GET /api/staff/report": (STAFF, None),
+    "GET /api/staff/staff": (STAFF, None),
     "GET /staff/downloads": (ORGANISER, None),
     "GET /staff/downloads/similar": (ORGANISER, None),
-    "GET /api/staff/downloads/{name}": (ORGANISER, None),
+    "GET /api/staff/downloads/gradebook.csv": (ORGANISER, None),
+    "GET /api/staff/downloads/handout.html": (ORGANISER, None),
+    "GET /api/staff/downloads/marks.csv": (ORGANISER, None),
     "GET /api/staff/tasks": (ORGANISER, None),
     "GET /api/staff/tasks/{kind}/file": (ORGANISER, None),
-    "POST /api/staff/tasks/{kind}": (ORGANISER, None),
+    "POST /api/staff/tasks/backup": (ORGANISER, None),
+    "POST /api/staff/tasks/course-import": (ORGANISER, None),
+    "POST /api/staff/tasks/doctor": (ORGANISER, None),
+    "POST /api/staff/tasks/export": (ORGANISER, None),
+    "POST /api/staff/tasks/reports": (ORGANISER, None),
+    "POST /api/staff/tasks/similar": (ORGANISER, None),
+    "POST /api/staff/tasks/sources": (ORGANISER, None),
     "POST /api/staff/tasks/{kind}/delete": (ORGANISER, None),
     "POST /api/staff/add": (ORGANISER, None),
     "POST /api/staff/extend": (STAFF, SPARE | {"until": "2023-01-01"}),
@@ -156,11 +168,13 @@ def sealed(tmp_path_factory):
             "Other,Other,1002,Bo,\nSpare,Spare,1003,Cy,\n"
             f"Spare,Spare,1004,Dropped Private {MARKUP},\n"
         )
-        league.do(ops.import_roster, roster.encode(), deliver=lambda _: None)
+        league.do(ops.import_roster, roster.encode())
         league.do(ops.drop_student, "1004")
         tokens = {"public": "", "team": league.token(name), "other team": league.token("Other")}
         for reader, role in (("assistant",) * 2, ("organiser",) * 2, ("revoked", "organiser")):
-            tokens[reader] = league.do(ops.add_staff, f"Hidden Helper {reader} {MARKUP}", role=role)
+            tokens[reader] = league.do(
+                ops.add_staff, f"Hidden Helper {reader} {MARKUP}", role=role
+            ).token
         league.do(ops.revoke_staff, f"Hidden Helper revoked {MARKUP}")
         code = f"# line-of-source {MARKUP}\nprint('line-of-log {MARKUP}')\n{SENSIBLE}"
         league.enter(name, code)
@@ -172,10 +186,6 @@ def sealed(tmp_path_factory):
         asyncio.run(league.play())
         asyncio.run(league.finals())
         yield league, tokens
-
-
-def headers_of(token):
-    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, monkeypatch):

@@ -6,12 +6,9 @@ import pytest
 
 from simplerace_league.records import FlaggedPair
 from tests.league import ops
-from tests.league.harness import NOON
-from tests.league.test_course import DAY, Course, on_day
+from tests.league.harness import DAY, NOON, Course, on_day
 from tests.support import simplerace
-from tests.web.test_people import ONE, ROSTER
-from tests.web.test_routes import open_site
-from tests.web.test_signing_up import ask
+from tests.web.harness import ONE, ROSTER, ask, open_site
 
 WHY = {"milestone": "One", "reason": "appeal"}
 # The route, its body, the command's words, the question, and the line that the history gains.
@@ -61,7 +58,7 @@ def league(tmp_path):
 
 @CASES
 async def test_a_page_asks_first(league, verb, body, words, question, line):
-    boss = league.do(ops.add_staff, "Teacher", role="organiser")
+    boss = league.do(ops.add_staff, "Teacher", role="organiser").token
     before = league.do(ops.history_of)
     async with open_site(league) as (http, _, _):
         status, asked = await ask(http, f"/api/staff/{verb}", boss, **body)

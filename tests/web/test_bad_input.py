@@ -8,15 +8,16 @@ import json
 import os
 import random
 from contextlib import closing
-from inspect import signature
 from urllib.parse import urlencode
 
 import pytest
-from simplerace_web.staff.actions import ACTIONS
 
+from simplerace_league.operations import operations
 from simplerace_web.middleware import RateLimit
+from simplerace_web.openapi import takes_query
 from tests.league import ops
-from tests.web.test_routes import bearer, open_site
+from tests.league.harness import SENSIBLE
+from tests.web.harness import bearer, open_site
 
 TEXTS = [
     *("", " ", "\0", "a\nb", "\ud800", "\u202e", "İß", "²", "٣", "😀", "%s{0}", "<b>'\"\\", "=1"),
@@ -41,7 +42,7 @@ GOOD = {
     "version": 1,
     "points": 1,
     "confirm": True,
-    **dict.fromkeys(("undo", "new_team", "everyone", "team_code"), False),
+    **dict.fromkeys(("undo", "new_team", "everyone", "team_code", "renew"), False),
 }
 MILESTONE = {"name": "Two", "due": "2024-06-01", "trials": 2, "secret": True}
 SETTINGS = {
@@ -64,7 +65,13 @@ SETTINGS = {
     "milestones": {"Two": MILESTONE | {"goals": [{"between": [0, 1], "points": 1}]}},
 }
 # After one of these, most other requests would be refused before their values were looked at.
-FINAL = ("close", "revoke_token", "token")
+FINAL = ("close", "revoke-token", "token")
+ACTIONS = [
+    each
+    for each in operations().values()
+    if each.kind != "task" and not takes_query(each)
+    if each.name not in (*FINAL, "settings", "sign-up")  # the last two have cases of their own
+]
 PAGES = [
     *("/", "/league", "/league/handout", "/league/ladder", "/team", "/api/team", "/sign-up"),
     *("/staff", "/staff/teams", "/staff/teams/1", "/staff/marks", "/staff/results"),
@@ -96,7 +103,7 @@ class Site:
     def __init__(self, http, season):
         self.http = http
         self.team = bearer(season, "Red")
-        token = season.do(ops.add_staff, "Olga", role="organiser")
+        token = season.do(ops.add_staff, "Olga", role="organiser").token
         self.staff = {"Authorization": f"Bearer {token}"}
         self.failures = []
 
@@ -126,10 +133,9 @@ class Site:
         new = f"New {rng.random()}"
         match rng.choice(["action"] * 4 + ["settings"] * 3 + ["json", "json", "form", "query"]):
             case "action":
-                act = rng.choice([each for each in ACTIONS if each.__name__ not in FINAL])
-                body = {key: GOOD[key] for key in list(signature(act).parameters)[2:]}
-                path = f"/api/staff/{act.__name__.replace('_', '-')}"
-                await self.send(path, json.dumps(spoiled(body, rng)))
+                action = rng.choice(ACTIONS)
+                body = {key: GOOD[key] for key in action.model.model_fields}
+                await self.send(action.path, json.dumps(spoiled(body, rng)))
             case "settings":
                 key = rng.choice([*SETTINGS, *["milestones"] * 4])
                 await self.send_settings(spoiled({key: SETTINGS[key]}, rng))
@@ -161,6 +167,9 @@ class Site:
                         ("/api/staff/add", {"team": "Red", "bot": "gp", "benchmark": "false"}, ""),
                         ("/api/staff/roster", {"team": "team", "skip": ""}, "team,id\nRed,1001"),
                         ("/staff/teams", {"q": "", "page": "1", "show": ""}, None),
+                        ("/api/staff/marks", {"explain": "Red"}, None),
+                        ("/api/staff/report", {"team": "Red"}, None),
+                        ("/api/entries", {"late_for": "One", "not_late": "false"}, SENSIBLE),
                         ("/drive", {"game": "simplerace"}, None),
                     ]
                 )
@@ -179,9 +188,7 @@ async def site(season, monkeypatch):
         file.write('[[milestones]]\nname = "One"\ndue = 2023-12-01\n')
         file.write("goals = [{score = 0, points = 1}]\n")
     season.reload_settings()
-    season.do(
-        ops.import_roster, b"team,id,name\nRed,1001,Ann\nBlue,1002,Bo\n", deliver=lambda _: None
-    )
+    season.do(ops.import_roster, b"team,id,name\nRed,1001,Ann\nBlue,1002,Bo\n")
     season.enter("Red", "gp")
     async with open_site(season) as (http, _, _):
         yield Site(http, season)

@@ -1,6 +1,5 @@
 """The organiser's downloads, and handing in from a staff page."""
 
-import asyncio
 import io
 import multiprocessing
 import time
@@ -13,8 +12,7 @@ from simplerace_league.store.folder import DOWNLOADS, League
 from simplerace_web.staff import tasks as task_runner
 from tests.league import ops
 from tests.league.harness import SENSIBLE
-from tests.web.test_routes import open_site
-from tests.web.test_staff import staff
+from tests.web.harness import open_site, staff, tasks_when
 
 ROSTER = b"team,id,name\nRed,1001,Ann Private\nBlue,1002,Bo\n"
 MILESTONE = '[[milestones]]\nname = "One"\ndue = 2020-01-01\ngoals = [{score = 0, points = 1}]\n'
@@ -23,22 +21,15 @@ MILESTONE = '[[milestones]]\nname = "One"\ndue = 2020-01-01\ngoals = [{score = 0
 @pytest.fixture
 async def http(season, monkeypatch):
     monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
-    season.do(ops.import_roster, ROSTER, deliver=lambda _: None)
+    season.do(ops.import_roster, ROSTER)
     async with open_site(season) as (session, _, _):
         session.headers.update(staff(season, "Teacher"))
         yield session
 
 
-async def until(http, holds):
-    async with asyncio.timeout(60):
-        while not holds(tasks := (await (await http.get("/api/staff/tasks")).json())["tasks"]):
-            await asyncio.sleep(0.05)
-    return tasks
-
-
 async def made(http, kind, data=None):
     assert (await http.post(f"/api/staff/tasks/{kind}", data=data)).status == 202
-    return (await until(http, lambda tasks: tasks[kind]["state"] != "running"))[kind]
+    return (await tasks_when(http, lambda tasks: tasks[kind]["state"] != "running"))[kind]
 
 
 async def fetched(http, path):
@@ -53,7 +44,7 @@ async def zip_of(http, kind):
     return zipfile.ZipFile(io.BytesIO(await fetched(http, f"tasks/{kind}/file")))
 
 
-async def forever(service, kind, caller, folder, upload):
+async def forever(service, kind, caller, folder, values):
     (folder / "draft").write_bytes(bytes(5000))
     time.sleep(600)
 
@@ -78,9 +69,9 @@ async def test_the_zips_hold_the_league_and_the_history_says_who_took_them(seaso
     assert "Identical entries: Red, Blue" in await (await http.get("/staff/downloads")).text()
     assert (season.folder / DOWNLOADS).stat().st_mode & 0o77 == 0
 
-    assert not season.do(ops.erase, "1001").unchanged_files
+    season.do(ops.erase, "1001", confirm=True)
     assert not (season.folder / DOWNLOADS).exists()
-    await until(http, lambda tasks: not tasks)
+    await tasks_when(http, lambda tasks: not tasks)
     assert (await http.get("/api/staff/tasks/backup/file")).status == 404
 
 
@@ -97,21 +88,21 @@ async def test_marks_go_into_an_uploaded_gradebook_which_is_kept_for_an_hour(sea
     assert "Canvas" in task["notes"][0] and "Bo" in " ".join(task["warnings"])
     assert b"One" in await fetched(http, "tasks/course-import/file")
     season.time += task_runner.KEPT_SECONDS
-    await until(http, lambda _: not any((season.folder / DOWNLOADS).iterdir()))
+    await tasks_when(http, lambda _: not any((season.folder / DOWNLOADS).iterdir()))
 
 
 @pytest.mark.parametrize("ending", ["stop", "erase", "disk", "shutdown"])
 @pytest.mark.slow
 async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, ending):
     monkeypatch.setattr(task_runner, "POLL_SECONDS", 0.02)
-    monkeypatch.setattr(task_runner, "make", forever)
+    monkeypatch.setattr(task_runner, "_make", forever)
     (left := season.folder / DOWNLOADS / "export").mkdir(parents=True)
     before = {*multiprocessing.active_children()}
     async with open_site(season) as (http, _, _):
         assert not left.exists()
         http.headers.update(staff(season, "Teacher"))
         await http.post("/api/staff/tasks/backup")
-        await until(http, lambda tasks: tasks["backup"]["bytes"] >= 5000)
+        await tasks_when(http, lambda tasks: tasks["backup"]["bytes"] >= 5000)
         (process,) = {*multiprocessing.active_children()} - before
         assert (await http.post("/api/staff/tasks/sources")).status == 409
         assert (await http.get("/api/staff/tasks/backup/file")).status == 404
@@ -119,13 +110,13 @@ async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, end
         if ending == "stop":
             await http.post("/api/staff/tasks/backup/delete")
         elif ending == "erase":
-            season.do(ops.erase)
+            season.do(ops.erase, everyone=True, confirm=True)
         elif ending == "disk":
             monkeypatch.setattr(task_runner, "MAX_BYTES", 4000)
-            tasks = await until(http, lambda tasks: tasks["backup"]["state"] == "failed")
+            tasks = await tasks_when(http, lambda tasks: tasks["backup"]["state"] == "failed")
             assert "GB together" in tasks["backup"]["error"]
         if ending != "shutdown":
-            await until(http, lambda _: not process.is_alive())
+            await tasks_when(http, lambda _: not process.is_alive())
             assert not [*season.folder.rglob("draft")]
     assert not process.is_alive() and not (season.folder / DOWNLOADS).exists()
 
@@ -146,6 +137,8 @@ async def test_an_organiser_hands_in_a_file_or_a_built_in_bot(season, http):
     ):
         status, text = await add(search, data)
         assert status == 400 and cause in text, search
-    teams = {each.name: (each.versions, each.is_benchmark) for each in season.do(ops.list_teams)}
+    teams = {
+        each.name: (each.versions, each.is_benchmark) for each in season.do(ops.list_teams).teams
+    }
     assert teams == {"Red": (1, False), "Blue": (0, False), "Staff": (1, True)}
     assert season.do(ops.history_of)[-1].who == "Teacher"

@@ -13,7 +13,7 @@ from simplerace_web import live_matches
 from tests.league import ops
 from tests.league.harness import Season
 from tests.server.harness import eventually
-from tests.web.test_routes import COAST, open_site
+from tests.web.harness import COAST, open_site
 
 
 async def played(arena, name, bots, trials=1, **rules):

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from tests.web.test_routes import bearer, open_site
+from tests.web.harness import bearer, open_site
 
 
 async def test_a_teams_page_names_its_faults_with_links_that_work(season):

@@ -7,7 +7,6 @@ import pytest
 from playwright.async_api import expect
 
 from simplerace_cli import submit
-from simplerace_cli.league import teaching
 from simplerace_cli.submit import LeagueClient
 from simplerace_league.contest import schedule
 from simplerace_league.people.callers import LEAGUE
@@ -15,7 +14,8 @@ from simplerace_protocol.errors import UserError
 from simplerace_server.play import lockstep
 from tests.league import ops
 from tests.league.harness import CHASER, SENSIBLE, needs_sandbox
-from tests.web.test_routes import open_site
+from tests.support import simplerace
+from tests.web.harness import open_site
 
 AT_STEP = """from simplerace import run
 class Bot:
@@ -195,8 +195,7 @@ async def test_submit_and_report_say_what_the_page_says(season, site, capsys):
     with pytest.raises(UserError, match=f"(?s)line 8, in act.*{WAY_BACK}"):
         await asyncio.to_thread(submit._print_when_played, LeagueClient(site, token))
     assert "my last words" in capsys.readouterr().err
-    teaching.report(season.folder, "a")
-    assert WAY_BACK in " ".join(capsys.readouterr().out.split())
+    assert WAY_BACK in " ".join(simplerace("league", "report", season.folder, "a").stdout.split())
     season.do(ops.choose_version, "a", 1)
     await asyncio.to_thread(submit._print_when_played, LeagueClient(site, token))
     assert "The organiser chose version 1" in capsys.readouterr().out

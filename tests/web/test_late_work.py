@@ -7,13 +7,10 @@ import pytest
 from playwright.async_api import expect
 
 from tests.league import ops
-from tests.league.harness import NOON, SENSIBLE
-from tests.league.test_course import DAY, Course, milestone
+from tests.league.harness import DAY, NOON, SENSIBLE, Course, milestone
 from tests.support import server_process, simplerace
-from tests.web.test_people import ROSTER
-from tests.web.test_routes import open_site
-from tests.web.test_signing_up import ask
-from tests.web.test_teacher import attach, press, sees
+from tests.web.browsing import attach, press, sees
+from tests.web.harness import ROSTER, ask, open_site
 
 COST = "It is 1 day late, so it spends 1 day of grace."
 
@@ -83,7 +80,7 @@ async def test_the_box_is_ticked_for_a_team_with_nothing_on_time(league, browser
 
 
 async def test_a_wrong_request_for_late_work_is_refused_with_its_cause(league):
-    token, boss = league.token("Aces"), league.do(ops.add_staff, "Teacher", role="organiser")
+    token, boss = league.token("Aces"), league.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(league) as (http, _, _):
         for body, cause in (
             ({"milestone": "Two", "version": 1}, "One"),
@@ -118,7 +115,7 @@ def test_submit_counts_late_only_as_asked(league, tmp_path):
             assert late_and_spent(league, team) == expected
         assert "not both" in submit("Aces", "--late-for", "One", "--not-late").stderr
         assert "One" in submit("Aces", "--late-for", "Two").stderr
-    assert league.do(ops.list_teams)[0].versions == 3
+    assert league.do(ops.list_teams).teams[0].versions == 3
 
 
 def test_staff_count_a_version_late_with_the_commands(league, tmp_path):

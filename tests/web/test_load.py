@@ -5,17 +5,15 @@ import sqlite3
 import threading
 from contextlib import closing
 
-import pytest
-
 from simplerace_league import service
 from simplerace_league.store import locks
 from simplerace_league.store.database import Database
-from simplerace_protocol.errors import UserError
+from simplerace_web import league_pages
 from tests.league import ops
-from tests.league.harness import NOON, SENSIBLE, standings
-from tests.league.test_schedule import at
+from tests.league.harness import NOON, SENSIBLE, at, standings
 from tests.server.harness import eventually
-from tests.web.test_routes import bearer, everything, open_site
+from tests.support import refused
+from tests.web.harness import bearer, everything, open_site
 
 
 async def test_uploads_that_were_on_time_are_taken_and_the_close_waits_for_them(
@@ -39,7 +37,7 @@ async def test_uploads_that_were_on_time_are_taken_and_the_close_waits_for_them(
             season.time = NOON + 3600
             assert not season.due() and season.do(ops.due).awaits_uploads
             assert standings(season).phase == "open"
-            with pytest.raises(UserError, match="still taking uploads"):
+            with refused("busy"):
                 season.do(ops.publish)
         finally:
             go_on.set()
@@ -94,7 +92,7 @@ async def test_no_route_uses_the_database_on_the_event_loop(season, monkeypatch)
 
 
 async def test_a_bug_of_ours_is_a_500_with_a_traceback_in_the_log(season, monkeypatch, caplog):
-    monkeypatch.setattr(queries, "table", lambda *_: int("our secret mistake"))
+    monkeypatch.setattr(league_pages, "table", lambda *_: int("our secret mistake"))
     async with open_site(season) as (http, _, _):
         response = await http.get("/league")
         assert response.status == 500 and "our secret mistake" not in await response.text()

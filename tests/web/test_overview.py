@@ -12,8 +12,7 @@ from simplerace_league.service import running
 from simplerace_server.clock import Clock
 from tests.league import ops
 from tests.league.harness import NOON
-from tests.web.test_routes import open_site
-from tests.web.test_staff import staff
+from tests.web.harness import open_site, staff
 
 
 @asynccontextmanager

@@ -8,26 +8,18 @@ import aiohttp
 import pytest
 from playwright.async_api import expect
 
+from simplerace_league.people.sessions import SESSION_SECONDS
 from simplerace_league.store import erasing
 from tests.league import ops
-from tests.league.harness import SENSIBLE, Season
-from tests.league.test_course import Course, milestone
+from tests.league.harness import SENSIBLE, Course, Season
 from tests.support import server_process, wait_until
-from tests.web.test_access import headers_of
-from tests.web.test_routes import cookie_of, open_site
-from tests.web.test_signing_up import ask, read
-
-ROSTER = (
-    "team,id,name,email\nAces,1001,Ann Lee,ann@example.edu\nAces,1002,Bo Park,\n"
-    "Aces,1003,Cy Moss,\nBolts,1004,Di Ray,\n"
-)
-ONE = milestone("One", 1, "{score = 5, points = 5}")
+from tests.web.harness import ONE, ROSTER, ask, cookie_of, headers_of, open_site, read
 
 
 def links_of(league):
     """Each student's own token, by first name."""
-    league.do(ops.issue_links, "http://127.0.0.1", file := io.StringIO(), renew=True)
-    rows = csv.DictReader(io.StringIO(file.getvalue()))
+    links = league.do(ops.issue_links, url="http://127.0.0.1", renew=True)
+    rows = csv.DictReader(io.StringIO(links.csv))
     return {row["name"].split()[0]: row["token"] for row in rows}
 
 
@@ -48,7 +40,7 @@ def league(tmp_path):
 
 @pytest.fixture
 def boss(league):
-    return league.do(ops.add_staff, "Teacher", role="organiser")
+    return league.do(ops.add_staff, "Teacher", role="organiser").token
 
 
 @pytest.fixture
@@ -101,7 +93,7 @@ async def test_the_history_says_which_student_handed_in(league, boss, http):
 
     assert await handed_in() == ["Bo Park", "team", "Ann Lee"]
     assert "<td>Bo Park</td>" in await read(http, "/staff/teams/1", boss)
-    league.do(ops.erase, "1002")
+    league.do(ops.erase, "1002", confirm=True)
     assert await handed_in() == ["team", "team", "Ann Lee"]
 
 
@@ -127,7 +119,7 @@ async def test_signing_out_ends_only_that_session_and_on_the_server(league, http
 
 async def test_a_session_expires(league, http):
     cookie = await cookie_of(http, league.token("Aces"))
-    league.time += ops.SESSION_SECONDS
+    league.time += SESSION_SECONDS
     assert await status_of(http, "/api/team", cookie) == 200
     league.time += 1
     assert await status_of(http, "/api/team", cookie) == 401
@@ -140,7 +132,7 @@ async def test_a_session_expires(league, http):
         pytest.param(lambda it: it.do(ops.revoke_token, "Aces"), {"Di"}, id="revoked"),
         pytest.param(links_of, {"shared"}, id="new-links"),
         pytest.param(lambda it: it.do(ops.drop_student, "1001"), {"Bo", "Di"}, id="dropped"),
-        pytest.param(lambda it: it.do(ops.erase, "1001"), {"Bo", "Di"}, id="erased"),
+        pytest.param(lambda it: it.do(ops.erase, "1001", confirm=True), {"Bo", "Di"}, id="erased"),
         pytest.param(lambda it: it.roster("team,id\nBolts,1001"), {"Ann", "Bo", "Di"}, id="moved"),
     ],
 )
@@ -213,7 +205,10 @@ async def test_a_move_gives_the_old_team_a_new_token(league, boss, http):
 
 
 async def test_the_tokens_that_an_assistant_saw_end_with_them(league, boss, http):
-    helper, unseen = league.do(ops.add_staff, "Helper", role="assistant"), league.token("Bolts")
+    helper, unseen = (
+        league.do(ops.add_staff, "Helper", role="assistant").token,
+        league.token("Bolts"),
+    )
     cookie = await cookie_of(http, helper)
     seen = (await ask(http, "/api/staff/token", helper, team="Aces"))[1]["token"]
     _, done = await ask(http, "/api/staff/revoke-staff", boss, name="Helper")
@@ -223,7 +218,7 @@ async def test_the_tokens_that_an_assistant_saw_end_with_them(league, boss, http
 
 
 async def test_revoking_an_organiser_who_issued_tokens_asks_first(league, boss, http):
-    colleague = league.do(ops.add_staff, "Colleague", role="organiser")
+    colleague = league.do(ops.add_staff, "Colleague", role="organiser").token
     seen = (await ask(http, "/api/staff/token", colleague, team="Aces"))[1]["token"]
     status, asked = await ask(http, "/api/staff/revoke-staff", boss, name="Colleague")
     assert status == 409 and "Aces" in asked["will"][0]
@@ -243,7 +238,7 @@ def test_an_interrupted_erase_finishes_at_the_next_start(league, monkeypatch):
     archive = league.archive_path(league.hand_in(0, "Bolts", 1).entry.content)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(erasing, "purge", interrupt)
-        league.do(ops.erase, "1004")
+        league.do(ops.erase, "1004", confirm=True)
     assert archive.exists() and is_on_disk()
     with server_process("--league", league.folder):
         wait_until(lambda: not league.metadata()["must_purge"])

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.students import Student
 from tests.league import ops
-from tests.web.test_access import headers_of
-from tests.web.test_routes import open_site
-from tests.web.test_signing_up import ask, configure, read
+from tests.web.harness import ask, configure, headers_of, open_site, read
 
 ANN = Student(None, 0, "1001", "Lee, Ann", "alee7@example.edu")
 WORDS = st.text("abcdeéñöxyz", min_size=2, max_size=8).map(str.title)
@@ -51,7 +49,7 @@ async def http(season):
 
 @pytest.fixture
 async def boss(season, http):
-    token = season.do(ops.add_staff, "Teacher", role="organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser").token
     roster = (
         'group,id,name\nAnn Lee,1001,"Lee, Ann"\nBo Park & Cy Moss,1002,Bo Park\n'
         "Bo Park & Cy Moss,1003,Cy Moss\nRockets,1004,Di Ray\nFans of Di Ray,1005,Ed Fox\n"
@@ -112,5 +110,5 @@ async def test_a_refused_alias_does_not_tell_whether_a_member_was_enrolled(seaso
         token = (await ask(http, "/api/teams", name=team, members=[member]))[1]["token"]
         answers.append(await ask(http, "/api/team/alias", token, alias=member))
     assert answers[0] == answers[1] and answers[0][0] == 400
-    season.do(ops.erase, "1002")
+    season.do(ops.erase, "1002", confirm=True)
     assert not any(b"Bo Park" in each.read_bytes() for each in season.folder.glob("league.sqlite*"))

@@ -5,22 +5,22 @@ import io
 
 import pytest
 
-from simplerace_protocol.errors import UserError
+from simplerace_league.people import importing
+from simplerace_league.people.class_list import MAX_BYTES
 from tests.league import ops
-from tests.web.test_routes import open_site
-from tests.web.test_staff import staff
+from tests.support import refused
+from tests.web.harness import open_site, staff
 
 LIST = b"id,name,email,group\n1001,=Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
 
 
 def enrol(season, data=LIST):
-    season.do(ops.import_roster, data, deliver=lambda _: None)
+    season.do(ops.import_roster, data)
 
 
 def links(season, **keys):
-    file = io.StringIO()
-    season.do(ops.issue_links, url="https://example.edu/race/", deliver=file, **keys)
-    return {row["student_id"]: row for row in csv.DictReader(io.StringIO(file.getvalue()))}
+    made = season.do(ops.issue_links, url="https://example.edu/race", **keys)
+    return {row["student_id"]: row for row in csv.DictReader(io.StringIO(made.csv))}
 
 
 def team_of(season, row):
@@ -35,7 +35,7 @@ def test_a_link_follows_its_student_until_it_is_ended(season):
     assert ann["link"] == f"https://example.edu/race/team#token={ann['token']}"
     for file in season.folder.glob("league.sqlite*"):
         assert ann["token"].encode() not in file.read_bytes()
-    with pytest.raises(UserError, match="has a link already"):
+    with refused("nothing_to_do"):
         links(season)
     enrol(season, b"id,group\n1002,Blue\n1004,Red\n")
     (di,) = links(season).values()
@@ -45,16 +45,20 @@ def test_a_link_follows_its_student_until_it_is_ended(season):
     assert [team_of(season, each) for each in (ann, bo, cy, di)] == [None, None, None, "Red"]
     again = links(season, renew=True)["1004"]
     assert (team_of(season, di), team_of(season, again)) == (None, "Red")
-    season.do(ops.erase, "1004")
+    season.do(ops.erase, "1004", confirm=True)
     assert team_of(season, again) is None
 
 
-def test_a_list_is_planned_again_if_the_teams_changed_meanwhile(season):
-    planned = season.do(ops.plan_roster, LIST)
-    season.team("Red")
-    tokens = {}
-    season.do(ops.apply_roster, planned, tokens.update)
-    assert list(tokens) == ["Blue"]
+def test_a_list_is_planned_again_if_the_teams_changed_meanwhile(season, monkeypatch):
+    plan = importing.enrol
+
+    def plan_while_a_team_is_added(*arguments, **options):
+        season.team("Red")
+        return plan(*arguments, **options)
+
+    monkeypatch.setattr(importing, "enrol", plan_while_a_team_is_added)
+    made = season.do(ops.import_roster, LIST)
+    assert [row["team"] for row in csv.DictReader(io.StringIO(made.csv))] == ["Blue"]
 
 
 async def test_a_script_previews_and_imports_a_list(season):
@@ -67,7 +71,7 @@ async def test_a_script_previews_and_imports_a_list(season):
 
         assert "Choose the columns" in (await send())[1]["error"]
         assert (await send(team="Lab group 7", dryrun="true"))[0] == 400
-        assert (await send(io.BytesIO(bytes(ops.MAX_ROSTER_BYTES + 1))))[0] == 413
+        assert (await send(io.BytesIO(bytes(MAX_BYTES + 1))))[0] == 413
         _, preview = await send(team="Lab group 7", dry_run="true")
         assert (preview["new_teams"], preview["csv"], season.teams()) == (["=Red"], None, [])
         assert (await send(team="Lab group 7"))[1]["csv"].startswith("team,token\n'=Red,sr_")
@@ -78,7 +82,7 @@ async def test_a_script_previews_and_imports_a_list(season):
 
 @pytest.mark.slow
 async def test_a_teacher_imports_a_list_and_a_student_follows_a_link_in_a_mail(season, browser):
-    token = season.do(ops.add_staff, "Teacher", role="organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(season) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")

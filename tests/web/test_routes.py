@@ -9,89 +9,32 @@ import socket
 import subprocess
 import threading
 import zipfile
-from contextlib import asynccontextmanager, closing, nullcontext
-from functools import partial
+from contextlib import closing
 
 import aiohttp
 import pytest
 
-from simplerace_bots import builtin
 from simplerace_bots.builtin import shipped_path
-from simplerace_bots.weights import checked_weights
 from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_games import GAMES
-from simplerace_league.service import running
 from simplerace_server.launch import bundle
 from simplerace_server.net.server import ServerLimits
 from simplerace_server.play.match import Block, Match, Player, play
-from simplerace_web import live_matches, practice_pages, sockets, viewer_frames
+from simplerace_web import api, live_matches, practice_pages, sockets, viewer_frames
 from simplerace_web import practice_pages as builtin_processes
-from simplerace_web.app import serving
 from simplerace_web.middleware import RateLimit, Refusal
 from tests.games.harness import world
 from tests.league import ops
 from tests.league.harness import SENSIBLE, Season
-from tests.server.harness import eventually, open_arena
+from tests.server.harness import eventually
 from tests.support import ROOT, needs, server_process, simplerace
-
-CHECK_WEIGHTS = partial(checked_weights, "simplerace")
-COAST = {"motor": 0, "steer": 0}
-
-
-@asynccontextmanager
-async def open_site(league=None, limits=None):
-    async with (
-        open_arena(limits=limits) as arena,
-        running(league, builtin.command, None, CHECK_WEIGHTS)
-        if league
-        else nullcontext() as service,
-        serving(arena, service, str, "127.0.0.1", 0) as port,
-        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
-    ):
-        yield http, arena, port
+from tests.web.harness import COAST, bearer, everything, open_site
 
 
 @pytest.fixture
 async def http(season):
     async with open_site(season) as (session, _, _):
         yield session
-
-
-def bearer(season, team):
-    return {"Authorization": f"Bearer {season.token(team)}"}
-
-
-async def cookie_of(http, token):
-    """Sign in, and return the header that a browser would then send."""
-    answer = await http.post("/sign-in", data={"token": token}, allow_redirects=False)
-    [cookie] = answer.cookies.values()
-    return {"Cookie": f"{cookie.key}={cookie.value}"}
-
-
-async def everything(http, season, headers=None):
-    """Every page and route that there could be, as one text."""
-    season.time += 10
-    paths = [
-        "/",
-        "/league",
-        "/league/finals",
-        "/league/stage",
-        "/api/standings",
-        "/team",
-        "/api/team",
-    ]
-    paths += [f"/league/teams/{team.id}" for team in season.teams()]
-    paths += [
-        f"{kind}/{run.id}/0"
-        for run in season.runs()
-        for kind in ("/league/replays", "/parts/animations")
-    ]
-    texts = {}
-    for path in paths:
-        response = await http.get(path, headers=headers)
-        assert response.status < 500
-        texts[path] = await response.text()
-    return texts
 
 
 async def test_an_empty_league_has_all_its_pages_and_a_health_route(http, season):
@@ -190,7 +133,7 @@ async def chunks(size):
 async def test_a_bad_upload_is_refused_with_its_cause(
     http, season, monkeypatch, body, status, cause
 ):
-    monkeypatch.setattr(commands, "MAX_UPLOAD_BYTES", 1000)
+    monkeypatch.setattr(api, "MAX_UPLOAD_BYTES", 1000)
     response = await http.post("/api/entries", data=body, headers=bearer(season, "a"))
     assert response.status == status
     assert cause in (await response.json())["error"]

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from simplerace_league.operations import Unconfirmed
 from simplerace_league.settings import Settings, commented
 from tests.league import ops
 from tests.league.harness import NOON, Season
 from tests.support import refused
-from tests.web.test_routes import open_site
-from tests.web.test_staff import staff
+from tests.web.harness import open_site, staff
 
 GOALS = [{"score": 1, "points": 2}]
 WEEK = {"due": "2099-02-12 17:00", "goals": GOALS}
@@ -60,8 +60,13 @@ def text_of(league):
 
 
 def edit(league, confirm=False, **changes):
+    """Returns what it asks first, if anything."""
     revision = league.do(ops.editable_settings).revision
-    return league.do(ops.edit_settings, revision, changes, confirm=confirm).unconfirmed
+    try:
+        league.do(ops.edit_settings, revision, changes, confirm=confirm)
+    except Unconfirmed as question:
+        return question.will
+    return ()
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -116,7 +121,7 @@ def test_milestones_are_edited_however_the_file_writes_them(league, text):
 
 def test_sending_back_what_was_read_changes_nothing(league):
     write(league, BY_HAND)
-    written = league.do(ops.editable_settings).written
+    written = league.do(ops.editable_settings).settings
     assert written["updates_close"] == "2099-03-01 17:00" and "sandbox" not in written
     edit(league, **written)
     assert text_of(league) == BY_HAND and not league.do(ops.history_of)
@@ -249,7 +254,7 @@ async def test_a_newer_edit_is_never_overwritten_and_the_history_keeps_no_code(l
 @pytest.mark.slow
 async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, browser):
     write(league, BY_HAND)
-    token = league.do(ops.add_staff, "Teacher", role="organiser")
+    token = league.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(league) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")
@@ -276,7 +281,7 @@ async def test_the_form_keeps_what_was_typed_when_the_file_has_changed(league, b
 @pytest.mark.slow
 async def test_the_form_shows_every_mistake_beside_its_field(league, browser):
     write(league, BY_HAND)
-    token = league.do(ops.add_staff, "Teacher", role="organiser")
+    token = league.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(league) as (http, _, _):
         page = await browser.new_page()
         await page.goto(f"{(await http.get('/team')).url}#token={token}")

@@ -5,45 +5,25 @@ import io
 import re
 import zipfile
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
 from simplerace_league.people.callers import Caller, NotAllowed
 from tests.league import ops
-from tests.league.harness import NOON, SENSIBLE, Season
+from tests.league.harness import SENSIBLE, Season, at
 from tests.support import server_process
 from tests.web.browsing import MARKUP
-from tests.web.test_access import headers_of
-from tests.web.test_routes import open_site
-from tests.web.test_staff import staff
+from tests.web.harness import ask, configure, headers_of, open_site, read, staff
 
 ROSTER = b"team,alias,id,name,email\nSecret Name,Falcon,1001,Ann Lee,ann@example.edu\n"
 
 
-def at(seconds):
-    return datetime.fromtimestamp(NOON + seconds, UTC).isoformat()
-
-
-def configure(season, **keys):
-    season.configure(sandbox="none", steps=20, **keys)
-
-
 @pytest.fixture
 async def http(season):
-    season.do(ops.import_roster, ROSTER, deliver=lambda _: None)
+    season.do(ops.import_roster, ROSTER)
     async with open_site(season) as (session, _, _):
         yield session
-
-
-async def ask(http, path, token="", **body):
-    answer = await http.post(path, json=body, headers=headers_of(token))
-    return answer.status, await answer.json()
-
-
-async def read(http, path, token=""):
-    return await (await http.get(path, headers=headers_of(token))).text()
 
 
 async def test_who_may_sign_up_and_until_when(http, season):
@@ -85,7 +65,14 @@ async def test_members_stay_private_and_no_student_is_taken_or_given_away(http, 
     ann = ["lee, ann", {"student_id": "01001"}, {"name": "X", "email": "ANN@example.edu"}]
     bo = {"name": "Bo Berg", "email": "bo@example.edu", "student_id": "7"}
     code, made = await ask(http, "/api/teams", name="bo-berg's bots", members=[*ann, bo, "Cy"])
-    assert code == 201 and made.keys() == {"team", "alias", "token", "awaits_approval"}
+    assert code == 201 and made.keys() == {
+        "team",
+        "alias",
+        "token",
+        "awaits_approval",
+        "message",
+        "warnings",
+    }
     listed = [(each.team, each.name) for each in season.people.students()]
     assert listed == [(1, "Ann Lee"), (2, "Bo Berg"), (2, "Cy")]
     assert "berg" not in (await read(http, "/league/teams/2")).lower()
@@ -94,7 +81,7 @@ async def test_members_stay_private_and_no_student_is_taken_or_given_away(http, 
 
 async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     configure(season, registration="approval", entry="both", ladder={"on": True})
-    boss = season.do(ops.add_staff, "Boss", role="organiser")
+    boss = season.do(ops.add_staff, "Boss", role="organiser").token
     season.do(ops.announce, "news")
     red, blue = [
         (await ask(http, "/api/teams", name=name, members=[MARKUP]))[1]["token"]
@@ -111,7 +98,7 @@ async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     assert await what_red_can_do() == (403, [404, False], None)
     page = await read(http, "/staff/sign-ups", boss)
     assert "Red &lt;img" in page and MARKUP not in page
-    assert season.do(ops.count_sign_ups) == 2
+    assert len(season.do(ops.sign_ups).teams) == 2
     assert "approve" in (await ask(http, "/api/team/alias", red, alias="Rude"))[1]["error"]
     assert (await ask(http, "/api/staff/approve", boss, team=f"Red {MARKUP} (2)"))[0] == 200
     assert await what_red_can_do() == (201, [200, True], "news")
@@ -126,9 +113,14 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
     for bot in ("sensible", "greedy"):
         season.enter("Red", bot)
 
-    def pick(version, *more):
+    red, other = Caller("team", "team", 1), Caller("team", "team", 2)
+
+    def pick(version):
         season.time += 1
-        return ops.choose_version(season, Caller("team", "team", 1), None, version, *more)
+        return ops.pick(season, red, version)
+
+    def summary():
+        return ops.own_status(season, red).summary
 
     def counts():
         team = season.team_named("Red")
@@ -136,14 +128,14 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
         return team.counting_version().version
 
     before = season.time
-    assert pick(1) == ["Version 1 counts."] and counts() == 1
+    assert pick(1).counts == counts() == 1
     team = season.team_named("Red")
     # Neither a milestone that was due nor a frozen ladder sees it.
     assert team.version_at(before).version == team.counting_version(before).version == 2
     season.enter("Red", "raise SystemExit")
-    assert "If it does not, version 1 counts" in season.do(ops.report, "Red").summary
+    assert "If it does not, version 1 counts" in summary()
     asyncio.run(season.play())
-    assert counts() == 1 and "the team picked it" in season.do(ops.report, "Red").summary
+    assert counts() == 1 and "the team picked it" in summary()
     season.enter("Red", "greedy")
     assert counts() == 4
     pick(1)
@@ -153,9 +145,9 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
     season.do(ops.choose_version, "Red", None)
     assert counts() == 4
     with pytest.raises(NotAllowed):
-        pick(1, "one", "why")
+        ops.choose_version(season, red, "Red", 1, milestone="one", reason="why")
     with pytest.raises(NotAllowed):
-        ops.choose_version(season, Caller("team", "team", 2), "Red", 1)
+        ops.choose_version(season, other, "Red", 1)
     season.time += 700
     with pytest.raises(NotAllowed, match="closed"):
         pick(1)
@@ -236,15 +228,20 @@ async def test_the_members_of_a_waiting_team_get_no_marks(http, season):
     await http.post("/api/teams", json={"name": "Waiting", "members": [{"name": "Di Ray"}]})
 
     def is_listed():
-        season.do(ops.gradebook, gradebook := io.StringIO())
-        marked = [each.name for each in season.do(ops.marks).students]
-        return marked.count("Di Ray"), gradebook.getvalue().count("Di Ray")
+        gradebook = season.do(ops.gradebook).read().decode()
+        marked = [each.name for each in season.do(ops.marks).marks]
+        return marked.count("Di Ray"), gradebook.count("Di Ray")
 
     assert is_listed() == (0, 0)
-    page = await http.get(f"/staff/teams/{season.teams()[-1].id}", headers=staff(season, "Teacher"))
+
+    async def nothing_in():
+        return (await (await http.get("/api/staff/overview", headers=boss)).json())["nothing_in"]
+
+    boss = staff(season, "Teacher")
+    page = await http.get(f"/staff/teams/{season.teams()[-1].id}", headers=boss)
     assert "<b>Di Ray</b>" in await page.text()
     assert "gets no marks until then" in await page.text()
-    assert season.do(ops.overview).nothing_in == 1  # the class list's; this one cannot hand in
+    assert await nothing_in() == 1  # the class list's; this one cannot hand in
     season.do(ops.approve_team, "Waiting")
     assert is_listed() == (1, 1)
-    assert season.do(ops.overview).nothing_in == 2
+    assert await nothing_in() == 2

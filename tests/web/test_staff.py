@@ -7,17 +7,13 @@ import pytest
 from simplerace_league.people.callers import LEAGUE
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.web.test_routes import cookie_of, open_site
+from tests.web.harness import cookie_of, open_site, staff
 
 
 @pytest.fixture
 async def http(season):
     async with open_site(season) as (session, _, _):
         yield session
-
-
-def staff(season, name, role="organiser"):
-    return {"Authorization": f"Bearer {season.do(ops.add_staff, name, role=role)}"}
 
 
 async def test_the_setup_link_creates_one_organiser(season, http):
@@ -37,7 +33,7 @@ async def test_the_setup_link_creates_one_organiser(season, http):
 
 async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):
     season.team("Red")
-    cookie = await cookie_of(http, season.do(ops.add_staff, "Helper", role="assistant"))
+    cookie = await cookie_of(http, season.do(ops.add_staff, "Helper", role="assistant").token)
     body = {"team": "red", "until": "2027-03-10", "reason": "was ill"}
     assert (await http.post("/api/staff/extend", json=body, headers=cookie)).status == 200
     last = season.do(ops.history_of)[-1]
@@ -78,7 +74,7 @@ async def test_a_wrong_request_is_refused_with_its_cause(season, http, body, sta
 
 
 def test_organisers_cannot_lock_themselves_out(season):
-    me = ops.caller_with_token(season, season.do(ops.add_staff, "Teacher", role="organiser"))
+    me = ops.caller_with_token(season, season.do(ops.add_staff, "Teacher", role="organiser").token)
     with pytest.raises(UserError, match="your own token"):
         ops.revoke_staff(season, me, "teacher")
     with pytest.raises(UserError, match="your own role"):
@@ -87,7 +83,7 @@ def test_organisers_cannot_lock_themselves_out(season):
 
 async def test_a_long_list_comes_in_pages_and_can_be_searched(season, http):
     roster = "team,id,name\n" + "".join(f"T{n},{n},Student {n}\n" for n in range(1, 251))
-    season.do(ops.import_roster, roster.encode(), deliver=lambda _: None)
+    season.do(ops.import_roster, roster.encode())
     boss = staff(season, "Teacher")
 
     async def teams(search):

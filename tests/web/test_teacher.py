@@ -9,44 +9,11 @@ from playwright.async_api import expect
 
 from tests.league import ops
 from tests.league.harness import SENSIBLE
-from tests.web.test_routes import open_site
+from tests.web.browsing import attach, fill, follow, press, sees, tab_to
+from tests.web.harness import open_site
 
 CLASS_LIST = "id,name,email,group\n1001,Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
 expect.set_options(timeout=60_000)
-
-
-async def tab_to(target):
-    """Fails for a control that the Tab key does not reach."""
-    element = await target.filter(visible=True).first.element_handle()
-    for _ in range(100):
-        place = await element.evaluate("""e => e === document.activeElement ? "here"
-            : e.compareDocumentPosition(document.activeElement) & 4 ? "Shift+Tab" : "Tab" """)
-        if place == "here":
-            return
-        await target.page.keyboard.press(place)
-    pytest.fail(f"the keyboard does not reach {target}")
-
-
-async def press(page, name, within="main, dialog"):
-    controls = page.locator(within).locator("a, button, summary")  # tabs repeat some names
-    await tab_to(controls.filter(has_text=re.compile(f"^{name}$")))
-    await page.keyboard.press("Enter")
-
-
-async def follow(page, *names):
-    for name in names:
-        async with page.expect_navigation():
-            await press(page, name)
-
-
-async def fill(page, label, text):
-    await tab_to(page.get_by_label(label))
-    await page.keyboard.insert_text(text)
-
-
-async def attach(page, label, name, text):
-    await tab_to(field := page.get_by_label(label))
-    await field.set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
 
 
 async def download(page, name):
@@ -54,10 +21,6 @@ async def download(page, name):
         await press(page, name, within=".card")
     text = (await (await started.value).path()).read_text(encoding="utf-8-sig")
     return list(csv.DictReader(io.StringIO(text)))
-
-
-async def sees(page, text):
-    await expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
 
 async def set_up_the_course(page, link, due):
@@ -79,7 +42,7 @@ async def set_up_the_course(page, link, due):
     await press(page, "Save the settings")
     await expect(page.locator(".save .receipt")).not_to_be_empty()
     await follow(page, "Staff and news")
-    await fill(page, "Their name", "Assistant")
+    await fill(page, "The person's name", "Assistant")
     await press(page, "Issue a token")
     return [row["link"] for row in links], await page.locator(".receipt code").text_content()
 
@@ -96,8 +59,8 @@ async def extend(page, address, token, until):
     await fill(page, "oken", token)
     await follow(page, "Sign in", "Teams", "Red")
     await press(page, "Give an extension")
-    await fill(page, "Until", until)
-    await fill(page, "The reason", "was ill")
+    await fill(page, "The new deadline", until)
+    await fill(page, "Why you do this", "was ill")
     await press(page, "Extend")
     await sees(page, "Red may hand in for Week 4 until")
 
@@ -106,10 +69,10 @@ async def mark(page):
     await follow(page, "Teams", "Red")
     await sees(page, "Week 4: 5 of 5")
     await press(page, "Override a mark")
-    await tab_to(page.get_by_label("Whose"))
+    await tab_to(page.get_by_label("The team or the student"))
     await page.keyboard.type("Bo")
-    await fill(page, "Points", "3.5")
-    await fill(page, "The reason", "appeal")
+    await fill(page, "The new mark", "3.5")
+    await fill(page, "Why you do this", "appeal")
     await press(page, "Set the mark")
     await sees(page, "3.5 points")
     await follow(page, "Marks")
@@ -142,7 +105,7 @@ async def test_a_teacher_goes_from_a_new_league_to_marks(season, browser):
 @pytest.fixture
 async def organiser(season, browser):
     """A page that shows the overview."""
-    token = season.do(ops.add_staff, "Teacher", role="organiser")
+    token = season.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(season) as (_, _, port):
         page = await browser.new_page()
         await page.goto(f"http://127.0.0.1:{port}/team#token={token}")
@@ -198,7 +161,7 @@ async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, 
     await expect(page.locator("#add .receipt")).to_contain_text("ersion 1")
     await follow(page, "Teams")
     await press(page, "Add a benchmark")
-    await fill(page, re.compile("Its name"), "Staff")
+    await fill(page, re.compile("name or alias"), "Staff")
     await tab_to(page.get_by_label("Or a built-in bot"))
     await page.keyboard.type("greedy")
     await press(page, "Add the benchmark")
@@ -216,7 +179,7 @@ async def test_the_forms_for_uploads_the_search_for_copies_and_the_host(season, 
 @pytest.mark.slow
 async def test_a_phone_shows_a_long_email_and_what_the_history_says(season, organiser):
     email = "maximiliane.student2097@students.informatics.example.edu"
-    season.do(ops.import_roster, f"email,team\n{email},Red\n".encode(), deliver=lambda _: None)
+    season.do(ops.import_roster, f"email,team\n{email},Red\n".encode())
     await organiser.set_viewport_size({"width": 390, "height": 800})
     for name in ("Teams", "Red", "History"):
         await follow(organiser, name)

@@ -1,6 +1,6 @@
 from tests.league import ops
 from tests.league.harness import SENSIBLE
-from tests.web.test_routes import bearer, open_site
+from tests.web.harness import bearer, open_site
 
 
 async def test_pages_name_the_leagues_zone_and_the_api_gives_its_offset(season):

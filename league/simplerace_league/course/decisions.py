@@ -194,7 +194,7 @@ def _working_version(team: Team, version: int | None, caller: Caller) -> Entry |
 def override_mark(
     league: League,
     caller: Caller,
-    who: Annotated[str, Help("A team's name, or a student's ID, email or name.", "WHO")],
+    who: Annotated[str, Help("The team or the student whose mark it is.", "WHO")],
     milestone: MilestoneName,
     points: Annotated[
         float | None,
@@ -204,7 +204,10 @@ def override_mark(
     reason: Reason,
     confirm: Confirm = False,
 ) -> Said:
-    """Set a team's or a student's mark by hand."""
+    """Set a team's or a student's mark by hand.
+
+    Give a team by its name, and a student by their ID, email or name.
+    """
     before, found = league.marking(), _milestone(league, milestone, reason)
     most = before.tables.status.released.get(found.key, found).max_points
     if points is not None and not 0 <= points <= MAX_POINTS:

@@ -82,6 +82,13 @@ async function act(form) {
   $("button", shown).focus();
 }
 
+// This runs before the browser checks the form, which the key Enter also begins with a click.
+document.addEventListener("click", ({ target: { form } }) => {
+  for (const field of form?.querySelectorAll("[data-required-with]") ?? []) {
+    field.required = Boolean(form.elements[field.dataset.requiredWith]?.value);
+  }
+});
+
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.action) return;
   event.preventDefault();
