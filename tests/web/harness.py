@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 
 import aiohttp
+from aiohttp import web
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
@@ -34,6 +35,19 @@ async def open_site(league=None, limits=None):
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http, arena, port
+
+
+def routes_of(monkeypatch):
+    """Return a set, which will hold the routes of the next site that is opened."""
+    found, runner = set(), web.AppRunner
+
+    def note_routes(app, **keys):
+        routes = (each for each in app.router.routes() if each.method != "HEAD")
+        found.update(f"{each.method} {each.resource.canonical}" for each in routes)
+        return runner(app, **keys)
+
+    monkeypatch.setattr(web, "AppRunner", note_routes)
+    return found
 
 
 def headers_of(token):

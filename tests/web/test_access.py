@@ -6,12 +6,11 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from aiohttp import web
 
 from simplerace_league.people.callers import Caller
 from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season
-from tests.web.harness import cookie_of, headers_of, open_site
+from tests.web.harness import cookie_of, headers_of, open_site, routes_of
 
 READERS = ALL = ("public", "team", "other team", "assistant", "organiser", "revoked")
 ORGANISER = ("organiser",)
@@ -190,14 +189,9 @@ def sealed(tmp_path_factory):
 
 async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, monkeypatch):
     league, tokens = sealed
-    apps, runner = [], web.AppRunner
-    monkeypatch.setattr(
-        web, "AppRunner", lambda app, **keys: apps.append(app) or runner(app, **keys)
-    )
-    told = set()
+    routes, told = routes_of(monkeypatch), set()
     async with open_site(league) as (http, _, _):
-        routes = (each for each in apps[0].router.routes() if each.method != "HEAD")
-        assert {f"{each.method} {each.resource.canonical}" for each in routes} == set(ROUTES)
+        assert routes == set(ROUTES)
         for route, (admitted, body) in ROUTES.items():
             method, path = re.sub(r"\{\w+\}", "1", route).split()
             for reader in READERS:

@@ -54,7 +54,7 @@ class Api:
         if operation.kind == "task":
             await self._tasks.start(operation.name, caller, values)
             message = "It has begun. You may close this page, and come back for the result."
-            return web.json_response({"message": message}, status=202)
+            return web.json_response({"message": message, "warnings": []}, status=202)
         result = await self._service.run(operation, caller, values)
         if isinstance(result, File):
             return download(result.data, result.name)

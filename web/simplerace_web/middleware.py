@@ -5,7 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,6 @@ from simplerace_league.store.database import StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import PUBLIC_URL, url
-from simplerace_web.openapi import Refused
 from simplerace_web.render import Heading, heading_of, page_of_operation, render
 
 log = logging.getLogger(__name__)
@@ -36,6 +35,16 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+
+
+@dataclass
+class Refused:
+    error: str  # the cause and the remedy
+    code: str
+    fields: dict[str, str]  # each key that is at fault, with its message
+    operation: str | None = None  # that the remedy advises
+    page: dict[str, str] | None = None  # where staff find that operation
+    will: list[str] | None = None  # what it would do, if it asks first
 
 
 class Refusal(UserError):

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from aiohttp import web
+from pydantic import BaseModel
 
 from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
@@ -67,6 +68,10 @@ class BuiltinProcesses:
 class RaceRequest(Strict):
     game: str = DEFAULT_GAME
     bots: list[str]
+
+
+class StartedRace(BaseModel):
+    watch: str  # the path of its page
 
 
 @cache
@@ -205,7 +210,7 @@ class PracticePages:
         race = asyncio.create_task(to_the_end())
         self._races.add(race)
         race.add_done_callback(self._races.discard)
-        return web.json_response({"watch": url(f"/watch/{live.id}")}, status=201)
+        return web.json_response(dict(StartedRace(watch=url(f"/watch/{live.id}"))), status=201)
 
     async def _seat(self, match: Match, bot: str, stack: AsyncExitStack) -> Player:
         if bot in match.game.house_bots:

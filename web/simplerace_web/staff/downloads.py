@@ -4,6 +4,7 @@ import asyncio
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from aiohttp import web
 from pydantic import TypeAdapter
@@ -23,7 +24,7 @@ from simplerace_web.staff.tasks import KEPT_SECONDS, Task, TaskNews, Tasks
 
 @dataclass(kw_only=True)
 class TaskState(TaskNews):
-    state: str  # running, done or failed
+    state: Literal["running", "done", "failed"]
     who: str
     began: Moment
     seconds: int
@@ -31,7 +32,12 @@ class TaskState(TaskNews):
     kept_until: Moment | None
 
 
-_STATES = TypeAdapter(dict[str, dict[str, TaskState]])
+@dataclass
+class TaskList:
+    tasks: dict[str, TaskState]  # by kind
+
+
+_TASK_LIST = TypeAdapter(TaskList)
 
 
 class Downloads:
@@ -52,15 +58,15 @@ class Downloads:
 
     async def _list(self, request: web.Request) -> web.Response:
         caller, league = await required_organiser(self._service, request), self._service.league
-        found = {"tasks": await self._service.read(self._states, caller)}
+        found = TaskList(await self._service.read(self._states, caller))
         return web.json_response(
-            text=_STATES.dump_json(found, context={"zone": league.settings.zone}).decode()
+            text=_TASK_LIST.dump_json(found, context={"zone": league.settings.zone}).decode()
         )
 
     async def _delete(self, request: web.Request) -> web.Response:
         await required_organiser(self._service, request)
         await self._tasks.discard(_kind(request))
-        return web.json_response({"message": "It is deleted."})
+        return web.json_response({"message": "It is deleted.", "warnings": []})
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
         caller, kind = await required_organiser(self._service, request), _kind(request)
