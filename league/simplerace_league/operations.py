@@ -100,10 +100,8 @@ NewFolder = Annotated[
 ]
 NameOfTeam = Annotated[str, Help("The team's name or alias.", "TEAM")]
 MilestoneName = Annotated[str, Help("The milestone's name.", "MILESTONE")]
-ForMilestone = Annotated[str | None, Help("The one milestone that this is for.", "MILESTONE")]
-Reason = Annotated[
-    str, Field(max_length=1000), Help("Why you do this, which is kept for appeals.", "TEXT")
-]
+ForMilestone = Annotated[str | None, Help("The milestone that this is for.", "MILESTONE")]
+Reason = Annotated[str, Field(max_length=1000), Help("The reason. It is kept for appeals.", "TEXT")]
 
 
 # A field of a result that is no part of its JSON.

@@ -2,6 +2,7 @@
 
 import re
 
+from simplerace_league.operations import operations
 from simplerace_web.render import STATIC
 
 
@@ -19,8 +20,9 @@ def test_templates_make_their_addresses_with_url():
 
 def test_a_path_for_a_script_does_not_get_the_sub_path_twice():
     """`post` and `act` call `url` on these."""
-    twice = r"""\bdata-(action|then)=["'](?!/|\{\{ then \}\})|\bthen=url\("""
+    twice = r"""\bdata-(action|then)=["'](?!/|\{\{ (then|operation\.path) \}\})|\bthen=url\("""
     assert found(twice, STATIC.with_name("templates"), "*.html") == []
+    assert all(each.path.startswith("/api/") for each in operations().values())
 
 
 def test_scripts_make_their_addresses_with_url():

@@ -1,7 +1,5 @@
 """A page advises a page, where a command would advise a command."""
 
-import re
-
 from tests.league import ops
 from tests.web.harness import open_site, staff
 
@@ -16,7 +14,7 @@ async def test_warnings_and_refusals_name_pages(season):
         http.headers.update(staff(season, "Teacher"))
         for path in ("/staff", "/staff/marks"):
             page = await (await http.get(path)).text()
-            assert re.search(r'add a benchmark[^<]* See <a href="/staff/teams">Teams</a>', page)
+            assert 'as a benchmark. See <a href="/staff/teams">Teams</a>.' in page
         refusal = await http.post("/api/staff/token", json={"team": "Purple"})
         found = await refusal.json()
     assert (found["code"], found["operation"]) == ("no_such_team", "token.new_team")

@@ -69,7 +69,7 @@ async def test_the_zips_hold_the_league_and_the_history_says_who_took_them(seaso
     assert "Identical entries: Red, Blue" in await (await http.get("/staff/downloads")).text()
     assert (season.folder / DOWNLOADS).stat().st_mode & 0o77 == 0
 
-    season.do(ops.erase, "1001", confirm=True)
+    assert "stay as they are" not in season.do(ops.erase, "1001", confirm=True).message
     assert not (season.folder / DOWNLOADS).exists()
     await tasks_when(http, lambda tasks: not tasks)
     assert (await http.get("/api/staff/tasks/backup/file")).status == 404
@@ -124,19 +124,20 @@ async def test_one_task_runs_at_a_time_and_can_be_ended(season, monkeypatch, end
 async def test_an_organiser_hands_in_a_file_or_a_built_in_bot(season, http):
     async def add(search, data=None):
         answer = await http.post(f"/api/staff/add?{search}", data=data)
-        return answer.status, await answer.text()
+        return answer.status, await answer.json()
 
     assert (await add("team=red", SENSIBLE))[0] == 201
     assert (await add("team=Staff&benchmark=true&bot=gp"))[0] == 201
-    for search, data, cause in (
-        ("team=Red", None, "either a file"),
-        ("team=Red&bot=gp", SENSIBLE, "either a file"),
-        ("team=Red&bot=nobody", None, "no built-in bot"),
-        ("team=Rde", SENSIBLE, "not on the roster"),
-        ("team=Red&benchmark=true", SENSIBLE, "name of its own"),
+    for search, data, code, cause in (
+        ("team=Red", None, "bad_request", "either a file"),
+        ("team=Red&bot=gp", SENSIBLE, "bad_request", "either a file"),
+        ("team=Red&bot=nobody", None, "no_such_bot", "no built-in bot"),
+        ("team=Rde", SENSIBLE, "no_such_team", "not on the class list"),
     ):
-        status, text = await add(search, data)
-        assert status == 400 and cause in text, search
+        status, refusal = await add(search, data)
+        assert (status, refusal["code"]) == (400, code) and cause in refusal["error"], search
+    status, refusal = await add("team=Red&benchmark=true", SENSIBLE)
+    assert (status, refusal["code"]) == (409, "name_taken")
     teams = {
         each.name: (each.versions, each.is_benchmark) for each in season.do(ops.list_teams).teams
     }

@@ -1,6 +1,7 @@
 """Uploads at a deadline, and pages while the database is held. The league's time is set by hand."""
 
 import asyncio
+import json
 import sqlite3
 import threading
 from contextlib import closing
@@ -71,7 +72,7 @@ async def test_pages_answer_and_an_upload_waits_while_another_process_holds_the_
             other.execute("BEGIN EXCLUSIVE")
             upload = asyncio.ensure_future(http.post("/api/entries", data=SENSIBLE, headers=team))
             await eventually(lambda: locks.is_taken(season.folder, "uploads"))
-            assert '"queue": 1' in (await everything(http, season, team))["/api/team"]
+            assert json.loads((await everything(http, season, team))["/api/team"])["queue"] == 1
             assert not upload.done()
         assert (await upload).status == 201
 

@@ -274,6 +274,8 @@ def by_command(operation, words, capsys, scratch):
     out, err = (re.sub(r" See `simplerace league .*?`\.", "", e) for e in capsys.readouterr())
     question, _, err = err.rpartition("Go ahead? [y/N]:")
     sentences, *warnings = err.split("Warning: ")
+    if operation.name == "token":
+        out = out.replace("team,token\nCogs,", "")  # the command prints it as a table
     if operation.argument_from("folder"):
         result = unzipped(Path("out.zip").read_bytes(), scratch)
         sentences += out.removeprefix("Wrote out.zip.")

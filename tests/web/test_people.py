@@ -186,7 +186,7 @@ async def test_a_teacher_who_opens_a_students_link_stays_staff(
 async def test_staff_are_told_that_a_teams_token_ends_with_a_dropped_student(league, boss, http):
     shared = league.token("Aces")
     _, done = await ask(http, "/api/staff/drop", boss, student="1002", confirm=True)
-    assert "The token of Aces has ended, because Bo Park knows it" in done["message"]
+    assert "The token of Aces ends, because Bo Park knows it" in done["message"]
     assert await upload(http, shared) == 401
     assert "token ended, because 1002 knew it" in await read(http, "/staff/teams/1", boss)
     assert "no token" in await read(http, "/staff/teams?q=Aces", boss)

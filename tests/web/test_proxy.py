@@ -13,6 +13,7 @@ from simplerace_web.addresses import Proxy
 from simplerace_web.app import serving
 from tests.league import ops
 from tests.server.harness import open_arena
+from tests.web.harness import staff
 
 PUBLIC = "https://example.edu:8443/race/"
 
@@ -34,7 +35,7 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
     season.enter("one", "gp")
     season.enter("two", "sensible")
     team = {"Authorization": f"Bearer {season.token('one')}"}
-    staff = {"Authorization": f"Bearer {season.do(ops.add_staff, 'Teacher', role='organiser')}"}
+    boss = staff(season, "Teacher")
     await season.play()
     await season.finals()
     season.do(ops.publish)
@@ -45,7 +46,7 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
             address = left.pop().removeprefix("https://example.edu")  # the handout's are whole
             assert address.startswith(f"{sub_path}/")
             path = address if kept else address.removeprefix(sub_path)
-            response = await http.get(path, headers=staff if "/staff" in path else team)
+            response = await http.get(path, headers=boss if "/staff" in path else team)
             assert response.status == (405 if "/sign-" in path else 200), address
             seen[address] = page = await response.text(errors="replace")  # some are zips
             if response.content_type == "text/html":

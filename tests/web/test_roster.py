@@ -69,7 +69,8 @@ async def test_a_script_previews_and_imports_a_list(season):
             answer = await http.post("/api/staff/roster", data=data, params=params, headers=headers)
             return answer.status, await answer.json()
 
-        assert "Choose the columns" in (await send())[1]["error"]
+        status, refusal = await send()
+        assert (status, refusal["operation"]) == (400, "roster.column")
         assert (await send(team="Lab group 7", dryrun="true"))[0] == 400
         assert (await send(io.BytesIO(bytes(MAX_BYTES + 1))))[0] == 413
         _, preview = await send(team="Lab group 7", dry_run="true")

@@ -14,7 +14,7 @@ async def test_pages_name_the_leagues_zone_and_the_api_gives_its_offset(season):
             assert "1 Dec 2023, 23:59:59 (Asia/Tokyo)" in page
 
 
-async def test_the_explanation_of_a_mark_has_no_iso_time(season):
+async def test_the_explanation_of_a_mark_has_an_iso_time_only_in_its_receipt(season):
     season.configure(timezone="Asia/Tokyo", steps=20)
     with (season.folder / "league.toml").open("a") as file:
         file.write('[[milestones]]\nname = "One"\ndue = 2023-11-16\n')
@@ -26,5 +26,5 @@ async def test_the_explanation_of_a_mark_has_no_iso_time(season):
     season.do(ops.release_marks, "One")
     async with open_site(season) as (http, _, _):
         page = await (await http.get("/team", headers=bearer(season, "Red"))).text()
-    assert "Receipt: Red, version 1, 15 Nov 2023, 07:13:21 (Asia/Tokyo)" in page
-    assert "2023-11" not in page
+    assert "Receipt: Red, version 1, 2023-11-15T07:13:21+09:00 (Asia/Tokyo)" in page
+    assert page.count("2023-11") == 1

@@ -81,7 +81,7 @@ def ask_with_upload(
 
 LateVersion = Annotated[
     Integer | None,
-    Help("The version's number.", "VERSION"),
+    Help("The version's number. Without one, the late hand-in is taken back.", "VERSION"),
 ]
 
 
@@ -93,10 +93,7 @@ def count_late(
     milestone: MilestoneName,
     version: LateVersion = None,
 ) -> Said:
-    """Count one of a team's versions late for a milestone.
-
-    Without a version, the late hand-in is taken back.
-    """
+    """Count one of a team's versions late for a milestone."""
     return Said(_count_late(league, caller, league.team_named(team), milestone, version))
 
 
@@ -104,10 +101,7 @@ def count_late(
 def count_own_late(
     league: League, caller: Caller, milestone: MilestoneName, version: LateVersion = None
 ) -> Said:
-    """Count one of your team's versions late for a milestone.
-
-    Without a version, the late hand-in is taken back.
-    """
+    """Count one of your team's versions late for a milestone."""
     return Said(_count_late(league, caller, league.team_of(caller), milestone, version))
 
 

@@ -77,7 +77,7 @@ def merge_teams(
     league: League,
     caller: Caller,
     team: NameOfTeam,
-    into: Annotated[str, Help("The team that remains.", "INTO")],
+    into: Annotated[str, Help("The team to merge it into, which remains.", "INTO")],
     *,
     confirm: Confirm = False,
 ) -> Said:

@@ -43,17 +43,20 @@ class ErasureReport(NamedTuple):
     old_databases: list[str]
     unchanged_files: list[str]  # in the folder, but not the league's to change
 
-    def sentences(self) -> Iterator[str]:
+    def question(self) -> str:
         who = f"all students ({self.students})"
         if one := self.student:
             who = ", ".join(filter(None, [one.name, one.student_id, one.email]))
-        yield f"This erases {who} from the list, the history and the logs."
+        return f"This erases {who} from the list, the history and the logs."
+
+    def sentences(self) -> Iterator[str]:
+        fate = "rewritten" if self.student else "deleted"
         yield "Scores, ranks and replays stay. Marks go with the student, so save them first."
         for what, items in (
             (f"Teams whose code and logs are erased (versions: {self.versions})", self.code_erased),
             ("Teams whose token stops working", self.tokens_revoked),
             ("Teams that get an anonymous name", self.renamed),
-            (f"Files of tokens that are {'rewritten' if one else 'deleted'}", self.token_files),
+            (f"Files of tokens that are {fate}", self.token_files),
             ("Old copies of the database that are deleted", self.old_databases),
             ("Teams whose code stays although it names the student", self.code_that_names_them),
             ("Other teams that handed in the same files, and keep them", self.same_code),

@@ -80,8 +80,9 @@ def erase(
     with league.db.writing() if confirm else league.db.reading():
         person = None if student is None else find_person(league, student)
         erasure = Erasure(league, person, team_code=team_code or everyone)
-        will = list(erasure.report().sentences())
-        ask_first(confirm, *said, *will, "This cannot be undone.")
+        report = erasure.report()
+        will = list(report.sentences())
+        ask_first(confirm, *said, report.question(), *will, "This cannot be undone.")
         erasure.carry_out()
         record(league, caller, "erase" if person else "erase_all")
         league.write.set_metadata("must_purge", True)

@@ -61,7 +61,8 @@ def _as_map(member: object) -> object:
 
 
 Members = Annotated[
-    list[Annotated[NewMember, BeforeValidator(_as_map)]], Field(max_length=MAX_MEMBERS)
+    list[Annotated[NewMember, BeforeValidator(_as_map, json_schema_input_type=NewMember | Text)]],
+    Field(max_length=MAX_MEMBERS),
 ]
 
 

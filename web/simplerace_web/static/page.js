@@ -48,7 +48,7 @@ async function copy(button, text) {
 function showRefusal(form, problem, { error, fields, page }) {
   problem.textContent = `Refused: ${error}${error.endsWith("?") ? "" : "."}`;
   if (page && $("nav.staff") && page.href !== location.pathname) problem.append(" See ", Object.assign(element("a", page.title), { href: page.href }), ".");
-  const wrong = Object.keys(fields).map((name) => form.elements.namedItem(name)).filter((field) => field?.focus);
+  const wrong = [...form.querySelectorAll("[name]")].filter((field) => Object.hasOwn(fields, field.name));
   for (const field of wrong) field.ariaInvalid = "true";
   wrong[0]?.focus();
 }
