@@ -82,17 +82,17 @@ async def test_the_box_is_ticked_for_a_team_with_nothing_on_time(league, browser
 async def test_a_wrong_request_for_late_work_is_refused_with_its_cause(league):
     token, boss = league.token("Aces"), league.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(league) as (http, _, _):
-        for body, cause in (
-            ({"milestone": "Two", "version": 1}, "One"),
-            ({"milestone": "One", "version": 1}, "choose one that came after the deadline"),
-            ({"milestone": "One", "version": 9}, "has no version 9"),
-            ({"milestone": "One"}, "none to take back"),
+        for body, code, fields in (
+            ({"milestone": "Two", "version": 1}, "no_such_milestone", ["milestone"]),
+            ({"milestone": "One", "version": 1}, "not_late", ["version"]),
+            ({"milestone": "One", "version": 9}, "no_such_version", ["version"]),
+            ({"milestone": "One"}, "not_late", []),
         ):
             for status, answer in (
                 await ask(http, "/api/team/late", token, **body),
                 await ask(http, "/api/staff/late", boss, team="Aces", **body),
             ):
-                assert status == 400 and cause in answer["error"]
+                assert (status, answer["code"], list(answer["fields"])) == (400, code, fields)
     assert late_and_spent(league, "Aces") == (None, 0)
 
 

@@ -60,7 +60,7 @@ async def test_an_upload_whose_last_byte_is_late_is_refused(season):
 
     async with open_site(season) as (http, _, _):
         response = await http.post("/api/entries", data=slowly(), headers=bearer(season, "a"))
-        assert (response.status, "the league closed" in await response.text()) == (403, True)
+        assert (response.status, (await response.json())["code"]) == (403, "too_late")
     assert not season.entries() and not locks.is_taken(season.folder, "uploads")
 
 

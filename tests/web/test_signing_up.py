@@ -9,10 +9,10 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from simplerace_league.people.callers import Caller, NotAllowed
+from simplerace_league.people.callers import Caller
 from tests.league import ops
 from tests.league.harness import SENSIBLE, Season, at
-from tests.support import server_process
+from tests.support import refused, server_process
 from tests.web.browsing import MARKUP
 from tests.web.harness import ask, configure, headers_of, open_site, read, staff
 
@@ -99,7 +99,7 @@ async def test_a_team_takes_no_part_until_it_is_approved(http, season):
     page = await read(http, "/staff/sign-ups", boss)
     assert "Red &lt;img" in page and MARKUP not in page
     assert len(season.do(ops.sign_ups).teams) == 2
-    assert "approve" in (await ask(http, "/api/team/alias", red, alias="Rude"))[1]["error"]
+    assert (await ask(http, "/api/team/alias", red, alias="Rude"))[1]["code"] == "not_approved"
     assert (await ask(http, "/api/staff/approve", boss, team=f"Red {MARKUP} (2)"))[0] == 200
     assert await what_red_can_do() == (201, [200, True], "news")
     assert (await ask(http, "/api/staff/reject", boss, team="Falcon", confirm=True))[0] == 400
@@ -140,16 +140,16 @@ def test_a_pick_holds_from_its_time_until_a_later_version_starts(season):
     assert counts() == 4
     pick(1)
     season.do(ops.choose_version, "Red", 2)
-    with pytest.raises(NotAllowed, match="organiser has chosen"):
+    with refused("version_chosen"):
         pick(1)
     season.do(ops.choose_version, "Red", None)
     assert counts() == 4
-    with pytest.raises(NotAllowed):
+    with refused("not_allowed"):
         ops.choose_version(season, red, "Red", 1, milestone="one", reason="why")
-    with pytest.raises(NotAllowed):
+    with refused("not_allowed"):
         ops.choose_version(season, other, "Red", 1)
     season.time += 700
-    with pytest.raises(NotAllowed, match="closed"):
+    with refused("too_late"):
         pick(1)
 
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from simplerace_league.people.callers import LEAGUE
-from simplerace_protocol.errors import UserError
 from tests.league import ops
+from tests.support import refused
 from tests.web.harness import cookie_of, open_site, staff
 
 
@@ -55,29 +55,33 @@ async def test_what_cannot_be_undone_first_says_what_it_will_do(season, http):
 
 
 @pytest.mark.parametrize(
-    ("body", "status", "cause"),
+    ("body", "status", "code", "fields", "cause"),
     [
-        (b"{", 400, "not JSON"),
-        (b"[]", 400, "should be a map"),
-        (b'{"team": "Red"}', 400, "until is missing"),
-        (b'{"teem": "Red"}', 400, "did you mean team"),
-        (b'{"team": "Red", "until": "Friday"}', 400, "no date and time"),
-        (b'{"team": "\\ud800", "until": "2027-01-01"}', 400, ""),
-        (b" " * 70_000, 413, "too large"),
+        (b"{", 400, "bad_request", [], "not JSON"),
+        (b"[]", 400, "bad_request", [], "should be a map"),
+        (b'{"team": "Red"}', 400, "missing_key", ["until"], ""),
+        (b'{"teem": "Red"}', 400, "unknown_key", ["teem", "team", "until"], "did you mean team"),
+        (b'{"team": "Red", "until": "Friday"}', 400, "bad_time", ["until"], ""),
+        (b'{"team": "\\ud800", "until": "2027-01-01"}', 400, "bad_name", [], ""),
+        (b" " * 70_000, 413, "request_entity_too_large", [], ""),
     ],
     ids=range(7),
 )
 @pytest.mark.slow
-async def test_a_wrong_request_is_refused_with_its_cause(season, http, body, status, cause):
+async def test_a_wrong_request_is_refused_with_its_cause(
+    season, http, body, status, code, fields, cause
+):
     answer = await http.post("/api/staff/extend", data=body, headers=staff(season, "Teacher"))
-    assert answer.status == status and cause in (await answer.json())["error"]
+    refusal = await answer.json()
+    assert (answer.status, refusal["code"], list(refusal["fields"])) == (status, code, fields)
+    assert cause in refusal["error"]
 
 
 def test_organisers_cannot_lock_themselves_out(season):
     me = ops.caller_with_token(season, season.do(ops.add_staff, "Teacher", role="organiser").token)
-    with pytest.raises(UserError, match="your own token"):
+    with refused("own_role"):
         ops.revoke_staff(season, me, "teacher")
-    with pytest.raises(UserError, match="your own role"):
+    with refused("own_role"):
         ops.add_staff(season, me, "TEACHER", role="assistant")
 
 
