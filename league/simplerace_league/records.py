@@ -431,13 +431,18 @@ def side_name(side: int) -> str:
     return f"side {side}"
 
 
-def blocks_of(game: Game, kind: RunKind, trials: int) -> tuple[list[Block], list[str]]:
-    """A run's blocks, and the house bots that are its players after the teams."""
+class RunPlan(NamedTuple):
+    blocks: list[Block]
+    house_bots: list[str]  # the players after the teams
+
+
+def plan_of(game: Game, kind: RunKind, trials: int) -> RunPlan:
+    """Say how a run's trials are cut into blocks, and which house bots play in them."""
     if kind in ("heats", "answers"):
-        return [Block(range(trials), (0,))], []
-    return (
-        score_blocks(game, trials) if kind in QUALIFYING else (pairing_blocks(trials, ["", ""]), [])
-    )
+        return RunPlan([Block(range(trials), (0,))], [])
+    if kind in QUALIFYING:
+        return RunPlan(*score_blocks(game, trials))
+    return RunPlan(pairing_blocks(trials, ["", ""]), [])
 
 
 def finals_kind(game: Game) -> RunKind:

@@ -10,13 +10,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 
 from simplerace_bots import builtin
-from simplerace_league.contest import schedule
+from simplerace_league.contest import reports, schedule
 from simplerace_league.contest.handing_in import Bot
 from simplerace_league.copies import marked
 from simplerace_league.operations import Unconfirmed
 from simplerace_league.people.callers import LEAGUE, ORGANISER, Caller
+from simplerace_league.people.erasure import Erasure, find_person
 from simplerace_league.people.teams import find_or_add_team
 from simplerace_league.play import jobs
 from simplerace_league.records import JobResult, RunSettings, SideResult, TrialScore
@@ -114,7 +116,7 @@ class Season(League):
         return sorted(entry for team in self.teams() for entry in team.versions)
 
     def runs(self):
-        return sorted((run for team in self.teams() for run in team.runs), key=lambda run: run.id)
+        return runs_of(self)
 
     def due(self):
         ops.advance(self, LEAGUE)
@@ -140,6 +142,27 @@ class Season(League):
     async def finals(self):
         self.do(ops.close)
         await self.play()
+
+
+def runs_of(league):
+    teams = league.read.teams().values()
+    return sorted((run for team in teams for run in team.runs), key=lambda run: run.id)
+
+
+def report_of(league, team, caller=ORGANISER):
+    """The data behind a team's report."""
+    with league.db.reading():
+        return reports.report_of(league, caller, league.team_named(team))
+
+
+def gradebook(league):
+    return rows_of(league.do(ops.gradebook).read().decode("utf-8-sig"))
+
+
+def as_json(league, result):
+    """A result as the API gives it."""
+    context = {"zone": league.settings.zone, "root": ""}
+    return TypeAdapter(type(result)).dump_python(result, mode="json", context=context)
 
 
 def standings(league, caller=ORGANISER):
@@ -186,7 +209,7 @@ def job_for(
 ):
     needs_sandbox()
     terms = RunSettings(trials, {"steps": steps}, step_ms, reserve_ms, 0)
-    sources = [Source(archive=bundle.pack(files_of(bot))[1], any_bot=any_bot) for bot in bots]
+    sources = [Source(archive=bundle.pack(files_of(bot)).archive, any_bot=any_bot) for bot in bots]
     host = Host(True, None, Limits(**limits), folder)
     block = Block(range(trials), tuple(range(len(bots))))
     return jobs.Job(game, terms, 1, block, sources, [], host, attempt)
@@ -303,3 +326,19 @@ def load(league, data, **options):
     """Import a class list, and return the new tokens."""
     data = data.encode() if isinstance(data, str) else data
     return tokens_in(league.do(ops.import_roster, data, **options).csv)
+
+
+def notes_on_students(imported):
+    """An import's notes after those that say how the file was read."""
+    counted = [each.startswith("Students on this list") for each in imported.notes].index(True)
+    return imported.notes[counted + 1 :]
+
+
+def erase(league, student=None, team_code=False):
+    """Erase a student or everyone, and return the data behind what it said."""
+    with league.db.reading():
+        person = student and find_person(league, student)
+        plan = Erasure(league, person, team_code=team_code or not student).report()
+    said = league.do(ops.erase, student, everyone=not student, team_code=team_code, confirm=True)
+    assert said.sentences == [*plan.sentences(), "The data is erased."]
+    return plan

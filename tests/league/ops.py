@@ -49,5 +49,4 @@ from simplerace_league.people.teams import (
 )
 from simplerace_league.play.runs import advance, due, sparring_partner, store_job
 from simplerace_league.settings.changing import edit_settings, editable_settings
-from simplerace_league.spreadsheet import write_csv
 from simplerace_web.operations import export, handout

@@ -4,6 +4,7 @@ import io
 import random
 import re
 import zipfile
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,9 @@ class Term:
 
     def roster(self, text):
         self.tokens |= tokens_in(self.do(ops.import_roster, text.encode()).csv)
+        self.renew_links()
+
+    def renew_links(self):
         links = self.do(ops.issue_links, url="http://localhost", renew=True).csv
         self.links |= {row["name"]: row["token"] for row in rows_of(links)}
 
@@ -152,16 +156,18 @@ class Term:
         return ops.course(self.league, caller)
 
 
+@contextmanager
+def stand_in_workers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(coordinator, "workers_for", lambda *_: StandInWorkers())
+        patch.setattr(coordinator, "POLL_SECONDS", 0.001)
+        patch.setattr(coordinator, "PLANNING_SHARE", 1000)
+        yield
+
+
 @pytest.fixture
-def make_term(tmp_path, monkeypatch):
-    monkeypatch.setattr(coordinator, "workers_for", lambda *_: StandInWorkers())
-    monkeypatch.setattr(coordinator, "POLL_SECONDS", 0.001)
-    monkeypatch.setattr(coordinator, "PLANNING_SHARE", 1000)
-    made = []
-
-    def make(text, **keys):
-        made.append(Term(tmp_path / "league", text, **keys))
-        return made[0]
-
-    yield make
-    made[0].close()
+def make_term(tmp_path):
+    with stand_in_workers(), ExitStack() as stack:
+        yield lambda text, **keys: stack.enter_context(
+            closing(Term(tmp_path / "league", text, **keys))
+        )

@@ -6,7 +6,7 @@ from simplerace_league.contest import schedule
 from simplerace_league.people.callers import LEAGUE, Caller
 from simplerace_server.play import lockstep
 from tests.league import ops
-from tests.league.harness import CHASER, SENSIBLE, play_hosted
+from tests.league.harness import CHASER, SENSIBLE, play_hosted, report_of
 
 HANDLED = "import traceback\ntry: import torch\nexcept ImportError: traceback.print_exc()\n"
 CAUSES = {
@@ -67,11 +67,11 @@ async def test_a_closing_frame_in_an_exception_is_secret_until_publish(season):
         ops.store_job(season, LEAGUE, run, await season.play_job(run, block))
     await season.play()
     team = Caller("team", "team", season.team("a").id)
-    report = ops.own_status(season, team).report
-    assert "hidden until" in report.update_problem and not report.failed.has_replays
-    assert "secret" not in f"{report.update_problem}{report.failed}{report.summary}"
+    report = ops.own_status(season, team)
+    assert "hidden until" in report.problem and not report.failed.replays
+    assert "secret" not in f"{report.problem}{report.failed}{report.summary}"
     season.do(ops.publish)
-    assert "secret" in ops.own_status(season, team).report.update_problem
+    assert "secret" in ops.own_status(season, team).problem
 
 
 async def test_the_way_back_from_a_crash_works(season):
@@ -79,8 +79,8 @@ async def test_the_way_back_from_a_crash_works(season):
     await season.play()
     season.enter("a", CHASER + "run(lambda s: 1 / 0 if s.speed > 2 else chase(s))")
     await season.play()
-    assert "pick version 1 on the team's page" in season.do(ops.report, "a").warning
+    assert "pick version 1 on the team's page" in report_of(season, "a").warning
     season.enter("a", SENSIBLE)
     await season.play()
-    report = season.do(ops.report, "a")
+    report = report_of(season, "a")
     assert (report.summary, report.warning) == ("Version 3 counts.", None)

@@ -11,7 +11,7 @@ from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name
 from simplerace_protocol.text import printable
 from tests.league import ops
-from tests.league.harness import load
+from tests.league.harness import load, notes_on_students
 from tests.league.sheets import ods, xlsx, zipped
 from tests.support import refused, simplerace
 
@@ -30,7 +30,7 @@ EXPORTS = {
         [("x1", "Ann", "", "Ann"), ("x2", "", "", "x2"), ("x3", "", "", "x3")],
     ),
     "canvas": (
-        "Student,ID,SIS User ID,SIS Login ID,Section,Section project (12)\n,,,,,Manual Posting\n"
+        "Student,ID,SIS User ID,SIS Login ID,Section,Group project (12)\n,,,,,Manual Posting\n"
         f' Points Possible,,,,,9\n"A, Ann",5,,aa,Lab,3\n"Student, Test",9,,{"3f" * 20},Lab,\n',
         [("5", "A, Ann", "", "A, Ann")],
     ),
@@ -49,10 +49,7 @@ EXPORTS = {
         ),
         [("71", "Ann Å", "", "Ann Å")],
     ),
-    "group-number": (
-        "SID,Section Number\n71,1\n72,1\n",
-        [("71", "", "", "1"), ("72", "", "", "1")],
-    ),
+    "group-number": ("SID,Group Number\n71,1\n72,1\n", [("71", "", "", "1"), ("72", "", "", "1")]),
     "surname": ("Name,Surname\nAnn,A\n", [("", "Ann A", "", "Ann A")]),
     "whole-name": ("Name,Surname\nAnn A,A\n", [("", "Ann A", "", "Ann A")]),
     "markdown": ("```\n| id | team |\n|:--|---|\n| 1 | Red |\n```\n", [("1", "", "", "Red")]),
@@ -245,8 +242,8 @@ def test_invisible_characters_make_no_name_of_their_own():
 
 def test_a_missing_id_and_groups_that_only_look_different_are_named(season):
     text = "id,name,team\n1,A,Red\n,B,Red.\n3,C,\uff32ed\n"
-    done = season.do(ops.import_roster, text.encode(), deliver=print, dry_run=True)
-    stop, wide, lacking, _ = done.enrolment.notes
+    done = season.do(ops.import_roster, text.encode(), dry_run=True)
+    stop, wide, lacking, _ = notes_on_students(done)
     assert stop.startswith("Red and Red. are two") and wide.startswith("Red and \uff32ed are two")
     assert lacking == "Lines whose student has no ID: 3."
 

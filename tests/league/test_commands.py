@@ -40,7 +40,7 @@ def test_from_a_class_list_to_marks_and_an_archive(tmp_path, monkeypatch):
     needs_sandbox()
     monkeypatch.chdir(tmp_path)
     (tmp_path / "class.csv").write_text(
-        "ID;Name;Section\n1;Student One;Red\n2;Student Two;Red\n3;Student Three;\n4;Student Four;Idle"
+        "ID;Name;Group\n1;Student One;Red\n2;Student Two;Red\n3;Student Three;\n4;Student Four;Idle"
     )
     (tmp_path / "bot.py").write_text("print('private words')" + SENSIBLE)
     announced = league("init", "course", "--seed", 1).stdout.split()[-1]
@@ -89,7 +89,7 @@ async def test_an_appeal_says_what_it_changed_and_what_it_could_not(season):
     season.db.rows("UPDATE entries SET kind = 'builtin', content = 'gp' WHERE id = 2")
     season.configure(steps=1000, step_ms=5)
     said = league("rejudge", season.folder, "b", "--reason", "our fault").stderr
-    assert "and is now b" in said and "the close fixed step_ms for all teams" in said
+    assert "and is now b" in said and "The close fixed step_ms for all teams" in said
 
 
 def edit_replay(out, change):
@@ -150,11 +150,11 @@ async def test_verify_derives_the_finalists_from_the_scores(season, tmp_path, as
     await season.finals()
     best = standings(season).qualifying[0].team
     exports = {}
-    for decision in (ops.disqualify, ops.disqualify):
-        season.do(decision, best, "private reason")
+    for undo in (False, True):
+        season.do(ops.disqualify, best, reason="private reason", undo=undo)
         season.do(ops.rejudge, best, reason="private reason")
         await season.play()
-        out = exports[decision] = tmp_path / decision.__name__
+        out = exports[undo] = tmp_path / f"undo-{undo}"
         out.mkdir()
         season.do(ops.export, out)
     without, after = exports.values()

@@ -83,7 +83,7 @@ def test_the_finalists(teams, finalists):
 @pytest.mark.parametrize("status", [OPEN, CLOSED], ids=["before-the-close", "after-it"])
 def test_only_the_time_of_receipt_decides(status, team, moment, refusal):
     reason = why_refused(Deadlines(status, lambda _: team), team, moment)
-    assert refusal in reason if refusal else reason is None
+    assert refusal in reason.cause if refusal else reason is None
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=6))

@@ -281,7 +281,6 @@ async def test_sparring_leaves_practice_in_other_games_alone(venue, season, game
 @pytest.mark.parametrize("mode", ["qualify", "standby", "score"])
 async def test_a_team_that_waits_for_approval_cannot_connect(venue, season, mode):
     season.configure(registration="approval", **SETTINGS)
-    asked = ops.SignUp(name="a")
-    venue.tokens["a"] = ops.sign_up(season, ops.PUBLIC, asked)[1]
+    venue.tokens["a"] = ops.sign_up(season, ops.PUBLIC, "a").token
     refusal = await (await venue.join("a", mode=mode)).receive()
     assert refusal["code"] == "unauthorized" and "approve" in refusal["message"]

@@ -1,6 +1,5 @@
 """The search for copies."""
 
-import json
 from contextlib import closing
 
 import pytest
@@ -15,7 +14,7 @@ from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.starters import starter_files
 from tests.league import ops
-from tests.league.harness import Season
+from tests.league.harness import Season, as_json
 
 BOT = """
 import random
@@ -56,18 +55,20 @@ async def test_copies_are_flagged_and_other_bots_are_not(season, tmp_path, monke
     progress = []
     async with running(season, builtin.command) as service:
         with pytest.raises(NotAllowed):
-            await service.similar(PUBLIC)
+            await ops.similar(service, PUBLIC)
         with pytest.raises(UserError, match="is not a league"):
-            await service.similar(ORGANISER, tmp_path)
-        found = await service.similar(ORGANISER, earlier.folder, lambda *now: progress.append(now))
-    report = json.loads(json.dumps(found.as_json()))
+            await ops.similar(service, ORGANISER, against=tmp_path)
+        found = await ops.similar(
+            service, ORGANISER, against=earlier.folder, progress=lambda *now: progress.append(now)
+        )
+    report = as_json(season, found)
     assert sorted(pair["teams"] for pair in report["pairs"] if pair["flagged"]) == [
         ["Broken", "Broken too"],
         ["Disguised", "Old (2026)"],
         ["House", "gp"],
     ]
     assert report["unchanged_starters"] == ["Starter"]
-    reasons = dict(found.left_out)
+    reasons = {each.name: each.reason for each in found.left_out}
     assert sorted(reasons) == ["Broken", "Broken too", "Dice", "Remote"]
     assert "nothing_of_the_kind" in reasons["Broken"]
     assert "at random" in reasons["Dice"]

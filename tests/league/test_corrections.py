@@ -7,16 +7,15 @@ import pytest
 from simplerace_league.contest.verify import verify
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import standings
-from tests.support import simplerace
+from tests.league.harness import load, report_of, standings
+from tests.support import refused, simplerace
 
 
 @pytest.fixture
 def tokens(season):
     season.configure(steps=20)
-    tokens = {}
     roster = b"id,name,team\n1,Student A,Red\n2,Student B,Rde\n3,Student C,Blue\n"
-    season.do(ops.import_roster, roster, deliver=tokens.update)
+    tokens = load(season, roster)
     for team, bot in (("Red", "greedy"), ("Rde", "sensible"), ("Red", "combined"), ("Rde", "gp")):
         season.enter(team, bot)
     season.enter("Blue", "sensible")
@@ -24,7 +23,7 @@ def tokens(season):
 
 
 def receipts(season, team):
-    return season.do(ops.report, team).receipts
+    return report_of(season, team).receipts
 
 
 def league(season, command, *arguments):
@@ -37,9 +36,11 @@ def test_a_renamed_team_keeps_its_token_and_receipts(season, tokens):
     assert receipts(season, "Green") == before
     assert ops.caller_with_token(season, tokens["Rde"]).team == season.team("Green").id
     assert season.do(ops.history_of)[-1].what == "renamed from Rde to Green"
-    assert season.do(ops.rename_team, "Green", "student b").alias == "Green"
-    with pytest.raises(UserError, match="league merge"):
+    season.do(ops.rename_team, "Green", "student b")
+    assert season.team("student b").alias == "Green"
+    with refused("name_taken") as refusal:
         season.do(ops.rename_team, "Blue", "RED")
+    assert refusal.value.operation == "merge"
 
 
 async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
@@ -47,7 +48,7 @@ async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
 ):
     issued = receipts(season, "Red") + receipts(season, "Rde")
     await season.finals()
-    assert "Version 4 of 4 counts" in league(season, "merge", "Rde", "Red")
+    assert "version 4 of 4 counts" in league(season, "merge", "Rde", "Red")
     team = season.team("Red")
     assert [each.content for each in team.versions] == ["greedy", "sensible", "combined", "gp"]
     assert sorted(each.partition(" (now")[0] for each in receipts(season, "Red")) == sorted(issued)
@@ -70,13 +71,15 @@ async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
 async def test_a_removed_team_leaves_every_list_and_keeps_its_receipts(season, tokens):
     issued = receipts(season, "Rde")
     await season.play()
-    assert "Student B is no longer on the roster" in league(season, "remove", "Rde")
+    assert "Student B is no longer on the class list" in league(season, "remove", "Rde")
     assert {row.team for row in standings(season).qualifying} == {"Red", "Blue"}
     assert "Rde" not in league(season, "gradebook")
     assert ops.caller_with_token(season, tokens["Rde"]).role == "public"
     assert all(each in league(season, "report", "Rde") for each in issued)
-    assert season.do(ops.history_of)[-1][2:] == ("Rde", "removed; students: 1, versions: 2")
+    last = season.do(ops.history_of)[-1]
+    assert (last.team, last.what) == ("Rde", "removed; students: 1, versions: 2")
     assert season.enter("Rde", "gp").version == 1  # the name is free again
     season.do(ops.close)
-    with pytest.raises(UserError, match="league disqualify"):
+    with refused("closed") as refusal:
         season.do(ops.remove_team, "Red")
+    assert refusal.value.operation == "disqualify"

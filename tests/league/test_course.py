@@ -1,7 +1,5 @@
 """Milestones, late days and marks."""
 
-import asyncio
-import json
 from contextlib import closing
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -23,27 +21,23 @@ from tests.league.harness import (
     HOUR,
     NOON,
     SENSIBLE,
-    Course,
+    as_json,
     files_of,
     milestone,
     on_day,
+    runs_of,
 )
+from tests.league.terms import Term, bot, stand_in_workers
 
 ROSTER = (
     "team,id,name\nAces,1,Ann\nAces,2,Al\nBolts,3,Bo\nCogs,4,Cy\nCogs,5,Cat\nDots,6,Di\nElks,7,Ed\n"
 )
 
 
-@pytest.fixture
-def course(tmp_path):
-    made = []
-
-    def make(text, **keys):
-        made.append(Course(tmp_path / "league", text, **keys))
-        return made[0]
-
-    yield make
-    made[0].close()
+def points_and_total(term):
+    return {
+        each.name or each.team: [*each.points.values(), each.total] for each in term.marks().marks
+    }
 
 
 TERM = (
@@ -54,10 +48,10 @@ TERM = (
 )
 
 
-def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
-    term = course(TERM, updates_close=on_day(30), finalists=2)
+def test_a_term_gives_the_marks_that_were_worked_out_by_hand(make_term):
+    term = make_term(TERM, updates_close=on_day(30), finalists=2)
     term.roster(ROSTER)
-    term.do(ops.add_entry, "Staff", term.bot(17), term.time, benchmark=True)
+    term.do(ops.add_entry, "Staff", bot(17), term.time, benchmark=True)
     term.hand_in(1, "Aces", 12)
     term.hand_in(2, "Bolts", 4)
     term.hand_in(3, "Cogs", 10)  # level with sensible, so not above it
@@ -66,7 +60,7 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     term.hand_in(10.5, "Bolts", 11, ["One"])  # one day late, which is its grace day
     term.hand_in(11, "Bolts", 1)  # it was not asked to count late
     term.go_to(12)
-    assert term.points()["Di"] == [None, None, None, 0]
+    assert points_and_total(term)["Di"] == [None, None, None, 0]
     term.hand_in(13, "Dots", 14)
     term.go_to(15)
     term.roster("team,id,name\nAces,5,Cat\n")
@@ -77,7 +71,7 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     term.hand_in(29, "Dots", 3)
     # After the close: 4 less 20%, and no part in the finals.
     late = term.hand_in(30.5, "Cogs", 19, ["Three"])
-    assert "count only for marks" in late.text
+    assert "count only for marks" in late.receipt
     term.go_to(34)
     with pytest.raises(NotAllowed, match="the league closed"):
         term.hand_in(34, "Elks", 20)
@@ -90,15 +84,15 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
         "Di": [5, 4, 0, 9],
         "Ed": [0, 0, 0, 0],
     }
-    assert term.points() == by_hand
+    assert points_and_total(term) == by_hand
 
     term.do(ops.override_mark, "2", "Two", 6, reason="did not take part")
     # The appeal: Dots handed in the wrong file last.
     term.do(ops.choose_version, "Dots", 2, milestone="Three", reason="the wrong file was handed in")
     term.go_to(35)
-    assert term.points() == by_hand | {"Al": [5, 6, 5, 16], "Di": [5, 4, 4, 13]}
-    (bo,) = term.do(ops.marks, explain="bo").as_json()["marks"]
-    two = json.loads(json.dumps(bo))["explanations"][1]
+    assert points_and_total(term) == by_hand | {"Al": [5, 6, 5, 16], "Di": [5, 4, 4, 13]}
+    (bo,) = as_json(term.league, term.do(ops.marks, explain="bo"))["marks"]
+    two = bo["explanations"][1]
     keys = ("version", "score", "days_late", "grace_days", "penalty_percent", "points")
     assert [two[key] for key in keys] == [4, 16, 2, 0, 40, 3.6]
     assert two["receipt"].startswith("Receipt: Bolts, version 4") and two["goals"][0]["points"] == 6
@@ -108,62 +102,61 @@ def test_a_term_gives_the_marks_that_were_worked_out_by_hand(course):
     table = term.do(ops.standings)
     ranks = [(row.team, row.rank) for row in table.qualifying]
     assert ranks == [("Aces", 1), ("Staff", None), ("Bolts", 2), ("Cogs", 3), ("Dots", 4)]
-    runs = [run for run in term.runs() if run.kind == "milestone"]
+    runs = [run for run in runs_of(term.league) if run.kind == "milestone"]
     runs = [run for run in runs if not run.milestone.endswith("preview")]
     assert {(run.milestone, run.settings.rules["steps"]) for run in runs} == {
         *(("one", 150), ("two", 90), ("three", 150))
     }
-    assert len({run.seed for run in runs} - {term.status().seed}) == 3
+    assert len({run.seed for run in runs} - {term.league.status().seed}) == 3
 
 
-def test_real_bots_are_marked_against_other_bots_on_the_same_trials(course):
+async def test_real_bots_are_marked_against_other_bots_on_the_same_trials(season):
     goals = '{above = "sensible", points = 1}, {above = "Idle", points = 2}, '
-    term = course(milestone("One", 1, goals + '{beats = "idle", points = 4}'), steps=400)
-
-    async def play():
-        term.enter("copy", SENSIBLE)
-        idle = Bot.of_files(files_of(CHASER + "run(lambda s: Action(0, 0))\n"))
-        term.do(ops.add_entry, "Idle", idle, term.time, benchmark=True)
-        term.time += 2 * DAY
-        await term.play()
-
-    asyncio.run(play())
-    (mark,) = term.do(ops.marks).marks[0].explanations
+    season.configure(steps=400, sandbox="none")
+    with (season.folder / "league.toml").open("a") as file:
+        file.write(milestone("One", 1, goals + '{beats = "idle", points = 4}'))
+    season.reload_settings()
+    season.enter("copy", SENSIBLE)
+    idle = Bot.of_files(files_of(CHASER + "run(lambda s: Action(0, 0))\n"))
+    season.do(ops.add_entry, "Idle", idle, season.time, benchmark=True)
+    season.time += 2 * DAY
+    await season.play()
+    (mark,) = season.do(ops.marks).marks[0].explanations
     assert [goal.points for goal in mark.goals] == [0, 2, 4]
     assert mark.goals[0].result == f"{mark.score:.2f} against {mark.score:.2f}"
     assert mark.goals[0].is_close
 
 
-def test_a_team_sees_a_forecast_and_then_only_what_is_released(course):
+def test_a_team_sees_a_forecast_and_then_only_what_is_released(make_term):
     goals = '{score = 5, points = 2}, {above = "gp", points = 3}, {beats = "gp", points = 1}'
-    term = course(milestone("One", 10, goals, "rules = {steps = 77}"))
+    term = make_term(milestone("One", 10, goals, "rules = {steps = 77}"))
     term.hand_in(1, "Aces", 8)
     term.go_to(10)  # the last moment that is on time
-    (view,) = term.own("Aces").milestones
+    (view,) = term.view(term.team("Aces")).milestones
     assert ([goal.points for goal in view.goals], view.forecast_version) == ([2, 0, 0], 1)
     assert [goal.result for goal in view.goals[1:]] == [
         "8.00 against 10.00, each on different trials",
         "8.00 against 10.00",
     ]
-    assert view.rules is None and ops.course(term, PUBLIC).milestones[0].rules is None
+    assert view.rules is None and term.view(PUBLIC).milestones[0].rules is None
     with pytest.raises(UserError, match="has not been played"):
         term.do(ops.release_marks, "One")
     term.go_to(10.001)
-    (view,) = term.own("Aces").milestones
+    (view,) = term.view(term.team("Aces")).milestones
     assert (view.rules, view.mark, view.goals[0].points) == ({"steps": 77}, None, None)
     term.do(ops.release_marks, "One")
-    assert term.own("Aces").milestones[0].mark.points == 2
-    assert ops.course(term, PUBLIC).milestones[0].mark is None
+    assert term.view(term.team("Aces")).milestones[0].mark.points == 2
+    assert term.view(PUBLIC).milestones[0].mark is None
     with pytest.raises(NotAllowed):
-        ops.marks(term, term.caller("Aces"))
-    played = [run for run in term.runs() if run.milestone]
+        ops.marks(term.league, term.team("Aces"))
+    played = [run for run in runs_of(term.league) if run.milestone]
     sees = access.sees_run
-    assert not any(sees(term.caller("Aces"), term.status(), run, term.time) for run in played)
+    assert not any(sees(term.team("Aces"), term.league.status(), run, term.time) for run in played)
 
 
-def test_later_changes_leave_a_mark_as_it_was(course):
+def test_later_changes_leave_a_mark_as_it_was(make_term):
     text = milestone("One", 10, "{between = [0, 20], points = 20}")
-    term = course(text)
+    term = make_term(text)
     term.hand_in(1, "Aces", 15)
     term.hand_in(2, "Aces", 7)
     term.go_to(11)
@@ -171,46 +164,51 @@ def test_later_changes_leave_a_mark_as_it_was(course):
     term.rewrite(text, steps=60)
     term.do(ops.rejudge, None, reason="a new cap")
     term.go_to(12)
-    (run,) = (run for run in term.runs() if run.milestone)
-    assert term.points() == {"Aces": [7, 7]} and run.voided is None
-    assert "rejudge --milestone" in term.do(ops.course_warnings)[0]
+    (run,) = (run for run in runs_of(term.league) if run.milestone)
+    assert points_and_total(term) == {"Aces": [7, 7]} and run.voided is None
+    assert term.do(ops.course_warnings)[0].operation == "rejudge.milestone"
     term.do(ops.rejudge, None, reason="the wrong rules", milestone="One")
     term.go_to(13)
-    before, after = (run for run in term.runs() if run.milestone)
+    before, after = (run for run in runs_of(term.league) if run.milestone)
     assert (after.seed, after.settings.rules["steps"]) == (before.seed, 60) and before.voided
     assert term.do(ops.course_warnings) == []
 
 
-def test_a_date_that_moves_opens_the_milestone_again_and_a_lost_name_is_told(course):
-    term = course(milestone("One", 10, "{score = 9, points = 1}"))
+def test_a_date_that_moves_opens_the_milestone_again_and_a_lost_name_is_told(make_term):
+    term = make_term(milestone("One", 10, "{score = 9, points = 1}"))
     term.hand_in(1, "Aces", 7)
     term.go_to(11)
     term.rewrite(milestone("One", 13, "{score = 9, points = 1}"))
     term.hand_in(12, "Aces", 9)
-    assert term.points() == {"Aces": [None, 0]}
+    assert points_and_total(term) == {"Aces": [None, 0]}
     term.go_to(14)
-    assert term.points() == {"Aces": [1, 1]} and term.own("Aces").milestones[0].mark is None
+    assert (
+        points_and_total(term) == {"Aces": [1, 1]}
+        and term.view(term.team("Aces")).milestones[0].mark is None
+    )
     term.rewrite(milestone("First", 13.5, '{above = "sensibel", points = 1}'))
     term.go_to(15)
     unknown, lost = term.do(ops.course_warnings)
     assert "sensibel" in unknown and "One was played" in lost
-    assert term.points() == {"Aces": [None, 0]}
+    assert points_and_total(term) == {"Aces": [None, 0]}
 
 
-def test_no_late_version_is_played_that_cannot_raise_the_mark(course):
-    term = course("[late]\npenalty_percent = 10\n" + milestone("One", 1, "{score = 5, points = 1}"))
+def test_no_late_version_is_played_that_cannot_raise_the_mark(make_term):
+    term = make_term(
+        "[late]\npenalty_percent = 10\n" + milestone("One", 1, "{score = 5, points = 1}")
+    )
     term.hand_in(0.5, "Aces", 6)
     term.hand_in(1.5, "Aces", 9)
     term.go_to(2)
-    assert [run.entries[0].version for run in term.runs() if run.milestone] == [1]
+    assert [run.entries[0].version for run in runs_of(term.league) if run.milestone] == [1]
 
 
-def test_an_extension_after_the_close_lets_a_late_version_compete(course):
+def test_an_extension_after_the_close_lets_a_late_version_compete(make_term):
     text = "[late]\ngrace_days = 2\n" + milestone("One", 1, "{score = 5, points = 1}")
-    term = course(text, updates_close=on_day(1))
+    term = make_term(text, updates_close=on_day(1))
     term.hand_in(1.5, "Aces", 6)
     term.go_to(1.6)
-    assert term.do(ops.standings).qualifying == [] and term.points() == {"Aces": [1, 1]}
+    assert term.do(ops.standings).qualifying == [] and points_and_total(term) == {"Aces": [1, 1]}
     term.do(ops.extend, "Aces", term.time)
     term.go_to(1.7)
     assert [row.score for row in term.do(ops.standings).qualifying] == [6]
@@ -221,13 +219,16 @@ def test_an_extension_after_the_close_lets_a_late_version_compete(course):
 def test_a_late_version_never_lowers_a_mark(tmp_path_factory, uploads):
     text = "[late]\ngrace_days = 1\npenalty_percent = 15\n"
     text += milestone("One", 1, "{between = [0, 20], points = 10}")
-    with closing(Course(tmp_path_factory.mktemp("term") / "league", text)) as term:
+    with (
+        stand_in_workers(),
+        closing(Term(tmp_path_factory.mktemp("term") / "league", text)) as term,
+    ):
         term.hand_in(0.5, "Aces", 9)
         day, marks = 1, [4.5]
         for wait, score in uploads:
             term.hand_in(day := day + wait, "Aces", score, ["One"])
             term.go_to(day)
-            marks.append(term.points()["Aces"][0])
+            marks.append(points_and_total(term)["Aces"][0])
     assert min(marks) == 4.5
 
 

@@ -8,7 +8,7 @@ from simplerace_league.settings import Settings, parse_settings
 from simplerace_league.settings.deadlines import machine_zone
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import rows_of
+from tests.league.harness import gradebook, report_of
 from tests.support import simplerace
 
 BERLIN = 'timezone = "Europe/Berlin"\n'
@@ -120,15 +120,15 @@ def test_the_last_instant_is_on_time_and_every_time_is_shown_in_the_zone(season,
 
     season.time = just_before("2023-12-01T23:00")
     receipt = season.do(ops.add_entry, "Red", bot, season.time)
-    assert f"{last} (Europe/Berlin)" in receipt.text
-    assert season.do(ops.report, "Red").receipts == [receipt.text]
+    assert f"{last} (Europe/Berlin)" in receipt.receipt
+    assert report_of(season, "Red").receipts == [receipt.receipt]
 
     season.time = utc("2023-12-01T23:00")
     with pytest.raises(UserError) as refusal:
         season.do(ops.add_entry, "Red", bot, season.time)
-    assert f"closed at {last} (Europe/Berlin)" in str(refusal.value)
+    assert "closed at 1 Dec 2023, 23:59:59 (Europe/Berlin)" in str(refusal.value)
 
-    assert rows_of(season.do(ops.gradebook).read().decode("utf-8-sig"))[0]["received"] == last
+    assert gradebook(season)[0]["received"] == last
 
 
 def test_init_writes_the_machines_zone_and_extend_reads_times_in_it(tmp_path):
@@ -140,6 +140,6 @@ def test_init_writes_the_machines_zone_and_extend_reads_times_in_it(tmp_path):
     settings = parse_settings((tmp_path / "league.toml").read_bytes())
     assert (settings.format, settings.timezone) == (2, "Asia/Tokyo")
     run("UTC", "token", "Red")
-    until = "2099-03-10T23:59:59+09:00 (Asia/Tokyo)"
+    until = "10 Mar 2099, 23:59:59 (Asia/Tokyo)"
     assert until in run("UTC", "extend", "Red", "2099-03-10")
     assert f"deadline extended to {until}" in run("UTC", "history")

@@ -23,8 +23,8 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import SENSIBLE, standings
-from tests.support import server_process, simplerace
+from tests.league.harness import SENSIBLE, erase, report_of, standings
+from tests.support import refused, server_process, simplerace
 
 ROSTER = """id,name,email,team
 7001234,Zelda Quixote,zq77@example.org,
@@ -42,7 +42,7 @@ V1 = Path(__file__).parents[1] / "stored" / "v1"
 def enrol(league, roster=ROSTER):
     def deliver(tokens):
         with (league.folder / "tokens.csv").open("a") as file:
-            file.write("team,token\n" + "".join(f"{a},{b}\n" for a, b in tokens.items()))
+            file.write(tokens)
 
     league.do(ops.import_roster, roster.encode(), deliver=deliver)
 
@@ -122,10 +122,12 @@ async def test_an_erased_student_is_in_no_byte_and_the_results_stay(season, tmp_
     secrets = [*ZELDA, "a private remark", "a rare illness"]
     before = figures(season)
 
-    plan = season.do(ops.erase, "ZQ77@example.org", preview=True)
-    assert (plan.code_erased, plan.versions, plan.token_files) == (["7001234"], 1, ["tokens.csv"])
+    with refused("unconfirmed") as asked:
+        season.do(ops.erase, "ZQ77@example.org")
     assert found_in(season.folder, secrets) == secrets
-    assert season.do(ops.erase, "zelda quixote") == plan
+    plan = erase(season, "zelda quixote")
+    assert (plan.code_erased, plan.versions, plan.token_files) == (["7001234"], 1, ["tokens.csv"])
+    assert asked.value.will == (*plan.sentences(), "This cannot be undone.")
     assert found_in(season.folder, secrets) == []
     assert found_in(season.folder, [*YORICK, "it was the starter"]) == [
         *YORICK,
@@ -144,7 +146,7 @@ async def test_an_erased_student_is_in_no_byte_and_the_results_stay(season, tmp_
     for query in (ops.backup, ops.write_sources):
         (out := tmp_path / query.__name__).mkdir()
         season.do(query, out)
-    assert "(erased)" in season.do(ops.report, erased.id).receipts[0]
+    assert "(erased)" in report_of(season, erased.name).receipts[0]
 
 
 def test_teammates_keep_their_code_until_the_last_is_erased(season):
@@ -152,13 +154,13 @@ def test_teammates_keep_their_code_until_the_last_is_erased(season):
     season.do(ops.rename_team, "Pair", "Yorick and friend")
     entry = season.enter("Yorick and friend", "# Yorick Vandersloot\n" + SENSIBLE)
     store(season, season.due()[0], "hello from Yorick, and the rest")
-    plan = season.do(ops.erase, "7005678")
+    plan = erase(season, "7005678")
     assert plan.code_kept == plan.code_that_names_them == plan.renamed == ["Yorick and friend"]
     team = season.team_with_id(entry.team)
     assert plan.tokens_revoked == ["Yorick and friend"] and not team.has_token
-    assert season.do(ops.report, team.id).latest.run_log == "hello from (erased), and the rest"
+    assert report_of(season, team.name).latest.run_log == "hello from (erased), and the rest"
     assert season.archive_path(entry.content).exists()
-    season.do(ops.erase, "Oyelaran, Xanthe")
+    erase(season, "Oyelaran, Xanthe")
     assert found_in(season.folder, [*YORICK, *XANTHE, "and the rest"]) == []
 
 
@@ -166,11 +168,11 @@ def test_team_code_is_erased_on_request_and_a_shared_zip_stays_for_its_other_tea
     enrol(season)
     entry = season.enter("Pair", SENSIBLE)
     season.enter("Zelda Quixote", SENSIBLE)
-    plan = season.do(ops.erase, "7005678", team_code=True)
+    plan = erase(season, "7005678", team_code=True)
     assert (plan.code_erased, plan.same_code) == (["Pair"], ["Zelda Quixote"])
     assert not season.team_named("Pair").has_token
     assert season.archive_path(entry.content).exists()
-    season.do(ops.erase, "7001234")
+    erase(season, "7001234")
     assert not season.archive_path(entry.content).exists()
 
 
@@ -181,11 +183,11 @@ def test_those_who_were_dropped_removed_corrected_or_merged_can_be_erased(season
     enrol(season, "id,name,team\n7005678,Yorick Newname,Yorick Vandersloot\n")
     season.enter("Yorick Vandersloot", "sensible")
     season.do(ops.merge_teams, "Yorick Vandersloot", "Pair")
-    assert season.do(ops.drop_student, "7005678").teammates == 1
+    assert "The token of Pair ends" in season.do(ops.drop_student, "7005678").message
     assert [each.name for each in season.people.students()] == ["Xanthe Oyelaran"]
     season.enter("Wilhelmina Nolist", "# hers\n" + SENSIBLE)
     for who in ("7001234", "Yorick Newname", "wilhelmina nolist"):
-        season.do(ops.erase, who)
+        erase(season, who)
     assert found_in(season.folder, [*ZELDA, *YORICK, "Newname", "Nolist", "# hers"]) == []
     assert found_in(season.folder, XANTHE) == XANTHE
 
@@ -197,7 +199,7 @@ def test_a_namesake_is_neither_guessed_nor_touched(season):
             season.do(command, "Sam Twin")
         with pytest.raises(NotAllowed):
             command(season, Caller("team", "team", 1), "7001")
-    assert season.do(ops.erase, "7001").renamed == ["Sam Twin (7001)"]
+    assert erase(season, "7001").renamed == ["Sam Twin (7001)"]
     assert season.team_named("Sam Twin (7002)").has_token
 
 
@@ -215,12 +217,12 @@ async def test_overrides_extensions_and_earlier_teams_go_with_the_student(season
     season.do(ops.override_mark, "7001234", "One", 1, reason="a funeral")
     season.do(ops.override_mark, "Pair", "One", 2, reason="Zelda helped")
     numbers = [each.number for each in season.people.students()]
-    season.do(ops.erase, "7001234")
+    erase(season, "7001234")
     assert found_in(season.folder, [*ZELDA, "a rare illness", "a funeral"]) == []
     assert [each.number for each in season.people.students()] == numbers[1:]
     season.time += 1e6
     await season.play()
-    season.do(ops.erase)
+    erase(season)
     enrol(season, "id,name\n8000,New Comer\n")
     assert season.people.students()[0].number not in numbers
     assert [*season.people.teams_of_students()] == [season.people.students()[0].number]
@@ -242,7 +244,7 @@ async def test_erased_versions_hold_nothing_up(season, tmp_path, keys):
         season.enter("Wired", SENSIBLE)
     season.enter("House", "sensible")
     under_way = next(run for run in season.due() if run.entries[0].kind == "code")
-    season.do(ops.erase)
+    erase(season)
     store(season, under_way, "Yorick")
     assert found_in(season.folder, [*ZELDA, *YORICK, *XANTHE, "never played"]) == []
     assert ops.sparring_partner(season, LEAGUE, "Pair") is None
@@ -262,7 +264,7 @@ def test_an_erase_that_a_reader_held_up_is_finished_later(season, monkeypatch):
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM people").fetchall()
         with pytest.raises(StorageError, match="run the same command again"):
-            season.do(ops.erase, "7001234")
+            erase(season, "7001234")
     assert found_in(season.folder, ZELDA) == ZELDA
     assert season.do(ops.finish_erasing)
     assert found_in(season.folder, ZELDA) == []
@@ -276,14 +278,14 @@ def test_a_league_of_release_1_is_erased_under_its_running_server(tmp_path):
     secrets = ["Student One", "Student Twö", "@example.org", "Looks copied", "import ", "sr_f"]
     assert found_in(folder, secrets[:-1]) == secrets[:-1]
     with server_process("--league", folder, "--web-port", 0) as server:
-        refused = simplerace("league", "erase", folder, "--all", check=False)
-        assert refused.returncode == 1
-        assert "add --yes" in refused.stderr
+        asked = simplerace("league", "erase", folder, "--all", check=False)
+        assert asked.returncode == 1
+        assert "add --yes" in asked.stderr
         for text in ("league.v1.sqlite", "notes.txt", "cannot reach backups"):
-            assert text in refused.stdout
-        assert ".languages.json" not in refused.stdout  # it is the league's own
+            assert text in asked.stderr
+        assert ".languages.json" not in asked.stderr  # it is the league's own
         before = json.load(urlopen(f"{server.url}/api/standings"))
-        assert "no longer on the list" in simplerace("league", "drop", folder, "s1").stdout
+        assert "is taken off the list" in simplerace("league", "drop", folder, "s1").stdout
         simplerace("league", "erase", folder, "--all", "--yes")
         assert found_in(folder, secrets) == []
         assert json.load(urlopen(f"{server.url}/api/standings")) == before
@@ -302,13 +304,13 @@ def test_erasing_reaches_the_announcement_and_saved_links(season):
     enrol(season)
     links = season.folder / "links.csv"
     with links.open("w") as file:
-        season.do(ops.issue_links, url="https://example.edu", deliver=file)
+        season.do(ops.issue_links, url="https://example.edu", deliver=file.write)
     heading, _, *others = links.read_text().splitlines()
     season.do(ops.announce, "Well done, Zelda Quixote and Xanthe Oyelaran")
-    assert "links.csv" in season.do(ops.erase, "7001234").token_files
+    assert "links.csv" in erase(season, "7001234").token_files
     assert found_in(season.folder, ZELDA) == []
     assert links.read_text().splitlines() == [heading, *others]
     assert season.do(ops.announcement).text == "Well done, (erased) and Xanthe Oyelaran"
-    season.do(ops.erase)
+    erase(season)
     assert found_in(season.folder, YORICK + XANTHE) == []
     assert season.do(ops.announcement) is None and not links.exists()

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from simplerace_protocol.errors import UserError
 from tests.league import importers, ops
 from tests.league.harness import Course, load, milestone
 from tests.league.sheets import (
@@ -224,7 +223,7 @@ def test_the_command_writes_a_leagues_marks_into_a_new_file(term, tmp_path):
         assert words in done.stderr
     assert "exists already" in run(export).stderr
     assert export.read_text("utf-8") == CANVAS
-    assert "give its name" in run().stderr
+    assert run().stdout.splitlines() == out.read_text("utf-8-sig").splitlines()
     assert "import.csv" in run(out.with_suffix(".xlsx")).stderr
     assert not out.with_suffix(".xlsx").exists()
 
@@ -241,7 +240,7 @@ def test_moodles_workbooks_give_a_csv(term, workbook):
 def test_only_the_organiser_gets_marks_and_only_with_milestones(season):
     with pytest.raises(ops.NotAllowed):
         ops.gradebook_into(season, ops.PUBLIC, into=CANVAS.encode())
-    with pytest.raises(UserError, match=r"add a \[\[milestones\]\] table"):
+    with refused("no_milestones"):
         season.do(ops.gradebook_into, into=CANVAS.encode())
 
 

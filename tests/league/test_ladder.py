@@ -111,7 +111,7 @@ async def test_scores_go_first_and_no_match_has_the_closing_seed(played):
     assert all(row.matches >= 3 for row in rows(played).values() if row.rank)
     seeds = [run.seed for run in matches(played)]
     assert len({*seeds, played.status().seed}) == len(seeds) + 1
-    assert [team.name for team in played.do(ops.list_teams)] == ["a", "b", "c", "d"]
+    assert [team.name for team in played.do(ops.list_teams).teams] == ["a", "b", "c", "d"]
     history = played.do(ops.ladder).team(played.team("a").id).history
     assert [label for label, _ in history] == ["v1", "v2"]
 
@@ -186,7 +186,7 @@ async def test_the_same_bot_keeps_its_matches_whichever_version_counts(played, t
     picked = []
     for version in (1, 2):
         played.time += 1
-        ops.choose_version(played, as_team(played, "a"), None, version)
+        ops.pick(played, as_team(played, "a"), version)
         await played.play()
         picked.append(replace(rows(played)["a"], version=None))
     assert picked[0] == picked[1]
@@ -226,7 +226,7 @@ AFTER_THE_FREEZE = {
     "a rejudge of all": lambda league: league.do(ops.rejudge, None, reason="appeal"),
     "a choice": lambda league: league.do(ops.choose_version, "a", 1),
     "a choice undone": lambda league: league.do(ops.choose_version, "b", None),
-    "a pick": lambda league: ops.choose_version(league, as_team(league, "a"), None, 1),
+    "a pick": lambda league: ops.pick(league, as_team(league, "a"), 1),
     "a disqualification": lambda league: league.do(ops.disqualify, "a", reason="copied"),
     "a reinstatement": lambda league: league.do(ops.disqualify, "c", undo=True, reason="cleared"),
     "other rules": lambda league: configure(league, steps=90, freeze=at(100)),
@@ -280,14 +280,17 @@ async def test_a_challenge_is_unrated_limited_and_seen_by_its_two_teams(played):
     for wrong in ("a", "nobody"):
         with pytest.raises(UserError, match="not the public name of another team"):
             ops.challenge(played, a, wrong)
-    run = ops.challenge(played, a, "B")
+    run = ops.challenge(played, a, "B").id
     ops.challenge(played, a, "sensible")
     with pytest.raises(NotAllowed, match="2 challenges in 24 hours"):
         ops.challenge(played, a, "b")
     await played.play()
     assert rows(played) == before
-    (given,) = ops.challenges(played, b)
-    assert (given.teams, given.wins[::-1]) == (("b", "a"), ops.challenges(played, a)[1].wins)
+    (given,) = ops.challenges(played, b).challenges
+    assert (given.teams, given.wins[::-1]) == (
+        ("b", "a"),
+        ops.challenges(played, a).challenges[1].wins,
+    )
     assert [bool(ops.replay(played, each, run, 0)) for each in (a, b, c, PUBLIC)] == [
         1,
         1,
@@ -366,6 +369,6 @@ def test_the_command_says_when_there_is_no_ladder_or_no_such_bot(season):
     def error():
         return simplerace("league", "ladder", season.folder, check=False).stderr
 
-    assert "write on = true under [ladder]" in error()
+    assert "turn it on under [ladder]. See league.toml." in error()
     write_settings(season.folder, ladder={"on": True, "bots": ["champon"]})
     assert "ladder.bots: 'champon' is no built-in bot" in error()

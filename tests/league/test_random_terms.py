@@ -1,22 +1,23 @@
 """Random terms, in which every operation meets every other. A new operation joins `STEPS`."""
 
-import io
 import json
 import os
 import random
-from contextlib import suppress
 from dataclasses import asdict
 from typing import NamedTuple
 
 import pytest
 
+from simplerace_league.operations import operations
 from simplerace_league.people.callers import ORGANISER, PUBLIC
+from simplerace_league.people.signing_up import NewMember
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import DAY, NOON, milestone, on_day, rows_of
+from tests.league.harness import DAY, NOON, as_json, milestone, on_day, rows_of
 from tests.league.terms import HALVING_STEPS, TRAINED, bot
 
 NAMES = ["Ann Lee", "Bo Park", "Cy Moss", "Di Webb", "Ed Roth", "Flo Nagy", "Gus Hahn"]
+NAMES += ["Hal Ito", "Ivy Zorn"]  # who are not on the first class list
 IDS = {name: str(7001 + at) for at, name in enumerate(NAMES)}
 FIRST_TEAMS = ["Lee & Park", "Lee & Park", "Reds", "Reds", "Blues", "", ""]
 MILESTONES = ["One", "Two", "Three"]
@@ -40,8 +41,10 @@ class RandomTerm:
     def __init__(self, make_term, seed):
         self.chance = random.Random(seed)
         self.dues, self.worth, self.steps, self.penalty = [6, 12, 18], 10, 150, 20
-        self.term = term = make_term(self.settings(), **self.keys())
-        rows = (f"{team},{IDS[name]},{name}" for team, name in zip(FIRST_TEAMS, NAMES, strict=True))
+        self.term = term = make_term(self.text(), **self.keys())
+        rows = (
+            f"{team},{IDS[name]},{name}" for team, name in zip(FIRST_TEAMS, NAMES, strict=False)
+        )
         term.roster("\n".join(["team,id,name", *rows]))
         term.benchmark("Staff", 9)
         self.count = self.released_marks_checked = 0
@@ -51,7 +54,7 @@ class RandomTerm:
         self.may_rise, self.chosen = set(), set()  # students and milestones
         self.announced = {}  # what the last step said that it changes, or None for any value
 
-    def settings(self):
+    def text(self):
         goals = [
             f'{{score = 8, points = 2}}, {{above = "Staff", points = {self.worth}}}',
             f"{{between = [0, 20], points = {self.worth}}}",
@@ -62,13 +65,20 @@ class RandomTerm:
         return late + "".join(map(milestone, MILESTONES, self.dues, goals, rules))
 
     def keys(self):
-        return {"steps": self.steps, "finalists": 2, "updates_close": on_day(18)}
+        return {
+            "steps": self.steps,
+            "finalists": 2,
+            "updates_close": on_day(18),
+            "registration": "approval",
+        }
 
     def do(self, *arguments, **options):
         return self.term.do(*arguments, **options)
 
     def students(self):
-        return self.term.league.people.students()
+        """Those whose teams are in the league."""
+        waiting = {team.id for team in ops.sign_ups(self.term.league, ORGANISER).teams}
+        return [each for each in self.term.league.people.students() if each.team not in waiting]
 
     def a_student(self):
         return self.chance.choice(self.students()).name
@@ -119,34 +129,39 @@ class RandomTerm:
         receipt = self.do(ops.hand_in, made, self.term.time + 1, late_for=late_for, by=caller)
         assert self.do(ops.history_of, caller.team)[-1].who == name
         for each in MILESTONES:
-            if f"counts late for {each}" in receipt.text:
+            if f"counts late for {each}" in receipt.receipt:
                 assert late_for is None or each in late_for
-                self.may_rise |= self.members(receipt.team, each)
+                self.may_rise |= self.members(self.term.league.team_with_id(caller.team), each)
         return receipt
 
     def wait(self):
         self.term.time += self.chance.uniform(0.2, 1.6) * DAY
 
-    def upload(self):
+    def hand_in(self):
         self.term.play()
         before = self.seen()
-        if "counts late" not in self._upload(self.chance.choice([None, []])).text:
+        if "counts late" not in self._upload(self.chance.choice([None, []])).receipt:
             self.term.play()
             self.assert_same(before, but=self.undecided(before))
 
-    def upload_late(self):
+    def hand_in_late(self):
         self._upload([self.a_milestone()])
 
-    def count_late(self):
+    def own_late(self):
         team, name = self.a_team(), self.a_milestone()
         by = self.term.student(next(iter(sorted(self.members(team, name))))[0])
-        self.do(ops.count_late, None, name, self.a_version(team), by=by)
+        self.do(ops.count_own_late, name, self.a_version(team), by=by)
+        self.may_rise |= self.members(team, name)
+
+    def late(self):
+        team, name = self.a_team(), self.a_milestone()
+        self.do(ops.count_late, team.name, name, self.a_version(team))
         self.may_rise |= self.members(team, name)
 
     def pick(self):
         by, before = self.term.student(self.a_student()), self.seen()
         version = self.a_version(self.term.league.team_with_id(by.team))
-        self.do(ops.choose_version, None, version, by=by)
+        self.do(ops.pick, version, by=by)
         self.assert_same(before)
 
     def extend(self):
@@ -174,7 +189,7 @@ class RandomTerm:
             team, reason = self.a_team(), "agreed"
             reached, who = self.were_in(team, name), team.name
         before = self.seen()
-        said = self.do(ops.override_mark, who, name, points, reason=reason)
+        said = self.do(ops.override_mark, who, name, points, reason=reason, confirm=True)
         self.announced = {key: self.seen()[key].points for key in reached}
         self.assert_said(said, before)
 
@@ -200,7 +215,7 @@ class RandomTerm:
         assert grace.items() <= self.grace_days().items()
         self.assert_same(before, but={key for key in before if key[1] == "Three"})
 
-    def move(self):
+    def roster(self):
         name = self.chance.choice([each for each in NAMES if each not in self.erased])
         team = self.chance.choice([self.a_team().name, self.a_name()])
         self._regroup(lambda: self.term.roster(f"team,id,name\n{team},{IDS[name]},{name}\n"))
@@ -215,21 +230,69 @@ class RandomTerm:
         self.do(ops.rename_team, team.name, "Sample" if team.is_benchmark else self.a_name())
         self.assert_same(before)
 
-    def alias(self):
+    def own_alias(self):
         by = self.term.student(name := self.a_student())
-        self.do(ops.set_alias, None, self.chance.choice([f"Go {self.count}", name]), by=by)
+        self.do(ops.set_own_alias, self.chance.choice([f"Go {self.count}", name]), by=by)
+
+    def alias(self):
+        before = self.seen()
+        self.do(ops.set_alias, self.a_team().name, f"Number {self.count}")
+        self.assert_same(before)
+
+    def _leave(self, command):
+        if len(self.students()) <= 4:
+            return None
+        student = self.chance.choice(self.students())
+        token = self.do(ops.issue_token, self.term.league.team_with_id(student.team).name).token
+        self.do(command, student.student_id, confirm=True)
+        self.assert_ended(token, self.term.links[student.name])
+        return student.name
 
     def drop(self):
-        if len(self.students()) > 4:
-            student = self.chance.choice(self.students())
-            token = self.do(ops.issue_token, self.term.league.team_with_id(student.team).name)[2]
-            if self.chance.random() < 0.7:
-                self.do(ops.drop_student, student.student_id)
-            else:
-                self.do(ops.erase, student.student_id)
-                self.erased.add(student.name)
-            for each in (token, self.term.links[student.name]):
-                assert ops.caller_with_token(self.term.league, each) == PUBLIC
+        self._leave(ops.drop_student)
+
+    def erase(self):
+        if name := self._leave(ops.erase):
+            self.erased.add(name)
+
+    def token(self):
+        team = self.a_team()
+        earlier = self.do(ops.issue_token, team.name).token
+        token = self.do(ops.issue_token, team.name).token
+        self.assert_ended(earlier)
+        assert ops.caller_with_token(self.term.league, token).team == team.id
+
+    def revoke_token(self):
+        team = self.a_team()
+        token = self.do(ops.issue_token, team.name).token
+        self.do(ops.revoke_token, team.name)
+        members = (each.name for each in self.students() if each.team == team.id)
+        self.assert_ended(token, *(self.term.links[name] for name in members))
+        self.term.renew_links()
+
+    def links(self):
+        earlier = list(self.term.links.values())
+        self.term.renew_links()
+        self.assert_ended(*earlier)
+
+    def sign_up(self):
+        name = self.chance.choice(
+            [each for each in NAMES + 3 * NAMES[-2:] if each not in self.erased]
+        )
+        members = [NewMember(student_id=IDS[name], name=name)]
+        self.count += 1
+        self._regroup(lambda: self.do(ops.sign_up, f"{name} {self.count}", "", members, by=PUBLIC))
+
+    def approve(self):
+        for team in self.do(ops.sign_ups).teams[:1]:
+            before = self.seen()
+            self.do(ops.approve_team, team.name)
+            self.term.renew_links()
+            self.assert_same(before)
+
+    def reject(self):
+        for team in self.do(ops.sign_ups).teams[:1]:
+            self._regroup(lambda team=team: self.do(ops.reject_team, team.name))
 
     def remove(self):
         teams = self.term.league.read.teams().values()
@@ -238,11 +301,7 @@ class RandomTerm:
 
     def disqualify(self):
         team = self.a_team()
-        self.do(
-            ops.disqualify if team.disqualified is None else ops.disqualify,
-            team.name,
-            "why",
-        )
+        self.do(ops.disqualify, team.name, reason="why", undo=team.disqualified is not None)
 
     def rejudge(self):
         team = self.chance.choice([None, self.a_team().name])
@@ -262,11 +321,23 @@ class RandomTerm:
             "dues": [[6, 12, 18], [5, 13, 18], [8, 12, 18]],
         }
         setattr(self, key, self.chance.choice(options[key]))
-        self.term.rewrite(self.settings(), **self.keys())
+        self.term.rewrite(self.text(), **self.keys())
 
-    def new_benchmark_version(self):
+    def add(self):
         team = next(each for each in self.term.league.read.teams().values() if each.is_benchmark)
         self.do(ops.add_entry, team.name, bot(self.chance.randint(5, 15)), self.term.time)
+
+    def settings(self):
+        penalty, steps = self.chance.choice([10, 20]), self.chance.choice([150, HALVING_STEPS])
+        changes = {"late": {"penalty_percent": penalty}, "rules": {"steps": steps}}
+        self.do(ops.edit_settings, self.do(ops.editable_settings).revision, changes, confirm=True)
+        self.penalty, self.steps = penalty, steps
+
+    def close(self):
+        self.do(ops.close, confirm=True)
+
+    def reopen(self):
+        self.do(ops.reopen, reason="it closed too soon")
 
     def publish(self):
         self.do(ops.publish)
@@ -290,6 +361,9 @@ class RandomTerm:
             if before[key].points is not None and not self.is_future(key):
                 assert after[key].points == before[key].points, key
 
+    def assert_ended(self, *tokens):
+        assert all(ops.caller_with_token(self.term.league, each) == PUBLIC for each in tokens)
+
     def is_future(self, key):
         return NOON + self.dues[MILESTONES.index(key[1])] * DAY >= self.term.time
 
@@ -301,7 +375,7 @@ class RandomTerm:
                 and None not in (was.points, now.points)
                 and was.points != now.points
             ):
-                assert f"{key[0]}: from {was.points:g} to {now.points:g}." in said
+                assert f"{key[0]}: from {was.points:g} to {now.points:g}." in said.sentences
 
     def check_released_marks_stand(self, before):
         for key, now in self.seen().items():
@@ -319,13 +393,13 @@ class RandomTerm:
                 self.chosen.remove(key)
 
     def check_everyone_agrees(self):
-        marks, seen = self.term.marks(), self.seen()
+        seen = self.seen()
         export = "First name,Last name,ID number,Email address,Last downloaded from this course\n"
         export += "".join(f"{name.replace(' ', ',')},{IDS[name]},,1\n" for name in NAMES)
         done = ops.gradebook_into(self.term.league, ORGANISER, into=export.encode())
         gradebook = {row["ID number"]: row for row in rows_of(done.data.decode("utf-8-sig"))}
-        ops.write_csv(file := io.StringIO(), *marks.as_table())
-        table = {row["student_id"]: row for row in rows_of(file.getvalue())}
+        text = ops.marks_csv(self.term.league, ORGANISER).data.decode("utf-8-sig")
+        table = {row["student_id"]: row for row in rows_of(text)}
         is_public = ops.phase(self.term.league, PUBLIC) == "published"
         for student in self.students():
             for view in self.term.view(self.term.student(student.name)).milestones:
@@ -346,7 +420,7 @@ class RandomTerm:
         public = json.dumps(
             [
                 asdict(ops.standings(league, PUBLIC)),
-                term.view(PUBLIC).as_json(),
+                as_json(league, term.view(PUBLIC)),
                 [team.alias for team in league.read.teams().values() if not team.is_benchmark],
             ]
         )
@@ -362,7 +436,7 @@ class RandomTerm:
         shared = {f"team {each.team}": each._replace(person=None) for each in readers.values()}
         for name, reader in {**readers, **shared, "public": PUBLIC}.items():
             view = term.view(reader)
-            text = json.dumps(view.as_json())
+            text = json.dumps(as_json(league, view))
             assert not [
                 why for why, whose in self.own_reasons.items() if why in text and whose != name
             ]
@@ -374,8 +448,11 @@ class RandomTerm:
 
     def step(self, name):
         before, self.announced = self.seen(), {}
-        with suppress(UserError):  # a refusal must change nothing, which the checks hold
-            getattr(self, name)()
+        try:
+            getattr(self, name.replace("-", "_"))()
+        except UserError as refusal:  # it must change nothing, which the checks hold
+            assert refusal.code != "unconfirmed", refusal
+            print(f"refused: {refusal.code}")
         if self.chance.random() < 0.8 or name == "wait":
             self.term.play()
         self.check_released_marks_stand(before)
@@ -383,22 +460,33 @@ class RandomTerm:
         self.check_secrets()
 
 
+# How often each step is taken. A step is the method of that name, which is its operation's name.
 STEPS = {
     "wait": 22,
-    "upload": 18,
-    "upload_late": 8,
+    "hand-in": 18,
+    "hand-in-late": 8,
     "release": 9,
-    "extend": 4,
-    "override": 4,
-    "count_late": 4,
-    "choose": 3,
-    "move": 4,
-    "merge": 2,
-    "edit": 4,
-    "rejudge": 3,
-    **dict.fromkeys(["rename", "drop", "restart", "accept", "pick", "publish"], 2),
-    **dict.fromkeys(["alias", "remove", "disqualify", "hide", "new_benchmark_version"], 1),
+    **dict.fromkeys(["extend", "override", "own-late", "roster", "edit"], 4),
+    **dict.fromkeys(["choose", "rejudge", "reopen", "sign-up"], 3),
+    **dict.fromkeys(["merge", "rename", "restart", "accept", "pick", "publish"], 2),
+    **dict.fromkeys(["late", "settings", "approve"], 2),
+    **dict.fromkeys(["drop", "erase", "remove", "reject", "disqualify", "hide", "add", "close"], 1),
+    **dict.fromkeys(["alias", "own-alias", "token", "revoke-token", "links"], 1),
 }
+LEFT_OUT = {
+    "add-staff": "it changes only who is on the staff",
+    "revoke-staff": "it changes only who is on the staff",
+    "stage": "it gives a token for showing the finals, which no student or team has",
+    "announce": "it stores a text that is meant for everyone",
+    "challenge": "these terms have no ladder, and a challenge counts for nothing",
+}
+
+
+def test_every_change_is_a_step_or_is_left_out_for_a_reason():
+    changes = {
+        name for name, each in operations().items() if each.kind in ("change", "slow change")
+    }
+    assert changes - STEPS.keys() == LEFT_OUT.keys()
 
 
 @pytest.mark.parametrize("seed", SEEDS)

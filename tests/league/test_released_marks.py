@@ -6,7 +6,7 @@ from simplerace_league.operations import Unconfirmed
 from simplerace_league.people.callers import PUBLIC, NotAllowed
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import DAY, NOON, milestone, on_day, rows_of
+from tests.league.harness import DAY, NOON, as_json, milestone, on_day, rows_of
 from tests.league.terms import HALVING_STEPS, TRAINED, bot
 
 ROSTER = "team,id,name\nAces,1,Ann\nAces,2,Al\nBolts,3,Bo\nCogs,4,Cy\n"
@@ -102,7 +102,7 @@ def test_a_disqualification_changes_places_only_at_the_next_release(make_term):
     term.go_to(12)
     assert first(term) == {"Aces": 5, "Bolts": 0, "Cogs": 0}
     assert term.differences() == {"Aces": (5, 0), "Bolts": (0, 5)}
-    assert "Bolts: from 0 to 5." in term.release("One")
+    assert "Bolts: from 0 to 5." in term.release("One").sentences
     assert first(term) == {"Aces": 0, "Bolts": 5, "Cogs": 0} and not term.differences()
 
 
@@ -198,12 +198,12 @@ def test_students_see_their_own_marks_and_a_shared_token_sees_the_teams(term):
     assert (told(term, "Ann")[0], told(term, "Al")[0]) == (12, 0)
     for reader in (term.team("Aces"), term.student("Ann")):
         assert term.view(reader).milestones[0].mark.points == 12
-        assert "take part" not in str(term.view(reader).as_json())
+        assert "take part" not in str(as_json(term.league, term.view(reader)))
 
 
 def test_an_ordinary_upload_after_a_deadline_costs_nothing(term):
     receipt = term.hand_in(11.9, "Aces", 18)
-    assert "does not count for One, and costs nothing" in receipt.text
+    assert "does not count for One, and costs nothing" in receipt.receipt
     (one, _), used = (view := term.view(term.team("Aces"))).milestones, view.grace_days_used
     assert (one.marked_version, one.forecast_version, one.late_version, used) == (1, 1, None, 0)
     term.hand_in(21.9, "Aces", 20, ["Two"])
@@ -214,25 +214,25 @@ def test_an_ordinary_upload_after_a_deadline_costs_nothing(term):
 def test_only_the_last_late_version_is_marked_and_its_days_are_spent_whatever_it_earns(term):
     term.hand_in(10.5, "Aces", 19, ["One"])
     receipt = term.hand_in(11.5, "Aces", 5, ["one"])
-    assert "spends 2 days of grace" in receipt.text and "take that back" in receipt.text
+    assert "spends 2 days of grace" in receipt.receipt and "take that back" in receipt.receipt
     term.hand_in(20.5, "Aces", 16, ["Two"])
     term.go_to(24)
     assert term.points()["Ann"] == [12, 12]
 
 
 def test_late_is_the_default_with_nothing_on_time_and_can_be_taken_back(term):
-    assert "counts late for One" in term.hand_in(10.5, "Bolts", 8).text
-    assert "does not count" in term.hand_in(10.6, "Cogs", 9, []).text
+    assert "counts late for One" in term.hand_in(10.5, "Bolts", 8).receipt
+    assert "does not count" in term.hand_in(10.6, "Cogs", 9, []).receipt
     bolts = term.team("Bolts")
-    term.do(ops.count_late, None, "One", None, by=bolts)
-    assert "does not count" in term.hand_in(12.5, "Bolts", 16).text
+    term.do(ops.count_own_late, "One", None, by=bolts)
+    assert "does not count" in term.hand_in(12.5, "Bolts", 16).receipt
     assert term.view(bolts).grace_days_used == 0
-    term.do(ops.count_late, None, "One", 1, by=term.team("Cogs"))
+    term.do(ops.count_own_late, "One", 1, by=term.team("Cogs"))
     term.go_to(14)
     assert (first(term)["Bo"], first(term)["Cy"]) == (0, 9)
     for version in (2, None):
         with pytest.raises(NotAllowed):
-            term.do(ops.count_late, None, "One", version, by=bolts)
+            term.do(ops.count_own_late, "One", version, by=bolts)
     term.do(ops.count_late, "Bolts", "One", 2)
     term.play()
     assert first(term)["Bo"] == 12
@@ -264,10 +264,10 @@ def test_grace_days_follow_the_students(term):
     term.hand_in(11.5, "Aces", 14, ["One"])
     term.go_to(11.6)
     term.roster("team,id,name\nDots,1,Ann\nDots,4,Cy\n")
-    assert "does not count for One" in term.hand_in(12, "Dots", 1).text
+    assert "does not count for One" in term.hand_in(12, "Dots", 1).receipt
     assert [term.view(term.student(each)).grace_days_used for each in ("Ann", "Cy")] == [2, 0]
     receipt = term.hand_in(21.5, "Dots", 20, ["Two"])
-    assert "up to 50%" in receipt.text
+    assert "up to 50%" in receipt.receipt
     term.go_to(24)
     assert (term.points()["Ann"], term.points()["Cy"]) == ([14, 10], [7, 20])
 
@@ -280,7 +280,7 @@ def test_a_chosen_version_counts_in_place_of_a_better_late_one(term, is_released
         term.release("One")
     assert (
         "Version 1 counts"
-        in term.do(ops.choose_version, "Aces", 1, milestone="One", reason="agreed")[0]
+        in term.do(ops.choose_version, "Aces", 1, milestone="One", reason="agreed").sentences[0]
     )
     assert (first(term)["Ann"], term.view(term.team("Aces")).grace_days_used) == (12, 0)
 

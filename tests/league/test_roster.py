@@ -1,6 +1,3 @@
-import csv
-import io
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,6 +5,7 @@ from hypothesis import strategies as st
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_protocol.errors import UserError
 from tests.league import ops
+from tests.league.harness import gradebook, notes_on_students, tokens_in
 from tests.support import refused, simplerace
 
 CLEAN = "student id,name,email,group\n007,Zoë A,a@example.org,Red\n8,Student B,b@example.org,Red\n"
@@ -20,16 +18,9 @@ def fields(text):
 
 def enrol_text(league, text, **options):
     """Returns the new tokens. The league keeps the notes."""
-    tokens = {}
-    done = league.do(ops.import_roster, text.encode(), deliver=tokens.update, **options)
-    league.notes = done.enrolment.notes
-    return tokens
-
-
-def gradebook(league):
-    file = io.StringIO()
-    league.do(ops.gradebook, file)
-    return list(csv.DictReader(io.StringIO(file.getvalue())))
+    done = league.do(ops.import_roster, text.encode(), **options)
+    league.notes = notes_on_students(done)
+    return tokens_in(done.csv)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +156,7 @@ def test_a_team_that_the_roster_lacks_is_refused_unless_it_is_declared_new(seaso
 
     assert "write Green" in add("Gren", "gp").stderr
     assert "write Green" in add("student one").stderr
-    assert "lists the teams, or add --new-team" in add("Team 3").stderr
+    assert "as a new team. See `simplerace league add --new-team`" in add("Team 3").stderr
     assert len(season.teams()) == 2
     assert "Gren, version 1" in add("Gren", "gp", "--new-team").stdout
     assert "Baseline, version 1" in add("Baseline", "gp").stdout
@@ -195,7 +186,9 @@ def test_sources_get_a_safe_folder_each_and_identical_ones_are_flagged(season, t
     season.enter("../up", {"bot.py": "a = 1\n"})
     season.enter("up", {"mine.py": "a = 1\r\n"})
     season.enter("other", "a = 2\n")
-    assert season.do(ops.write_sources, tmp_path / "out") == [["../up", "up"]]
+    assert season.do(ops.write_sources, tmp_path / "out").sentences == [
+        "Identical entries: ../up, up"
+    ]
     found = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/*/*.py"))
     assert found == ["out/other/bot.py", "out/up.2/mine.py", "out/up/bot.py"]
 

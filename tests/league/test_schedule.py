@@ -14,7 +14,7 @@ from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
 from simplerace_server.play.replay import Replay
 from tests.league import ops
-from tests.league.harness import NOON, SENSIBLE, at, standings
+from tests.league.harness import NOON, SENSIBLE, at, report_of, standings
 from tests.support import simplerace
 
 
@@ -22,8 +22,8 @@ def rows(league):
     return {row.team: row for row in standings(league).qualifying}
 
 
-def own_report(league, name):
-    return ops.own_status(league, Caller("team", "team", league.team(name).id)).report
+def own_status(league, name):
+    return ops.own_status(league, Caller("team", "team", league.team(name).id))
 
 
 def enter_house(season):
@@ -71,10 +71,10 @@ async def test_a_broken_update_leaves_the_previous_version_standing(season, trie
         await season.play()
     await season.finals()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
-    report = own_report(season, "a")
-    assert "version 2 failed, so version 1 still stands" in report.update_problem
-    assert "imports no_such_package" in report.update_problem
-    assert "msgpack" in report.update_problem
+    report = own_status(season, "a")
+    assert "version 2 failed, so version 1 still stands" in report.problem
+    assert "imports no_such_package" in report.problem
+    assert "msgpack" in report.problem
     assert "ModuleNotFoundError" in report.failed.run_log
 
 
@@ -87,8 +87,8 @@ async def test_an_update_that_crashes_at_its_first_frame_did_not_start(season):
     ops.store_job(season, LEAGUE, run, result)
     await season.play()
     assert (rows(season)["a"].version, rows(season)["a"].verdict) == (1, "ok")
-    assert "waypoint_x" in season.do(ops.report, "a").failed.run_log
-    assert own_report(season, "a").failed.run_log == ""
+    assert "waypoint_x" in report_of(season, "a").failed.run_log
+    assert own_status(season, "a").failed.run_log == ""
 
 
 async def test_a_team_whose_only_version_fails_scores_zero_and_is_no_finalist(season):
@@ -149,7 +149,7 @@ async def test_nothing_of_the_close_is_public_until_it_is_published(season):
     await season.finals()
     hidden = standings(season, PUBLIC)
     assert (hidden.qualifying, hidden.finals, hidden.seed) == (before.qualifying, [], None)
-    assert own_report(season, "gp").latest.kind == "provisional"
+    assert own_status(season, "gp").latest.kind == "provisional"
     season.do(ops.publish)
     assert standings(season, PUBLIC) == standings(season)
 
@@ -197,7 +197,7 @@ async def test_after_a_rejudge_the_standings_equal_a_full_recomputation(season):
     season.do(ops.rejudge, None, reason="trials were too short")
     await season.play()
     assert rows(season)["gp"].score > earlier
-    earlier_scores = season.do(ops.report, "gp").earlier_scores
+    earlier_scores = report_of(season, "gp").earlier_scores
     assert earlier_scores == [(1, "closing", earlier, "rejudged: trials were too short")]
     by_sql = season.db.rows(
         "SELECT name, avg(score) FROM trials JOIN runs ON run = runs.id "
@@ -236,7 +236,7 @@ async def test_reopening_draws_a_closing_seed_that_nobody_has_seen(season):
     season.enter("b", "gp")
     await season.finals()
     before, seen = standings(season), {run.seed for run in season.runs()}
-    announced = season.do(ops.reopen, reason="closed by mistake")
+    announced = season.do(ops.reopen, reason="closed by mistake").message.split()[-1]
     assert before.seed_hash != announced == standings(season).seed_hash
     await season.finals()
     again = [run for run in season.runs() if run.kind != "provisional" and run.voided is None]
@@ -272,7 +272,7 @@ async def test_provisional_scores_under_other_settings_are_played_again_and_neve
     counted = [run for run in season.runs() if run.voided is None]
     assert [run.settings for run in counted] == [season.settings.run_settings["provisional"]] * 3
     assert [row.verdict for row in rows(season).values()] == ["ok"] * 3
-    assert "were changed" in season.do(ops.report, "a").earlier_scores[0].reason
+    assert "were changed" in report_of(season, "a").earlier_scores[0].reason
 
 
 async def test_an_earlier_version_under_other_rules_does_not_stand_in_for_a_queued_one(season):
@@ -302,7 +302,7 @@ def test_a_folder_and_its_zip_have_one_hash_and_a_link_is_refused(tmp_path):
     content, archive = bundle.pack(bundle.read_bot(folder))
     (tmp_path / "bot.zip").write_bytes(archive)
     for same in ("bot.zip", "bot/bot.py"):
-        assert bundle.pack(bundle.read_bot(tmp_path / same))[0] == content
+        assert bundle.pack(bundle.read_bot(tmp_path / same)).sha256 == content
     (folder / "secret").symlink_to(tmp_path / "bot.zip")
     with pytest.raises(UserError, match="is a link"):
         bundle.read_bot(folder)
@@ -323,6 +323,6 @@ async def test_an_update_with_no_valid_action_leaves_the_working_version(season,
     season.enter("a", "sensible")
     season.enter("a", code)
     await season.play()
-    report = own_report(season, "a")
+    report = own_status(season, "a")
     assert report.counts == 1
-    assert words in report.update_problem
+    assert words in report.problem

@@ -10,6 +10,7 @@ from simplerace_league.settings import parse_settings, upgraded
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from tests.league import ops
+from tests.league.harness import erase
 from tests.support import ROOT
 
 EVERY_DEADLINE = """\
@@ -92,7 +93,7 @@ def test_a_wrong_file_is_not_rewritten(season):
 def test_an_erasure_lists_the_copy_only_if_it_names_the_student(season, comment, listed):
     (season.folder / "league.v1.toml").write_text(f"format = 1 {comment}")
     season.do(ops.import_roster, b"student id,name\n1001,Ann Lee\n", deliver=lambda _: None)
-    assert season.do(ops.erase, "1001").unchanged_files == listed
+    assert erase(season, "1001").unchanged_files == listed
 
 
 def test_an_edited_map_takes_effect_and_a_broken_one_does_not(season):

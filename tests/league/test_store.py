@@ -104,7 +104,7 @@ def test_a_teams_status_reads_no_more_among_many_teams_than_among_few(season):
         with closing(League(season.folder, season.now)) as fresh:
             seen = []
             fresh.db._connection().set_trace_callback(seen.append)
-            assert ops.own_status(fresh, Caller("team", "team", 1)).report.team == "first"
+            assert ops.own_status(fresh, Caller("team", "team", 1)).team == "first"
             return len(seen)
 
     season.team("first")

@@ -231,7 +231,7 @@ def test_the_bot_is_found_in_every_form(tmp_path, given, run, names):
     for source in every_form(given, tmp_path):
         found = bundle.find_bot(source)
         assert (found.manifest.run, set(found.files())) == (run, {"bot.toml", *names.split()})
-        hashes.add(bundle.pack(found.files())[0])
+        hashes.add(bundle.pack(found.files()).sha256)
     assert len(hashes) == 1
 
 
@@ -312,12 +312,12 @@ def test_the_hash_covers_what_it_did_in_the_first_release(extra):
     hashed = files | {"bot.toml": 'run = "python \\"./bot.py\\""\n'}
     lines = [f"{hashlib.sha256(hashed[n].encode()).hexdigest()}  {n}\n" for n in sorted(hashed)]
     expected = hashlib.sha256("".join(lines).encode()).hexdigest()
-    assert bundle.pack(bundle.read_bot(zipped(files)))[0] == expected
+    assert bundle.pack(bundle.read_bot(zipped(files))).sha256 == expected
 
 
 def test_a_stored_entry_keeps_its_environment():
     files = {"bot.toml": b'run = "x"', "env/pyvenv.cfg": b""}
-    assert bundle.read_zip(io.BytesIO(bundle.pack(files)[1])) == files
+    assert bundle.read_zip(io.BytesIO(bundle.pack(files).archive)) == files
 
 
 def test_a_stored_manifest_is_read_though_it_would_now_be_refused():

@@ -1,6 +1,7 @@
 """Comparing what is said today with what a release printed."""
 
 import re
+from datetime import datetime
 
 
 def without_additions(today, before):
@@ -19,3 +20,13 @@ def assert_same(today, before):
 def decisions(history):
     """The cells of each row that has a time."""
     return [re.split(r" {2,}", row.strip()) for row in re.findall(r"(?m)^\d{4}-.*", history)]
+
+
+def with_readable_extensions(text):
+    """The history now writes the end of an extension for people, in the same zone."""
+
+    def readable(found):
+        time = datetime.fromisoformat(found["time"])
+        return f"extended to {time.day} {time:%b %Y, %H:%M:%S}"
+
+    return re.sub(r"extended to (?P<time>\S+\d)(?= \()", readable, text)

@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.stored.harness import assert_same, decisions
+from tests.stored.harness import assert_same, decisions, with_readable_extensions
 from tests.support import server_process, simplerace
 
 V1 = Path(__file__).with_name("v1")
@@ -68,7 +68,7 @@ def test_a_league_says_what_the_release_said(name, tmp_path):
         assert log_line_or_reason in report
 
     history = decisions(league.run("history"))
-    for cells in decisions(with_zone(league.printed("history.txt"))):
+    for cells in decisions(with_readable_extensions(with_zone(league.printed("history.txt")))):
         assert any(set(cells) <= set(row) for row in history), cells
 
 

@@ -10,7 +10,8 @@ from urllib.request import Request, urlopen
 from simplerace_league.store.folder import League
 from simplerace_server.play.replay import Replay, recompute
 from tests.league import ops
-from tests.stored.harness import assert_same, decisions
+from tests.league.harness import as_json
+from tests.stored.harness import assert_same, decisions, with_readable_extensions
 from tests.support import server_process, simplerace
 
 STORED = Path(__file__).with_name("v1.1")
@@ -31,7 +32,7 @@ def test_the_marks_are_the_same_in_every_key_at_the_time_when_they_were_printed(
     folder = shutil.copytree(STORED / "course-league", tmp_path / "league")
     then = datetime.fromisoformat("2026-12-29T07:00+01:00").timestamp()
     with closing(League(folder, lambda: then)) as league:
-        marks = ops.marks(league, ops.ORGANISER).as_json()
+        marks = as_json(league, ops.marks(league, ops.ORGANISER))
     assert_same(marks, json.loads(printed("marks.json")))
     assert marks["differences"] == []
 
@@ -43,7 +44,7 @@ def test_a_course_says_what_the_release_said_and_plays_nothing_more(tmp_path):
         today = json.loads(simplerace("league", command, league, "--json").stdout)
         assert_same(today, printed_at_any_time(f"{command}.json"))
     history = decisions(simplerace("league", "history", league).stdout)
-    for cells in decisions(printed("history.txt")):
+    for cells in decisions(with_readable_extensions(printed("history.txt"))):
         assert any(set(cells) <= set(row) for row in history), cells
 
 

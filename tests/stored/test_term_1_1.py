@@ -16,11 +16,10 @@ import pytest
 from simplerace_league.people.callers import ORGANISER, PUBLIC
 from simplerace_league.store.folder import League
 from tests.league import ops
-from tests.league.harness import NOON
-from tests.stored.harness import assert_same
+from tests.league.harness import DAY, NOON, as_json
+from tests.stored.harness import assert_same, with_readable_extensions
 
 STORED = Path(__file__).with_name("v1.1")
-DAY = 86_400
 GROUP = "Bo Park & Cy Moss"
 
 
@@ -28,12 +27,8 @@ def printed(name):
     return json.loads((STORED / "term-printed" / f"{name}.json").read_text("utf-8"))
 
 
-def as_json(value):
-    return json.loads(json.dumps(value))
-
-
 def points(league):
-    return {each.name: each.points for each in ops.marks(league, ORGANISER).students}
+    return {each.name: each.points for each in ops.marks(league, ORGANISER).marks}
 
 
 def team_of(league, token):
@@ -49,11 +44,14 @@ def league(tmp_path):
 
 
 def test_it_has_the_same_marks_standings_and_history(league):
-    marks = ops.marks(league, ORGANISER).as_json()
+    marks = as_json(league, ops.marks(league, ORGANISER))
     assert_same(marks, printed("marks"))
     assert marks["differences"] == []
-    assert_same(as_json(asdict(ops.standings(league, ORGANISER))), printed("standings"))
-    assert [each._asdict() for each in ops.history_of(league, ORGANISER)] == printed("history")
+    assert_same(as_json(league, ops.standings(league, ORGANISER)), printed("standings"))
+    history = [
+        each | {"what": with_readable_extensions(each["what"])} for each in printed("history")
+    ]
+    assert [asdict(each) for each in ops.history_of(league, ORGANISER)] == history
     assert league.db.rows("PRAGMA foreign_key_check") == []
 
 
@@ -89,7 +87,7 @@ def test_tokens_and_links_still_work(league):
 
 
 def test_revoking_the_assistant_ends_the_token_that_they_issued(league):
-    ops.revoke_staff(league, ORGANISER, "Assistant")
+    ops.revoke_staff(league, ORGANISER, "Assistant", confirm=True)
     working = [team for team, token in printed("tokens").items() if team_of(league, token)]
     assert working == ["Aces", GROUP]
 
@@ -105,6 +103,6 @@ def test_a_student_is_erased_from_every_file(league, student_id, name):
     details = [each.lower().encode() for each in (student_id, name, name.replace(" ", "."))]
     assert all(each in stored() for each in details)
     others = {who: marks for who, marks in points(league).items() if who != name}
-    ops.erase(league, ORGANISER, student_id)
+    ops.erase(league, ORGANISER, student_id, confirm=True)
     assert [each for each in details if each in stored()] == []
     assert points(league) == others

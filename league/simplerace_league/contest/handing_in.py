@@ -116,7 +116,7 @@ def add_entry(
         team,
         surely_new=new_team or benchmark,
         is_builtin=bot.kind == "builtin",
-        within="add",
+        operation="add.new_team",
     )
     if benchmark and not found.is_benchmark:
         if not is_new:

@@ -20,7 +20,7 @@ from simplerace_league.operations import (
     operation,
 )
 from simplerace_league.people.callers import Caller
-from simplerace_league.records import Run, blocks_of
+from simplerace_league.records import Run, plan_of
 from simplerace_league.store.folder import League
 from simplerace_server.play.replay import Replay
 
@@ -147,7 +147,7 @@ def _halves(league: League, run: Run) -> list[dict[str, Any]]:
     """For each seating: the trial whose margin is nearest the mean, and the totals so far."""
     sides = [league.read.trials(run, side) for side in (0, 1)]
     halves = []
-    for block in blocks_of(league.game, "pairing", run.settings.trials)[0]:
+    for block in plan_of(league.game, "pairing", run.settings.trials).blocks:
         start, stop = block.trials.start, block.trials.stop
         score = match_score(league.game, [side[start:stop] for side in sides])
         totals = [sum(each.score for each in side[:stop]) for side in sides]

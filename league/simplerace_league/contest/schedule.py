@@ -17,8 +17,8 @@ from simplerace_league.records import (
     Status,
     Team,
     WantedRun,
-    blocks_of,
     finals_kind,
+    plan_of,
 )
 from simplerace_server.play.match import Block
 
@@ -132,7 +132,7 @@ def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) ->
 def blocks_left(game: Game, run: Run) -> Iterator[Block]:
     """Cut what is left of a run into jobs, whose bounds do not depend on what was played."""
     size = max(1, min(JOB_TRIALS, JOB_STEPS // run.settings.rules["steps"]))
-    for block in blocks_of(game, run.kind, run.settings.trials)[0]:
+    for block in plan_of(game, run.kind, run.settings.trials).blocks:
         for at in range(0, len(block.trials), size):
             whole = block.trials[at : at + size]
             first = max([whole.start, *(each.stop for each in run.stored if each.start in whole)])

@@ -196,7 +196,8 @@ def source(league: League, caller: Caller, team: int, version: int) -> list[Sour
     found = _listed_team(league, team)
     with _archive(league, found, version).open("rb") as file:
         members, left, files = bundle.list_zip(file), SHOWN_BYTES, []
-        for name, member in sorted(members.items(), key=lambda each: each[1].size):
+        for name in sorted(members, key=lambda name: members[name].size):
+            member = members[name]
             data = member.read(member.size) if member.size <= left else b"\0"
             left -= len(data)
             text = None if b"\0" in data else data.decode(errors="replace")

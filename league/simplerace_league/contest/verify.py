@@ -45,8 +45,8 @@ from simplerace_league.records import (
     Team,
     Teams,
     TrialScore,
-    blocks_of,
     finals_kind,
+    plan_of,
 )
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import parse_seed
@@ -372,7 +372,7 @@ def _require_game(origin: Origin) -> None:
 def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[TrialScore]]:
     """Play a run's recorded actions again, and return each side's trials as they really score."""
     game, who = find_game(game_name), " v ".join(run.teams)
-    blocks, house = blocks_of(game, run.kind, run.trials)
+    blocks, house = plan_of(game, run.kind, run.trials)
     lineups = {trial: block.lineup for block in blocks for trial in block.trials}
     seeds = {attempt_seed(run.seed, each) for each in range(max(1, run.sittings))}
     sides = range(2 if run.kind in ("pairing", "ladder") else 1)

@@ -238,7 +238,7 @@ def override_mark(
         name_of(league, team, member)
         for team, member in members_of(before)
         if member.team_at(found.due) == target.id
-        if before.override(member, found.key, target.id)[1]
+        if before.own_override(member, found.key)
     ]:
         said.append(f"These students keep a mark of their own: {', '.join(own)}.")
     return Said(said + _effects(league, before, target, found))

@@ -105,7 +105,7 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
     status, deadlines = marking.tables.status, marking.deadlines
     mark = _shown_mark(marking, member, milestone)
     team = marking.tables.team(mark.team)
-    override, _ = marking.override(member, milestone.key, team.id)
+    override = marking.override(member, milestone.key, team.id)
     extension = team.decision("extension", milestone.key)
     entry, late_entry = (deadlines.entry(member, each) for each in (mark.entry, mark.late_entry))
     late = deadlines.lateness(member, milestone)

@@ -9,6 +9,7 @@ from simplerace_league.contest import schedule
 from simplerace_league.contest.ranking import BriefScore
 from simplerace_league.contest.standings import Rankings, Standings
 from simplerace_league.course.milestones import Goal, GoalMark, Milestone
+from simplerace_league.ladder.rules import LadderRow
 from simplerace_league.records import Entry, Run, RunKind, Team, WantedRun
 
 
@@ -162,23 +163,21 @@ class Goals:
         return abs((one.score or 0) - (other.score or 0)) <= hypot(one.ci95 or 0, other.ci95 or 0)
 
     @cached_property
-    def _ratings(self) -> dict[int, tuple[int, BriefScore]]:
-        """Each ranked team's place and rating, best first."""
+    def _ratings(self) -> dict[int, LadderRow]:
+        """Each ranked team's row on the ladder, best first."""
         ladder = self.tables.ladder()
         return {
-            ladder.players[entry][0].id: (row.rank, BriefScore(row.rating or 0, row.ci95))
-            for entry, row in ladder.rows.items()
-            if row.rank
+            ladder.players[entry].team.id: row for entry, row in ladder.rows.items() if row.rank
         }
 
     @cached_property
     def _ladder_places(self) -> dict[int, int | None] | None:
         if not self.tables.status.closed or not self.tables.ladder().is_complete():
             return None
-        return {team: place for team, (place, _) in self._ratings.items()}
+        return {team: row.rank for team, row in self._ratings.items()}
 
     def _level_on_ladder(self, *teams: int) -> bool:
         if not self._ratings.keys() >= {*teams}:
             return False
-        one, other = (self._ratings[team][1] for team in teams)
-        return abs(one.score - other.score) <= hypot(one.ci95 or 0, other.ci95 or 0)
+        one, other = (self._ratings[team] for team in teams)
+        return abs((one.rating or 0) - (other.rating or 0)) <= hypot(one.ci95 or 0, other.ci95 or 0)

@@ -76,12 +76,13 @@ class Marking:
         versions = self.marked_versions(member, milestone)
         return next((each for each in versions if self._is_held(member, each)), None)
 
-    def override(self, member: Member, key: str, team: int) -> tuple[Decision | None, bool]:
-        """The override in force, and whether it is the student's own, which goes first."""
+    def override(self, member: Member, key: str, team: int) -> Decision | None:
+        """The override in force. A student's own goes before the team's."""
+        return self.own_override(member, key) or self.tables.team(team).decision("override", key)
+
+    def own_override(self, member: Member, key: str) -> Decision | None:
         own = latest_decision(member.decisions, "override", key)
-        if own and own.value is not None:
-            return own, True
-        return self.tables.team(team).decision("override", key), False
+        return own if own and own.value is not None else None
 
     def marked_versions(self, member: Member, milestone: Milestone) -> list[Entry]:
         if not self.is_due(member, milestone):

@@ -128,7 +128,8 @@ def gradebook_into(
         remedy = "import a class list, for which this export will do"
         raise UserError("no_students", "this league has no students", remedy, operation="roster")
     worth = {each.name: each.max_points for each in found.milestones}
-    done = course_import(as_sheet(into)[0], worth, points)
+    export, _ = as_sheet(into)
+    done = course_import(export, worth, points)
     if teams:
         done.warnings.append(
             f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."
@@ -187,7 +188,7 @@ def _summary(
         team.name
         for team, member in members
         if marking.held_entry(member, milestone)
-        if not marking.override(member, milestone.key, member.team_at(milestone.due))[0]
+        if not marking.override(member, milestone.key, member.team_at(milestone.due))
     )
     return MilestoneSummary(
         name=milestone.name,

@@ -45,7 +45,7 @@ def standing_points(marking: Marking, member: Member, released: Milestone) -> fl
     """The points that the member has been told: an override, or else the stored ones."""
     stored = member.released.get(released.key)
     team = stored.team if stored else member.team_at(released.due)
-    override, _ = marking.override(member, released.key, team)
+    override = marking.override(member, released.key, team)
     return override.value if override else stored.points if stored else None
 
 
@@ -92,7 +92,7 @@ def differences(
             continue
         for team, member in members:
             if mark := marking.releasable(member, milestone):
-                override, _ = marking.override(member, milestone.key, mark.team)
+                override = marking.override(member, milestone.key, mark.team)
                 after = override.value if override else mark.points
                 if (before := standing_points(marking, member, released)) != after:
                     who = name_of(league, team, member)

@@ -62,7 +62,7 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
     status = ladder.status
     if not status.ladder:
         raise UserError("no_ladder", f"{status.why_no_ladder}, so there are no challenges")
-    players = {team.id: (ladder.name_of(team), entry) for team, entry in ladder.players.values()}
+    players = {each.team.id: each for each in ladder.players.values()}
     team = league.team_of(caller)
     if team.id not in players:
         raise NotAllowed(
@@ -71,7 +71,8 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
             "it gets there when its latest version has a provisional score, so hand in a bot "
             "or wait for that score",
         )
-    found = names.by_name(TeamName(number, name, name) for number, (name, _) in players.items())
+    shown = {number: ladder.name_of(each.team) for number, each in players.items()}
+    found = names.by_name(TeamName(number, name, name) for number, name in shown.items())
     other = found.get(names.clean_name(opponent).casefold())
     if other is None or other.id == team.id:
         close = names.closest_name(opponent, (each.name for each in found.values()), cutoff=0.6)
@@ -82,7 +83,7 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
             hint,
             field="team",
         )
-    if players[team.id][1].erased or players[other.id][1].erased:
+    if players[team.id].entry.erased or players[other.id].entry.erased:
         raise UserError(
             "code_erased", "the code of one of the two teams was erased, so they cannot race"
         )
@@ -97,7 +98,7 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
         )
     _prune(league, ladder)
     record(league, caller, "challenge", team.id, name=other.name)
-    pair = players[team.id][1], players[other.id][1]
+    pair = players[team.id].entry, players[other.id].entry
     return league.write.add_run(
         "challenge", pair, secrets.randbits(128), status.run_settings["ladder"], now
     )

@@ -57,7 +57,7 @@ def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore
         if "ok" in (a.verdict, b.verdict)
     ]
     wins = sum(a > b for a, b in results), sum(b > a for a, b in results)
-    typical = min(watchable)[1] if watchable else None
+    _, typical = min(watchable, default=(0, None))
     width = estimate([a.score - b.score for a, b in trials]).ci95
     return MatchScore(wins, (one, other), len(trials), typical, width)
 

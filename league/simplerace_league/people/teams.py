@@ -113,11 +113,12 @@ def list_teams(league: League, caller: Caller) -> TeamList:
 
 
 def find_or_add_team(
-    league: League, name: str, *, surely_new: bool, is_builtin: bool = False, within: str = "token"
+    league: League, name: str, *, surely_new: bool, is_builtin: bool = False, operation: str = ""
 ) -> tuple[Team, bool]:
     """Find or add the team, and say whether it is new.
 
     Once there are students, an unknown name is more likely a typo, unless it is for a built-in bot.
+    The refusal then advises `operation`.
     """
     name, teams = names.clean_name(name), league.read.team_names()
     if known := names.by_name(teams).get(name.casefold()):
@@ -130,7 +131,7 @@ def find_or_add_team(
                 f"{name} is not on the class list",
                 f"{f'write {meant}' if meant else 'check the name'}, or add it as a new team",
                 field="team",
-                operation=f"{within}.new_team",
+                operation=operation,
             )
     names.check_unique([*teams, TeamName(-1, name, name)])
     return league.team_with_id(league.write.add_team(name, name)), True
@@ -153,7 +154,7 @@ def issue_token(
 
     The token is shown only once, and the team's earlier token stops working.
     """
-    found, is_new = find_or_add_team(league, team, surely_new=new_team)
+    found, is_new = find_or_add_team(league, team, surely_new=new_team, operation="token.new_team")
     if is_new or found.is_benchmark:
         caller.require("organiser")
     record(league, caller, "token", found.id)

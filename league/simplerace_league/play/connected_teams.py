@@ -23,8 +23,8 @@ from simplerace_league.records import (
     RunSettings,
     Team,
     TrialScore,
-    blocks_of,
     finals_kind,
+    plan_of,
 )
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store import locks
@@ -229,7 +229,9 @@ class ConnectedTeams:
                 player.trials[0].model_copy(update={**each._asdict(), "opponent_score": None})
                 for each in before
             ]
-            match = replace(player.match, blocks=blocks_of(game, run.kind, run.settings.trials)[0])
+            match = replace(
+                player.match, blocks=plan_of(game, run.kind, run.settings.trials).blocks
+            )
             standard = run.settings.are_standard(game)
             done = jobs.done_without_seed(match, trials + player.trials, standard=standard)
             if run.kind == "provisional":

@@ -42,6 +42,16 @@ class TrialsLeft(NamedTuple):
     waiting_for: list[str]  # connected teams
 
 
+class _Job(NamedTuple):
+    run: Run
+    block: Block
+
+
+class _Trouble(NamedTuple):
+    advice: str
+    shown_until: float
+
+
 class Activity(NamedTuple):
     trials_left: int  # of the runs that exist; a ladder adds matches as it goes
     seconds_left: float | None  # None until a job has been timed
@@ -76,7 +86,7 @@ class Coordinator:
         self.niceness = 0
         self._share = FairShare()
         self._due: Due
-        self._waiting: dict[int, deque[tuple[Run, Block]]] = {}  # by team
+        self._waiting: dict[int, deque[_Job]] = {}  # by team
         self._running: dict[asyncio.Future[None], _Running] = {}
         self._retry_at: dict[tuple[int, int], float] = {}
         self._next_log_at: dict[str, float] = {}
@@ -86,7 +96,7 @@ class Coordinator:
         self._worker_count: int | None = None
         self._plays_elsewhere = False
         self._timed_jobs: deque[tuple[int, float]] = deque(maxlen=TIMED_JOBS)  # trials, seconds
-        self._troubles: dict[str, tuple[str, float]] = {}  # the cause, and until when it is shown
+        self._troubles: dict[str, _Trouble] = {}
 
     async def play_what_is_due(self, report: Callable[[TrialsLeft], None]) -> None:
         with closing(self):
@@ -124,7 +134,7 @@ class Coordinator:
             busy_workers=len(self._running),
             plays_elsewhere=self._plays_elsewhere and bool(self._waiting),
             waiting_for=self._connected.waiting_for,
-            troubles=[advice for advice, _ in self._troubles.values()],
+            troubles=[each.advice for each in self._troubles.values()],
         )
 
     def close(self) -> None:
@@ -144,12 +154,12 @@ class Coordinator:
             advice = Advice(
                 f"{what}: {cause}.", error.operation if isinstance(error, UserError) else ""
             )
-            self._troubles[what] = advice, time.monotonic() + lasts
+            self._troubles[what] = _Trouble(advice, time.monotonic() + lasts)
             if time.monotonic() >= self._next_log_at.get(what, 0):
                 self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
                 log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
         else:
-            if what in self._troubles and self._troubles[what][1] <= time.monotonic():
+            if what in self._troubles and self._troubles[what].shown_until <= time.monotonic():
                 del self._troubles[what]
 
     async def _turn(self) -> bool:
@@ -218,7 +228,7 @@ class Coordinator:
 
     def _next_teams(self) -> list[int]:
         """Scores and finals go first, then a match that someone is waiting for, then the rest."""
-        runs = {team: jobs[0][0] for team, jobs in self._waiting.items()}
+        runs = {team: jobs[0].run for team, jobs in self._waiting.items()}
         scores = [team for team, run in runs.items() if run.kind not in MATCHES]
         awaited = [team for team, run in runs.items() if run.id in self._due.awaited]
         return scores or awaited[:1] or list(runs)
@@ -255,15 +265,15 @@ class Coordinator:
 
 def _jobs_due(
     league: League, left_out: set[tuple[int, int]]
-) -> tuple[Due, dict[int, deque[tuple[Run, Block]]], float]:
+) -> tuple[Due, dict[int, deque[_Job]], float]:
     """What is due, the workers' jobs by team, and the CPU time that it took to find them."""
     began = time.thread_time()
     due = what_is_due(league, LEAGUE)
-    waiting: dict[int, deque[tuple[Run, Block]]] = {}
+    waiting: dict[int, deque[_Job]] = {}
     for run in due.runs:
         for block in [] if run.is_connected else blocks_left(league.game, run):
             if job_key(run, block) not in left_out:
-                waiting.setdefault(_team_of(run), deque()).append((run, block))
+                waiting.setdefault(_team_of(run), deque()).append(_Job(run, block))
     return due, waiting, min(time.thread_time() - began, 0.25)  # the first plan fills the caches
 
 

@@ -16,7 +16,7 @@ from simplerace_league.records import (
     RunSettings,
     SideResult,
     TrialScore,
-    blocks_of,
+    plan_of,
     side_name,
 )
 from simplerace_league.sandbox.bubblewrap import Host
@@ -61,7 +61,7 @@ def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
     if entry.kind == "connected":
         return Source()
     if entry.content == STARTER:
-        return Source(archive=bundle.pack(kits.starter_files(league.game.name))[1])
+        return Source(archive=bundle.pack(kits.starter_files(league.game.name)).archive)
     if entry.content in league.game.house_bots:
         return Source(house=entry.content)
     return Source(command=builtin(league.game.name, entry.content))
@@ -71,7 +71,7 @@ def job_of(
     league: League, run: Run, block: Block, builtin: BuiltinCommand, attempt: int = 0
 ) -> Job:
     sources = [source_of(league, entry, builtin) for entry in run.entries]
-    house = blocks_of(league.game, run.kind, run.settings.trials)[1]
+    house = plan_of(league.game, run.kind, run.settings.trials).house_bots
     host = Host.of(league.settings, league.folder)
     origin = Origin.of(league.game)
     recording = recording_of(league.game, run.settings, run.seed) if run.kind == "answers" else None

@@ -78,7 +78,7 @@ class Interpreter(NamedTuple):
 @cache
 def _packages_in(folders: tuple[str, ...]) -> dict[str, str]:
     found = {each.name: each.version for each in distributions(path=list(folders))}
-    return dict(sorted(found.items(), key=lambda each: str(each[0]).lower()))
+    return {name: found[name] for name in sorted(found, key=lambda name: str(name).lower())}
 
 
 @cache

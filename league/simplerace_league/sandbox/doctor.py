@@ -127,7 +127,7 @@ async def _metering(host: Host, game_name: str) -> HostCheck:
     code = _BUSY_BOT.format(actions=len(game.actions)).encode()
     match = Match(game, game.rules({"steps": 50}), 0, [Block(range(10), (0,))], Cap(10, 200))
     async with AsyncExitStack() as stack:
-        bot = HostedBot(Source(archive=bundle.pack({"bot.py": code})[1]), host, stack)
+        bot = HostedBot(Source(archive=bundle.pack({"bot.py": code}).archive), host, stack)
         player = await bot.seat(match)
         await play(match, [player], Clock())
         if player.verdict != "ok" or not isinstance(player, LockstepBot):

@@ -143,7 +143,7 @@ class HostedBot:
             self._tree.ask_for_stacks()
             await asyncio.wait([self._process.output_ended], timeout=1)
         log = (self.build_log if failure.verdict == "build_failed" else self.run_log).text()
-        places = verdicts.split_stack(log, self._folder)[1]
+        _, places = verdicts.split_stack(log, self._folder)
         if places and failure.verdict in verdicts.STUCK:
             return verdicts.stuck_at(failure, places[0])
         return verdicts.explained(failure, log, exit_code, self._folder, self._host)

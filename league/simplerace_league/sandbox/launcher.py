@@ -28,7 +28,7 @@ def main(config: dict[str, Any]) -> None:
         os.setuid(config["uid"])
     for name, limit in config["rlimits"].items():
         kind = getattr(resource, name)
-        ceiling = resource.getrlimit(kind)[1]
+        _, ceiling = resource.getrlimit(kind)
         lower = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
         resource.setrlimit(kind, (lower, lower))
 

@@ -33,7 +33,9 @@ async def try_build(files: dict[str, str], host: Host) -> tuple[str, Failure]:
 
 async def _try_entry(files: dict[str, str], host: Host) -> tuple[HostedBot, Failure]:
     game = find_game(host.game)
-    source = Source(archive=bundle.pack({name: text.encode() for name, text in files.items()})[1])
+    source = Source(
+        archive=bundle.pack({name: text.encode() for name, text in files.items()}).archive
+    )
     async with AsyncExitStack() as stack:
         bot = HostedBot(source, host, stack)
         await bot.seat(Match(game, game.rules({}), 0, []))

@@ -58,14 +58,24 @@ def _reusing(rows: tuple[Row, ...], earlier: tuple[Row, ...]) -> tuple[Row, ...]
     return tuple(by_id[row.id] if by_id.get(row.id) == row else row for row in rows)
 
 
+class _KnownTeam(NamedTuple):
+    revision: int
+    team: Team
+
+
+class _Derived(NamedTuple):
+    inputs: list[Team]
+    value: Any
+
+
 class Reader:
     """Threads share its caches, whose values are never changed, only replaced."""
 
     def __init__(self, db: Database, game: Game) -> None:
         self._db, self._game = db, game
-        self._teams: dict[int, tuple[int, Team]] = {}  # each with its revision
+        self._teams: dict[int, _KnownTeam] = {}
         self._all_teams: tuple[int, dict[int, Team]] = 0, {}
-        self._derived: dict[str, tuple[object, dict[int, tuple[list[Team], Any]]]] = {}
+        self._derived: dict[str, tuple[object, dict[int, _Derived]]] = {}
         # The trials of a finished run never change.
         self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
         self._brief_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_brief_score)
@@ -89,11 +99,11 @@ class Reader:
         for team in self.teams().values():
             inputs = [team, *map(self.any_team, team.related)]
             before = known.get(team.id)
-            is_same = before is not None and all(map(is_, before[0], inputs))
-            found[team.id] = before if before and is_same else (inputs, compute(team))
+            is_same = before is not None and all(map(is_, before.inputs, inputs))
+            found[team.id] = before if before and is_same else _Derived(inputs, compute(team))
         if not self._db.is_writing:
             self._derived[name] = depends_on, found
-        return [value for _, value in found.values()]
+        return [each.value for each in found.values()]
 
     def team(self, team_id: int) -> Team | None:
         """Find a team, unless it was removed or merged."""
@@ -232,8 +242,8 @@ class Reader:
 
     def _team_at(self, team_id: int, revision: int) -> Team | None:
         known = self._teams.get(team_id)
-        if known and known[0] == revision:
-            return known[1]
+        if known and known.revision == revision:
+            return known.team
         rows = self._db.rows(
             "SELECT name, alias, landmark, removed, disqualified, benchmark, awaits_approval, "
             "EXISTS (SELECT * FROM credentials WHERE team = id) FROM teams WHERE id = ?",
@@ -243,8 +253,8 @@ class Reader:
             return None
         name, alias, builtin_bot, removed, disqualified, *flags = rows[0]
         is_benchmark, awaits_approval, has_token = map(bool, flags)
-        held = _reusing(self._entries("team", team_id), known[1].versions if known else ())
-        runs = _reusing(self._runs(team_id, held), known[1].runs if known else ())
+        held = _reusing(self._entries("team", team_id), known.team.versions if known else ())
+        runs = _reusing(self._runs(team_id, held), known.team.runs if known else ())
         moved = self._db.rows(
             "SELECT entry FROM moved_versions JOIN entries ON id = entry WHERE from_team = ? "
             "ORDER BY version",
@@ -269,7 +279,7 @@ class Reader:
             merged_at=dict(self._db.rows(query, team_id)),
         )
         if not self._db.is_writing:
-            self._teams[team_id] = revision, team
+            self._teams[team_id] = _KnownTeam(revision, team)
         return team
 
     def _members(self, team_id: int) -> tuple[Member, ...]:

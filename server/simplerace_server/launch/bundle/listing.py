@@ -185,7 +185,12 @@ def read_zip(source: Path | BinaryIO) -> Files:
     return read_all(inside(listing, wrapper_of(listing)))
 
 
-def pack(files: Files) -> tuple[str, bytes]:
+class Packed(NamedTuple):
+    sha256: str
+    archive: bytes
+
+
+def pack(files: Files) -> Packed:
     """The hash of an entry's names and contents, and a zip that is sure to have a bot.toml."""
     if MANIFEST not in files:
         files = files | {MANIFEST: manifest_for("bot.py")}
@@ -196,7 +201,7 @@ def pack(files: Files) -> tuple[str, bytes]:
             data = runnable(name, files[name])
             listing.update(f"{hashlib.sha256(data).hexdigest()}  {name}\n".encode())
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return listing.hexdigest(), packed.getvalue()
+    return Packed(listing.hexdigest(), packed.getvalue())
 
 
 def runnable(name: str, data: bytes) -> bytes:
