@@ -127,7 +127,7 @@ async def test_an_erased_student_is_in_no_byte_and_the_results_stay(season, tmp_
     assert found_in(season.folder, secrets) == secrets
     plan = erase(season, "zelda quixote")
     assert (plan.code_erased, plan.versions, plan.token_files) == (["7001234"], 1, ["tokens.csv"])
-    assert asked.value.will == (*plan.sentences(), "This cannot be undone.")
+    assert asked.value.will == (plan.question(), *plan.sentences(), "This cannot be undone.")
     assert found_in(season.folder, secrets) == []
     assert found_in(season.folder, [*YORICK, "it was the starter"]) == [
         *YORICK,
