@@ -56,6 +56,7 @@ nav:
           - copies.md
           - ladder.md
           - web.md
+          - api.md
           - sandbox.md
           - hosting.md
       - commands.md

@@ -10,15 +10,18 @@ from typing import Any
 
 from typer.main import get_command
 
+import simplerace_web.operations  # noqa: F401  # it declares those that make pages
 from simplerace_bots.builtin import descriptions
 from simplerace_cli import main, serve
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
 from simplerace_games.game import Game
+from simplerace_league.operations import Argument, File, Group, Operation, operations
 from simplerace_league.settings import Settings, declared
 from simplerace_league.settings.fields import Setting
 from simplerace_league.settings.file import heading_of
 from simplerace_protocol.messages import json_schema
+from simplerace_web.openapi import method_of, public_path
 
 DOCS = Path(__file__).parent
 MARKED = re.compile(r"(<!-- generated: (\S+) (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -117,10 +120,55 @@ def settings(path: str) -> str:
     return table(["Key", "Default", "Allowed", "Meaning"], rows)
 
 
+def key_line(argument: Argument) -> str:
+    name = "The body" if argument.help.source in ("file", "bot") else f"`{argument.name}`"
+    if argument.help.source == "bot":
+        return f"{name}: The bot, as a .py file, a zip or weights."
+    notes = [f"`{each}`" for each in argument.options]
+    if argument.is_required:
+        notes.insert(0, "required")
+    if notes:
+        name += f" ({', '.join(notes)})"
+    return f"{name}: {cell(argument.help.text)}"
+
+
+def answer(operation: Operation) -> str:
+    if operation.kind == "task":
+        return "[A task](#tasks)"
+    if operation.result_type is File:
+        return "The file"
+    keys = operation.result.json_schema(mode="serialization")["properties"]
+    return ", ".join(f"`{key}`" for key in keys)
+
+
+def route_row(operation: Operation) -> list[str]:
+    route = f"`{method_of(operation)} {operation.path}`"
+    roles = ", ".join(role for role in operation.roles if role != "league") or "anyone"
+    if path := public_path(operation):
+        route, roles = f"`GET {path}`<br>{route}", "anyone; staff for the second"
+    keys = [
+        key_line(each)
+        for each in operation.arguments
+        if each.help.source in ("value", "confirm", "file", "bot")
+    ]
+    return [f"{route}<br>{cell(operation.summary)}", roles, "<br>".join(keys), answer(operation)]
+
+
+def routes(group: Group) -> str:
+    found = [each for each in operations().values() if each.group == group]
+    rows = map(route_row, sorted(found, key=lambda each: each.path))
+    return table(["Route", "Roles", "Keys", "Answer"], rows)
+
+
 def with_tables(page: str) -> str:
     def fill(marked: re.Match[str]) -> str:
         opening, subject, kind, closing = marked.groups()
-        rows = settings(subject) if kind == "settings" else TABLES[kind](find_game(subject))
+        if kind == "settings":
+            rows = settings(subject)
+        elif kind == "routes":
+            rows = routes(Group[subject.upper()])
+        else:
+            rows = TABLES[kind](find_game(subject))
         return f"{opening}\n{rows}\n{closing}"
 
     return MARKED.sub(fill, page)

@@ -12,6 +12,7 @@ from simplerace import run
 from simplerace_cli import main, serve
 from simplerace_protocol import Code
 from simplerace_protocol.messages import json_schema
+from simplerace_web.openapi import describe
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -54,6 +55,24 @@ def test_relative_links_lead_somewhere(page):
 def test_the_protocol_page_names_every_key_and_code():
     keys = {key for model in json_schema()["$defs"].values() for key in model["properties"]}
     assert keys | set(get_args(Code)) <= words_in_code("docs/protocol.md")
+
+
+def test_the_api_page_names_every_route_and_the_keys_of_a_refusal():
+    page, found = (ROOT / "docs/api.md").read_text("utf-8"), describe()
+    for path, methods in found["paths"].items():
+        for method in methods:
+            assert f"`{method.upper()} {path}`" in page
+    for key in found["components"]["schemas"]["Refused"]["properties"]:
+        assert f"`{key}`" in page
+
+
+def test_the_architectures_examples_are_in_the_code():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    examples = re.findall(r"<!-- from: (\S+) -->\n```\w+\n(.*?)```", page, re.DOTALL)
+    assert examples
+    for path, example in examples:
+        code = (ROOT / path).read_text("utf-8")
+        assert " ".join(example.split()) in " ".join(code.split()), path
 
 
 def test_the_pages_name_every_option_and_flag():
