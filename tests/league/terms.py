@@ -111,6 +111,8 @@ class Term:
     def go_to(self, day):
         self.time = max(self.time, NOON + day * DAY)
         self.play()
+        marking = self.league.marking()  # asked afresh, as the coordinator's plans are cached
+        assert not any(marking.work(team).runs for team in self.league.read.teams().values())
 
     def roster(self, text):
         self.tokens |= tokens_in(self.do(ops.import_roster, text.encode()).csv)

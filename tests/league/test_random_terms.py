@@ -92,8 +92,24 @@ class RandomTerm:
         due = [name for name, at in zip(MILESTONES, self.dues, strict=True) if at < day]
         return self.chance.choice(MILESTONES + 4 * due + 4 * due[-1:])
 
+    def a_late_team(self):
+        """A team and a milestone. If it can, the team has just handed in during its late days."""
+        by = self.term.student(self.a_student())
+        offered = [each.milestone for each in self.term.view(by).late_offers]
+        if offered:
+            self.do(
+                ops.hand_in,
+                bot(self.chance.randint(1, 20)),
+                self.term.time + 1,
+                not_late=True,
+                by=by,
+            )
+        return self.term.league.team_with_id(by.team), self.chance.choice(offered or MILESTONES)
+
     def a_version(self, team):
-        return self.chance.choice([None, *range(1, len(team.versions) + 1)])
+        """Often the latest."""
+        versions = [each.version for each in team.versions]
+        return self.chance.choice([None, *versions, *versions[-1:] * len(versions)])
 
     def a_name(self):
         self.count += 1
@@ -148,13 +164,13 @@ class RandomTerm:
         self._upload([self.a_milestone()])
 
     def own_late(self):
-        team, name = self.a_team(), self.a_milestone()
+        team, name = self.a_late_team()
         by = self.term.student(next(iter(sorted(self.members(team, name))))[0])
         self.do(ops.count_own_late, name, self.a_version(team), by=by)
         self.may_rise |= self.members(team, name)
 
     def late(self):
-        team, name = self.a_team(), self.a_milestone()
+        team, name = self.a_late_team()
         self.do(ops.count_late, team.name, name, self.a_version(team))
         self.may_rise |= self.members(team, name)
 
@@ -194,7 +210,9 @@ class RandomTerm:
         self.assert_said(said, before)
 
     def accept(self):
-        self.do(ops.accept, self.a_team().name, self.a_milestone(), reason="their own work")
+        held = [(team, each.name) for each in self.term.marks().milestones for team in each.held]
+        team, name = self.chance.choice(held or [(self.a_team().name, self.a_milestone())])
+        self.do(ops.accept, team, name, reason="their own work")
 
     def release(self):
         name, before = self.a_milestone(), self.seen()
@@ -340,7 +358,8 @@ class RandomTerm:
         self.do(ops.reopen, reason="it closed too soon")
 
     def publish(self):
-        self.do(ops.publish)
+        if self.term.time > NOON + 15 * DAY:  # sooner, it would leave little to reopen
+            self.do(ops.publish)
 
     def restart(self):
         before = self.term.marks()

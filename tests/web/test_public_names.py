@@ -22,7 +22,7 @@ def test_a_part_of_a_members_details_gives_them_away(name):
     assert gives_away(name, [ANN])
 
 
-@pytest.mark.parametrize("name", ["Fleet", "Banners", "Section 7", "Team 100", "example"])
+@pytest.mark.parametrize("name", ["Fleet", "Banners", "Group 7", "Team 100", "example"])
 def test_other_names_do_not(name):
     assert not gives_away(name, [ANN], Mentions(spellings([ANN])))
 
