@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 
 import pytest
@@ -18,6 +19,9 @@ settings.load_profile("quick")
 # Hundreds of processes live for a second, which repays no thread pool or optimising compiler.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+
+CACHE = tempfile.TemporaryDirectory(prefix="simplerace-cache-")  # for kept builds
+os.environ["SIMPLERACE_CACHE"] = CACHE.name
 
 LONG_FILES = (
     "tests/bots/",

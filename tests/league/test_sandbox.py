@@ -55,7 +55,7 @@ print(json.dumps({{
         "reach a socket file": lambda: socket.socket(socket.AF_UNIX).connect({file!r}),
         "reach an abstract socket": lambda: socket.socket(socket.AF_UNIX).connect({abstract!r}),
         "make a vsock": lambda: socket.socket(socket.AF_VSOCK),
-        "keep memory in a file": lambda: os.memfd_create("hidden"),
+        "keep memory in a file": lambda: os.fstat(ctypes.CDLL(None).memfd_create(b"a", 0)),
         "become root": lambda: os.setuid(0),
     }}.items() if works(attempt)],
     "user namespace": ctypes.CDLL(None).unshare(0x10000000) == 0,
@@ -187,7 +187,7 @@ print(os.environ, [open(path).read() for path in glob.glob("/proc/*/cmdline")])
 """
     job = replace(job_for(tmp_path, spy + SENSIBLE, trials=1, steps=2), seed=0x5EC2E75EC2E7)
     (side,) = (await jobs.play_job(job, {}, Clock())).sides
-    assert "'type': 'done'" in side.run_log and "bwrap" in side.run_log
+    assert "'type': 'done'" in side.run_log and "launcher.py" in side.run_log
     assert f"{job.seed:x}" not in side.run_log and str(job.seed) not in side.run_log
 
 

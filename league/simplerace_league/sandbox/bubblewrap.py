@@ -1,7 +1,9 @@
 """The bubblewrap command line: all that a hosted bot can see, and its limits."""
 
+import hashlib
 import json
 import os
+import platform
 import secrets
 import shutil
 import site
@@ -17,10 +19,11 @@ from typing import NamedTuple
 
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import OlderProtocol
-from simplerace_league.sandbox import game_files
+from simplerace_league.sandbox import builds, game_files, seccomp
 from simplerace_league.settings import FILE, Limits, Settings
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.bundle import Manifest
+from simplerace_server.play.practice import VERSION
 
 _DESCRIBE = """
 import json, sys
@@ -52,7 +55,7 @@ raise ModuleNotFoundError(
 SHARED_MEMORY_BYTES = 16 << 20
 OPEN_FILES = 256
 MAX_FILES = 50_000
-OWN_PROCESSES = 3  # bwrap, its init and the shell
+OWN_PROCESSES = 3  # bwrap, the launcher and the shell
 HOME = PurePath("/tmp/bot")  # where the launcher unpacks the entry
 HOSTED_VARIABLES = {
     **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
@@ -135,8 +138,26 @@ class Host(NamedTuple):
 
 class Descriptors(NamedTuple):
     control: int
-    entry: int
-    seccomp: int
+    ended: int  # for the CPU time of ended processes
+    entry: int | None  # the zip, unless there is a kept build
+    built: int | None
+    draft: int | None  # for a build that is to be kept
+    kernels: int | None
+
+
+def build_key(archive: bytes, host: Host, *, any_bot: bool) -> str:
+    """Name a build by all that decides it. Installing software changes the times of its folders."""
+    python = describe(host.python)
+    software = [*environment(host, "")["PATH"].split(":")[1:], *python.package_folders]
+    times = [
+        path.stat().st_mtime_ns
+        for path in map(Path, [*software, "/etc/ld.so.cache"])
+        if path.exists()
+    ]
+    files = game_files.written_files(host.game, host.shows_game_source)
+    machine = (VERSION, platform.node(), python, times)
+    causes = repr((machine, host._replace(league_folder=Path()), files, any_bot))
+    return hashlib.sha256(causes.encode() + archive).hexdigest()
 
 
 def command(
@@ -161,6 +182,8 @@ def command(
         **manifest.model_dump(),
         **descriptors._asdict(),
         "lines": lines,
+        "seccomp": seccomp.program().hex(),
+        "max_build_bytes": min(2 * limits.disk_mb << 20, builds.MAX_BYTES // 2),
         "files": {f"{game_files.FOLDER}/{name}": text for name, text in files.items()},
         "port": older_protocol.port if older_protocol else 0,
         "udp": bool(older_protocol and older_protocol.is_udp),
@@ -187,7 +210,7 @@ def command(
             *rights,
         ),
         *("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
-        *("--unshare-cgroup-try", "--seccomp", str(descriptors.seccomp)),
+        *("--unshare-cgroup-try", "--as-pid-1"),
         *("--proc", "/proc", "--dev", "/dev"),
         *("--perms", "1777", "--size", str(limits.disk_mb << 20), "--tmpfs", "/tmp"),
         *("--perms", "1777", "--size", str(SHARED_MEMORY_BYTES), "--tmpfs", "/dev/shm"),
@@ -223,7 +246,11 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
     shown = host.game if host.shows_game_source else None
     for name, path in (game_files.shown_source(shown) if shown else {}).items():
         places[Path("/sdk/python", name)] = path
-    private = [host.league_folder, *game_files.hidden_source(shown, python.package_folders)]
+    private = [
+        host.league_folder,
+        builds.folder(),
+        *game_files.hidden_source(shown, python.package_folders),
+    ]
     if any_bot:
         places[Path("/sdk/python", BOTS_PACKAGE)] = _folder_of(BOTS_PACKAGE)
     else:
@@ -235,7 +262,7 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
         arguments += ["--perms", "0755", "--dir", str(inside.parent)]
         arguments += ["--ro-bind", str(outside), str(inside)]
         for path in dict.fromkeys(map(Path.resolve, private)):
-            if path.is_relative_to(outside.resolve()):
+            if path.is_relative_to(outside.resolve()) and path.exists():
                 hidden = str(inside / path.relative_to(outside.resolve()))
                 as_empty_folder = ["--tmpfs", hidden, "--remount-ro", hidden]
                 arguments += as_empty_folder if path.is_dir() else ["--ro-bind", os.devnull, hidden]

@@ -4,15 +4,18 @@ import asyncio
 import io
 import os
 import socket
+import struct
 import subprocess
 import tempfile
 from contextlib import AsyncExitStack, ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.sandbox import bubblewrap, seccomp, verdicts
+from simplerace_league.sandbox import bubblewrap, builds, kernels, verdicts
 from simplerace_league.sandbox.bubblewrap import Descriptors, Host, describe
 from simplerace_league.sandbox.verdicts import Failure
+from simplerace_league.settings import Limits
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
 from simplerace_server.clock import Clock
@@ -170,13 +173,14 @@ class HostedBot:
             folder = self._folder = Path(self._stack.enter_context(scratch)).resolve()
             bundle.write_files(bundle.read_zip(io.BytesIO(self._source.archive)), folder)
             program = program._replace(folder=folder)
-        self.build_log = await starting.build(program, self._host.limits.build_seconds, python)
+        seconds = self._host.limits.build_seconds
+        self.build_log = await starting.build(program, seconds, python, metered=True)
         bot = await self._stack.enter_async_context(
             starting.start(program, bubblewrap.HOSTED_VARIABLES, python=python)
         )
         self._process = bot.process
         if process_tree.AVAILABLE:
-            self._tree = ProcessTree(bot.process.transport.get_pid())
+            self._tree = bot.process.tree = ProcessTree(bot.process.transport.get_pid())
         return bot
 
     async def _start_in_sandbox(self, program: Program) -> Launched:
@@ -189,12 +193,25 @@ class HostedBot:
         token = starting.new_token()
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._stack.enter_context(ours)
+        ended = _unnamed_file(bytes(8), self._stack)
         with ExitStack() as handed_over:
             handed_over.enter_context(theirs)
-            files = [
-                _in_memory(data, handed_over) for data in (self._source.archive, seccomp.program())
-            ]
-            descriptors = Descriptors(theirs.fileno(), *files)
+            archive, built, draft = self._source.archive, None, None
+            if program.build and builds.can_keep():
+                key = bubblewrap.build_key(archive, self._host, any_bot=self._source.any_bot)
+                if built := handed_over.enter_context(builds.find(key)):
+                    self.build_log.add(built.log)
+                else:
+                    draft = self._stack.enter_context(builds.draft(key))
+            compiled = await self._kernels(handed_over) if kernels.are_wanted_by(archive) else None
+            descriptors = Descriptors(
+                control=theirs.fileno(),
+                ended=ended,
+                entry=None if built else _unnamed_file(archive, handed_over),
+                built=built.file.fileno() if built else None,
+                draft=draft.file.fileno() if draft else None,
+                kernels=compiled.file.fileno() if compiled else None,
+            )
             transport, self._process = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
                 *bubblewrap.command(
@@ -207,7 +224,7 @@ class HostedBot:
                 ),
                 env=bubblewrap.environment(self._host, token),
                 stdin=subprocess.DEVNULL,
-                pass_fds=(*descriptors, *lines),
+                pass_fds=(*filter(None, descriptors), *lines),
                 start_new_session=True,
             )
         self._stack.push_async_callback(self._end_sandbox)
@@ -220,9 +237,13 @@ class HostedBot:
             reason = self.run_log.text().strip()[-300:] or "it gave no reason"
             raise HostFault(f"the sandbox did not start: {reason}") from None
         listener = self._stack.enter_context(socket.socket(fileno=socket_fd))
-        self._tree = ProcessTree(transport.get_pid())
+        self._tree = self._process.tree = ProcessTree(
+            transport.get_pid(), partial(_seconds_in, ended)
+        )
         self._stack.callback(asyncio.create_task(self._watch()).cancel)
         await before_exit(self._process, _receive(ours), self._host.limits.build_seconds, "build")
+        if draft:
+            await asyncio.to_thread(draft.keep, self.build_log.to_bytes())
         if older_protocol:
             with_gateway = starting.with_gateway(self._process, listener, program)
             return await self._stack.enter_async_context(with_gateway)
@@ -232,6 +253,17 @@ class HostedBot:
                 closing(starting.OnPipes(self._process, pipes, program))
             )
         return self._stack.enter_context(closing(starting.OnSocket(self._process, listener, token)))
+
+    async def _kernels(self, files: ExitStack) -> builds.Build | None:
+        """Open the build that holds our compiled kernels, and make it first if need be."""
+        archive, host = kernels.archive(), self._host._replace(limits=Limits())
+        key = bubblewrap.build_key(archive, host, any_bot=False)
+        if builds.can_keep() and not (builds.folder() / key).exists():
+            program = Program.of("", bundle.stored_manifest(archive), host.game)
+            async with AsyncExitStack() as stack:
+                with suppress(LaunchFailed):  # the bot can compile them itself
+                    await HostedBot(Source(archive=archive), host, stack)._start_in_sandbox(program)
+        return files.enter_context(builds.find(key))
 
     async def _end_sandbox(self) -> None:
         self._kill()
@@ -269,15 +301,16 @@ class HostedBot:
             self._kill()
 
 
-def _in_memory(data: bytes, stack: ExitStack) -> int:
-    """Put data in a file in memory.
-
-    Unlike a temporary file, this leaves nothing behind after kill -9.
-    """
-    file = stack.enter_context(os.fdopen(os.memfd_create("simplerace"), "w+b"))
+def _unnamed_file(data: bytes, stack: ExitStack | AsyncExitStack) -> int:
+    """Put data in a file that has no name, and so leaves nothing behind after kill -9."""
+    file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     file.write(data)
     file.seek(0)
     return file.fileno()
+
+
+def _seconds_in(report: int) -> float:
+    return float(struct.unpack("d", os.pread(report, 8, 0))[0])
 
 
 def _is_full(disk: os.statvfs_result) -> bool:

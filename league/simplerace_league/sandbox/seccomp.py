@@ -2,11 +2,11 @@
 
 import ctypes
 import errno
-import os
+import tempfile
 from functools import cache
 
 _ALLOW, _FAIL_WITH, _MASKED_EQUAL = 0x7FFF0000, 0x00050000, 7
-_CLONE_NEWUSER, _AF_VSOCK = 0x10000000, 40
+_CLONE_NEWUSER, _CLONE_UNTRACED, _AF_VSOCK = 0x10000000, 0x00800000, 40
 
 # ENOSYS makes the C library and runtimes take their older ways.
 _MISSING = [
@@ -18,6 +18,7 @@ _MISSING = [
 # A call, and a mask and value of its first argument.
 _FORBIDDEN = [
     ("clone", _CLONE_NEWUSER, _CLONE_NEWUSER),  # it could mount a disk of any size there
+    ("clone", _CLONE_UNTRACED, _CLONE_UNTRACED),  # the launcher would not count its CPU time
     ("unshare", _CLONE_NEWUSER, _CLONE_NEWUSER),
     ("socket", 0xFFFFFFFF, _AF_VSOCK),  # it belongs to no network namespace
 ]
@@ -52,7 +53,7 @@ def program() -> bytes:
         refuse(call, errno.ENOSYS, None)
     for call, mask, value in _FORBIDDEN:
         refuse(call, errno.EPERM, _Comparison(0, _MASKED_EQUAL, mask, value))
-    with os.fdopen(os.memfd_create("seccomp"), "w+b") as file:
+    with tempfile.TemporaryFile() as file:
         if library.seccomp_export_bpf(context, file.fileno()):
             raise OSError("libseccomp cannot export a filter")
         library.seccomp_release(context)

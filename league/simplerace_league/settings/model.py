@@ -52,7 +52,7 @@ class Limits(Table):
     )
     build_seconds: float = setting(
         "Seconds to build",
-        "The time for the bot's build command.",
+        "The CPU time for the bot's build command.",
         Section.LIMITS,
         default=120,
         gt=0,
@@ -60,7 +60,7 @@ class Limits(Table):
     )
     start_seconds: float = setting(
         "Seconds to start",
-        "The time from launch until the bot says hello.",
+        "The CPU time from launch until the bot says hello.",
         Section.LIMITS,
         default=30,
         gt=0,

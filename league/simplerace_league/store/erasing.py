@@ -8,6 +8,7 @@ from pathlib import Path
 from simplerace_league.people.mentions import ERASED
 from simplerace_league.people.students import Student
 from simplerace_league.records import SAME_AS
+from simplerace_league.sandbox import builds
 from simplerace_league.store.database import Database, StorageError
 from simplerace_league.store.folder import DATABASE, DOWNLOADS, ENTRIES, League
 
@@ -129,7 +130,7 @@ def other_files(folder: Path) -> list[Path]:
 
 
 def purge(league: League) -> None:
-    """Remove what no row needs: zips, downloads, old copies, free pages and the write-ahead log."""
+    """Remove what no row needs: zips, builds, downloads, old copies, free pages and the log."""
     db = league.db
     # First, as that ends a download in the making, which would be in the way as a reader.
     shutil.rmtree(league.folder / DOWNLOADS, ignore_errors=True)
@@ -143,6 +144,7 @@ def purge(league: League) -> None:
                 shutil.rmtree(path)
     for path in old_databases(league.folder):
         path.unlink()
+    builds.forget()
     db.rows("VACUUM")
     began = time.monotonic()
     while db.value("PRAGMA wal_checkpoint(TRUNCATE)"):  # 1 while somebody is in the way
@@ -154,3 +156,5 @@ def purge(league: League) -> None:
                 "stop that program, and run the same command again",
             )
         time.sleep(0.05)
+    if league.settings.cluster:
+        builds.forget_on_cluster(league.settings.cluster)

@@ -12,6 +12,7 @@ from pathlib import Path
 from simplerace_protocol import Fault
 from simplerace_protocol.text import printable
 from simplerace_server.launch import legacy
+from simplerace_server.launch.process_tree import ProcessTree
 
 LOG_BYTES = 64 * 1024
 
@@ -29,11 +30,13 @@ class CappedLog:
         self._head += data[:room]
         self._tail = (self._tail + data[room:])[-LOG_BYTES // 2 :]
 
-    def text(self) -> str:
+    def to_bytes(self) -> bytes:
         left_out = self.size - len(self._head) - len(self._tail)
         gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
-        text = (self._head + gap + self._tail).decode(errors="replace").replace("\r\n", "\n")
-        return printable(text)
+        return self._head + gap + self._tail
+
+    def text(self) -> str:
+        return printable(self.to_bytes().decode(errors="replace").replace("\r\n", "\n"))
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -46,6 +49,7 @@ class Process(asyncio.SubprocessProtocol):
         self.output_ended: asyncio.Future[None] = loop.create_future()
         self.transport: asyncio.SubprocessTransport
         self.gateway: Process | None = None  # through which it plays
+        self.tree: ProcessTree | None = None  # if its time to build and to start is CPU time
 
     async def wait_for_output(self, seconds: float) -> None:
         """Wait for its output to end. A crashing bot closes its socket before it prints why."""

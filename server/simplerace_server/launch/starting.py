@@ -16,16 +16,19 @@ from simplerace_games import find_game
 from simplerace_protocol import Fault
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
-from simplerace_server.launch import legacy
+from simplerace_server.launch import legacy, process_tree
 from simplerace_server.launch.bundle import Manifest
 from simplerace_server.launch.pipes import Pipes, until_it_reads, watch
+from simplerace_server.launch.process_tree import ProcessTree
 from simplerace_server.launch.processes import CappedLog, Process, run_command
 from simplerace_server.launch.translator import Translator
+from simplerace_server.play.lockstep import WALL_FACTOR
 
 Result = TypeVar("Result")
 Phase = Literal["build", "start"]
 
 POLL_SECONDS = 0.05
+SLEEP_FACTOR = 2  # a bot that waits for nothing holds a worker all that time
 
 
 class Program(NamedTuple):
@@ -73,6 +76,41 @@ class LaunchFailed(Exception):
         super().__init__(phase)
         self.phase, self.process, self.seconds = phase, process, seconds
         self.exit_code = process.exit.result() if process.exit.done() else None
+
+
+class HostTooBusy(TimeoutError):
+    """A process waited so long for a core that we cannot tell whether it is too slow."""
+
+
+class Allowance:
+    """The time to build or to start: CPU time if the process is metered, and otherwise wall time.
+
+    Wall time is counted in short waits, so that a stall of the host uses up just one of them.
+    """
+
+    def __init__(self, seconds: float, phase: Phase, tree: ProcessTree | None) -> None:
+        self._seconds, self._phase, self._tree = seconds, phase, tree
+        self._wall = self._asleep = self._cpu_before = 0.0
+        if tree:
+            tree.scan()
+            self._cpu_before = tree.cpu_seconds()
+
+    def count_wait(self) -> float | None:
+        """Count one more wait. Returns the limit that the process has passed, if it has."""
+        self._wall += POLL_SECONDS
+        used = self._tree.cpu_seconds() - self._cpu_before if self._tree else self._wall
+        if used > self._seconds:
+            return self._seconds
+        if self._tree and not self._tree.is_runnable():
+            self._asleep += POLL_SECONDS
+        if self._asleep > SLEEP_FACTOR * self._seconds:
+            return SLEEP_FACTOR * self._seconds
+        if self._wall > WALL_FACTOR * self._seconds:
+            raise HostTooBusy(
+                f"the host is too busy, and gave it only {used:.1f} s of CPU time "
+                f"in {self._wall:.0f} s to {self._phase}"
+            )
+        return None
 
 
 def explain_failed_start(program: Program, failed: LaunchFailed) -> str:
@@ -183,12 +221,18 @@ def new_token() -> str:
 
 
 async def build(
-    program: Program, seconds: float = math.inf, python: str = sys.executable
+    program: Program,
+    seconds: float = math.inf,
+    python: str = sys.executable,
+    *,
+    metered: bool = False,
 ) -> CappedLog:
     """Run the program's build, if it has one, and return its output."""
     if not program.build:
         return CappedLog()
     async with run_command(program.build, program.folder, {}, python=python) as process:
+        if metered and process_tree.AVAILABLE:
+            process.tree = ProcessTree(process.transport.get_pid())
         if await before_exit(process, _exit_code(process), seconds, "build"):
             raise LaunchFailed("build", process, seconds)
     return process.log
@@ -264,13 +308,17 @@ async def before_exit(
     process: Process, work: Coroutine[Any, Any, Result], seconds: float, phase: Phase = "start"
 ) -> Result:
     """What `work` returns, or LaunchFailed. It may raise EOFError if the process is ending."""
-    task, left = asyncio.create_task(work), seconds
+    allowance, passed = Allowance(seconds, phase, process.tree), None
+    task = asyncio.create_task(work)
     either: list[asyncio.Future[Any]] = [task, process.exit]
     try:
-        # Counted in short waits, so that a stall of the host uses up just one of them.
-        while left >= 0 and not (task.done() or process.exit.done()):
-            await asyncio.wait(either, timeout=POLL_SECONDS, return_when="FIRST_COMPLETED")
-            left -= POLL_SECONDS
+        while passed is None:
+            done, _ = await asyncio.wait(
+                either, timeout=POLL_SECONDS, return_when="FIRST_COMPLETED"
+            )
+            if done:
+                break
+            passed = allowance.count_wait()
         if not task.done():  # its last bytes may be unread
             await asyncio.wait([task], timeout=POLL_SECONDS)
         if task.done():
@@ -280,4 +328,4 @@ async def before_exit(
     finally:
         task.cancel()
         await asyncio.wait([task])  # it lets go of its socket before that is closed
-    raise LaunchFailed(phase, process, seconds)
+    raise LaunchFailed(phase, process, passed or seconds)
