@@ -85,7 +85,6 @@ def test_erasing_removes_builds_and_those_in_the_making(tmp_path):
     assert not kept()
 
 
-@pytest.mark.slow
 def test_erasing_reaches_a_clusters_workers(tmp_path):
     from distributed import LocalCluster
 
