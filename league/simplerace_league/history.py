@@ -23,6 +23,7 @@ class Event(NamedTuple):
 
 WORDS = {
     "hand_in": "version {version} handed in",
+    "disk_full": "upload refused, because the disk was nearly full",
     "late": "{prefix}version {version} handed in late",
     "undo_late": "{prefix}late hand-in taken back",
     "rename": "renamed from {name} to {new_name}",

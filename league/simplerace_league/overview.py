@@ -1,8 +1,8 @@
 """What staff should know of the league and its host at a glance."""
 
-import shutil
 from dataclasses import dataclass
 
+from simplerace_league.contest.disk import refusal_warnings
 from simplerace_league.contest.entries import update_problem
 from simplerace_league.course.marks import course_warnings
 from simplerace_league.operations import Group, Said, operation
@@ -61,7 +61,7 @@ async def overview(service: Service, caller: Caller) -> Overview:
 def _overview(league: League, caller: Caller, activity: Activity, problem: str | None) -> Overview:
     with league.db.reading():
         status, teams, now = league.status(), league.read.teams().values(), league.now()
-        warnings = course_warnings(league, caller)
+        warnings = refusal_warnings(league) + course_warnings(league, caller)
     deadlines = [Deadline(each.due, f"{each.name} is due") for each in status.milestones]
     ends = [
         (status.entries_close, "Entries close"),
@@ -84,7 +84,7 @@ def _overview(league: League, caller: Caller, activity: Activity, problem: str |
         **activity._asdict(),
         sandbox=None if status.entry == "connected" else league.settings.sandbox,
         sandbox_problem=problem,
-        free_bytes=shutil.disk_usage(league.folder).free,
+        free_bytes=league.free_bytes(),
     )
 
 

@@ -91,9 +91,11 @@ class Run(NamedTuple):
     stored: tuple[range, ...]  # the trials of each job that is stored
     created: float = 0
     updated: float = 0  # when its latest job was stored
-    pruned: bool = False  # its replays were deleted
+    pruned: bool = False  # its replays were deleted, and the logs of jobs that did not fail
     milestone: str = ""  # its key; a head-to-head run without one is for a forecast
     voided_at: float | None = None
+    summary: str | None = None  # once it is finished; the reader decodes it
+    bytes: int = 0  # of its replays and logs, before any pruning
 
     @property
     def left(self) -> int:
@@ -172,7 +174,7 @@ class Team:
     has_token: bool = False
     disqualified: str | None = None  # the reason
     versions: tuple[Entry, ...] = ()
-    runs: tuple[Run, ...] = ()  # those in which it is the first side
+    runs: tuple[Run, ...] = ()  # in which it is the first side, without pruned ladder matches
     is_builtin: bool = False  # a built-in bot that is on the ladder, or that a goal names
     is_benchmark: bool = False  # a staff solution, which has no rank and no marks
     decisions: tuple[Decision, ...] = ()
@@ -264,6 +266,11 @@ class Team:
         return sorted(teams - {self.id})
 
     @cached_property
+    def drives_like_a_bot(self) -> bool:
+        """Whether any of its versions drives like a trained built-in bot."""
+        return any(each.drives_like for each in self.versions)
+
+    @cached_property
     def competing(self) -> list[Entry]:
         return [each for each in self.versions if not each.marks_only]
 
@@ -343,6 +350,11 @@ class Status:
         """Those that have a column of marks. A released one stays, whatever league.toml says."""
         found = {each.key: each for each in self.milestones} | dict(self.released)
         return sorted(found.values(), key=lambda each: each.due)
+
+    @property
+    def has_goals_for_places(self) -> bool:
+        milestones = (*self.milestones, *self.released.values())
+        return any(goal.is_place for each in milestones for goal in each.goals)
 
     @property
     def why_no_ladder(self) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from simplerace_league.contest import verify as verifier
+from simplerace_league.contest.disk import DiskFull, note_refusal
 from simplerace_league.contest.handing_in import Bot, Receipt
 from simplerace_league.contest.reports import check_upload
 from simplerace_league.contest.verify import Confirmation, Track
@@ -171,16 +172,26 @@ class Service(Threads):
             receiving = asyncio.create_task(self._receive(body, file))
             try:
                 caller = await admit()
-                if await self.read(check_upload, caller, began):
-                    await asyncio.to_thread(uploads_lock.share)
+                async with self._noting_refusal(caller):
+                    if await self.read(check_upload, caller, began):
+                        await asyncio.to_thread(uploads_lock.share)
                 received = await receiving
             finally:
                 receiving.cancel()
                 await asyncio.gather(receiving, return_exceptions=True)
-            async with self._unpacking_lock:
+            async with self._noting_refusal(caller), self._unpacking_lock:
                 await self.require_sandbox()
                 bot = await asyncio.to_thread(_unpack, file, self._check_weights)
                 return await hand_in(caller, bot, received)
+
+    @asynccontextmanager
+    async def _noting_refusal(self, caller: Caller) -> AsyncIterator[None]:
+        """The note needs a transaction of its own, since the upload's is rolled back."""
+        try:
+            yield
+        except DiskFull:
+            await self.change(note_refusal, caller)
+            raise
 
     async def finish_uploads(self) -> None:
         """Wait for those that have arrived whole."""

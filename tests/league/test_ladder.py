@@ -17,7 +17,7 @@ from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.settings import parse_settings
-from simplerace_league.store import erasing
+from simplerace_league.store import erasing, summaries
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
@@ -309,9 +309,29 @@ async def test_old_replays_are_deleted_and_those_that_count_are_kept(played, mon
     with_replays = played.db.rows(
         "SELECT run FROM jobs JOIN runs ON run = id WHERE kind = 'ladder' AND replay NOT NULL"
     )
-    assert {run for (run,) in with_replays} == counting < {run.id for run in matches(played)}
+    assert {run for (run,) in with_replays} == counting
+    every = played.db.rows("SELECT id FROM runs WHERE kind = 'ladder'")
+    assert counting == {run.id for run in matches(played)} < {run for (run,) in every}
     played.do(ops.choose_version, "a", 1)
     assert rows(played)["a"].matches == 0  # so it plays again, and `verify` has its replays
+
+
+async def test_a_teams_past_on_the_ladder_is_the_same_once_it_is_pruned(played):
+    played.enter("a", "greedy")
+    await played.play()
+
+    def past():
+        found = played.do(ops.ladder).team(1)
+        return found._replace(matches=[m._replace(typical_trial=None) for m in found.matches])
+
+    before, counting = past(), played.tables().ladder().matches
+    old = [run.id for run in matches(played) if run not in counting]
+    with played.db.writing():
+        played.write.prune(old)
+    assert old and past() == before and len(before.history) == 2
+    assert not any(played.read.trials(played.read.run(each)) for each in old)
+    played.do(ops.rejudge, "a", reason="appeal")
+    assert not past().matches
 
 
 @pytest.mark.parametrize(
@@ -346,6 +366,7 @@ async def test_the_ladders_finalists_are_not_those_of_the_scores(played):
     *top, worst = [row.team for row in rows(played).values() if row.rank]
     closing_run = played.team(worst).run_of("closing", played.team(worst).versions[0])
     played.db.rows("UPDATE trials SET score = 99 WHERE run = ?", closing_run.id)
+    summaries.store_if_finished(played.db, played.game, closing_run.id)
     with closing(League(played.folder)) as fresh:
         assert standings(fresh).qualifying[0].team == worst
         assert sorted(row.team for row in standings(fresh).finals) == sorted(top)

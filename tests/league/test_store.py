@@ -7,6 +7,8 @@ from contextlib import closing, suppress
 
 import pytest
 
+from simplerace_league.contest.ranking import score_of
+from simplerace_league.ladder.rules import match_score
 from simplerace_league.people.callers import PUBLIC, STAGE, Caller, NotAllowed
 from simplerace_league.store import migrations
 from simplerace_league.store.database import StorageError
@@ -97,6 +99,12 @@ async def test_what_is_cached_equals_a_fresh_read_after_any_changes(season):
                     team = Caller("team", "team", chance.randint(1, 3))
                     assert ops.own_status(cached, team) == ops.own_status(fresh, team)
     assert any(run.kind == "pairing" for run in season.runs())
+    for run in (run for run in season.runs() if not run.left):
+        sides = [season.read.trials(run, side) for side in range(len(run.entries))]
+        if run.kind == "pairing":
+            assert season.read.match_score(run) == match_score(season.game, sides)
+        else:
+            assert season.read.score(run) == score_of(season.game, sides[0])
 
 
 def test_a_teams_status_reads_no_more_among_many_teams_than_among_few(season):

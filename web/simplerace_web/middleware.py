@@ -28,6 +28,7 @@ _STATUS_OF_CODE = {
     **dict.fromkeys(["not_found", "no_ladder"], 404),
     **dict.fromkeys(["name_taken", "newer_edit", "unconfirmed"], 409),
     "no_sandbox": 503,
+    "disk_full": 507,
 }
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "

@@ -167,7 +167,7 @@ def _export_run(league: League, run: Run, out: Path) -> dict[str, Any]:
 def _organisers_decisions(league: League, teams: Teams) -> dict[str, list[dict[str, Any]]]:
     disqualifications: list[dict[str, Any]] = []
     rejudges = []
-    for event in league.read.history():
+    for event in league.read.events("rejudge", "disqualify", "reinstate"):
         if event.team and event.team not in teams:  # it was removed or merged
             continue
         alias = teams[event.team].alias if event.team else None

@@ -171,10 +171,11 @@ def report(league: League, caller: Caller, team: OneOrAll = None) -> Said:
         )
         for each in removed
     ]
-    teams = list(league.read.teams().values())
     if team:
-        is_only_removed = removed and all(each.name.casefold() != team.casefold() for each in teams)
-        teams = [] if is_only_removed else [league.team_named(team)]
+        listed = {each.name.casefold() for each in league.read.team_names()}
+        teams = [] if removed and team.casefold() not in listed else [league.team_named(team)]
+    else:
+        teams = list(league.read.teams().values())
     texts += [report_text(league, report_of(league, caller, each)) for each in teams]
     return Said(["\n\n".join(texts)])
 

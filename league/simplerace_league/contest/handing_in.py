@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 from simplerace_games.registry import Origin
-from simplerace_league.contest import entries
+from simplerace_league.contest import disk, entries
 from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course import late_work
@@ -202,6 +202,8 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     any_bot = league.settings.builtin_entries or caller.is_staff
     if not any_bot and bot.kind != "connected":
         refuse_builtin(bot.content, bot.archive)
+    disk.require_room(league, size)
+    disk.prune_old_versions(league, team)
     if bot.archive:
         league.save_archive(bot.content, bot.archive)  # before its receipt exists
     if not team.versions:

@@ -202,6 +202,7 @@ def _rejudge(
     if status.closed and not only:
         _store_run_settings(league, provisional_too=False)
     _play_again(league, schedule.runs_to_rejudge(status, teams, only), what)
+    league.write.void_pruned_matches(only, what, league.now())
     record(league, caller, "rejudge", only.id if only else None, reason=reason)
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from simplerace_league.access import sees_final_results, shown_rules
-from simplerace_league.contest import entries, schedule
+from simplerace_league.contest import disk, entries, schedule
 from simplerace_league.contest.entries import VersionState, why_refused
 from simplerace_league.contest.ranking import BriefScore, Score
 from simplerace_league.operations import (
@@ -114,6 +114,7 @@ def check_upload(league: League, caller: Caller, began: float) -> bool:
         reason := why_refused(league.deadlines(), league.team_with_id(caller.team), began)
     ):
         raise reason
+    disk.require_room(league)
     return status.is_open_at(began)
 
 
@@ -227,5 +228,5 @@ def _run_report(league: League, run: Run) -> RunReport:
         run_log=logs[0].run_log,
         best=by_score[0],
         worst=by_score[-1],
-        has_replays=not run.left,
+        has_replays=not (run.left or run.pruned),
     )

@@ -109,7 +109,7 @@ def team_profile(league: League, caller: Caller, team_id: int) -> TeamProfile | 
         )
         played = [each for each in league.read.trials(placing.run) if each.verdict == "ok"]
         played.sort(key=lambda each: each.score, reverse=status.game.higher_wins)
-        for label, at in (("Best", 0), ("Worst", -1)) if played else ():
+        for label, at in (("Best", 0), ("Worst", -1)) if played and not placing.run.pruned else ():
             text = f"{label} trial, scoring {played[at].score:g}"
             clips.append(Clip(placing.run.id, played[at].trial, text))
     return TeamProfile(team.alias, placing.row if placing else None, history, clips, not final)

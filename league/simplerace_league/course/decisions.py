@@ -7,6 +7,7 @@ from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.course.releases import (
     changes_since,
+    marking_again,
     members_of,
     name_of,
     said_of,
@@ -71,9 +72,10 @@ def _extend(
     reason: str,
     confirm: bool,
 ) -> list[str]:
-    before, zone = league.marking(), league.settings.zone
+    zone = league.settings.zone
     found = None if milestone is None else _milestone(league, milestone, reason)
     team = league.team_now_or_then(name) if found else league.team_named(name)
+    before = league.marking_of(team.id)
     if found and until < found.due:
         due = show_time(found.due, zone)
         raise UserError(
@@ -317,5 +319,5 @@ def _effects(league: League, before: Marking, team: Team, milestone: Milestone) 
         if listed
         else []
     )
-    settle(league)
+    settle(league, marking_again(league, before))
     return said + said_of(changes_since(league, before, milestone))

@@ -27,18 +27,30 @@ class Update(NamedTuple):
     mark: Mark
 
 
+class Difference(NamedTuple):
+    """How another release would change a member's points."""
+
+    team: Team
+    member: Member
+    milestone: Milestone
+    before: float | None
+    after: float | None
+
+
 class Work(NamedTuple):
     """What is still to be done for one team's marks."""
 
     runs: list[WantedRun]
     marked: list[tuple[str, Entry]]  # the versions that are marked, each with its milestone
     updates: list[Update]
+    differences: list[Difference]
 
 
 @dataclass(frozen=True)
 class Marking:
     tables: Rankings
     now: float
+    around: int | None = None  # a team, if the tables hold only the teams that its marks need
 
     @cached_property
     def deadlines(self) -> Deadlines:
@@ -79,6 +91,13 @@ class Marking:
     def override(self, member: Member, key: str, team: int) -> Decision | None:
         """The override in force. A student's own goes before the team's."""
         return self.own_override(member, key) or self.tables.team(team).decision("override", key)
+
+    def standing_points(self, member: Member, released: Milestone) -> float | None:
+        """The points that the member has been told: an override, or else the stored ones."""
+        stored = member.released.get(released.key)
+        team = stored.team if stored else member.team_at(released.due)
+        override = self.override(member, released.key, team)
+        return override.value if override else stored.points if stored else None
 
     def own_override(self, member: Member, key: str) -> Decision | None:
         own = latest_decision(member.decisions, "override", key)
@@ -128,7 +147,7 @@ class Marking:
         ]
 
     def work(self, team: Team) -> Work:
-        status, work = self.tables.status, Work([], [], [])
+        status, work = self.tables.status, Work([], [], [], [])
         played: list[Played] = []
         for member in team.members:
             for milestone in status.milestones:
@@ -136,6 +155,7 @@ class Marking:
                     played.append(self.goals.played(entry, milestone, milestone.key))
                     work.marked.append((milestone.key, entry))
                 played += filter(None, [self.forecast(member, milestone)])
+                work.differences.extend(filter(None, [self._difference(team, member, milestone)]))
             for milestone in status.released.values():
                 if not self._may_change(member, milestone):
                     continue
@@ -156,7 +176,7 @@ class Marking:
             for milestone in milestones
         ]
         # Places follow from every team's results.
-        has_places = any(goal.is_place for each in milestones for goal in each.goals)
+        has_places = status.has_goals_for_places
         field = self.tables.teams if has_places and status.closed and status.released else None
         return status, self.goals.rivals, passed, field
 
@@ -235,6 +255,17 @@ class Marking:
         teams = {entry.team, *(each.team for each in member.memberships)}
         decisions = (each for team in teams for each in self.tables.team(team).decisions)
         return not any(each.kind == "acceptance" and each.value == entry.id for each in decisions)
+
+    def _difference(self, team: Team, member: Member, milestone: Milestone) -> Difference | None:
+        released = self.tables.status.released.get(milestone.key)
+        if released is None or (mark := self.releasable(member, milestone)) is None:
+            return None
+        override = self.override(member, milestone.key, mark.team)
+        before, after = (
+            self.standing_points(member, released),
+            override.value if override else mark.points,
+        )
+        return None if before == after else Difference(team, member, milestone, before, after)
 
     def _told_lateness(self, member: Member, milestone: Milestone) -> Lateness | None:
         late, stored = (

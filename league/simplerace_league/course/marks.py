@@ -1,8 +1,8 @@
 """Everyone's marks, for staff."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from simplerace_league.course import explanations
 from simplerace_league.course.explanations import MarkReport
@@ -14,6 +14,7 @@ from simplerace_league.course.releases import (
     differences,
     flagged_sentences,
     members_of,
+    works_of,
 )
 from simplerace_league.operations import (
     File,
@@ -33,6 +34,15 @@ from simplerace_league.times import Moment
 from simplerace_protocol.errors import Advice, UserError
 
 Explain = Annotated[str | None, Help("Explain the marks of only this team or student.", "WHO")]
+
+
+class MarksRow(NamedTuple):
+    team: Team
+    member: Member
+    student: Student
+
+
+ChooseRows = Callable[[list[MarksRow]], Sequence[MarksRow]]
 
 
 @dataclass
@@ -146,7 +156,19 @@ def gradebook_into(
 def marks(league: League, caller: Caller, *, explain: Explain = None) -> Marks:
     """Show every student's points for each milestone."""
     only = None if explain is None else league.team_or_student(explain)
-    marking, students = league.marking(), {each.number: each for each in league.people.students()}
+    return _marks(league, only, lambda rows: rows)
+
+
+@guarded("read", *STAFF)
+def some_marks(league: League, caller: Caller, choose: ChooseRows) -> Marks:
+    """Give the marks of only the rows that `choose` takes, and the summaries of all."""
+    return _marks(league, None, choose)
+
+
+def _marks(league: League, only: Team | Student | None, choose: ChooseRows) -> Marks:
+    team_id = only.team if isinstance(only, Student) else only and only.id
+    marking = league.marking_of(team_id) if team_id else league.marking()
+    students = {each.number: each for each in league.people.students()}
     status = marking.tables.status
     wanted = [
         (team, member)
@@ -154,9 +176,12 @@ def marks(league: League, caller: Caller, *, explain: Explain = None) -> Marks:
         if member.person or team.versions or not students
         if _is_meant(only, team, member)
     ]
+    listed = [
+        MarksRow(team, member, students.get(member.person) or Student(None, team.id, "", "", ""))
+        for team, member in wanted
+    ]
     rows = []
-    for team, member in wanted:
-        student = students.get(member.person, Student(None, team.id, "", "", ""))
+    for team, member, student in choose(listed):
         reports = [
             explanations.explain(league, marking, member, each) for each in status.marked_milestones
         ]
@@ -167,7 +192,7 @@ def marks(league: League, caller: Caller, *, explain: Explain = None) -> Marks:
     return Marks(
         milestones=[_summary(league, marking, each, wanted) for each in status.marked_milestones],
         marks=rows,
-        differences=differences(league, marking, wanted),
+        differences=differences(league, works_of(league, marking), wanted),
         warnings=list(_warnings(league, marking)),
     )
 
@@ -183,13 +208,15 @@ def _is_meant(only: Team | Student | None, team: Team, member: Member) -> bool:
 def _summary(
     league: League, marking: Marking, milestone: Milestone, members: list[tuple[Team, Member]]
 ) -> MilestoneSummary:
-    marked = {e.id for _, member in members for e in marking.marked_versions(member, milestone)}
-    held = (
-        team.name
-        for team, member in members
-        if marking.held_entry(member, milestone)
-        if not marking.override(member, milestone.key, member.team_at(milestone.due))
-    )
+    flagged = {pair.entry for pair in league.read.flagged_pairs(milestone.key)}
+    owners = {league.read.entry(each).team for each in flagged}
+    marked = {
+        entry.id
+        for _, member in _who_had(
+            marking, members, lambda team: team.id in owners or team.is_removed
+        )
+        for entry in marking.marked_versions(member, milestone)
+    }
     return MilestoneSummary(
         name=milestone.name,
         due=milestone.due,
@@ -204,9 +231,30 @@ def _summary(
             )
             for team, played in marking.preview(milestone)
         ],
-        flagged=flagged_sentences(league, marking, milestone, marked),
-        held=list(dict.fromkeys(held)),
+        flagged=flagged_sentences(league, milestone, marked),
+        held=_held(marking, milestone, members),
     )
+
+
+def _held(marking: Marking, milestone: Milestone, members: list[tuple[Team, Member]]) -> list[str]:
+    held = (
+        team.name
+        for team, member in _who_had(marking, members, lambda team: team.drives_like_a_bot)
+        if marking.held_entry(member, milestone)
+        if not marking.override(member, milestone.key, member.team_at(milestone.due))
+    )
+    return list(dict.fromkeys(held))
+
+
+def _who_had(
+    marking: Marking, members: list[tuple[Team, Member]], is_meant: Callable[[Team], bool]
+) -> list[tuple[Team, Member]]:
+    """The members who were ever in such a team."""
+    teams = (*marking.tables.teams.values(), *marking.tables.removed_teams.values())
+    meant = {team.id for team in teams if is_meant(team)}
+    return [
+        (t, member) for t, member in members if any(e.team in meant for e in member.memberships)
+    ]
 
 
 @guarded("read", *STAFF)
@@ -214,7 +262,9 @@ def course_warnings(league: League, caller: Caller) -> list[str]:
     marking = league.marking()
     found = list(_warnings(league, marking))
     members = list(members_of(marking))
-    changed = dict.fromkeys(each.milestone for each in differences(league, marking, members))
+    changed = dict.fromkeys(
+        each.milestone for each in differences(league, works_of(league, marking), members)
+    )
     found += [
         f"Some marks for {name} would now differ from the released ones, which stand until you "
         "release them again."
@@ -224,7 +274,7 @@ def course_warnings(league: League, caller: Caller) -> list[str]:
         f"The marks of {', '.join(held)} for {each.name} are held until an organiser decides, "
         "because they drive like a trained built-in bot."
         for each in marking.tables.status.milestones
-        if (held := _summary(league, marking, each, members).held)
+        if (held := _held(marking, each, members))
     ]
 
 

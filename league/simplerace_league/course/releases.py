@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from simplerace_league.course.marking import Marking, Update
+from simplerace_league.course.marking import Marking, Update, Work
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.operations import (
     Confirm,
@@ -41,14 +41,6 @@ class Change:
         return f"{self.who}: from {before} to {after}."
 
 
-def standing_points(marking: Marking, member: Member, released: Milestone) -> float | None:
-    """The points that the member has been told: an override, or else the stored ones."""
-    stored = member.released.get(released.key)
-    team = stored.team if stored else member.team_at(released.due)
-    override = marking.override(member, released.key, team)
-    return override.value if override else stored.points if stored else None
-
-
 def members_of(marking: Marking) -> Iterator[tuple[Team, Member]]:
     return ((team, each) for team in marking.tables.teams.values() for each in team.members)
 
@@ -58,18 +50,29 @@ def name_of(league: League, team: Team, member: Member) -> str:
     return (student.name or student.key) if student else team.name
 
 
+def marking_again(league: League, before: Marking) -> Marking:
+    """The marking of the same teams, as they are now."""
+    return league.marking() if before.around is None else league.marking_of(before.around)
+
+
+def works_of(league: League, marking: Marking) -> list[Work]:
+    if marking.around is not None:
+        return [marking.work(team) for team in marking.tables.teams.values()]
+    return league.read.for_each_team("marks", marking.shared_inputs(), marking.work)
+
+
 def changes_since(league: League, before: Marking, milestone: Milestone) -> list[Change]:
     """The released marks of this milestone that are no longer as they were."""
-    after = league.marking()
+    after = marking_again(league, before)
     old, new = (each.tables.status.released.get(milestone.key) for each in (before, after))
     if not (old and new):
         return []
-    points = {(t.id, m.person): standing_points(before, m, old) for t, m in members_of(before)}
+    points = {(t.id, m.person): before.standing_points(m, old) for t, m in members_of(before)}
     return [
         Change(milestone.name, name_of(league, team, member), team.name, was, now)
         for team, member in members_of(after)
         if (was := points.get((team.id, member.person)))
-        != (now := standing_points(after, member, new))
+        != (now := after.standing_points(member, new))
     ]
 
 
@@ -83,21 +86,15 @@ def said_of(changes: list[Change]) -> list[str]:
 
 
 def differences(
-    league: League, marking: Marking, members: list[tuple[Team, Member]]
+    league: League, works: list[Work], members: list[tuple[Team, Member]]
 ) -> list[Change]:
-    """What another release would change."""
-    found = []
-    for milestone in marking.tables.status.milestones:
-        if (released := marking.tables.status.released.get(milestone.key)) is None:
-            continue
-        for team, member in members:
-            if mark := marking.releasable(member, milestone):
-                override = marking.override(member, milestone.key, mark.team)
-                after = override.value if override else mark.points
-                if (before := standing_points(marking, member, released)) != after:
-                    who = name_of(league, team, member)
-                    found.append(Change(milestone.name, who, team.name, before, after))
-    return found
+    """What another release would change for these members."""
+    meant = {(team.id, member.person) for team, member in members}
+    found = (e for work in works for e in work.differences if (e.team.id, e.member.person) in meant)
+    return [
+        Change(milestone.name, name_of(league, team, member), team.name, before, after)
+        for team, member, milestone, before, after in sorted(found, key=lambda e: e.milestone.due)
+    ]
 
 
 @operation("release", "change", Group.MARKS, "organiser")
@@ -153,7 +150,7 @@ def _doubts(league: League, marking: Marking, milestone: Milestone) -> list[str]
         for _, member in members_of(marking)
         for entry in marking.marked_versions(member, milestone)
     }
-    said = flagged_sentences(league, marking, milestone, marked)
+    said = flagged_sentences(league, milestone, marked)
     if said:
         said = ["The search for copies has flagged these pairs, which proves nothing.", *said]
     if not marked <= league.read.compared_entries().get(milestone.key, set()):
@@ -161,14 +158,12 @@ def _doubts(league: League, marking: Marking, milestone: Milestone) -> list[str]
     return said
 
 
-def flagged_sentences(
-    league: League, marking: Marking, milestone: Milestone, marked: set[int]
-) -> list[str]:
+def flagged_sentences(league: League, milestone: Milestone, marked: set[int]) -> list[str]:
     """Name the flagged pairs among the versions that are marked."""
 
     def named(entry_id: int) -> str:
         entry = league.read.entry(entry_id)
-        team = marking.tables.team(entry.team)
+        team = league.read.any_team(entry.team)
         if team.is_builtin:
             return f"the built-in bot {team.name}"
         return f"{team.name} (version {entry.version})"
@@ -182,13 +177,12 @@ def flagged_sentences(
 
 
 def updates_due(league: League, marking: Marking) -> list[Update]:
-    works = league.read.for_each_team("marks", marking.shared_inputs(), marking.work)
-    return [update for work in works for update in work.updates]
+    return [update for work in works_of(league, marking) for update in work.updates]
 
 
-def settle(league: League) -> None:
+def settle(league: League, marking: Marking | None = None) -> None:
     """Store the released marks that were waiting for a result, or that a decision changes."""
-    for update in updates_due(league, league.marking()):
+    for update in updates_due(league, marking or league.marking()):
         _store(league, LEAGUE, update)
 
 

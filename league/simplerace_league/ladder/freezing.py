@@ -1,13 +1,13 @@
 """The ladder as it was at the freeze. It goes by facts whose time is stored, so it stays still."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
 from simplerace_league.access import ladder_frozen_at
 from simplerace_league.ladder.rules import Ladder, bot_of
 from simplerace_league.people.callers import PUBLIC
-from simplerace_league.records import RunSettings, Status, Team, Teams
+from simplerace_league.records import Run, RunSettings, Status, Team, Teams
 from simplerace_league.store.folder import League
 
 NOTE = "ladder_before_freeze"  # in the metadata, as league.toml keeps no past
@@ -39,17 +39,11 @@ def as_at(league: League, ladder: Ladder, moment: float) -> Ladder:
         )
     last_rulings = {
         event.team: event.action
-        for event in league.read.history()
-        if event.action in ("disqualify", "reinstate") and event.time <= moment
+        for event in league.read.events("disqualify", "reinstate")
+        if event.time <= moment
     }
     # When a version started or failed is not stored, but only one that had started gets a match.
-    matched = {
-        entry.id
-        for team in (*ladder.teams.values(), *ladder.builtin_teams.values())
-        for run in team.runs
-        if run.kind == "ladder" and run.created <= moment
-        for entry in run.entries
-    }
+    matched = league.read.matched_entries(moment)
 
     def rewound(teams: Teams) -> Teams:
         return {
@@ -58,7 +52,13 @@ def as_at(league: League, ladder: Ladder, moment: float) -> Ladder:
         }
 
     bots = {n: bot for n, bot in rewound(ladder.builtin_teams).items() if bot.versions}
-    return replace(ladder, status=status, teams=rewound(ladder.teams), builtin_teams=bots)
+    return replace(
+        ladder,
+        status=status,
+        teams=rewound(ladder.teams),
+        builtin_teams=bots,
+        pruned_matches=lambda entries: _matches_at(ladder.pruned_matches(entries), moment),
+    )
 
 
 def _team_at(team: Team, moment: float, matched: Collection[int], *, is_out: bool) -> Team:
@@ -72,10 +72,14 @@ def _team_at(team: Team, moment: float, matched: Collection[int], *, is_out: boo
             for each in team.versions
             if each.received <= moment and bot_of(each) in bots
         ),
-        runs=tuple(
-            run if run.voided is None else run._replace(voided=None)
-            for run in team.runs
-            if run.kind == "ladder" and not run.left and run.updated <= moment
-            if not run.was_void_at(moment)
-        ),
+        runs=_matches_at(team.runs, moment),
+    )
+
+
+def _matches_at(runs: Iterable[Run], moment: float) -> tuple[Run, ...]:
+    return tuple(
+        run if run.voided is None else run._replace(voided=None)
+        for run in runs
+        if run.kind == "ladder" and not run.left and run.updated <= moment
+        if not run.was_void_at(moment)
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from simplerace_league.access import ladder_frozen_at
+from simplerace_league.contest.disk import beyond
 from simplerace_league.ladder.rules import Ladder
 from simplerace_league.operations import (
     Created,
@@ -18,12 +19,12 @@ from simplerace_league.operations import (
 from simplerace_league.people import names
 from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.people.names import TeamName
-from simplerace_league.records import Entry
+from simplerace_league.records import MATCHES, Entry
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 
-OLD_REPLAY_BYTES = 200 * 1024**2  # of challenges, and of matches that no longer count
+OLD_REPLAY_BYTES = 20 * 1024**2  # with the logs; of challenges, and of matches that no longer count
 DAY_SECONDS = 24 * 3600
 
 
@@ -105,15 +106,15 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
 
 
 def _prune(league: League, ladder: Ladder) -> None:
-    """Delete the oldest replays that nothing needs. The scores of their trials stay."""
+    """Prune the oldest matches that nothing needs. Their results stay."""
     counting = {run.id for run in ladder.matches}
+    teams = (
+        *ladder.teams.values(),
+        *ladder.builtin_teams.values(),
+        *league.read.removed_teams().values(),
+    )
+    runs = [run for team in teams for run in team.runs if run.kind in MATCHES and not run.pruned]
     if frozen_at := ladder_frozen_at(PUBLIC, ladder.status, league.now()):
-        teams = (*ladder.teams.values(), *ladder.builtin_teams.values())
-        runs = (run for team in teams for run in team.runs if run.kind == "ladder")
-        counting |= {run.id for run in runs if run.updated <= frozen_at}
-    total, too_old = 0, []
-    for run_id, size in league.read.match_replay_sizes():
-        total += 0 if run_id in counting else size
-        if total > OLD_REPLAY_BYTES and run_id not in counting:
-            too_old.append(run_id)
-    league.write.delete_replays(too_old)
+        counting |= {run.id for run in runs if run.kind == "ladder" and run.updated <= frozen_at}
+    sizes = ((run.id, run.bytes) for run in runs if run.stored and run.id not in counting)
+    league.write.prune(beyond(OLD_REPLAY_BYTES, sizes))

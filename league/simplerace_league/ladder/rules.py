@@ -1,6 +1,6 @@
 """The ladder: who is on it, which matches count, and the ratings that follow from them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log, sqrt
@@ -87,6 +87,7 @@ class Ladder:
     builtin_teams: Teams  # the built-in bots, each as a team with one version
     score: Callable[[Run], MatchScore]
     aliases: bool = False
+    pruned_matches: Callable[[Collection[int]], Sequence[Run]] = lambda entries: ()
 
     @cached_property
     def players(self) -> dict[int, Contender]:
@@ -106,14 +107,16 @@ class Ladder:
 
     @cached_property
     def matches(self) -> list[Run]:
-        """The matches between the players, finished or not."""
+        """The matches between the players, finished or not.
+
+        A pruned one never counts, since `verify` needs its replays.
+        """
         return [
             run
             for team, entry in self.players.values()
             for twin in twins(team, entry)
             for run in team.ladder_matches.get(twin.id, ())
             if self.sides(run)[1] in self.players and self._is_valid(run)
-            if not run.pruned  # `verify` needs the replays of those that count
         ]
 
     def player_of(self, entry: Entry) -> int:
@@ -199,7 +202,18 @@ class Ladder:
 
     def matches_of(self, entry: Entry) -> list[Run]:
         """All that this bot has finished, also against versions that no longer count."""
-        return self._finished_by_player.get(self.player_of(entry), [])
+        player, team = self.player_of(entry), self.teams.get(entry.team)
+        pruned = self.pruned_matches(
+            [each.id for each in twins(team, entry)] if team else [entry.id]
+        )
+        # One may have been pruned since the teams were read.
+        found = {run.id: run for run in self._finished_by_player.get(player, [])}
+        for run in pruned:
+            owner = run.entries[0].team
+            is_listed = owner in self.teams or owner in self.builtin_teams
+            if is_listed and run.voided is None and not run.left and self._is_valid(run):
+                found[run.id] = run
+        return sorted(found.values(), key=lambda run: run.id)
 
     def strength_of(self, entry: Entry, depth: int = 2) -> Strength | None:
         """A version's strength. One that no longer counts is judged by its opponents."""
@@ -229,7 +243,7 @@ class Ladder:
     @cached_property
     def _finished_by_player(self) -> dict[int, list[Run]]:
         found: dict[int, list[Run]] = {}
-        for run in sorted(self._all_matches(), key=lambda run: run.id):
+        for run in self._all_matches():
             for player in self.sides(run) if not run.left and self._is_valid(run) else ():
                 found.setdefault(player, []).append(run)
         return found

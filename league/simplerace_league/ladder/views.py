@@ -1,7 +1,7 @@
 """The ladder, a team's matches on it, and its challenges."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from simplerace_league.access import ladder_frozen_at, sees_real_names
@@ -135,6 +135,7 @@ class LadderView:
 @guarded("read")
 def ladder(league: League, caller: Caller) -> LadderView:
     found = league.tables(aliases=not sees_real_names(caller)).ladder()
+    found = replace(found, pruned_matches=league.read.pruned_matches)
     frozen_at = ladder_frozen_at(caller, found.status, league.now())
     return LadderView(freezing.as_at(league, found, frozen_at) if frozen_at else found, frozen_at)
 

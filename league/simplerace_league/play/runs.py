@@ -83,7 +83,7 @@ def store_job(league: League, caller: Caller, run: Run, result: JobResult) -> No
             _as_erased(side) if erasing.is_erased(league.db, entry.id) else side
             for entry, side in zip(run.entries, result.sides, strict=True)
         ]
-        league.write.add_job(run, result._replace(sides=sides), league.now())
+        league.write.add_job(league.game, run, result._replace(sides=sides), league.now())
 
 
 def _as_one_trial(result: JobResult) -> JobResult:

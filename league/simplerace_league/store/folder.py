@@ -24,7 +24,7 @@ from simplerace_league.people.names import TeamName, by_name, find_name
 from simplerace_league.people.students import Student, find_student
 from simplerace_league.records import LadderRules, RunSettings, Status, Team
 from simplerace_league.settings import Settings, parse_settings
-from simplerace_league.store import migrations
+from simplerace_league.store import migrations, summaries
 from simplerace_league.store.database import Database
 from simplerace_league.store.migrations import marks_of_version_3
 from simplerace_league.store.milestones import Stored, course_of
@@ -107,7 +107,7 @@ class League:
             migrations.migrate(self.db)
             self.reload_settings()
             self._upgrade_settings()
-            self._convert_old_marks()
+            self._finish_migration()
             # It tells this league from others on the host, and from a copy of itself.
             identity = f"{self.metadata()['id']} {self.folder}".encode(errors="replace")
             self.public_id = hashlib.sha256(identity).hexdigest()[:12]
@@ -115,7 +115,11 @@ class League:
             self.close()
             raise
 
-    def _convert_old_marks(self) -> None:
+    def _finish_migration(self) -> None:
+        """Do the steps that need league.toml."""
+        if self.metadata().get("lacks_summaries"):
+            with self.db.writing():
+                summaries.fill_in(self.db, self.game)
         if self.metadata().get("has_marks_of_version_3"):
             with self.db.writing():
                 marks_of_version_3.convert(self.db, self.settings, self.marking)
@@ -259,6 +263,18 @@ class League:
 
     def marking(self) -> Marking:
         return Marking(self.tables(), self.now())
+
+    def marking_of(self, team_id: int) -> Marking:
+        """A marking that is right for one team's students, and reads no more teams than needed."""
+        status, read = self.status(), self.read
+        if status.closed and status.has_goals_for_places:
+            return self.marking()
+        others = read.builtin_teams(), read.removed_teams()
+        tables = Rankings(status, read.teams_around(team_id), read, False, *others)
+        return Marking(tables, self.now(), around=team_id)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.folder).free
 
     def deadlines(self) -> Deadlines:
         return Deadlines(self.status(), self.read.any_team)

@@ -2,17 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from operator import is_
 from typing import Any, NamedTuple, TypeVar
 
 from simplerace_games.game import Game
-from simplerace_league.contest.ranking import BriefScore, Score, brief_score_of, score_of
+from simplerace_league.contest.ranking import BriefScore, Score
 from simplerace_league.course.milestones import Basis, GoalMark, Mark
 from simplerace_league.history import Event
-from simplerace_league.ladder.rules import MatchScore, match_score
-from simplerace_league.people.names import MAX_TEAMS, TeamName
+from simplerace_league.ladder.rules import MatchScore
+from simplerace_league.people.names import TeamName
 from simplerace_league.records import (
     Decision,
     Entry,
@@ -30,6 +30,8 @@ from simplerace_league.store.database import Database
 Value = TypeVar("Value")
 Row = TypeVar("Row", Entry, Run)
 _DECISION = ", ".join(Decision._fields)
+_ENTRY = ", ".join(Entry._fields)
+_LISTED = "IN (SELECT value FROM json_each(?))"
 
 
 class JobLog(NamedTuple):
@@ -43,6 +45,12 @@ class JobLog(NamedTuple):
 def _run_settings(text: str) -> RunSettings:
     """Thousands of runs share a few of these."""
     return RunSettings(**json.loads(text))
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    assert run.summary, "the run is not finished"
+    found: dict[str, Any] = json.loads(run.summary)
+    return found
 
 
 def _mark(text: str) -> Mark:
@@ -76,10 +84,6 @@ class Reader:
         self._teams: dict[int, _KnownTeam] = {}
         self._all_teams: tuple[int, dict[int, Team]] = 0, {}
         self._derived: dict[str, tuple[object, dict[int, _Derived]]] = {}
-        # The trials of a finished run never change.
-        self._score_of = lru_cache(maxsize=2 * MAX_TEAMS)(self._compute_score)
-        self._brief_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_brief_score)
-        self._match_score_of = lru_cache(maxsize=10 * MAX_TEAMS)(self._compute_match_score)
 
     def revision(self) -> int:
         """It grows with every change to a team, a result or the metadata, by any process."""
@@ -138,6 +142,21 @@ class Reader:
             self._all_teams = revision, teams
         return teams
 
+    def teams_around(self, team_id: int) -> Teams:
+        """The team, the benchmarks, the disqualified, and all that moves or merges link to them."""
+        rows = self._db.rows(
+            "WITH RECURSIVE links (one, other) AS ("
+            "SELECT a.team, b.team FROM memberships a JOIN memberships b USING (person) "
+            "WHERE a.team != b.team UNION SELECT from_team, into_team FROM moved_versions "
+            "UNION SELECT into_team, from_team FROM moved_versions), "
+            "found (id) AS (SELECT id FROM teams WHERE id = ? OR benchmark "
+            "OR disqualified NOT NULL UNION SELECT other FROM links JOIN found ON one = id) "
+            "SELECT id FROM found ORDER BY id",
+            team_id,
+        )
+        teams = filter(None, (self.team(each) for (each,) in rows))
+        return {team.id: team for team in teams if not team.is_builtin}
+
     def builtin_teams(self) -> Teams:
         """The built-in bots that the ladder or a goal has named. The schema says landmarks."""
         rows = self._db.rows("SELECT id FROM teams WHERE landmark IS NOT NULL ORDER BY landmark")
@@ -156,25 +175,37 @@ class Reader:
         return {team_id: self.any_team(team_id) for (team_id,) in rows}
 
     def run(self, run_id: int) -> Run | None:
-        query = "SELECT team FROM runs JOIN entries ON entries.id = entry WHERE runs.id = ?"
-        team = self._db.value(query, run_id)
-        return next(run for run in self.any_team(team).runs if run.id == run_id) if team else None
+        return next(iter(self._runs("id = ?", run_id)), None)
 
     def trials(self, run: Run, side: int = 0) -> list[TrialScore]:
-        return self._trials(run.id, side)
+        query = "SELECT trial, score, late_steps, verdict FROM trials WHERE run = ? AND side = ?"
+        return [*map(TrialScore._make, self._db.rows(f"{query} ORDER BY trial", run.id, side))]
 
     def score(self, run: Run) -> Score:
-        assert not run.left
-        return self._score_of(run.id)
+        return Score(**_summary(run))
 
     def brief_score(self, run: Run) -> BriefScore:
-        """For earlier versions, which are too many to keep their whole scores in memory."""
-        assert not run.left
-        return self._brief_score_of(run.id)
+        found = _summary(run)
+        return BriefScore(found["score"], found["ci95"])
 
     def match_score(self, run: Run) -> MatchScore:
-        assert not run.left
-        return self._match_score_of(run.id)
+        found = _summary(run)
+        found.update(wins=tuple(found["wins"]), means=tuple(found["means"]))
+        return MatchScore(**found)
+
+    def pruned_matches(self, entries: Collection[int]) -> list[Run]:
+        """The ladder matches of these versions that no `Team` holds, void ones included."""
+        listed = json.dumps([*entries])
+        which = f"(entry {_LISTED} OR rival {_LISTED}) AND kind = 'ladder' AND pruned"
+        return list(self._runs(which, listed, listed))
+
+    def matched_entries(self, until: float) -> set[int]:
+        """The versions that had been given a ladder match by then."""
+        exists = (
+            "EXISTS (SELECT * FROM runs WHERE {} = entries.id AND kind = 'ladder' AND created <= ?)"
+        )
+        query = f"SELECT id FROM entries WHERE {exists.format('entry')} OR {exists.format('rival')}"
+        return {entry for (entry,) in self._db.rows(query, until, until)}
 
     def challenges_of(self, team_id: int, most: int) -> list[Run]:
         own = "IN (SELECT id FROM entries WHERE team = ?)"
@@ -184,13 +215,6 @@ class Reader:
             *(team_id, team_id, most),
         )
         return list(filter(None, (self.run(run_id) for (run_id,) in rows)))
-
-    def match_replay_sizes(self) -> list[tuple[int, int]]:
-        """Each ladder match and challenge that has replays, newest first, with their bytes."""
-        return self._db.rows(
-            "SELECT id, ifnull(sum(length(replay)), 0) FROM runs JOIN jobs ON run = id "
-            "WHERE kind IN ('ladder', 'challenge') AND NOT pruned GROUP BY id ORDER BY id DESC"
-        )
 
     def logs(self, run: Run) -> list[JobLog]:
         """The first side's, with the jobs that failed before the others."""
@@ -211,8 +235,10 @@ class Reader:
 
     def history(self, team_id: int | None = None) -> list[Event]:
         which = "team = ?" if team_id else "? IS NULL"
-        rows = self._db.rows(f"SELECT * FROM history WHERE {which} ORDER BY rowid", team_id)
-        return [Event._make([*row, json.loads(details)]) for *row, details in rows]
+        return self._events(which, team_id)
+
+    def events(self, *actions: str) -> list[Event]:
+        return self._events(f"action {_LISTED}", json.dumps(actions))
 
     def compared_entries(self) -> dict[str, set[int]]:
         """For each milestone, the entries among which copies were looked for."""
@@ -226,19 +252,9 @@ class Reader:
     def entry(self, entry_id: int) -> Entry:
         return self._entries("id", entry_id)[0]
 
-    def _trials(self, run_id: int, side: int) -> list[TrialScore]:
-        query = "SELECT trial, score, late_steps, verdict FROM trials WHERE run = ? AND side = ?"
-        return [*map(TrialScore._make, self._db.rows(f"{query} ORDER BY trial", run_id, side))]
-
-    def _compute_score(self, run_id: int) -> Score:
-        return score_of(self._game, self._trials(run_id, 0))
-
-    def _compute_brief_score(self, run_id: int) -> BriefScore:
-        query = "SELECT score FROM trials WHERE run = ? AND side = 0 ORDER BY trial"
-        return brief_score_of(self._game, [score for (score,) in self._db.rows(query, run_id)])
-
-    def _compute_match_score(self, run_id: int) -> MatchScore:
-        return match_score(self._game, [self._trials(run_id, side) for side in (0, 1)])
+    def _events(self, which: str, value: object) -> list[Event]:
+        rows = self._db.rows(f"SELECT * FROM history WHERE {which} ORDER BY rowid", value)
+        return [Event._make([*row, json.loads(details)]) for *row, details in rows]
 
     def _team_at(self, team_id: int, revision: int) -> Team | None:
         known = self._teams.get(team_id)
@@ -254,7 +270,10 @@ class Reader:
         name, alias, builtin_bot, removed, disqualified, *flags = rows[0]
         is_benchmark, awaits_approval, has_token = map(bool, flags)
         held = _reusing(self._entries("team", team_id), known.team.versions if known else ())
-        runs = _reusing(self._runs(team_id, held), known.team.runs if known else ())
+        own = (
+            "entry IN (SELECT id FROM entries WHERE team = ?) AND NOT (kind = 'ladder' AND pruned)"
+        )
+        runs = _reusing(self._runs(own, team_id, at_hand=held), known.team.runs if known else ())
         moved = self._db.rows(
             "SELECT entry FROM moved_versions JOIN entries ON id = entry WHERE from_team = ? "
             "ORDER BY version",
@@ -310,24 +329,34 @@ class Reader:
         return {key: None if text == "null" else _mark(text) for key, text in latest.items()}
 
     def _entries(self, column: str, value: int) -> tuple[Entry, ...]:
-        query = f"SELECT {', '.join(Entry._fields)} FROM entries WHERE {column} = ?"
+        query = f"SELECT {_ENTRY} FROM entries WHERE {column} = ?"
         return tuple(map(Entry._make, self._db.rows(f"{query} ORDER BY version", value)))
 
-    def _runs(self, team_id: int, versions: tuple[Entry, ...]) -> tuple[Run, ...]:
-        own = "entry IN (SELECT id FROM entries WHERE team = ?)"
+    def _runs(
+        self, which: str, *values: object, at_hand: tuple[Entry, ...] = ()
+    ) -> tuple[Run, ...]:
+        """The runs that meet an SQL condition. The entries `at_hand` are not read again."""
         stored = defaultdict(list)
         for run_id, first, count in self._db.rows(
-            f"SELECT run, first, count FROM runs JOIN jobs ON run = id WHERE {own} ORDER BY 1, 2",
-            team_id,
+            f"SELECT run, first, count FROM runs JOIN jobs ON run = id WHERE {which} ORDER BY 1, 2",
+            *values,
         ):
             stored[run_id].append(range(first, first + count))
-        entries, runs = {entry.id: entry for entry in versions}, []
-        for run_id, kind, entry, rival, seed, text, attempts, voided, *rest in self._db.rows(
+        rows = self._db.rows(
             "SELECT id, kind, entry, rival, seed, settings, attempts, voided, created, updated, "
-            f"pruned, milestone, voided_at FROM runs WHERE {own} ORDER BY id",
-            team_id,
-        ):
-            sides = (entries[entry], *(self._entries("id", rival) if rival else ()))
+            f"pruned, milestone, voided_at, summary, bytes FROM runs WHERE {which} ORDER BY id",
+            *values,
+        )
+        entries = {entry.id: entry for entry in at_hand}
+        named = {each for _, _, entry, rival, *_ in rows for each in (entry, rival) if each}
+        if missing := [*named - entries.keys()]:
+            found = self._db.rows(
+                f"SELECT {_ENTRY} FROM entries WHERE id {_LISTED}", json.dumps(missing)
+            )
+            entries |= {entry.id: entry for entry in map(Entry._make, found)}
+        runs = []
+        for run_id, kind, entry, rival, seed, text, attempts, voided, *rest in rows:
+            sides = (entries[entry], entries[rival]) if rival else (entries[entry],)
             settings = _run_settings(text)
             size, jobs = settings.size(self._game, kind), tuple(stored[run_id])
             runs.append(

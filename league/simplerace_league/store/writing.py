@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Literal
 
+from simplerace_games.game import Game
 from simplerace_league.course.milestones import Mark
 from simplerace_league.history import Event
 from simplerace_league.people.callers import Caller
@@ -20,6 +21,7 @@ from simplerace_league.records import (
     RunSettings,
     Team,
 )
+from simplerace_league.store import summaries
 from simplerace_league.store.database import Database
 
 TeamColumn = Literal["name", "alias", "disqualified", "benchmark", "awaits_approval"]
@@ -36,6 +38,13 @@ class Writer:
         *values, details = event
         query = f"INSERT INTO history VALUES ({', '.join('?' for _ in event)})"
         self._db.rows(query, *values, json.dumps(details))
+
+    def keep_first_events(self, action: str, team_id: int, count: int) -> None:
+        self._db.rows(
+            "DELETE FROM history WHERE rowid IN (SELECT rowid FROM history "
+            "WHERE action = ? AND team = ? ORDER BY rowid LIMIT -1 OFFSET ?)",
+            *(action, team_id, count),
+        )
 
     def add_team(self, name: str, alias: str) -> int:
         query = "INSERT INTO teams (name, alias) VALUES (?, ?) RETURNING id"
@@ -159,10 +168,30 @@ class Writer:
         )
         return int(run_id)
 
-    def delete_replays(self, run_ids: Sequence[int]) -> None:
+    def prune(self, run_ids: Sequence[int]) -> None:
+        """Delete replays, logs and a ladder match's trials, but nothing that tells of a failure."""
         rows = [[run_id] for run_id in run_ids]
-        self._db.for_each("UPDATE jobs SET replay = NULL WHERE run = ?", rows)
-        self._db.for_each("UPDATE runs SET pruned = 1 WHERE id = ?", rows)
+        sound_match = (
+            "(SELECT id FROM runs WHERE id = ? AND kind = 'ladder' AND summary NOT NULL "
+            "AND NOT EXISTS (SELECT * FROM logs WHERE logs.run = id AND problem NOT NULL))"
+        )
+        for statement in (
+            f"DELETE FROM trials WHERE run = {sound_match}",
+            f"DELETE FROM logs WHERE run = {sound_match}",
+            "UPDATE logs SET build_log = '', run_log = '' WHERE run = ? AND problem IS NULL",
+            "UPDATE jobs SET replay = NULL WHERE run = ?",
+            "UPDATE runs SET pruned = 1 WHERE id = ?",
+        ):
+            self._db.for_each(statement, rows)
+
+    def void_pruned_matches(self, team: Team | None, reason: str, now: float) -> None:
+        """Void those of one team, or of all."""
+        self._db.rows(
+            "UPDATE runs SET voided = ?, voided_at = ? WHERE kind = 'ladder' AND pruned "
+            "AND voided IS NULL AND EXISTS "
+            "(SELECT * FROM entries WHERE entries.id IN (entry, rival) AND team = ifnull(?, team))",
+            *(reason, now, team.id if team else None),
+        )
 
     def void_runs(self, runs: Iterable[Run], reason: str, now: float) -> None:
         query = "UPDATE runs SET voided = ?, voided_at = ? WHERE id = ? AND voided IS NULL"
@@ -171,7 +200,7 @@ class Writer:
     def count_attempt(self, run: Run) -> None:
         self._db.rows("UPDATE runs SET attempts = attempts + 1 WHERE id = ?", run.id)
 
-    def add_job(self, run: Run, result: JobResult, now: float) -> None:
+    def add_job(self, game: Game, run: Run, result: JobResult, now: float) -> None:
         """Does nothing if the job is stored already, so each trial counts once."""
         trials = result.sides[0].trials
         first = trials[0].trial
@@ -180,7 +209,10 @@ class Writer:
             *(run.id, first, len(trials), result.replay),
         ):
             return
-        self._db.rows("UPDATE runs SET updated = ? WHERE id = ?", now, run.id)
+        logs = "".join(side.build_log + side.run_log for side in result.sides)
+        size = len(result.replay or b"") + len(logs.encode())
+        query = "UPDATE runs SET updated = ?, bytes = bytes + ? WHERE id = ?"
+        self._db.rows(query, now, size, run.id)
         for number, (entry, side) in enumerate(zip(run.entries, result.sides, strict=True)):
             rows = [(run.id, number, *trial) for trial in side.trials]
             self._db.for_each("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -194,3 +226,4 @@ class Writer:
                     "UPDATE entries SET started = ?, problem = ? WHERE id = ? AND started IS NOT 1",
                     *(side.started, None if side.started else side.problem, entry.id),
                 )
+        summaries.store_if_finished(self._db, game, run.id)

@@ -12,9 +12,9 @@ from simplerace_games.columns import columns_of
 from simplerace_league.contest.reports import failed_milestone_runs
 from simplerace_league.contest.results import table
 from simplerace_league.contest.status import source, team_details
-from simplerace_league.course.marks import marks
+from simplerace_league.course.marks import MarksRow, some_marks
 from simplerace_league.overview import overview
-from simplerace_league.people.callers import PUBLIC, Caller
+from simplerace_league.people.callers import PUBLIC, STAFF, Caller
 from simplerace_league.people.importing import count_links
 from simplerace_league.people.leaving import dropped_students
 from simplerace_league.people.signing_up import WaitingTeam, sign_ups, why_no_sign_up
@@ -197,17 +197,23 @@ def _source_page(league: League, caller: Caller, asked: Asked) -> str:
 
 
 def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
-    found = marks(league, caller)
-    paged = page_of(
-        found.marks, asked, lambda s: "\n".join([s.student_id, s.name, s.email, s.team])
-    )
-    return staff_page(
-        league, caller, "marks", marks=found, paged=paged, ids=team_ids(league, caller)
-    )
+    pages: list[Paged[MarksRow]] = []
+
+    def on_page(rows: list[MarksRow]) -> Sequence[MarksRow]:
+        pages.append(page_of(rows, asked, _searched_in_marks))
+        return pages[0].rows
+
+    found, ids = some_marks(league, caller, on_page), team_ids(league, caller)
+    return staff_page(league, caller, "marks", marks=found, paged=pages[0], ids=ids)
+
+
+def _searched_in_marks(row: MarksRow) -> str:
+    return f"{_text_of(Person.of(row.student))}\n{row.team.name}"
 
 
 def team_ids(league: League, caller: Caller) -> dict[str, int]:
-    return {team.name: team.id for team in list_teams(league, caller).teams}
+    caller.require(*STAFF)
+    return {team.name: team.id for team in league.read.team_names()}
 
 
 def _results_page(league: League, caller: Caller, asked: Asked) -> str:

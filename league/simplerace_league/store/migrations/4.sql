@@ -205,3 +205,14 @@ END;
 
 -- Marks depend on league.toml too, so they are converted once that has been read.
 INSERT INTO metadata SELECT 'has_marks_of_version_3', 'true' WHERE EXISTS (SELECT * FROM teams);
+
+-- A finished run's score or its match's result, as JSON, so that no table needs its trials.
+ALTER TABLE runs ADD COLUMN summary TEXT;
+-- Summaries depend on the game, so they are filled in once league.toml has been read.
+INSERT INTO metadata SELECT 'lacks_summaries', 'true' WHERE EXISTS (SELECT * FROM jobs);
+ALTER TABLE runs ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;  -- of its replays and logs, unpruned
+UPDATE runs SET bytes = (SELECT total(length(replay)) FROM jobs WHERE run = id)
+    + (SELECT total(length(CAST(build_log || run_log AS BLOB))) FROM logs WHERE run = id);
+-- A pruned ladder match can never count again. Most runs of a term are such.
+CREATE INDEX runs_that_can_count ON runs (entry) WHERE NOT (kind = 'ladder' AND pruned);
+CREATE INDEX history_by_action ON history (action, team);
