@@ -415,6 +415,15 @@ class RandomTerm:
                 assert bool(view.mark) == is_told
                 assert not is_told or view.mark.points == mark.points
 
+    def check_one_team_alone(self):
+        """Its marks are the same whether or not the other teams are read."""
+        league, everyone = self.term.league, self.term.marks()
+        for team in league.read.team_names():
+            alone = ops.marks(league, ORGANISER, explain=team.name)
+            assert alone.marks == [each for each in everyone.marks if each.team == team.name]
+            assert alone.differences == [e for e in everyone.differences if e.team == team.name]
+            assert alone.warnings == everyone.warnings
+
     def check_secrets(self):
         league, term = self.term.league, self.term
         public = json.dumps(
@@ -456,6 +465,7 @@ class RandomTerm:
         if self.chance.random() < 0.8 or name == "wait":
             self.term.play()
         self.check_released_marks_stand(before)
+        self.check_one_team_alone()
         self.check_everyone_agrees()
         self.check_secrets()
 

@@ -9,13 +9,13 @@ import pytest
 
 from simplerace_league.contest.ranking import score_of
 from simplerace_league.ladder.rules import match_score
-from simplerace_league.people.callers import PUBLIC, STAGE, Caller, NotAllowed
+from simplerace_league.people.callers import ORGANISER, PUBLIC, STAGE, Caller, NotAllowed
 from simplerace_league.store import migrations
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from tests.league import ops
-from tests.league.harness import standings
+from tests.league.harness import NOON, Course, milestone, standings
 from tests.support import ROOT
 
 
@@ -120,6 +120,32 @@ def test_a_teams_status_reads_no_more_among_many_teams_than_among_few(season):
     for number in range(30):
         season.enter(str(number), "gp")
     assert statements() == few
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda league: ops.marks(league, ORGANISER, explain="first"),
+        lambda league: ops.report(league, ORGANISER, "first"),
+        lambda league: ops.extend(league, ORGANISER, "first", NOON, milestone="One", reason="ill"),
+    ],
+    ids=["marks", "report", "extend"],
+)
+def test_a_command_about_one_team_reads_no_other(tmp_path, command):
+    with closing(Course(tmp_path, milestone("One", -1, "{score = 5, points = 5}"))) as course:
+        for name, score in (("first", 7), ("second", 8)):  # a copy would be read, to name it
+            course.hand_in(-2, name, score)
+        course.go_to(0)
+        course.do(ops.release_marks, "One", confirm=True)
+        teams = course.teams()
+        course.forget()
+        seen = []
+        course.db._connection().set_trace_callback(seen.append)
+        command(course)
+        read = [
+            t.name for t in teams if any(e.endswith(f"FROM teams WHERE id = {t.id}") for e in seen)
+        ]
+        assert read == ["first"]
 
 
 def test_queries_change_nothing_even_after_the_deadline(season):

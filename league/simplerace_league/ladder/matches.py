@@ -24,7 +24,7 @@ from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 
-OLD_REPLAY_BYTES = 20 * 1024**2  # with the logs; of challenges, and of matches that no longer count
+OLD_REPLAY_BYTES = 20 * 1024**2  # with logs; of challenges, and again of old matches
 DAY_SECONDS = 24 * 3600
 
 
@@ -116,5 +116,7 @@ def _prune(league: League, ladder: Ladder) -> None:
     runs = [run for team in teams for run in team.runs if run.kind in MATCHES and not run.pruned]
     if frozen_at := ladder_frozen_at(PUBLIC, ladder.status, league.now()):
         counting |= {run.id for run in runs if run.kind == "ladder" and run.updated <= frozen_at}
-    sizes = ((run.id, run.bytes) for run in runs if run.stored and run.id not in counting)
-    league.write.prune(beyond(OLD_REPLAY_BYTES, sizes))
+    old = [run for run in runs if run.stored and run.id not in counting]
+    for kind in MATCHES:  # so that a busy ladder does not push the challenges out
+        sizes = ((run.id, run.bytes) for run in old if run.kind == kind)
+        league.write.prune(beyond(OLD_REPLAY_BYTES, sizes))
