@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from simplerace_games.registry import built_in_games
-from simplerace_league.play import pool
+from simplerace_server.launch import workers
 from tests.forks import Forks
 from tests.installing import install  # noqa: F401 (a fixture)
 from tests.support import server_process
@@ -57,7 +57,7 @@ def compiled_rules(request):
 @pytest.fixture(autouse=True)
 def forked_workers(monkeypatch):
     """A league's workers start in the usual way only under the installed commands."""
-    monkeypatch.setattr(pool, "PROCESSES", Forks())
+    monkeypatch.setattr(workers, "PROCESSES", Forks())
 
 
 @pytest.fixture(scope="session")

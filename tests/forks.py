@@ -7,7 +7,7 @@ from multiprocessing import forkserver
 from multiprocessing.context import ForkServerContext, ForkServerProcess
 
 from simplerace_cli.main import MODULES
-from simplerace_league.play import pool
+from simplerace_server.launch import workers
 
 COMMANDS = [f"simplerace_cli.{name}" for name in ("serve", *MODULES.values())]
 multiprocessing.set_forkserver_preload(["pytest", "simplerace_web.app", *COMMANDS])
@@ -31,7 +31,7 @@ class Fork(ForkServerProcess):
         time.tzset()
         # Its workers come from where it came from. It would otherwise do all the imports again.
         vars(forkserver._forkserver).update(self.source, ensure_running=lambda: None)
-        pool.PROCESSES = Forks()
+        workers.PROCESSES = Forks()
         super().run()
 
 

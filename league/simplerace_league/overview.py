@@ -8,6 +8,7 @@ from simplerace_league.course.marks import course_warnings
 from simplerace_league.operations import Group, Said, operation
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.play.coordinator import Activity
+from simplerace_league.records import Status
 from simplerace_league.sandbox import doctor
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
@@ -22,6 +23,13 @@ class Deadline:
 
 
 @dataclass
+class FailedTeam:
+    milestone: str
+    id: int
+    team: str
+
+
+@dataclass
 class Overview:
     phase: str
     teams: int  # without the benchmarks
@@ -30,6 +38,7 @@ class Overview:
     sign_ups: int  # that wait for approval
     nothing_in: int
     broken: int  # teams and benchmarks whose latest version failed
+    failed_in_milestones: list[FailedTeam]  # in the latest, and in those not yet released
     next_deadline: Deadline | None
     unreleased: list[str]  # milestones that have fallen due
     warnings: list[str]
@@ -62,6 +71,7 @@ def _overview(league: League, caller: Caller, activity: Activity, problem: str |
     with league.db.reading():
         status, teams, now = league.status(), league.read.teams().values(), league.now()
         warnings = course_warnings(league, caller)
+        failed = _failed_in_milestones(league, status)
     deadlines = [Deadline(each.due, f"{each.name} is due") for each in status.milestones]
     ends = [
         (status.entries_close, "Entries close"),
@@ -78,6 +88,7 @@ def _overview(league: League, caller: Caller, activity: Activity, problem: str |
         sign_ups=sum(team.awaits_approval for team in teams),
         nothing_in=sum(not (team.versions or team.awaits_approval) for team in teams),
         broken=sum(bool(update_problem(team)) for team in teams),
+        failed_in_milestones=failed,
         next_deadline=min((each for each in deadlines if each.time >= now), default=None),
         unreleased=[e.name for e in status.milestones if e.seed and e.key not in status.released],
         warnings=warnings,
@@ -86,6 +97,17 @@ def _overview(league: League, caller: Caller, activity: Activity, problem: str |
         sandbox_problem=problem,
         free_bytes=shutil.disk_usage(league.folder).free,
     )
+
+
+def _failed_in_milestones(league: League, status: Status) -> list[FailedTeam]:
+    teams, due = league.read.teams(), [each for each in status.milestones if each.seed]
+    return [
+        FailedTeam(each.name, team, teams[team].name)
+        for each in due
+        if each is due[-1] or each.key not in status.released
+        for team in league.read.teams_that_failed(each.key)
+        if team in teams
+    ]
 
 
 @operation("doctor", "task", Group.FILES, "organiser")

@@ -3,9 +3,9 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,9 +16,13 @@ from simplerace_league.contest.verify import Confirmation, Track
 from simplerace_league.operations import Operation
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.coordinator import SERVERS_NICENESS, Activity, Coordinator, TrialsLeft
+from simplerace_league.play.coordinator import (
+    Activity,
+    Coordinator,
+    Errand,
+    TrialsLeft,
+)
 from simplerace_league.play.jobs import BuiltinCommand
-from simplerace_league.play.pool import Pool
 from simplerace_league.play.runner import JobRunner
 from simplerace_league.sandbox import languages, probe
 from simplerace_league.sandbox.bubblewrap import Host
@@ -28,8 +32,9 @@ from simplerace_league.store.locks import Lock
 from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
-from simplerace_server.clock import Clock, run_loop
+from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
+from simplerace_server.launch.workers import Advance, Work, Workers
 
 UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
 PROBE_SECONDS = 30  # between tries of a sandbox that does not work, for the staff's page
@@ -108,9 +113,9 @@ class Service(Threads):
                 self._sandbox_problem = str(problem)
         return self._sandbox_problem
 
-    @property
-    def niceness(self) -> int:
-        return self._coordinator.niceness
+    async def play_errands(self, errands: Iterable[tuple[str, Errand]]) -> None:
+        coordinator = Coordinator(JobRunner(self, self.builtin), self.connected_teams)
+        await coordinator.play_errands(errands)
 
     async def run(self, operation: Operation, caller: Caller, values: Mapping[str, object]) -> Any:
         """Run an operation on the loop, on the writer's thread or on a reader's."""
@@ -122,24 +127,10 @@ class Service(Threads):
         run = self.change if operation.kind == "change" else self.read
         return await run(operation.function, caller, **values)
 
-    async def in_own_process(self, work: Callable[..., Awaitable[None]], *args: Any) -> None:
-        """Run `work(service, *args)` where it takes no turns and no memory from the server.
-
-        Cancelling this kills the process.
-        """
-        pool, league = Pool(1, SERVERS_NICENESS), self.league
-        job = (league.folder, [*league.builtin_bots()], self.builtin, work, args)
-        # Starting and stopping both block, and one thread keeps them in that order.
-        thread = ThreadPoolExecutor(1)
-        try:
-            started = await asyncio.wrap_future(
-                thread.submit(lambda: pool.submit(_open_and_run, *job))
-            )
-            await asyncio.wrap_future(started)
-        finally:
-            stopped = thread.submit(pool.shutdown, wait=False, cancel_futures=True)
-            thread.shutdown(wait=False)
-            await asyncio.shield(asyncio.wrap_future(stopped))
+    def in_a_worker(self, work: Callable[..., Awaitable[None]], *args: Any) -> Work[None]:
+        """Wrap `work(service, *args)` for a worker, which opens this league for itself."""
+        bots = [*self.league.builtin_bots()]
+        return partial(_open_and_run, self.league.folder, bots, self.builtin, work, args)
 
     def builtin_bot(self, name: str) -> Bot:
         if name not in (known := self.league.builtin_bots()):
@@ -219,25 +210,20 @@ async def running(
             await service.connected_teams.close()
 
 
-def _open_and_run(
+async def _open_and_run(
     folder: Path,
     builtin_bots: list[str],
     builtin: BuiltinCommand,
     work: Callable[..., Awaitable[None]],
     args: tuple[Any, ...],
+    advance: Advance,
 ) -> None:
-    async def run() -> None:
-        with closing(League(folder, builtin_bots=lambda _: builtin_bots)) as league:
-            async with running(league, builtin) as service:
-                await work(service, *args)
-
-    run_loop(run())
+    with closing(League(folder, builtin_bots=lambda _: builtin_bots)) as league:
+        async with running(league, builtin) as service:
+            await work(service, *args)
 
 
 def verify(export: Path, announced_hash: str | None, track: Track) -> Confirmation:
     """Check an export, on all cores."""
-    pool = Pool(cores())
-    try:
-        return verifier.verify(export, pool, announced_hash, track)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    with closing(Workers(cores())) as workers:
+        return verifier.verify(export, workers, announced_hash, track)

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simplerace_cli.practice import jobs, workers
+from simplerace_cli.practice import jobs
 from simplerace_games import GAMES
+from simplerace_server.launch import workers
 from simplerace_server.play.match import Block
 from tests.cli.harness import JSON_BOT, SHORT, is_free
 from tests.support import SCRIPTS, wait_until

@@ -160,6 +160,7 @@ class Term:
 def stand_in_workers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(coordinator, "workers_for", lambda *_: StandInWorkers())
+        patch.setattr(coordinator, "play", StandInWorkers.play)
         patch.setattr(coordinator, "POLL_SECONDS", 0.001)
         patch.setattr(coordinator, "PLANNING_SHARE", 1000)
         yield

@@ -78,9 +78,9 @@ async def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
             await pool.Cluster(f"tcp://127.0.0.1:{unused.getsockname()[1]}").count()
 
 
-def test_a_worker_of_another_version_plays_nothing():
+async def test_a_worker_of_another_version_plays_nothing():
     with pytest.raises(HostFault, match="a worker has simplerace"):
-        pool._work("0.0.0", None)
+        await pool._work("0.0.0", None, None)
 
 
 async def test_a_worker_with_several_threads_is_named_once_and_counts_as_one(monkeypatch, caplog):

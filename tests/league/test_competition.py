@@ -13,7 +13,6 @@ from simplerace_league.contest.entries import why_refused
 from simplerace_league.contest.ranking import Score
 from simplerace_league.contest.standings import Rankings
 from simplerace_league.course.deadlines import Deadlines
-from simplerace_league.play.pool import FairShare
 from simplerace_league.records import Decision, Entry, Run, RunSettings, Status, Team
 
 SETTINGS = RunSettings(2, {"steps": 1000}, 1, 200, 50)
@@ -114,22 +113,3 @@ def test_the_jobs_that_are_left_hold_each_missing_trial_once(trials, data):
     left = schedule.blocks_left(OPEN.game, run._replace(stored=tuple(stored)))
     played = [trial for part in (*stored, *(block.trials for block in left)) for trial in part]
     assert sorted(played) == list(range(3 * trials))
-
-
-def test_a_second_worker_goes_to_a_team_that_has_none():
-    share = FairShare()
-    share.set_active([1, 2])
-    share.end(share.begin([2]), 100)
-    assert [share.begin([1, 2]) for _ in range(3)] == [1, 2, 1]
-
-
-def test_a_team_that_was_idle_neither_waits_for_busy_ones_nor_holds_them_up():
-    share, order = FairShare(), []
-    share.set_active([1, 2])
-    for seconds in (100, 130):
-        share.end(share.begin([1, 2]), seconds)
-    share.set_active([1, 2, 3])
-    for _ in range(4):
-        order.append(share.begin([1, 2, 3]))
-        share.end(order[-1], 20)
-    assert order == [1, 3, 1, 3]

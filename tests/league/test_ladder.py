@@ -15,7 +15,6 @@ from simplerace_league.ladder import matches as ladder_commands
 from simplerace_league.ladder.rules import bot_of
 from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.play import coordinator, jobs
-from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.settings import parse_settings
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
@@ -126,7 +125,7 @@ async def test_workers_go_to_scores_then_to_the_newest_first_match(played, monke
     configure(played, keys={"workers": 1}, matches=4)
     assert played.due()
     played.enter("d", "gp")
-    monkeypatch.setattr(LocalWorkers, "play", in_this_loop)
+    monkeypatch.setattr(coordinator, "play", in_this_loop)
     monkeypatch.setattr(coordinator, "POLL_SECONDS", 0.001)
     monkeypatch.setattr(coordinator, "PLANNING_SHARE", 1000)
     await coordinate(played)

@@ -21,7 +21,6 @@ import pytest
 from simplerace_bots import builtin
 from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.coordinator import RepeatedHostFault
-from simplerace_league.play.pool import LocalWorkers
 from simplerace_league.service import running
 from simplerace_server.clock import Clock
 from tests.league import ops
@@ -174,7 +173,7 @@ async def test_the_workers_are_shared_by_wall_time(season, monkeypatch):
         season.time += seconds[order[-1]]
         return await jobs.play_job(job, {}, Clock())
 
-    monkeypatch.setattr(LocalWorkers, "play", in_this_loop)
+    monkeypatch.setattr(coordinator, "play", in_this_loop)
     monkeypatch.setattr(
         coordinator, "time", SimpleNamespace(monotonic=season.now, thread_time=time.thread_time)
     )
@@ -182,4 +181,4 @@ async def test_the_workers_are_shared_by_wall_time(season, monkeypatch):
     for bot in seconds:
         season.enter(bot, bot)
     await coordinate(season)
-    assert order == ["gp", *["greedy", "sensible"] * 3, "gp", "gp"]
+    assert order == ["gp", *["sensible"] * 3, *["greedy"] * 3, "gp", "gp"]

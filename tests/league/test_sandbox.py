@@ -18,11 +18,12 @@ import pytest
 
 from simplerace_bots.builtin import shipped_path
 from simplerace_league.play import jobs
-from simplerace_league.play.pool import LocalWorkers
+from simplerace_league.play.pool import play
 from simplerace_league.sandbox import probe
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
+from simplerace_server.launch.workers import Workers
 from tests.league.harness import (
     CHASER,
     SENSIBLE,
@@ -94,8 +95,8 @@ async def test_a_bot_inherits_nothing_that_its_worker_has_open(tmp_path, monkeyp
     """uvloop closes no descriptor for a child, and a worker's pipes to the league are inherited."""
     monkeypatch.undo()  # so that the worker is started as a league starts it
     listing = "import os; print(*sorted(os.listdir('/proc/self/fd')))" + SENSIBLE
-    with closing(LocalWorkers(1)) as workers:
-        (side,) = (await workers.play(job_for(tmp_path, listing))).sides
+    with closing(Workers(1)) as workers:
+        (side,) = (await play(workers, job_for(tmp_path, listing))).sides
     assert side.run_log == "0 1 2 3\n"  # the last is the listing's own
 
 

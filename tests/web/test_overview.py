@@ -73,7 +73,7 @@ async def test_the_queue_has_a_pace_and_tells_of_a_job_that_keeps_failing(season
             raise HostFault("no room")
         return await play_job(job, {}, Clock())
 
-    monkeypatch.setattr(coordinator.LocalWorkers, "play", play)
+    monkeypatch.setattr(coordinator, "play", play)
     monkeypatch.setattr(coordinator, "TRIES", 1)
     season.enter("Red", "sensible")
     season.enter("Blue", "gp")

@@ -1,21 +1,23 @@
 """Sharing a match's trials among jobs, each with its own bot processes, and joining the results."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Sequence
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from simplerace_cli.practice import playing, workers
-from simplerace_cli.practice.workers import Advance, Worker
+from simplerace_cli.practice import playing
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
 from simplerace_server.launch.starting import Program
+from simplerace_server.launch.workers import FORKS, Advance, WorkerEnded, Workers
 from simplerace_server.play.match import Block, Match
 from simplerace_server.play.practice import BotResult, Plan
 from simplerace_server.play.replay import RecordedTrial, Recorder
 from simplerace_server.play.scoring import summarise
 
-MIN_STEPS_PER_JOB = 10_000 if workers.FORKS else 250_000
+MIN_STEPS_PER_JOB = 10_000 if FORKS else 250_000
 
 
 class Played(NamedTuple):
@@ -83,28 +85,38 @@ async def played(
         reserve_ms=match.cap.reserve_ms * bots_per_core,
     )
     planned = planned._replace(match=replace(match, cap=cap))
-    with ExitStack() as joins, ExitStack() as stops:
+    workers = Workers(len(shares) + 1, fork=True)
+    started: list[asyncio.Task[Played]] = []
 
-        def start(blocks: list[Block]) -> Worker[Played]:
-            worker = Worker(partial(_play, bots, _part(planned, blocks), to_record, False))
-            joins.callback(worker.join)
-            stops.callback(worker.stop)
-            return worker
+    def start(blocks: list[Block], advance: Advance) -> asyncio.Task[Played]:
+        work = partial(_play, bots, _part(planned, blocks), to_record, False)
+        started.append(workers.run(work, advance))
+        return started[-1]
 
-        one_lane = (
-            start(first_trials) if repeat else None
-        )  # it has a core while the rules are loaded
+    def show(steps: int) -> None:
+        advance(steps)
+
+    try:
+        # It has a core while the rules are loaded.
+        one_lane = start(first_trials, lambda _: None) if repeat else None
         playing.compile_rules(match.game, match.steps / min(len(shares), cores()))
-        running = [start(blocks) for blocks in shares]
+        running = [start(blocks, show) for blocks in shares]
         # A progress bar has a thread, so it must come after the forks.
         with progress(bots[0].name, match.steps) as advance:
-
-            def show() -> None:
-                advance(sum(worker.new_steps() for worker in running))
-
             # In order, so that the failure that is shown does not depend on which job is faster.
-            parts = [await worker.result(show) for worker in running]
-        yield _joined(planned, parts), lambda: (one_lane or start(first_trials)).result()
+            parts = [await each for each in running]
+        yield _joined(planned, parts), lambda: one_lane or start(first_trials, lambda _: None)
+    except WorkerEnded:
+        raise UserError(
+            "worker_ended",
+            "one of the processes that share the trials ended before it was done",
+            "if memory is short, use fewer --jobs",
+        ) from None
+    finally:
+        for each in started:
+            each.cancel()
+        workers.close()
+        await asyncio.gather(*started, return_exceptions=True)
 
 
 def _part(planned: Plan, blocks: list[Block]) -> Plan:

@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack
 from simplerace_cli.practice import launching
 from simplerace_cli.practice.launching import FINAL_OUTPUT_SECONDS, BotFailed
 from simplerace_cli.practice.relay import Relay
-from simplerace_cli.practice.workers import Advance
 from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_games.game import Batch, Game
 from simplerace_protocol import Fault
@@ -21,6 +20,7 @@ from simplerace_protocol.messages import Done, End, Play, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch.processes import Process
 from simplerace_server.launch.starting import Program
+from simplerace_server.launch.workers import Advance
 from simplerace_server.play import practice
 from simplerace_server.play.match import Match, Player, Watcher
 from simplerace_server.play.practice import BotResult, Plan

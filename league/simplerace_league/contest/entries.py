@@ -172,6 +172,13 @@ def update_problem(team: Team, cause: str | None = None) -> str | None:
     return f"version {latest.version} failed, so {stands}: {cause or latest.problem or NO_ANSWER}"
 
 
+def seat_warning(version: int) -> str:
+    return (
+        f"Version {version} counts, but it failed when it was tried in the second seat. That is in "
+        "no provisional score, but half of the trials of every match are in that seat."
+    )
+
+
 def crash_warning(
     version: int, scores: Mapping[int, float], *, higher_wins: bool, may_pick: bool
 ) -> str:

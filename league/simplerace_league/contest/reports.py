@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from simplerace_league.access import sees_final_results, shown_rules
-from simplerace_league.contest import entries, schedule
+from simplerace_league.contest import entries, failures, schedule
 from simplerace_league.contest.entries import VersionState, why_refused
 from simplerace_league.contest.ranking import BriefScore, Score
 from simplerace_league.operations import (
@@ -42,6 +42,19 @@ class RunReport:
     has_replays: bool  # that the caller may see
 
 
+@dataclass
+class MatchFailure:
+    """Only the team that failed and the staff get this, and it holds nothing of the opponent's."""
+
+    run: int
+    kind: str  # ladder or challenge
+    version: int
+    summary: str
+    problem: str | None
+    build_log: str
+    run_log: str
+
+
 class EarlierScore(NamedTuple):
     version: int
     kind: str
@@ -69,6 +82,7 @@ class Report:
     update_problem: str | None
     latest: RunReport | None  # of the version that counts, or of a later one for marks
     failed: RunReport | None  # of a later version that did not start
+    failed_match: MatchFailure | None  # the latest, of the version that counts
     earlier_scores: list[EarlierScore]
     zone: tzinfo
 
@@ -174,6 +188,8 @@ def report_of(league: League, caller: Caller, team: Team) -> Report:
             higher_wins=status.game.higher_wins,
             may_pick=not entries.why_no_pick(status, team, league.now()),
         )
+    elif is_in_play and counting and counting.kind == "code" and latest and latest.problem:
+        warning = entries.seat_warning(latest.version)
     return Report(
         id=team.id,
         team=team.name,
@@ -194,6 +210,7 @@ def report_of(league: League, caller: Caller, team: Team) -> Report:
         update_problem=entries.update_problem(team, cause),
         latest=latest,
         failed=failed,
+        failed_match=_failed_match(league, counting) if counting else None,
         earlier_scores=[
             EarlierScore(
                 run.entries[0].version, run.kind, league.read.brief_score(run).score, run.voided
@@ -202,6 +219,17 @@ def report_of(league: League, caller: Caller, team: Team) -> Report:
             if run.voided is not None and not run.left
             if run.kind == "provisional" or (run.kind == "closing" and final)
         ],
+    )
+
+
+def _failed_match(league: League, entry: Entry) -> MatchFailure | None:
+    found = league.read.failed_match(entry.id)
+    if found is None:
+        return None
+    run, side, log = found
+    summary = failures.in_words(league.read.trials(run, side)) or ""
+    return MatchFailure(
+        run.id, run.kind, entry.version, summary, log.problem, log.build_log, log.run_log
     )
 
 

@@ -111,6 +111,18 @@ def common_seed(
     return None
 
 
+def earlier_seed(team: Team, kind: RunKind, entries: tuple[Entry, ...]) -> int | None:
+    """The seed of the run that a new one replaces, unless a connected bot has seen its trials."""
+    ids = [entry.id for entry in entries]
+    earlier = [
+        run
+        for run in team.runs
+        if run.kind == kind and [entry.id for entry in run.entries] == ids
+        if not (run.milestone or run.is_connected)
+    ]
+    return earlier[-1].seed if earlier else None
+
+
 def runs_to_rejudge(status: Status, teams: Iterable[Team], only: Team | None) -> list[Run]:
     """The runs that a rejudge plays again.
 

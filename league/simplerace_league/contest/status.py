@@ -82,6 +82,7 @@ class TeamStatus:
     problem: str | None
     latest: RunStatus | None
     failed: RunStatus | None
+    failed_match: reports.MatchFailure | None
 
 
 @dataclass
@@ -252,6 +253,7 @@ def _status(report: Report) -> dict[str, Any]:
         "problem": report.update_problem,
         "latest": report.latest and _run_status(report.latest),
         "failed": report.failed and _run_status(report.failed),
+        "failed_match": report.failed_match,
     }
 
 

@@ -8,7 +8,6 @@ import json
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -51,6 +50,7 @@ from simplerace_league.records import (
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import parse_seed
 from simplerace_protocol.validation import stored_fields
+from simplerace_server.launch.workers import Workers
 from simplerace_server.play.replay import MAX_BYTES, Replay, recompute
 
 Track = Callable[[Iterator[Any], int], Iterable[Any]]
@@ -91,7 +91,7 @@ class _Replayed:
 
 def verify(
     path: Path,
-    executor: Executor,
+    workers: Workers,
     announced_hash: str | None = None,
     track: Track = lambda items, _: items,
 ) -> Confirmation:
@@ -113,7 +113,7 @@ def verify(
     matches = decisions.ladder.runs if decisions.ladder else []
     status = _status(listed, game, decisions, runs, matches)
 
-    replayed = executor.map(partial(_replay_run, path, game.name), [*runs, *matches])
+    replayed = workers.map(partial(_replay_run, path, game.name), [*runs, *matches])
     results = _Replayed(game, list(track(replayed, len(runs) + len(matches))))
     teams = _teams(status, decisions, export.runs, results)
     for row in listed.finals:

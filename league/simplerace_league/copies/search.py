@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from simplerace_games.game import counted
+from simplerace_games.registry import Origin
 from simplerace_league.contest.schedule import derived_seed
 from simplerace_league.copies import similarity
 from simplerace_league.copies.similarity import Answers, Compared, Evidence, Kind, Similarities
@@ -24,17 +23,15 @@ from simplerace_league.operations import (
     operation,
 )
 from simplerace_league.people.callers import Caller
-from simplerace_league.play.coordinator import TRIES, RepeatedHostFault
 from simplerace_league.play.jobs import BuiltinCommand, Job
-from simplerace_league.play.pool import Cluster, LocalWorkers, workers_for
 from simplerace_league.play.recording import recording_of, why_left_out
+from simplerace_league.play.runner import Executor
 from simplerace_league.records import Entry, RunSettings
 from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.hosted_bot import HostFault, Source
+from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.service import Service
 from simplerace_league.store import earlier
 from simplerace_league.store.folder import ENTRIES, League
-from simplerace_league.store.threads import Threads
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
 from simplerace_server.launch import starters as kits
@@ -97,9 +94,7 @@ async def similar(
     pair is a reason for a person to look at the code, and is no proof.
     """
     await service.require_sandbox()
-    found = await _find_copies(
-        service, caller, service.builtin, service.niceness, against, progress
-    )
+    found = await _find_copies(service, caller, against, progress)
     flagged = counted(sum(pair.flagged for pair in found.pairs), "pair")
     teams = counted(found.compared, "team")
     return Copies(
@@ -124,39 +119,30 @@ async def similar(
 
 
 async def _find_copies(
-    threads: Threads,
+    service: Service,
     caller: Caller,
-    builtin: BuiltinCommand,
-    niceness: int,
     against: Path | None,
     report: Callable[[int, int], None],
 ) -> Similarities:
-    league, game, settings = threads.league, threads.league.game, threads.league.settings
-    teams, wider, seed = await threads.read(bots_to_compare, caller, against)
+    league, game, settings = service.league, service.league.game, service.league.settings
+    teams, wider, seed = await service.read(bots_to_compare, caller, against)
     if not any(each.kind == "team" for each in teams):
         raise UserError(
             "no_entries", "nobody has entered yet", "hand in a bot first", operation="add"
         )
-    bots, sources = _bots(game.name, list(league.builtin_bots()), teams, builtin)
+    bots, sources = _bots(game.name, list(league.builtin_bots()), teams, service.builtin)
     recording = await asyncio.to_thread(recording_of, game, wider, seed)
     host = Host.of(settings, league.folder)
     job = Job(game.name, wider, seed, recording.blocks[0], [], [], host, recording=recording)
-    workers = workers_for(settings, niceness)
+    job = replace(job, origin=Origin.of(game))
     answers: dict[str, Answers | str] = {}
-    waiting = iter(sources.items())
 
-    async def work() -> None:
-        for key, source in waiting:
-            answers[key] = await _ask(workers, job, source)
-            report(len(answers), len(sources))
+    async def ask(key: str, executor: Executor, attempt: int) -> None:
+        answers[key] = await _ask(executor, replace(job, attempt=attempt), sources[key])
+        report(len(answers), len(sources))
 
-    with closing(workers):
-        tasks = [asyncio.create_task(work()) for _ in range(max(1, await workers.count()))]
-        try:
-            await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
+    names = {bot.key: bot.name for bot in bots}
+    await service.play_errands((names.get(key, key), partial(ask, key)) for key in sources)
     return await asyncio.to_thread(
         similarity.compare, game, bots, answers, recording.repeated_steps
     )
@@ -201,23 +187,13 @@ def _stored(archive: Path, *, any_bot: bool) -> Source:
     return Source(archive=archive.read_bytes(), any_bot=any_bot)
 
 
-async def _ask(
-    workers: LocalWorkers | Cluster, job: Job, source: Callable[[], Source]
-) -> Answers | str:
+async def _ask(executor: Executor, job: Job, source: Callable[[], Source]) -> Answers | str:
     """The bot's answers, or why there are none."""
     try:
         job = replace(job, sources=[await asyncio.to_thread(source)])
     except UserError as error:
         return str(error)
-    for attempt in range(TRIES):
-        try:
-            result = await workers.play(replace(job, attempt=attempt))
-            break
-        except (HostFault, BrokenExecutor) as fault:
-            if attempt == TRIES - 1:
-                raise RepeatedHostFault(
-                    "host_fault", f"{fault}", "check this host", operation="doctor"
-                ) from None
+    result = await executor(job)
     (side,) = result.sides
     late_steps = sum(each.late_steps for each in side.trials)
     return why_left_out(side.problem, late_steps, result.answers) or result.answers

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from simplerace_league.contest import entries
+from simplerace_league.contest import entries, failures
 from simplerace_league.course.marking import Marking
 from simplerace_league.course.milestones import Basis, GoalMark, Mark, Milestone, days_text
 from simplerace_league.records import Member
@@ -27,6 +27,7 @@ class MarkReport:
     score: float | None
     ci95: float | None
     verdict: str | None
+    failure: str | None  # what went wrong in how many trials, in words
     run: int | None
     days_late: int
     late_version: int | None  # whether or not it counts
@@ -77,8 +78,8 @@ class MarkReport:
         if self.score is not None:
             width = "" if self.ci95 is None else f" ± {self.ci95:.2f}"
             lines.append(f"It scored {self.score:.2f}{width}.")
-        if self.verdict not in (None, "ok"):
-            lines.append(f"Some or all of its trials failed, with the verdict {self.verdict}.")
+        if self.failure:
+            lines.append(self.failure)
         grace = f"{days_text(self.grace_days)} of grace"
         if self.days_late:
             lines.append(
@@ -112,8 +113,10 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
     is_pending = late and late.decision != mark.basis.late
     most = milestone.max_points if is_pending else marking.most_points_left(member, milestone)
     verdict = "start_failed" if mark.has_failed else None
+    failure = failures.NEVER_STARTED if mark.has_failed else None
     if mark.run and (run := league.read.run(mark.run)):
         verdict = league.read.score(run).verdict
+        failure = None if verdict == "ok" else failures.in_words(league.read.trials(run))
     held = marking.held_entry(member, milestone)
     return MarkReport(
         milestone=milestone.name,
@@ -130,6 +133,7 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         score=mark.score,
         ci95=mark.ci95,
         verdict=verdict,
+        failure=failure,
         run=mark.run,
         days_late=mark.days_late,
         late_version=late.entry.version if late else late_entry and late_entry.version,

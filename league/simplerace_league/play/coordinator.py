@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from math import inf
 from typing import NamedTuple
 
 from simplerace_league.contest.schedule import blocks_left
@@ -15,23 +16,29 @@ from simplerace_league.ladder.matches import add_matches
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.people.leaving import finish_erasing
 from simplerace_league.play.connected_teams import ConnectedTeams
-from simplerace_league.play.pool import Cluster, FairShare, LocalWorkers, workers_for
-from simplerace_league.play.runner import JobRunner, job_key
+from simplerace_league.play.jobs import Job
+from simplerace_league.play.pool import Cluster, GameFault, play, workers_for
+from simplerace_league.play.runner import Executor, JobRunner, job_key
 from simplerace_league.play.runs import Due, advance
 from simplerace_league.play.runs import due as what_is_due
-from simplerace_league.records import MATCHES, Run
+from simplerace_league.play.sharing import FairShare, Queue
+from simplerace_league.records import MATCHES, JobResult, Run
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
 from simplerace_protocol.errors import Advice, UserError
 from simplerace_protocol.machine import cores
+from simplerace_server.launch.workers import Workers
 from simplerace_server.play.match import Block
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
+JOB_SECONDS = 5  # after which a job gives its worker back, with the trials that it has played
 TRIES = 5
 RETRY_SECONDS = 60  # of a server, after a job has failed that often
+GAME_RETRY_SECONDS = 600  # of a server, after a plug-in game has failed
+FAULT_SECONDS = 600  # for which staff see that a job was played again
 SERVERS_NICENESS = 5  # of its workers, so that real-time matches and pages go first
 PLANNING_SHARE = 0.05  # of the time, so that many teams cost no more each than a few
 TIMED_JOBS = 200  # the latest, from which the time left is estimated
@@ -42,9 +49,19 @@ class TrialsLeft(NamedTuple):
     waiting_for: list[str]  # connected teams
 
 
-class _Job(NamedTuple):
+# It takes the way to play a job, and how often that has failed before.
+Errand = Callable[[Executor, int], Awaitable[None]]
+
+
+class _Part(NamedTuple):
     run: Run
     block: Block
+
+
+class _Job(NamedTuple):
+    queue: Queue
+    name: str  # of its team or bot
+    work: _Part | Errand
 
 
 class _Trouble(NamedTuple):
@@ -63,9 +80,7 @@ class Activity(NamedTuple):
 
 
 class _Running(NamedTuple):
-    run: Run
-    block: Block
-    team_name: str
+    job: _Job
     began: float
 
 
@@ -81,14 +96,17 @@ class Coordinator:
         self._threads = runner.threads
         self._connected = connected
         self._lock = Lock(runner.threads.league.folder, "jobs")
-        self._workers: LocalWorkers | Cluster = LocalWorkers(0)
+        self._workers: Workers | Cluster = Workers(1)
         self._workers_settings: object = None
-        self.niceness = 0
+        self._niceness = 0
         self._share = FairShare()
         self._due: Due
-        self._waiting: dict[int, deque[_Job]] = {}  # by team
-        self._running: dict[asyncio.Future[None], _Running] = {}
-        self._retry_at: dict[tuple[int, int], float] = {}
+        self._waiting: dict[Queue, deque[_Job]] = {}
+        self._running: dict[asyncio.Future[Block | None], _Running] = {}
+        self._retry_at: dict[int, float] = {}  # by run
+        self._errand_failures: Counter[str] = Counter()
+        self._game_fault: GameFault | None = None
+        self._game_retry_seconds = inf
         self._next_log_at: dict[str, float] = {}
         self._trials_left = 0
         self._is_anything_due = False  # only a plan says when nothing is
@@ -103,10 +121,26 @@ class Coordinator:
             await self._threads.change(finish_erasing, LEAGUE)
             while await self._turn():
                 report(TrialsLeft(self._trials_left, self._connected.waiting_for))
+                if self._game_fault and not (self._waiting or self._running):
+                    raise self._game_fault
+
+    async def play_errands(self, errands: Iterable[tuple[str, Errand]]) -> None:
+        """Play only these named jobs, which belong to no run and are not stored."""
+        queue = Queue(None, is_awaited=False)
+        self._share.set_active([queue])
+        for name, errand in errands:
+            self._waiting.setdefault(queue, deque()).append(_Job(queue, name, errand))
+        with closing(self):
+            while self._waiting or self._running:
+                await self._hand_out()
+                await self._collect_finished()
+                if self._game_fault:
+                    raise self._game_fault
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
-        self.niceness = SERVERS_NICENESS
+        self._niceness = SERVERS_NICENESS
+        self._game_retry_seconds = GAME_RETRY_SECONDS
         with closing(self):
             with self._logged("An erase could not be finished"):
                 await self._threads.change(finish_erasing, LEAGUE)
@@ -134,7 +168,11 @@ class Coordinator:
             busy_workers=len(self._running),
             plays_elsewhere=self._plays_elsewhere and bool(self._waiting),
             waiting_for=self._connected.waiting_for,
-            troubles=[each.advice for each in self._troubles.values()],
+            troubles=[
+                each.advice
+                for each in self._troubles.values()
+                if each.shown_until >= time.monotonic()
+            ],
         )
 
     def close(self) -> None:
@@ -145,22 +183,25 @@ class Coordinator:
     def _logged(self, what: str, lasts: float = 0) -> Iterator[None]:
         """A trouble that lasts is logged once in a while, not at every turn.
 
-        Staff see it until the work has gone well for `lasts` seconds.
+        Staff see it until the work has gone well, or for `lasts` seconds if that is given.
         """
         try:
             yield
         except Exception as error:
-            cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
-            advice = Advice(
-                f"{what}: {cause}.", error.operation if isinstance(error, UserError) else ""
-            )
-            self._troubles[what] = _Trouble(advice, time.monotonic() + lasts)
+            self._show(what, error, lasts or inf)
             if time.monotonic() >= self._next_log_at.get(what, 0):
                 self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
                 log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
         else:
-            if what in self._troubles and self._troubles[what].shown_until <= time.monotonic():
-                del self._troubles[what]
+            if not lasts:
+                self._troubles.pop(what, None)
+
+    def _show(self, what: str, error: BaseException, seconds: float) -> None:
+        cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
+        advice = Advice(
+            f"{what}: {cause}.", error.operation if isinstance(error, UserError) else ""
+        )
+        self._troubles[what] = _Trouble(advice, time.monotonic() + seconds)
 
     async def _turn(self) -> bool:
         """Returns whether anything was due."""
@@ -170,15 +211,18 @@ class Coordinator:
             return False
         if self._waiting and await self._holds_jobs_lock():
             await self._hand_out()
+        await self._collect_finished()
+        return True
+
+    async def _collect_finished(self) -> None:
         if not self._running:
             await asyncio.sleep(POLL_SECONDS)
-            return True
+            return
         finished, _ = await asyncio.wait(
             self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
         )
         for future in finished:
             self._collect(future)
-        return True
 
     async def _holds_jobs_lock(self) -> bool:
         is_held = self._lock.is_held or await asyncio.to_thread(self._lock.acquire)
@@ -186,15 +230,17 @@ class Coordinator:
         return is_held
 
     async def _plan(self) -> None:
-        under_way = {job_key(each.run, each.block) for each in self._running.values()}
-        postponed = {key for key, until in self._retry_at.items() if until > time.monotonic()}
-        due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
+        under_way = {
+            job_key(*job.work) for job, _ in self._running.values() if isinstance(job.work, _Part)
+        }
+        postponed = {run for run, until in self._retry_at.items() if until > time.monotonic()}
+        due, waiting, seconds = await self._threads.read(_jobs_due, under_way, postponed)
         if due.must_advance:
             await self._threads.change(advance, LEAGUE)
-            due, waiting, seconds = await self._threads.read(_jobs_due, under_way | postponed)
+            due, waiting, seconds = await self._threads.read(_jobs_due, under_way, postponed)
         if due.new_matches and await self._holds_jobs_lock():
             await self._threads.change(add_matches, LEAGUE, due.new_matches)
-            due, waiting, _ = await self._threads.read(_jobs_due, under_way | postponed)
+            due, waiting, _ = await self._threads.read(_jobs_due, under_way, postponed)
         if due.searches and await self._holds_jobs_lock():
             found = [await self._threads.read(marked.compare, each) for each in due.searches]
             await self._threads.change(marked.store_comparisons, LEAGUE, found)
@@ -205,7 +251,7 @@ class Coordinator:
         self._is_anything_due = any(
             [self._trials_left, due.must_advance, due.new_matches, due.searches]
         )
-        self._share.set_active([*waiting, *(_team_of(each.run) for each in self._running.values())])
+        self._share.set_active([*waiting, *(each.job.queue for each in self._running.values())])
         await self._connected.start_ready_runs(due)
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
 
@@ -214,72 +260,122 @@ class Coordinator:
         wanted = settings.cluster, settings.workers
         if wanted != self._workers_settings:
             self._drop_workers()
-            self._workers = workers_for(settings, self.niceness)
+            self._workers = workers_for(settings, self._niceness)
             self._workers_settings = wanted
         count = await self._workers.count()
         self._worker_count = min(count, settings.workers or count)
         while self._waiting and len(self._running) < self._worker_count:
-            team = self._share.begin(self._next_teams())
-            run, block = self._waiting[team].popleft()
-            if not self._waiting[team]:
-                del self._waiting[team]
-            job = asyncio.ensure_future(self._runner.run(run, block, self._workers.play))
-            self._running[job] = _Running(run, block, self._due.teams[team].name, time.monotonic())
+            queue = self._share.begin(self._next_queues())
+            job = self._waiting[queue].popleft()
+            if not self._waiting[queue]:
+                del self._waiting[queue]
+            self._running[asyncio.create_task(self._run(job))] = _Running(job, time.monotonic())
 
-    def _next_teams(self) -> list[int]:
-        """Scores and finals go first, then a match that someone is waiting for, then the rest."""
-        runs = {team: jobs[0].run for team, jobs in self._waiting.items()}
-        scores = [team for team, run in runs.items() if run.kind not in MATCHES]
-        awaited = [team for team, run in runs.items() if run.id in self._due.awaited]
-        return scores or awaited[:1] or list(runs)
+    def _next_queues(self) -> list[Queue]:
+        """List the queues that may go next. A match that someone waits for goes before others."""
+        matches = {
+            queue: work.run.id
+            for queue, jobs in self._waiting.items()
+            if isinstance(work := jobs[0].work, _Part) and work.run.kind in MATCHES
+        }
+        awaited = [queue for queue, run in matches.items() if run in self._due.awaited]
+        return [queue for queue in self._waiting if queue not in matches] + (
+            awaited[:1] or [*matches]
+        )
 
-    def _collect(self, future: "asyncio.Future[None]") -> None:
-        run, block, team, began = self._running.pop(future)
-        self._share.end(_team_of(run), time.monotonic() - began)
-        if not self._waiting and (not self._running or run.kind in MATCHES):
-            self._next_plan = 0
-        if (error := future.exception()) is None:
-            self._trials_left = max(0, self._trials_left - len(block.trials))
-            self._timed_jobs.append((len(block.trials), time.monotonic() - began))
-            return
+    async def _run(self, job: _Job) -> Block | None:
+        """Play the job, and return what is left of its block."""
+        if isinstance(job.work, _Part):
+            return await self._runner.run(job.work.run, job.work.block, self._play)
+        try:
+            await job.work(self._play, self._errand_failures[job.name])
+        except Exception:
+            self._errand_failures[job.name] += 1
+            raise
+        return None
+
+    async def _play(self, job: Job) -> JobResult:
+        # Answers to a recording are compared whole.
+        return await play(
+            self._workers, replace(job, seconds=None if job.recording else JOB_SECONDS)
+        )
+
+    def _collect(self, future: "asyncio.Future[Block | None]") -> None:
+        job, began = self._running.pop(future)
+        seconds = time.monotonic() - began
+        self._share.end(job.queue, seconds)
+        if error := future.exception():
+            self._note_failure(job, error)
+        elif isinstance(job.work, _Part):
+            run, block = job.work
+            played = len(block.trials)
+            if rest := future.result():
+                played -= len(rest.trials)
+                self._put_back(job._replace(work=_Part(run, rest)))
+            self._trials_left = max(0, self._trials_left - played)
+            self._timed_jobs.append((played, seconds))
+            if not self._waiting and (not self._running or run.kind in MATCHES):
+                self._next_plan = 0
+
+    def _note_failure(self, job: _Job, error: BaseException) -> None:
         if isinstance(error, StorageError):
             raise error
-        if self._runner.failures[job_key(run, block)] >= TRIES:
-            self._retry_at[job_key(run, block)] = time.monotonic() + RETRY_SECONDS
+        if isinstance(error, GameFault):
+            self._game_fault = error
+            self._postpone(job, self._game_retry_seconds)
+            self._show("The game is broken", error, 2 * GAME_RETRY_SECONDS)
+            log.error("A job of %s was ended: %s", job.name, error)
+            return
+        failures = self._errand_failures[job.name]
+        if isinstance(job.work, _Part):
+            failures = self._runner.failures[job_key(*job.work)]
+        if failures >= TRIES:
+            self._postpone(job, RETRY_SECONDS)
             raise RepeatedHostFault(
                 "host_fault",
-                f"a job of {team} keeps failing, through no fault of the team: {error}",
+                f"a job of {job.name} keeps failing, through no fault of the team: {error}",
                 "check this host",
                 operation="doctor",
             )
+        self._put_back(job)
+        self._show("A job is played again, through no fault of its team", error, FAULT_SECONDS)
         trace = error if _is_a_bug(error) else None
-        log.warning("A job of %s will be played again: %s", team, error, exc_info=trace)
+        log.warning("A job of %s will be played again: %s", job.name, error, exc_info=trace)
+
+    def _put_back(self, job: _Job) -> None:
+        self._waiting.setdefault(job.queue, deque()).appendleft(job)
+
+    def _postpone(self, job: _Job, seconds: float) -> None:
+        if isinstance(job.work, _Part):
+            self._retry_at[job.work.run.id] = time.monotonic() + seconds
+            self._next_plan = 0
 
     def _drop_workers(self) -> None:
         for future, each in self._running.items():
             future.cancel()
-            self._share.end(_team_of(each.run), 0)
+            self._share.end(each.job.queue, 0)
         self._running.clear()
         self._workers.close()
 
 
 def _jobs_due(
-    league: League, left_out: set[tuple[int, int]]
-) -> tuple[Due, dict[int, deque[_Job]], float]:
-    """What is due, the workers' jobs by team, and the CPU time that it took to find them."""
+    league: League, under_way: set[tuple[int, int]], postponed: set[int]
+) -> tuple[Due, dict[Queue, deque[_Job]], float]:
+    """What is due, the workers' jobs by queue, and the CPU time that it took to find them."""
     began = time.thread_time()
     due = what_is_due(league, LEAGUE)
-    waiting: dict[int, deque[_Job]] = {}
+    waiting: dict[Queue, deque[_Job]] = {}
     for run in due.runs:
-        for block in [] if run.is_connected else blocks_left(league.game, run):
-            if job_key(run, block) not in left_out:
-                waiting.setdefault(_team_of(run), deque()).append(_Job(run, block))
+        if run.is_connected or run.id in postponed:
+            continue
+        team = due.teams[run.entries[0].team]
+        is_awaited = not (run.is_for_marks or run.kind in MATCHES or team.is_builtin)
+        queue = Queue(team.id, is_awaited)
+        for block in blocks_left(league.game, run):
+            if job_key(run, block) not in under_way:
+                waiting.setdefault(queue, deque()).append(_Job(queue, team.name, _Part(run, block)))
     return due, waiting, min(time.thread_time() - began, 0.25)  # the first plan fills the caches
 
 
-def _team_of(run: Run) -> int:
-    return run.entries[0].team
-
-
 def _is_a_bug(error: BaseException) -> bool:
-    return not isinstance(error, UserError | OSError | HostFault | BrokenExecutor)
+    return not isinstance(error, UserError | OSError | HostFault)

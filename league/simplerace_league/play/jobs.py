@@ -50,6 +50,7 @@ class Job:
     attempt: int = 0
     recording: Recording | None = field(default=None, repr=False)  # shown in place of `block`
     origin: Origin | None = None  # a cluster's worker may lack the game, or have other rules
+    seconds: float | None = None
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
@@ -83,7 +84,11 @@ def job_of(
 
 
 def work(job: Job) -> JobResult:
-    """What an executor runs."""
+    return run_loop(prepare_and_play(job))
+
+
+async def prepare_and_play(job: Job) -> JobResult:
+    """What a worker runs."""
     if job.origin:
         try:
             job.origin.find()
@@ -91,7 +96,7 @@ def work(job: Job) -> JobResult:
             raise HostFault(f"a worker cannot play this league: {error}") from None
     if not job.recording:
         find_game(job.game).compile(job.settings.rules["steps"] * len(job.block.trials))
-    return run_loop(play_job(job, {}, Clock()))
+    return await play_job(job, {}, Clock())
 
 
 async def play_job(

@@ -1,19 +1,15 @@
-"""The workers that play jobs, on this machine or on a cluster, and how teams share them."""
+"""The workers that play jobs, on this machine or on a cluster."""
 
 import asyncio
 import logging
-import multiprocessing
-import os
-import signal
 import sys
-import threading
 import time
-from collections import Counter
-from collections.abc import Collection
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+import traceback
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from simplerace_games.registry import entry_points
 from simplerace_league.play import jobs
 from simplerace_league.play.jobs import Job
 from simplerace_league.records import JobResult
@@ -22,59 +18,70 @@ from simplerace_league.settings import Settings
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.extras import require_extra
 from simplerace_protocol.machine import cores
+from simplerace_server.clock import run_loop
+from simplerace_server.launch.workers import Advance, Place, Result, Stuck, Work, Workers, watched
 from simplerace_server.play.practice import VERSION
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2
-PROCESSES = multiprocessing.get_context("spawn")  # a fork would copy threads' locks and a database
+STUCK_SECONDS = 20  # that a plug-in game may take over one step
 
 
-class Pool(ProcessPoolExecutor):
-    def __init__(self, workers: int, niceness: int = 0) -> None:
-        super().__init__(workers, PROCESSES, _start_worker, (niceness,))
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """End the workers. Without `wait`, jobs under way are lost, and can be played again."""
-        if not wait:
-            for worker in list((self._processes or {}).values()):
-                worker.kill()
-        super().shutdown(cancel_futures=cancel_futures)
+class GameFault(UserError):
+    """A plug-in game hangs or raises, which is no fault of a team."""
 
 
-class LocalWorkers:
-    def __init__(self, count: int, niceness: int = 0) -> None:
-        self._count = count
-        self._niceness = niceness
-        self._pool: Pool | None = None
-
-    async def count(self) -> int:
-        return self._count
-
-    async def play(self, job: jobs.Job) -> JobResult:
-        pool = self._pool = self._pool or Pool(self._count, self._niceness)
-        try:
-            # On a thread, because it may have to start a worker.
-            return await asyncio.wrap_future(await asyncio.to_thread(pool.submit, jobs.work, job))
-        except BrokenExecutor:  # one dead worker breaks the whole pool
-            if pool is self._pool:
-                self.close()
-            raise
-
-    def close(self) -> None:
-        pool, self._pool = self._pool, None
-        if pool:
-            pool.shutdown(wait=False, cancel_futures=True)
+async def play(workers: "Workers | Cluster", job: Job) -> JobResult:
+    """Have a worker play the job."""
+    is_plug_in = job.origin and job.origin.package  # our own games hold the loop to compile
+    try:
+        return await workers.run(
+            partial(_work, VERSION, job), stuck_seconds=STUCK_SECONDS if is_plug_in else None
+        )
+    except Stuck as stuck:
+        what = f"took over {STUCK_SECONDS:g} s in one call"
+        fault = _game_fault(job.game, what, stuck.stack)
+        raise fault or HostFault(f"a worker {what}, so this host may be too busy") from None
 
 
-def _work(version: str, job: Job) -> JobResult:
+async def _work(version: str, job: Job, advance: Advance) -> JobResult:
     if version != VERSION:
         raise HostFault(f"a worker has simplerace {VERSION}, and the league {version}")
-    return jobs.work(job)
+    try:
+        return await jobs.prepare_and_play(job)
+    except HostFault:
+        raise
+    except Exception as error:
+        if not (job.origin and job.origin.package):
+            raise
+        # The game's own exception may have been wrapped in one of ours.
+        for each in filter(None, [error, error.__cause__ or error.__context__]):
+            frames = reversed(traceback.extract_tb(each.__traceback__))
+            stack = [Place(frame.filename, frame.lineno or 0) for frame in frames]
+            if fault := _game_fault(job.game, f"raised {each!r:.300}", stack):
+                raise fault from None
+        raise
+
+
+def _game_fault(game: str, what: str, stack: list[Place]) -> GameFault | None:
+    """Name the innermost place in the game's own package, if the stack has one."""
+    package = sys.modules[entry_points()[game][0].module.partition(".")[0]]
+    roots = getattr(package, "__path__", [package.__file__])
+    for place in stack:
+        if any(Path(place.file).is_relative_to(root) for root in roots):
+            cause = f"the game {game} {what}, at {place.file}, line {place.line}"
+            return GameFault("broken_game", cause, "correct the game, and start the league again")
+    return None
+
+
+def _on_cluster(work: Work[Result], stuck_seconds: float | None) -> Result:
+    """Run the work on a Dask worker. If it is stuck, the worker logs where, and ends."""
+    return run_loop(watched(work(lambda _: None), stuck_seconds, sys.stderr))
 
 
 class Cluster:
-    """Workers on a Dask cluster. A job carries all that it needs, so they share no disk.
+    """`Workers` on a Dask cluster. A job carries all that it needs, so they share no disk.
 
     Dask's blocking calls go through threads, since matches share our event loop.
     """
@@ -119,10 +126,10 @@ class Cluster:
         self._client = self._client or self._connect()
         return list(self._client.nthreads().values())
 
-    async def play(self, job: Job) -> JobResult:
+    async def run(self, work: Work[Result], *, stuck_seconds: float | None = None) -> Result:
         # Not pure, or a retry would get the cached failure. A partial keeps the job whole.
         executor = self._client.get_executor(pure=False)
-        result = asyncio.wrap_future(executor.submit(partial(_work, VERSION, job)))
+        result = asyncio.wrap_future(executor.submit(partial(_on_cluster, work, stuck_seconds)))
         try:
             await asyncio.wait([result])
             if result.cancelled():
@@ -137,49 +144,7 @@ class Cluster:
             client.close(timeout=2)
 
 
-def workers_for(settings: Settings, niceness: int) -> LocalWorkers | Cluster:
+def workers_for(settings: Settings, niceness: int) -> Workers | Cluster:
     if settings.cluster:
         return Cluster(settings.cluster)
-    return LocalWorkers(settings.workers or cores(), niceness)
-
-
-def _start_worker(niceness: int) -> None:
-    """Lower a worker's priority, and make it end with its parent."""
-    if sys.platform != "win32":
-        os.nice(niceness)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-class FairShare:
-    """Gives the next free worker to the team that has had the least wall time."""
-
-    def __init__(self) -> None:
-        self._seconds: dict[int, float] = {}  # by team
-        self._running: Counter[int] = Counter()
-        self._active: set[int] = set()
-
-    def set_active(self, teams: Collection[int]) -> None:
-        """Note which teams have jobs to play. One that was idle has saved up no time by that."""
-        least = min((self._seconds[team] for team in self._active & {*teams}), default=None)
-        if least is None:
-            self._seconds.clear()
-        for team in {*teams} - self._active:
-            self._seconds[team] = max(self._seconds.get(team, 0), least or 0)
-        self._active = {*teams}
-
-    def begin(self, waiting: Collection[int]) -> int:
-        """Choose a team. One gets a second worker only when all who wait have one."""
-        team = min(waiting, key=lambda each: (self._running[each], self._seconds[each]))
-        self._running[team] += 1
-        return team
-
-    def end(self, team: int, seconds: float) -> None:
-        self._running[team] -= 1
-        self._seconds[team] = self._seconds.get(team, 0) + seconds
+    return Workers(settings.workers or cores(), niceness=niceness)  # threads forbid a fork

@@ -57,6 +57,7 @@ def advance(league: League, caller: Caller) -> None:
         if outdated := owner.run_of(kind, *entries, milestone=key):
             league.write.void_runs([outdated], "the rules, trials or cap were changed", now)
         seed = schedule.common_seed(tables.status, kind, entries, key)
+        seed = schedule.earlier_seed(owner, kind, entries) if seed is None else seed
         seed = secrets.randbits(128) if seed is None else seed
         league.write.add_run(kind, entries, seed, tables.status.settings_of(kind, key), now, key)
     if status.released:

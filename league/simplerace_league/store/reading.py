@@ -201,6 +201,30 @@ class Reader:
         )
         return [JobLog(*row) for row in rows]
 
+    def failed_match(self, entry_id: int) -> tuple[Run, int, JobLog] | None:
+        """The latest ladder match or challenge in which a version failed, its side and its log."""
+        rows = self._db.rows(
+            "SELECT id, side, ms_a_step, problem, build_log, run_log FROM runs "
+            "JOIN logs ON run = id AND side = (entry != ?) WHERE (entry = ? OR rival = ?) "
+            "AND kind IN ('ladder', 'challenge') AND voided IS NULL AND problem IS NOT NULL "
+            "ORDER BY id DESC, first LIMIT 1",
+            *(entry_id, entry_id, entry_id),
+        )
+        for run_id, side, *log in rows:
+            if run := self.run(run_id):
+                return run, side, JobLog(*log)
+        return None
+
+    def teams_that_failed(self, milestone: str) -> list[int]:
+        """The teams with a version that failed in some of a milestone's trials."""
+        rows = self._db.rows(
+            "SELECT DISTINCT team FROM runs JOIN entries ON entries.id = entry "
+            "WHERE kind = 'milestone' AND milestone = ? AND voided IS NULL AND EXISTS "
+            "(SELECT * FROM logs WHERE run = runs.id AND logs.problem IS NOT NULL) ORDER BY team",
+            milestone,
+        )
+        return [team for (team,) in rows]
+
     def replays(self, run: Run, trial: int | None = None) -> Iterator[bytes]:
         """The replay of each job, or of the one that played this trial."""
         query = "SELECT replay FROM jobs WHERE run = ? AND first = ?"

@@ -10,7 +10,6 @@ import logging
 import os
 import shutil
 from collections.abc import Mapping
-from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,10 +18,12 @@ from typing import Any
 import simplerace_web.operations  # noqa: F401  # a task's process needs them too
 from simplerace_league.operations import File, operations
 from simplerace_league.people.callers import Caller
+from simplerace_league.play.coordinator import SERVERS_NICENESS
 from simplerace_league.service import Service
 from simplerace_league.store.folder import DOWNLOADS
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import write_atomically
+from simplerace_server.launch.workers import WorkerEnded, Workers
 from simplerace_web.middleware import Refusal
 
 log = logging.getLogger(__name__)
@@ -143,12 +144,12 @@ class Tasks:
         error = None
         try:
             await self._run(task, caller, values)
+        except WorkerEnded:
+            error = "its process was ended from outside, perhaps for lack of memory; try again"
         except UserError as problem:
             error = str(problem)
         except OSError as problem:
             error = f"the server could not read or write a file ({problem.strerror})"
-        except BrokenExecutor:
-            error = "its process was ended from outside, perhaps for lack of memory; try again"
         except Exception:
             log.exception("The task %s failed", task.kind)
             error = "the server has a bug, which its log shows"
@@ -164,9 +165,9 @@ class Tasks:
             await asyncio.to_thread(shutil.rmtree, task.folder, ignore_errors=True)
 
     async def _run(self, task: Task, caller: Caller, values: Mapping[str, object]) -> None:
-        work = asyncio.create_task(
-            self._service.in_own_process(_make, task.kind, caller, task.folder, values)
-        )
+        # A process of its own takes no turns and no memory from the server.
+        workers = Workers(1, niceness=SERVERS_NICENESS)
+        work = workers.run(self._service.in_a_worker(_make, task.kind, caller, task.folder, values))
         try:
             while not work.done():
                 await asyncio.wait([work], timeout=POLL_SECONDS)
@@ -175,6 +176,7 @@ class Tasks:
             work.result()
         finally:
             work.cancel()
+            await asyncio.to_thread(workers.close)
             await asyncio.gather(work, return_exceptions=True)
 
     def _check(self, task: Task, bytes_of_others: int) -> None:
