@@ -78,6 +78,7 @@ async def test_behind_ten_slow_bots_an_upload_is_scored_within_45_s(season, monk
             while season.time < began + upload_at:
                 await finish_a_job()
             entry = season.enter("honest", "gp")
+            season.due()
             while season.read.team(entry.team).runs[0].left:
                 await finish_a_job()
     finally:

@@ -25,7 +25,7 @@ async def die(advance):
 async def wait_for(file, advance):
     try:
         advance(1)
-        while not os.path.exists(file):
+        while not file.exists():
             await asyncio.sleep(0.01)
         return "done"
     finally:

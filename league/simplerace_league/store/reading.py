@@ -219,7 +219,7 @@ class Reader:
         """The teams with a version that failed in some of a milestone's trials."""
         rows = self._db.rows(
             "SELECT DISTINCT team FROM runs JOIN entries ON entries.id = entry "
-            "WHERE kind = 'milestone' AND milestone = ? AND voided IS NULL AND EXISTS "
+            "WHERE runs.kind = 'milestone' AND milestone = ? AND voided IS NULL AND EXISTS "
             "(SELECT * FROM logs WHERE run = runs.id AND logs.problem IS NOT NULL) ORDER BY team",
             milestone,
         )
