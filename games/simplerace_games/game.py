@@ -208,6 +208,7 @@ class Game:
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
+    scores_every_seat: bool = False  # if not, a qualifying score is played from seat 0
     maps: Maps | None = None
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
     older_protocol: OlderProtocol | None = None

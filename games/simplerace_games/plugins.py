@@ -109,6 +109,7 @@ def make_game(
         standard_trials=trials,
         batch=batch,
         kernels=[],
+        scores_every_seat=True,  # in a game of turns, the seats differ
         controls=controls,
         script=Path(script) if script else None,
         python_starter=Path(starter) if starter else None,

@@ -89,3 +89,15 @@ def test_a_sound_bot_is_held_against_the_cap_of_the_league_named(cli, tmp_path):
     assert re.search(
         r"NO  speed: .* cap of 0.01 ms", cli("check slow.py --league .", code=1).stdout
     )
+
+
+@pytest.mark.slow
+def test_a_bot_that_crashes_only_in_the_second_seat_fails(cli, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "from simplerace import run\n"
+        "class Bot:\n"
+        "    def start(self, trial): assert trial.seat == 0\n"
+        "    def act(self, s): return 0, 0\n"
+        "run(Bot)\n"
+    )
+    assert "in seat 1, bot failed: it crashed" in cli("check bot.py", code=1).stderr

@@ -58,7 +58,11 @@ def test_a_server_that_is_not_there(cli):
         ("bot.py", "def act(:", "SyntaxError"),
         ("bot.toml", 'rum = "x"', "'rum'; did you mean run?"),
         ("bot.toml", 'run = "no-such-program"', "no-such-program"),
-        ("bot.toml", 'run = "x"\nbuild = "echo line 7; exit 3"', "line 7\nError: the build"),
+        (
+            "bot.toml",
+            'run = "x"\nbuild = "echo line 7; exit 3"',
+            "its build failed, with exit code 3",
+        ),
     ],
 )
 def test_a_bot_that_never_plays(cli, file, text, words):
@@ -85,10 +89,12 @@ def test_a_failure_comes_with_a_command_that_repeats_it(
     first = cli(line, code=1)
     assert first.stdout == ""
     assert words in first.stderr
+    if "--server" not in command:
+        assert "--trial 3 --debug" in first.stderr
     if mistake == "1 / 0":
         frames = [line for line in first.stderr.splitlines() if line.startswith("  File")]
         assert [frame.rpartition("/")[2] for frame in frames] == ['bot.py", line 10, in act']
-        assert "--trial 3 --debug" in first.stderr
+        assert "failed in trial 3" in first.stderr
     repeat = first.stderr.partition(": simplerace ")[2].splitlines()[0]
     again = cli(repeat, code=1).stderr
     assert words in again
@@ -158,5 +164,5 @@ def test_a_built_in_bot_may_take_any_time_to_start(cli, write_bot, monkeypatch):
     monkeypatch.setattr(launching, "CONNECT_SECONDS", 0)
     short = "--trials 1 --rule steps=5"
     silent = write_bot(before="time.sleep(60)")
-    assert "did not say hello" in cli(f"race {silent} {short}", code=1).stderr
+    assert "did not connect" in cli(f"race {silent} {short}", code=1).stderr
     assert "neat" in cli(f"race neat {short}").stdout

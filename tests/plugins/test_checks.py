@@ -31,7 +31,6 @@ START = "    angle = random.uniform(0, cmath.tau)\n"
             "lanes_do",
             "alone and among others",
         ),
-        ([("random.uniform(2, 6)", "2 + 5 * half")], "the_seats", "seat 0 scored"),
         ([("return int(is", "return Random().random() + int(is")], "a_replay", "another score"),
         ([('"grey"', '"gray"')], "it_can", "'gray' is not a colour"),
         ([("red, blue = state.places", "red, blue = state.places\n    state.speeds[0] = 0j")],

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
+import secrets
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +18,13 @@ from simplerace_cli.practice.launching import BotFailed
 from simplerace_cli.practice.runs import NO_DEADLINE
 from simplerace_cli.terminal import GameName, note, print_check, say
 from simplerace_games import DEFAULT_GAME, find_game
+from simplerace_games.columns import columns_of
 from simplerace_games.game import Game
 from simplerace_league import settings
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Play
 from simplerace_server.launch.starting import Program
-from simplerace_server.play.practice import plan
+from simplerace_server.play.match import Block, Match
+from simplerace_server.play.practice import BotResult, Plan
 
 log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 5.0
@@ -148,12 +150,34 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
     return actions
 
 
+async def _play_in_every_seat(program: Program, game: Game) -> BotResult:
+    """Play a few trials in each seat, with a house bot in the others."""
+    each = math.ceil(SPEED_TRIALS / game.seats)
+    blocks = [
+        Block(
+            range(seat * each, (seat + 1) * each),
+            tuple(0 if other == seat else 1 for other in range(game.seats)),
+        )
+        for seat in range(game.seats)
+    ]
+    steps = columns_of(game.rules_type)["steps"]
+    rules = game.rules({"steps": min(max(SPEED_STEPS, steps.low), steps.high)})
+    match = Match(game, rules, secrets.randbits(128), blocks, NO_DEADLINE)
+    planned = Plan(match, [next(iter(game.house_bots))], standard=False)
+    try:
+        (outcome,), _ = await playing.play_locally([program], planned, [], debug=False)
+    except BotFailed as failure:
+        if failure.trial is None or game.seats == 1:
+            raise
+        cause = f"in seat {failure.trial // each}, {failure.cause}"
+        raise BotFailed(failure.code, cause, failure.remedy, output=failure.output) from None
+    return outcome
+
+
 async def _time(program: Program, game: Game, cap_ms: float, report: Report) -> None:
-    opponent = next(iter(game.house_bots)) if game.seats > 1 else None
-    request = Play(opponent=opponent, trials=SPEED_TRIALS, rules={"steps": SPEED_STEPS})
-    planned = plan(game, request, [program.name])
-    planned = planned._replace(match=replace(planned.match, cap=NO_DEADLINE))
-    (outcome,), _ = await playing.play_locally([program], planned, [], debug=False)
+    outcome = await _play_in_every_seat(program, game)
+    if game.seats > 1:
+        report(True, "every seat")
     speed = outcome.ms_a_step or 0
     share = f"{speed:.3f} ms a step on this machine, {speed / cap_ms:.0%} of a cap of {cap_ms:g} ms"
     if speed > cap_ms:

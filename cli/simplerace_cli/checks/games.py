@@ -41,6 +41,10 @@ class Failed(Exception):
     """What went wrong, and what to change."""
 
 
+class Remark(Exception):
+    """Something that the game's author should know, and need not change."""
+
+
 class Record(NamedTuple):
     """Of one trial."""
 
@@ -239,7 +243,7 @@ def lanes_do_not_matter(game: Game) -> None:
 
 
 def the_seats_are_fair(game: Game) -> None:
-    """Check that no seat has an advantage.
+    """Tell the author if a seat has an advantage.
 
     A gap must be both far beyond chance, and over a twentieth of the scores.
     """
@@ -250,10 +254,12 @@ def the_seats_are_fair(game: Game) -> None:
             gap = estimate([a - b for a, b in zip(first, own, strict=True)])
             usual = sum(map(abs, first + own)) / len(first + own)
             if abs(gap.mean) > max(2 * (gap.ci95 or 0), usual / 20):
-                raise Failed(
+                raise Remark(
                     f"with {name} in every seat, seat 0 scored {sum(first) / len(first):.3g} and "
-                    f"seat {seat} scored {sum(own) / len(own):.3g}. Draw the starting places at "
-                    "random, apply all actions at once, and settle ties at random."
+                    f"seat {seat} scored {sum(own) / len(own):.3g}. That is usual in a game of "
+                    "turns, and bots are scored from every seat. In any other game, draw the "
+                    "starting places at random, apply all actions at once, and settle ties at "
+                    "random."
                 )
 
 
@@ -332,6 +338,8 @@ def check_game(game: Game, report: Report) -> None:
         name = case.__name__.replace("_", " ")
         try:
             case(game)
+        except Remark as remark:
+            report(None, f"The seats differ: {remark}")
         except Failed as failure:
             report(False, f"{name}: {failure}")
             failures += 1

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import re
 import shlex
 import signal
 import subprocess
@@ -24,9 +23,10 @@ from simplerace_games.registry import built_in_games
 from simplerace_protocol.address import Address, parse_address
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import run_loop
-from simplerace_server.launch import bundle, legacy, starting
+from simplerace_server.launch import bundle, legacy, starting, verdicts
 from simplerace_server.launch.processes import Process
 from simplerace_server.launch.starting import Launched, LaunchFailed, Program
+from simplerace_server.launch.verdicts import Failure, Moment
 
 log = logging.getLogger(__name__)
 CONNECT_SECONDS = 60
@@ -42,15 +42,35 @@ class BotFailed(UserError):
         cause: str,
         remedy: str = "",
         *,
-        process: Process | None = None,
+        output: str = "",
         trial: int | None = None,
         played: bool = False,
     ) -> None:
         super().__init__(code, cause, remedy)
-        self.played = played
-        self.output = process.log.text().rstrip() if process else ""
-        named = re.findall(r"The bot failed in trial (\d{1,9})", self.output)
-        self.trial = int(named[-1]) if named else trial
+        self.output, self.trial, self.played = output, trial, played
+
+
+def failed(
+    program: Program,
+    process: Process,
+    failure: Failure,
+    moment: Moment | None = None,
+    *,
+    played: bool = False,
+) -> BotFailed:
+    """A bot's failure as a command's error, in the words that a league would use."""
+    output = process.log.text().rstrip()
+    exit_code = process.exit.result() if process.exit.done() else None
+    raised = verdicts.last_exception(output, exit_code, (program.folder or Path()).resolve())
+    failure = verdicts.with_exception(failure, raised, moment)
+    return BotFailed(
+        failure.verdict,
+        f"{program.name} failed: {failure.cause}",
+        failure.remedy,
+        output=output,
+        trial=moment.trial if moment else None,
+        played=played,
+    )
 
 
 def is_local(bot: str, game: str) -> bool:
@@ -114,9 +134,8 @@ def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
 async def build(program: Program) -> None:
     try:
         await starting.build(program)
-    except LaunchFailed as failed:
-        cause = f"the build of {program.name} failed with exit code {failed.exit_code}"
-        raise BotFailed("build_failed", cause, process=failed.process) from None
+    except LaunchFailed as error:
+        raise failed(program, error.process, verdicts.of_launch(error, program)) from None
 
 
 @asynccontextmanager
@@ -135,21 +154,12 @@ async def wait_for_hello(
     seconds = math.inf if debug or program.waits_for or program.is_builtin else CONNECT_SECONDS
     try:
         return await starting.before_exit(process, hello, seconds)
-    except LaunchFailed as failed:
+    except LaunchFailed as error:
         await process.wait_for_output(FINAL_OUTPUT_SECONDS)
-        if program.protocol:
-            cause = starting.explain_failed_start(program, failed)
-            raise BotFailed("start_failed", f"{program.name} {cause}", process=process) from None
-    remedy = starting.how_to_connect(program.run)
+        failure = verdicts.of_launch(error, program)
     if launched.lacked_token:
-        cause, remedy = "sent no token", "send SIMPLERACE_TOKEN in hello"
-    elif not process.exit.done():
-        cause = f"did not say hello within {CONNECT_SECONDS} s"
-    elif code := process.exit.result():
-        cause, remedy = f"exited with code {code} before it played", ""
-    else:
-        cause = "ended without connecting"
-    raise BotFailed("start_failed", f"{program.name} {cause}", remedy, process=process)
+        failure = Failure("start_failed", "it sent no token", "send SIMPLERACE_TOKEN in hello")
+    raise failed(program, process, failure)
 
 
 def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:

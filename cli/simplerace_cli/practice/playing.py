@@ -1,11 +1,13 @@
 """Launching bots and playing them, on a server of our own or on another."""
 
+import asyncio
 import logging
 import os
 import secrets
 import threading
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from typing import NoReturn
 
 from simplerace_cli.practice import launching
 from simplerace_cli.practice.launching import FINAL_OUTPUT_SECONDS, BotFailed
@@ -19,11 +21,16 @@ from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
 from simplerace_protocol.messages import Done, End, Play, TrialResult
 from simplerace_server.clock import Clock
-from simplerace_server.launch.processes import Process
+from simplerace_server.launch import verdicts
+from simplerace_server.launch.playing import Entrant, play_entrants
 from simplerace_server.launch.starting import Program
+from simplerace_server.launch.verdicts import Moment
 from simplerace_server.play import practice
+from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Match, Player, Watcher
 from simplerace_server.play.practice import BotResult, Plan
+from simplerace_server.play.remote import RealtimeBot
+from simplerace_server.play.scoring import summarise
 
 log = logging.getLogger(__name__)
 
@@ -57,42 +64,80 @@ class StepCounter(Watcher):
             self._unreported = 0
 
 
+class LocalEntrant(Entrant):
+    """A bot that runs with no sandbox. Its failure is the command's error."""
+
+    def __init__(self, program: Program, debug: bool) -> None:
+        super().__init__(Player(program.name))
+        self.can_repeat = not (debug or program.waits_for)  # a person is at the other end
+        self._program, self._debug = program, debug
+        self._stack = AsyncExitStack()
+        self.starts = self.printed = 0
+
+    async def start(self) -> None:
+        self.starts += 1
+        started = launching.started(self._program, self._debug)
+        self._launched = await self._stack.enter_async_context(started)
+
+    async def seat(self, match: Match) -> Player:
+        self._game, launched = match.game, self._launched
+        compile_rules(match.game, match.steps)  # while the bot loads
+        hello = launched.hello(Clock())
+        self._connection = await launching.wait_for_hello(
+            self._program, launched, hello, self._debug
+        )
+        self._connection.send_model(practice.welcome(match.game))
+        return (RealtimeBot if match.realtime else LockstepBot)(self._connection, match)
+
+    async def diagnose(self, moment: Moment | None) -> NoReturn:
+        program, process = self._program, self._launched.process
+        await process.wait_for_output(FINAL_OUTPUT_SECONDS)
+        if (own := self._connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, self._game.name}:
+            raise BotFailed("wrong_game", f"{program.name} is a bot for {own}", f"use --game {own}")
+        failure = verdicts.of_fault(self._connection.ended.result(), process, moment)
+        raise launching.failed(program, process, failure, moment, played=True)
+
+    async def finish(self, done: Done) -> None:
+        self._connection.send_model(done)
+        self._connection.finish()
+        await self._launched.process.wait_for_output(FINAL_OUTPUT_SECONDS)
+        self.printed = self._launched.process.log.size
+
+    async def stop(self) -> None:
+        await self._stack.aclose()
+
+
 async def play_locally(
     bots: Sequence[Program], planned: Plan, watchers: Sequence[Watcher], debug: bool
 ) -> tuple[list[BotResult], int]:
     """Each bot's outcome, and how many bytes the first printed. A house bot needs no process."""
-    game, clock = planned.match.game, Clock()
-    async with AsyncExitStack() as stack:
-        launched = {
-            number: await stack.enter_async_context(launching.started(bot, debug))
-            for number, bot in enumerate(bots)
-            if bot.folder or bot.name not in game.house_bots
-        }
-        compile_rules(game, planned.match.steps)
-        connections = {
-            number: await launching.wait_for_hello(bots[number], each, each.hello(clock), debug)
-            for number, each in launched.items()
-        }
-        for connection in connections.values():
-            connection.send_model(practice.welcome(game))
-        entrants = [connections.get(number, bot.name) for number, bot in enumerate(bots)]
-        outcomes = await practice.run(planned, entrants, watchers)
-        for number, connection in connections.items():
-            bot, process, outcome = bots[number], launched[number].process, outcomes[number]
-            await process.wait_for_output(FINAL_OUTPUT_SECONDS)
-            if fault := connection.ended.result():
-                if (own := connection.hello.game) in GAMES.keys() - {DEFAULT_GAME, game.name}:
-                    raise BotFailed(
-                        "wrong_game",
-                        f"{bot.name} is a bot for {own}",
-                        f"use --game {own}",
-                        process=process,
-                    )
-                failed = (each.trial for each in outcome.trials if each.verdict != "ok")
-                # A fault ends all lanes together, and does not say which one caused it.
-                one_lane = min(connection.lanes, planned.match.lanes) == 1
-                raise _failure(bot, process, fault, next(failed, None) if one_lane else None)
-    return outcomes, launched[0].process.log.size if 0 in launched else 0
+    match = planned.match
+    entrants = [
+        LocalEntrant(bot, debug)
+        if bot.folder or bot.name not in match.game.house_bots
+        else Entrant(Player(bot.name, bot.name))
+        for bot in bots
+    ]
+    local = [each for each in entrants if isinstance(each, LocalEntrant)]
+    if not local:
+        compile_rules(match.game, match.steps)
+    house = [Entrant(Player(name, name)) for name in planned.house]
+    # In a task of its own, so that no step has to resume all its callers.
+    sides = await asyncio.create_task(
+        play_entrants(match, [*entrants, *house], Clock(), watchers, standard=planned.standard)
+    )
+    if any(each.starts > 1 for each in local):
+        log.warning(
+            "a bot failed among other trials, but in no trial that was played alone, so all count. "
+            "Look for state that its trials share, or for a failure that happens at random."
+        )
+    outcomes = [
+        BotResult(
+            summarise(match, side.trials, standard=planned.standard), side.trials, side.ms_a_step
+        )
+        for side in sides[: len(bots)]
+    ]
+    return outcomes, local[0].printed if entrants[0] in local else 0
 
 
 async def play_on_server(
@@ -128,7 +173,8 @@ async def play_on_server(
                 if fault.code in ("busy", "unauthorized", "shutdown"):  # no fault of the bot's
                     raise UserError(fault.code, f"{fault.message} ({fault.code})") from None
                 await process.wait_for_output(FINAL_OUTPUT_SECONDS)
-                raise _failure(bot, process, fault, None) from None
+                failure = verdicts.of_fault(fault, process, None)
+                raise launching.failed(bot, process, failure, played=True) from None
             await process.wait_for_output(FINAL_OUTPUT_SECONDS)
             outcomes.append(BotResult(done, reader.trials))
     return outcomes[0]
@@ -153,12 +199,3 @@ class _MessageReader:
             case "waiting" if not self._quiet and message["reason"] != self._reason:
                 self._reason = message["reason"]
                 log.info("%s", self._reason)
-
-
-def _failure(bot: Program, process: Process, fault: Fault, trial: int | None) -> BotFailed:
-    fault = process.gateway_fault or fault
-    if fault.code == "closed" and process.exit.done() and "(closed)" not in process.log.text():
-        cause = f"exited with code {process.exit.result()} before its trials were over"
-    else:
-        cause = f"was stopped: {fault.message} ({fault.code})"
-    return BotFailed(fault.code, f"{bot.name} {cause}", process=process, trial=trial, played=True)

@@ -50,7 +50,7 @@ typedef struct {
   bool realtime, told_of_waiting;
 } session;
 
-/* Where the bot is, should it call exit. `simplerace score` reads this line. */
+/* Where the bot is, should it call exit. */
 static _Thread_local int acting_in_trial = -1, acting_in_step;
 
 static void blame(void) {

@@ -164,7 +164,6 @@ class LaneBots:
         return TypeError(f"act returned {action!r:.80}; return an Action with numbers for {names}")
 
     def _note_trial(self, error: Exception, lane: int, step: int) -> None:
-        # `simplerace score` reads this line to name the trial.
         error.add_note(f"The bot failed in trial {self._first_trial + lane}, step {step}.")
 
 

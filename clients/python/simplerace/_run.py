@@ -131,6 +131,8 @@ def _hide_our_frames() -> None:
         if isinstance(error, SimpleraceError):
             print(f"simplerace: {error}", file=sys.stderr)
             return
+        for note in vars(error).pop("__notes__", []):  # so that the exception is the last line
+            print(note, file=sys.stderr)
         frames = trace
         while frames:
             if frames.tb_frame.f_globals.get("__name__") == LaneBots.__module__:

@@ -1,8 +1,8 @@
 """A job is some trials of a run, with all that it takes to play them on any machine."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from simplerace_games import find_game
 from simplerace_games.registry import Origin
@@ -20,16 +20,25 @@ from simplerace_league.records import (
     side_name,
 )
 from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
+from simplerace_league.sandbox.hosted_bot import HostFault, Source
+from simplerace_league.sandbox.hosted_entrant import HostedEntrant
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.clock import Clock, run_loop
 from simplerace_server.launch import bundle
 from simplerace_server.launch import starters as kits
+from simplerace_server.launch.playing import (
+    OPENING_TRIALS,
+    Connected,
+    Entrant,
+    Opening,
+    Side,
+    play_entrants,
+)
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.lockstep import LockstepBot
-from simplerace_server.play.match import Block, Match, Player, play
+from simplerace_server.play.match import Block, Match, Player
 from simplerace_server.play.replay import Recorder
 from simplerace_server.play.scoring import summarise
 
@@ -50,6 +59,8 @@ class Job:
     attempt: int = 0
     recording: Recording | None = field(default=None, repr=False)  # shown in place of `block`
     origin: Origin | None = None  # a cluster's worker may lack the game, or have other rules
+    seconds: float | None = None  # of wall time; it then plays only the first trials that fit
+    opening: Opening | None = None  # if the block is not the start of its condition or seating
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
@@ -71,15 +82,29 @@ def job_of(
     league: League, run: Run, block: Block, builtin: BuiltinCommand, attempt: int = 0
 ) -> Job:
     sources = [source_of(league, entry, builtin) for entry in run.entries]
-    house = plan_of(league.game, run.kind, run.settings.trials).house_bots
+    plan = plan_of(league.game, run.kind, run.settings.trials)
     host = Host.of(league.settings, league.folder)
     origin = Origin.of(league.game)
     recording = recording_of(league.game, run.settings, run.seed) if run.kind == "answers" else None
     if recording and sources[0].house:  # a house bot acts inside the game, which is not played here
         sources = [Source(command=builtin(league.game.name, sources[0].house))]
+    opening = _opening_of(league, run, block, plan.blocks)
     return Job(
-        origin.game, run.settings, run.seed, block, sources, house, host, attempt, recording, origin
-    )
+        origin.game, run.settings, run.seed, block, sources, plan.house_bots, host, attempt,
+        recording, origin, opening=opening,
+    )  # fmt: skip
+
+
+def _opening_of(league: League, run: Run, block: Block, planned: list[Block]) -> Opening | None:
+    whole = next((each.trials for each in planned if block.trials.start in each.trials), None)
+    if whole is None or whole.start == block.trials.start:
+        return None
+    verdicts = []
+    for side in range(len(run.entries)):
+        stored = {each.trial: each.verdict for each in league.read.trials(run, side)}
+        known = takewhile(stored.__contains__, whole[:OPENING_TRIALS])
+        verdicts.append([stored[trial] for trial in known])
+    return Opening(whole.start, verdicts)
 
 
 def work(job: Job) -> JobResult:
@@ -105,30 +130,18 @@ async def play_job(
     if job.recording:
         playback = Playback(game, job.recording)
         match = replace(match, game=playback.game, blocks=job.recording.blocks)
-    async with AsyncExitStack() as stack:
-        hosted = {
-            side: HostedBot(source, job.host, stack)
-            for side, source in enumerate(job.sources)
-            if source.command or source.archive
-        }
-        players = []
-        for side, source in enumerate(job.sources):
-            player = Player("", source.house)
-            if side in connected:
-                player = connected[side](match)
-            elif source.erased:
-                player.verdict = ABSENT
-            elif side in hosted:
-                player = await hosted[side].seat(match)
-            player.name, player.is_entrant = side_name(side), True
-            players.append(player)
-        recorder = Recorder()
-        everyone = players + [Player(name, name) for name in job.house]
-        results = await play(match, everyone, clock, [] if playback else [recorder])
-        sides = [
-            await _side_result(job, match, player, trials, hosted.get(side))
-            for side, (player, trials) in enumerate(zip(players, results, strict=False))
-        ]
+    entrants = [_entrant(job, match, side, connected) for side in range(len(job.sources))]
+    recorder = Recorder()
+    played = await play_entrants(
+        match,
+        [*entrants, *(Entrant(Player(name, name)) for name in job.house)],
+        clock,
+        [] if playback else [recorder],
+        stop_at_failure=bool(playback),  # its answers are then of no use
+        seconds=None if playback else job.seconds,
+        opening=job.opening,
+    )
+    sides = [_side_result(*each) for each in zip(entrants, played, strict=False)]
     if playback:
         return JobResult(sides, None, playback.answers())
     return JobResult(sides, recorder.replay().to_bytes() if recorder.trials else None)
@@ -138,25 +151,27 @@ def done_without_seed(match: Match, results: Sequence[TrialResult], *, standard:
     return summarise(match, results, standard=standard).model_copy(update={"seed": None})
 
 
-async def _side_result(
-    job: Job, match: Match, player: Player, results: list[TrialResult], bot: HostedBot | None
-) -> SideResult:
-    trials = [TrialScore(each.trial, each.score, each.late_steps, each.verdict) for each in results]
-    speed = player.ms_a_step if isinstance(player, LockstepBot) else None
-    if bot is None:
-        return SideResult(trials, ms_a_step=speed)
-    problem = None
-    if any(each.verdict != "ok" for each in trials):
-        failure = await bot.diagnose()
-        if bot.was_killed and job.attempt < RETRIES_AFTER_KILL:
-            raise HostFault("something outside the league killed a bot")
-        problem = failure.problem
-        trials = [
-            each if each.verdict == "ok" else each._replace(verdict=failure.verdict)
-            for each in trials
-        ]
-    else:
-        await bot.finish(done_without_seed(match, results, standard=False))
-    finished_a_trial = any(each.verdict == "ok" for each in trials)
-    started = isinstance(player, LockstepBot) and (player.has_acted or finished_a_trial)
-    return SideResult(trials, started, speed, problem, *bot.logs())
+def _entrant(
+    job: Job, match: Match, side: int, connected: Mapping[int, Callable[[Match], Player]]
+) -> Entrant:
+    source = job.sources[side]
+    player = connected[side](match) if side in connected else Player("", source.house)
+    player.name, player.is_entrant = side_name(side), True
+    if side in connected:
+        return Connected(player) if isinstance(player, LockstepBot) else Entrant(player)
+    if source.command or source.archive:
+        may_retry = job.attempt < RETRIES_AFTER_KILL
+        return HostedEntrant(player, source, job.host, match.cap, blames_host_for_kill=may_retry)
+    if source.erased:
+        player.verdict = ABSENT
+    return Entrant(player)
+
+
+def _side_result(entrant: Entrant, side: Side) -> SideResult:
+    trials = [
+        TrialScore(each.trial, each.score, each.late_steps, each.verdict) for each in side.trials
+    ]
+    if not isinstance(entrant, HostedEntrant):
+        return SideResult(trials, ms_a_step=side.ms_a_step)
+    problem = side.failure.problem if side.failure else None
+    return SideResult(trials, side.started, side.ms_a_step, problem, *entrant.logs())

@@ -131,6 +131,8 @@ class Playback:
         ]
 
     def _batch(self, rules: Any, seed: int, trials: Sequence[int], house: object) -> "_Batch":
+        for trial in trials:  # it may have been begun in a batch that was dropped
+            del self._actions[trial][:]
         return _Batch(self.game, [(self._clips[each], self._actions[each]) for each in trials])
 
 

@@ -1,21 +1,24 @@
 """A practice race against another team's hosted entry, whose code and output stay unseen."""
 
 import asyncio
-from contextlib import AsyncExitStack
-from dataclasses import replace
 
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.play import jobs
 from simplerace_league.play.runs import sparring_partner
 from simplerace_league.sandbox.bubblewrap import Host
-from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault
+from simplerace_league.sandbox.hosted_bot import HostFault
+from simplerace_league.sandbox.hosted_entrant import HostedEntrant
 from simplerace_league.store.threads import Threads
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
 from simplerace_server.connection import Connection
+from simplerace_server.launch.playing import Connected, Entrant, play_entrants
 from simplerace_server.play import practice
 from simplerace_server.play.budget import Cap
+from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Player
+from simplerace_server.play.remote import RealtimeBot
+from simplerace_server.play.scoring import summarise
 
 MAX_MINUTES = 10
 
@@ -48,20 +51,21 @@ async def spar(
         raise Fault("busy", "all places for sparring are taken", "try again in a minute")
 
     connection.send_model(practice.welcome(league.game))
+    match, opponent = planned.match, Entrant(Player(alias, source.house))
+    opponent.player.is_entrant = False
+    if not source.house:
+        host, cap = Host.of(settings, league.folder), Cap(settings.step_ms, settings.reserve_ms)
+        opponent = HostedEntrant(opponent.player, source, host, cap, blames_host_for_kill=False)
+    own = Connected((RealtimeBot if match.realtime else LockstepBot)(connection, match))
     try:
-        async with places, AsyncExitStack() as stack, asyncio.timeout(60 * MAX_MINUTES):
-            opponent = Player(alias, source.house)
-            if not source.house:
-                match = replace(planned.match, cap=Cap(settings.step_ms, settings.reserve_ms))
-                opponent = await HostedBot(source, Host.of(settings, league.folder), stack).seat(
-                    match
-                )
-                opponent.name, opponent.is_entrant = alias, False
-            await practice.run(planned, [connection], others=[opponent])
+        async with places, asyncio.timeout(60 * MAX_MINUTES):
+            side, _ = await play_entrants(match, [own, opponent], connection.clock)
     except TimeoutError:
         raise Fault(
             "timeout", f"sparring ends after {MAX_MINUTES} minutes", "ask for fewer trials"
         ) from None
     except HostFault:
         raise Fault("busy", "the league could not start that bot", "tell the organiser") from None
+    connection.send_model(summarise(match, side.trials, standard=planned.standard))
+    connection.finish()
     return True

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from simplerace_league.sandbox import bubblewrap, seccomp, verdicts
 from simplerace_league.sandbox.bubblewrap import Descriptors, Host, describe
-from simplerace_league.sandbox.verdicts import Failure
 from simplerace_protocol import Fault
 from simplerace_protocol.messages import Done
 from simplerace_server.clock import Clock
@@ -22,6 +21,15 @@ from simplerace_server.launch.pipes import Pipes
 from simplerace_server.launch.process_tree import ProcessTree
 from simplerace_server.launch.processes import CappedLog, Process
 from simplerace_server.launch.starting import Launched, LaunchFailed, Program, before_exit
+from simplerace_server.launch.verdicts import (
+    STUCK,
+    Failure,
+    Moment,
+    of_fault,
+    of_launch,
+    split_stack,
+    stuck_at,
+)
 from simplerace_server.play.budget import verdict_of
 from simplerace_server.play.lockstep import LockstepBot, MeteredBot
 from simplerace_server.play.match import Match, Player
@@ -75,7 +83,7 @@ class HostedBot:
 
     def logs(self) -> tuple[str, str]:
         """The logs of the build and the run. A stuck bot's stack keeps only the team's frames."""
-        log, places = verdicts.split_stack(self.run_log.text(), self._folder)
+        log, places = split_stack(self.run_log.text(), self._folder)
         if places:
             log += "\nThe league ended the bot at " + "\n  called from ".join(places) + "\n"
         return self.build_log.text(), log
@@ -104,7 +112,7 @@ class HostedBot:
             self._process = failed.process
             if failed.phase == "build" and not confined:
                 self.build_log = failed.process.log
-            return self._absent(verdicts.of_launch(failed, program))
+            return self._absent(of_launch(failed, program))
         except Fault as fault:
             return self._absent(
                 Failure("start_failed", f"its hello failed: {fault.cause}", fault.remedy)
@@ -129,7 +137,7 @@ class HostedBot:
             self.connection.finish()
             await asyncio.wait([self._process.output_ended], timeout=1)
 
-    async def diagnose(self) -> Failure:
+    async def diagnose(self, moment: Moment | None = None) -> Failure:
         """Why the bot failed, once it has had a moment to say so itself."""
         if not self._is_stuck():
             await self._process.wait_for_output(1)
@@ -137,16 +145,16 @@ class HostedBot:
             self._tree.scan()
         self._check_limits()
         fault = self.connection.ended.result() if self.connection else None
-        failure = self._failure or verdicts.of_fault(fault, self._process)
+        failure = self._failure or of_fault(fault, self._process, moment)
         exit_code = self._process.exit.result() if self._process.exit.done() else None
         if exit_code is None and self._tree:
             self._tree.ask_for_stacks()
             await asyncio.wait([self._process.output_ended], timeout=1)
         log = (self.build_log if failure.verdict == "build_failed" else self.run_log).text()
-        _, places = verdicts.split_stack(log, self._folder)
-        if places and failure.verdict in verdicts.STUCK:
-            return verdicts.stuck_at(failure, places[0])
-        return verdicts.explained(failure, log, exit_code, self._folder, self._host)
+        _, places = split_stack(log, self._folder)
+        if places and failure.verdict in STUCK:
+            return stuck_at(failure, places[0])
+        return verdicts.explained(failure, log, exit_code, self._folder, self._host, moment)
 
     def _is_stuck(self) -> bool:
         """Say whether it timed out.
@@ -155,7 +163,7 @@ class HostedBot:
         """
         ended = self.connection.ended if self.connection else None
         fault = ended.result() if ended and ended.done() else None
-        return fault is not None and verdict_of(fault) in verdicts.STUCK
+        return fault is not None and verdict_of(fault) in STUCK
 
     def _absent(self, failure: Failure) -> Player:
         self._failure = self._failure or failure

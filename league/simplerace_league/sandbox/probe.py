@@ -11,8 +11,8 @@ from pathlib import Path
 from simplerace_games import find_game
 from simplerace_league.sandbox.bubblewrap import Host, describe
 from simplerace_league.sandbox.hosted_bot import HostedBot, HostFault, Source
-from simplerace_league.sandbox.verdicts import Failure
 from simplerace_server.launch import bundle, process_tree
+from simplerace_server.launch.verdicts import Failure
 from simplerace_server.play.match import Match
 
 OLDEST_BUBBLEWRAP = (0, 7)  # the first with --size, which limits a bot's disk

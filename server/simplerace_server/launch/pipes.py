@@ -26,8 +26,11 @@ class Pipes:
         self._stack = stack
         self._its_input, self._input = _pipe(bot_reads=True)
         self._its_output, self._output = _pipe(bot_reads=False)
-        for end in (self._its_input, self._input, self._its_output, self._output):
-            stack.callback(end.close)
+        stack.callback(self._its_input.close)
+        stack.callback(self._its_output.close)
+        self._our_ends = stack.enter_context(ExitStack())
+        self._our_ends.callback(self._input.close)
+        self._our_ends.callback(self._output.close)
         self.stdin, self.stdout = self._its_input.fileno(), self._its_output.fileno()
 
     async def connect(self, reader: asyncio.Protocol) -> asyncio.WriteTransport:
@@ -38,6 +41,8 @@ class Pipes:
         self._stack.callback(_abort, writing)
         reading, _ = await loop.connect_read_pipe(lambda: reader, self._output)
         self._stack.callback(reading.close)
+        # The transports close them, a moment later. By then a number could be the next bot's.
+        self._our_ends.pop_all()
         return writing
 
     def has_unread_input(self) -> bool:

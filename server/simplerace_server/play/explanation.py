@@ -80,9 +80,9 @@ class _Profile(NamedTuple):
 
 
 def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = None) -> Explanation:
-    """Explains the first seat. `rival` has the same trials, and by default is a house bot's."""
+    """Explains a qualifying run. `rival` has the same trials, and by default is a house bot's."""
     game = find_game(own.game)
-    score = fmean(each.seats[0].score for each in own.trials)
+    score = fmean(each.seats[own_seat(own, each)].score for each in own.trials)
     found = Explanation(score, len(own.trials), _worst_trials(game, own))
     if game.faults is None:
         return found
@@ -113,6 +113,12 @@ def explain(own: Replay, late_steps: Mapping[int, int], rival: Replay | None = N
     return found
 
 
+def own_seat(replay: Replay, trial: RecordedTrial) -> int:
+    """The seat of the bot that a qualifying run scores. It sits first in the run's first trial."""
+    houses = [seat.house for seat in trial.seats]
+    return houses.index(None if None in houses else replay.trials[0].seats[0].house)
+
+
 def _with_house_bot(replay: Replay, name: str) -> Replay:
     """Put a house bot in the first seat.
 
@@ -126,14 +132,15 @@ def _with_house_bot(replay: Replay, name: str) -> Replay:
 
 
 def _worst_trials(game: Game, replay: Replay) -> list[WorstTrial]:
-    in_order = sorted(
-        replay.trials, key=lambda each: each.seats[0].score, reverse=not game.higher_wins
-    )
+    def score(trial: RecordedTrial) -> float:
+        return trial.seats[own_seat(replay, trial)].score
+
     worst = []
-    for trial in in_order[:WORST_TRIALS]:
+    for trial in sorted(replay.trials, key=score, reverse=not game.higher_wins)[:WORST_TRIALS]:
         *_, batch = playback(replay, [trial])
-        names = ["Your bot", *(seat.name for seat in trial.seats[1:])]
-        worst.append(WorstTrial(trial.trial, trial.seats[0].score, game.words.ending(batch, names)))
+        names = [seat.name for seat in trial.seats]
+        names[own_seat(replay, trial)] = "Your bot"
+        worst.append(WorstTrial(trial.trial, score(trial), game.words.ending(batch, names)))
     return worst
 
 

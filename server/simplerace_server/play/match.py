@@ -104,14 +104,9 @@ async def play(
     try:
         for trials, lineup in _batches(match, players):
             seated = [players[index] for index in lineup]
-            scores = None
-            await _let_others_run(match)
-            if (compiling := compiler.start(match.game)) and len(trials) > PLAIN_LANES:
-                reason = f"the server is compiling the rules of {match.game.name}"
-                await asyncio.gather(*(player.wait_for(compiling, reason) for player in players))
-            if not _all_failed(bots):
-                scores = await _play_batch(match, trials, seated, bots, clock, watchers)
-            by_seat = _results(match, trials, seated, scores)
+            scores = await play_batch(match, trials, seated, bots, clock, watchers)
+            verdicts = [player.verdict for player in seated]
+            by_seat = results_of(match, trials, seated, verdicts, scores)
             for index, own in zip(lineup, by_seat, strict=True):
                 players[index].end(own)
                 results[index] += own
@@ -138,7 +133,7 @@ def _all_failed(bots: Sequence[Player]) -> bool:
     return bool(bots)
 
 
-async def _play_batch(
+async def play_batch(
     match: Match,
     trials: range,
     seated: list[Player],
@@ -147,6 +142,12 @@ async def _play_batch(
     watchers: Sequence[Watcher],
 ) -> list[Sequence[float]] | None:
     """Each seat's scores, or None if no bot was left to play for."""
+    await _let_others_run(match)
+    if (compiling := compiler.start(match.game)) and len(trials) > PLAIN_LANES:
+        reason = f"the server is compiling the rules of {match.game.name}"
+        await asyncio.gather(*(player.wait_for(compiling, reason) for player in seated))
+    if _all_failed(bots):
+        return None
     batch = match.game.batch(match.rules, match.seed, trials, [player.house for player in seated])
     for seat, player in enumerate(seated):
         player.start(trials, seat, batch.sensors[seat], batch.actions[seat])
@@ -207,14 +208,18 @@ async def _allow_for_a_stall(
             await clock.wait(max(0.001, deadline - clock.now()), until=player.answer)
 
 
-def _results(
-    match: Match, trials: range, seated: list[Player], scores: list[Sequence[float]] | None
+def results_of(
+    match: Match,
+    trials: range,
+    seated: list[Player],
+    verdicts: list[str],
+    scores: list[Sequence[float]] | None,
 ) -> list[list[TrialResult]]:
     game = match.game
     worst = [game.worst_score(match.rules)] * len(trials)
     counted = [
-        scores[seat] if scores and player.verdict == "ok" else worst
-        for seat, player in enumerate(seated)
+        scores[seat] if scores and verdict == "ok" else worst
+        for seat, verdict in enumerate(verdicts)
     ]
     best = max if game.higher_wins else min
 
@@ -226,8 +231,8 @@ def _results(
             score=counted[seat][lane],
             opponent_score=None if rival is None else counted[rival][lane],
             late_steps=seated[seat].late_steps,
-            verdict=seated[seat].verdict,
-            opponent_verdict=None if rival is None else seated[rival].verdict,
+            verdict=verdicts[seat],
+            opponent_verdict=None if rival is None else verdicts[rival],
         )
 
     return [[result(seat, lane) for lane in range(len(trials))] for seat in range(len(seated))]

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import pairwise
 from typing import NamedTuple
 
 from simplerace_games.game import Game, counted
@@ -45,14 +46,14 @@ def welcome(game: Game) -> Welcome:
 def score_blocks(game: Game, trials: int) -> tuple[list[Block], list[str]]:
     """A qualifying score for player 0, and the house bots that are players 1 and up."""
     house = [opponent for opponent in game.conditions.values() if opponent]
-    blocks = [
-        Block(
-            range(number * trials, (number + 1) * trials),
-            (0, 1 + house.index(opponent)) if opponent else (0,),
-            condition,
-        )
-        for number, (condition, opponent) in enumerate(game.conditions.items())
-    ]
+    seats = game.seats if game.scores_every_seat else 1
+    blocks = []
+    for number, (condition, opponent) in enumerate(game.conditions.items()):
+        rivals = [1 + house.index(opponent)] if opponent else []
+        for seat, own in enumerate(_shares(range(number * trials, (number + 1) * trials), seats)):
+            lineup = (*rivals * seat, 0) if seat else (0, *rivals)
+            if own:
+                blocks.append(Block(own, lineup, condition))
     return blocks, house
 
 
@@ -69,11 +70,15 @@ def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
 
 def _rotating_blocks(trials: int, players: int) -> list[Block]:
     """The trials are shared among the seatings, and in each the first moves to the back."""
-    cuts = [-(-trials * turn // players) for turn in range(players + 1)]
     return [
-        Block(range(cuts[turn], cuts[turn + 1]), (*range(turn, players), *range(turn)))
-        for turn in range(players)
+        Block(own, (*range(turn, players), *range(turn)))
+        for turn, own in enumerate(_shares(range(trials), players))
     ]
+
+
+def _shares(trials: range, count: int) -> list[range]:
+    cuts = [-(-len(trials) * share // count) for share in range(count + 1)]
+    return [trials[start:stop] for start, stop in pairwise(cuts)]
 
 
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
@@ -135,7 +140,6 @@ async def run(
     planned: Plan,
     entrants: Sequence[Connection | str],
     watchers: Sequence[Watcher] = (),
-    others: Sequence[Player] = (),
 ) -> list[BotResult]:
     """Play the match, then send each bot its `done` and end its connection.
 
@@ -147,7 +151,7 @@ async def run(
         Player(each, house=each) if isinstance(each, str) else bot_type(each, match)
         for each in entrants
     ]
-    players = [*bots, *others, *(Player(name, house=name) for name in planned.house)]
+    players = [*bots, *(Player(name, house=name) for name in planned.house)]
     clock = next((each.clock for each in entrants if not isinstance(each, str)), None) or Clock()
     # In a task of its own, so that no step has to resume all its callers.
     results = await asyncio.create_task(play(match, players, clock, watchers))

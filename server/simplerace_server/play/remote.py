@@ -43,6 +43,11 @@ class Remote(Player):
         connection.ended.add_done_callback(self._on_end)
 
     @property
+    def step(self) -> int:
+        """The latest step that it was asked for."""
+        return self._step
+
+    @property
     def has_answered(self) -> bool:
         return self._answered > 0
 
@@ -52,6 +57,7 @@ class Remote(Player):
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._batch_lanes, self._sensors, self._actions = len(trials), sensors, actions
+        self._step = 0
         match = self.match
         self.connection.allow_rows(8 * len(actions))
         self.connection.send_model(

@@ -36,11 +36,12 @@ def overall(conditions: Sequence[Estimate]) -> Estimate:
 
 
 def summarise(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:
-    conditions = {
-        block.condition: estimate([each.score for each in results if each.trial in block.trials])
-        for block in match.blocks
-        if block.condition
-    }
+    scores: dict[str, list[float]] = {}
+    for block in match.blocks:
+        own = [each.score for each in results if each.trial in block.trials]
+        if block.condition and own:
+            scores.setdefault(block.condition, []).extend(own)
+    conditions = {name: estimate(own) for name, own in scores.items()}
     whole_score = len(conditions) == len(match.game.conditions)
     total = (
         overall(list(conditions.values()))
