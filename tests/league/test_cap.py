@@ -29,11 +29,16 @@ def in_a_fork(ms, done):
     os.read(done[0], 1)
 """
 )
-# For 15 steps of four lanes, so that it is late at too few steps to fail.
+# For 15 steps of each trial, so that it is late at too few steps to fail.
 PROMPT_AT_FIRST = """
-import itertools, simplerace
-def run(act, calls=itertools.count()):
-    simplerace.run(lambda s: chase(s) if next(calls) < 60 else act(s))
+import simplerace
+def run(slow):
+    class Bot:
+        steps = 0
+        def act(self, s):
+            self.steps += 1
+            return chase(s) if self.steps <= 15 else slow(s)
+    simplerace.run(Bot)
 """
 CAP = {"trials": 4, "steps": 100, "step_ms": 1, "reserve_ms": 20}
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Annotated
 
 from typer import Argument, Option
@@ -165,12 +166,12 @@ def print_trials(outcome: BotResult, match: Match) -> None:
 
 def print_score(name: str, outcome: BotResult, match: Match) -> None:
     rows = []
-    for block in match.blocks:
-        results = [each for each in outcome.trials if each.trial in block.trials]
+    for condition, group in groupby(outcome.trials, lambda each: match.condition_of(each.trial)):
+        results = list(group)
         rivals = [each.opponent_score for each in results if each.opponent_score is not None]
         own = _mean([each.score for each in results])
         late = sum(each.late_steps for each in results)
-        rows.append([block.condition, len(results), own, _mean(rivals) if rivals else None, late])
+        rows.append([condition, len(results), own, _mean(rivals) if rivals else None, late])
     print_table(["Condition", "Trials", name, "Opponent", "Late steps"], rows)
     done = outcome.done
     say("")

@@ -385,8 +385,8 @@ def _replay_run(export: Path, game_name: str, run: ExportedRun) -> list[list[Tri
             require(same, "it has another seed or other rules than its run")
             for trial, true_scores in recompute(replay):
                 lineup = lineups.get(trial.trial, ())
-                if game.scores_every_seat and house and lineup and not trial.seats[0].house:
-                    lineup = (0, max(lineup))  # before 2.0.0, every trial was played from seat 0
+                if house and len(lineup) > 1 and not replay.scores_every_seat:
+                    lineup = (0, max(lineup))  # as plug-in games too were scored before 2.0.0
                 require(len(lineup) == len(trial.seats), f"trial {trial.trial} does not belong")
                 for player, seat, score in zip(lineup, trial.seats, true_scores, strict=True):
                     require(score == seat.score, f"trial {trial.trial} really scores {score:g}")

@@ -44,6 +44,7 @@ class Replay(Strict):
     version: Literal[1] = 1
     game: str
     package: Name | None = None  # of a plug-in game
+    scores_every_seat: Literal[True] | None = None  # of its game, when it was recorded
     rules_version: int
     rules: dict[str, Any]
     seed: Seed
@@ -129,6 +130,7 @@ def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
     return Replay(
         game=match.game.name,
         package=Origin.of(match.game).package,
+        scores_every_seat=match.game.scores_every_seat or None,
         rules_version=match.game.rules_version,
         rules=match.rules._asdict(),
         seed=match.seed,
