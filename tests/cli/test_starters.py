@@ -12,10 +12,9 @@ import pytest
 from simplerace_cli.new import DEBIAN_JAR, Language
 from simplerace_games import GAMES
 from simplerace_games.columns import Column
-from simplerace_league.play import jobs
 from simplerace_server.launch.starters import fill_templates, kits, starter_files
 from simplerace_server.play.replay import Replay, playback
-from tests.league.harness import job_for, verdicts
+from tests.league.harness import job_for, verdicts, work
 from tests.support import needs, skip_outside_ci
 
 TOOLS = {"java": ["javac"], "javascript": ["npm"], "c": ["cc"], "rust": ["rustc"], "go": ["go"]}
@@ -93,7 +92,7 @@ def test_it_is_built_in_the_sandbox_and_drives_as_pythons_does(language, tmp_pat
     def hosted(language):
         job = job_for(tmp_path, starter_files("simplerace", language), trials=3, steps=500)
         job = dataclasses.replace(job, host=job.host._replace(toolchains=(toolchain,)))
-        return jobs.work(job).sides[0]
+        return work(job).sides[0]
 
     own = hosted(language)
     assert verdicts(own) == {"ok"}, own.build_log + own.run_log

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,7 +29,7 @@ from simplerace_league.service import running
 from simplerace_league.settings import Limits, Settings
 from simplerace_league.store.database import Database
 from simplerace_league.store.folder import League
-from simplerace_server.clock import Clock
+from simplerace_server.clock import Clock, run_loop
 from simplerace_server.launch import bundle
 from simplerace_server.play.match import Block
 from tests.league import ops
@@ -217,7 +218,7 @@ def job_for(
 
 async def play_hosted(folder, *bots, **options):
     """Each bot's side of one job in the sandbox, on uvloop as in a worker."""
-    return (await asyncio.to_thread(jobs.work, job_for(folder, *bots, **options))).sides
+    return (await asyncio.to_thread(work, job_for(folder, *bots, **options))).sides
 
 
 def verdicts(side):
@@ -342,3 +343,9 @@ def erase(league, student=None, team_code=False):
     said = league.do(ops.erase, student, everyone=not student, team_code=team_code, confirm=True)
     assert said.sentences == [*plan.sentences(), "The data is erased."]
     return plan
+
+
+def work(job):
+    """Play a job as a worker does, on a loop of its own."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(run_loop, jobs.prepare_and_play(job)).result()

@@ -76,29 +76,27 @@ async def test_a_third_of_the_cap_is_never_late(tmp_path, lanes):
 @pytest.mark.parametrize(
     "ending",
     [
-        pytest.param("run(lambda s: burn(12) or chase(s))", id="plainly"),
+        pytest.param("run(lambda s: burn(3) or chase(s))", id="plainly"),
         pytest.param(
             "pool = ThreadPoolExecutor(1)\n"
-            "run(lambda s: pool.submit(burn, 12).result() or chase(s))",
+            "run(lambda s: pool.submit(burn, 3).result() or chase(s))",
             id="in-a-thread",
         ),
         pytest.param(
-            "pool = multiprocessing.Pool(1)\nrun(lambda s: pool.apply(burn, [12]) or chase(s))",
+            "pool = multiprocessing.Pool(1)\nrun(lambda s: pool.apply(burn, [3]) or chase(s))",
             id="in-a-child",
         ),
         pytest.param(
-            "done = os.pipe()\nrun(lambda s: in_a_fork(12, done) or os.wait() and chase(s))",
+            "done = os.pipe()\nrun(lambda s: in_a_fork(3, done) or os.wait() and chase(s))",
             id="in-a-new-child-each-step",
         ),
     ],
 )
 @pytest.mark.slow
 async def test_three_times_the_cap_is_late_and_scores_lower(tmp_path, prompt, ending):
-    # A late bot is played on one lane, and the kernel counts ended children in ticks of 10 ms.
-    cap = CAP | {"step_ms": 4, "reserve_ms": 80}
-    (slow,) = await play_hosted(tmp_path, BURN + PROMPT_AT_FIRST + ending, **cap)
+    (slow,) = await play_hosted(tmp_path, BURN + PROMPT_AT_FIRST + ending, **CAP)
     assert verdicts(slow) == {"ok"}
-    assert min(trial.late_steps for trial in slow.trials) > 50
+    assert all(trial.late_steps > 50 for trial in slow.trials)
     assert total(slow, "score") < total(prompt, "score")
 
 

@@ -12,7 +12,7 @@ from simplerace_league.sandbox.hosted_bot import HostedBot
 from simplerace_server.launch.playing import Opening
 from simplerace_server.play.replay import Replay, recompute
 from tests.league import ops
-from tests.league.harness import CHASER, job_for, verdicts
+from tests.league.harness import CHASER, job_for, verdicts, work
 
 LINES = """
 import sys
@@ -49,7 +49,7 @@ def lines_crasher(lanes):
 
 
 async def work(job):
-    return await asyncio.to_thread(jobs.work, job)
+    return await asyncio.to_thread(work, job)
 
 
 def cut(job, trials):

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from simplerace_league.play import jobs
 from simplerace_league.sandbox import hosted_bot
 from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.process_tree import ProcessTree
-from tests.league.harness import job_for, play_hosted, processes_with, verdicts
+from tests.league.harness import job_for, play_hosted, processes_with, verdicts, work
 from tests.line_bots import CLIENT_OF_2007, CLIENT_OF_SCR, MISTAKES, SENSIBLE, old_client, perl
 from tests.support import needs
 
@@ -57,10 +56,8 @@ async def test_a_bot_that_drives_like_sensible_gets_exactly_its_scores(tmp_path,
         needs("javac", "java")
     job = job_for(tmp_path, files, trials=3, steps=300, reserve_ms=5000)
     job = replace(job, host=job.host._replace(sandboxed=sandboxed))
-    (mine,) = (await asyncio.to_thread(jobs.work, job)).sides
-    (house,) = (
-        await asyncio.to_thread(jobs.work, replace(job, sources=[Source("sensible")]))
-    ).sides
+    (mine,) = (await asyncio.to_thread(work, job)).sides
+    (house,) = (await asyncio.to_thread(work, replace(job, sources=[Source("sensible")]))).sides
     assert mine.trials == house.trials and sum(each.score for each in mine.trials) > 5
 
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, VecVideo
 from simplerace.envs import RaceEnv
 from simplerace.sb3 import RaceVecEnv
 from simplerace_server.launch import bundle
-from tests.league.harness import job_for, jobs, needs_sandbox, verdicts
+from tests.league.harness import job_for, needs_sandbox, verdicts, work
 from tests.support import ROOT, simplerace
 
 IDS = [f"simplerace/{name}-v2" for name in ("Race", "Hockey", "Circuit", "Rover")]
@@ -85,5 +85,5 @@ def test_the_manuals_network_learns_and_is_an_entry_within_the_default_cap(tmp_p
     printed = simplerace("score", folder, "--seed", 2027, "--trials", 20).stdout
     assert float(re.search(r"CompetitionScore (\S+)", printed)[1]) == pytest.approx(score, abs=1)
     job = job_for(tmp_path / "league", bundle.read_bot(folder), trials=20, steps=1000, step_ms=1)
-    (side,) = jobs.work(job).sides
+    (side,) = work(job).sides
     assert verdicts(side) == {"ok"} and not any(each.late_steps for each in side.trials)

@@ -19,7 +19,7 @@ from simplerace_server.play.match import Block
 from simplerace_server.play.replay import Replay
 from tests.installing import template
 from tests.league import ops
-from tests.league.harness import Season
+from tests.league.harness import Season, work
 from tests.support import ROOT, refused
 
 NEWER = ("rules_version=1", "rules_version=2")
@@ -104,7 +104,7 @@ async def test_a_league_its_jobs_replays_and_export_say_what_to_install(install,
             lambda: League(folder),
             lambda: Replay.from_bytes(replay),
             lambda: verify(out, None),
-            lambda: jobs.work(job),
+            lambda: work(job),
         ):
             with pytest.raises((UserError, HostFault), match=message):
                 attempt()

@@ -123,4 +123,5 @@ async def test_only_staff_learn_why_a_bot_failed_in_a_milestone(season, http):
     page = await (await http.get(f"/staff/teams/{season.team('Red').id}", headers=assistant)).text()
     assert "Version 1 failed in One" in page and "ZeroDivisionError" in page
     own = await http.get("/team", headers={"Authorization": f"Bearer {season.token('Red')}"})
-    assert "trials failed" in await own.text() and "ZeroDivisionError" not in await own.text()
+    assert "It crashed or exited in" in await own.text()
+    assert "ZeroDivisionError" not in await own.text()

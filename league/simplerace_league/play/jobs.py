@@ -25,7 +25,7 @@ from simplerace_league.sandbox.hosted_entrant import HostedEntrant
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, TrialResult
-from simplerace_server.clock import Clock, run_loop
+from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
 from simplerace_server.launch import starters as kits
 from simplerace_server.launch.playing import (
@@ -105,10 +105,6 @@ def _opening_of(league: League, run: Run, block: Block, planned: list[Block]) ->
         known = takewhile(stored.__contains__, whole[:OPENING_TRIALS])
         verdicts.append([stored[trial] for trial in known])
     return Opening(whole.start, verdicts)
-
-
-def work(job: Job) -> JobResult:
-    return run_loop(prepare_and_play(job))
 
 
 async def prepare_and_play(job: Job) -> JobResult:

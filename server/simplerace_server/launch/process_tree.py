@@ -77,7 +77,8 @@ class ProcessTree:
                 os.kill(pid, signal.SIGURG)
 
     def scan_if_due(self) -> None:
-        if time.monotonic() - self._scanned > RESCAN_SECONDS:
+        has_ended = self._traced_seconds() != self._traced  # its time belongs to this step
+        if has_ended or time.monotonic() - self._scanned > RESCAN_SECONDS:
             self.scan()
 
     def scan(self) -> None:
