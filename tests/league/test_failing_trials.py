@@ -48,7 +48,7 @@ def lines_crasher(lanes):
     return {"bot.toml": f"{manifest}lanes = {lanes}", "bot.py": LINES}
 
 
-async def work(job):
+async def played(job):
     return await asyncio.to_thread(work, job)
 
 
@@ -72,18 +72,18 @@ def starts(monkeypatch):
 @pytest.mark.parametrize("crasher", [python_crasher, lines_crasher])
 async def test_lanes_and_jobs_do_not_change_the_trials_of_a_bot_that_crashes(tmp_path, crasher):
     job = job_for(tmp_path, crasher(500), trials=100, steps=120)
-    (whole,) = (await work(job)).sides
+    (whole,) = (await played(job)).sides
     assert failing(whole) == [17, 67]
     assert sum(each.score for each in whole.trials) > 0
     assert "at step 30 of trial 17" in whole.problem
-    (alone,) = (await work(job_for(tmp_path, crasher(1), trials=100, steps=120))).sides
-    parts = [await work(cut(job, trials)) for trials in (range(18), range(18, 100))]
+    (alone,) = (await played(job_for(tmp_path, crasher(1), trials=100, steps=120))).sides
+    parts = [await played(cut(job, trials)) for trials in (range(18), range(18, 100))]
     assert whole.trials == alone.trials == [each for part in parts for each in part.sides[0].trials]
 
 
 async def test_both_sides_keep_their_other_trials_and_the_replay_confirms_them(tmp_path):
     bots = (python_bot(f"assert (self.trial, self.step) != ({trial}, 5)") for trial in (1, 3))
-    result = await work(job_for(tmp_path, *bots, trials=5, steps=150))
+    result = await played(job_for(tmp_path, *bots, trials=5, steps=150))
     assert [failing(side) for side in result.sides] == [[1], [3]]
     replayed = [scores for _, scores in recompute(Replay.from_bytes(result.replay))]
     stored = zip(*([each.score for each in side.trials] for side in result.sides), strict=True)
@@ -93,13 +93,13 @@ async def test_both_sides_keep_their_other_trials_and_the_replay_confirms_them(t
 @pytest.mark.slow
 async def test_a_bot_that_fails_its_first_ten_trials_is_given_up_in_every_job(tmp_path, starts):
     job = job_for(tmp_path, python_bot("assert self.trial >= 10"), trials=500)
-    (whole,) = (await work(job)).sides
+    (whole,) = (await played(job)).sides
     assert (len(failing(whole)), len(starts)) == (500, 11)
-    (later,) = (await work(cut(job, range(5, 500)))).sides
+    (later,) = (await played(cut(job, range(5, 500)))).sides
     assert later.trials == whole.trials[5:]
     starts.clear()
     known = replace(cut(job, range(250, 500)), opening=Opening(0, [["closed"] * 10]))
-    assert (await work(known)).sides[0].trials == whole.trials[250:]
+    assert (await played(known)).sides[0].trials == whole.trials[250:]
     assert not starts
 
 
@@ -113,13 +113,13 @@ async def test_a_later_job_is_told_how_its_condition_began(season, monkeypatch):
 
 
 async def test_a_bot_that_never_starts_is_tried_once(tmp_path, starts):
-    (side,) = (await work(job_for(tmp_path, "1 / 0", trials=500))).sides
+    (side,) = (await played(job_for(tmp_path, "1 / 0", trials=500))).sides
     assert (len(side.trials), verdicts(side), len(starts)) == (500, {"start_failed"}, 1)
 
 
 async def test_memory_that_only_many_lanes_exceed_costs_nothing(tmp_path):
     bot = python_bot("self.table = self.step and self.table or bytearray(30 << 20)")
-    (side,) = (await work(job_for(tmp_path, bot, trials=8, memory_mb=150))).sides
+    (side,) = (await played(job_for(tmp_path, bot, trials=8, memory_mb=150))).sides
     assert (verdicts(side), side.problem) == ({"ok"}, None)
 
 
@@ -129,15 +129,15 @@ async def test_a_trial_that_is_late_makes_no_other_late(tmp_path):
         "def burn(s):\n  end = time.process_time() + s\n  while time.process_time() < end: pass\n"
     )
     bot = burn + bot
-    (side,) = (await work(job_for(tmp_path, bot, trials=3, step_ms=10, reserve_ms=10))).sides
+    (side,) = (await played(job_for(tmp_path, bot, trials=3, step_ms=10, reserve_ms=10))).sides
     assert [each.late_steps for each in side.trials] == [0, 1, 0]
 
 
 async def test_a_budget_gives_the_first_trials_of_a_sleeper_and_all_of_a_fast_bot(tmp_path, starts):
     sleeper = job_for(tmp_path, python_bot("time.sleep(0.008)"), trials=50, steps=100)
-    (side,) = (await work(replace(sleeper, seconds=0.5))).sides
+    (side,) = (await played(replace(sleeper, seconds=0.5))).sides
     assert [(each.trial, each.verdict) for each in side.trials] == [(0, "ok")]
     starts.clear()
     fast = job_for(tmp_path, python_bot("pass"), trials=50, steps=100)
-    (side,) = (await work(replace(fast, seconds=60))).sides
+    (side,) = (await played(replace(fast, seconds=60))).sides
     assert (len(side.trials), len(starts)) == (50, 1)
