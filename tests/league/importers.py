@@ -41,6 +41,8 @@ def canvas(data):
             if not re.search(TOTALS, heading):
                 known = re.fullmatch(r".*\s\((\d+)\)", heading)
                 cell = row[header.index(heading)]
+                if cell == "N/A":
+                    continue
                 mark = cell if cell == "EX" else float(cell.replace(",", ".")) if cell else None
                 student[int(known[1]) if known else heading] = mark
     return marks

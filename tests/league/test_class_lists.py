@@ -218,10 +218,12 @@ def test_the_command_says_what_it_took_and_a_dry_run_changes_nothing(season, tmp
     command = ["league", "roster", season.folder, file, *(f"--column={each}" for each in columns)]
     dry = simplerace(*command, "--dry-run")
     assert not dry.stdout and not season.teams()
-    assert dry.stderr.splitlines()[:4] == [
+    assert dry.stderr.splitlines()[:5] == [
         "Column for team: Desk",
         "Column for name: Given + Family",
         "Columns left out: Lab group",
+        "Students with no email: 1 of 1. To send them sign-in links by mail, import a list with "
+        "their emails. See `simplerace league roster`.",
         "Students on this list: 1. Teams on this list: 1.",
     ]
     assert simplerace(*command).stdout.startswith("team,token\nRed,")
@@ -276,3 +278,55 @@ def test_a_fault_of_the_reader_is_not_blamed_on_the_file(fault, tmp_path, monkey
 def test_a_bad_workbook_is_the_users_error(data):
     with pytest.raises(UserError, match="damaged"):
         workbook.first_sheet(data)
+
+
+def notes_with(league, text, words):
+    return [each for each in league.do(ops.import_roster, text.encode()).notes if words in each]
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["Default group", "Groupe par défaut", "No groups", "#N/A", "-", "Membre de plusieurs groupes"],
+)
+def test_a_word_for_no_group_makes_teams_of_one(season, word):
+    (note,) = notes_with(season, f"name,group\nAnn,Red\nBo,{word}\nCy,{word}\n", "as no group")
+    assert note.endswith(": 3, 4.")
+    assert [team for *_, team in stored(season)] == ["Red", "Bo", "Cy"]
+
+
+def test_a_large_group_is_named(season):
+    text = "id,group\n" + "".join(f"{at},{'Rest' if at < 7 else 'Red'}\n" for at in range(13))
+    (note,) = notes_with(season, text, "Large groups")
+    assert note.endswith(": Rest (7).")
+
+
+def test_a_cell_that_names_several_groups_is_named(season):
+    text = 'id,groups\n1,Red\n2,"Lab 1, Red"\n3,Red; Blue\n4,Member of more than one group\n'
+    assert notes_with(season, text, "several groups: 3, 4, 5.")
+
+
+def test_missing_emails_are_counted_but_not_those_that_are_stored(season):
+    assert notes_with(season, "id,email\n1,a@x.org\n2,\n", "no email: 1 of 2")
+    (warning,) = season.do(ops.issue_links, url="https://example.org").warnings
+    assert "no email: 1 of 2" in warning
+    assert not notes_with(season, "id,email\n1,\n2,b@x.org\n", "no email")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Student Last Name,Student First Name,Student Username,Student ID,Student's email",
+        "Apellidos,Nombre,Nombre de usuario,ID de estudiante,Correo",
+        "Achternaam,Voornaam,Gebruikersnaam,Nummer (ID),E-mailadres",
+        "Surname,First name,Username,IDナンバ,Email",
+    ],
+)
+def test_names_are_kept_and_a_number_goes_before_a_username(season, header):
+    load(season, header + "\nA,Ann,aa,71,a@x.org\n")
+    assert stored(season) == [("71", "Ann A", "a@x.org", "Ann A")]
+
+
+@pytest.mark.parametrize("text", ["id,Legal Last Name\n1,A\n", "id,Contact\n1,a@x.org\n"])
+def test_names_or_emails_under_an_unknown_heading_are_not_lost(season, text):
+    with refused("unknown_heading"):
+        load(season, text)

@@ -248,3 +248,82 @@ def test_only_the_organiser_gets_marks_and_only_with_milestones(season):
 def test_a_moodle_column_is_found_with_full_width_brackets(kind):
     done = fill(MOODLE.replace("Week 4 (Real)", f"Week 4{kind}"))
     assert f"Assignment: Week 4{kind}" in cells(done.data.decode())[0]
+
+
+def moodle_with(*headings, cell="3.00"):
+    """A French export with these columns of marks."""
+    return (
+        f"Prénom,Nom de famille,Adresse de courriel,{''.join(f'{h},' for h in headings)}Dernier\n"
+        f"Ann,Åberg,ann@example.org,{f'{cell},' * len(headings)}1798000000\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("assignment", "quiz", "real", "letter"),
+    [
+        ("Devoir\xa0", "Test\xa0", "Brut", "Lettre"),
+        ("Aufgabe: ", "Test: ", "Punkte", "Note"),
+        ("Tarea:", "Cuestionario:", "Real", "Letra"),
+        ("作业\uff1a", "测验\uff1a", "分数", "分数段"),
+        ("과제 :", "퀴즈 :", "실점수", "문자"),
+        ("", "An unknown word: ", "Real", "An unknown word"),
+    ],
+)
+def test_moodles_points_are_filled_and_no_quiz_in_any_language(assignment, quiz, real, letter):
+    ours, letters = (f"{assignment}Week 4 ({shown})" for shown in (real, letter))
+    quiz = f"{quiz}Week 4 ({real})"
+    done = fill(moodle_with(quiz, letters, ours), CLASS[:1], {"Week 4": 5})
+    assert importers.moodle(done.data, "Adresse de courriel") == {
+        "ann@example.org": {ours.replace("\xa0", " "): 4.5}
+    }
+    assert "from 3.00 to 4.5" in done.warnings[0]
+    done = fill(moodle_with(quiz), CLASS[:1], {"Week 4": 5})
+    assert cells(done.data.decode())[0][3:] == ["Week 4"]
+    assert "left alone" in done.steps[1]
+    with refused("column_without_points"):
+        fill(moodle_with(letters, cell="-"))
+
+
+def test_a_translated_moodle_export_needs_no_items_but_a_class_list_is_none():
+    assert fill(moodle_with()).system == "Moodle"
+    with refused("unknown_course_system"):
+        fill("email,student id\nann@example.org,1798000000\n")
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        *(
+            pytest.param(BLACKBOARD.replace("5 Score] |12", f"5 {shown}] |12"), id=shown)
+            for shown in ("Letter", "Percentage", "Text", "Complete/Incomplete", "Porcentaje")
+        ),
+        pytest.param(CANVAS.replace("3.00", "B+"), id="canvas-letter"),
+        pytest.param(CANVAS.replace("3.00", "60%"), id="canvas-percentage"),
+        pytest.param(BRIGHTSPACE.replace("Numeric MaxPoints:5", "PassFail MaxPoints:5"), id="pass"),
+    ],
+)
+def test_a_column_without_points_is_refused(export):
+    with refused("column_without_points"):
+        fill(export)
+
+
+def test_a_spanish_blackboard_export_is_filled_but_not_its_total():
+    export = (
+        "Apellidos,Nombre,Nombre de usuario,ID de estudiante,Week 4 [Puntos totales: 5 Puntuación]"
+        " |12,Suma [Puntos totales: hasta 5 Puntuación] |13\nÅberg,Ann,ann,71,,\n"
+    )
+    assert cells(fill(export).data.decode())[1] == ["Åberg", "Ann", "ann", "71", "4.5", "7.5"]
+    with refused("unusable_milestone_name"):
+        fill(export, milestones={"Suma": 5})
+
+
+def test_blackboards_steps_are_those_of_ultra():
+    how, _, new = fill(BLACKBOARD).steps
+    assert "Gradebook, then Upload" in how
+    assert "worth 100" in new and "worth 7.5" in new
+
+
+def test_a_student_whom_canvas_did_not_assign_is_named():
+    done = fill(CANVAS.replace("9.25,,", "9.25,N/A,"))
+    assert importers.canvas(done.data)[502] == {"Week 8": 7.5}
+    assert any("not assigned" in each and "Ann" in each for each in done.warnings)

@@ -161,6 +161,8 @@ def _mark(system: System, name: str, old: str, points: float | None) -> tuple[st
     kept = old if old == "-" or number(old) is not None else _text(old)
     if old.casefold() in _EXCUSED:
         return old, f"Excused from {name} in {system.name}, and left so"
+    if old == system.not_assigned:
+        return old, f"{name} is not assigned to them in {system.name}, so they get no mark"
     if points is None and old in ("", "-"):
         return old, _PENDING.format(name)
     if points is None:

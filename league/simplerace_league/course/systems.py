@@ -7,13 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from simplerace_league.course.words import BLACKBOARD_SCORE, MOODLE_ASSIGNMENT, MOODLE_REAL
 from simplerace_league.people.class_list import Sheet
-from simplerace_league.people.columns import HEADINGS, ID_NUMBERS, USERNAMES, plain
+from simplerace_league.people.columns import (
+    HEADINGS,
+    ID_NUMBERS,
+    USERNAMES,
+    known_fields,
+    plain,
+    plain_words,
+)
 from simplerace_protocol.errors import UserError
 
 NAMES = [*HEADINGS["first"], *HEADINGS["last"], *HEADINGS["name"]]
 
-_BRACKETS = r"( \([^()]+\)| ?\uff08[^\uff08\uff09]+\uff09)"  # ordinary or full-width ones
 
 Rows = list[list[str]]
 
@@ -39,6 +46,8 @@ class System(ABC):
     name: str
     how_to_import: str
     title: re.Pattern[str]  # of a column of marks, with the groups `title` and perhaps `worth`
+    how_to_get_points: str  # the remedy for a column that holds something else
+    not_assigned: str | None = None  # the cell of a student for whom the import takes no mark
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
@@ -64,6 +73,18 @@ class System(ABC):
     def new_column_step(self, name: str, max_points: str) -> str:
         """What the teacher must know about a new column."""
 
+    @abstractmethod
+    def holds_points(self, at: int) -> bool:
+        """Whether a column holds points, and not letters, percentages or text."""
+
+    def has_only_numbers(self, at: int, *others: str) -> bool:
+        cells = {cells[at].casefold() for cells in self.sheet.people.values()}
+        return None not in map(number, cells - {"", "-", *others})
+
+    def without_points(self, heading: str) -> UserError:
+        cause = f"the export's column {heading!r} does not hold points"
+        return UserError("column_without_points", cause, self.how_to_get_points)
+
     def headed(self, headings: Iterable[str]) -> list[int]:
         keys = list(map(plain, self.header))
         return [keys.index(each) for each in headings if each in keys]
@@ -78,7 +99,10 @@ class System(ABC):
         ]
 
     def target(self, name: str, max_points: str) -> Target:
-        own = self.titled(name)
+        titled = self.titled(name)
+        own = [each for each in titled if each.at is not None and self.holds_points(each.at)]
+        if titled and not own:
+            raise self.without_points(titled[0].heading)
         if len(own) > 1:
             raise UserError(
                 "repeated_column",
@@ -108,6 +132,8 @@ class Canvas(System):
     name = "Canvas"
     how_to_import = "In Canvas, choose Grades, then Import."
     title = re.compile(r"(?P<title>.*?)( \(\d+\))?")
+    how_to_get_points = "let that assignment display its grade as points, and export again"
+    not_assigned = "N/A"
     _TOTAL = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
     def made_this(self) -> bool:
@@ -123,6 +149,10 @@ class Canvas(System):
 
     def new_column_step(self, name: str, max_points: str) -> str:
         return f"Canvas will offer to make {name} a new assignment, worth {max_points}."
+
+    def holds_points(self, at: int) -> bool:
+        # A column with no ID is no assignment, which `target` explains.
+        return not self.header[at].endswith(")") or self.has_only_numbers(at, "ex", "n/a")
 
     def target(self, name: str, max_points: str) -> Target:
         target = super().target(name, max_points)
@@ -151,6 +181,7 @@ class Brightspace(System):
     name = "Brightspace"
     how_to_import = "In Brightspace, choose Grades, then Enter Grades, then Import."
     title = re.compile(r"(?P<title>.*) Points Grade( <(.*?MaxPoints:(?P<worth>[\d.,]+))?.*>)?")
+    how_to_get_points = "make that a numeric item, and export it with Points grade ticked"
     _END = "End-of-Line Indicator"
 
     def made_this(self) -> bool:
@@ -165,17 +196,17 @@ class Brightspace(System):
     def new_column_step(self, name: str, max_points: str) -> str:
         return f"Let Brightspace create the numeric item {name}, with a maximum of {max_points}."
 
+    def holds_points(self, at: int) -> bool:
+        return not re.search(r"(?i)<(Pass.?Fail|Select.?Box|Formula|Calculated)", self.header[at])
+
     def target(self, name: str, max_points: str) -> Target:
         target = super().target(name, max_points)
         if target.at is not None:
             return target
         other_kind = rf"{re.escape(name)} ((Weighted|Text) Grade|(Scheme|Grade) Symbol)( <.*>)?"
-        if any(re.fullmatch(other_kind, each, re.IGNORECASE) for each in self.header):
-            raise UserError(
-                "column_without_points",
-                f"the export's column for {name!r} does not hold points",
-                "make that a numeric item, and export it with Points grade ticked",
-            )
+        for heading in self.header:
+            if re.fullmatch(other_kind, heading, re.IGNORECASE):
+                raise self.without_points(heading)
         return target._replace(heading=f"{name} Points Grade")
 
     def file(self, rows: Rows, targets: Sequence[Target]) -> tuple[bytes, str]:
@@ -184,30 +215,45 @@ class Brightspace(System):
 
 class Blackboard(System):
     name = "Blackboard"
-    how_to_import = "In Blackboard's Grade Center, choose Work Offline, then Upload."
-    title = re.compile(r"(?P<title>.*?)( \[[^\[\d]*(?P<worth>\d[\d.,]*)?[^\[]*\])? ?\|\d+")
+    how_to_import = "In Blackboard, choose Gradebook, then Upload."
+    how_to_get_points = (
+        "let Blackboard show that item's grade as points, and download the gradebook again, "
+        "in English if it did already"
+    )
+    # As in "Week 4 [Total Pts: up to 10 Score] |12", where "up to" marks a calculated column.
+    title = re.compile(
+        r"(?P<title>.*?)( \[[^\[\d:]*(:(?P<up_to>[^\[\d]*))?"
+        r"(?P<worth>\d[\d.,]*)?(?P<shown>[^\[]*)\])? ?\|\d+"
+    )
+    _DETAILS = plain_words("Last Access, Availability, Último acceso, Disponibilidad")
 
     def made_this(self) -> bool:
         has_marks = any(map(self.title.fullmatch, self.header))
-        return has_marks or bool(self.key_columns() and self.headed(["lastaccess", "availability"]))
+        return has_marks or bool(self.key_columns() and self.headed(self._DETAILS))
 
     def key_columns(self) -> list[int]:
         return self.headed(USERNAMES)[:1]
 
     def leading(self, keys: Sequence[int]) -> list[int]:
-        return sorted({*self.headed([*NAMES, *ID_NUMBERS, "lastaccess", "availability"]), *keys})
+        return sorted({*self.headed([*NAMES, *ID_NUMBERS, *self._DETAILS]), *keys})
 
     def new_column_step(self, name: str, max_points: str) -> str:
         return (
-            f"Blackboard will make {name} a text column that is worth nothing. Edit that column "
-            f"afterwards, to show a score with {max_points} points possible."
+            f"Blackboard will make {name} a new item that is worth 100. Edit that item "
+            f"afterwards, so that it shows points and is worth {max_points}."
         )
+
+    def holds_points(self, at: int) -> bool:
+        found = self.title.fullmatch(self.header[at])
+        if found and found["shown"]:
+            return plain(found["shown"]) in BLACKBOARD_SCORE
+        return self.has_only_numbers(at, "exempt", "needs grading", "in progress")
 
     def target(self, name: str, max_points: str) -> Target:
         target = super().target(name, max_points)
         if target.at is None and self.title.fullmatch(name):
             raise self.refusal(name, "it takes the number for the ID of another column")
-        if "[Total Pts: up to" in target.heading:
+        if (found := self.title.fullmatch(target.heading)) and plain(found["up_to"] or ""):
             raise self.refusal(name, "it calculates its column of that name")
         return target
 
@@ -220,20 +266,31 @@ class Blackboard(System):
 class Moodle(System):
     name = "Moodle"
     # The kind of activity comes first, and the kind of value last. Both are translated.
-    title = re.compile(r"(?P<title>.*)(?! \((Percentage|Letter|Feedback)\))" + _BRACKETS)
+    title = re.compile(r"(?P<title>.*?) ?[(\uff08](?P<shown>[^()\uff08\uff09]+)[)\uff09]")
+    how_to_get_points = (
+        "export the grades with the display type Real, and in English if that was the type"
+    )
     how_to_import = (
         "In Moodle, choose Grades, then Import, then CSV file. Identify users by {key}, "
         "and map each column of marks to its grade item."
     )
 
     def made_this(self) -> bool:
-        last = [cells[-1] for cells in self.sheet.people.values()]
-        has_time = self.header[-1] == "Last downloaded from this course" or (
-            any(each.endswith(")") for each in self.header)
-            and all(re.fullmatch(r"\d{10}", each) for each in last)
-        )
-        has_marks = any(each.endswith(" (Real)") for each in self.header)
+        has_time = self.header[-1] == "Last downloaded from this course" or self._ends_with_time()
+        has_marks = any(plain(shown) in MOODLE_REAL for _, _, shown in self._items())
         return has_time or has_marks or len(self.headed(["institution", "department"])) == 2
+
+    def _ends_with_time(self) -> bool:
+        """Whether the last column has the time of the export, under a heading in any language."""
+        last = [cells[-1] for cells in self.sheet.people.values()]
+        if known_fields(self.header[-1:]) or not all(re.fullmatch(r"\d{10}", t) for t in last):
+            return False
+        return bool(last) and int(max(last)) - int(min(last)) < 3600
+
+    def _items(self) -> list[tuple[int, str, str]]:
+        """The position, title and display type of each column of marks."""
+        found = enumerate(map(self.title.fullmatch, self.header))
+        return [(at, each["title"], each["shown"]) for at, each in found if each]
 
     def key_columns(self) -> list[int]:
         return self.headed([*HEADINGS["email"], *USERNAMES, *ID_NUMBERS])
@@ -244,25 +301,29 @@ class Moodle(System):
         return sorted({*self.headed(NAMES), *keys})
 
     def new_column_step(self, name: str, max_points: str) -> str:
-        return f"Map {name} to a new grade item, and then set that item's maximum to {max_points}."
+        step = f"Map {name} to a new grade item, and then set that item's maximum to {max_points}."
+        if others := [self.header[at] for at in self._kinds(name)]:
+            step += f" Your column {others[0]} is left alone, as it may be other work."
+        return step
+
+    def _kinds(self, name: str) -> dict[int, str]:
+        """The kind of activity of each column whose title ends with this name."""
+        # French has only a space after the kind. An item that the teacher made has no kind.
+        ours = re.compile(rf"(?i)(?:(.+?)(?: ?[:\uff1a] ?| ))?{re.escape(name)}")
+        found = {at: ours.fullmatch(title) for at, title, _ in self._items()}
+        return {at: each[1] or "" for at, each in found.items() if each}
 
     def titled(self, name: str) -> list[Target]:
-        # Moodle marks a quiz itself, so one of the same name is other work.
-        ours = re.compile(rf"(?i)((?!Quiz:)[^:]+: ?)?{re.escape(name)}{_BRACKETS}")
-        own = [Target(each, at, "") for at, each in enumerate(self.header) if ours.fullmatch(each)]
-        real = [each for each in own if self._holds_points(each)]
-        if own and not real:
-            raise UserError(
-                "column_without_points",
-                f"the export's column {own[0].heading!r} does not hold points",
-                "export the grades with the display type Real",
-            )
-        return real
+        # Moodle marks a quiz or a lesson itself, so one of the same name is other work.
+        return [
+            Target(self.header[at], at, "")
+            for at, kind in self._kinds(name).items()
+            if not kind or plain(kind) in MOODLE_ASSIGNMENT
+        ]
 
-    def _holds_points(self, column: Target) -> bool:
-        at = self.header.index(column.heading)
-        cells = {cells[at] for cells in self.sheet.people.values()} - {"", "-"}
-        return bool(self.title.fullmatch(column.heading)) and None not in map(number, cells)
+    def holds_points(self, at: int) -> bool:
+        found = self.title.fullmatch(self.header[at])
+        return bool(found and plain(found["shown"]) in MOODLE_REAL) and self.has_only_numbers(at)
 
     def spelled(self, points: float) -> str:
         return super().spelled(points).replace(",", ".")  # a new item takes no decimal comma

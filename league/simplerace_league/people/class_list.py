@@ -10,6 +10,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from simplerace_league.people.columns import (
+    NO_GROUP,
+    SEVERAL_GROUPS,
     Choices,
     SheetColumn,
     choose_columns,
@@ -47,6 +49,8 @@ class ClassList(NamedTuple):
     taken: dict[str, list[str]]  # the headings of the columns that each field came from
     left_out: list[str]  # headings
     skipped: list[int]  # lines below the header that are neither a student nor a team
+    ungrouped: dict[str, list[int]]  # the lines that have each word for "no group"
+    in_several_groups: list[int]  # lines
 
 
 class Sheet(NamedTuple):
@@ -105,6 +109,12 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
             "the class list has a header but no rows",
             "add a row for each team or student",
         )
+    several = [row.line for row in rows if _names_several_groups(row)]
+    ungrouped: dict[str, list[int]] = {}
+    for at, row in enumerate(rows):
+        if row.student and _names_no_group(row.team):
+            ungrouped.setdefault(row.team, []).append(row.line)
+            rows[at] = row._replace(team="")
     used = {column.at for each in taken.values() for column in each}
     return ClassList(
         rows,
@@ -115,7 +125,19 @@ def parse_class_list(data: bytes, choices: Choices = ()) -> ClassList:
             if each.at not in used and (sheet.header[each.at] or each.values)
         ],
         sorted(sheet.records.keys() - {row.line for row in rows}),
+        ungrouped,
+        several,
     )
+
+
+def _names_no_group(cell: str) -> bool:
+    is_dash = bool(re.fullmatch(r"[-\u2013\u2014?]+", cell))
+    return is_dash or plain(cell) in NO_GROUP or plain(cell) in SEVERAL_GROUPS
+
+
+def _names_several_groups(row: Row) -> bool:
+    is_list = row.team != row.name and bool(re.search(r"[,;|\u3001\uff0c].", row.team))
+    return bool(row.student) and (is_list or plain(row.team) in SEVERAL_GROUPS)
 
 
 def bare_id(student_id: str) -> str:

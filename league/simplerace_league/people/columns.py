@@ -14,20 +14,27 @@ def plain(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def _each(headings: str) -> list[str]:
-    return [plain(heading) for heading in headings.split(",")]
+def plain_words(listed: str) -> list[str]:
+    return [plain(each) for each in listed.split(",")]
 
 
-ID_NUMBERS = _each(
+def _of_a_student(listed: str) -> list[str]:
+    """These headings, and then each as in "Student Last Name" or "Student's email"."""
+    return [whose + each for whose in ("", "student", "students") for each in plain_words(listed)]
+
+
+ID_NUMBERS = _of_a_student(
     "student id, student number, student no, SIS User ID, ID number, OrgDefinedId, "
     "matriculation number, user id, id, SID, identifier, roster identifier, Matrikelnummer, "
     "Matrikelnr, ID-Nummer, numéro d'identification, numéro d'étudiant, numéro étudiant, "
     "número de ID, número de identificación, matrícula, codice identificativo, matricola, "
     "número de identificação, número de identificação (ID), studentnummer, numer ID, "
     "numer indeksu, numer albumu, индивидуальный номер, идентификационный номер, "
+    "ID de estudiante, ID del estudiante, ID de alumno, ID do aluno, ID studente, ID étudiant, "
+    "Studenten-ID, número ID, Nummer (ID), IDナンバ, "
     "IDナンバー, ID番号, 学籍番号, 学号, 學號, ID号, 编号"
 )
-USERNAMES = _each(
+USERNAMES = _of_a_student(
     "username, login id, SIS Login ID, canvas user id, NetID, Anmeldename, Benutzername, "
     "nom d'utilisateur, nombre de usuario, nome utente, identificação de usuário, "
     "nome de usuário, nome de utilizador, gebruikersnaam, nazwa użytkownika, логин, "
@@ -36,31 +43,31 @@ USERNAMES = _each(
 
 # Of several headings for one field, the earliest here wins.
 HEADINGS = {
-    "team": _each(
+    "team": plain_words(
         "team, team name, teams, group, group name, groups, group code, team id, group id, "
         "team number, team no, group number, group no, project team, project group, "
         "project groups, Gruppe, Gruppen, Gruppenname, équipe, groupe, groupes, equipo, equipe, "
         "grupo, grupos, squadra, gruppo, gruppi, groep, groepen, zespół, grupa, grupy, команда, "
         "группа, группы, チーム, グループ, 小组, 小組, 群組, 分組"
     ),
-    "alias": _each("alias, team alias, public name"),
+    "alias": plain_words("alias, team alias, public name"),
     "id": [*ID_NUMBERS, *USERNAMES, plain("github username")],
     # Beside a column of first or of last names, several of these mean the other part.
-    "name": _each(
+    "name": _of_a_student(
         "name, student name, full name, student, vollständiger Name, nom complet, nom, "
         "nombre completo, nombre, nome completo, nome, volledige naam, naam, imię i nazwisko, "
         "ФИО, имя, 氏名, 名前, 姓名"
     ),
-    "first": _each(
+    "first": _of_a_student(
         "first name, given name, first, forename, Vorname, prénom, primeiro nome, nome próprio, "
         "voornaam, imię, 名, 名字"
     ),
-    "last": _each(
+    "last": _of_a_student(
         "last name, surname, family name, last, Nachname, Familienname, nom de famille, "
         "apellidos, apellido, cognome, sobrenome, apelido, último nome, achternaam, nazwisko, "
         "фамилия, 姓, 姓氏"
     ),
-    "email": _each(
+    "email": _of_a_student(
         "email, email address, mail, E-Mail-Adresse, adresse de courriel, adresse e-mail, "
         "courriel, dirección de correo, correo electrónico, correo, indirizzo email, "
         "endereço de e-mail, e-mailadres, adres e-mail, адрес электронной почты, "
@@ -69,7 +76,7 @@ HEADINGS = {
 }
 
 # These hold neither IDs nor teams, whatever their values look like.
-UNRELATED = _each(
+UNRELATED = plain_words(
     "section, sections, section name, role, roles, status, availability, last access, "
     "child course id, root account, integration id, github id, submission id, grouping, phone, "
     "phone number, year, major, program, programme, level, city, country, notes, "
@@ -78,6 +85,24 @@ UNRELATED = _each(
     "dipartimento, afdeling, wydział, отдел, 部署, 系别, 部门"
 )
 
+
+# What course systems and people write in place of a group.
+NO_GROUP = plain_words(
+    "default group, no group, no groups, no team, not in a group, none, n/a, null, TBD, "
+    "unassigned, not assigned, ungrouped, unassigned students, individual, Standard-Gruppe, "
+    "keine Gruppe, keine Gruppen, ohne Gruppe, groupe par défaut, aucun groupe, sans groupe, "
+    "grupo predeterminado, grupo por defecto, sin grupo, no hay grupos, grup per defecte, "
+    "sense grup, sense grups, gruppo di default, nessun gruppo, senza gruppi, grupo padrão, "
+    "grupo predefinido, sem grupo, nenhum grupo, standaard groep, geen groep, geen groepen, "
+    "grupa domyślna, domyślna grupa, brak grupy, brak grup, Standardgrupp, ingen grupp, "
+    "группа по умолчанию, нет групп, デフォルトグループ, グループなし, 默认小组, 没有小组, 无小组"
+)
+SEVERAL_GROUPS = plain_words(
+    "member of more than one group, Mitglied in mehr als einer Gruppe, "
+    "membre de plusieurs groupes, miembro de más de un grupo, appartieni a più gruppi, "
+    "inscrito em mais do que um grupo, lid van meer dan één groep, член нескольких групп, "
+    "2つ以上のグループのメンバ, 多个小组的成员"
+)
 
 CHOICES = ("team", "id", "name", "email", "alias", "skip")
 LARGEST_LIKELY_TEAM = 6
@@ -125,6 +150,8 @@ def choose_columns(
         for field, what, looks_so in (
             ("id", "students' IDs", _looks_like_ids),
             ("team", "teams", _looks_like_teams),
+            ("email", "emails", _looks_like_emails),
+            ("name", "students' names", _looks_like_names),
         ):
             if field not in taken and looks_so(column):
                 raise UserError(
@@ -222,6 +249,15 @@ def _looks_like_ids(column: SheetColumn) -> bool:
     values = column.values
     by_values = len(values) > 1 and all(map(_ID_VALUE.fullmatch, values))
     return len(set(values)) == len(values) and bool(by_values or _ID_HEADING.search(column.heading))
+
+
+def _looks_like_emails(column: SheetColumn) -> bool:
+    return all(re.fullmatch(r"[^@\s]+@[^@\s]+", value) for value in column.values)
+
+
+def _looks_like_names(column: SheetColumn) -> bool:
+    words = r"(first|last|sur|full|given|family|preferred|legal|display|student)name"
+    return bool(re.search(words, plain(column.heading)))
 
 
 def _looks_like_teams(column: SheetColumn) -> bool:

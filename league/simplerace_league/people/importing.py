@@ -1,6 +1,7 @@
 """Importing a class list, and making its students' sign-in links."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
@@ -19,7 +20,7 @@ from simplerace_league.operations import (
 )
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.class_list import MAX_BYTES, ClassList, Row, parse_class_list
-from simplerace_league.people.columns import CHOICES
+from simplerace_league.people.columns import CHOICES, LARGEST_LIKELY_TEAM
 from simplerace_league.people.enrolment import Enrolment, enrol
 from simplerace_league.people.students import Student, recognise
 from simplerace_league.people.teams import tokens_csv
@@ -107,9 +108,39 @@ def _notes(sheets: list[str], found: ClassList, plan: Enrolment) -> Iterator[str
     if found.left_out:
         yield f"Columns left out: {', '.join(found.left_out)}"
     if found.skipped:
-        yield f"Lines left out, as they hold no real student: {', '.join(map(str, found.skipped))}"
+        yield f"Lines left out, as they hold no real student: {_listed(found.skipped)}"
+    yield from _doubts_about_groups(found)
+    yield from _without_email(plan.students)
     yield f"Students on this list: {len(plan.students)}. Teams on this list: {len(plan.teams)}."
     yield from plan.notes
+
+
+def _listed(lines: Sequence[int]) -> str:
+    return ", ".join(map(str, lines))
+
+
+def _doubts_about_groups(found: ClassList) -> Iterator[str]:
+    for word, lines in found.ungrouped.items():
+        yield f"Lines where {word!r} is read as no group: {_listed(lines)}."
+    if found.in_several_groups:
+        yield Advice(
+            f"Lines that seem to name several groups: {_listed(found.in_several_groups)}. "
+            "A student has one team, so keep one group in each cell and import the list again.",
+            "roster",
+        )
+    # A word for "no group" that we do not know shows up as one large team.
+    sizes = Counter(row.team for row in found.rows if row.team and row.student)
+    if large := [f"{name} ({size})" for name, size in sizes.items() if size > LARGEST_LIKELY_TEAM]:
+        yield f"Large groups, each of which is one team with one token: {'; '.join(large)}."
+
+
+def _without_email(students: Sequence[Student]) -> Iterator[str]:
+    if count := sum(not each.email for each in students):
+        yield Advice(
+            f"Students with no email: {count} of {len(students)}. To send them sign-in links by "
+            "mail, import a list with their emails.",
+            "roster",
+        )
 
 
 def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
@@ -197,7 +228,8 @@ def issue_links(
         for each, token in tokens.items()
     )
     deliver(text := csv_text(LINK_COLUMNS, rows))
-    return Links([f"Links made: {len(tokens):,}.", "They are shown just this once."], text)
+    said = [f"Links made: {len(tokens):,}.", "They are shown just this once."]
+    return Links(said, text, warnings=list(_without_email(list(tokens))))
 
 
 @guarded("read", "organiser")
