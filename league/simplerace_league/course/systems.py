@@ -217,8 +217,8 @@ class Blackboard(System):
     name = "Blackboard"
     how_to_import = "In Blackboard, choose Gradebook, then Upload."
     how_to_get_points = (
-        "let Blackboard show that item's grade as points, and download the gradebook again, "
-        "in English if it did already"
+        "set that item to show points, and download the gradebook again, in English if your "
+        "language is not recognised"
     )
     # As in "Week 4 [Total Pts: up to 10 Score] |12", where "up to" marks a calculated column.
     title = re.compile(
@@ -268,7 +268,7 @@ class Moodle(System):
     # The kind of activity comes first, and the kind of value last. Both are translated.
     title = re.compile(r"(?P<title>.*?) ?[(\uff08](?P<shown>[^()\uff08\uff09]+)[)\uff09]")
     how_to_get_points = (
-        "export the grades with the display type Real, and in English if that was the type"
+        "export with the display type Real, and in English if your language is not recognised"
     )
     how_to_import = (
         "In Moodle, choose Grades, then Import, then CSV file. Identify users by {key}, "
