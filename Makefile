@@ -81,8 +81,17 @@ clients/javascript/node_modules: clients/javascript/package.json
 	npm --prefix clients/javascript install --no-audit --no-fund
 	touch $@
 
+# An environment whose Python is too old, or is gone, is made again.
+IS_RECENT = import sys; recent = sys.version_info >= (3, 11)
+TOO_OLD = simplerace needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.13
+ifneq ($(shell .venv/bin/python -c '$(IS_RECENT); print(recent)' 2> /dev/null),True)
+.PHONY: .venv/bin/python
+.venv/bin/uv .venv/.run .venv/.test .venv/.docs .venv/.sb3: .venv/bin/python
+endif
+
 .venv/bin/python:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c '$(IS_RECENT); sys.exit(0 if recent else "$(TOO_OLD)")'
+	$(PYTHON) -m venv --clear .venv
 
 .venv/bin/uv: | .venv/bin/python
 	.venv/bin/python -m pip install --quiet $(PINNED) uv

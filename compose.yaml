@@ -27,6 +27,7 @@ services:
     ports: ["9000:9000", "9001:9001"]
     volumes: [league:/data]
     networks: [default, cluster]
+    stop_grace_period: 60s # the server waits up to 30 s for uploads, and then ends its bots
     healthcheck:
       test: [CMD, health]
       interval: 30s

@@ -1,10 +1,11 @@
 FROM debian:trixie-slim
 
-# The sandbox, and the toolchains of the four SDKs.
+# The sandbox, and the toolchains of all the starters.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         bubblewrap ca-certificates libseccomp2 python3-venv tzdata \
         default-jdk-headless libmsgpack-java nodejs g++ libmsgpack-c-dev make pkgconf \
+        golang-go rustc \
     && rm -rf /var/lib/apt/lists/*
 
 RUN python3 -m venv /opt/simplerace \

@@ -11,6 +11,7 @@ from simplerace_games.registry import built_in_games
 from simplerace_server.launch import workers
 from tests.forks import Forks
 from tests.installing import install  # noqa: F401 (a fixture)
+from tests.strays import pytest_sessionfinish, pytest_sessionstart  # noqa: F401 (hooks)
 from tests.support import server_process
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)

@@ -2,22 +2,27 @@
 
 import errno
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from contextlib import contextmanager
 
 import pytest
 import trustme
+import yaml
 
+from simplerace_web.handing_in import STOPPING_SECONDS
 from tests.league.harness import needs_sandbox
 from tests.support import PLAIN, ROOT, SCRIPTS, free_port, needs, simplerace
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the container runs Linux")
 
 UNDER_THE_PROFILE = """
-import asyncio, ctypes, pathlib
+import asyncio, ctypes, pathlib, threading
 from tests.league.harness import SENSIBLE, play_hosted, verdicts
 
+threading.Thread().start()
 print(ctypes.CDLL(None, use_errno=True).personality(0xFFFFFFFF), ctypes.get_errno())  # only asks
 print(*verdicts(asyncio.run(play_hosted(pathlib.Path({folder!r}), SENSIBLE))[0]))
 """
@@ -76,12 +81,56 @@ def test_a_second_backup_is_new_and_a_broken_one_replaces_nothing(tmp_path):
     assert len(list(tmp_path.glob("replaced-*/league.sqlite"))) == 2
 
 
-def test_the_seccomp_profile_lets_a_hosted_bot_play_and_refuses_what_it_does_not_list(tmp_path):
+@pytest.mark.parametrize(
+    ("engine", "refusal"),
+    [
+        pytest.param({}, errno.ENOSYS, id="recent"),
+        pytest.param({"OLD_ENGINE": "1"}, errno.EPERM, id="docker-20.10"),
+    ],
+)
+def test_the_seccomp_profile_lets_a_hosted_bot_play_and_refuses_what_it_does_not_list(
+    tmp_path, engine, refusal
+):
     needs_sandbox()
     code = UNDER_THE_PROFILE.format(folder=str(tmp_path))
     command = [sys.executable, "-m", "tests.seccomp_profile", sys.executable, "-c", code]
-    said = subprocess.check_output(command, cwd=ROOT, env=os.environ | PLAIN, text=True)
-    assert said.splitlines() == [f"-1 {errno.ENOSYS}", "ok"]
+    said = subprocess.check_output(command, cwd=ROOT, env=os.environ | PLAIN | engine, text=True)
+    assert said.splitlines() == [f"-1 {refusal}", "ok"]
+
+
+def test_the_image_has_every_program_that_a_starter_names():
+    debian_packages = {
+        "cc": "g++",
+        "go": "golang-go",
+        "java": "default-jdk-headless",
+        "javac": "default-jdk-headless",
+        "node": "nodejs",
+        "pkg-config": "pkgconf",
+        "python": "python3-venv",
+        "rustc": "rustc",
+    }
+    named = set()
+    for path in ROOT.glob("clients/*/*/bot.toml*"):
+        manifest = tomllib.loads(path.read_text().replace("$choices", ""))
+        for command in (manifest.get("build", ""), manifest["run"]):
+            named.update(re.findall(r"(?:^|\$\(|&& )(\w[\w+-]*)", command))
+    assert named == set(debian_packages)
+    dockerfile = (ROOT / "docker/Dockerfile").read_text()
+    installed = re.search(r"apt-get install(.*?)&&", dockerfile, re.DOTALL)[1].split()
+    assert set(debian_packages.values()) <= set(installed)
+
+
+def test_the_images_debian_has_compilers_as_new_as_the_manual_asks_for():
+    shipped = {"debian:trixie-slim": {"Rust": 85, "Go": 24}}  # the N of 1.N
+    base = re.match(r"FROM (\S+)", (ROOT / "docker/Dockerfile").read_text())[1]
+    manual = (ROOT / "docs/languages.md").read_text()
+    for language, version in shipped[base].items():
+        assert version >= int(re.search(rf"In {language} 1\.(\d+) or later", manual)[1])
+
+
+def test_compose_waits_longer_than_the_server_waits_for_uploads():
+    league = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["league"]
+    assert int(league["stop_grace_period"].removesuffix("s")) >= STOPPING_SECONDS + 10
 
 
 def test_a_checkout_on_windows_changes_no_line_ends(tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -220,7 +221,7 @@ class HostedBot:
                 draft=draft.file.fileno() if draft else None,
                 kernels=compiled.file.fileno() if compiled else None,
             )
-            transport, self._process = await asyncio.get_running_loop().subprocess_exec(
+            launch = asyncio.get_running_loop().subprocess_exec(
                 lambda: _Sandboxed(self.build_log),
                 *bubblewrap.command(
                     self._host,
@@ -235,7 +236,12 @@ class HostedBot:
                 pass_fds=(*filter(None, descriptors), *lines),
                 start_new_session=True,
             )
-        self._stack.push_async_callback(self._end_sandbox)
+            launching = asyncio.create_task(launch)
+            try:
+                await asyncio.wait([launching])
+            finally:  # cancelling the launch itself would kill only bwrap, and not its child
+                transport, self._process = await launching
+                self._stack.push_async_callback(self._end_sandbox)
         try:
             socket_fd, self._disk = await before_exit(
                 self._process, _receive(ours), SANDBOX_SECONDS
@@ -281,13 +287,14 @@ class HostedBot:
             os.close(self._disk)
 
     def _kill(self) -> None:
-        """Kill bwrap.
+        """Kill bwrap's process group.
 
-        The sandbox's first process dies with bwrap, and the kernel then ends the rest.
+        The sandbox's first process is in that group until it is set up, and from then on dies with
+        bwrap. The kernel ends the rest.
         """
         if not self._process.exit.done():
             with suppress(ProcessLookupError):
-                self._process.transport.kill()
+                os.killpg(self._process.transport.get_pid(), signal.SIGKILL)
 
     async def _watch(self) -> None:
         while self._tree and not self._process.exit.done():

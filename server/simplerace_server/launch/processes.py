@@ -105,8 +105,7 @@ async def run_command(
         options |= {"stdout": stdout, "stderr": None if interactive else subprocess.PIPE}
     loop = asyncio.get_running_loop()
     if isinstance(command, str):
-        if command.startswith("python "):
-            command = f'"{python}"{command.removeprefix("python")}'
+        command = for_shell(command, python, sys.platform)
         transport, process = await loop.subprocess_shell(Process, command, **options)  # type: ignore[arg-type]
     else:
         transport, process = await loop.subprocess_exec(Process, *command, **options)  # type: ignore[arg-type]
@@ -116,6 +115,16 @@ async def run_command(
         _kill_with_children(transport.get_pid(), has_exited=process.exit.done())
         await asyncio.wait([process.output_ended], timeout=1)
         transport.close()
+
+
+def for_shell(command: str, python: str, platform: str) -> str:
+    """Write the program at the start of a command so that this platform's shell finds it."""
+    program, space, arguments = command.partition(" ")
+    if program == "python" and arguments:
+        program = f'"{python}"'
+    elif platform == "win32" and program.startswith("./"):
+        program = program.replace("/", "\\")  # cmd takes /bot for a flag, and adds .exe itself
+    return program + space + arguments
 
 
 def _kill_with_children(pid: int, *, has_exited: bool) -> None:
