@@ -9,6 +9,7 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
+from simplerace_protocol.extras import missing_extra
 from tests.support import ROOT, SCRIPTS, needs, simplerace
 
 SCORE = ["score", "gp", "--trials", "2", "--seed", "1", "--rule", "steps=300", "--json"]
@@ -50,6 +51,10 @@ def test_every_dependency_is_pinned_by_its_name_and_version_alone(host, python):
 def test_an_intel_mac_gets_only_a_numba_that_has_a_wheel(host, admitted):
     wanted = [each for each in dependencies(*host.split()) if each.name == "numba"]
     assert [list(each.specifier.filter(["0.62.1", "0.63.0"])) for each in wanted] == admitted
+
+
+def test_the_advice_for_a_missing_extra_compiles_nothing_that_has_a_wheel():
+    assert "--prefer-binary" in missing_extra("fast", "it cannot run").remedy
 
 
 @pytest.mark.parametrize("guide", ["student", "researcher"])

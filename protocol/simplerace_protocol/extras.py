@@ -24,7 +24,8 @@ def missing_extra(extra: Extra, consequence: str) -> UserError:
     return UserError(
         "missing_extra",
         f"{consequence}, because the {extra} extra is not installed",
-        f"run pip install {' '.join(_PACKAGES[extra])}",
+        # The newest numba has no wheel for an Intel Mac.
+        f"run pip install {' '.join(_PACKAGES[extra])} --prefer-binary",
     )
 
 
