@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import re
 import secrets
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -13,7 +14,7 @@ from typer import Argument, Option
 from simplerace_cli.checks import Report, protocol_cases
 from simplerace_cli.checks.games import check_game
 from simplerace_cli.checks.protocol_cases import Actions, Case, Mistake, ScriptedServer
-from simplerace_cli.practice import launching, playing
+from simplerace_cli.practice import copying, launching, playing
 from simplerace_cli.practice.launching import BotFailed
 from simplerace_cli.practice.runs import NO_DEADLINE
 from simplerace_cli.terminal import GameName, note, print_check, say
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 5.0
 SPEED_TRIALS = 10
 SPEED_STEPS = 300
+DOWNLOADS = re.compile(
+    r"\b(mvnw?|gradlew?|curl|wget|(pip3?|npm|yarn|composer) (install|ci)|go get)\b"
+)
 
 
 def check(
@@ -85,7 +89,7 @@ def check(
 
 def check_bot(bot: str, game: Game, cap_ms: float, report: Report) -> None:
     with ExitStack() as cleanup:
-        program = launching.find_program(bot, game.name, cleanup)
+        program = launching.find_program(bot, game.name, cleanup, as_handed_in=True)
         if program.waits_for:
             raise UserError(
                 "bot_not_launchable",
@@ -96,6 +100,8 @@ def check_bot(bot: str, game: Game, cap_ms: float, report: Report) -> None:
 
 
 async def _check(program: Program, game: Game, cap_ms: float, report: Report) -> None:
+    if tool := DOWNLOADS.search(program.build or ""):
+        report(None, f"A league has no network, so the build fails there if {tool[0]} downloads.")
     await launching.build(program)
     usual: Actions | None = None
     for case in protocol_cases.CASES_FOR[program.protocol]:
@@ -143,7 +149,8 @@ async def _try_case(program: Program, game: Game, case: Case) -> Actions:
         except Mistake:
             await process.wait_for_output(launching.FINAL_OUTPUT_SECONDS)
             if process.log.size:
-                log.info("%s", process.log.text().rstrip()[-2000:])
+                output = copying.with_own_paths(process.log.text(), program)
+                log.info("%s", output.rstrip()[-2000:])
             if fault := process.gateway_fault:
                 raise Mistake(fault.message) from None
             raise

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
+from simplerace_cli.practice import copying
 from simplerace_cli.terminal import game_flag
 from simplerace_games import find_game
 from simplerace_games.registry import built_in_games
@@ -63,11 +64,17 @@ def failed(
     exit_code = process.exit.result() if process.exit.done() else None
     raised = verdicts.last_exception(output, exit_code, (program.folder or Path()).resolve())
     failure = verdicts.with_exception(failure, raised, moment)
+    if left_out := copying.file_left_out(output, program):
+        remedy = (
+            f"{left_out} would not be handed in, so move it into the bot's folder, and give that "
+            "folder as the bot"
+        )
+        failure = failure._replace(remedy=remedy)
     return BotFailed(
         failure.verdict,
-        f"{program.name} failed: {failure.cause}",
+        f"{program.name} failed: {copying.with_own_paths(failure.cause, program)}",
         failure.remedy,
-        output=output,
+        output=copying.with_own_paths(output, program),
         trial=moment.trial if moment else None,
         played=played,
     )
@@ -77,7 +84,8 @@ def is_local(bot: str, game: str) -> bool:
     return bot in builtin.descriptions(game) or bot.startswith("legacy:") or Path(bot).exists()
 
 
-def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
+def find_program(bot: str, game: str, cleanup: ExitStack, *, as_handed_in: bool = False) -> Program:
+    """Find a bot. It runs where it is, or `as_handed_in` in a copy of the files a league gets."""
     path, names = Path(bot), builtin.descriptions(game)
     if bot in names:
         return Program(bot, builtin.command(game, bot), is_builtin=True)
@@ -98,15 +106,21 @@ def find_program(bot: str, game: str, cleanup: ExitStack) -> Program:
         raise UserError("no_such_bot", f"{bot!r} is not a file, a folder or a built-in bot", hint)
     name = "".join(filter(str.isprintable, path.resolve().stem))[:64] or "bot"
     found = _find_bot(path, game)
-    manifest, folder = found.manifest, found.place
-    manifest.check_fit(find_game(game))
+    found.manifest.check_fit(find_game(game))
+    folder = found.place and found.place.resolve()
+    script = original = None
     if folder and folder.is_file():
-        return Program(name, [sys.executable, str(path.resolve())], folder=path.resolve().parent)
-    if folder is None:
+        folder, script = folder.parent, folder.name
+    if as_handed_in or folder is None:
         scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        folder = Path(cleanup.enter_context(scratch))
-        bundle.write_files(found.files(), folder)
-    return Program.of(name, manifest, game, folder)
+        original, folder = folder, Path(cleanup.enter_context(scratch)).resolve() / "bot"
+        files = {script: found.files()["bot.py"]} if script else found.files()
+        copying.write_copy(files, folder, original)
+        copying.warn_of_full_paths(files, original or path.resolve())
+    if script:
+        command = [sys.executable, str(folder / script)]
+        return Program(name, command, folder=folder, original=original)
+    return Program.of(name, found.manifest, game, folder)._replace(original=original)
 
 
 def _legacy_address(bot: str) -> Address:

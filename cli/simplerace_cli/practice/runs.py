@@ -73,7 +73,11 @@ def run(
     if options.debug:
         request = request.model_copy(update={"step_ms": float(MAX_STEP_MS)})
     with ExitStack() as cleanup:
-        found = [launching.find_program(bot, options.game.name, cleanup) for bot in bots]
+        as_handed_in = request.mode == "score" and not options.debug
+        found = [
+            launching.find_program(bot, options.game.name, cleanup, as_handed_in=as_handed_in)
+            for bot in bots
+        ]
         planned = _plan([program.name for program in found], request, options)
         # On a loop of its own: a fork would inherit a loop's watch on its child processes.
         run_until_signalled(_build(found))

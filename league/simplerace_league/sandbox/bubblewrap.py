@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import secrets
 import shutil
 import site
@@ -31,6 +32,8 @@ print(json.dumps([sys.version_info[:3], [sys.prefix, sys.base_prefix], sys.path]
 """
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"]
+ETC = Path("/etc")
+# Not the files that are meant for passwords, such as maven/settings.xml, npmrc and R/Renviron.site.
 SYSTEM_SETTINGS = [
     "alternatives",
     "ld.so.cache",
@@ -38,7 +41,18 @@ SYSTEM_SETTINGS = [
     "java-*",
     "python3*",
     "ssl/openssl.cnf",
+    *("php/*/cli", "php/*/mods-available", "php.ini", "php.d"),
+    *("maven/m2.conf", "maven/logging", "m2.conf", "groovy/groovy-starter.conf"),
+    *("R/Renviron", "R/ldpaths", "R/Makeconf"),
+    *("mono/config", "mono/*/machine.config", "dotnet/install_location*"),
+    *("fpc*.cfg", "ldc2.conf", "ocamlfind.conf", "racket/config.rktd"),
 ]
+# PHP keeps passwords and licence keys among its other settings.
+PHP_SETTINGS = ["php/*/cli/**/*.ini", "php/*/mods-available/*.ini", "php.ini", "php.d/*.ini"]
+_SETS_A_SECRET = re.compile(
+    rb"(?im)^[ \t]*[\w.]*(pw|pass|passw\w+|secret|token|key|licen[cs]e)[ \t]*=[ \t\"']*[^\s\"';]"
+    rb"|^[^;\n]*(://[^\s/]*@|[?&]auth)"
+)
 SDK_PACKAGES = [
     "simplerace",
     "simplerace_games",
@@ -228,7 +242,7 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
     parts = ("bin", "lib", "lib64", "pyvenv.cfg")
     paths = [
         *map(Path, SYSTEM),
-        *(path for pattern in SYSTEM_SETTINGS for path in Path("/etc").glob(pattern)),
+        *(path for pattern in SYSTEM_SETTINGS for path in ETC.glob(pattern)),
         *host.toolchain_folders(),
         *(Path(prefix, part) for prefix in python.prefixes for part in parts),
         *map(Path, python.package_folders),
@@ -249,6 +263,7 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
     private = [
         host.league_folder,
         builds.folder(),
+        *_settings_with_secrets(),
         *game_files.hidden_source(shown, python.package_folders),
     ]
     if any_bot:
@@ -267,6 +282,12 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
                 as_empty_folder = ["--tmpfs", hidden, "--remount-ro", hidden]
                 arguments += as_empty_folder if path.is_dir() else ["--ro-bind", os.devnull, hidden]
     return arguments
+
+
+def _settings_with_secrets() -> list[Path]:
+    paths = (path for pattern in PHP_SETTINGS for path in ETC.glob(pattern))
+    readable = (path for path in paths if os.access(path, os.R_OK))
+    return [path for path in readable if _SETS_A_SECRET.search(path.read_bytes())]
 
 
 def _folder_of(package: str) -> Path:

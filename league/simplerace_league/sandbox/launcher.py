@@ -130,14 +130,14 @@ def become_bot(config: dict[str, Any]) -> None:
         else:
             unpack(config["entry"], config["files"])
             if config["build"]:
-                build(config["build"])
+                build(config["build"], HOME / (config["folder"] or ""))
         if config["draft"]:
             save(config["draft"], mounts, config["max_build_bytes"])
         if config["kernels"]:
             with suppress(OSError):  # the build has put something in their way
                 restore(config["kernels"], KERNELS)
         league.send(b"built")
-    os.chdir(HOME)
+    os.chdir(HOME / (config["folder"] or ""))
     os.dup2(2, 1)
     for standard, pipe in enumerate(config["lines"]):
         os.dup2(pipe, standard)
@@ -162,10 +162,10 @@ def unpack(entry: int, files: dict[str, str]) -> None:
             (HOME / name).chmod(0o755)
 
 
-def build(command: str) -> None:
+def build(command: str, folder: Path) -> None:
     import subprocess
 
-    if code := subprocess.call(command, shell=True, stderr=1, cwd=HOME):
+    if code := subprocess.call(command, shell=True, stderr=1, cwd=folder):
         sys.exit(code if code > 0 else 128 - code)
     with suppress(ProcessLookupError):
         os.kill(-1, signal.SIGKILL)  # what it left running, which no later start would have

@@ -15,6 +15,10 @@ _SIGNS_OF_LIMITS = {
     "memory_limit": r"MemoryError|bad_alloc|Cannot allocate memory|out of memory",
     "disk_limit": r"No space left on device",
 }
+_SIGNS_OF_A_DOWNLOAD = (
+    r"(?i)failure in name resolution|unknown ?host|could(n't| not) resolve host|EAI_AGAIN"
+    r"|network is unreachable|could not transfer artifact|dial tcp: lookup"
+)
 ENDED_BY_THE_LEAGUE = set(_SIGNS_OF_LIMITS)
 
 
@@ -43,6 +47,12 @@ def explained(
     for verdict, signs in _SIGNS_OF_LIMITS.items():
         if host.sandboxed and re.search(signs, last_output):
             return of_limit(verdict, host.limits)
+    if host.sandboxed and re.search(_SIGNS_OF_A_DOWNLOAD, last_output):
+        return Failure(
+            failure.verdict,
+            f"{failure.cause}: it tried to download something, and a league's bots have no network",
+            "put all that it needs among its files, and build it without downloads",
+        )
     missing = re.match(r"ModuleNotFoundError: No module named '([\w.]+)'", last_output)
     if raised and raised.is_last and missing:
         packages = ", ".join(describe(host.python).packages) or "none"

@@ -40,10 +40,17 @@ class Program(NamedTuple):
     manifest: Manifest | None = None
     game: str = ""  # needed with a manifest that names a protocol
     is_builtin: bool = False
+    original: Path | None = None  # the author's own folder, if `folder` is a copy of it
 
     @classmethod
     def of(cls, name: str, manifest: Manifest, game: str, folder: Path | None = None) -> "Program":
         return cls(name, manifest.run, manifest.build, folder, manifest=manifest, game=game)
+
+    @property
+    def working_folder(self) -> Path | None:
+        if self.folder and self.manifest and self.manifest.folder:
+            return self.folder / self.manifest.folder
+        return self.folder
 
     @property
     def protocol(self) -> str | None:
@@ -230,7 +237,7 @@ async def build(
     """Run the program's build, if it has one, and return its output."""
     if not program.build:
         return CappedLog()
-    async with run_command(program.build, program.folder, {}, python=python) as process:
+    async with run_command(program.build, program.working_folder, {}, python=python) as process:
         if metered and process_tree.AVAILABLE:
             process.tree = ProcessTree(process.transport.get_pid())
         if await before_exit(process, _exit_code(process), seconds, "build"):
@@ -253,7 +260,7 @@ async def start(
 ) -> AsyncIterator[Launched]:
     """Run a bot with no sandbox. Leaving ends its processes and its connection."""
     running = partial(
-        run_command, program.run, program.folder, interactive=interactive, python=python
+        run_command, program.run, program.working_folder, interactive=interactive, python=python
     )
     with ExitStack() as ends:
         if program.protocol == "lines":

@@ -2,6 +2,8 @@
 
 import ast
 import io
+import json
+import posixpath
 import re
 import sys
 from codecs import BOM_UTF8
@@ -10,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.bundle import listing
+from simplerace_server.launch.bundle import layout, listing
 from simplerace_server.launch.bundle.listing import Files, Listing, check_limits, inside, list_files
 from simplerace_server.launch.bundle.manifest import (
     MANIFEST,
@@ -42,7 +44,7 @@ _PARTS_OF_A_VENV = re.compile(
 class Found(NamedTuple):
     manifest: Manifest
     listing: Listing  # with a bot.toml
-    place: Path | None = None  # its folder or its one Python file, if it can be run where it is
+    place: Path | None = None  # its folder or its one Python file, unless it is in a zip
 
     def files(self) -> Files:
         """All that it needs on another machine."""
@@ -102,23 +104,68 @@ def _in_listing(
     own = {name: member for name, member in members.items() if name not in installed}
     wrapper = listing.wrapper_of(own)
     start = search(subject, inside(own, wrapper))
-    members = inside(members, wrapper + start.folder)
+    everything, members = members, inside(members, wrapper + start.folder)
     place = folder / wrapper / start.folder if folder else None
     member = members[start.name]
     if is_manifest(start.name):
         if start.name != MANIFEST:
             del members[start.name]
-        found = _with_manifest(members, member.read(HEAD_BYTES), place)
+        manifest = member.read(HEAD_BYTES)
     elif start.name.lower().endswith(".py"):
-        found = _with_manifest(members, manifest_for(start.name), place)
+        manifest = manifest_for(start.name)
     elif check:
         return _of_weights(member.read(min(member.size, listing.MAX_BYTES)), check)
     else:
         raise why_no_bot(subject, list(own))
+    found = _with_manifest(members, manifest, place)
     script = found.manifest.script or start.name
     if script in members and script.lower().endswith(".py"):
         _require_source(f"{script!r:.80}", members[script].read(HEAD_BYTES))
-    return found
+    if working := found.manifest.folder:
+        if not any(PurePosixPath(working) in PurePosixPath(name).parents for name in members):
+            raise UserError(
+                "bad_folder",
+                f"{MANIFEST} names the folder {working!r:.60}, which is not there",
+                "correct it, or delete that line",
+            )
+        return found
+    # What was given may itself be a package, which needs a name.
+    top = folder.resolve().name if folder else "bot"
+    around = {f"{top}/{name}": each for name, each in everything.items() if name not in installed}
+    path = PurePosixPath(top, wrapper, start.folder, start.name)
+    return _with_surroundings(path, manifest, around, folder and folder.resolve().parent) or found
+
+
+def _with_surroundings(
+    start: PurePosixPath, manifest: bytes, around: Listing, base: Path | None
+) -> Found | None:
+    """The bot with its package and the files around it that it names, if it needs either."""
+    package = None if is_manifest(start.name) else layout.package_of(start, around)
+    home = working = start.parent
+    if package:
+        home, working = package, package.parent
+        module = ".".join(start.relative_to(working).with_suffix("").parts)
+        if not re.fullmatch(r"\w[\w.-]*", module):
+            raise UserError(
+                "bad_package",
+                f"the bot is a package, and Python cannot import {module!r:.80}",
+                "use only letters, digits and _ in those names",
+            )
+        manifest = f'run = "python -m {module.removesuffix(".__main__")}"\n'.encode()
+    own = {name: each for name, each in around.items() if name.startswith(f"{home}/")}
+    extra = layout.neighbours(home, around, is_package=bool(package))
+    try:
+        check_limits(extra and own | extra)
+    except UserError:
+        extra = {}  # the code may only happen to have a large folder's name in it
+    if not (package or extra):
+        return None
+    root = PurePosixPath(posixpath.commonpath([str(working), *map(posixpath.dirname, extra)]))
+    if root != working:
+        line = f"folder = {json.dumps(str(working.relative_to(root)), ensure_ascii=False)}\n"
+        manifest = line.encode() + manifest.removeprefix(BOM_UTF8)
+    members = inside(own | extra, f"{root}/" if root.name else "")
+    return _with_manifest(members, manifest, base and base / root)
 
 
 def _is_python(data: bytes) -> bool:
@@ -165,7 +212,7 @@ def _refuse_without_its_modules(script: Path) -> None:
             raise UserError(
                 "missing_module",
                 f"{script.name!r:.80} imports {name}.py, which would be left behind",
-                "hand in the folder that holds both",
+                "give the folder that holds both",
             )
 
 

@@ -6,6 +6,7 @@ import shlex
 import tomllib
 import zipfile
 from difflib import get_close_matches
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -21,6 +22,7 @@ MANIFEST = "bot.toml"
 class Manifest(Strict):
     build: str | None = None
     run: str = Field(min_length=1)
+    folder: str | None = None
     protocol: Literal["lines", "legacy"] | None = None
     sensors: list[str] | None = Field(default=None, min_length=1)
     lanes: int | None = Field(default=None, ge=1, le=MAX_LANES)
@@ -31,6 +33,15 @@ class Manifest(Strict):
             key = "sensors" if self.sensors else "lanes"
             raise UserError(
                 "conflicting_keys", f'{key} needs protocol = "lines"', f"add that, or delete {key}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _folder_is_inside(self) -> Self:
+        path = PureWindowsPath(self.folder or "")
+        if path.anchor or ".." in path.parts:
+            raise UserError(
+                "bad_folder", "folder lies outside the bot", 'name a subfolder, such as "src"'
             )
         return self
 
@@ -69,7 +80,9 @@ class Manifest(Strict):
     def script(self) -> str | None:
         """The Python file that it runs, if it does nothing else."""
         found = re.fullmatch(r'python3? ("?)(?:\./)?([\w.-]+\.py)\1', self.run.strip())
-        return found[2] if found and not self.build else None
+        if not found or self.build:
+            return None
+        return str(PurePosixPath(self.folder or "", found[2]))
 
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, f"{self.build or ''}\n{self.run}"))

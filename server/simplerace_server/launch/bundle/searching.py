@@ -14,6 +14,8 @@ GIVE_A_BOT = (
     "give a .py file of plain UTF-8 text, a weights file, or a zip of your bot's folder, which "
     "needs a bot.toml unless it is in Python"
 )
+# Scripts that lie beside a bot's folder and mention it, but do not start it.
+_TOOL = re.compile(r"(setup|conftest|noxfile|tasks|tests?|train|evaluate|plot)(_\w+)?\.py")
 
 
 class Start(NamedTuple):
@@ -96,6 +98,8 @@ def _obvious_script(names: list[str], starts: list[Start], listing: Listing) -> 
         )
     if not starts or Start("", script) in starts:
         return script
+    if _TOOL.fullmatch(script):
+        return None
     # It may start a bot that lies in a folder, or be just the script that draws a report's plots.
     code = listing[script].read(HEAD_BYTES)
     tops = {start.folder.split("/")[0].encode() for start in starts}
