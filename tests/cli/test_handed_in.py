@@ -65,6 +65,15 @@ def test_debug_runs_the_authors_own_file(cli, write_bot):
     assert f"I am {path}" in cli("score bot.py --trials 1 --rule steps=5 --debug").stderr
 
 
+def test_what_a_bot_writes_is_kept_but_replaces_nothing_that_it_did_not_see(
+    cli, write_bot, tmp_path
+):
+    (tmp_path / "weights").write_text("trained")
+    write_bot(before="open('weights', 'w').write('blank'); open('notes', 'w').write('new')")
+    assert "was not replaced" in cli("score bot.py --trials 1 --rule steps=5").stderr
+    assert [(tmp_path / name).read_text() for name in ("weights", "notes")] == ["trained", "new"]
+
+
 def test_a_full_path_is_warned_of(cli, write_bot, tmp_path):
     (tmp_path / "top").touch()
     write_bot(before=f"open({str(tmp_path / 'top')!r})")

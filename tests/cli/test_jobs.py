@@ -79,8 +79,9 @@ def test_bots_that_share_a_core_get_more_time(cli, monkeypatch):
     assert done["trials"] == 2
 
 
-def test_a_failure_is_told_as_with_one_job(cli, write_bot):
-    write_bot("assert self.trial < 4", before=LOCKS)
+def test_a_failure_is_told_as_with_one_job(cli, write_bot, monkeypatch):
+    monkeypatch.setenv("LOCK", str(Path("lock").resolve()))  # `score` plays in another folder
+    write_bot("assert self.trial < 4", before=LOCKS.replace('"lock"', 'os.environ["LOCK"]'))
     one, three = (cli(f"score bot.py --trials 3 {SHORT} --jobs {n}", code=1) for n in (1, 3))
     assert one.stderr == three.stderr
     assert "--trial 4 --debug" in three.stderr

@@ -3,6 +3,10 @@
 import logging
 import os
 import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from simplerace_server.launch import bundle
@@ -14,12 +18,40 @@ _QUOTED = re.compile(r"""['"]([^'"\n]{1,200})['"]""")
 _WORD = re.compile(r"[\w./\\-]{1,200}\.\w{1,20}")
 
 
-def write_copy(files: bundle.Files, folder: Path, original: Path | None) -> None:
-    bundle.write_files(files, folder)
-    for name in files:
-        if original and (original / name).exists():  # `make` goes by these times
-            modified = (original / name).stat().st_mtime
-            os.utime(folder / name, (modified, modified))
+@contextmanager
+def copy_of(files: bundle.Files, original: Path | None) -> Iterator[Path]:
+    """Make a temporary folder with these files. What is written there is kept in `original`."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch).resolve() / "bot"
+        bundle.write_files(files, folder)
+        own = {name: _modified(original / name) for name in files} if original else {}
+        for name, modified in own.items():
+            if modified is not None:  # `make` goes by these times
+                os.utime(folder / name, ns=(modified, modified))
+        copied = {name: _modified(folder / name) for name in files}
+        try:
+            yield folder
+        finally:
+            if original:
+                for name in bundle.list_folder(folder):
+                    if _modified(folder / name) != copied.get(name):
+                        _keep(folder / name, original / name, own.get(name))
+
+
+def _modified(path: Path) -> int | None:
+    return path.lstat().st_mtime_ns if os.path.lexists(path) else None
+
+
+def _keep(written: Path, own: Path, modified: int | None) -> None:
+    """Keep a file that the bot wrote, but never in place of one that it did not see."""
+    if _modified(own) != modified:
+        log.warning("%s was not replaced, as the bot wrote its own without seeing it.", own)
+        return
+    try:
+        own.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(written, own)
+    except OSError as error:
+        log.warning("The bot wrote %s, which could not be kept: %s.", own, error.strerror)
 
 
 def warn_of_full_paths(files: bundle.Files, original: Path) -> None:

@@ -7,7 +7,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import ExitStack, asynccontextmanager
 from difflib import get_close_matches
@@ -112,10 +111,8 @@ def find_program(bot: str, game: str, cleanup: ExitStack, *, as_handed_in: bool 
     if folder and folder.is_file():
         folder, script = folder.parent, folder.name
     if as_handed_in or folder is None:
-        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        original, folder = folder, Path(cleanup.enter_context(scratch)).resolve() / "bot"
         files = {script: found.files()["bot.py"]} if script else found.files()
-        copying.write_copy(files, folder, original)
+        original, folder = folder, cleanup.enter_context(copying.copy_of(files, folder))
         copying.warn_of_full_paths(files, original or path.resolve())
     if script:
         command = [sys.executable, str(folder / script)]

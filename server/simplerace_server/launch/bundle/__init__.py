@@ -11,6 +11,7 @@ from simplerace_server.launch.bundle.finding import (
 from simplerace_server.launch.bundle.listing import (
     MAX_FILES,
     Files,
+    list_folder,
     list_zip,
     pack,
     read_zip,
@@ -33,6 +34,7 @@ __all__ = [
     "Found",
     "Manifest",
     "find_bot",
+    "list_folder",
     "list_zip",
     "pack",
     "parse_manifest",
