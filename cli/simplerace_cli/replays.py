@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simplerace_cli.outputs import check_output
 from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.replay import MAX_BYTES, RecordedTrial, Replay, recompute
@@ -57,6 +58,7 @@ def replay(
     The trials are played again from the seed and the recorded actions, which confirms their scores.
     """
     files = [file, other] if other else [file]
+    check_output(html, "page", files)
     found = [_read(each, trial) for each in files]
     names = [each.name if other is None or file.name != other.name else str(each) for each in files]
     show(" and ".join(names), found, names, html, view)

@@ -147,6 +147,7 @@ class Words(NamedTuple):
     key: Mapping[str, str]  # to the picture: what a thing looks like, and what it is
     driving: str  # what the arrow keys do
     score_label: str  # of the scoreboard's numbers
+    total_label: str  # of a sum or a mean of scores, with its unit
     amount: Callable[[float], str]  # a score with its unit, to follow "scored"
     # How and why the first lane of a finished batch ended, given each seat's name.
     ending: Callable[[Any, Sequence[str]], list[str]]

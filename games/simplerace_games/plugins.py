@@ -223,6 +223,7 @@ def _words(
         key=key,
         driving=" ".join(f"{k.capitalize()} sets {effect(v)}." for k, v in controls.items() if v),
         score_label="Score",
+        total_label="Points",
         amount=_amount,
         ending=ending,
         front_bots=(2 * bots)[::-1][: min(seats, 2)],

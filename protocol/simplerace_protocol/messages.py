@@ -48,7 +48,8 @@ def _printable(text: str) -> str:
 
 
 Seed = Annotated[int, PlainValidator(parse_seed, json_schema_input_type=int | str)]
-Name = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_printable)]
+MAX_NAME = 64
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_printable)]
 Clock = Literal["lockstep", "realtime"]
 
 _PRACTICE_KEYS = {"trials", "trial", "seed", "step_ms", "reserve_ms", "rules"}

@@ -105,3 +105,12 @@ def test_another_game_gets_its_worst_trials_and_how_they_ended(cli):
     found = json.loads(cli("explain striker --game hockey --trials 4 --seed 1 --json").stdout)
     assert found["findings"] == [] and all(each["ending"] for each in found["worst"])
     assert len(found["worst"]) == 3 and found["worst"][0]["score"] <= found["score"]
+
+
+def test_a_conceded_goal_is_not_called_an_own_goal(tmp_path):
+    bot = tmp_path / "idle.py"
+    bot.write_text(
+        "from simplerace import run\nrun(lambda s: (0, 0, 0, 0), game='hockey')\n"
+    )
+    printed = simplerace(*"explain --game hockey --seed 1 --trials 10".split(), bot).stdout
+    assert "conceded one" in printed and "own goal" not in printed

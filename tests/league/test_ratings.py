@@ -74,6 +74,17 @@ def test_a_new_version_is_paired_at_once_and_a_busy_one_is_not():
     assert next_matches(range(42), 0, [], backlog, 10, pytest.fail) == [(41, 0)]
 
 
+@pytest.mark.parametrize(
+    ("scores", "typical"), [([0, 0, -1, 1, 0, 1, 0, 0], 3), ([0, 1, -1, -1, 0], 2), ([0, 0], 0)]
+)
+def test_the_typical_trial_has_a_goal_of_the_better_side_if_there_was_one(scores, typical):
+    sides = [
+        [TrialScore(trial, sign * score, 0, "ok") for trial, score in enumerate(scores)]
+        for sign in (1, -1)
+    ]
+    assert match_score(GAMES["hockey"], sides).typical_trial == typical
+
+
 def test_a_bot_that_fails_loses_even_to_one_that_scores_nothing():
     sides = [
         [TrialScore(0, 0, 0, "ok"), TrialScore(1, 0, 0, "closed")],

@@ -9,7 +9,9 @@ import pytest
 
 from simplerace_games import GAMES
 from simplerace_server.play.match import Block, Match, Player, play
+from simplerace_server.play.replay import RecordedTrial, Replay
 from simplerace_web import live_matches
+from simplerace_web.viewer_frames import Side, animation_of, match_ending
 from tests.league import ops
 from tests.league.harness import Season
 from tests.server.harness import eventually
@@ -52,6 +54,31 @@ async def test_a_finished_match_keeps_its_words_last_frame_and_result(
         *scores, best=bots[scores.index(max(scores))]
     )
     assert why.format(*scores) in " ".join(last["ending"]["lines"])
+
+
+async def test_a_live_match_tells_two_players_of_one_name_apart():
+    async with open_site() as (http, arena, _):
+        match_id, _ = await played(arena, "simplerace", ["gp", "gp"], steps=5)
+        assert (await messages_of(http, match_id))[0]["names"] == ["gp (1)", "gp (2)"]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "headline"),
+    [
+        (["timeout", "ok"], "b won"),
+        (["ok", "closed"], "a won"),
+        (["ok", "ok"], "It is a draw"),
+        (["timeout", "closed"], "Nobody finished"),
+    ],
+)
+def test_a_failure_loses_to_a_bot_that_scores_nothing(verdicts, headline):
+    game = GAMES["simplerace"]
+    seats = [{"name": n, "score": 0, "verdict": v} for n, v in zip("ab", verdicts, strict=True)]
+    trial = RecordedTrial.parse({"trial": 0, "seats": seats})
+    replay = Replay(game=game.name, rules_version=1, rules={"steps": 5}, seed=1, trials=[trial])
+    assert animation_of(replay, trial)["ending"]["headline"] == headline
+    sides = [Side(seat.name, seat.verdict, 0, trials=3) for seat in trial.seats]
+    assert match_ending(game, sides)["headline"] == headline
 
 
 async def test_many_trials_end_with_their_means():

@@ -96,13 +96,14 @@ class LiveMatch(Watcher):
             return viewer_frames.trial_ending(match.game, self._batch, sides)
         return viewer_frames.match_ending(match.game, sides)
 
-    def picture(self) -> viewer_frames.Animation | None:
-        """Draw the match as it stands, if the game has no script to draw it from a bot's frame."""
-        if not self.match or self.match.game.script:
-            return None
-        if self.ending:
-            return json.loads(self.frame)["picture"]  # type: ignore[no-any-return]
-        return viewer_frames.picture_of(self._batch)
+    def for_driver(self) -> viewer_frames.Animation:
+        """What a person is shown that the messages to a bot leave out."""
+        if self.match and not self.ending:
+            shown = viewer_frames.beyond_sensors(self.match.game, self._batch)
+        else:
+            last = json.loads(self.frame)
+            shown = {key: last[key] for key in last.keys() & {"scores", "picture"}}
+        return shown | {"names": self.names}
 
     def _show(self) -> None:
         if (match := self.match) and not self.ending:
@@ -217,9 +218,8 @@ async def drive(
 
     async def to_browser() -> None:
         async for line in reader:
-            live = matches.by_connection.get(person)
-            if live and (picture := live.picture()):
-                await browser.send_json(json.loads(line) | {"picture": picture})
+            if live := matches.by_connection.get(person):
+                await browser.send_json(live.for_driver() | json.loads(line))
             else:
                 await browser.send_str(line.decode())
         # A bot is sent no frame after the last step, but a person wants to see it.

@@ -62,6 +62,7 @@ class BuiltinProcesses:
                 raise Refusal(
                     503, f"{name} did not start", f"try `simplerace check {name}`"
                 ) from None
+            connection.hello = connection.hello.model_copy(update={"name": name})
             yield connection
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypedDict
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Game, RowAndObjects, Rows, counted
 from simplerace_games.shapes import bounds, picture
+from simplerace_server.play.match import distinct_names
 from simplerace_server.play.replay import RecordedTrial, Replay, playback
 
 Animation = dict[str, Any]
@@ -64,8 +65,16 @@ def cut_short(sides: Sequence[Side], by_shutdown: bool) -> Ending:
 
 
 def _winner(game: Game, sides: Sequence[Side]) -> str:
-    best = (max if game.higher_wins else min)(side.total for side in sides)
-    winners = [side.name for side in sides if side.total == best]
+    """Say who won. A failure loses a single trial, and breaks a tie of several."""
+
+    def merit(side: Side) -> tuple[float, float]:
+        total, finished = side.total if game.higher_wins else -side.total, side.verdict == "ok"
+        return (finished, total) if side.trials == 1 else (total, finished)
+
+    best = max(sides, key=merit)
+    winners = [side.name for side in sides if merit(side) == merit(best)]
+    if len(winners) > 1 and all(side.verdict != "ok" for side in sides):
+        return "Nobody finished"
     return f"{winners[0]} won" if len(winners) == 1 else "It is a draw"
 
 
@@ -102,7 +111,16 @@ def snapshot(game: Game, batch: Batch, step: int) -> Animation:
     frame = {"step": step, "seats": [[_short(value) for value in row] for row in rows]}
     seen = batch.sensors[0]
     objects = {"objects": seen.objects} if isinstance(seen, RowAndObjects) else {}
-    return frame | objects | ({} if game.script else {"picture": picture_of(batch)})
+    return frame | objects | beyond_sensors(game, batch)
+
+
+def beyond_sensors(game: Game, batch: Batch) -> Animation:
+    """What the viewer needs of the first lane that one seat's sensors may not hold."""
+    return {"scores": _scores(batch)} if game.script else {"picture": picture_of(batch)}
+
+
+def _scores(batch: Batch) -> list[float]:
+    return [round(batch.scores(seat)[0], 2) for seat in range(len(batch.sensors))]
 
 
 def picture_of(batch: Batch) -> Animation:
@@ -111,7 +129,7 @@ def picture_of(batch: Batch) -> Animation:
     return {
         "bounds": _rounded(bounds(shapes[0])),
         "shapes": [(type(each).__name__, *map(_rounded, each)) for each in shapes],
-        "scores": [round(batch.scores(seat)[0], 2) for seat in range(len(batch.sensors))],
+        "scores": _scores(batch),
     }
 
 
@@ -178,8 +196,10 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
         "shapes": list(shapes),
         "last_step": step,
     }
-    names = [seat.name for seat in trial.seats]
-    sides = [Side(seat.name, seat.verdict, seat.score) for seat in trial.seats]
+    names = distinct_names([seat.name for seat in trial.seats])  # a team may be named as a bot is
+    sides = [
+        Side(name, seat.verdict, seat.score) for name, seat in zip(names, trial.seats, strict=True)
+    ]
     played = {"frames": frames, "stride": stride, "ending": trial_ending(game, batch, sides)}
     return describe(game, rules, names, trial.trial) | played
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from typer import Argument, Option
 
 from simplerace_cli import replays
+from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import runs
 from simplerace_cli.practice.options import command_for_trial
@@ -81,6 +82,10 @@ def compare_trials(trials: Sequence[Paired], *, higher_wins: bool) -> Comparison
     return Comparison(trials, conditions, whole, "a" if (whole.mean > 0) == higher_wins else "b")
 
 
+def _replay_of_b(replay: Path | None) -> Path | None:
+    return replay and replay.with_stem(f"{replay.stem}-b")
+
+
 def compare_bots(
     a: str, b: str, request: Play, options: runs.Options
 ) -> tuple[Comparison, list[Result]]:
@@ -89,9 +94,8 @@ def compare_bots(
     The request must have a seed. B's replay gets -b in its name.
     """
     runs.require_bots([a, b], options.game)
-    replay = options.replay and options.replay.with_stem(f"{options.replay.stem}-b")
     first = runs.run([a], request, options)
-    second = runs.run([b], request, replace(options, replay=replay))
+    second = runs.run([b], request, replace(options, replay=_replay_of_b(options.replay)))
     trials = [
         Paired(one.trial, first.match.condition_of(one.trial) or "", one.score, other.score)
         for one, other in zip(first.outcomes[0].trials, second.outcomes[0].trials, strict=True)
@@ -139,6 +143,8 @@ def compare(
     two differ most.
     """
     require_one_format(as_json, as_csv)
+    for output in (replay, _replay_of_b(replay)):
+        check_output(output, "replay", [a, b, map_file])
     shows = trial is not None and not (server or as_json or as_csv)
     options = flags.options(
         game, lanes, job_count, server=server, debug=debug, replay=replay, record=shows

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import runs
 from simplerace_cli.practice.scores import print_seed
@@ -63,10 +64,7 @@ def explain(
     and opens a page that shows them. In games other than simplerace, it shows only the worst
     trials.
     """
-    if html and not html.parent.is_dir():
-        raise UserError(
-            "no_such_folder", f"there is no folder {html.parent} for the page", "make it first"
-        )
+    check_output(html, "page", [bot, beside, map_file])
     options = flags.options(game, lanes, job_count, record=True)
     trials = trials or min(TRIALS, options.game.standard_trials)
     request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)

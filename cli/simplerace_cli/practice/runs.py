@@ -93,12 +93,6 @@ def _check_options(request: Play, options: Options) -> None:
             "the map is too large to send to a server, which takes up to 3.5 KiB",
             "leave out --server",
         )
-    if options.replay and not options.replay.parent.is_dir():
-        raise UserError(
-            "no_such_folder",
-            f"there is no folder {options.replay.parent} for the replay",
-            "make it first",
-        )
 
 
 def _plan(names: list[str], request: Play, options: Options) -> Plan:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import launching, runs
 from simplerace_cli.practice import options as flags
 from simplerace_cli.terminal import (
@@ -23,7 +24,7 @@ from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, Play, TrialResult, to_wire
-from simplerace_server.play.match import Match
+from simplerace_server.play.match import Match, distinct_names
 from simplerace_server.play.practice import VERSION, BotResult
 from simplerace_server.play.scoring import estimate
 
@@ -51,6 +52,7 @@ def score(
     The bot plays many trials in each of the game's conditions. The mean of these is its
     CompetitionScore, by which a league ranks it.
     """
+    check_output(replay, "replay", [bot, map_file])
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     request = flags.request(
         options.game, rule, map_file, mode="score", trials=trials, seed=seed, trial=trial
@@ -110,6 +112,7 @@ def race(
             "--room is for meeting an opponent on a server",
             "name only your own bot, and give that server with --server",
         )
+    check_output(replay, "replay", [bot, opponent, *others, map_file])
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     is_team = server and opponent and not launching.is_local(opponent, game)
     server_drives = is_team or (opponent in options.game.house_bots and not others)
@@ -140,9 +143,10 @@ def _run(
         elif request.mode == "score":
             print_score(names[0], outcome, result.match)
         elif len(names) > 2:
-            print_many_bots(names, result.outcomes)
+            print_many_bots(distinct_names(names), result.outcomes)
         else:
-            print_race([*names, request.opponent or "opponent"], outcome)
+            rivals = [request.opponent] if request.opponent else []
+            print_race([*distinct_names(names + rivals), "opponent"], outcome)
         if result.printed:
             note(f"{names[0]} printed {result.printed:,} bytes; --debug shows what it prints.")
         if not options.debug:

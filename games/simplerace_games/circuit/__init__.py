@@ -61,6 +61,7 @@ WORDS = Words(
     },
     driving="Up accelerates. Down brakes, and then reverses. The gears change by themselves.",
     score_label="Distance covered",
+    total_label="Metres covered",
     amount=_amount,
     ending=_ending,
     front_bots=["driver", "cruiser"],

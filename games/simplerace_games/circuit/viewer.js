@@ -5,6 +5,7 @@ GAMES.circuit = (() => {
   const [VERGE, VIEW] = [6, 55]; // metres; the view reaches this far from its middle
   const SHIFT_UP_AT = [78, 124, 168, 214, 262];
 
+  const ordinal = (place) => place + (["st", "nd", "rd"][place - 1] ?? "th");
   const colourOf = (colours, seat) => colours.seats[seat] ?? `hsl(${seat * 47} 60% 48%)`;
 
   /** A live driver has only its own sensors, which place other cars to within 10°. */
@@ -69,7 +70,8 @@ GAMES.circuit = (() => {
     Object.assign(context, { font: `bold ${em}px system-ui`, textAlign: "right" });
     cars.forEach((car, seat) => {
       context.fillStyle = colourOf(colours, seat);
-      context.fillText(`Lap ${car.laps + 1}`, context.canvas.width - em, 1.3 * em * (seat + 1));
+      const place = frame().seats.length > 1 || frame().scores?.length > 1 ? `${ordinal(car.race_pos)} place, lap` : "Lap";
+      context.fillText(`${place} ${car.laps + 1}`, context.canvas.width - em, 1.3 * em * (seat + 1));
     });
   }
 
@@ -82,5 +84,11 @@ GAMES.circuit = (() => {
     return { accel, brake, gear, steer, clutch: 0, focus: 360, meta: 0 };
   }
 
-  return { draw, actionFor, scores: ({ seats }) => seats.map((s) => `${Math.round(s.dist_raced).toLocaleString("en")} m`) };
+  /** A live frame has every car's score, as a driver's sensors do not. */
+  function scores(frame) {
+    const metres = frame.scores ?? frame.seats.map((s) => s.dist_raced);
+    return metres.map((each) => `${(Math.round(each) || 0).toLocaleString("en")} m`);
+  }
+
+  return { draw, actionFor, scores };
 })();

@@ -15,7 +15,7 @@ __all__ = ["GAME", "Action", "Rules", "Sensors"]
 
 
 def _amount(score: float) -> str:
-    return {1: "a goal", 0: "no goal", -1: "an own goal"}[int(score)]
+    return {1: "a goal", 0: "no goal", -1: "no goal, and conceded one"}[int(score)]
 
 
 def _ending(batch: Batch, names: Sequence[str]) -> list[str]:
@@ -39,6 +39,7 @@ WORDS = Words(
     },
     driving="You shoot at the top goal. Your blade turns by itself to face that goal.",
     score_label="Goals",
+    total_label="Goal difference",
     amount=_amount,
     ending=_ending,
     front_bots=["striker"],  # two house bots block each other, and seldom score

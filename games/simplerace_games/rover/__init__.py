@@ -81,6 +81,7 @@ WORDS = Words(
     },
     driving="Up accelerates, and down brakes. Left and right turn the rover.",
     score_label="Time of the best three runs",
+    total_label="Time in milliseconds",
     amount=_amount,
     ending=_ending,
     front_bots=["swerver"],

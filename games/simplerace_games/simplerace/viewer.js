@@ -3,6 +3,7 @@
 
 GAMES.simplerace = (() => {
   const SIDE = 400;
+  const BEYOND = 80; // how far outside the square the view follows a car
   const TRAIL = 45;
   const FLASH = 10; // frames for which a collision or a taken waypoint shows
 
@@ -32,8 +33,10 @@ GAMES.simplerace = (() => {
     const past = Array.from({ length: TRAIL }, (_, ago) => world(frame(ago)));
     const [now, next] = [past[0], world(frame(-1))];
     const cars = now.cars.map((car, seat) => glide(car, next.cars[seat], between));
-    // The square and every car, so that one that leaves stays in view.
-    fit([[-12, -12], [SIDE + 12, SIDE + 12], ...cars.flatMap(({ x, y }) => [[x - 30, y - 30], [x + 30, y + 30]])]);
+    // A car that is far outside is shown at the edge, so that the square stays large.
+    const near = (value) => Math.max(-BEYOND, Math.min(value, SIDE + BEYOND));
+    const shown = cars.map(({ x, y }) => ({ x: near(x), y: near(y) }));
+    fit([[-12, -12], [SIDE + 12, SIDE + 12], ...shown.flatMap(({ x, y }) => [[x - 30, y - 30], [x + 30, y + 30]])]);
 
     paint(colours.floor, 1, 0, box(0, 0, SIDE, SIDE, 6));
     for (let at = 50; at < SIDE; at += 50) {
@@ -73,7 +76,12 @@ GAMES.simplerace = (() => {
         paint(colours.seats[seat], 1, 1.5, line(from, [car.x + 8 * s.vx, car.y + 8 * s.vy]));
       }
       context.save();
-      context.translate(car.x, car.y);
+      const { x, y } = shown[seat];
+      if (x !== car.x || y !== car.y) {
+        paint(colours.seats[seat], 1, 2, circle([x, y], 18), [4, 4]);
+        paint(colours.seats[seat], 0.6, 2, line([x, y], [car.x, car.y]), [4, 4]);
+      }
+      context.translate(x, y);
       context.rotate(car.heading);
       for (const x of [-8, 3.5]) paint(dark ? "#0b0d11" : "#171a20", 1, 0, box(x, -6, 4.5, 12, 1));
       paint(colours.seats[seat], 1, 0, box(-10, -5, 20, 10, [2, 4.5, 4.5, 2]));

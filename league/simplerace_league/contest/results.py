@@ -144,7 +144,7 @@ def finals(league: League, caller: Caller) -> Finals:
 
 
 def _halves(league: League, run: Run) -> list[dict[str, Any]]:
-    """For each seating: the trial whose margin is nearest the mean, and the totals so far."""
+    """For each seating: a typical trial, and the totals so far."""
     sides = [league.read.trials(run, side) for side in (0, 1)]
     halves = []
     for block in plan_of(league.game, "pairing", run.settings.trials).blocks:

@@ -21,7 +21,7 @@ class MatchScore(NamedTuple):
     wins: tuple[int, int]  # in trials; the rest were drawn
     means: tuple[float, float]
     trials: int
-    typical_trial: int | None  # its margin is nearest the mean
+    typical_trial: int | None  # nearest the mean margin, of those in which a bot scored if any
     ci95: float | None = None  # of the difference between the means
 
     @property
@@ -52,14 +52,18 @@ def match_score(game: Game, sides: Sequence[Sequence[TrialScore]]) -> MatchScore
     results = [[(each.verdict == "ok", sign * each.score) for each in trial] for trial in trials]
     one, other = (sum(each.score for each in side) / len(trials) for side in sides)
     watchable = [
-        (abs(a.score - b.score - (one - other)), a.trial)
+        (_is_scoreless(a, b), abs(a.score - b.score - (one - other)), a.trial)
         for a, b in trials
         if "ok" in (a.verdict, b.verdict)
     ]
     wins = sum(a > b for a, b in results), sum(b > a for a, b in results)
-    _, typical = min(watchable, default=(0, None))
+    *_, typical = min(watchable, default=(True, 0, None))
     width = estimate([a.score - b.score for a, b in trials]).ci95
     return MatchScore(wins, (one, other), len(trials), typical, width)
+
+
+def _is_scoreless(*sides: TrialScore) -> bool:
+    return not any(each.score for each in sides if each.verdict == "ok")
 
 
 def rating_of(strength: Strength) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch.verdicts import STUCK, Failure, Moment
 from simplerace_server.play.lockstep import LockstepBot
-from simplerace_server.play.match import Block, Match, Player, Watcher, play_batch, results_of
+from simplerace_server.play.match import Block, Match, Player, Watcher, distinct_names, play_batch, results_of
 from simplerace_server.play.remote import Remote
 from simplerace_server.play.scoring import summarise
 
@@ -106,8 +106,9 @@ async def play_entrants(
 class _Seat:
     """An entrant, and its present process."""
 
-    def __init__(self, entrant: Entrant) -> None:
+    def __init__(self, entrant: Entrant, name: str) -> None:
         self.entrant, self.player, self.side = entrant, entrant.player, Side()
+        self.name = name  # in this match, whatever its processes call themselves
         self.needs_start = True
         self.is_new = True  # its process has played nothing
         self.opening: list[str] = []  # its verdicts in the first trials of the block
@@ -126,7 +127,7 @@ class _Seat:
 
     def stand_in(self) -> Player:
         """A player who fails every trial, in place of a bot that was given up."""
-        player = Player(self.player.name)
+        player = Player(self.name)
         player.verdict, player.is_entrant = self.opening[0], self.player.is_entrant
         cause = f"it failed in its first {len(self.opening)} trials, so the others were not played"
         self.side.failure = self.side.failure or Failure(player.verdict, cause)
@@ -168,7 +169,8 @@ class _Playing(Watcher):
         seconds: float | None,
         stop_at_failure: bool,
     ) -> None:
-        self.seats = [_Seat(entrant) for entrant in entrants]
+        names = distinct_names([entrant.player.name for entrant in entrants])
+        self.seats = list(map(_Seat, entrants, names))
         self._match, self._clock, self._watchers = match, clock, watchers
         self._stop_at_failure = stop_at_failure
         self._can_repeat = not match.realtime and all(each.can_repeat for each in entrants)
@@ -262,6 +264,7 @@ class _Playing(Watcher):
             await seat.entrant.start()
         for seat in starting:
             seat.player = await seat.entrant.seat(self._match)
+            seat.player.name = seat.name
             seat.needs_start, seat.is_new = False, True
             is_absent = seat.player.verdict != "ok" and not isinstance(seat.player, Remote)
             if is_absent:  # for the rest of the match

@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple
 
 from simplerace_games.game import Batch, Game, Rows
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.messages import TrialResult
+from simplerace_protocol.messages import MAX_NAME, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.play import compiler
 from simplerace_server.play.budget import Cap
@@ -95,10 +96,22 @@ class Watcher:
         """The match is over, however it ended."""
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Number the players who share a name, in their order: `bot (1)` and `bot (2)`."""
+    distinct: list[str] = []
+    for name in names:
+        numbered = (name[: MAX_NAME - len(f" ({n})")] + f" ({n})" for n in count(1))
+        free = (each for each in numbered if each not in names and each not in distinct)
+        distinct.append(name if names.count(name) == 1 else next(free))
+    return distinct
+
+
 async def play(
     match: Match, players: Sequence[Player], clock: Clock, watchers: Sequence[Watcher] = ()
 ) -> list[list[TrialResult]]:
     """Play every block, and return each player's results."""
+    for player, name in zip(players, distinct_names([each.name for each in players]), strict=True):
+        player.name = name
     results: list[list[TrialResult]] = [[] for _ in players]
     bots = [player for player in players if player.is_entrant]
     try:

@@ -48,10 +48,10 @@ function race(choices) {
       viewer.say(choices.room ? "Waiting for your opponent…" : `Waiting for ${choices.opponent} to start, which can take a minute…`);
     }
     if (message.type === "start") {
-      const names = [choices.name, choices.room ? "Opponent" : choices.opponent].filter(Boolean);
       seat = message.seat;
+      const names = message.names.map((name, at) => (at === seat ? `You: ${name}` : name));
       const [columns, rate] = [welcome.sensors, Number(form.dataset.rate)];
-      viewer.load({ game, rate, columns, rules: message.rules, map: message.map, names: seat ? names.reverse() : names });
+      viewer.load({ game, rate, columns, rules: message.rules, map: message.map, names });
       viewer.say("");
     }
     if (message.type === "frame") {
@@ -61,7 +61,7 @@ function race(choices) {
       socket.send(JSON.stringify({ type: "act", tick: message.tick, ...action }));
       const seats = [];
       seats[seat] = welcome.sensors.map((name) => Number(sensors[name]));
-      viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values), picture: message.picture });
+      viewer.add({ step: message.step, seats, objects: message.objects?.map(Object.values), picture: message.picture, scores: message.scores });
     }
     if (message.type === "ending" && !failure) {
       const seats = [];

@@ -54,4 +54,6 @@ controls.share.onclick = () => {
 trials.onchange = () => show(trials.value);
 onKeys({ Space: () => play(!viewer.playing), ArrowLeft: () => move(-1), ArrowRight: () => move(1) });
 onhashchange = followLink;
+// A link to where we are already changes no hash.
+addEventListener("click", ({ target }) => target.closest("a")?.href === location.href && followLink());
 followLink();

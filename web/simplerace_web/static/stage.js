@@ -1,10 +1,12 @@
 // The finals as a list of scenes, through which the organiser steps. Each reveals only its past.
 "use strict";
 
-const short = (figure) => Number(figure.toFixed(2));
+const short = (figure) => (Number(figure.toFixed(2)) || 0).toLocaleString("en");
 const trialCount = (count) => `${count} trial${count === 1 ? "" : "s"}`;
-const { pairings, heats, finals, champion, better } = JSON.parse($("#show").textContent);
+const { pairings, heats, finals, champion, better, label } = JSON.parse($("#show").textContent);
 const finalists = finals.map((row) => row.team).sort();
+const unit = `${label} (${better} is better)`;
+const LEAST_PERCENT = 30; // to which text shrinks
 const viewer = new Viewer();
 viewer.speed = 2;
 
@@ -20,7 +22,7 @@ function* allScenes() {
       if (half.trial !== null) yield { wins, soFar, animation: `/parts/animations/${run}/${half.trial}` };
       soFar = { teams, ...half };
       if (half.played < pairing.trials) {
-        yield { wins, soFar, slide: ["At half time", half.totals.map(short).join(" : "), teams.join(" v ")] };
+        yield { wins, soFar, slide: ["At half time", half.totals.map(short).join(" : "), `${teams.join(" v ")}\n${unit}`] };
       }
     }
     wins = new Map(wins);
@@ -28,7 +30,8 @@ function* allScenes() {
     const winner = teams[pairing.wins.indexOf(1)];
     const forfeit = pairing.verdicts.includes("absent") ? ", with a forfeit" : "";
     const chance = pairing.level && winner ? ", a lead that could be chance" : "";
-    const result = `${short(Math.max(...totals))} to ${short(Math.min(...totals))}${forfeit}${chance}`;
+    const winnerFirst = winner === teams[1] ? totals.toReversed() : totals;
+    const result = `${unit}: ${winnerFirst.map(short).join(" to ")}${forfeit}${chance}`;
     yield { wins, soFar, slide: [heading, winner ? `${winner} wins` : "A draw", result] };
   }
   for (const [number, { teams, means, trials, level, clips }] of heats.entries()) {
@@ -40,7 +43,7 @@ function* allScenes() {
     }
     wins = new Map(wins);
     for (const team of teams.slice(0, -1)) wins.set(team, number + 1);
-    const soFar = { teams, title: `Mean of ${trialCount(trials)}; ${better} is better`, totals: means };
+    const soFar = { teams, title: `${unit}, mean of ${trialCount(trials)}`, totals: means };
     const isTie = means.at(-1) === means.at(-2);
     const remark = isTie ? "A tie, which goes against the lower qualifier" : level ? "That could be chance" : "";
     yield { wins, soFar, slide: [heading, `${teams.at(-1)} is out`, remark] };
@@ -52,7 +55,7 @@ function* allScenes() {
 function tieBreak(first, second) {
   if (!second || first.wins !== second.wins) return "";
   if (first.difference === second.difference) return "Level in the finals, and the better qualifier";
-  return `Level on wins, and ahead on the difference of totals, ${short(first.difference)} to ${short(second.difference)}`;
+  return `Level on wins, and ahead on the difference of totals, ${short(first.difference)} to ${short(second.difference)}\n${label}`;
 }
 
 const scenes = [...allScenes()];
@@ -66,7 +69,7 @@ async function show(index) {
   fillTable(".wins", [...wins].sort((one, other) => other[1] - one[1]));
   $(".running").hidden = !soFar;
   if (soFar) {
-    $(".running h2").textContent = soFar.title ?? `Running score, after ${trialCount(soFar.played)}`;
+    $(".running h2").textContent = soFar.title ?? `${unit}, after ${trialCount(soFar.played)}`;
     fillTable(".running", soFar.teams.map((team, side) => [team, short(soFar.totals[side])]));
   }
   $(".running").classList.toggle("pair", !heats.length);
@@ -86,6 +89,17 @@ async function show(index) {
   }
   $(".slide").hidden = Boolean(animation);
   viewer.screen.hidden = !animation;
+  fitText();
+}
+
+/** Shrinks the slide and the tables until every name is on the screen. */
+function fitText() {
+  for (const [text, box] of [[$(".slide"), $(".stage-main")], [$(".stage aside"), $(".stage aside")]]) {
+    for (let percent = 100; percent >= LEAST_PERCENT; percent -= 5) {
+      text.style.fontSize = `${percent}%`;
+      if (box.scrollHeight <= box.clientHeight) break;
+    }
+  }
 }
 
 const fullScreen = () =>
@@ -95,4 +109,5 @@ $("[name=next]").onclick = () => show(current + 1);
 $("[name=full]").onclick = () => fullScreen().then(() => $("[name=next]").focus());
 const [next, back] = [1, -1].map((move) => () => show(current + move));
 onKeys({ Space: next, ArrowRight: next, PageDown: next, ArrowLeft: back, PageUp: back });
+new ResizeObserver(fitText).observe($(".stage"));
 show(Number.parseInt(location.hash.slice(1)) || 0);
