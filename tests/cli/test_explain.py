@@ -109,8 +109,8 @@ def test_another_game_gets_its_worst_trials_and_how_they_ended(cli):
 
 def test_a_conceded_goal_is_not_called_an_own_goal(tmp_path):
     bot = tmp_path / "idle.py"
-    bot.write_text(
-        "from simplerace import run\nrun(lambda s: (0, 0, 0, 0), game='hockey')\n"
-    )
-    printed = simplerace(*"explain --game hockey --seed 1 --trials 10".split(), bot).stdout
+    bot.write_text("from simplerace import run\nrun(lambda s: (0, 0, 0, 0), game='hockey')\n")
+    printed = simplerace(
+        *["explain", "--game", "hockey", "--seed", "1", "--trials", "10"], bot
+    ).stdout
     assert "conceded one" in printed and "own goal" not in printed

@@ -95,7 +95,10 @@ def test_two_people_who_keep_the_default_name_know_which_they_are(new_page, serv
 
 def test_a_driver_of_the_circuit_sees_who_leads(new_page, server):
     page = new_page(f"{server.url}/drive?game=circuit")
-    page.evaluate("() => { CanvasRenderingContext2D.prototype.fillText = t => window.drawn = t }")
+    page.locator("canvas").evaluate("""canvas => {
+        const context = canvas.getContext("2d"), fill = context.fillText.bind(context);
+        context.fillText = (text, ...at) => fill((window.drawn = text), ...at);
+    }""")
     page.get_by_label("Against").select_option("driver")
     page.get_by_role("button", name="Start").click()
     expect(page.locator(".seat-1 b")).to_have_text(re.compile(r"^[1-9]\d* m$"))
@@ -120,7 +123,9 @@ def test_a_car_that_drives_far_away_leaves_the_field_large(new_page, server):
 @pytest.mark.slow
 def test_a_link_to_a_moment_works_a_second_time(new_page, tmp_path):
     file = tmp_path / "page.html"
-    simplerace(*"explain greedy --beside gp --trials 2 --seed 1 --html".split(), file)
+    simplerace(
+        *["explain", "greedy", "--beside", "gp", "--trials", "2", "--seed", "1", "--html"], file
+    )
     page = new_page(file.as_uri())
     link = page.get_by_role("link", name="Watch it happen").first
     link.click()

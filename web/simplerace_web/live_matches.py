@@ -43,6 +43,7 @@ class LiveMatch(Watcher):
         self._live_matches = live_matches
         self._step = self._lanes = self._steps_before = self._trials_ended = 0
         self._shown_at = 0.0
+        self._for_driver: viewer_frames.Animation = {}
         self._seated: list[Player] = []
         self._sides: dict[Player, viewer_frames.Side] = {}
         live_matches.by_id[self.id] = self
@@ -81,6 +82,7 @@ class LiveMatch(Watcher):
         del self._live_matches.by_id[self.id]
         if self.match:
             self._show()
+            self.for_driver()  # while there is a batch to ask
             self.ending, self.ended_at = self._ending(self.match), self._live_matches.clock.now()
             self._live_matches.keep(self)
             # Only the last frame is needed from here on.
@@ -100,10 +102,8 @@ class LiveMatch(Watcher):
         """What a person is shown that the messages to a bot leave out."""
         if self.match and not self.ending:
             shown = viewer_frames.beyond_sensors(self.match.game, self._batch)
-        else:
-            last = json.loads(self.frame)
-            shown = {key: last[key] for key in last.keys() & {"scores", "picture"}}
-        return shown | {"names": self.names}
+            self._for_driver = shown | {"names": self.names}
+        return self._for_driver
 
     def _show(self) -> None:
         if (match := self.match) and not self.ending:
@@ -224,8 +224,8 @@ async def drive(
                 await browser.send_str(line.decode())
         # A bot is sent no frame after the last step, but a person wants to see it.
         if (live := matches.by_connection.get(person)) and live.ending:
-            last = {"type": "ending", "ending": live.ending, "frame": json.loads(live.frame)}
-            await browser.send_json(last)
+            frame = live.for_driver() | json.loads(live.frame)
+            await browser.send_json({"type": "ending", "ending": live.ending, "frame": frame})
 
     async def to_match() -> None:
         async for message in browser:

@@ -111,7 +111,7 @@ def snapshot(game: Game, batch: Batch, step: int) -> Animation:
     frame = {"step": step, "seats": [[_short(value) for value in row] for row in rows]}
     seen = batch.sensors[0]
     objects = {"objects": seen.objects} if isinstance(seen, RowAndObjects) else {}
-    return frame | objects | beyond_sensors(game, batch)
+    return frame | objects | ({} if game.script else {"picture": picture_of(batch)})
 
 
 def beyond_sensors(game: Game, batch: Batch) -> Animation:

@@ -6,6 +6,8 @@ GAMES.circuit = (() => {
   const SHIFT_UP_AT = [78, 124, 168, 214, 262];
 
   const ordinal = (place) => place + (["st", "nd", "rd"][place - 1] ?? "th");
+  // A driver is sent only one car's sensors, and so gets the scores too.
+  const metresOf = (frame) => frame.scores ?? frame.seats.map((s) => s.dist_raced);
   const colourOf = (colours, seat) => colours.seats[seat] ?? `hsl(${seat * 47} 60% 48%)`;
 
   /** A live driver has only its own sensors, which place other cars to within 10°. */
@@ -70,7 +72,9 @@ GAMES.circuit = (() => {
     Object.assign(context, { font: `bold ${em}px system-ui`, textAlign: "right" });
     cars.forEach((car, seat) => {
       context.fillStyle = colourOf(colours, seat);
-      const place = frame().seats.length > 1 || frame().scores?.length > 1 ? `${ordinal(car.race_pos)} place, lap` : "Lap";
+      const metres = metresOf(frame());
+      const ahead = metres.filter((each) => each > metres[seat]).length;
+      const place = metres.length > 1 ? `${ordinal(ahead + 1)} place, lap` : "Lap";
       context.fillText(`${place} ${car.laps + 1}`, context.canvas.width - em, 1.3 * em * (seat + 1));
     });
   }
@@ -84,11 +88,7 @@ GAMES.circuit = (() => {
     return { accel, brake, gear, steer, clutch: 0, focus: 360, meta: 0 };
   }
 
-  /** A live frame has every car's score, as a driver's sensors do not. */
-  function scores(frame) {
-    const metres = frame.scores ?? frame.seats.map((s) => s.dist_raced);
-    return metres.map((each) => `${(Math.round(each) || 0).toLocaleString("en")} m`);
-  }
+  const scores = (frame) => metresOf(frame).map((each) => `${(Math.round(each) || 0).toLocaleString("en")} m`);
 
   return { draw, actionFor, scores };
 })();

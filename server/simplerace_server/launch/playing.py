@@ -14,7 +14,15 @@ from simplerace_protocol.messages import Done, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch.verdicts import STUCK, Failure, Moment
 from simplerace_server.play.lockstep import LockstepBot
-from simplerace_server.play.match import Block, Match, Player, Watcher, distinct_names, play_batch, results_of
+from simplerace_server.play.match import (
+    Block,
+    Match,
+    Player,
+    Watcher,
+    distinct_names,
+    play_batch,
+    results_of,
+)
 from simplerace_server.play.remote import Remote
 from simplerace_server.play.scoring import summarise
 

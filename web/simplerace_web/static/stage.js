@@ -94,11 +94,16 @@ async function show(index) {
 
 /** Shrinks the slide and the tables until every name is on the screen. */
 function fitText() {
-  for (const [text, box] of [[$(".slide"), $(".stage-main")], [$(".stage aside"), $(".stage aside")]]) {
-    for (let percent = 100; percent >= LEAST_PERCENT; percent -= 5) {
-      text.style.fontSize = `${percent}%`;
-      if (box.scrollHeight <= box.clientHeight) break;
-    }
+  const [main, aside] = [$(".stage-main"), $(".stage aside")];
+  const bottom = (part) => part.getBoundingClientRect().bottom;
+  shrink($(".slide"), () => main.scrollHeight <= main.clientHeight);
+  shrink(aside, () => bottom($(".wins table")) <= bottom(aside)); // the legend below it may scroll
+}
+
+function shrink(text, fits) {
+  for (let percent = 100; percent >= LEAST_PERCENT; percent -= 5) {
+    text.style.fontSize = `${percent}%`;
+    if (fits()) return;
   }
 }
 
