@@ -43,6 +43,7 @@ class LiveMatch(Watcher):
         self._live_matches = live_matches
         self._step = self._lanes = self._steps_before = self._trials_ended = 0
         self._shown_at = 0.0
+        self._for_driver: viewer_frames.Animation = {}
         self._seated: list[Player] = []
         self._sides: dict[Player, viewer_frames.Side] = {}
         live_matches.by_id[self.id] = self
@@ -81,6 +82,7 @@ class LiveMatch(Watcher):
         del self._live_matches.by_id[self.id]
         if self.match:
             self._show()
+            self.for_driver()  # while there is a batch to ask
             self.ending, self.ended_at = self._ending(self.match), self._live_matches.clock.now()
             self._live_matches.keep(self)
             # Only the last frame is needed from here on.
@@ -96,13 +98,12 @@ class LiveMatch(Watcher):
             return viewer_frames.trial_ending(match.game, self._batch, sides)
         return viewer_frames.match_ending(match.game, sides)
 
-    def picture(self) -> viewer_frames.Animation | None:
-        """Draw the match as it stands, if the game has no script to draw it from a bot's frame."""
-        if not self.match or self.match.game.script:
-            return None
-        if self.ending:
-            return json.loads(self.frame)["picture"]  # type: ignore[no-any-return]
-        return viewer_frames.picture_of(self._batch)
+    def for_driver(self) -> viewer_frames.Animation:
+        """What a person is shown that the messages to a bot leave out."""
+        if self.match and not self.ending:
+            shown = viewer_frames.beyond_sensors(self.match.game, self._batch)
+            self._for_driver = shown | {"names": self.names}
+        return self._for_driver
 
     def _show(self) -> None:
         if (match := self.match) and not self.ending:
@@ -217,15 +218,14 @@ async def drive(
 
     async def to_browser() -> None:
         async for line in reader:
-            live = matches.by_connection.get(person)
-            if live and (picture := live.picture()):
-                await browser.send_json(json.loads(line) | {"picture": picture})
+            if live := matches.by_connection.get(person):
+                await browser.send_json(live.for_driver() | json.loads(line))
             else:
                 await browser.send_str(line.decode())
         # A bot is sent no frame after the last step, but a person wants to see it.
         if (live := matches.by_connection.get(person)) and live.ending:
-            last = {"type": "ending", "ending": live.ending, "frame": json.loads(live.frame)}
-            await browser.send_json(last)
+            frame = live.for_driver() | json.loads(live.frame)
+            await browser.send_json({"type": "ending", "ending": live.ending, "frame": frame})
 
     async def to_match() -> None:
         async for message in browser:
