@@ -152,7 +152,7 @@ class Term:
         return {each.name or each.team: [*each.points.values()] for each in self.marks().marks}
 
     def differences(self):
-        return {each.who: (each.before, each.after) for each in self.marks().differences}
+        return {e.who.partition(" (")[0]: (e.before, e.after) for e in self.marks().differences}
 
     def view(self, caller):
         return ops.course(self.league, caller)

@@ -71,7 +71,7 @@ async def test_merged_versions_are_in_order_of_time_and_their_receipts_stay(
 async def test_a_removed_team_leaves_every_list_and_keeps_its_receipts(season, tokens):
     issued = receipts(season, "Rde")
     await season.play()
-    assert "Student B is no longer on the class list" in league(season, "remove", "Rde")
+    assert "Student B (2) is no longer on the class list" in league(season, "remove", "Rde")
     assert {row.team for row in standings(season).qualifying} == {"Red", "Blue"}
     assert "Rde" not in league(season, "gradebook")
     assert ops.caller_with_token(season, tokens["Rde"]).role == "public"

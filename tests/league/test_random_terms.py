@@ -19,6 +19,7 @@ from tests.league.terms import HALVING_STEPS, TRAINED, bot
 NAMES = ["Ann Lee", "Bo Park", "Cy Moss", "Di Webb", "Ed Roth", "Flo Nagy", "Gus Hahn"]
 NAMES += ["Hal Ito", "Ivy Zorn"]  # who are not on the first class list
 IDS = {name: str(7001 + at) for at, name in enumerate(NAMES)}
+LABELS = {name: f"{name} ({IDS[name]})" for name in NAMES}
 FIRST_TEAMS = ["Lee & Park", "Lee & Park", "Reds", "Reds", "Blues", "", ""]
 MILESTONES = ["One", "Two", "Three"]
 SECRET_STEPS = 77
@@ -143,7 +144,7 @@ class RandomTerm:
         caller, score = self.term.student(name), self.chance.choice([None, *range(1, 21)])
         made = bot(score, self.chance.choice([*[None] * 12, TRAINED]))
         receipt = self.do(ops.hand_in, made, self.term.time + 1, late_for=late_for, by=caller)
-        assert self.do(ops.history_of, caller.team)[-1].who == name
+        assert self.do(ops.history_of, caller.team)[-1].who == LABELS[name]
         for each in MILESTONES:
             if f"counts late for {each}" in receipt.receipt:
                 assert late_for is None or each in late_for
@@ -217,7 +218,7 @@ class RandomTerm:
     def release(self):
         name, before = self.a_milestone(), self.seen()
         expected = {
-            (e.who, name): e.after for e in self.term.marks().differences if e.milestone == name
+            (e.who.partition(" (")[0], name): e.after for e in self.term.marks().differences if e.milestone == name
         }
         said = self.do(ops.release_marks, name, confirm=True)
         self.announced = expected
@@ -394,7 +395,7 @@ class RandomTerm:
                 and None not in (was.points, now.points)
                 and was.points != now.points
             ):
-                assert f"{key[0]}: from {was.points:g} to {now.points:g}." in said.sentences
+                assert f"{LABELS[key[0]]}: from {was.points:g} to {now.points:g}." in said.sentences
 
     def check_released_marks_stand(self, before):
         for key, now in self.seen().items():

@@ -275,7 +275,7 @@ async def test_staff_decide_for_the_team_that_a_student_was_in(
     for name, fields, said in (
         ("extend", {"until": "2030-01-01"}, "Bolts may hand in for One until"),
         ("choose", {"version": "2"}, "Version 2 counts for One"),
-        ("override", {"points": "2"}, "Di Ray: from 0 to 2."),
+        ("override", {"points": "2"}, "Di Ray (1004): from 0 to 2."),
     ):
         form = page.locator(f"#{name}")
         await form.locator("summary").click()

@@ -145,6 +145,7 @@ def handout_page(league: League, address: str | None, home: str = "server") -> s
         game=league.game,
         course=own_view.course(league, PUBLIC),
         settings=public_settings(league, PUBLIC),
+        ladder=league.status().ladder,
         address=address,
         can_sign_up=not why_no_sign_up(league, PUBLIC),
         upload_mb=MAX_UPLOAD_BYTES >> 20,

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.operations import operations
+from simplerace_league.people.students import label_of
 from simplerace_league.store.folder import League
 from simplerace_league.times import local_time, show_time
 from simplerace_protocol.errors import Advice, UserError
@@ -81,6 +82,7 @@ _templates.filters.update(
     local_time=local_time,
     sentence=_sentence,
     advised=_advised,
+    student=label_of,
     axis=_axis,
     rating_axis=_rating_axis,
     game_flag=lambda game: "" if game.name == DEFAULT_GAME else f" --game {game.name}",

@@ -12,10 +12,10 @@ from typer import Argument, Option
 from simplerace_bots import builtin
 from simplerace_cli.league.folders import opened
 from simplerace_cli.league.playing import play_what_is_due
-from simplerace_cli.terminal import GameName, print_table, say, with_interval
+from simplerace_cli.terminal import GameName, note, print_table, say, with_interval
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.contest.handing_in import Bot, add_entry
-from simplerace_league.contest.phases import close, create
+from simplerace_league.contest.phases import close, create, publish
 from simplerace_league.contest.results import standings
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.settings import Settings
@@ -25,7 +25,8 @@ Keep = Annotated[
     Path | None,
     Argument(
         metavar="DIR",
-        help="Keep the league in this new folder. By default it is deleted afterwards.",
+        help="Keep the league in this new folder, with its results published. By default it "
+        "is deleted afterwards.",
     ),
 ]
 Trials = Annotated[
@@ -122,15 +123,18 @@ def league_of_2007(folder: Path | None, trials: int | None) -> AbstractContextMa
 def _closed_league(
     folder: Path | None, game: str, trials: int | None, bots: Iterable[str], **settings: object
 ) -> Iterator[League]:
-    """With all its entries in, and nothing played yet. With no folder, it is not kept."""
+    """Make a league with all its entries in, for the caller to play. If kept, it is published."""
     for bot in bots:
         builtin.command(game, bot)  # refuses one that cannot play here
     with ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        path = folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         keys = {"game": game, "trials": trials, "finals_trials": trials}
-        create(folder, Settings.parse(keys | settings))
-        league = stack.enter_context(opened(folder))
+        create(path, Settings.parse(keys | settings))
+        league = stack.enter_context(opened(path))
         for bot in bots:
             add_entry(league, ORGANISER, bot, Bot("builtin", bot), league.now())
         close(league, ORGANISER, confirm=True)
         yield league
+        if folder:  # it has no provisional scores, so until now the public would see none at all
+            publish(league, ORGANISER, confirm=True)
+            note(f"The results are now published, and the league is in {folder}.")

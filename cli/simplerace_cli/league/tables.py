@@ -13,6 +13,7 @@ from simplerace_league.ladder.views import Ratings
 from simplerace_league.overview import HostChecks
 from simplerace_league.people.signing_up import SignUps
 from simplerace_league.people.staff import History, StaffList
+from simplerace_league.people.students import label_of
 from simplerace_league.people.teams import TeamList
 from simplerace_league.spreadsheet import csv_text
 from simplerace_league.store.folder import League
@@ -39,10 +40,7 @@ def print_teams(league: League, found: TeamList) -> None:
 
 
 def print_sign_ups(league: League, found: SignUps) -> None:
-    rows = [
-        [team.name, "; ".join(each.name or each.student_id or each.email for each in team.students)]
-        for team in found.teams
-    ]
+    rows = [[team.name, "; ".join(map(label_of, team.students))] for team in found.teams]
     print_table(["Team", "Members"], rows, left=2)
 
 
@@ -208,7 +206,7 @@ def _print_marks(found: Marks) -> None:
     titles = [f"{each.name} /{each.max_points:g}" for each in found.milestones]
     rows = [
         [
-            *(each.student_id, each.name, each.team),
+            *(each.student_id or each.email, each.name, each.team),
             *(report.remarks + _points(report.points) for report in each.explanations),
             f"{each.total:g}",
         ]
@@ -248,7 +246,9 @@ def _points(points: float | None) -> str:
 
 
 def _explanation(student: StudentMarks, zone: tzinfo) -> Iterator[str]:
-    who = ", ".join(filter(None, [student.name, student.student_id, f"team {student.team}"]))
+    who = ", ".join(
+        filter(None, [student.name, student.student_id or student.email, f"team {student.team}"])
+    )
     yield f"{who}: {student.total:g} points in all"
     for mark in student.explanations:
         yield f"\n{mark.milestone}: {_points(mark.points)} of {mark.max_points:g}"

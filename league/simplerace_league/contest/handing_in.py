@@ -10,11 +10,13 @@ from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course import late_work
 from simplerace_league.operations import (
+    Confirm,
     Created,
     Group,
     Help,
     Internal,
     NameOfTeam,
+    ask_first,
     guarded,
     operation,
     record,
@@ -106,6 +108,7 @@ def add_entry(
     ] = False,
     late_for: LateFor = None,
     not_late: NotLate = False,
+    confirm: Confirm = False,
 ) -> Receipt:
     """Hand in a bot for a team.
 
@@ -118,6 +121,9 @@ def add_entry(
         is_builtin=bot.kind == "builtin",
         operation="add.new_team",
     )
+    if benchmark and found.is_benchmark and found.versions:
+        will = f"The benchmark {found.name} exists already, and this becomes its latest version."
+        ask_first(confirm, will, routine=True)
     if benchmark and not found.is_benchmark:
         if not is_new:
             remedy = "give the benchmark a name of its own"

@@ -28,7 +28,7 @@ from simplerace_league.operations import (
     record,
 )
 from simplerace_league.people.callers import STAFF, Caller
-from simplerace_league.people.students import Student
+from simplerace_league.people.students import Student, label_of
 from simplerace_league.records import Decision, Entry, Team
 from simplerace_league.settings import parse_deadline
 from simplerace_league.settings.model import MAX_POINTS
@@ -234,7 +234,7 @@ def override_mark(
         decision = Decision(0, "override", found.key, points, league.now(), reason)
         league.write.add_decision(decision, caller, student=target.number)
         record(league, caller, action, target.team, about=target.number, reason=reason, **details)
-        said = [f"The mark of {target.name or target.key} {is_now}"]
+        said = [f"The mark of {label_of(target)} {is_now}"]
         return Said(said + said_of(changes_since(league, before, found)))
     decide(league, caller, target.id, "override", found.key, points, reason)
     record(league, caller, action, target.id, reason=reason, **details)

@@ -17,6 +17,7 @@ from simplerace_league.operations import (
     record,
 )
 from simplerace_league.people.callers import LEAGUE, Caller
+from simplerace_league.people.students import label_of
 from simplerace_league.records import Member, Team
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
@@ -47,7 +48,7 @@ def members_of(marking: Marking) -> Iterator[tuple[Team, Member]]:
 
 def name_of(league: League, team: Team, member: Member) -> str:
     student = league.people.person(member.person)
-    return (student.name or student.key) if student else team.name
+    return label_of(student) if student else team.name
 
 
 def marking_again(league: League, before: Marking) -> Marking:

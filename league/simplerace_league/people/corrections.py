@@ -18,7 +18,7 @@ from simplerace_league.people.callers import Caller
 from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.people.names import TeamName
-from simplerace_league.people.students import Student
+from simplerace_league.people.students import Student, label_of
 from simplerace_league.records import Team, latest_decision
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import Advice, UserError
@@ -187,7 +187,7 @@ def remove_team(
     will = f"{found.name} and its students are taken off every list, and its token stops working."
     ask_first(confirm, will, routine=True)
     said = [f"{found.name} is removed, and its token no longer works."]
-    said += [f"{each.name or each.key} is no longer on the class list." for each in students]
+    said += [f"{label_of(each)} is no longer on the class list." for each in students]
     if found.versions:
         said.append(Advice("Its report still shows its receipts.", "report"))
     return Said(said)

@@ -14,7 +14,7 @@ from simplerace_league.operations import (
 )
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.people.erasure import Erasure, find_person
-from simplerace_league.people.students import Student, find_student
+from simplerace_league.people.students import Student, find_student, label_of
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import Advice, UserError
@@ -31,7 +31,7 @@ def drop_student(
     The student's team keeps its versions and results, and its token ends.
     """
     found = find_student(league.people.students(), student)
-    who, team = found.name or found.key, league.team_with_id(found.team)
+    who, team = label_of(found), league.team_with_id(found.team)
     league.people.remove(found.number, league.now())
     record(league, caller, "drop", team.id, about=found.number)
     said = [f"{who} is taken off the list, and gets no marks."]

@@ -26,6 +26,7 @@ from simplerace_league.people.callers import (
     Caller,
     NotAllowed,
 )
+from simplerace_league.people.students import label_of
 from simplerace_league.store.folder import League
 from simplerace_league.times import Moment
 from simplerace_protocol.errors import UserError
@@ -87,6 +88,7 @@ def add_staff(
             "issue tokens and post the announcement."
         ),
     ],
+    confirm: Confirm = False,
     deliver: Deliver = ignore,
 ) -> Token:
     """Give someone a token for the staff pages, in place of any that they had."""
@@ -104,6 +106,14 @@ def add_staff(
     if known and known.person == caller.person and role != caller.role:
         raise UserError(
             "own_role", "you cannot lower your own role", "ask another organiser", field="role"
+        )
+    if known:
+        becomes = f", and becomes an {role}" if role != known.role else ""
+        ask_first(
+            confirm,
+            f"{known.name} is an {known.role} already{becomes}.",
+            "They get a new token, and the one that they have stops working.",
+            routine=True,
         )
     person = league.people.save_staff(known.person if known else None, name, role)
     league.people.end_setup_key()
@@ -163,7 +173,8 @@ def create_first_organiser(league: League, key: str, name: str) -> str:
                 "this link has been used, or the server has since printed a new one",
                 "sign in with your token, or open the newest link in the server's log",
             )
-        return add_staff(league, Caller("organiser", "setup link"), name, role="organiser").token
+        caller = Caller("organiser", "setup link")
+        return add_staff(league, caller, name, role="organiser", confirm=True).token
 
 
 @operation("announce", "change", Group.STAFF, *STAFF)
@@ -215,7 +226,7 @@ def history_of(league: League, caller: Caller, team_id: int | None = None) -> li
 
     def line(event: Event) -> HistoryLine:
         actor, about = person(event.person), person(event.about)
-        who = (actor.name or actor.key) if actor else event.role
+        who = label_of(actor) if actor else event.role
         whom = about and (about.student_id or about.email or about.name)
         what = worded(event, whom, league.settings.zone)
         return HistoryLine(event.time, who, names.get(event.team or 0), what)
@@ -224,11 +235,16 @@ def history_of(league: League, caller: Caller, team_id: int | None = None) -> li
 
 
 @operation("stage", "change", Group.RESULTS, "organiser")
-def issue_stage_token(league: League, caller: Caller, *, deliver: Deliver = ignore) -> Token:
+def issue_stage_token(
+    league: League, caller: Caller, *, confirm: Confirm = False, deliver: Deliver = ignore
+) -> Token:
     """Make a token for showing the finals to an audience.
 
     With it, a browser can show the finals at /league/stage before they are published.
     """
+    if league.people.has_stage_token():
+        will = "The stage has a token already. It stops working, even in a show that has begun."
+        ask_first(confirm, will, routine=True)
     record(league, caller, "stage")
     token = league.people.issue("stage", caller)
     deliver(f"{token}\n")

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from simplerace_league.people.class_list import Row, bare_id
 from simplerace_league.people.names import closest_name
@@ -21,11 +21,26 @@ class Student(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What to call the student in a message."""
+        """The ID, or else the email or the name, in lower case."""
         return (self.student_id or self.email or self.name).casefold()
 
 
 Person = Row | Student
+
+
+class Details(Protocol):
+    @property
+    def student_id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def email(self) -> str: ...
+
+
+def label_of(person: Details) -> str:
+    """Name a student for the staff. The ID, or else the email, tells namesakes apart."""
+    number = person.student_id or person.email
+    return f"{person.name} ({number})" if person.name and number else person.name or number
 
 
 def id_key(student_id: str) -> str:

@@ -9,6 +9,7 @@ from simplerace_league.contest import entries
 from simplerace_league.operations import (
     CHANGES,
     SHOWN_ONCE,
+    Confirm,
     Deliver,
     Group,
     Help,
@@ -16,6 +17,7 @@ from simplerace_league.operations import (
     Reason,
     Said,
     Token,
+    ask_first,
     ignore,
     operation,
     record,
@@ -24,7 +26,7 @@ from simplerace_league.people import enrolment, names
 from simplerace_league.people.callers import STAFF, Caller, NotAllowed
 from simplerace_league.people.mentions import gives_away
 from simplerace_league.people.names import TeamName
-from simplerace_league.people.students import Student
+from simplerace_league.people.students import Student, label_of
 from simplerace_league.records import Team
 from simplerace_league.spreadsheet import csv_text
 from simplerace_league.store.folder import League
@@ -148,6 +150,7 @@ def issue_token(
     team: NameOfTeam,
     *,
     new_team: NewTeam = False,
+    confirm: Confirm = False,
     deliver: Deliver = ignore,
 ) -> Token:
     """Give a team a new token.
@@ -157,6 +160,11 @@ def issue_token(
     found, is_new = find_or_add_team(league, team, surely_new=new_team, operation="token.new_team")
     if is_new or found.is_benchmark:
         caller.require("organiser")
+    if new_team and not is_new:
+        will = "It gets a token."
+        if found.has_token:
+            will = "It gets a new token, and the one that it has stops working."
+        ask_first(confirm, f"The team {found.name} exists already.", will, routine=True)
     record(league, caller, "token", found.id)
     token = league.people.issue("token", caller, team=found.id)
     deliver(tokens_csv({found.name: token}))
@@ -165,14 +173,21 @@ def issue_token(
 
 
 @operation("revoke-token", "change", Group.TEAMS, "organiser", command="token --revoke")
-def revoke_token(league: League, caller: Caller, team: NameOfTeam) -> Said:
+def revoke_token(
+    league: League, caller: Caller, team: NameOfTeam, *, confirm: Confirm = False
+) -> Said:
     """End the team's token and its students' sign-in links, and give it no new one."""
     found = league.team_named(team)
+    students, said = league.people.students(found.id), []
+    with_tokens = league.people.with_tokens()
+    if linked := [label_of(each) for each in students if each.number in with_tokens]:
+        said.append(f"The sign-in links of these students end too: {'; '.join(linked)}.")
+    ask_first(confirm, *said, routine=True)
     league.people.end_team_token(found.id)
-    for student in league.people.students(found.id):
+    for student in students:
         league.people.end_token_of(student.number)
     record(league, caller, "revoke_token", found.id)
-    return Said([f"{found.name} has no token now."])
+    return Said([f"{found.name} has no token now.", *said])
 
 
 @operation("alias", "change", Group.TEAMS, "organiser")

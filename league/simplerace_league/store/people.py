@@ -155,6 +155,9 @@ class People:
     def end_setup_key(self) -> None:
         self._db.rows("DELETE FROM credentials WHERE kind = 'setup'")
 
+    def has_stage_token(self) -> bool:
+        return bool(self._db.rows("SELECT 1 FROM credentials WHERE kind = 'stage'"))
+
     def with_tokens(self) -> set[int]:
         rows = self._db.rows("SELECT person FROM credentials WHERE person IS NOT NULL")
         return {person for (person,) in rows}

@@ -32,6 +32,7 @@ from simplerace_league.store.folder import League
 from simplerace_web import authentication
 from simplerace_web.middleware import RateLimit, html, read_form
 from simplerace_web.render import league_page
+from simplerace_web.staff.searching import matches
 
 ROWS_ON_A_PAGE = 100
 FOLDED = (Section.TRIALS, Section.CONNECTED, Section.RULES, Section.FINALS_RULES, Section.LIMITS)
@@ -133,7 +134,7 @@ def _sign_in_page(service: Service, caller: Caller) -> web.Response:
 def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object]) -> Paged[Row]:
     search, number = asked.query.get("q", "").strip()[:100], asked.query.get("page", "1")
     if search:
-        rows = [row for row in rows if _matches(search, str(text_of(row)))]
+        rows = [row for row in rows if matches(search, str(text_of(row)))]
     pages = max(1, ceil(len(rows) / ROWS_ON_A_PAGE))
     at = min(max(1, int(number[:9]) if number.isdecimal() else 1), pages)
     return Paged(
@@ -141,12 +142,8 @@ def page_of(rows: Sequence[Row], asked: Asked, text_of: Callable[[Row], object])
     )
 
 
-def _matches(search: str, text: str) -> bool:
-    return search.casefold() in text.casefold()
-
-
 def _text_of(student: Person) -> str:
-    return "\n".join([student.student_id, student.name, student.email])
+    return " ".join([student.student_id, student.name, student.email])
 
 
 def _searched_text(team: TeamSummary | WaitingTeam) -> str:
@@ -162,7 +159,7 @@ def _teams_page(league: League, caller: Caller, asked: Asked) -> str:
     teams = [*filter(shows.get(show), list_teams(league, caller).teams)]
     paged = page_of(teams, asked, _searched_text)
     dropped = dropped_students(league, caller) if paged.search else []
-    found = [each for each in dropped if _matches(paged.search, _text_of(Person.of(each)))]
+    found = [each for each in dropped if matches(paged.search, _text_of(Person.of(each)))]
     return staff_page(league, caller, "teams", paged=paged, show=show, dropped=found)
 
 
@@ -224,7 +221,7 @@ def _results_page(league: League, caller: Caller, asked: Asked) -> str:
 
 def _history_page(league: League, caller: Caller, asked: Asked) -> str:
     lines = history_of(league, caller)[::-1]
-    paged = page_of(lines, asked, lambda line: f"{line.who}\n{line.team or ''}\n{line.what}")
+    paged = page_of(lines, asked, lambda line: f"{line.who} {line.team or ''} {line.what}")
     return staff_page(league, caller, "history", paged=paged)
 
 

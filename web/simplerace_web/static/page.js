@@ -88,6 +88,10 @@ async function fetchPage(address) {
   }
 }
 
+/** Whether replacing a part would lose what is being typed or sent there, or the answer to it. */
+const isInUse = (part) =>
+  $("dialog[open]") || $("form :focus, button:disabled, .receipt:not(:empty)", part) || [...part.querySelectorAll("input")].some((each) => each.value !== each.defaultValue);
+
 /** Parts share one address, which is the page's own unless they give another. Each is replaced only when it has changed. */
 function keepFresh(parts) {
   const shown = new Map(parts.map((part) => [part, part.innerHTML]));
@@ -101,6 +105,7 @@ function keepFresh(parts) {
     for (const part of parts) {
       const fresh = page.getElementById(part.id);
       if (!fresh || fresh.innerHTML === shown.get(part)) continue;
+      if ("forms" in part.dataset && isInUse(part)) continue;
       const focused = part.contains(document.activeElement) && document.activeElement.href;
       shown.set(part, fresh.innerHTML);
       part.replaceChildren(...fresh.childNodes);

@@ -62,6 +62,12 @@ function allChanges() {
   return { ...changesOf(leagueFields(form).filter(isChanged)), milestones: Object.fromEntries([...[...removed].map((name) => [name, null]), ...milestones]) };
 }
 
+function askBeforeLeaving(event) {
+  const { milestones, ...others } = allChanges();
+  const isEdited = (changes) => !changes || Object.keys(changes).length;
+  if ([others, ...Object.values(milestones)].some(isEdited)) event.preventDefault();
+}
+
 /** Puts what was typed into the newer form. Returns a sentence for each thing that both have changed. */
 function carryOver(newer) {
   const clashes = [];
@@ -150,7 +156,10 @@ async function save() {
   const answer = await withConfirmation(send, "Save");
   const newer = (await fetchPage())?.getElementById("settings");
   if (answer) {
-    if (!newer) return location.reload();
+    if (!newer) {
+      removeEventListener("beforeunload", askBeforeLeaving);
+      return location.reload();
+    }
     removed.clear();
     show(newer);
     $(".receipt", form).textContent = answer.message;
@@ -162,6 +171,7 @@ async function save() {
   }
 }
 
+addEventListener("beforeunload", askBeforeLeaving);
 form.onsubmit = (event) => {
   event.preventDefault();
   save().then(() => ($("[aria-invalid]", form) ?? $(".save button")).focus());
