@@ -218,7 +218,9 @@ class RandomTerm:
     def release(self):
         name, before = self.a_milestone(), self.seen()
         expected = {
-            (e.who.partition(" (")[0], name): e.after for e in self.term.marks().differences if e.milestone == name
+            (e.who.partition(" (")[0], name): e.after
+            for e in self.term.marks().differences
+            if e.milestone == name
         }
         said = self.do(ops.release_marks, name, confirm=True)
         self.announced = expected

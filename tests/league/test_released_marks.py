@@ -288,7 +288,7 @@ def test_a_chosen_version_counts_in_place_of_a_better_late_one(term, is_released
 def test_a_decision_that_would_reach_nobody_is_refused(term):
     term.go_to(11)
     term.roster("team,id,name\nDots,1,Ann\n")
-    with pytest.raises(UserError, match="Ann was in Aces"):
+    with pytest.raises(UserError, match=r"Ann \(1\) was in Aces"):
         term.do(ops.override_mark, "Dots", "One", 3, reason="agreed")
 
 

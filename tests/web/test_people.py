@@ -91,10 +91,10 @@ async def test_the_history_says_which_student_handed_in(league, boss, http):
         answer = await http.get("/api/staff/history", headers=headers_of(boss))
         return [e["who"] for e in (await answer.json())["history"] if "handed in" in e["what"]]
 
-    assert await handed_in() == ["Bo Park", "team", "Ann Lee"]
-    assert "<td>Bo Park</td>" in await read(http, "/staff/teams/1", boss)
+    assert await handed_in() == ["Bo Park (1002)", "team", "Ann Lee (1001)"]
+    assert "<td>Bo Park (1002)</td>" in await read(http, "/staff/teams/1", boss)
     league.do(ops.erase, "1002", confirm=True)
-    assert await handed_in() == ["team", "team", "Ann Lee"]
+    assert await handed_in() == ["team", "team", "Ann Lee (1001)"]
 
 
 async def test_a_session_and_a_token_cannot_stand_in_for_each_other(league, http):
@@ -186,7 +186,7 @@ async def test_a_teacher_who_opens_a_students_link_stays_staff(
 async def test_staff_are_told_that_a_teams_token_ends_with_a_dropped_student(league, boss, http):
     shared = league.token("Aces")
     _, done = await ask(http, "/api/staff/drop", boss, student="1002", confirm=True)
-    assert "The token of Aces ends, because Bo Park knows it" in done["message"]
+    assert "The token of Aces ends, because Bo Park (1002) knows it" in done["message"]
     assert await upload(http, shared) == 401
     assert "token ended, because 1002 knew it" in await read(http, "/staff/teams/1", boss)
     assert "no token" in await read(http, "/staff/teams?q=Aces", boss)
