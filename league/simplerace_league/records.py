@@ -224,6 +224,16 @@ class Team:
         """The version that counts, if that is because the team picked it."""
         return self._counting if not self.chosen and self._own_pick(self.competing) else None
 
+    @property
+    def failed_pick(self) -> Entry | None:
+        """The version that would count as the team's pick, if it had started."""
+        pick = self.decision("pick", "")
+        if pick is None or self.chosen:
+            return None
+        entry = self.entry(pick.value)
+        is_replaced = any(each.received > pick.time and not each.failed for each in self.competing)
+        return entry if entry and entry.failed and not is_replaced else None
+
     def _own_pick(self, versions: list[Entry], until: float = inf) -> float | None:
         """It holds until a later upload starts, as if that version had been handed in again."""
         pick = self.decision("pick", "", until)

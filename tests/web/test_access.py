@@ -47,6 +47,7 @@ ROUTES = {
     "GET /parts/matches": (ALL, None),
     "GET /parts/sample": (ALL, None),
     "GET /parts/tv": (ALL, None),
+    "GET /parts/reader": (ALL, None),
     "GET /league": (ALL, None),
     "GET /league/finals": (ALL, None),
     "GET /league/handout": (ALL, None),

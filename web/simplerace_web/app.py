@@ -50,10 +50,11 @@ async def serving(
     practice = PracticePages(server, bot_address, service)
     routes = practice.routes()
     if service:
-        handing_in = HandingIn(service)
+        league_pages = LeaguePages(service)
+        handing_in = HandingIn(service, league_pages)
         downloads = Downloads(service, tasks := Tasks(service))
         routes += [
-            *LeaguePages(service).routes(),
+            *league_pages.routes(),
             *Api(service, tasks).routes(),
             *handing_in.routes(),
             *SigningUp(service).routes(),

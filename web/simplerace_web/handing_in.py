@@ -16,6 +16,7 @@ from simplerace_server.play.explanation import Explanation
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address
 from simplerace_web.explanations import TeamExplanations
+from simplerace_web.league_pages import LeaguePages, Place
 from simplerace_web.middleware import RateLimit, html, read_form
 from simplerace_web.render import league_page
 
@@ -23,8 +24,8 @@ STOPPING_SECONDS = 30
 
 
 class HandingIn:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, league_pages: LeaguePages) -> None:
+        self._service, self._league_pages = service, league_pages
         self._sign_ins = RateLimit("sign-ins", 300)  # a class shares one address
         self._explanations = TeamExplanations(service)
 
@@ -68,14 +69,15 @@ class HandingIn:
         run = status.latest
         is_scored = run and run.kind == "provisional" and run.score is not None
         explained = (run.run, self._explanations.of(caller, run.run)) if run and is_scored else None
-        address = site_address(request)
-        return html(await self._service.read(_own_page, caller, status, explained, address))
+        place, address = await self._league_pages.place_of(status.id), site_address(request)
+        return html(await self._service.read(_own_page, caller, status, place, explained, address))
 
 
 def _own_page(
     league: League,
     caller: Caller,
     status: OwnStatus,
+    place: Place,
     explained: tuple[int, Explanation | None] | None,
     address: str,
 ) -> str:
@@ -87,6 +89,7 @@ def _own_page(
         else None,
         most_challenges=league.settings.ladder.challenges,
         me=status,
+        place=place,
         game=league.game,
         explained=explained,
         settings=public_settings(league, caller),

@@ -2,15 +2,18 @@
 
 import asyncio
 from dataclasses import asdict
+from typing import NamedTuple
 
 from aiohttp import web
 
 from simplerace_league.contest import results
 from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
+from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.reports import public_settings
-from simplerace_league.contest.results import finals, phase, standings, table, team_profile
+from simplerace_league.contest.results import finals, phase, table, team_profile
 from simplerace_league.course import own_view
 from simplerace_league.ladder import views
+from simplerace_league.ladder.rules import LadderRow
 from simplerace_league.ladder.views import LadderView
 from simplerace_league.people.callers import PUBLIC, STAGE, Caller
 from simplerace_league.people.signing_up import why_no_sign_up
@@ -24,13 +27,26 @@ from simplerace_web.render import heading_of, league_page, render
 from simplerace_web.viewer_frames import Animation, animation_of
 
 
+class Place(NamedTuple):
+    """Where the public sees a team."""
+
+    qualifier: Qualifier | None
+    provisional: bool
+    on_ladder: LadderRow | None
+
+
+class _Standings(NamedTuple):
+    rows: dict[int, Qualifier]  # by the team's id
+    provisional: bool
+    page: bytes
+
+
 class LeaguePages:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._standings_page = Cached(service, _standings_page)
+        self._table = Cached(service, _standings_and_page)
         self._finals_page = Cached(service, _finals_page)
         self._ladder = Cached(service, _ladder_and_page)
-        self._ranks = Cached(service, _ranks)
         self._replays = RateLimit("replays", 240)
         self._one_animation_at_a_time = asyncio.Lock()
 
@@ -45,13 +61,26 @@ class LeaguePages:
             web.get(r"/league/ladder/{id:\d{1,9}}", self._team_on_ladder),
             web.get("/league/tv", self._tv),
             web.get("/parts/tv", self._tv_matches),
+            web.get("/parts/reader", self._reader),
             web.get("/league/handout", self._handout),
             web.get("/league/stage", self._stage),
             web.get(f"/parts/animations/{replay}", self._animation_part),
         ]
 
+    async def place_of(self, team: int) -> Place:
+        standings, on_ladder = await self._table.get(), None
+        if self._service.league.settings.ladder.on:
+            ladder, _ = await self._ladder.get()
+            on_ladder = ladder.row_of(team)
+        return Place(standings.rows.get(team), standings.provisional, on_ladder)
+
+    async def _reader(self, request: web.Request) -> web.Response:
+        """Name the reader's team. All get the same tables, so the browser marks its row."""
+        caller = await authentication.caller_of(self._service, request, "team")
+        return web.json_response({"team": caller.team})
+
     async def _standings(self, request: web.Request) -> web.Response:
-        return html(await self._standings_page.get())
+        return html((await self._table.get()).page)
 
     async def _finals(self, request: web.Request) -> web.Response:
         return html(await self._finals_page.get())
@@ -78,8 +107,9 @@ class LeaguePages:
         return html(await self._service.read(handout_page, site_address(request)))
 
     async def _team(self, request: web.Request) -> web.Response:
-        team, ranks = int(request.match_info["id"]), await self._ranks.get()
-        return html(await self._service.read(_team_page, team, ranks))
+        team = int(request.match_info["id"])
+        row = (await self._table.get()).rows.get(team)
+        return html(await self._service.read(_team_page, team, row.rank if row else None))
 
     async def _animation(self, request: web.Request) -> Animation:
         self._replays.count(request.remote)
@@ -102,23 +132,22 @@ class LeaguePages:
         return await self._service.read(_stage_page, caller)
 
 
-def _standings_page(league: League) -> bytes:
-    return league_page(league, "standings", page=table(league, PUBLIC)).encode()
+def _standings_and_page(league: League) -> _Standings:
+    found = table(league, PUBLIC)
+    rows = {found.ids[row.team]: row for row in found.standings.qualifying}
+    page = league_page(league, "standings", page=found).encode()
+    return _Standings(rows, found.standings.provisional, page)
 
 
 def _finals_page(league: League) -> str:
     return league_page(league, "finals", page=finals(league, PUBLIC))
 
 
-def _ranks(league: League) -> dict[str, int | None]:
-    return {row.team: row.rank for row in standings(league, PUBLIC).qualifying}
-
-
-def _team_page(league: League, team: int, ranks: dict[str, int | None]) -> str:
+def _team_page(league: League, team: int, rank: int | None) -> str:
     profile = team_profile(league, PUBLIC, team)
     if profile is None:
         raise Refusal(404, "there is no such team", "the standings list them")
-    return league_page(league, "team", page=profile, team=team, rank=ranks.get(profile.alias))
+    return league_page(league, "team", page=profile, team=team, rank=rank)
 
 
 def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:

@@ -130,7 +130,10 @@ def summary(team: Team, queued: Entry | None) -> str:
     """Which version counts, in whole sentences."""
     if not team.versions:
         return "Nothing was handed in."
-    return " ".join(filter(None, [_which_counts(team, queued), late_note(team.versions[-1])]))
+    pick = team.failed_pick
+    dropped = f"The team picked version {pick.version}, but it failed to start." if pick else None
+    sentences = [dropped, _which_counts(team, queued), late_note(team.versions[-1])]
+    return " ".join(filter(None, sentences))
 
 
 def late_note(entry: Entry) -> str | None:

@@ -77,6 +77,7 @@ class Report:
     picked: int | None  # the version that counts because the team picked it
     states: dict[int, VersionState]  # by version
     scores: dict[int, BriefScore]  # provisional, by version
+    problems: dict[int, str]  # why each version that did not start failed
     summary: str
     warning: str | None  # if the version that counts failed halfway
     update_problem: str | None
@@ -162,16 +163,21 @@ def report_of(league: League, caller: Caller, team: Team) -> Report:
                 return _without_secrets(found) if run is closing and not final else found
         return None
 
+    def problem_of(entry: Entry) -> str:
+        run = newest_run(entry)
+        # The cause that is stored with an entry may come from a secret run.
+        if not run and any(each.milestone and each.entries[0] == entry for each in team.runs):
+            return NO_ACTION
+        if not run and status.closed and not final:
+            return SECRET_FAILURE
+        return (run.problem if run else None) or entry.problem or entries.NO_ANSWER
+
     counting = team.counting_version()
     last = team.versions[-1] if team.versions else None
     shown = last if last and last.marks_only and not last.failed and not final else counting
     latest = newest_run(shown) if shown else None
     failed = newest_run(last) if last and last.failed and last != counting else None
-    # The cause that is stored with an entry may come from its closing run.
-    of_last = latest if last == counting else failed
-    cause = of_last.problem if of_last else SECRET_FAILURE if status.closed and not final else None
-    if not of_last and any(run.milestone and run.entries[0] == last for run in team.runs):
-        cause = NO_ACTION
+    problems = {entry.version: problem_of(entry) for entry in team.versions if entry.failed}
     queued = schedule.queued_entry(status, team)
     scores = {
         entry.version: league.read.brief_score(run)
@@ -206,9 +212,10 @@ def report_of(league: League, caller: Caller, team: Team) -> Report:
         picked=team.picked.version if team.picked else None,
         states={each.version: entries.state_of(team, each, queued) for each in team.versions},
         scores=scores,
+        problems=problems,
         summary=entries.summary(team, queued),
         warning=warning,
-        update_problem=entries.update_problem(team, cause),
+        update_problem=entries.update_problem(team, problems.get(last.version) if last else None),
         latest=latest,
         failed=failed,
         failed_match=_failed_match(league, counting) if counting else None,

@@ -42,6 +42,7 @@ class Version:
     kind: str
     sha256: str | None
     failed: bool
+    problem: str | None  # why it failed
     state: entries.VersionState
     provisional_score: float | None
     provisional_ci95: float | None
@@ -120,7 +121,7 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
     """Describe your team, its versions and its marks."""
     status, team, now = league.status(), league.team_of(caller), league.now()
     place = None
-    if own := schedule.queued_entry(status, team):
+    if (own := schedule.queued_entry(status, team)) and not own.failed:
         queued = league.read.for_each_team(
             "queue", status, lambda each: schedule.queued_entry(status, each)
         )
@@ -232,10 +233,17 @@ def _status(report: Report) -> dict[str, Any]:
     for entry in report.versions:
         score, ci95 = report.scores.get(entry.version, (None, None))
         sha256 = entry.content if entry.kind == "code" and not entry.erased else None
-        state = report.states[entry.version]
         versions.append(
             Version(
-                entry.version, entry.received, entry.kind, sha256, entry.failed, state, score, ci95
+                version=entry.version,
+                received=entry.received,
+                kind=entry.kind,
+                sha256=sha256,
+                failed=entry.failed,
+                problem=report.problems.get(entry.version),
+                state=report.states[entry.version],
+                provisional_score=score,
+                provisional_ci95=ci95,
             )
         )
     return {

@@ -1,6 +1,6 @@
 """The ladder, a team's matches on it, and its challenges."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Opponent(NamedTuple):
     name: str
     won: int  # trials
     lost: int
+    drawn: int
 
 
 class TeamOnLadder(NamedTuple):
@@ -49,6 +50,7 @@ class TeamOnLadder(NamedTuple):
     history: list[tuple[str, BriefScore]]  # the rating of each version
     beats: list[Opponent]
     loses_to: list[Opponent]
+    draws_with: list[Opponent]
     matches: list[MatchReport]  # newest first
 
 
@@ -86,18 +88,22 @@ class LadderView:
         self.anchor = status.ladder.bots[0] if status.ladder else None
         self.frozen_at, self.zone = frozen_at, status.zone
         self.rows = list(ladder.rows.values())
+        self._rows_by_team = {ladder.players[n].team.id: row for n, row in ladder.rows.items()}
         self.ids = {
             ladder.rows[entry.id].team: team.id
             for team, entry in ladder.players.values()
             if team.id in ladder.teams
         }
 
+    def row_of(self, team_id: int) -> LadderRow | None:
+        return self._rows_by_team.get(team_id)
+
     def team(self, team_id: int) -> TeamOnLadder | None:
         ladder = self._ladder
         if (team := ladder.teams.get(team_id)) is None or team.awaits_approval:
             return None
         row, history, matches = None, [], []
-        won, lost = defaultdict[str, int](int), defaultdict[str, int](int)
+        won, lost, drawn = Counter[str](), Counter[str](), Counter[str]()
         for entry in team.versions:
             if strength := ladder.strength_of(entry):
                 history.append((f"v{entry.version}", BriefScore(*rating_of(strength))))
@@ -108,8 +114,9 @@ class LadderView:
                 if match.wins and all(each in ladder.players for each in ladder.sides(run)):
                     won[match.teams[1]] += match.wins[0]
                     lost[match.teams[1]] += match.wins[1]
+                    drawn[match.teams[1]] += match.trials - sum(match.wins)
         opponents = sorted(
-            (Opponent(name, won[name], lost[name]) for name in won),
+            (Opponent(name, won[name], lost[name], drawn[name]) for name in won),
             key=lambda each: -abs(each.won - each.lost) / max(1, each.won + each.lost),
         )
         return TeamOnLadder(
@@ -118,6 +125,7 @@ class LadderView:
             history=history,
             beats=[each for each in opponents if each.won > each.lost],
             loses_to=[each for each in opponents if each.won < each.lost],
+            draws_with=[each for each in opponents if each.won == each.lost],
             matches=sorted(matches, reverse=True)[:MATCHES_LISTED],
         )
 

@@ -38,7 +38,7 @@ function subjectOf(form) {
 
 /** Resolves to the form that has taken this one's place, if there is one. */
 async function renewParts(form) {
-  const page = await fetchPage();
+  const page = await whileBusy(form, fetchPage);
   if (!page) return form;
   for (const part of document.querySelectorAll("[data-changes]")) {
     const opened = [...part.querySelectorAll("details[id][open]")].map((each) => each.id);
@@ -69,7 +69,10 @@ async function act(form) {
   $(".answer")?.remove();
   const answer = await withConfirmation((confirm) => sendForm(form, confirm ? { ...values, confirm } : values));
   if (!answer) return ($("[aria-invalid]", form) ?? $("button", form)).focus();
-  if (form.dataset.then) return location.assign(url(form.dataset.then));
+  if (form.dataset.then) {
+    location.assign(url(form.dataset.then));
+    return new Promise(() => {}); // the form stays busy until the next page comes
+  }
   const shown = await renewParts(form);
   if (!shown) return showNotice(answer.message);
   $(".receipt", shown).append(element("p", answer.message), ...(answer.warnings ?? []).map((text) => element("p", text, "banner")));
@@ -92,5 +95,5 @@ document.addEventListener("click", ({ target: { form } }) => {
 document.addEventListener("submit", (event) => {
   if (!event.target.dataset.action) return;
   event.preventDefault();
-  act(event.target);
+  whileBusy(event.target, () => act(event.target));
 });

@@ -1,4 +1,4 @@
-// What every page has: the theme, copying a command, parts that update themselves, and uploading.
+// What every page has: the theme, copying a command, sending forms, parts that update themselves, and finding a team.
 "use strict";
 
 const REFRESH_MS = 2000;
@@ -8,6 +8,7 @@ const PROXY_ERRORS = {
   504: "The proxy in front of the server gave up waiting. Reload this page to see whether what you sent arrived.",
 };
 PROXY_ERRORS[503] = PROXY_ERRORS[502];
+const UNREADABLE_FILE = "The file cannot be read, so nothing was sent. It may have been saved again or moved after you chose it. Choose it again.";
 const $ = (selector, within = document) => within.querySelector(selector);
 
 /** The address of one of the server's paths, which a proxy may have put under a sub-path. */
@@ -53,13 +54,55 @@ function showRefusal(form, problem, { error, fields, page }) {
   wrong[0]?.focus();
 }
 
-/** Resolves to the answer, or shows the refusal in the form and resolves to null. */
-async function post(form, path, body) {
+/** No form acts twice: a busy one is not sent, and the second click of a double click sends none. */
+function guardForms() {
+  addEventListener("click", (event) => event.detail > 1 && event.target.type === "submit" && event.preventDefault());
+  const guard = (event) => {
+    if (event.target.ariaBusy) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (event.target.getAttribute("method") === "post") event.target.ariaBusy = "true"; // until the next page comes
+  };
+  addEventListener("submit", guard, { capture: true });
+  // The Back button can bring a page back as it was left.
+  addEventListener("pageshow", ({ persisted }) => persisted && [...document.forms].forEach((form) => (form.ariaBusy = null)));
+}
+
+/** Keeps the form busy until the work is done, and resolves to its result. */
+async function whileBusy(form, work) {
+  const before = form.ariaBusy;
+  form.ariaBusy = "true";
+  try {
+    return await work();
+  } finally {
+    form.ariaBusy = before;
+  }
+}
+
+/** Resolves to null if the file has changed since it was chosen. Firefox's `fetch` would send it with its old length. */
+function bytesOf(file) {
+  const reader = new FileReader();
+  reader.readAsArrayBuffer(file);
+  return new Promise((resolve) => (reader.onloadend = () => resolve(reader.result)));
+}
+
+/** Resolves to the answer, or shows the refusal in the form and resolves to null. `form` may be a part of one. */
+function post(form, path, body) {
+  return whileBusy(form.closest("form"), () => postNow(form, path, body));
+}
+
+async function postNow(form, path, body) {
   const [button, problem] = [$("button:not([data-copy])", form), $(".problem", form)];
   button.disabled = true;
   problem.textContent = "";
   for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
   try {
+    if (body instanceof File) body = await bytesOf(body);
+    if (body === null) {
+      problem.textContent = UNREADABLE_FILE;
+      for (const field of form.querySelectorAll("[type=file]")) field.value = "";
+      return null;
+    }
     const response = await fetch(url(path), { method: "POST", body });
     const isOurs = response.headers.get("Content-Type")?.startsWith("application/json");
     if (!isOurs && response.status in PROXY_ERRORS) {
@@ -100,17 +143,50 @@ function keepFresh(parts) {
     if (stale && !stale.hidden) return;
     for (const part of parts) {
       const fresh = page.getElementById(part.id);
-      if (!fresh || fresh.innerHTML === shown.get(part)) continue;
+      if (!fresh || fresh.innerHTML === shown.get(part) || $("[aria-busy]", part)) continue;
       const focused = part.contains(document.activeElement) && document.activeElement.href;
       shown.set(part, fresh.innerHTML);
       part.replaceChildren(...fresh.childNodes);
       [...part.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+      part.dispatchEvent(new Event("refreshed", { bubbles: true }));
     }
   }
   (function later() {
     const turn = () => (document.hidden ? Promise.resolve() : refresh()).then(later, later);
     setTimeout(turn, REFRESH_MS);
   })();
+}
+
+/** Filters a table of teams, and marks the reader's row. The server sends everyone the same table. */
+async function findTeams(search) {
+  const [field, button] = [$("input", search), $("button", search)];
+  const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  let team = null;
+  function show() {
+    const words = plain(field.value).split(/\s+/);
+    const rows = [...document.querySelectorAll("[data-row]")];
+    for (const row of rows) {
+      const name = plain($("th > :first-child", row).textContent);
+      row.hidden = !words.every((word) => name.includes(word));
+      row.ariaCurrent = row.dataset.row === String(team) ? "true" : null;
+    }
+    button.hidden = !$("tr[aria-current]");
+    $("p", search).textContent = field.value && `Found ${rows.filter((row) => !row.hidden).length} of ${rows.length}.`;
+  }
+  field.oninput = show;
+  document.addEventListener("refreshed", show);
+  button.onclick = () => {
+    field.value = "";
+    show();
+    $("tr[aria-current]").scrollIntoView({ block: "center" });
+    $("tr[aria-current] a").focus();
+  };
+  try {
+    if (search.dataset.reader) ({ team } = await (await fetch(search.dataset.reader)).json());
+  } catch {
+    // The table is whole without the mark.
+  }
+  show();
 }
 
 async function handIn(event) {
@@ -129,6 +205,7 @@ async function handIn(event) {
 }
 
 setTheme();
+guardForms();
 addEventListener("DOMContentLoaded", () => {
   $("[data-theme-switch]").onclick = () => setTheme(isDark() ? "light" : "dark");
   document.addEventListener("click", ({ target }) => {
@@ -136,5 +213,6 @@ addEventListener("DOMContentLoaded", () => {
   });
   const parts = [...document.querySelectorAll("[data-refresh]")];
   if (parts.length) keepFresh(parts);
+  if ($("#team-search")) findTeams($("#team-search"));
   $("#upload")?.addEventListener("submit", handIn);
 });
