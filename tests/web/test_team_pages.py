@@ -106,6 +106,8 @@ async def test_copying_the_command_hands_nothing_in(page):
 
 
 async def test_a_file_that_was_saved_again_is_asked_for_again(course, page, tmp_path):
+    if page.context.browser.browser_type.name == "firefox":
+        pytest.skip("Playwright gives a browser that it connects to a copy of the file")
     (bot := tmp_path / "bot.py").write_text("# a draft")
     await page.locator("[type=file]").set_input_files(bot)
     bot.write_text(SENSIBLE)
