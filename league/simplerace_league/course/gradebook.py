@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from simplerace_league.people.students import label_of
 from simplerace_league.course.systems import System, Target, number, system_of, unknown_system
 from simplerace_league.people.class_list import Row, Sheet, columns_of, read_row, read_sheet
 from simplerace_league.people.columns import HEADINGS, SheetColumn, choose_columns, plain
@@ -59,7 +60,7 @@ def course_import(
     rows = [[system.header[at] for at in leading] + [_text(t.heading) for t in targets.values()]]
     named: dict[str, list[str]] = defaultdict(list)  # the students that each warning is about
     for line, cells in people.items():
-        who = _described(recognised.rows[line]) or f"line {line}"
+        who = label_of(recognised.rows[line]) or f"line {line}"
         if line not in recognised.students:
             named["Only in the export, and so left out"].append(who)
             continue
@@ -79,7 +80,7 @@ def course_import(
                 )
         rows.append(row)
     found = set(recognised.students.values())
-    if absent := [_described(student) for student in marks if student not in found]:
+    if absent := [label_of(student) for student in marks if student not in found]:
         named["Only in the league, so their marks are not in the file"] = absent
     count = len(rows) - 1
     for name in milestones:
@@ -192,11 +193,6 @@ def _text(cell: str) -> str:
     return str(as_text(cell))
 
 
-def _described(person: Person) -> str:
-    number = person.student_id or person.email
-    return f"{person.name} ({number})" if person.name and number else person.name or number
-
-
 def _recognise_students(sheet: Sheet, students: Sequence[Student]) -> Recognised:
     """Find the league's students in a gradebook, by the kind of ID that finds the most."""
     columns = [each for each in columns_of(sheet) if each.values]
@@ -232,8 +228,8 @@ def _recognise_students(sheet: Sheet, students: Sequence[Student]) -> Recognised
             if not has_email and (row.email.casefold() in addresses or _differ(row, student)):
                 raise UserError(
                     "student_mismatch",
-                    f"line {row.line} of the export, {_described(row)}, has the ID of the "
-                    f"league's {_described(student)}, but another name or email",
+                    f"line {row.line} of the export, {label_of(row)}, has the ID of the "
+                    f"league's {label_of(student)}, but another name or email",
                     "correct the export, or import a corrected class list",
                     operation="roster",
                 )
@@ -248,11 +244,11 @@ def _one_to_one(pairs: Sequence[tuple[int, Student]], rows: dict[int, Row]) -> d
     for line, student in pairs:
         if found.setdefault(line, student) != student:
             doubt = (
-                f"line {line} of the export, {_described(rows[line])}, could be "
-                f"{_described(found[line])} or {_described(student)}"
+                f"line {line} of the export, {label_of(rows[line])}, could be "
+                f"{label_of(found[line])} or {label_of(student)}"
             )
         elif lines.setdefault(student, line) != line:
-            doubt = f"{_described(student)} could be line {lines[student]} or {line} of the export"
+            doubt = f"{label_of(student)} could be line {lines[student]} or {line} of the export"
         else:
             continue
         raise UserError(
