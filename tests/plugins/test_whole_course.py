@@ -14,8 +14,10 @@ from tests.league.harness import needs_sandbox
 from tests.support import SCRIPTS, simplerace
 from tests.web.browsing import (  # noqa: F401 (fixtures)
     chromium,
+    engine,
+    firefox_address,
     new_page,
-    shared_chromium,
+    shared_playwright,
     wait_for_a_step_after,
 )
 
@@ -123,8 +125,9 @@ def test_a_python_bot_and_a_lines_bot_score_as_the_house_bot_that_they_copy(cour
     assert scores[0] == scores[1] == scores[2] and scores[0]["mean"] > 0
 
 
-@pytest.mark.slow
-def test_a_league_has_a_ladder_and_marks_and_its_export_verifies(course, new_page):  # noqa: F811
+@pytest.fixture(scope="module")
+def export(course):
+    """Plays out the folder `league`, and exports it."""
     needs_sandbox()
     course.simplerace("league init league --game sumo")
     yesterday = date.today() - timedelta(days=2)
@@ -132,6 +135,12 @@ def test_a_league_has_a_ladder_and_marks_and_its_export_verifies(course, new_pag
     for team, bot in (("Python", "chaser.py"), ("Lines", "lines"), ("Policy", "policy.py")):
         course.simplerace(f"league add league {team} {bot}")
     course.simplerace("league finals league")
+    course.simplerace("league export league export")
+    return course.folder / "export"
+
+
+@pytest.mark.slow
+def test_a_league_has_a_ladder_and_marks_and_its_export_verifies(course, export):
     standings = json.loads(course.simplerace("league standings league --json"))
     assert [row["verdict"] for row in standings["qualifying"]] == ["ok"] * 3
     assert standings["champion"] or standings["finals"]
@@ -139,9 +148,12 @@ def test_a_league_has_a_ladder_and_marks_and_its_export_verifies(course, new_pag
     assert {"Python", "Lines", "Policy"} <= {row["team"] for row in ladder if row["matches"]}
     marks = json.loads(course.simplerace("league marks league --json"))["marks"]
     assert [each["total"] for each in marks] == [2, 2, 2]
-    course.simplerace("league export league export")
-    course.simplerace("league verify export")
-    page = new_page(next(course.folder.glob("export/replay-*.html")).as_uri())
+    course.simplerace(f"league verify {export.name}")
+
+
+@pytest.mark.slow
+def test_an_exported_replay_plays(export, new_page):  # noqa: F811
+    page = new_page(next(export.glob("replay-*.html")).as_uri())
     wait_for_a_step_after(page, 3)
 
 

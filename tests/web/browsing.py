@@ -1,11 +1,16 @@
-"""Headless Chromium for the tests of the pages. conftest.py offers its fixtures to every file."""
+"""Headless browsers for the tests of the pages. conftest.py offers the fixtures to every file."""
 
 import asyncio
+import json
 import re
 import shutil
+import subprocess
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+from playwright._impl._driver import compute_driver_executable
 from playwright.async_api import async_playwright
 from playwright.async_api import expect as expect_async
 from playwright.sync_api import expect, sync_playwright
@@ -13,10 +18,53 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import needs
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
+FIREFOX_PREFERENCES = {
+    # It looks up no name and uses no proxy, so none of its own services reaches the internet.
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "dom.push.connection.enabled": False,
+    # All pages share one process, which outlives them.
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
+    "dom.ipc.keepProcessesAlive.web": 1,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "security.fileuri.strict_origin_policy": True,  # as users have it; Playwright turns it off
+}
 expect.set_options(timeout=30_000)
 
 
-def launch(playwright):
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def engine(request):
+    """Runs a test in each browser. A module's fixture lists it to be made anew for each."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def firefox_address(tmp_path_factory):
+    """Firefox takes seconds to start, so sync and async tests all connect to this one."""
+    needs("firefox-esr")
+    options = {
+        "channel": "moz-firefox",
+        "executablePath": shutil.which("firefox-esr"),
+        "firefoxUserPrefs": FIREFOX_PREFERENCES,
+        "host": "127.0.0.1",
+    }
+    file = tmp_path_factory.mktemp("firefox") / "options.json"
+    file.write_text(json.dumps(options))
+    # `python -m playwright` would not pass on the signal that ends it.
+    command = [*compute_driver_executable(), "launch-server", "--browser=firefox", "--config", file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
+
+
+def launch_chromium(playwright):
     """The headless shell is the same engine without a desktop, and opens a page far sooner."""
     program = shutil.which("chromium-headless-shell") or "chromium"
     needs(program)
@@ -39,24 +87,32 @@ def running(loop):
         asyncio._set_running_loop(None)
 
 
+def open_browser(playwright, engine, request):
+    if engine == "firefox":
+        return playwright.firefox.connect(request.getfixturevalue("firefox_address"))
+    return launch_chromium(playwright)
+
+
 @pytest.fixture(scope="session")
-def shared_chromium():
+def shared_playwright():
     with ExitStack() as stack:
         with running(None):
-            opened = launch(stack.enter_context(sync_playwright()))
+            playwright = stack.enter_context(sync_playwright())
             loop = asyncio.get_running_loop()
-        yield opened, loop
+        yield playwright, loop, {}
         with running(loop):
             stack.close()
 
 
 @pytest.fixture
-def chromium(shared_chromium):
+def chromium(shared_playwright, engine, request):
     """One for all tests. List it after any fixture that calls `asyncio.run` for a single test."""
-    opened, loop = shared_chromium
+    playwright, loop, opened = shared_playwright
     with running(loop):
-        yield opened
-        for window in opened.contexts:
+        if engine not in opened:
+            opened[engine] = open_browser(playwright, engine, request)
+        yield opened[engine]
+        for window in opened[engine].contexts:
             window.close()
 
 
@@ -69,8 +125,8 @@ def new_page(chromium):
         window.set_offline(offline)
         page = window.new_page()
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", errors.append)
-        page.on("dialog", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("dialog", lambda dialog: errors.append(dialog))
         page.goto(url)
         return page
 
@@ -80,13 +136,14 @@ def new_page(chromium):
 
 
 @pytest.fixture
-async def browser():
-    """A window for an async test, whose site runs in the test's loop. It starts a Chromium."""
+async def browser(engine, request):
+    """A window for an async test, whose site runs in the test's loop."""
     async with async_playwright() as playwright:
-        window = await (await launch(playwright)).new_context()
+        window = await (await open_browser(playwright, engine, request)).new_context()
         errors = []
         window.on("weberror", lambda error: errors.append(error.error))
         yield window
+        await window.browser.close()
         assert not errors
 
 
@@ -132,6 +189,13 @@ async def fill(page, label, text):
 async def attach(page, label, name, text):
     await tab_to(field := page.get_by_label(label))
     await field.set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+
+async def text_of(download):
+    """`download.path()` is refused by a browser that the test connects to."""
+    with TemporaryDirectory() as folder:
+        await download.save_as(file := Path(folder, "download"))
+        return file.read_text(encoding="utf-8-sig")
 
 
 async def sees(page, text):

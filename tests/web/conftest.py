@@ -1,2 +1,9 @@
 from tests.league.harness import season, unordered_rows  # noqa: F401
-from tests.web.browsing import browser, chromium, new_page, shared_chromium  # noqa: F401
+from tests.web.browsing import (  # noqa: F401
+    browser,
+    chromium,
+    engine,
+    firefox_address,
+    new_page,
+    shared_playwright,
+)

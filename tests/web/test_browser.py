@@ -1,4 +1,4 @@
-"""The pages in headless Chromium, against the real server. A console error fails any test."""
+"""The pages in headless browsers, against the real server. A console error fails any test."""
 
 import asyncio
 import re
@@ -30,7 +30,7 @@ def closed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, engine):
     with closing(Season(tmp_path_factory.mktemp("open"))) as league:
         token = league.token(MARKUP)
     with server_process("--league", league.folder, "--web-port", 0, compiled=True) as process:

@@ -1,4 +1,4 @@
-"""What a team learns from its own page, in Chromium. Each case is a team, and all play at once."""
+"""What a team learns from its own page, in a browser. Each case is a team, and all play at once."""
 
 import asyncio
 import re

@@ -15,7 +15,7 @@ from tests.web.browsing import MARKUP
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, engine):
     ladder = {"on": True, "trials": 4, "matches": 2, "bots": ["gp"]}
     keys = {"steps": 60, "provisional_trials": 1, "sandbox": "none", "step_ms": 1000}
     with closing(Season(tmp_path_factory.mktemp("ladder"), ladder=ladder, **keys)) as league:

@@ -16,7 +16,7 @@ from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
 from tests.league.harness import SENSIBLE, Season
 from tests.support import ROOT, connect, free_port, needs, server_process, simplerace
 
-TEAMS = ("command", "large", "early", "browser")
+TEAMS = ("command", "large", "early", "chromium", "firefox")
 
 
 @contextmanager
@@ -130,18 +130,18 @@ def hand_in(page, site):
     page.click("#upload .primary")
 
 
-def test_a_browser_watches_signs_in_and_hands_in(site, page):
+def test_a_browser_watches_signs_in_and_hands_in(site, page, engine):
     asked, errors = [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.goto(site.url.removesuffix("/"))
     with page.expect_websocket() as opening:
         page.click("#race .primary")
     assert opening.value.url.startswith(site.url.replace("https", "wss"))
     opening.value.wait_for_event("framereceived")
     page.get_by_role("link", name="Hand in").click()
-    page.fill("[name=token]", site.tokens["browser"])
+    page.fill("[name=token]", site.tokens[engine])
     page.keyboard.press("Enter")
     expect(page.locator("#upload")).to_contain_text(f"--url {site.url.removesuffix('/')}")
     hand_in(page, site)

@@ -1,4 +1,4 @@
-"""Watching and driving in headless Chromium, as someone who has read nothing."""
+"""Watching and driving in headless browsers, as someone who has read nothing."""
 
 import re
 
