@@ -31,6 +31,7 @@ FIREFOX_PREFERENCES = {
     "dom.ipc.keepProcessesAlive.web": 1,
     "dom.ipc.processPrelaunch.enabled": False,
     "security.fileuri.strict_origin_policy": True,  # as users have it; Playwright turns it off
+    "ui.useOverlayScrollbars": 1,  # they take no width, as on a phone
 }
 expect.set_options(timeout=30_000)
 

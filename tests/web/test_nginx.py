@@ -135,11 +135,17 @@ def test_a_browser_watches_signs_in_and_hands_in(site, page, engine):
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(error))
+    # Playwright does not see WebSockets in Firefox.
+    page.add_init_script("""WebSocket = class extends WebSocket {
+        constructor(...all) {
+            super(...all);
+            this.addEventListener("message", () => (window.heardFrom = this.url));
+        }
+    }""")
     page.goto(site.url.removesuffix("/"))
-    with page.expect_websocket() as opening:
-        page.click("#race .primary")
-    assert opening.value.url.startswith(site.url.replace("https", "wss"))
-    opening.value.wait_for_event("framereceived")
+    page.click("#race .primary")
+    heard_from = page.wait_for_function("() => window.heardFrom").json_value()
+    assert heard_from.startswith(site.url.replace("https", "wss"))
     page.get_by_role("link", name="Hand in").click()
     page.fill("[name=token]", site.tokens[engine])
     page.keyboard.press("Enter")

@@ -118,16 +118,21 @@ async def organiser(season, browser):
 @pytest.mark.slow
 async def test_what_cannot_be_undone_asks_first_and_cancelling_does_nothing(season, organiser):
     season.team("Red")
-    page, sent = organiser, []
-    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
+    page = organiser
     await follow(page, "Teams", "Red")
+    # Playwright does not see the body of a request in Firefox.
+    sent = await page.evaluate_handle("""() => {
+        const [bodies, send] = [[], fetch];
+        fetch = (to, options) => (options?.body && bodies.push(options.body), send(to, options));
+        return bodies;
+    }""")
     await press(page, "Merge or remove the team")
     for key in ("Escape", "Enter"):  # Cancel has the keyboard at first
         await press(page, "Remove the team")
         await expect(page.get_by_role("dialog")).to_contain_text("taken off every list")
         await page.keyboard.press(key)
         await expect(page.get_by_role("button", name="Remove the team")).to_be_focused()
-    assert len(season.teams()) == 1 and sent == ['{"team":"Red"}'] * 2
+    assert len(season.teams()) == 1 and await sent.json_value() == ['{"team":"Red"}'] * 2
     await press(page, "Remove the team")
     await follow(page, "Go ahead")
     assert season.teams() == []
