@@ -31,6 +31,7 @@ FIREFOX_PREFERENCES = {
     "dom.ipc.keepProcessesAlive.web": 1,
     "dom.ipc.processPrelaunch.enabled": False,
     "security.fileuri.strict_origin_policy": True,  # as users have it; Playwright turns it off
+    "browser.download.alwaysOpenPanel": False,  # it would take the keyboard
     "ui.useOverlayScrollbars": 1,  # they take no width, as on a phone
 }
 expect.set_options(timeout=30_000)
@@ -160,6 +161,7 @@ def wait_for_a_step_after(page, step):
 
 async def tab_to(target):
     """Fails for a control that the Tab key does not reach."""
+    await target.page.bring_to_front()  # in Firefox, Enter presses no button in a window behind
     element = await target.filter(visible=True).first.element_handle()
     for _ in range(100):
         place = await element.evaluate("""e => e === document.activeElement ? "here"
