@@ -18,6 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import needs
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
+FIREFOX_DOWNLOADS = TemporaryDirectory(prefix="simplerace-downloads-")
 FIREFOX_PREFERENCES = {
     # It looks up no name and uses no proxy, so none of its own services reaches the internet.
     "network.dns.disabled": True,
@@ -53,6 +54,7 @@ def firefox_address(tmp_path_factory):
         "channel": "moz-firefox",
         "executablePath": shutil.which("firefox-esr"),
         "firefoxUserPrefs": FIREFOX_PREFERENCES,
+        "downloadsPath": FIREFOX_DOWNLOADS.name,
         "host": "127.0.0.1",
     }
     file = tmp_path_factory.mktemp("firefox") / "options.json"
@@ -194,11 +196,22 @@ async def attach(page, label, name, text):
     await field.set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
 
 
-async def text_of(download):
-    """`download.path()` is refused by a browser that the test connects to."""
-    with TemporaryDirectory() as folder:
-        await download.save_as(file := Path(folder, "download"))
-        return file.read_text(encoding="utf-8-sig")
+async def saved_by(page, action):
+    """Awaits `action`, and returns the text of the file that the browser then saves."""
+    if page.context.browser.browser_type.name == "chromium":
+        async with page.expect_download() as started:
+            await action
+        return (await (await started.value).path()).read_text("utf-8-sig")
+    # In Firefox, Playwright reports no download of a blob, and gives no path for any.
+    folder = Path(FIREFOX_DOWNLOADS.name)
+    before = set(folder.iterdir())
+    await action
+    async with asyncio.timeout(30):
+        while True:
+            await asyncio.sleep(0.05)
+            new = list(set(folder.iterdir()) - before)
+            if len(new) == 1 and new[0].suffix != ".part" and new[0].stat().st_size:
+                return new[0].read_text("utf-8-sig")
 
 
 async def sees(page, text):

@@ -9,7 +9,7 @@ from simplerace_league.people import importing
 from simplerace_league.people.class_list import MAX_BYTES
 from tests.league import ops
 from tests.support import refused
-from tests.web.browsing import text_of
+from tests.web.browsing import saved_by
 from tests.web.harness import open_site, staff
 
 LIST = b"id,name,email,group\n1001,=Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
@@ -97,9 +97,7 @@ async def test_a_teacher_imports_a_list_and_a_student_follows_a_link_in_a_mail(s
         assert not season.teams()
         files = []
         for button in ("Import this list", "Make and download the links"):
-            async with page.expect_download() as download:
-                await page.get_by_role("button", name=button).press("Enter")
-            text = await text_of(await download.value)
+            text = await saved_by(page, page.get_by_role("button", name=button).press("Enter"))
             files.append(list(csv.DictReader(io.StringIO(text))))
         assert [team_of(season, row) for row in files[0]] == ["Red", "Blue"]
         asked = []

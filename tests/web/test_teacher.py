@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from tests.league import ops
 from tests.league.harness import SENSIBLE
-from tests.web.browsing import attach, fill, follow, press, sees, tab_to, text_of
+from tests.web.browsing import attach, fill, follow, press, saved_by, sees, tab_to
 from tests.web.harness import open_site
 
 CLASS_LIST = "id,name,email,group\n1001,Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
@@ -17,9 +17,7 @@ expect.set_options(timeout=60_000)
 
 
 async def download(page, name):
-    async with page.expect_download() as started:
-        await press(page, name, within=".card")
-    text = await text_of(await started.value)
+    text = await saved_by(page, press(page, name, within=".card"))
     return list(csv.DictReader(io.StringIO(text)))
 
 
