@@ -16,7 +16,7 @@ from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
 from tests.league.harness import SENSIBLE, Season
 from tests.support import ROOT, connect, free_port, needs, server_process, simplerace
 
-TEAMS = ("command", "large", "early", "browser")
+TEAMS = ("command", "large", "early", "chromium", "firefox")
 
 
 @contextmanager
@@ -121,8 +121,8 @@ def test_each_visitor_has_rate_limits_of_their_own(site):
 
 
 @pytest.fixture
-def page(chromium):
-    return chromium.new_page(ignore_https_errors=True)
+def page(shared_browser):
+    return shared_browser.new_page(ignore_https_errors=True)
 
 
 def hand_in(page, site):
@@ -130,18 +130,24 @@ def hand_in(page, site):
     page.click("#upload .primary")
 
 
-def test_a_browser_watches_signs_in_and_hands_in(site, page):
+def test_a_browser_watches_signs_in_and_hands_in(site, page, engine):
     asked, errors = [], []
     page.on("request", lambda request: asked.append(request.url))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
+    # Playwright does not see WebSockets in Firefox.
+    page.add_init_script("""WebSocket = class extends WebSocket {
+        constructor(...all) {
+            super(...all);
+            this.addEventListener("message", () => (window.heardFrom = this.url));
+        }
+    }""")
     page.goto(site.url.removesuffix("/"))
-    with page.expect_websocket() as opening:
-        page.click("#race .primary")
-    assert opening.value.url.startswith(site.url.replace("https", "wss"))
-    opening.value.wait_for_event("framereceived")
+    page.click("#race .primary")
+    heard_from = page.wait_for_function("() => window.heardFrom").json_value()
+    assert heard_from.startswith(site.url.replace("https", "wss"))
     page.get_by_role("link", name="Hand in").click()
-    page.fill("[name=token]", site.tokens["browser"])
+    page.fill("[name=token]", site.tokens[engine])
     page.keyboard.press("Enter")
     expect(page.locator("#upload")).to_contain_text(f"--url {site.url.removesuffix('/')}")
     hand_in(page, site)

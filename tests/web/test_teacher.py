@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from tests.league import ops
 from tests.league.harness import SENSIBLE
-from tests.web.browsing import attach, fill, follow, press, sees, tab_to
+from tests.web.browsing import attach, fill, follow, press, saved_by, sees, tab_to
 from tests.web.harness import open_site
 
 CLASS_LIST = "id,name,email,group\n1001,Ann,ann@example.edu,Red\n1002,Bo,,Red\n1003,Cy,,Blue\n"
@@ -17,9 +17,7 @@ expect.set_options(timeout=60_000)
 
 
 async def download(page, name):
-    async with page.expect_download() as started:
-        await press(page, name, within=".card")
-    text = (await (await started.value).path()).read_text(encoding="utf-8-sig")
+    text = await saved_by(page, press(page, name, within=".card"))
     return list(csv.DictReader(io.StringIO(text)))
 
 
@@ -118,16 +116,21 @@ async def organiser(season, browser):
 @pytest.mark.slow
 async def test_what_cannot_be_undone_asks_first_and_cancelling_does_nothing(season, organiser):
     season.team("Red")
-    page, sent = organiser, []
-    page.on("request", lambda request: request.method == "POST" and sent.append(request.post_data))
+    page = organiser
     await follow(page, "Teams", "Red")
+    # Playwright does not see the body of a request in Firefox.
+    sent = await page.evaluate_handle("""() => {
+        const [bodies, send] = [[], fetch];
+        fetch = (to, options) => (options?.body && bodies.push(options.body), send(to, options));
+        return bodies;
+    }""")
     await press(page, "Merge or remove the team")
     for key in ("Escape", "Enter"):  # Cancel has the keyboard at first
         await press(page, "Remove the team")
         await expect(page.get_by_role("dialog")).to_contain_text("taken off every list")
         await page.keyboard.press(key)
         await expect(page.get_by_role("button", name="Remove the team")).to_be_focused()
-    assert len(season.teams()) == 1 and sent == ['{"team":"Red"}'] * 2
+    assert len(season.teams()) == 1 and await sent.json_value() == ['{"team":"Red"}'] * 2
     await press(page, "Remove the team")
     await follow(page, "Go ahead")
     assert season.teams() == []

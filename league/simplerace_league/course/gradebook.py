@@ -9,11 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from simplerace_league.people.students import label_of
 from simplerace_league.course.systems import System, Target, number, system_of, unknown_system
 from simplerace_league.people.class_list import Row, Sheet, columns_of, read_row, read_sheet
 from simplerace_league.people.columns import HEADINGS, SheetColumn, choose_columns, plain
-from simplerace_league.people.students import Person, Student, id_key, ids_in_common, recognise
+from simplerace_league.people.students import (
+    Student,
+    id_key,
+    ids_in_common,
+    label_of,
+    recognise,
+)
 from simplerace_league.spreadsheet import as_text
 from simplerace_protocol.errors import Advice, UserError
 
