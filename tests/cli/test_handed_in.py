@@ -1,12 +1,13 @@
 """A bot sees the same files at home as in a league."""
 
 import zipfile
+from contextlib import closing
 
 import pytest
 
 from simplerace_league.sandbox import bubblewrap
 from simplerace_server.launch import bundle
-from tests.league.harness import play_hosted, verdicts
+from tests.league.harness import Season, play_hosted, verdicts
 from tests.support import needs, refused
 
 BOT = "from simplerace import run\nrun(lambda s: (1, 0))\n"
@@ -123,3 +124,12 @@ async def test_settings_are_shown_without_their_secrets(tmp_path, monkeypatch):
     assert f"{etc}/maven/m2.conf" in words and f"{etc}/php/8/cli " in words
     assert f"/dev/null {etc}/php/8/cli/conf.d/db.ini" in words
     assert "settings.xml" not in words and "php.ini" not in words
+
+
+@pytest.mark.parametrize("manifest", ['run = "cobolx a"', 'build = "cobolx a"\nrun = "./a"'])
+def test_a_bot_whose_tool_the_league_lacks_gets_no_receipt(tmp_path, manifest):
+    with closing(Season(tmp_path / "league")) as season:
+        with refused("no_such_program"):
+            season.enter("Red", {"bot.toml": manifest, "a": ""})
+        assert not season.entries()
+        assert season.enter("Red", {"bot.toml": 'run = "cd src && A=1 sh a"', "src/a": ""})

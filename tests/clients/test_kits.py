@@ -243,7 +243,7 @@ def test_the_starter_is_on_time_in_the_sandbox_and_drives_as_the_others(
 @pytest.mark.slow
 def test_check_passes_the_starter(starter):
     output = simplerace("check", starter).stdout
-    assert re.findall(r"^\S+", output, re.MULTILINE) == ["ok"] * 8
+    assert re.findall(r"^\S+", output, re.MULTILINE) == ["ok"] * 9
     assert "random" not in output
 
 

@@ -25,6 +25,8 @@ from simplerace_league.people.callers import LEAGUE, Caller
 from simplerace_league.people.teams import NewTeam, find_or_add_team
 from simplerace_league.play.runs import advance
 from simplerace_league.records import Entry, EntryKind, Run, RunKind, Team
+from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.languages import require_program
 from simplerace_league.store.folder import League
 from simplerace_league.times import Moment
 from simplerace_protocol.errors import Advice, UserError
@@ -204,7 +206,10 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
     if too_late and bot.kind == "connected":  # no milestone could play it
         raise too_late
     if bot.archive:
-        bundle.stored_manifest(bot.archive).check_fit(league.game)
+        manifest = bundle.stored_manifest(bot.archive)
+        manifest.check_fit(league.game)
+        if not league.settings.cluster:  # whose workers have programs of their own
+            require_program(manifest, Host.of(league.settings, league.folder))
     any_bot = league.settings.builtin_entries or caller.is_staff
     if not any_bot and bot.kind != "connected":
         refuse_builtin(bot.content, bot.archive)

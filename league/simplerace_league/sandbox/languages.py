@@ -1,13 +1,17 @@
 """The languages that this host can build. Trying takes seconds, so the answer is kept in a file."""
 
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_league.sandbox import probe
-from simplerace_league.sandbox.bubblewrap import Host
+from simplerace_league.sandbox.bubblewrap import Host, environment
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import write_atomically
+from simplerace_server.launch.bundle import Manifest
 
 FILE = ".languages.json"
 
@@ -65,6 +69,21 @@ def known_languages(host: Host) -> dict[str, str]:
     except (OSError, json.JSONDecodeError):
         return {}
     return dict(kept["languages"]) if kept["host"] == _key(host) else {}
+
+
+def require_program(manifest: Manifest, host: Host) -> None:
+    """Refuse a bot whose first command begins with a program that this host lacks."""
+    named = re.match(r"\s*([\w+.-]{1,80})(\s|$)", manifest.build or manifest.run)
+    if not named or named[1] in ("python", "python3") or os.name != "posix":
+        return
+    variables = {"PATH": environment(host, "")["PATH"]} if host.sandboxed else None
+    lookup = ["/bin/sh", "-c", 'command -v -- "$0"', named[1]]  # it knows its own words too
+    if subprocess.run(lookup, env=variables, stdout=subprocess.DEVNULL).returncode:
+        raise UserError(
+            "no_such_program",
+            f"your bot needs the program {named[1]}, which this league does not have",
+            "use a language that the task names, or ask the organiser to install it",
+        )
 
 
 def _key(host: Host) -> str:
