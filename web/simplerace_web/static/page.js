@@ -187,7 +187,7 @@ async function findTeams(search) {
     $("tr[aria-current] a").focus();
   };
   try {
-    if (search.dataset.reader) ({ team } = await (await fetch(search.dataset.reader)).json());
+    if ("reader" in search.dataset) ({ team } = await (await fetch(url("/parts/reader"))).json());
   } catch {
     // The table is whole without the mark.
   }
