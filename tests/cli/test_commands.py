@@ -128,7 +128,7 @@ def test_a_field_races_on_a_track_from_a_file_and_its_replay_holds_the_track(cli
     line = "race driver cruiser driver --game circuit --rule steps=100 --trials 3"
     rows = cli(f"{line} --map ring.json --replay r").stdout.splitlines()[2:5]
     assert [row.split()[0] for row in rows] == ["driver", "cruiser", "driver"]
-    assert rows[0] == rows[2]  # each had every place on the grid
+    assert rows[0].replace("(1)", "(2)") == rows[2]  # each had every place on the grid
     (tmp_path / "ring.json").write_text(ring.replace("360", "36"))
     assert "Confirmed" in cli("replay r").stdout
     assert "ring.json: in the map, the track is 57 m" in cli(f"{line} --map ring.json", 1).stderr
