@@ -19,6 +19,9 @@ unexport PYTHONDONTWRITEBYTECODE
 # Not for test-lowest, nor for test-sb3, whose moviepy needs an older Pillow.
 PINNED = --constraint constraints.txt
 
+# Installing builds the browser's libraries from these.
+BROWSER = $(wildcard web/browser/*.*)
+
 .PHONY: pins run test test-slow docs test-sb3 test-lowest lint lint-kits
 
 run: .venv/.run
@@ -96,11 +99,11 @@ endif
 .venv/bin/uv: | .venv/bin/python
 	.venv/bin/python -m pip install --quiet $(PINNED) uv
 
-.venv/.run: pyproject.toml constraints.txt | .venv/bin/python
+.venv/.run: pyproject.toml constraints.txt $(BROWSER) | .venv/bin/python
 	.venv/bin/python -m pip install --quiet $(PINNED) --editable '.[fast,web,sheets]'
 	touch $@
 
-.venv/.test: pyproject.toml constraints.txt | .venv/bin/python
+.venv/.test: pyproject.toml constraints.txt $(BROWSER) | .venv/bin/python
 	.venv/bin/python -m pip install --quiet $(PINNED) --editable '.[dev]'
 	touch $@
 

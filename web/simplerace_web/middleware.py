@@ -36,6 +36,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+KEPT_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable"}
 
 
 @dataclass
@@ -182,5 +183,7 @@ def errors(service: Service | None) -> Middleware:
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(HEADERS)
-    response.headers["Cache-Control"] = "no-cache" if "/static/" in request.path else "no-store"
+    """Add the usual headers, except those that a handler has set itself."""
+    caching = "no-cache" if "/static/" in request.path else "no-store"
+    for name, value in (HEADERS | {"Cache-Control": caching}).items():
+        response.headers.setdefault(name, value)
