@@ -524,7 +524,8 @@ def test_every_change_is_a_step_or_is_left_out_for_a_reason():
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_term(make_term, seed):
     played = RandomTerm(make_term, seed)
-    while played.term.time < NOON + 26 * DAY:
+    # By chance a term may have no release, and it then goes on for longer.
+    while played.term.time < NOON + (26 if played.released_marks_checked else 60) * DAY:
         (name,) = played.chance.choices(list(STEPS), list(STEPS.values()))
         print(f"day {(played.term.time - NOON) / DAY:.2f}: {name}")
         played.step(name)
