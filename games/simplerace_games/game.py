@@ -218,6 +218,8 @@ class Game:
     faults: DrivingFaults | None = None
     learning: Learning | None = None
     shipped_bots: Mapping[str, str] = field(default_factory=dict)  # name to description
+    # Of the built-in bots that a team aims for, under the standard rules.
+    standard_scores: Mapping[str, float] = field(default_factory=dict)
     # It holds the learners, as METHODS. Run as a program, it plays a shipped bot without weights.
     bots_module: str | None = None
     weights_module: str | None = None  # its `trained_bot(name_or_file, game)` is a `TrainedBot`

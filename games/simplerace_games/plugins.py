@@ -39,6 +39,7 @@ def make_game(
     is_over: Callable[[Any], bool] | None = None,
     draw: Callable[[Any], Sequence[Shape]] | None = None,
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Any] | None = None,
+    house_scores: Mapping[str, float] | None = None,
     seats: int = 2,
     rules_version: int = 1,
     higher_wins: bool = True,
@@ -68,6 +69,17 @@ def make_game(
             "house_bots is empty",
             "give at least one function from sensors to an action",
         )
+    for bot, figure in (house_scores or {}).items():
+        if (
+            bot not in house_bots
+            or not isinstance(figure, int | float)
+            or not math.isfinite(figure)
+        ):
+            raise UserError(
+                "bad_game",
+                f"house_scores gives {bot!r:.40} the score {figure!r:.40}",
+                f"give numbers for any of {', '.join(house_bots)}",
+            )
     if worst_score is None and not higher_wins:
         raise UserError(
             "bad_game", "a bot that fails would score 0, and so win", "give a worst_score"
@@ -107,6 +119,7 @@ def make_game(
         },
         conditions={each: each for each in opponents} if seats > 1 else {"solo": None},
         standard_trials=trials,
+        standard_scores=house_scores or {},
         batch=batch,
         kernels=[],
         scores_every_seat=True,  # in a game of turns, the seats differ

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
+from simplerace import evaluate
 from simplerace_cli.checks import Report
 from simplerace_games import find_game
 from simplerace_games.columns import Column, columns_of
@@ -312,6 +313,16 @@ def _check_picture(batch: Batch) -> None:
         raise Failed("the first shape has no area. Begin with the floor, which sets the view.")
 
 
+def house_scores_are_true(game: Game) -> None:
+    """Allow for rounding, and for a figure that was measured on another seed."""
+    for bot in (name for name in game.house_bots if name in game.standard_scores):
+        done, given = evaluate(bot, game=game.name, seed=SEED), game.standard_scores[bot]
+        if abs(done["mean"] - given) > 3 * (done["ci95"] or 0) + 0.005:
+            raise Failed(
+                f"{bot} scored {done['mean']:.2f}, but house_scores says {given:g}. Correct that."
+            )
+
+
 CHECKS = [
     all_zeros_is_a_legal_action,
     sensors_keep_their_ranges,
@@ -322,6 +333,7 @@ CHECKS = [
     the_seats_are_fair,
     a_replay_confirms,
     it_can_be_drawn,
+    house_scores_are_true,
 ]
 
 

@@ -106,4 +106,5 @@ GAME = make_game(
     is_over=is_over,
     draw=draw,
     house_bots={"simple": simple, "careful": careful},
+    house_scores={},  # add each bot's `simplerace score`, and teams will see them as steps
 )

@@ -139,6 +139,12 @@ GAME = Game(
     starter=STARTER,
     bots_module="simplerace_bots.circuit",
     weights_module="simplerace_bots.playing",
+    standard_scores={
+        "cruiser": 3828.75,
+        "driver": 7244.24,
+        "q-iterative": 8885.78,
+        "differential": 9315.14,
+    },
     shipped_bots={
         "differential": "A network from differential evolution, which drives by range finders.",
         "q-iterative": "A racing line, with a throttle learned segment by segment. For speedway.",

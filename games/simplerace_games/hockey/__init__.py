@@ -119,6 +119,12 @@ GAME = Game(
     starter=STARTER,
     bots_module="simplerace_bots.hockey",
     weights_module="simplerace_bots.playing",
+    standard_scores={
+        "chaser": 0.13,
+        "striker": 0.35,
+        "elman": 0.58,
+        "linear-mirrored": 0.62,
+    },
     shipped_bots={
         "elman": "A recurrent network, evolved solo. After Alan Blair and Elizabeth Sklar.",
         "linear-mirrored": "A network with no hidden units, evolved solo. After the same paper.",

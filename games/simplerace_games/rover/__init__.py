@@ -146,6 +146,11 @@ GAME = Game(
     cap_ms=50,
     bots_module="simplerace_bots.rover",
     weights_module="simplerace_bots.playing",
+    standard_scores={
+        "beeline": 52973.5,
+        "swerver": 29043.5,
+        "planner": 27886,
+    },
     shipped_bots={
         "planner": "Estimates its own handling, and searches two stages of controls.",
     },

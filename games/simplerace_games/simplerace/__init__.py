@@ -127,6 +127,17 @@ GAME = Game(
     starter=STARTER,
     bots_module="simplerace_bots.race",
     weights_module="simplerace_bots.playing",
+    standard_scores={
+        "greedy": 10.7,
+        "sensible": 11.66,
+        "neat": 14.4,
+        "ctrnn": 16.4,
+        "gp": 16.84,
+        "force-field": 18.8,
+        "critic": 20.2,
+        "fuzzy-planner": 21.1,
+        "champion": 26.9,
+    },
     shipped_bots={
         "neat": "One NEAT network. After Matt Simmerson.",
         "modular": "One network picks the waypoint, another drives. After Pete Burrow.",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from simplerace_league.contest import entries, reports, schedule
+from simplerace_league.contest.aim import Aim, aim_of
 from simplerace_league.contest.reports import Report, RunReport
 from simplerace_league.course.decisions import pick_version
 from simplerace_league.course.marks import StudentMarks, marks
@@ -93,6 +94,7 @@ class OwnStatus(TeamStatus):
     may_pick: bool
     announcement: Announcement | None
     course: CourseView
+    aim: Aim
 
 
 @dataclass
@@ -134,6 +136,7 @@ def own_status(league: League, caller: Caller) -> OwnStatus:
         may_pick=not entries.why_no_pick(status, team, now),
         announcement=announcement(league, caller),
         course=course(league, caller),
+        aim=aim_of(league, caller),
     )
 
 
