@@ -1,11 +1,10 @@
 """Try it: simplerace score ."""
 
-from pathlib import Path
-
 from simplerace import Action, Sensors, run
 
-# Load your model here, once. All trials share it, so they only read it.
-SPEED_LIMIT, PATIENCE = map(float, Path(__file__).with_name("model.txt").read_text().split())
+# All trials share what is out here, such as a model that you load, so they only read it.
+SPEED_LIMIT = 7
+PATIENCE = 100  # steps
 
 
 class Bot:
