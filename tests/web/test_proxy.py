@@ -52,6 +52,8 @@ async def test_every_address_on_every_page_is_under_the_sub_path(season, sub_pat
             if response.content_type == "text/html":
                 assert f'data-root="{sub_path}"' in page or "/parts/" in path
                 links = re.findall(r'\s(?:href|src|action|data-refresh)="(?!#|data:)([^"]+)', page)
+                if "/manual/" in path:  # it also links to other sites
+                    links = [each for each in links if not each.startswith("http")]
                 left |= set(links) - seen.keys()
         status = await (await http.get(f"{sub_path * kept}/api/team", headers=team)).json()
     assert status["latest"]["replays"]["best"] in seen

@@ -13,7 +13,7 @@ from simplerace_protocol.address import Url, parse_url
 from simplerace_protocol.errors import UserError
 
 # Under these, a path would mean one thing with the sub-path and another without it.
-_OWN_FOLDERS = ("api", "parts", "sockets", "static", "watch")
+_OWN_FOLDERS = ("api", "manual", "parts", "sockets", "static", "watch")
 
 
 def _public_url(text: str) -> Url:

@@ -16,7 +16,9 @@ from simplerace_web import browser_libraries, middleware
 from simplerace_web.addresses import NO_PROXY, Proxy
 from simplerace_web.api import Api
 from simplerace_web.handing_in import HandingIn
+from simplerace_web.kit import Kit
 from simplerace_web.league_pages import LeaguePages
+from simplerace_web.manual import Manual
 from simplerace_web.practice_pages import PracticePages
 from simplerace_web.render import STATIC
 from simplerace_web.signing_up import SigningUp
@@ -49,6 +51,7 @@ async def serving(
     )
     practice = PracticePages(server, bot_address, service)
     routes = [*practice.routes(), *browser_libraries.routes()]
+    routes += [*Kit(service).routes(), *Manual(service).routes()]
     if service:
         league_pages = LeaguePages(service)
         handing_in = HandingIn(service, league_pages)

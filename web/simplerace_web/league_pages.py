@@ -19,6 +19,8 @@ from simplerace_league.people.callers import PUBLIC, STAGE, Caller
 from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
+from simplerace_league.wheels import hides_game, offered_wheels
+from simplerace_server.launch.starters import starter_languages
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address
 from simplerace_web.caching import Cached
@@ -176,6 +178,9 @@ def handout_page(league: League, address: str | None, home: str = "server") -> s
         settings=public_settings(league, PUBLIC),
         ladder=league.status().ladder,
         address=address,
+        wheels=offered_wheels(league),
+        hides_game=hides_game(league),
+        starters=starter_languages(league.game),
         can_sign_up=not why_no_sign_up(league, PUBLIC),
         upload_mb=MAX_UPLOAD_BYTES >> 20,
     )

@@ -14,6 +14,9 @@ from simplerace_games.plugins import NAME, NAME_RULE
 from simplerace_games.registry import built_in_games
 from simplerace_protocol.errors import UserError
 
+_ROOT = Path(__file__).parents[3]
+CHECKOUT = _ROOT if (_ROOT / "clients/c/sdk").is_dir() else None  # None if a wheel was installed
+
 
 class Syntax(NamedTuple):
     """Each text is a format string. The defaults are Java's."""
@@ -92,6 +95,7 @@ SYNTAX = {
         imports=('"math"', r"\bmath\.[A-Z]"),
     ),
 }
+LANGUAGES = tuple(SYNTAX)
 _IN_C = {"abs": "fabs", "floor": "floor", "max": "fmax", "min": "fmin"}
 # A game may give an action a name that one of the languages or templates has taken.
 _TAKEN = re.compile(
@@ -109,6 +113,8 @@ _TAKEN = re.compile(
 def fill_templates(folder: Path, language: str, game: Game) -> dict[str, bytes]:
     """Fill in a language's templates. Each NAME.in gives a file NAME."""
     syntax = SYNTAX[language]
+    if folder.name == "lines":
+        syntax = syntax._replace(action="{variable}", between_actions=", ")
     code = _Code(syntax, game)
     used = code.sensors_used or {next(iter(game.sensors))}
     imports, needed_by = syntax.imports
@@ -238,16 +244,17 @@ def kits() -> Path:
 
     A wheel has them beside this package; a checkout, where their SDKs are.
     """
-    checkout = Path(__file__).parents[3] / "clients"
-    return (
-        checkout if (checkout / "c/sdk").is_dir() else Path(__file__).parents[2] / "simplerace_kits"
-    )
+    return CHECKOUT / "clients" if CHECKOUT else Path(__file__).parents[2] / "simplerace_kits"
+
+
+def starter_languages(game: Game) -> tuple[str, ...]:
+    return ("python",) if game.object_type else LANGUAGES
 
 
 def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
     """Make a starter bot's files, from a template unless one is written out."""
     game, kit = find_game(game_name), kits() / language
-    if game.object_type and language != "python":
+    if language not in starter_languages(game):
         raise UserError(
             "no_starter",
             f"only Python has a starter for {game.name}, whose bots see a list of objects",
@@ -261,6 +268,17 @@ def starter_files(game_name: str, language: str = "python") -> dict[str, bytes]:
         return files
     files.pop("model.txt", None)
     return files | fill_templates(kit / "template", language, game)
+
+
+def standalone_files(game_name: str, language: str) -> dict[str, bytes]:
+    """Make a starter that has a bot.toml and needs only its language's own tools.
+
+    Where an SDK needs a library for msgpack, this starter reads and prints lines instead.
+    """
+    game, lines = find_game(game_name), kits() / language / "lines"
+    if lines.is_dir() and language in starter_languages(game):
+        return fill_templates(lines, language, game)
+    return {"bot.toml": b'run = "python bot.py"\n'} | starter_files(game_name, language)
 
 
 def game_files(name: str) -> dict[str, bytes]:
