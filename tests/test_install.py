@@ -112,8 +112,9 @@ def test_a_wheel_with_no_extras_serves_and_scores(tmp_path, server):
     for language in ("python", "java", "c", "rust", "go"):
         run(scripts / "simplerace", "new", language, language)
     carried = next(tmp_path.glob("venv/**/site-packages/simplerace_kits"))
-    for template in ROOT.glob("clients/*/template/*"):
+    for template in ROOT.glob("clients/*/*/*.in"):
         assert (carried / template.relative_to(ROOT / "clients")).exists()
+    assert (carried.with_name("simplerace_manual") / "docs/tutorial.md").exists()
     assert (tmp_path / "java/simplerace/Sensors.java").exists()
     assert (tmp_path / "c/simplerace.h").exists()
     assert json.loads(run(scripts / "simplerace", "race", "python", "--json"))["mean"] > 0

@@ -96,7 +96,7 @@ def _own_sources(package: Distribution) -> dict[str, Path]:
 
 
 def _files_in(source: Path) -> Iterator[Path]:
-    """List a file, or a folder's files, without caches, hidden files or a league that lies there."""
+    """List a file, or a folder's files, without caches, hidden files or any league."""
     if source.is_file():
         yield source
     for folder, folders, names in os.walk(source):

@@ -71,7 +71,9 @@ async def test_a_plug_in_is_served_only_if_its_source_is_shown(install, tmp_path
 async def test_a_starter_that_does_not_exist_is_refused():
     async with open_site() as (http, _, _):
         assert "bot.toml" in (await fetch_zip(http, "/starters/python.zip?game=rover")).namelist()
-        assert "has a starter for rover" in await (await http.get("/starters/c.zip?game=rover")).text()
+        assert (
+            "has a starter for rover" in await (await http.get("/starters/c.zip?game=rover")).text()
+        )
         assert (await http.get("/starters/game.zip")).status == 404
         assert (await http.get("/starters/c.zip?game=chess")).status == 400
 
@@ -110,7 +112,7 @@ async def test_a_student_installs_from_the_task_page_and_hands_in_a_starter(seas
         await run(install_lines(page)[0])
         (await fetch_zip(http, "/starters/python.zip")).extractall(home / "mybot")
         score = await run(".venv/bin/simplerace score mybot --trials 2 --seed 1 --json")
-        assert json.loads(score)["score"] > 5
+        assert json.loads(score)["competition_score"] > 5
         await run(".venv/bin/" + re.search(r"<code>(simplerace submit[^<]*)", page)[1])
         team = await http.get(
             "/api/team", headers={"Authorization": f"Bearer {env['SIMPLERACE_TOKEN']}"}

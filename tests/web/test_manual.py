@@ -27,6 +27,7 @@ async def test_every_link_anchor_and_image_leads_somewhere():
     for file in ROOT.glob("docs/**/*.md"):
         assert f"/manual/{file.relative_to(ROOT / 'docs').with_suffix('')}/" in pages
     assert "/manual/images/viewer.png" in pages
+    assert '/manual/commands/">Commands<' in pages["/manual/"]
     assert "<table>" in pages["/manual/rules/"]
     for page in pages.values():
         assert page.count("<a ") == page.count("</a>") or "<html" not in page

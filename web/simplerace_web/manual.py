@@ -54,7 +54,7 @@ def _navigation() -> list[NavItem]:
     for title, page in _NAV_LINE.findall(nav):
         file = _OUTSIDE_DOCS.get(page, f"docs/{page}") if page else None
         if file and not title:
-            title = (ROOT / file).read_text("utf-8").partition("\n")[0].removeprefix("# ")
+            title = re.findall(r"(?m)^# (.+)", (ROOT / file).read_text("utf-8"))[0]
         items.append(NavItem(title, file))
     return items
 
