@@ -117,7 +117,7 @@ async def test_a_student_installs_from_the_task_page_and_hands_in_a_starter(seas
         team = await http.get(
             "/api/team", headers={"Authorization": f"Bearer {env['SIMPLERACE_TOKEN']}"}
         )
-        assert (await team.json())["latest"]
+        assert len((await team.json())["versions"]) == 1
 
         # What was installed from a wheel offers the same wheel, and has the manual.
         wheel = offered_wheels(None)[0]
