@@ -1,5 +1,6 @@
 """How long an honest upload waits for its score behind ten bots that sleep within their limits."""
 
+import os
 import subprocess
 import tempfile
 import time
@@ -30,6 +31,7 @@ def simplerace(*arguments: str | Path) -> None:
 
 def main(scratch: Path) -> None:
     folder, bot = scratch / "league", scratch / "bot.py"
+    os.environ["SIMPLERACE_CONFIG"] = str(scratch)  # where `submit` saves the tokens
     simplerace("league", "init", folder)
     with closing(League(folder)) as league:
         *slow, honest = (issue_token(league, ORGANISER, f"team {n}") for n in range(SLOW_BOTS + 1))

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,7 @@ os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:
 
 CACHE = tempfile.TemporaryDirectory(prefix="simplerace-cache-")  # for kept builds
 os.environ["SIMPLERACE_CACHE"] = CACHE.name
+os.environ["SIMPLERACE_CONFIG"] = f"{CACHE.name}/config"  # never the user's own tokens
 
 LONG_FILES = (
     "tests/bots/",
@@ -63,6 +65,12 @@ def compiled_rules(request):
 def forked_workers(monkeypatch):
     """A league's workers start in the usual way only under the installed commands."""
     monkeypatch.setattr(workers, "PROCESSES", Forks())
+
+
+@pytest.fixture(autouse=True)
+def own_logins(monkeypatch):
+    """Each test begins with no saved token."""
+    monkeypatch.setenv("SIMPLERACE_CONFIG", f"{CACHE.name}/config-{uuid.uuid4()}")
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,13 @@
-"""`simplerace submit` and `simplerace challenge`: a team's requests to a league's server."""
+"""`simplerace submit`, `challenge` and `logout`: a team's requests to a league's server."""
 
 import json
 import logging
+import os
+import subprocess
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterable
 from getpass import getpass
 from http.client import HTTPException
 from pathlib import Path
@@ -14,9 +18,18 @@ from urllib.request import Request, urlopen
 
 from typer import Argument, Option
 
-from simplerace_cli.practice.launching import files_to_hand_in
-from simplerace_cli.terminal import LateFor, NotLate, late_milestones, note, say, with_interval
-from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
+from simplerace_cli import logins
+from simplerace_cli.practice.launching import selection_of
+from simplerace_cli.terminal import (
+    LateFor,
+    NotLate,
+    late_milestones,
+    note,
+    say,
+    warn,
+    with_interval,
+)
+from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES, check_label
 from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
@@ -28,22 +41,27 @@ TIMEOUT_SECONDS = 300
 CHALLENGE_MINUTES = 10
 
 LOG_LINES = 60
+MAX_NAMED = 40
 
 Url = Annotated[
-    str,
-    Option(envvar="SIMPLERACE_URL", help="The league's web address, as your team's page shows it."),
+    str | None,
+    Option(
+        envvar="SIMPLERACE_URL",
+        help="The league's web address, as your team's page shows it. By default it is the one "
+        f"that you used last, or else {DEFAULT_URL}.",
+    ),
 ]
 Token = Annotated[
     str | None,
     Option(
         envvar="SIMPLERACE_TOKEN",
-        help="Your team's token. If you leave it out, you are asked for it.",
+        help="Your team's token. If you leave it out, you are asked for it once.",
     ),
 ]
 
 
-def zip_for_upload(bot: Path) -> bytes:
-    _, archive = bundle.pack(files_to_hand_in(bot))
+def zip_for_upload(bot: Path, files: bundle.Files) -> bytes:
+    _, archive = bundle.pack(files)
     if len(archive) > MAX_UPLOAD_BYTES:
         raise UserError(
             "upload_too_large",
@@ -51,6 +69,14 @@ def zip_for_upload(bot: Path) -> bytes:
             "leave out the files that it does not need",
         )
     return archive
+
+
+def league_address(url: str, flag: str = "--url") -> str:
+    try:
+        page = parse_url(url if "://" in url else f"http://{url}")
+    except UserError as error:
+        raise error.within(f"in {flag}") from None
+    return page.origin + page.sub_path.removesuffix("/team")
 
 
 class LeagueClient:
@@ -62,27 +88,22 @@ class LeagueClient:
                 "give your team's token with --token, or in SIMPLERACE_TOKEN",
             )
         self._token = token
-        try:
-            page = parse_url(url if "://" in url else f"http://{url}")
-        except UserError as error:
-            raise error.within("in --url") from None
-        self._root = page.origin + page.sub_path.removesuffix("/team")
+        self.address = league_address(url)
 
-    def hand_in(self, archive: bytes, late_for: list[str] | None = None) -> str:
-        """Upload a bot, and return the receipt."""
-        self._ask("team")  # a refusal in the middle of an upload could go unread
-        query = (
-            ""
-            if late_for is None
-            else "?"
-            + urlencode({"late_for": late_for} if late_for else {"not_late": "true"}, doseq=True)
-        )
-        return str(self._ask(f"entries{query}", archive)["receipt"])
+    def status(self) -> Any:
+        return self._ask("team")
+
+    def hand_in(self, archive: bytes, late_for: list[str] | None, label: str) -> Any:
+        """Upload a bot, and return the league's answer."""
+        values: dict[str, object] = {"label": label} if label else {}
+        if late_for is not None:
+            values |= {"late_for": late_for} if late_for else {"not_late": "true"}
+        return self._ask(f"entries?{urlencode(values, doseq=True)}".removesuffix("?"), archive)
 
     def status_when_played(self) -> Any:
         """The team's status, once nothing of the team's is in the queue."""
         place = None
-        while (status := self._ask("team"))["queue"]:
+        while (status := self.status())["queue"]:
             if place != (place := status["queue"]):
                 log.info("Number %s in the queue, which includes those being played", place)
             time.sleep(POLL_SECONDS)
@@ -106,18 +127,19 @@ class LeagueClient:
         )
 
     def address_of(self, path: str) -> str:
-        return urljoin(self._root, path)
+        return urljoin(self.address, path)
 
     def _ask(self, route: str, body: bytes | None = None, kind: str = "application/zip") -> Any:
-        return _request(f"{self._root}/api/{route}", self._token, body, kind)
+        return request(f"{self.address}/api/{route}", self._token, body, kind)
 
 
-def _request(url: str, token: str, body: bytes | None, kind: str) -> Any:
-    request = Request(url, body, {"Content-Type": kind})
-    request.add_unredirected_header("Authorization", f"Bearer {token}")
+def request(url: str, token: str = "", body: bytes | None = None, kind: str = "") -> Any:
+    sent = Request(url, body, {"Content-Type": kind} if kind else {})
+    if token:
+        sent.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         try:
-            with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+            with urlopen(sent, timeout=TIMEOUT_SECONDS) as response:
                 return json.load(response)
         except HTTPError as refusal:
             raise _explained(refusal, url) from None
@@ -155,10 +177,79 @@ def _explained(refusal: HTTPError, url: str) -> UserError:
     return UserError(said.get("code", "refused"), f"the server refused: {said['error']}")
 
 
-def _client(url: str, token: str | None) -> LeagueClient:
-    if not token and sys.stdin.isatty():
-        token = getpass("Your team's token: ")
-    return LeagueClient(url, (token or "").strip())
+def _client(url: str | None, token: str | None) -> LeagueClient:
+    """Sign in to a league, and remember that unless the token is from the environment."""
+    if token and token == os.environ.get("SIMPLERACE_TOKEN"):
+        client = LeagueClient(url or logins.read().league or DEFAULT_URL, token.strip())
+        client.status()  # a refusal in the middle of an upload could go unread
+        return client
+    saved = logins.read()
+    address = league_address(url or saved.league or DEFAULT_URL)
+    remembered = saved.tokens.get(address)
+    if not (token or remembered) and sys.stdin.isatty():
+        token = getpass(f"Your team's token for {address}: ")
+    used = (token or remembered or "").strip()
+    client = LeagueClient(address, used)
+    try:
+        client.status()
+    except UserError as error:
+        if token or error.code != "unauthorized":
+            raise
+        cause = f"{address} no longer takes the token that was saved"
+        raise UserError(error.code, cause, "give your new one with --token") from None
+    if (saved.league, remembered) != (address, used):
+        try:
+            logins.write(logins.Logins(league=address, tokens=saved.tokens | {address: used}))
+            note("The league and the token are saved. `simplerace logout` forgets them.")
+        except OSError as error:
+            warn(f"The token could not be saved in {logins.path()}: {error.strerror}.")
+    return client
+
+
+def logout(
+    url: Annotated[str | None, Option(help="Forget only the league with this address.")] = None,
+) -> None:
+    """Forget the leagues and the tokens that were saved on this machine."""
+    if url is None:
+        logins.path().unlink(missing_ok=True)
+        say("No league or token is saved now.")
+        return
+    saved, address = logins.read(), league_address(url)
+    if saved.tokens.pop(address, None) is None:
+        raise UserError(
+            "no_such_login",
+            f"no token is saved for {address}",
+            f"the saved leagues are: {', '.join(saved.tokens) or 'none'}",
+        )
+    saved.league = None if saved.league == address else saved.league
+    logins.write(saved)
+    say(f"The token for {address} is forgotten.")
+
+
+def _commit_of(bot: Path) -> str:
+    """The commit of a bot that git tracks, with -dirty if the bot has changed since."""
+    folder, name = (bot, ".") if bot.is_dir() else (bot.parent, bot.name)
+
+    def git(*words: str) -> str:
+        command = ["git", "--no-optional-locks", "--literal-pathspecs", *words]
+        return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout.decode(
+            errors="replace"
+        )
+
+    try:
+        git("ls-files", "--error-unmatch", "--", name)
+        commit = git("rev-parse", "--short=12", "HEAD").strip()
+        return f"{commit}-dirty" if git("status", "--porcelain", "--", name) else commit
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def _outline(names: Iterable[str]) -> str:
+    """Name the files at the top, and count those in each folder."""
+    counts = Counter("".join(name.partition("/")[:2]) for name in sorted(names))
+    parts = [f"{top} ({count})" if "/" in top else top for top, count in counts.items()]
+    more = f" and {len(parts) - MAX_NAMED} more" if len(parts) > MAX_NAMED else ""
+    return ", ".join(parts[:MAX_NAMED]) + more
 
 
 def submit(
@@ -166,7 +257,7 @@ def submit(
         Path,
         Argument(metavar="BOT", help="The bot: a .py file, a folder, a zip or a weights file."),
     ],
-    url: Url = DEFAULT_URL,
+    url: Url = None,
     token: Token = None,
     wait: Annotated[
         bool,
@@ -177,24 +268,64 @@ def submit(
     ] = False,
     late_for: LateFor = None,
     not_late: NotLate = False,
+    label: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="A note on this version, for your team and the staff. By default it is the "
+            "bot's git commit.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print only the result, as JSON.")] = False,
 ) -> None:
-    """Hand in a bot to a league."""
-    archive = zip_for_upload(bot)
+    """Hand in a bot to a league.
+
+    It leaves out .env and what .gitignore names, and remembers the league and the token.
+    """
+    late = late_milestones(late_for, not_late)
+    selection = selection_of(bot)
+    files = selection.found.files()
+    archive = zip_for_upload(bot, files)
+    label = _commit_of(bot) if label is None else label
+    check_label(label)
     client = _client(url, token)
-    say(client.hand_in(archive, late_milestones(late_for, not_late)))
+    size = f"{len(archive) / 1000:,.1f} KB"
+    note(f"Sending {size} to {client.address}: {_outline(files)}.")
+    if label:
+        note(f"Its label is {label}.")
+    if selection.left_out:
+        note(f"Leaving out: {_outline(selection.left_out)}.")
+        note("`simplerace check` shows whether the bot plays without that.")
+    answer = client.hand_in(archive, late, label)
+    if not as_json:
+        say(answer["receipt"])
+        if wait:
+            _print_when_played(client)
+        return
+    answer |= {"league": client.address, "files": sorted(files), "left_out": selection.left_out}
+    try:
+        if wait:
+            answer["team"] = client.status_when_played()
+    finally:  # the receipt stands, even if the wait is cut short
+        print(json.dumps(answer, indent=2))
     if wait:
-        _print_when_played(client)
+        _require_success(answer["team"])
+
+
+def _require_success(status: Any) -> None:
+    run = status["failed"] or status["latest"]
+    if run and (problem := status["problem"] or run["problem"]):
+        note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
+        note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
+        raise UserError("entry_failed", "\n".join(filter(None, [problem, status["warning"]])))
 
 
 def _print_when_played(client: LeagueClient) -> None:
     status = client.status_when_played()
-    run = status["failed"] or status["latest"]
+    _require_success(status)
+    run = status["latest"]
     if run is None:
         say("The league has closed, so the score stays secret until the results are published.")
-    elif problem := status["problem"] or run["problem"]:
-        note("\n".join((run["build_log"] + run["run_log"]).splitlines()[-LOG_LINES:]))
-        note("Your team's page has more of the log. `simplerace score` can repeat a failure here.")
-        raise UserError("entry_failed", "\n".join(filter(None, [problem, status["warning"]])))
     else:
         score = with_interval(run["score"], run["ci95"])
         say(f"Version {run['version']}, {run['kind']}: {score}, {run['late_steps']} late steps")
@@ -205,7 +336,7 @@ def challenge(
     team: Annotated[
         str, Argument(metavar="TEAM", help="The team to race, by the name that the ladder shows.")
     ],
-    url: Url = DEFAULT_URL,
+    url: Url = None,
     token: Token = None,
     wait: Annotated[
         bool, Option("--wait/--no-wait", help="Whether to wait for the result and print it.")

@@ -53,6 +53,7 @@ class Entry(NamedTuple):
     erased: bool = False  # its code is gone, so it forfeits what it has still to play
     any_bot: bool = False  # it may be a built-in bot, or use one
     drives_like: str | None = None  # a trained built-in bot, or empty; None until that is known
+    label: str = ""  # the team's own note, such as a commit
 
     @property
     def failed(self) -> bool:

@@ -26,6 +26,7 @@ SECRETS = {
     "Realname": ("team", *STAFF),
     "line-of-source": ("team", *STAFF),
     "line-of-log": ("team", *STAFF),
+    "label-of-version": ("team", *STAFF),
     "news-for-teams": (*TEAMS, *STAFF),
     "reason-for-extension": STAFF,
     "Hidden Helper": STAFF,
@@ -58,6 +59,8 @@ ROUTES = {
     "GET /league/stage": (STAFF, None),
     "GET /api/standings": (ALL, None),
     "GET /api/ladder": (ALL, None),
+    "GET /api/environment": (ALL, None),
+    "GET /api/staff/environment": (STAFF, None),
     "GET /api/openapi.json": (ALL, None),
     "GET /team": (ALL, None),
     "POST /sign-out": (ALL, None),
@@ -178,6 +181,9 @@ def sealed(tmp_path_factory):
         league.do(ops.revoke_staff, f"Hidden Helper revoked {MARKUP}")
         code = f"# line-of-source {MARKUP}\nprint('line-of-log {MARKUP}')\n{SENSIBLE}"
         league.enter(name, code)
+        league.db.rows(
+            "UPDATE entries SET label = ? WHERE kind = 'code'", f"label-of-version {MARKUP}"
+        )
         league.enter("Other", "gp")
         league.do(ops.announce, f"news-for-teams {MARKUP}")
         helper = Caller("assistant", f"Hidden Helper {MARKUP}")

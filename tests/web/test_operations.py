@@ -109,7 +109,8 @@ IN_THE_FILE = "Whoever has the league's folder edits league.toml."
 ROUTES_ONLY = {
     "challenge": RouteOnly(FOR_TEAMS, {"team": "Bolts"}),
     "challenges": RouteOnly(FOR_TEAMS, {}),
-    "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true"}, "bot.py"),
+    "environment": RouteOnly("The commands have `doctor`.", {}),
+    "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true", "label": "1f2e"}, "bot.py"),
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
     "own-team": RouteOnly(FOR_TEAMS, {}),
@@ -364,7 +365,7 @@ async def test_openapi_describes_every_route_of_the_api(season, monkeypatch):
 
 
 async def test_the_public_routes_answer_as_described(http):
-    for path in ("/api/standings", "/api/ladder"):
+    for path in ("/api/standings", "/api/ladder", "/api/environment"):
         assert (await described(http, "GET", path))[0] == 200
     assert (await described(http, "POST", "/api/races", {"bots": ["gp"]}, is_query=False))[0] == 201
 

@@ -40,7 +40,8 @@ class Api:
                 path = each.path.replace("}", r":\d{1,9}}")
                 yield web.route(method_of(each), path, partial(self._answer, each))
             if path_for_all := public_path(each):
-                cached = Cached(self._service, partial(_public_json, each))
+                reads_host = each.name == "environment"
+                cached = Cached(self._service, partial(_public_json, each), reads_host=reads_host)
                 yield web.get(path_for_all, partial(_cached_answer, cached))
         yield web.get("/api/openapi.json", _description)
 

@@ -16,7 +16,11 @@ Value = TypeVar("Value")
 
 
 class Cached(Generic[Value]):
-    def __init__(self, service: Service, make: Callable[[League], Value]) -> None:
+    def __init__(
+        self, service: Service, make: Callable[[League], Value], *, reads_host: bool = False
+    ) -> None:
+        """With `reads_host`, the result can change while the league does not."""
+        self._reads_host = reads_host
         self._service, self._make = service, make
         self._lock = asyncio.Lock()
         self._revision: object = None
@@ -28,7 +32,7 @@ class Cached(Generic[Value]):
             now = self._service.league.now
             if abs(now() - self._made_at) >= self._seconds:
                 revision = await self._service.read(access.revision)
-                if revision != self._revision:
+                if revision != self._revision or self._reads_host:
                     began = time.monotonic()
                     self._value = await self._service.read(self._make)
                     fair = (time.monotonic() - began) / SHARE_OF_TIME

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.checks import Report, protocol_cases
+from simplerace_cli.checks import Report, leagues, protocol_cases
 from simplerace_cli.checks.games import check_game
 from simplerace_cli.checks.protocol_cases import Actions, Case, Mistake, ScriptedServer
 from simplerace_cli.practice import copying, launching, playing
@@ -47,11 +47,11 @@ def check(
     ] = None,
     game: GameName = DEFAULT_GAME,
     league: Annotated[
-        Path | None,
+        str | None,
         Option(
-            metavar="DIR",
-            help="Use the game and the time limit of this league. Give its folder or its "
-            "league.toml.",
+            metavar="URL",
+            help="Check against this league's game, time limit, languages and packages. With its "
+            "folder or its league.toml in place of its address, only the first two are used.",
         ),
     ] = None,
     step_ms: Annotated[
@@ -70,10 +70,16 @@ def check(
     no bot, this checks the game that --game names, which is useful if you wrote that game.
     """
     cap = step_ms or find_game(game).cap_ms
-    if league:
+    if league and re.match(r"https?://|[\w.-]+:\d+(/|$)", league):
+        offered = leagues.fetch_environment(league)
+        game, cap = offered.game, step_ms or offered.step_ms
+        if bot and Path(bot).exists():
+            leagues.check_fit(Path(bot), offered, print_check)
+    elif league:
+        path = Path(league)
         theirs = settings.parse_settings(
-            (league / settings.FILE if league.is_dir() else league).read_bytes(),
-            league if league.is_dir() else league.parent,
+            (path / settings.FILE if path.is_dir() else path).read_bytes(),
+            path if path.is_dir() else path.parent,
         )
         game, cap = theirs.game, step_ms or theirs.step_ms
     if bot is None:

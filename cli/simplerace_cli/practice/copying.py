@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from simplerace_cli.practice.ignoring import is_output
 from simplerace_server.launch import bundle
 from simplerace_server.launch.starting import Program
 
@@ -45,7 +46,8 @@ def _modified(path: Path) -> int | None:
 def _keep(written: Path, own: Path, modified: int | None) -> None:
     """Keep a file that the bot wrote, but never in place of one that it did not see."""
     if _modified(own) != modified:
-        log.warning("%s was not replaced, as the bot wrote its own without seeing it.", own)
+        if not is_output(own.name):  # .gitignore names those, so every build would warn
+            log.warning("%s was not replaced, as the bot wrote its own without seeing it.", own)
         return
     try:
         own.parent.mkdir(parents=True, exist_ok=True)

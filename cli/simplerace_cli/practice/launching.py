@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli.practice import copying
+from simplerace_cli.practice import copying, ignoring
 from simplerace_cli.terminal import game_flag
 from simplerace_games import find_game
 from simplerace_games.registry import built_in_games
@@ -68,6 +68,13 @@ def failed(
             f"{left_out} would not be handed in, so move it into the bot's folder, and give that "
             "folder as the bot"
         )
+        has_folder = program.folder and (program.folder / bundle.MANIFEST).exists()
+        if has_folder and program.original and program.original in left_out.parents:
+            name = left_out.relative_to(program.original).as_posix()
+            remedy = (
+                f"{left_out} would not be handed in. If .gitignore names it, write the line "
+                f"!{name} in the file {program.original / ignoring.OWN_FILE}"
+            )
         failure = failure._replace(remedy=remedy)
     return BotFailed(
         failure.verdict,
@@ -111,6 +118,10 @@ def find_program(bot: str, game: str, cleanup: ExitStack, *, as_handed_in: bool 
     if folder and folder.is_file():
         folder, script = folder.parent, folder.name
     if as_handed_in or folder is None:
+        selection = ignoring.select(found)
+        if doubt := selection.why_incomplete():
+            log.warning("%s", doubt.within("As it would be handed in").sentence)
+        found = selection.found
         files = {script: found.files()["bot.py"]} if script else found.files()
         original, folder = folder, cleanup.enter_context(copying.copy_of(files, folder))
         copying.warn_of_full_paths(files, original or path.resolve())
@@ -138,8 +149,16 @@ def _find_bot(path: Path, game: str | None) -> bundle.Found:
     return bundle.find_bot(path, partial(checked_weights, game))
 
 
+def selection_of(path: Path, game: str | None = None) -> ignoring.Selection:
+    """Choose the files to hand in. It refuses to guess about an ignored one that the code names."""
+    selection = ignoring.select(_find_bot(path, game))
+    if doubt := selection.why_incomplete():
+        raise doubt
+    return selection
+
+
 def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
-    return _find_bot(path, game).files()
+    return selection_of(path, game).found.files()
 
 
 async def build(program: Program) -> None:

@@ -1,12 +1,16 @@
 """Handing in. Uploads, `league add` and connected teams all end in `_add_version`."""
 
+import io
 import secrets
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
+from pydantic import Field
+
 from simplerace_games.registry import Origin
-from simplerace_league.contest import disk, entries
+from simplerace_league.contest import disk, entries, requirements
 from simplerace_league.contest.builtin_entries import refuse_builtin
+from simplerace_league.contest.environment import python_of
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.course import late_work
 from simplerace_league.operations import (
@@ -30,9 +34,11 @@ from simplerace_league.sandbox.languages import require_program
 from simplerace_league.store.folder import League
 from simplerace_league.times import Moment
 from simplerace_protocol.errors import Advice, UserError
+from simplerace_protocol.text import is_printable
 from simplerace_server.launch import bundle
 
 MAX_UPLOAD_BYTES = 50 * 1024**2
+MAX_LABEL = 100
 
 
 class Bot(NamedTuple):
@@ -51,6 +57,7 @@ class Receipt(Created):
     received: Moment
     kind: str
     sha256: str | None
+    label: str
     failed: bool
     receipt: str
     entry: Internal[Entry]
@@ -73,6 +80,11 @@ LateFor = Annotated[
     ),
 ]
 NotLate = Annotated[bool, Help("Count this version late for no milestone.")]
+Label = Annotated[
+    str,
+    Field(max_length=MAX_LABEL),
+    Help("A note on this version, such as its commit. Only the team and the staff see it.", "TEXT"),
+]
 
 
 @operation("hand-in", "change", Group.OWN_TEAM, "team", path="/api/entries", limit=("uploads", 10))
@@ -84,12 +96,25 @@ def hand_in(
     *,
     late_for: LateFor = None,
     not_late: NotLate = False,
+    label: Label = "",
 ) -> Receipt:
     """Hand in a bot."""
-    receipt = _receive(league, caller, league.team_of(caller), bot, received, late_for, not_late)
+    check_label(label)
+    team = league.team_of(caller)
+    receipt = _receive(league, caller, team, bot, received, late_for, not_late, label)
     settings = league.status().run_settings["provisional"]
     league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
     return receipt
+
+
+def check_label(label: str) -> None:
+    if len(label) > MAX_LABEL or not is_printable(label):
+        raise UserError(
+            "bad_label",
+            f"a label is one line of at most {MAX_LABEL} printable characters",
+            "write a shorter or plainer one",
+            field="label",
+        )
 
 
 @operation("add", "change", Group.TEAMS, "organiser")
@@ -150,16 +175,40 @@ def _receive(
     received: float,
     late_for: list[str] | None,
     not_late: bool,
+    label: str = "",
 ) -> Receipt:
     if late_for and not_late:
         cause = "a version cannot count late for a milestone and for none"
         raise UserError("bad_arguments", cause, "choose one of the two", field="not_late")
-    entry = _add_version(league, caller, team, bot, received)
+    warnings = _check_requirements(league, bot)
+    entry = _add_version(league, caller, team, bot, received, label)
     said = [entries.receipt(team, entry, league.settings.zone)]
     said += filter(None, [entries.choice_note(team), entries.late_note(entry)])
     said += late_work.ask_with_upload(league, caller, team, entry, [] if not_late else late_for)
     sha256 = entry.content if entry.kind == "code" else None
-    return Receipt(said, entry.version, received, entry.kind, sha256, False, "\n".join(said), entry)
+    text = "\n".join([*said, *warnings])
+    return Receipt(
+        said,
+        entry.version,
+        received,
+        entry.kind,
+        sha256,
+        label,
+        False,
+        text,
+        entry,
+        warnings=warnings,
+    )
+
+
+def _check_requirements(league: League, bot: Bot) -> list[str]:
+    if not bot.archive:
+        return []
+    listing = bundle.list_zip(io.BytesIO(bot.archive))
+    if not any(name.endswith(requirements.FILE) for name in listing):
+        return []
+    python = python_of(league)
+    return requirements.check_requirements(listing, python) if python else []
 
 
 @guarded("change", "team")
@@ -196,7 +245,9 @@ def begin_qualifying(league: League, caller: Caller, bot_name: str, now: float) 
     )
 
 
-def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received: float) -> Entry:
+def _add_version(
+    league: League, caller: Caller, team: Team, bot: Bot, received: float, label: str = ""
+) -> Entry:
     status, size = league.status(), len(bot.archive)
     if reason := entries.why_unsuitable(status, team, bot.kind, size):
         raise reason
@@ -231,4 +282,5 @@ def _add_version(league: League, caller: Caller, team: Team, bot: Bot, received:
         size,
         marks_only=bool(too_late),
         any_bot=any_bot,
+        label=label,
     )

@@ -116,7 +116,7 @@ def public_settings(league: League, caller: Caller) -> PublicSettings:
         limits=settings.limits,
         rules=shown_rules(settings.rules),
         python_version=python.version,
-        python_packages=python.packages,
+        python_packages=python.packages_for_students,
         languages=known_languages(Host.of(settings, league.folder)),
     )
 

@@ -41,6 +41,7 @@ class Version:
     received: Moment
     kind: str
     sha256: str | None
+    label: str
     failed: bool
     problem: str | None  # why it failed
     state: entries.VersionState
@@ -239,6 +240,7 @@ def _status(report: Report) -> dict[str, Any]:
                 received=entry.received,
                 kind=entry.kind,
                 sha256=sha256,
+                label=entry.label,
                 failed=entry.failed,
                 problem=report.problems.get(entry.version),
                 state=report.states[entry.version],

@@ -13,7 +13,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cache
-from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -21,6 +20,7 @@ from typing import NamedTuple
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import OlderProtocol
 from simplerace_league.sandbox import builds, game_files, seccomp
+from simplerace_league.sandbox.packages import modules_in, packages_in
 from simplerace_league.settings import FILE, Limits, Settings
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.bundle import Manifest
@@ -89,13 +89,15 @@ class Interpreter(NamedTuple):
     @property
     def packages(self) -> dict[str, str]:
         """Each package's name and version. Only people ask for this, so no job waits for it."""
-        return _packages_in(tuple(self.package_folders))
+        return packages_in(self.package_folders).installed
 
+    @property
+    def packages_for_students(self) -> dict[str, str]:
+        return packages_in(self.package_folders).for_students
 
-@cache
-def _packages_in(folders: tuple[str, ...]) -> dict[str, str]:
-    found = {each.name: each.version for each in distributions(path=list(folders))}
-    return {name: found[name] for name in sorted(found, key=lambda name: str(name).lower())}
+    @property
+    def modules(self) -> list[str]:
+        return modules_in(self.package_folders)
 
 
 @cache

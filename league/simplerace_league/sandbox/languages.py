@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,11 @@ from simplerace_protocol.files import write_atomically
 from simplerace_server.launch.bundle import Manifest
 
 FILE = ".languages.json"
+USUAL_PROGRAMS = (
+    *("c++", "cargo", "cc", "clang", "clang++", "cmake", "dotnet", "g++", "gcc", "go", "java"),
+    *("javac", "julia", "kotlinc", "lua", "make", "mvn", "node", "npm", "perl", "php", "Rscript"),
+    *("ruby", "rustc"),
+)
 
 
 class Sample(NamedTuple):
@@ -73,17 +79,22 @@ def known_languages(host: Host) -> dict[str, str]:
 
 def require_program(manifest: Manifest, host: Host) -> None:
     """Refuse a bot whose first command begins with a program that this host lacks."""
-    named = re.match(r"\s*([\w+.-]{1,80})(\s|$)", manifest.build or manifest.run)
-    if not named or named[1] in ("python", "python3") or os.name != "posix":
+    if not manifest.program or os.name != "posix":
         return
     variables = {"PATH": environment(host, "")["PATH"]} if host.sandboxed else None
-    lookup = ["/bin/sh", "-c", 'command -v -- "$0"', named[1]]  # it knows its own words too
+    lookup = ["/bin/sh", "-c", 'command -v -- "$0"', manifest.program]  # it knows its own words too
     if subprocess.run(lookup, env=variables, stdout=subprocess.DEVNULL).returncode:
         raise UserError(
             "no_such_program",
-            f"your bot needs the program {named[1]}, which this league does not have",
+            f"your bot needs the program {manifest.program}, which this league does not have",
             "use a language that the task names, or ask the organiser to install it",
         )
+
+
+def usual_programs(host: Host) -> dict[str, bool]:
+    """Say which of the usual compilers and interpreters this host has."""
+    path = environment(host, "")["PATH"] if host.sandboxed else None
+    return {name: bool(shutil.which(name, path=path)) for name in USUAL_PROGRAMS}
 
 
 def _key(host: Host) -> str:

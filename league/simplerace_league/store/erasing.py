@@ -22,6 +22,7 @@ _TEAM_OF_LOG = (
 _TEXTS = [
     ("teams", "disqualified", "id"),
     ("entries", "problem", "team"),
+    ("entries", "label", "team"),
     ("runs", "voided", "(SELECT team FROM entries WHERE entries.id = entry)"),
     ("logs", "problem", _TEAM_OF_LOG),
     ("logs", "build_log", _TEAM_OF_LOG),
@@ -72,6 +73,7 @@ def erase_code(db: Database, team_ids: Collection[int]) -> None:
         "WHERE team = ? AND kind != 'builtin' AND NOT erased",
         [[ERASED, each] for each in team_ids],
     )
+    db.for_each("UPDATE entries SET label = '' WHERE team = ?", [[each] for each in team_ids])
     db.rows(
         "UPDATE logs SET build_log = '', run_log = '', problem = iif(problem IS NULL, NULL, ?) "
         "WHERE (SELECT erased FROM runs JOIN entries ON entries.id = iif(side, rival, entry) "

@@ -123,17 +123,21 @@ class Writer:
         *,
         marks_only: bool = False,
         any_bot: bool = True,
+        label: str = "",
     ) -> Entry:
         values = team_id, version, received, kind, content, size
         entry_id = self._db.value(
             "INSERT INTO entries "
-            "(team, version, received, kind, content, size, marks_only, any_bot) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            "(team, version, received, kind, content, size, marks_only, any_bot, label) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
             *values,
             marks_only,
             any_bot,
+            label,
         )
-        return Entry(entry_id, *values, None, None, marks_only=marks_only, any_bot=any_bot)
+        return Entry(
+            entry_id, *values, None, None, marks_only=marks_only, any_bot=any_bot, label=label
+        )
 
     def forget_failures(self, entries: Iterable[Entry]) -> None:
         query = "UPDATE entries SET started = NULL, problem = NULL WHERE id = ? AND NOT erased"

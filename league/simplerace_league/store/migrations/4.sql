@@ -216,3 +216,6 @@ UPDATE runs SET bytes = (SELECT total(length(replay)) FROM jobs WHERE run = id)
 -- A pruned ladder match can never count again. Most runs of a term are such.
 CREATE INDEX runs_that_can_count ON runs (entry) WHERE NOT (kind = 'ladder' AND pruned);
 CREATE INDEX history_by_action ON history (action, team);
+
+-- The team's own note on a version, such as a commit.
+ALTER TABLE entries ADD COLUMN label TEXT NOT NULL DEFAULT '';

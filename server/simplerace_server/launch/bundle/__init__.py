@@ -7,14 +7,17 @@ from simplerace_server.launch.bundle.finding import (
     Found,
     find_bot,
     read_bot,
+    without_environments,
 )
 from simplerace_server.launch.bundle.listing import (
     MAX_FILES,
     Files,
+    Listing,
     list_folder,
     list_zip,
     pack,
     read_zip,
+    text_of,
     write_files,
 )
 from simplerace_server.launch.bundle.manifest import (
@@ -23,6 +26,7 @@ from simplerace_server.launch.bundle.manifest import (
     parse_manifest,
     stored_manifest,
 )
+from simplerace_server.launch.bundle.searching import listed
 
 __all__ = [
     "CURL_HINT",
@@ -32,14 +36,18 @@ __all__ = [
     "CheckWeights",
     "Files",
     "Found",
+    "Listing",
     "Manifest",
     "find_bot",
     "list_folder",
     "list_zip",
+    "listed",
     "pack",
     "parse_manifest",
     "read_bot",
     "read_zip",
     "stored_manifest",
+    "text_of",
+    "without_environments",
     "write_files",
 ]

@@ -210,6 +210,12 @@ def runnable(name: str, data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n") if is_script else data
 
 
+def text_of(data: bytes) -> str:
+    """Decode a file of text, which is UTF-16 if PowerShell's > wrote it."""
+    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
 def write_files(files: Files, folder: Path) -> None:
     for name, data in files.items():
         path = folder / name

@@ -84,6 +84,12 @@ class Manifest(Strict):
             return None
         return str(PurePosixPath(self.folder or "", found[2]))
 
+    @property
+    def program(self) -> str | None:
+        """The program with which its first command begins, unless that is Python or a path."""
+        named = re.match(r"\s*([\w+.-]{1,80})(\s|$)", self.build or self.run)
+        return named[1] if named and named[1] not in ("python", "python3") else None
+
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, f"{self.build or ''}\n{self.run}"))
 
