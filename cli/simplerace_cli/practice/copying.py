@@ -30,11 +30,16 @@ def copy_of(files: bundle.Files, original: Path | None) -> Iterator[Path]:
             if modified is not None:  # `make` goes by these times
                 os.utime(folder / name, ns=(modified, modified))
         copied = {name: _modified(folder / name) for name in files}
+        builds = bundle.MANIFEST in files and bundle.parse_manifest(files[bundle.MANIFEST]).build
         try:
             yield folder
         finally:
             if original:
                 for name in bundle.list_folder(folder):
+                    # An ignored product of the build is made again each time, which is no news.
+                    is_rebuilt = builds and is_output(name) and name not in files
+                    if is_rebuilt and (original / name).exists():
+                        continue
                     if _modified(folder / name) != copied.get(name):
                         _keep(folder / name, original / name, own.get(name))
 
@@ -46,8 +51,7 @@ def _modified(path: Path) -> int | None:
 def _keep(written: Path, own: Path, modified: int | None) -> None:
     """Keep a file that the bot wrote, but never in place of one that it did not see."""
     if _modified(own) != modified:
-        if not is_output(own.name):  # .gitignore names those, so every build would warn
-            log.warning("%s was not replaced, as the bot wrote its own without seeing it.", own)
+        log.warning("%s was not replaced, as the bot wrote its own without seeing it.", own)
         return
     try:
         own.parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ class Selection(NamedTuple):
             return None
         return UserError(
             "ignored_file_needed",
-            f"your code names {bundle.listed(self.needed)}, which .gitignore or the rule for .env leaves out",
+            f"your code names {bundle.listed(self.needed)}, which is ignored and so left out",
             f"in the file {Path(self.found.place or '', OWN_FILE)}, write the line "
             f"!{self.needed[0]} to hand that in, or the same line without ! to leave it out",
         )
@@ -57,15 +57,14 @@ def select(found: bundle.Found) -> Selection:
     own = _patterns(place / OWN_FILE) if place else GitIgnoreSpec.from_lines([])
     rules = [*_git_rules(place, [*listing])] if place else []
     tokens = logins.path().resolve()
-    left_out, undecided = [], []
+    left_out: list[str] = []
+    undecided: list[str] = []
     for name in sorted(listing.keys() - {bundle.MANIFEST}):
         decided = own.check_file(name).include
-        if (
-            decided
-            or (decided is None and _SECRETS.match_file(name))
-            or (place and place / name == tokens)
-        ):
+        if decided or (place and place / name == tokens):
             left_out.append(name)
+        elif decided is None and _SECRETS.match_file(name):
+            (undecided if place else left_out).append(name)
         # A league has no network, so it could not get node_modules for itself.
         elif place and decided is None and "node_modules" not in name.split("/"):
             said = (each.ignores(place / name) for each in reversed(rules))
