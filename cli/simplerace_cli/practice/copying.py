@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from simplerace_cli.practice.ignoring import is_output
 from simplerace_server.launch import bundle
 from simplerace_server.launch.starting import Program
 
@@ -29,11 +30,16 @@ def copy_of(files: bundle.Files, original: Path | None) -> Iterator[Path]:
             if modified is not None:  # `make` goes by these times
                 os.utime(folder / name, ns=(modified, modified))
         copied = {name: _modified(folder / name) for name in files}
+        builds = bundle.MANIFEST in files and bundle.parse_manifest(files[bundle.MANIFEST]).build
         try:
             yield folder
         finally:
             if original:
                 for name in bundle.list_folder(folder):
+                    # An ignored product of the build is made again each time, which is no news.
+                    is_rebuilt = builds and is_output(name) and name not in files
+                    if is_rebuilt and (original / name).exists():
+                        continue
                     if _modified(folder / name) != copied.get(name):
                         _keep(folder / name, original / name, own.get(name))
 
