@@ -38,6 +38,11 @@ def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def shows_game_source(league: League, game_name: str) -> bool:
+    """Say whether anyone may read a plug-in. Next year's game may be installed too."""
+    return league.settings.show_game_source and game_name == league.game.name
+
+
 def sees_real_names(caller: Caller) -> bool:
     return caller.is_staff
 

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 from simplerace_games.game import Game
 from simplerace_league.course.milestones import LateRules, Mark, Milestone
 from simplerace_protocol.errors import UserError
+from simplerace_server.play.blocks import pairing_blocks, score_blocks
 from simplerace_server.play.match import Block
-from simplerace_server.play.practice import pairing_blocks, score_blocks
 
 RunKind = Literal[
     "provisional",

@@ -4,8 +4,6 @@ import json
 from struct import Struct
 from typing import Any
 
-import msgpack
-
 from simplerace_protocol import Fault
 
 Message = dict[str, Any]
@@ -17,7 +15,10 @@ class Msgpack:
     """A 4-byte big-endian length, then one map."""
 
     def __init__(self, limit: int) -> None:
+        import msgpack  # not at the top, as the SDK also runs in a browser, which lacks it
+
         self.limit = limit
+        self._unpack = msgpack.unpackb
         self.rows_limit = 0  # bytes allowed on top of `limit`, in `rows` alone
         self._pack = msgpack.Packer(buf_size=1024).pack  # type: ignore[call-arg]
 
@@ -35,7 +36,7 @@ class Msgpack:
         if len(buffer) < 4 + size:
             return None
         try:
-            message = _typed(msgpack.unpackb(buffer[4 : 4 + size]))
+            message = _typed(self._unpack(buffer[4 : 4 + size]))
         except (ValueError, TypeError):
             raise Fault(
                 "bad_message",

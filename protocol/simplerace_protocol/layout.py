@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from struct import Struct
 from typing import Any
 
-import msgpack
-
 from simplerace_protocol.framing import Message
 
 GROUPS = ("first_person", "third_person")
@@ -20,6 +18,8 @@ _GAPS = {"I": (b"\xce", bytes(4)), "d": (b"\xcb", bytes(8)), "B": (b"", b"\xfe")
 class FrameLayout:
     def __init__(self, example: Message) -> None:
         """Take the sensors' order, and which are flags, from an example of a `frame`."""
+        import msgpack  # not at the top, as the SDK also runs in a browser, which lacks it
+
         pack = msgpack.Packer()
         ahead = pack.pack_map_header(5) + pack.pack("type") + pack.pack("frame")
         fields = [(ahead + pack.pack("tick"), "I"), (pack.pack("step"), "I")]

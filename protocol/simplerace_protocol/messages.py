@@ -1,6 +1,5 @@
 """Every message as a model. Those sent each step are here for the schema: too hot to validate."""
 
-import re
 import reprlib
 from typing import Annotated, Any, Literal, Self
 
@@ -17,26 +16,12 @@ from pydantic import (
 from simplerace_protocol import MAX_LANES, PROTOCOL, Code, Fault
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
+from simplerace_protocol.records import MAX_NAME, Estimate, TrialResult, parse_seed
 from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import WHOLE, Integer, Strict
 
 MAX_TRIALS = 10_000
 MAX_STEP_MS = 600_000
-
-
-def parse_seed(value: object) -> int:
-    seed = value
-    if isinstance(value, str) and re.fullmatch("0[xX][0-9a-fA-F]{1,64}|[0-9]{1,80}", value):
-        seed = int(value, 10 if value.isdigit() else 16)
-    elif type(value) is float and value.is_integer() and value <= 2**53:
-        seed = int(value)
-    if type(seed) is int and 0 <= seed < 2**128:
-        return seed
-    raise UserError(
-        "bad_seed",
-        f"{reprlib.repr(value)} is not a seed",
-        'use a whole number from 0 to 2^128 - 1, or a string such as "0x1f"',
-    )
 
 
 def _printable(text: str) -> str:
@@ -48,7 +33,6 @@ def _printable(text: str) -> str:
 
 
 Seed = Annotated[int, PlainValidator(parse_seed, json_schema_input_type=int | str)]
-MAX_NAME = 64
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_printable)]
 Clock = Literal["lockstep", "realtime"]
 
@@ -191,25 +175,9 @@ class Frames(Model):
     """Little-endian float64: one row a lane, one column for each sensor."""
 
 
-class TrialResult(Model):
-    trial: int
-    score: int | float
-    opponent_score: int | float | None
-    late_steps: int
-    verdict: str
-    """`ok`, or the code of the bot's fault."""
-    opponent_verdict: str | None
-
-
 class End(Model):
     type: Literal["end"] = "end"
     trials: list[TrialResult]
-
-
-class Estimate(Model):
-    mean: float
-    ci95: float | None
-    """Half the width of the 95% interval; null for one trial."""
 
 
 class Done(Model):

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from simplerace_cli.practice.compare import Paired, compare_trials
 from simplerace_games import GAMES
+from simplerace_server.play.comparison import Paired, compare_trials
 
 SHORT = "--trials 6 --rule steps=200"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from simplerace_bots.gateways import rover as gateway
 from simplerace_games.rover import GAME, Action, Sensors, Thing
 from simplerace_games.rover.motion import Vehicle, Vision, off_boulder, off_edge
-from simplerace_games.rover.worlds import generate
+from simplerace_games.rover.worlds import generate, generated_fields
 from tests.games.harness import PARAMS, world
 from tests.support import refused
 
@@ -112,7 +112,7 @@ def test_a_generated_map_is_open_and_nothing_drives_through_its_boulders(trial):
     assert made == generate(1, trial) != generate(2, trial)
     for a, b in combinations(made.boulders + made.craters, 2):
         assert dist((a.x, a.y), (b.x, b.y)) >= a.r + b.r + 3
-    for s in frames(made.model_dump_json(by_alias=True), GAME.house_bots["beeline"]):
+    for s in frames(json.dumps(generated_fields(1, trial)), GAME.house_bots["beeline"]):
         movers = [(s.x, s.y), *(t[1:3] for t in s.objects if t.kind == "martian")]
         for boulder in (t for t in s.objects if t.kind == "boulder"):
             assert all(dist(each, boulder[1:3]) > boulder.radius for each in movers)

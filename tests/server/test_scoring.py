@@ -3,7 +3,8 @@ from math import sqrt
 import pytest
 
 from simplerace_games.simplerace import GAME
-from simplerace_protocol.messages import Estimate, Play
+from simplerace_protocol.messages import Play
+from simplerace_protocol.records import Estimate
 from simplerace_server.play.practice import plan
 from simplerace_server.play.scoring import estimate, overall
 

@@ -8,10 +8,11 @@ from contextlib import closing
 import pytest
 
 from simplerace_games import GAMES
+from simplerace_server.play.animation import Side, match_ending
 from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_server.play.replay import RecordedTrial, Replay
 from simplerace_web import live_matches
-from simplerace_web.viewer_frames import Side, animation_of, match_ending
+from simplerace_web.viewer_frames import animation_of
 from tests.league import ops
 from tests.league.harness import Season
 from tests.server.harness import eventually

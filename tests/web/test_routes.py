@@ -276,7 +276,7 @@ async def test_a_spectator_sees_only_what_the_bots_see():
 
 async def test_a_spectator_who_never_reads_gets_no_backlog_and_is_dropped(monkeypatch):
     monkeypatch.setattr(live_matches, "UNREAD_SECONDS", 0.2)
-    monkeypatch.setattr(live_matches.viewer_frames, "snapshot", lambda *_: "x" * 500_000)
+    monkeypatch.setattr(live_matches.animation, "snapshot", lambda *_: "x" * 500_000)
     async with open_site() as (http, arena, port):
         game, showing = GAMES["simplerace"], arena.new_watcher()
         match = Match(game, game.rules({"steps": 100}), 1, [Block(range(1), (0,))], realtime=True)

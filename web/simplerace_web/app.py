@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.net.server import Server, listen
-from simplerace_web import browser_libraries, middleware
+from simplerace_web import browser_libraries, editor_files, middleware
 from simplerace_web.addresses import NO_PROXY, Proxy
 from simplerace_web.api import Api
 from simplerace_web.handing_in import HandingIn
@@ -48,7 +48,7 @@ async def serving(
         client_max_size=MAX_CLIENT_BYTES,
     )
     practice = PracticePages(server, bot_address, service)
-    routes = [*practice.routes(), *browser_libraries.routes()]
+    routes = [*practice.routes(), *browser_libraries.routes(), *editor_files.routes(service)]
     if service:
         league_pages = LeaguePages(service)
         handing_in = HandingIn(service, league_pages)

@@ -19,12 +19,13 @@ from simplerace_league.people.callers import PUBLIC, STAGE, Caller
 from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
+from simplerace_server.play.animation import Animation
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address
 from simplerace_web.caching import Cached
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import heading_of, league_page, render
-from simplerace_web.viewer_frames import Animation, animation_of
+from simplerace_web.viewer_frames import animation_of
 
 
 class Place(NamedTuple):

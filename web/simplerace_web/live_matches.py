@@ -12,12 +12,13 @@ from aiohttp import WSMsgType, web
 from simplerace_games.game import Batch
 from simplerace_protocol import PROTOCOL, Fault
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Play, TrialResult
+from simplerace_protocol.messages import Play
+from simplerace_protocol.records import TrialResult
 from simplerace_server.connection import Connection
 from simplerace_server.net.server import Server
+from simplerace_server.play import animation
 from simplerace_server.play.match import Match, Player, Watcher
 from simplerace_server.play.remote import Remote
-from simplerace_web import viewer_frames
 from simplerace_web.middleware import Refusal
 from simplerace_web.sockets import hang_up, open_socket, until_either_ends
 
@@ -37,15 +38,15 @@ class LiveMatch(Watcher):
         self.match: Match | None = None
         self.names: list[str] = []
         self.spectators: list[asyncio.Event] = []
-        self.ending: viewer_frames.Ending | None = None
+        self.ending: animation.Ending | None = None
         self.ended_at = 0.0
         self.heading = self.frame = ""  # JSON
         self._live_matches = live_matches
         self._step = self._lanes = self._steps_before = self._trials_ended = 0
         self._shown_at = 0.0
-        self._for_driver: viewer_frames.Animation = {}
+        self._for_driver: animation.Animation = {}
         self._seated: list[Player] = []
-        self._sides: dict[Player, viewer_frames.Side] = {}
+        self._sides: dict[Player, animation.Side] = {}
         live_matches.by_id[self.id] = self
 
     @property
@@ -73,7 +74,7 @@ class LiveMatch(Watcher):
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for player, own in zip(self._seated, results, strict=True):
-            before = self._sides.get(player, viewer_frames.Side(player.name, "ok", trials=0))
+            before = self._sides.get(player, animation.Side(player.name, "ok", trials=0))
             total = before.total + sum(each.score for each in own)
             self._sides[player] = before._replace(total=total, trials=before.trials + len(own))
         self._trials_ended += self._lanes
@@ -88,29 +89,29 @@ class LiveMatch(Watcher):
             # Only the last frame is needed from here on.
             del self._batch, self._seated, self._sides
 
-    def _ending(self, match: Match) -> viewer_frames.Ending:
+    def _ending(self, match: Match) -> animation.Ending:
         trials = sum(len(block.trials) for block in match.blocks)
         if self._trials_ended < trials:
-            seated = [viewer_frames.Side(player.name, player.verdict) for player in self._seated]
-            return viewer_frames.cut_short(seated, self._live_matches.server.is_stopping)
+            seated = [animation.Side(player.name, player.verdict) for player in self._seated]
+            return animation.cut_short(seated, self._live_matches.server.is_stopping)
         sides = [side._replace(verdict=player.verdict) for player, side in self._sides.items()]
         if trials == 1:
-            return viewer_frames.trial_ending(match.game, self._batch, sides)
-        return viewer_frames.match_ending(match.game, sides)
+            return animation.trial_ending(match.game, self._batch, sides)
+        return animation.match_ending(match.game, sides)
 
-    def for_driver(self) -> viewer_frames.Animation:
+    def for_driver(self) -> animation.Animation:
         """What a person is shown that the messages to a bot leave out."""
         if self.match and not self.ending:
-            shown = viewer_frames.beyond_sensors(self.match.game, self._batch)
+            shown = animation.beyond_sensors(self.match.game, self._batch)
             self._for_driver = shown | {"names": self.names}
         return self._for_driver
 
     def _show(self) -> None:
         if (match := self.match) and not self.ending:
             self.heading = self.heading or json.dumps(
-                viewer_frames.describe(match.game, match.rules, self.names, self._trial)
+                animation.describe(match.game, match.rules, self.names, self._trial)
             )
-            self.frame = json.dumps(viewer_frames.snapshot(match.game, self._batch, self._step))
+            self.frame = json.dumps(animation.snapshot(match.game, self._batch, self._step))
         self._wake(self.spectators[:])
 
     def _wake(self, spectators: list[asyncio.Event]) -> None:

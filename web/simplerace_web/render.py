@@ -14,8 +14,9 @@ from simplerace_league.people.students import label_of
 from simplerace_league.store.folder import League
 from simplerace_league.times import local_time, show_time
 from simplerace_protocol.errors import Advice, UserError
+from simplerace_server.play.animation import Animation
 from simplerace_web.addresses import url
-from simplerace_web.viewer_frames import Animation, script_of
+from simplerace_web.viewer_frames import script_of
 
 STATIC = Path(__file__).with_name("static")
 

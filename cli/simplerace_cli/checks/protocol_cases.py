@@ -12,7 +12,8 @@ from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
 from simplerace_protocol import MAX_CLIENT_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
-from simplerace_protocol.messages import Done, End, Start, TrialResult, parse_hello, to_wire
+from simplerace_protocol.messages import Done, End, Start, parse_hello, to_wire
+from simplerace_protocol.records import TrialResult
 from simplerace_server.play.frames import FrameCodec
 from simplerace_server.play.practice import welcome
 

@@ -25,7 +25,7 @@ from simplerace_league.play.coordinator import TrialsLeft
 from simplerace_league.settings import Settings
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import parse_seed
+from simplerace_protocol.records import parse_seed
 
 LINE_SECONDS = 15  # between lines of progress, where there is no terminal for a bar
 

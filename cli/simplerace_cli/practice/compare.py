@@ -1,12 +1,11 @@
 """`simplerace compare`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,58 +27,10 @@ from simplerace_cli.terminal import (
 )
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.messages import MAX_TRIALS, Estimate, Play, to_wire
-from simplerace_server.play.scoring import estimate, overall
+from simplerace_protocol.messages import MAX_TRIALS, Play, to_wire
+from simplerace_server.play.comparison import Comparison, Paired, compare_trials
 
 TRIALS_LISTED = 6
-
-
-class Paired(NamedTuple):
-    trial: int
-    condition: str
-    a: float
-    b: float
-
-    @property
-    def difference(self) -> float:
-        return self.a - self.b
-
-
-class Comparison(NamedTuple):
-    trials: Sequence[Paired]
-    conditions: Mapping[str, Estimate]  # of A's score less B's
-    difference: Estimate
-    verdict: Literal["a", "b", "same", "unclear"]  # the first two name the better bot
-
-    def trials_needed(self) -> int:
-        """Estimate the trials in each condition that would show a difference of this size."""
-        ratio = (self.difference.ci95 or 0) / max(abs(self.difference.mean), 1e-9)
-        # Four times the trials halve the interval. Twice that many leave room for bad luck.
-        return 10 * ceil(2 * len(self.trials) / len(self.conditions) * ratio**2 / 10)
-
-    def most_different(self, count: int) -> list[Paired]:
-        """Pick the trials that differ most, in turn from those in which A and B scored more."""
-        by_size = sorted(self.trials, key=lambda each: -abs(each.difference))
-        sides = [[each for each in by_size if sign * each.difference > 0] for sign in (1, -1)]
-        in_turn = [side[at] for at in range(count) for side in sides if at < len(side)]
-        return sorted(in_turn[:count], key=lambda each: -abs(each.difference))
-
-
-def compare_trials(trials: Sequence[Paired], *, higher_wins: bool) -> Comparison:
-    """Compare two bots trial by trial.
-
-    Luck that both bots share in a trial cancels out of its difference.
-    """
-    conditions = {
-        name: estimate([each.difference for each in trials if each.condition == name])
-        for name in dict.fromkeys(each.condition for each in trials)
-    }
-    whole = overall(list(conditions.values()))
-    if not any(each.difference for each in trials):
-        return Comparison(trials, conditions, whole, "same")
-    if whole.ci95 is None or abs(whole.mean) <= whole.ci95:
-        return Comparison(trials, conditions, whole, "unclear")
-    return Comparison(trials, conditions, whole, "a" if (whole.mean > 0) == higher_wins else "b")
 
 
 def _replay_of_b(replay: Path | None) -> Path | None:

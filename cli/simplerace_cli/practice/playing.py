@@ -18,7 +18,8 @@ from simplerace_protocol import Fault
 from simplerace_protocol.address import Address
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
-from simplerace_protocol.messages import Done, End, Play, TrialResult
+from simplerace_protocol.messages import Done, End, Play
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch import verdicts
 from simplerace_server.launch.playing import Entrant, play_entrants

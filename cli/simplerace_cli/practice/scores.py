@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import astuple, fields
 from itertools import groupby
 from typing import Annotated
 
@@ -23,7 +24,8 @@ from simplerace_cli.terminal import (
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Done, Play, TrialResult, to_wire
+from simplerace_protocol.messages import Done, Play, to_wire
+from simplerace_protocol.records import TrialResult
 from simplerace_server.play.match import Match, distinct_names
 from simplerace_server.play.practice import VERSION, BotResult
 from simplerace_server.play.scoring import estimate
@@ -162,10 +164,8 @@ def print_json(outcome: BotResult) -> None:
 
 
 def print_trials(outcome: BotResult, match: Match) -> None:
-    rows = (
-        [*each.model_dump().values(), match.condition_of(each.trial)] for each in outcome.trials
-    )
-    print_csv([*TrialResult.model_fields, "condition"], rows)
+    rows = ([*astuple(each), match.condition_of(each.trial)] for each in outcome.trials)
+    print_csv([*(each.name for each in fields(TrialResult)), "condition"], rows)
 
 
 def print_score(name: str, outcome: BotResult, match: Match) -> None:

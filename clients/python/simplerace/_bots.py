@@ -14,7 +14,6 @@ from simplerace_games import find_game
 from simplerace_games.simplerace.rows import Sensors
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
-from simplerace_protocol.layout import FrameLayout
 
 Act = Callable[[Any], Any]
 
@@ -66,7 +65,7 @@ class LaneBots:
         )
         self._objects: list[Any] = []
         self._acts: list[Act] = []
-        self.layout: FrameLayout | None = None  # once a frame has shown it
+        self.example: Message | None = None  # a frame that shows the layout of all
 
     def start(self, start: Message) -> None:
         set_rules(start["rules"])
@@ -98,8 +97,8 @@ class LaneBots:
         if self._object_type:
             fields = self._object_type._fields
             self._objects = [self._object_type._make(map(o.get, fields)) for o in frame["objects"]]
-        elif self.layout is None and list(named) == self._sensor_names:
-            self.layout = FrameLayout(frame)
+        elif self.example is None and list(named) == self._sensor_names:
+            self.example = frame
         sensors = [float(named[name]) for name in self._sensor_names]  # flags too, as on many lanes
         return self.answer_one([frame["tick"], frame["step"], *sensors])
 

@@ -25,7 +25,7 @@ def evaluate(
 
     `bot` is what `run` takes, the name of a built-in bot, or a weights file. No step is timed.
     """
-    from simplerace._local import score
+    from simplerace._scoring import score
 
     request = {"mode": "score", "trials": trials, "seed": seed, "rules": dict(rules or {})}
     return score(bot, arrays, game, request, lanes)

@@ -20,6 +20,7 @@ from simplerace._connection import ServerConnection, SimpleraceError
 from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
+from simplerace_protocol.layout import FrameLayout
 
 IS_HOSTED = "SIMPLERACE_HOSTED" in os.environ
 TEAM_PREFIX = "sr_"  # of a team's token; a launcher's has none
@@ -82,7 +83,7 @@ def run(
 def _play(
     connection: ServerConnection, bot: Any, kind: type[LaneBots], game: str | None
 ) -> Message:
-    realtime, reason = False, None
+    realtime, reason, layout = False, None, None
     send = _flushing_output(connection.send) if IS_HOSTED else connection.send
     while True:
         message = connection.receive()
@@ -94,11 +95,9 @@ def _play(
                 bots = kind(bot, message)
             case "frame" | "frames":
                 send(bots.answer(connection.newest(message) if realtime else message))
-                while (
-                    bots.layout
-                    and not realtime
-                    and (values := connection.receive_laid_out(bots.layout))
-                ):
+                if bots.example and not layout:
+                    layout = FrameLayout(bots.example)
+                while layout and not realtime and (values := connection.receive_laid_out(layout)):
                     send(bots.answer_one(values))
             case "start":
                 realtime = message["clock"] == "realtime"

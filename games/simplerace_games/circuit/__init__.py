@@ -10,7 +10,7 @@ from simplerace_games.circuit.car import RATE, WRECKED
 from simplerace_games.circuit.house import HOUSE_BOTS
 from simplerace_games.circuit.rows import OPPONENTS, RANGE, TRACK, Action, Rules, Sensors
 from simplerace_games.circuit.torcs import from_torcs
-from simplerace_games.circuit.tracks import TRACKS, public_track
+from simplerace_games.circuit.tracks import TRACKS, check_track, public_track
 from simplerace_games.game import (
     Assignment,
     Batch,
@@ -28,7 +28,7 @@ __all__ = ["GAME", "Action", "Rules", "Sensors"]
 
 
 def _read(name_or_text: str) -> dict[str, Any]:
-    public_track(name_or_text)
+    check_track(name_or_text)
     return {}
 
 

@@ -1,5 +1,6 @@
 """From a track's name or file to its road."""
 
+import json
 from array import array
 from cmath import phase
 from collections.abc import Iterator, Sequence
@@ -149,17 +150,32 @@ def _checked(rows: Iterator[Station], width: float) -> list[Station]:
     return [*kept[:-1], first._replace(direction=last.direction - kink, along=last.along)]
 
 
-def _from_file(text: str) -> Track:
+def check_track(name_or_text: str) -> None:
+    if name_or_text not in TRACKS:
+        _check_fields(name_or_text)
+    public_track(name_or_text)
+
+
+@lru_cache(maxsize=16)
+def _check_fields(text: str) -> None:
     # Imported here, as bots import this module, and may have no pydantic.
     from simplerace_games.circuit import track_file
     from simplerace_games.maps import parse_map
 
-    return parse_map(track_file.TrackFile, text).model_dump(exclude_none=True)
+    parse_map(track_file.TrackFile, text)
+
+
+def _from_file(text: str) -> Track:
+    def without_nulls(fields: Track) -> Track:
+        return {key: value for key, value in fields.items() if value is not None}
+
+    track: Track = json.loads(text, parse_int=float, object_hook=without_nulls)
+    return track
 
 
 @lru_cache(maxsize=16)
 def public_track(name_or_text: str) -> dict[str, Any]:
-    """The track as bots and the viewer are given it."""
+    """A checked track, as bots and the viewer are given it."""
     track = TRACKS.get(name_or_text) or _from_file(name_or_text)
     width, segments, points = track["width"], track.get("segments", []), track.get("points", [])
     try:

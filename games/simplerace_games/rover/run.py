@@ -1,7 +1,6 @@
 """One run: the rover and the Martians, a frame at a time."""
 
 from math import dist
-from typing import TYPE_CHECKING
 
 from simplerace_games.rover.motion import (
     FRAME_MS,
@@ -20,9 +19,7 @@ from simplerace_games.rover.motion import (
     wrapped,
 )
 from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, NO_OUTCOME, TIMEOUT, Action, Thing
-
-if TYPE_CHECKING:
-    from simplerace_games.rover.world_file import Start, WorldFile
+from simplerace_games.rover.world import Start, World
 
 CAUGHT_WITHIN = (ROVER_RADIUS**2 + MARTIAN_RADIUS**2) ** 0.5
 PENALTIES = {MARTIAN: 600, CRATER: 1000}
@@ -64,7 +61,7 @@ class _Mover:
 
 
 class RunInProgress:
-    def __init__(self, world: "WorldFile", run: "Start", randomness: bytes) -> None:
+    def __init__(self, world: World, run: Start, randomness: bytes) -> None:
         """`randomness` has a byte for each Martian and frame."""
         self._world, self._randomness = world, iter(randomness)
         self._terrain = [Thing("crater", c.x, c.y, c.r) for c in world.craters]

@@ -6,7 +6,6 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from simplerace_games.maps import Part
-from simplerace_games.rover.motion import Handling
 
 Coordinate = Annotated[float, Field(ge=-10_000, le=10_000)]
 Rate = Annotated[float, Field(ge=0, le=10_000)]
@@ -36,10 +35,6 @@ class Params(_Part):
     rot_accel: Rate
     front_view: Rate
     rear_view: Rate
-
-    @property
-    def handling(self) -> Handling:
-        return Handling._make(getattr(self, name) for name in Handling._fields)
 
 
 class Obstacle(_Part):

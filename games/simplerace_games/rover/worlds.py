@@ -2,25 +2,24 @@
 
 from functools import lru_cache
 from math import cos, dist, sin, tau
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simplerace_games.rover.motion import HOME_RADIUS
+from simplerace_games.rover.world import World, world_of
 from simplerace_games.seeds import random_fractions
 from simplerace_protocol.errors import UserError
-
-if TYPE_CHECKING:  # bots import this module, and may have no pydantic
-    from simplerace_games.rover.world_file import WorldFile
 
 GENERATED, RUNS, TIME_LIMIT = "generated", 5, 30_000
 GAP = 3.0  # m; between any two generated obstacles, so that all open ground is connected
 
 
 @lru_cache(maxsize=16)
-def read_world(text: str) -> "WorldFile":
+def read_world(text: str) -> World:
+    # Imported here, as bots import this module, and may have no pydantic.
     from simplerace_games.maps import parse_map
     from simplerace_games.rover.world_file import WorldFile
 
-    world = parse_map(WorldFile, text)
+    world = world_of(parse_map(WorldFile, text).model_dump(by_alias=True))
     for number, run in enumerate(world.runs):
         if max(abs(run.vehicle.x), abs(run.vehicle.y)) > world.size / 2:
             raise UserError(
@@ -37,10 +36,12 @@ def runs_and_limit(name_or_text: str) -> tuple[int, int]:
     return len(read_world(name_or_text).runs), read_world(name_or_text).time_limit
 
 
-def generate(seed: int, trial: int) -> "WorldFile":
-    """Make a map, with vehicles as in the contest's first round and more crowded ground."""
-    from simplerace_games.rover.world_file import WorldFile
+def generate(seed: int, trial: int) -> World:
+    return world_of(generated_fields(seed, trial))
 
+
+def generated_fields(seed: int, trial: int) -> dict[str, Any]:
+    """Make a map, with vehicles as in the contest's first round and more crowded ground."""
     fractions = iter(random_fractions(seed, trial, "map", 3000))
 
     def between(low: float, high: float) -> float:
@@ -67,7 +68,7 @@ def generate(seed: int, trial: int) -> "WorldFile":
             pose(angle + between(1, tau - 1), between(0.2, 0.47) * size) for _ in range(martians)
         ]
         runs.append(
-            {"vehicle": rover, "enemies": [e | {"speed": 0.25, "view": 60} for e in enemies]}
+            {"vehicle": rover, "enemies": [e | {"speed": 0.25, "view": 60.0} for e in enemies]}
         )
         taken += [(each["x"], each["y"], GAP) for each in (rover, *enemies)]
     circles: list[dict[str, float]] = []
@@ -77,10 +78,8 @@ def generate(seed: int, trial: int) -> "WorldFile":
         if all(dist((x, y), (at_x, at_y)) >= r + radius + GAP for at_x, at_y, radius in taken):
             taken.append((x, y, r))
             circles.append({"x": x, "y": y, "r": r})
-    return WorldFile.model_validate(
-        {
-            "size": size, "timeLimit": TIME_LIMIT, "runs": runs,
-            "vehicleParams": params(), "martianParams": params(),
-            "craters": circles[::2], "boulders": circles[1::2],
-        }
-    )  # fmt: skip
+    return {
+        "size": size, "timeLimit": TIME_LIMIT, "runs": runs,
+        "vehicleParams": params(), "martianParams": params(),
+        "craters": circles[::2], "boulders": circles[1::2],
+    }  # fmt: skip

@@ -1,14 +1,14 @@
 """From the scores of trials to ranks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import pairwise
 from math import comb, hypot
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from simplerace_games.game import Game
 from simplerace_league.records import TrialScore
-from simplerace_protocol.messages import Estimate
+from simplerace_protocol.records import Estimate
 from simplerace_server.play.scoring import estimate, overall
 
 ABSENT = "absent"
@@ -108,7 +108,7 @@ def score_of(game: Game, trials: Sequence[TrialScore]) -> Score:
         trials=len(trials),
         late_steps=sum(each.late_steps for each in trials),
         verdict=_verdict(trials),
-        conditions={name: each.model_dump() for name, each in conditions.items()},
+        conditions={name: asdict(each) for name, each in conditions.items()},
     )
 
 

@@ -48,7 +48,7 @@ from simplerace_league.records import (
     plan_of,
 )
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import parse_seed
+from simplerace_protocol.records import parse_seed
 from simplerace_protocol.validation import stored_fields
 from simplerace_server.launch.workers import Workers
 from simplerace_server.play.replay import MAX_BYTES, Replay, recompute

@@ -33,7 +33,8 @@ from simplerace_league.store.folder import League
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
-from simplerace_protocol.messages import TrialResult, Waiting
+from simplerace_protocol.messages import Waiting
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.connection import WAITING_SECONDS, Connection
 from simplerace_server.play.lockstep import LockstepBot
@@ -226,7 +227,7 @@ class ConnectedTeams:
         await play_connected(self._runner, run.id, {0: bot}, self._clock)
         if (player := bot.player) and not connection.ended.done():
             trials = [
-                player.trials[0].model_copy(update={**each._asdict(), "opponent_score": None})
+                replace(player.trials[0], **each._asdict() | {"opponent_score": None})
                 for each in before
             ]
             match = replace(

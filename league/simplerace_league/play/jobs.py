@@ -24,7 +24,8 @@ from simplerace_league.sandbox.hosted_bot import HostFault, Source
 from simplerace_league.sandbox.hosted_entrant import HostedEntrant
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Done, TrialResult
+from simplerace_protocol.messages import Done
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
 from simplerace_server.launch import starters as kits

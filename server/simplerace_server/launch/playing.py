@@ -10,7 +10,8 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from simplerace_protocol.messages import Done, TrialResult
+from simplerace_protocol.messages import Done
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.launch.verdicts import STUCK, Failure, Moment
 from simplerace_server.play.lockstep import LockstepBot

@@ -2,7 +2,7 @@
 
 import reprlib
 from array import array
-from functools import cache
+from functools import cache, cached_property
 
 from simplerace_games import find_game
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
@@ -22,7 +22,11 @@ class FrameCodec:
             if column.kind == "flag":
                 self._flags.append((column.group, name))
         self._width = len(game.sensors)
-        self.layout = FrameLayout(self.frame(0, 0, zero_rows(1, game.sensor_type)))
+        self._sensor_type = game.sensor_type
+
+    @cached_property
+    def layout(self) -> FrameLayout:
+        return FrameLayout(self.frame(0, 0, zero_rows(1, self._sensor_type)))
 
     def frame(self, tick: int, step: int, sensors: Rows) -> Message:
         if len(sensors) > self._width:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from simplerace_games.game import Rows
 from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
-from simplerace_protocol.messages import TrialResult
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Timer
 from simplerace_server.connection import Connection
 from simplerace_server.play.budget import LONGEST_WAIT_SECONDS, Budget, Pace, SlowReplies, TooSlow

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from simplerace_games.game import Batch, Game, Rows
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.messages import MAX_NAME, TrialResult
+from simplerace_protocol.records import MAX_NAME, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.play import compiler
 from simplerace_server.play.budget import Cap
@@ -221,6 +221,11 @@ async def _allow_for_a_stall(
             await clock.wait(max(0.001, deadline - clock.now()), until=player.answer)
 
 
+def _plain(score: float) -> float:
+    """Make a number that a message can hold, as a plug-in may score in numpy's."""
+    return int(score) if hasattr(score, "__index__") else float(score)
+
+
 def results_of(
     match: Match,
     trials: range,
@@ -241,8 +246,8 @@ def results_of(
         rival = best(others, key=lambda other: counted[other][lane], default=None)
         return TrialResult(
             trial=trials[lane],
-            score=counted[seat][lane],
-            opponent_score=None if rival is None else counted[rival][lane],
+            score=_plain(counted[seat][lane]),
+            opponent_score=None if rival is None else _plain(counted[rival][lane]),
             late_steps=seated[seat].late_steps,
             verdict=verdicts[seat],
             opponent_verdict=None if rival is None else verdicts[rival],

@@ -4,14 +4,15 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import pairwise
 from typing import NamedTuple
 
 from simplerace_games.game import Game, counted
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Done, Play, TrialResult, Welcome
+from simplerace_protocol.messages import Done, Play, Welcome
+from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.connection import Connection
+from simplerace_server.play.blocks import pairing_blocks, rotating_blocks, score_blocks
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Block, Match, Player, Watcher, play
@@ -43,44 +44,6 @@ def welcome(game: Game) -> Welcome:
     )
 
 
-def score_blocks(game: Game, trials: int) -> tuple[list[Block], list[str]]:
-    """A qualifying score for player 0, and the house bots that are players 1 and up."""
-    house = [opponent for opponent in game.conditions.values() if opponent]
-    seats = game.seats if game.scores_every_seat else 1
-    blocks = []
-    for number, (condition, opponent) in enumerate(game.conditions.items()):
-        rivals = [1 + house.index(opponent)] if opponent else []
-        for seat, own in enumerate(_shares(range(number * trials, (number + 1) * trials), seats)):
-            lineup = (*rivals * seat, 0) if seat else (0, *rivals)
-            if own:
-                blocks.append(Block(own, lineup, condition))
-    return blocks, house
-
-
-def pairing_blocks(trials: int, names: Sequence[str]) -> list[Block]:
-    """Give each of two bots half of the trials in each seat.
-
-    Names decide who begins, so only an odd trial depends on arrival.
-    """
-    if names[0] <= names[1]:
-        half = (trials + 1) // 2
-        return [Block(range(half), (0, 1)), Block(range(half, trials), (1, 0))]
-    return [Block(range(trials // 2), (1, 0)), Block(range(trials // 2, trials), (0, 1))]
-
-
-def _rotating_blocks(trials: int, players: int) -> list[Block]:
-    """The trials are shared among the seatings, and in each the first moves to the back."""
-    return [
-        Block(own, (*range(turn, players), *range(turn)))
-        for turn, own in enumerate(_shares(range(trials), players))
-    ]
-
-
-def _shares(trials: range, count: int) -> list[range]:
-    cuts = [-(-len(trials) * share // count) for share in range(count + 1)]
-    return [trials[start:stop] for start, stop in pairwise(cuts)]
-
-
 def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     """Turn a request into a match, or refuse it if it does not fit the game or the limits."""
     usual_rules = game.rules({})
@@ -107,7 +70,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
             blocks = (
                 pairing_blocks(trials, names)
                 if len(names) == 2
-                else _rotating_blocks(trials, len(names))
+                else rotating_blocks(trials, len(names))
             )
     if request.trial is not None:
         blocks = _block_of_one_trial(request.trial, blocks)

@@ -9,7 +9,8 @@ from contextlib import suppress
 from simplerace_games.game import Rows
 from simplerace_protocol import Fault
 from simplerace_protocol.framing import Message
-from simplerace_protocol.messages import End, Start, TrialResult
+from simplerace_protocol.messages import End, Start
+from simplerace_protocol.records import TrialResult
 from simplerace_server.connection import Connection
 from simplerace_server.play.budget import verdict_of
 from simplerace_server.play.frames import frames_of

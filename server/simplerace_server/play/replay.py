@@ -16,7 +16,8 @@ from simplerace_games.game import Batch, Rows
 from simplerace_games.registry import Origin
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Name, Seed, TrialResult
+from simplerace_protocol.messages import Name, Seed
+from simplerace_protocol.records import TrialResult
 from simplerace_protocol.validation import Strict, stored_fields
 from simplerace_server.play.match import Match, Player, Watcher
 from simplerace_server.play.practice import MAX_STEPS

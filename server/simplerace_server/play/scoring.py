@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from math import sqrt
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from simplerace_protocol.messages import Done, Estimate, TrialResult
+from simplerace_protocol.records import Estimate, TrialResult
 from simplerace_server.play.match import Match
+
+if TYPE_CHECKING:
+    from simplerace_protocol.messages import Done
 
 _Z = 1.959964
 _SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
@@ -35,13 +39,19 @@ def overall(conditions: Sequence[Estimate]) -> Estimate:
     )
 
 
-def summarise(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:
+def by_condition(match: Match, results: Sequence[TrialResult]) -> dict[str, Estimate]:
     scores: dict[str, list[float]] = {}
     for block in match.blocks:
         own = [each.score for each in results if each.trial in block.trials]
         if block.condition and own:
             scores.setdefault(block.condition, []).extend(own)
-    conditions = {name: estimate(own) for name, own in scores.items()}
+    return {name: estimate(own) for name, own in scores.items()}
+
+
+def summarise(match: Match, results: Sequence[TrialResult], *, standard: bool) -> "Done":
+    from simplerace_protocol.messages import Done  # it needs pydantic, which a browser lacks
+
+    conditions = by_condition(match, results)
     whole_score = len(conditions) == len(match.game.conditions)
     total = (
         overall(list(conditions.values()))
