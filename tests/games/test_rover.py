@@ -1,3 +1,4 @@
+import json
 import re
 from array import array
 from itertools import combinations

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import sysconfig
 from datetime import date, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -171,6 +172,37 @@ def test_a_hosted_bot_gets_the_source_only_if_the_league_shows_it(course):
     hidden, shown, _ = course.run(course.python, "-c", code).split("---")
     assert "SOURCE False\nHOUSE ['hidden']\nREFUSED this league gives its bots only" in hidden
     assert shown.strip() == "SOURCE True\nHOUSE ['simple', 'careful']"
+
+
+def test_the_editor_gets_the_source_only_if_the_league_shows_it(course):
+    code = f"""if True:
+        import asyncio, io, pathlib, sys, zipfile
+        sys.path.append({str(Path(__file__).parents[2])!r})
+        from tests.league.harness import Season
+        from tests.web.harness import open_site
+        async def download(league):
+            async with open_site(league) as (http, _, _):
+                answer = await http.get("/editor/python/sumo.zip")
+                print(answer.status)
+                return await answer.read()
+        asyncio.run(download(None))
+        for shown in (False, True):
+            folder = pathlib.Path(f"editor-{{shown}}").resolve()
+            league = Season(folder, game="sumo", sandbox="none", show_game_source=shown)
+            data = asyncio.run(download(league))
+        zipfile.ZipFile(io.BytesIO(data)).extractall("unpacked")
+    """
+    assert course.run(course.python, "-c", code).split() == ["404", "404", "200"]
+    request = {"action": "run", "game": "sumo", "rules": {}, "map": None, "seed": "1"}
+    request |= {"code": PYTHON_BOT, "opponent": "simple"}
+    code = f"""if True:
+        import sys
+        sys.path.append("unpacked")
+        from simplerace._editor import answer
+        print(answer({json.dumps(request)!r}))
+    """
+    played = json.loads(course.run(course.python, "-S", "-E", "-c", code))
+    assert played["error"] is None and played["animation"]["frames"]["pictures"]
 
 
 def disc(page, colour):

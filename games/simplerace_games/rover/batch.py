@@ -94,9 +94,9 @@ class RoverBatch:
         self.seen = Sensors._make((
             not self._pause, outing.time, *outing.rover.action, *_reported(outing.rover.vehicle),
             *bounce, outcome, self.run_scores[-1] if self.run_scores else 0,
-            world.size, world.time_limit, params.rear_view, params.front_view, params.handling.max_speed,
-            params.handling.turn, params.handling.hard_turn, len(self.run_scores), self.scores(0)[0],
-            self._steps_left > 0,
+            world.size, world.time_limit, params.rear_view, params.front_view,
+            params.handling.max_speed, params.handling.turn, params.handling.hard_turn,
+            len(self.run_scores), self.scores(0)[0], self._steps_left > 0,
         ))  # fmt: skip
         self.seen.objects = self._row.objects = [] if self._pause else outing.visible()
         store(self._row, 0, self.seen)

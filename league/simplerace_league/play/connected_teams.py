@@ -227,8 +227,7 @@ class ConnectedTeams:
         await play_connected(self._runner, run.id, {0: bot}, self._clock)
         if (player := bot.player) and not connection.ended.done():
             trials = [
-                replace(player.trials[0], **each._asdict() | {"opponent_score": None})
-                for each in before
+                replace(player.trials[0], opponent_score=None, **each._asdict()) for each in before
             ]
             match = replace(
                 player.match, blocks=plan_of(game, run.kind, run.settings.trials).blocks
