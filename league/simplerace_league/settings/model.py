@@ -482,7 +482,8 @@ class Settings(Table):
     )
     show_game_source: bool = setting(
         "Show the game's source",
-        "Whether hosted bots may import all of a plug-in game, or only its types.",
+        "Whether anyone may have all of a plug-in game, as the editor needs. If not, hosted bots "
+        "get only its types.",
         default=False,
         example=True,
         see="[plug-in games](games.md#in-a-course)",
