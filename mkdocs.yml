@@ -30,6 +30,7 @@ nav:
   - Home: index.md
   - Guides:
       - Student: guides/student.md
+      - The editor: editor.md
       - Tutorial: tutorial.md
       - Teacher: guides/teacher.md
       - Assistant: guides/assistant.md

@@ -39,6 +39,8 @@ ROUTES = {
     "GET /": (ALL, None),
     "GET /health": (ALL, None),
     "GET /drive": (ALL, None),
+    "GET /editor": (ALL, None),
+    "GET /parts/versions/{version}": (TEAMS, None),
     "GET /manual": (ALL, None),
     "GET /manual/{name}": (ALL, None),
     "GET /starters/{language}.zip": (ALL, None),
@@ -223,7 +225,7 @@ async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, m
                     told.add(secret)
                 if answer.content_type == "text/html":
                     assert MARKUP not in text, (route, reader)
-                elif "/versions/" in route and answer.status == 200:
+                elif "/api/" in route and "/versions/" in route and answer.status == 200:
                     assert answer.headers["Content-Disposition"].startswith("attachment")
                     assert answer.content_type == "application/octet-stream"
     assert told == set(SECRETS)  # so each could have leaked

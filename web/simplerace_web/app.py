@@ -15,6 +15,7 @@ from simplerace_server.net.server import Server, listen
 from simplerace_web import browser_libraries, middleware
 from simplerace_web.addresses import NO_PROXY, Proxy
 from simplerace_web.api import Api
+from simplerace_web.editor_page import EditorPage
 from simplerace_web.handing_in import HandingIn
 from simplerace_web.kit import Kit
 from simplerace_web.league_pages import LeaguePages
@@ -52,6 +53,7 @@ async def serving(
     practice = PracticePages(server, bot_address, service)
     routes = [*practice.routes(), *browser_libraries.routes()]
     routes += [*Kit(service).routes(), *Manual(service).routes()]
+    routes += EditorPage(service).routes()
     if service:
         league_pages = LeaguePages(service)
         handing_in = HandingIn(service, league_pages)

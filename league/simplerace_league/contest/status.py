@@ -192,6 +192,20 @@ def own_version_zip(league: League, caller: Caller, version: VersionNumber) -> F
     return _zip(league, league.team_of(caller), version, f"version-{version}.zip")
 
 
+@guarded("read", "team")
+def own_script(league: League, caller: Caller, version: int) -> str:
+    """Read a version of the caller's team that is one Python file."""
+    with _archive(league, league.team_of(caller), version).open("rb") as file:
+        members = bundle.list_zip(file)
+        names = list(members.keys() - {bundle.MANIFEST})
+        if len(names) == 1 and names[0].lower().endswith(".py"):
+            script = members[names[0]]
+            if script.size <= SHOWN_BYTES:
+                return script.read(script.size).decode("utf-8-sig", errors="replace")
+    cause = f"version {version} is not one Python file of up to {SHOWN_BYTES >> 10} KiB"
+    raise UserError("not_one_file", cause, "download it instead")
+
+
 @guarded("read", *STAFF)
 def source(league: League, caller: Caller, team: int, version: int) -> list[SourceFile]:
     """Read a version's files. The smallest come first, so that a table of weights hides no code."""

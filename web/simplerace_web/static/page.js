@@ -92,7 +92,7 @@ function post(form, path, body) {
 }
 
 async function postNow(form, path, body) {
-  const [button, problem] = [$("button:not([data-copy])", form), $(".problem", form)];
+  const [button, problem] = [$("button:not([data-copy])", form) ?? $(`button[form="${form.id}"]`), $(".problem", form)];
   button.disabled = true;
   problem.textContent = "";
   for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
@@ -194,15 +194,13 @@ async function findTeams(search) {
   show();
 }
 
-async function handIn(event) {
-  event.preventDefault();
-  const form = event.target;
-  const [file] = form.elements.file.files;
+/** Sends a file or a text as the team's next version, with the form's choice of late work. */
+async function handIn(form, bot) {
   $(".receipt", form).textContent = "";
   const query = new URLSearchParams({ team: $("[data-team]").dataset.team });
   for (const box of form.querySelectorAll("[name=late_for]:checked")) query.append("late_for", box.value);
   if ($("[name=late_for]", form) && !query.has("late_for")) query.set("not_late", true);
-  const answer = await post(form, `/api/entries?${query}`, file);
+  const answer = await post(form, `/api/entries?${query}`, bot);
   if (answer) {
     $(".receipt", form).textContent = answer.receipt;
     form.reset();
@@ -219,5 +217,8 @@ addEventListener("DOMContentLoaded", () => {
   const parts = [...document.querySelectorAll("[data-refresh]")];
   if (parts.length) keepFresh(parts);
   if ($("#team-search")) findTeams($("#team-search"));
-  $("#upload")?.addEventListener("submit", handIn);
+  $("#upload")?.addEventListener("submit", (event) => {
+    event.preventDefault();
+    handIn(event.target, event.target.elements.file.files[0]);
+  });
 });

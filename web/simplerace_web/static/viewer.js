@@ -234,8 +234,8 @@ class Viewer {
 }
 
 /** These keys do the same whichever control was clicked last. Enter still presses a button. */
-function onKeys(actions) {
-  onkeydown = onkeyup = (event) => {
+function onKeys(actions, within = window) {
+  within.onkeydown = within.onkeyup = (event) => {
     if (!actions[event.code] || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     if (event.type === "keydown") actions[event.code]();

@@ -1,0 +1,95 @@
+"""The page on which a student writes a bot, runs it and hands it in."""
+
+import asyncio
+import secrets
+from functools import cache
+from typing import Any
+
+from aiohttp import web
+
+from simplerace_games import DEFAULT_GAME, GAMES, find_game
+from simplerace_games.game import Game
+from simplerace_league.contest.reports import public_settings
+from simplerace_league.contest.status import own_script, own_status
+from simplerace_league.people.callers import PUBLIC, Caller
+from simplerace_league.people.signing_up import why_no_sign_up
+from simplerace_league.service import Service
+from simplerace_league.store.folder import League
+from simplerace_server.launch.starters import starter_files
+from simplerace_web import authentication, browser_libraries
+from simplerace_web.editor_files import runner_config, why_not_playable
+from simplerace_web.middleware import HEADERS, RateLimit, html
+from simplerace_web.render import league_page, render
+
+
+class EditorPage:
+    def __init__(self, service: Service | None) -> None:
+        self._service = service
+        self._versions = RateLimit("downloads", 60)
+
+    def routes(self) -> list[web.RouteDef]:
+        routes = [web.get("/editor", self._page)]
+        if self._service:
+            routes.append(web.get(r"/parts/versions/{version:\d{1,9}}", self._version))
+        return routes
+
+    async def _page(self, request: web.Request) -> web.Response:
+        service, nonce = self._service, secrets.token_urlsafe()
+        game = service.league.game if service else find_game(request.query.get("game", DEFAULT_GAME))
+        values = {
+            "game": game,
+            "why_not_playable": why_not_playable(game, service),
+            "codemirror": browser_libraries.folder_path() + "codemirror.js",
+            "nonce": nonce,
+        }
+        if service:
+            caller = await authentication.caller_of(service, request, "team")
+            response = html(await service.read(_league_page, caller, values))
+        else:
+            response = html(await asyncio.to_thread(_practice_page, game, values))
+        # CodeMirror makes a style sheet of its own.
+        policy = f"{HEADERS['Content-Security-Policy']}; style-src 'self' 'nonce-{nonce}'"
+        response.headers["Content-Security-Policy"] = policy
+        return response
+
+    async def _version(self, request: web.Request) -> web.Response:
+        assert self._service
+        caller = await authentication.required_team(self._service, request)
+        self._versions.count(caller.team)
+        code = await self._service.read(own_script, caller, int(request.match_info["version"]))
+        return web.json_response({"code": code})
+
+
+@cache
+def _starter(game_name: str) -> str:
+    return starter_files(game_name)["bot.py"].decode()
+
+
+def _practice_page(game: Game, values: dict[str, Any]) -> str:
+    return render(
+        "editor",
+        starter=_starter(game.name),
+        runner=None if values["why_not_playable"] else runner_config(game, game.rules({})),
+        drafts=f"draft/practice/{game.name}",
+        games=GAMES,
+        me=None,
+        secret_rules=[],
+        **values,
+    )
+
+
+def _league_page(league: League, caller: Caller, values: dict[str, Any]) -> str:
+    game, settings = league.game, public_settings(league, PUBLIC)
+    rules = {key: each for key, each in settings.rules.items() if each == league.settings.rules[key]}
+    return league_page(
+        league,
+        "editor",
+        starter=_starter(game.name),
+        runner=None if values["why_not_playable"] else runner_config(game, game.rules(rules)),
+        drafts=f"draft/{league.public_id}/{game.name}",
+        me=own_status(league, caller) if caller.role == "team" else None,
+        secret_rules=[key for key in settings.rules if key not in rules],
+        settings=settings,
+        can_sign_up=not why_no_sign_up(league, PUBLIC),
+        **values,
+    )
