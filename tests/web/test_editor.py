@@ -119,8 +119,8 @@ async def test_only_a_version_of_one_file_opens(season):
     season.enter("Aces", {"bot.py": SENSIBLE, "model.txt": "1"})
     headers = bearer(season, "Aces")
     async with open_site(season) as (http, _, _):
-        one, two = [await http.get(f"/parts/versions/{n}", headers=headers) for n in (1, 2)]
-        assert await one.json() == {"code": SENSIBLE}
+        one, two = [await http.get(f"/api/team/scripts/{n}", headers=headers) for n in (1, 2)]
+        assert await one.json() == {"text": SENSIBLE}
         assert (await two.json())["code"] == "not_one_file"
 
 

@@ -10,7 +10,7 @@ from aiohttp import web
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
 from simplerace_league.contest.reports import public_settings
-from simplerace_league.contest.status import own_script, own_status
+from simplerace_league.contest.status import own_status
 from simplerace_league.people.callers import PUBLIC, Caller
 from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
@@ -18,20 +18,16 @@ from simplerace_league.store.folder import League
 from simplerace_server.launch.starters import starter_files
 from simplerace_web import authentication, browser_libraries
 from simplerace_web.editor_files import runner_config, why_not_playable
-from simplerace_web.middleware import HEADERS, RateLimit, html
+from simplerace_web.middleware import HEADERS, html
 from simplerace_web.render import league_page, render
 
 
 class EditorPage:
     def __init__(self, service: Service | None) -> None:
         self._service = service
-        self._versions = RateLimit("downloads", 60)
 
     def routes(self) -> list[web.RouteDef]:
-        routes = [web.get("/editor", self._page)]
-        if self._service:
-            routes.append(web.get(r"/parts/versions/{version:\d{1,9}}", self._version))
-        return routes
+        return [web.get("/editor", self._page)]
 
     async def _page(self, request: web.Request) -> web.Response:
         service, nonce = self._service, secrets.token_urlsafe()
@@ -51,13 +47,6 @@ class EditorPage:
         policy = f"{HEADERS['Content-Security-Policy']}; style-src 'self' 'nonce-{nonce}'"
         response.headers["Content-Security-Policy"] = policy
         return response
-
-    async def _version(self, request: web.Request) -> web.Response:
-        assert self._service
-        caller = await authentication.required_team(self._service, request)
-        self._versions.count(caller.team)
-        code = await self._service.read(own_script, caller, int(request.match_info["version"]))
-        return web.json_response({"code": code})
 
 
 @cache

@@ -110,6 +110,11 @@ class Picked(Said):
     counts: int | None
 
 
+@dataclass
+class Script:
+    text: str
+
+
 class SourceFile(NamedTuple):
     name: str
     size: int
@@ -192,16 +197,23 @@ def own_version_zip(league: League, caller: Caller, version: VersionNumber) -> F
     return _zip(league, league.team_of(caller), version, f"version-{version}.zip")
 
 
-@guarded("read", "team")
-def own_script(league: League, caller: Caller, version: int) -> str:
-    """Read a version of the caller's team that is one Python file."""
+@operation(
+    "own-script",
+    "read",
+    Group.OWN_TEAM,
+    "team",
+    path="/api/team/scripts/{version}",
+    limit=("downloads", 60),
+)
+def own_script(league: League, caller: Caller, version: VersionNumber) -> Script:
+    """Get the code of one of your team's versions that is a single Python file."""
     with _archive(league, league.team_of(caller), version).open("rb") as file:
         members = bundle.list_zip(file)
         names = list(members.keys() - {bundle.MANIFEST})
         if len(names) == 1 and names[0].lower().endswith(".py"):
             script = members[names[0]]
             if script.size <= SHOWN_BYTES:
-                return script.read(script.size).decode("utf-8-sig", errors="replace")
+                return Script(script.read(script.size).decode("utf-8-sig", errors="replace"))
     cause = f"version {version} is not one Python file of up to {SHOWN_BYTES >> 10} KiB"
     raise UserError("not_one_file", cause, "download it instead")
 

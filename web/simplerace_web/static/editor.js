@@ -38,10 +38,10 @@ function save(text) {
 async function codeOf(choice) {
   if (choice === "starter") return setup.starter;
   if (choice === "unsigned") return draft.unsigned ?? "";
-  const response = await fetch(url(`/parts/versions/${choice}?team=${setup.team}`), { headers: { Accept: "application/json" } }).catch(() => null);
+  const response = await fetch(url(`/api/team/scripts/${choice}?team=${setup.team}`)).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (!response?.ok) throw new Error(answer?.error ?? "the server did not answer");
-  return answer.code;
+  return answer.text;
 }
 
 /** Shows a version, the starter or, for "", the draft. */
