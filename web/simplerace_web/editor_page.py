@@ -43,9 +43,10 @@ class EditorPage:
             response = html(await service.read(_league_page, caller, values))
         else:
             response = html(await asyncio.to_thread(_practice_page, game, values))
-        # CodeMirror makes a style sheet of its own.
-        policy = f"{HEADERS['Content-Security-Policy']}; style-src 'self' 'nonce-{nonce}'"
-        response.headers["Content-Security-Policy"] = policy
+        # CodeMirror makes a style sheet, and Chromium styles what is typed over a selection.
+        styles = f"style-src 'self' 'nonce-{nonce}'; style-src-attr 'unsafe-inline'"
+        policy = "Content-Security-Policy"
+        response.headers[policy] = f"{HEADERS[policy]}; {styles}"
         return response
 
 

@@ -20,7 +20,6 @@ function completions(selector) {
   return [...document.querySelectorAll(selector)].map((button) => ({
     label: button.dataset.insert.replace("s.", ""),
     info: $("small", button.parentNode).textContent,
-    type: "property",
     boost: 1,
   }));
 }
@@ -109,7 +108,7 @@ function run(notice = "Running…") {
 
 function showTrial({ animation, prints, error }) {
   $("#race").inert = !animation;
-  $("#score").classList.add("earlier");
+  $("#score").hidden = true;
   showPrints(prints);
   showError(error);
   if (!animation) {
@@ -164,8 +163,7 @@ function showScore(score) {
   showError(score.error);
   $("#score").hidden = Boolean(score.error);
   if (score.error) return;
-  const conditions = Object.entries(score.conditions).map(([name, each]) => figure(name === "solo" ? "Alone" : name, each));
-  $("#score").classList.remove("earlier");
+  const conditions = Object.entries(score.conditions).map(([name, each]) => figure(name === "solo" ? "Alone" : `Against ${name}`, each));
   $("#score .figures").replaceChildren(figure("Practice score", score), ...(conditions.length > 1 ? conditions : []));
   $("#score .change").textContent = score.change?.sentence ?? "Change your bot and score it again, to see whether the change helped.";
   $("#score .trials").textContent = `It comes from ${score.trials} trials. The number after ± is how much may be luck.`;
