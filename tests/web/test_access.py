@@ -40,6 +40,8 @@ ROUTES = {
     "GET /": (ALL, None),
     "GET /health": (ALL, None),
     "GET /drive": (ALL, None),
+    "GET /editor": (ALL, None),
+    "GET /api/team/scripts/{version}": (TEAMS, None),
     "GET /manual": (ALL, None),
     "GET /manual/{name}": (ALL, None),
     "GET /starters/{language}.zip": (ALL, None),

@@ -113,6 +113,7 @@ ROUTES_ONLY = {
     "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true", "label": "1f2e"}, "bot.py"),
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
+    "own-script": RouteOnly(FOR_TEAMS, {"version": 1}),
     "own-team": RouteOnly(FOR_TEAMS, {}),
     "own-version": RouteOnly(FOR_TEAMS, {"version": 1}),
     "pick": RouteOnly(FOR_TEAMS, {"version": 1}),

@@ -1,5 +1,5 @@
 // Runs students' code for runner.js. It is not in static/, as it must be served with its own
-// Content-Security-Policy. Each message gets one answer, as JSON, on the port that came with it.
+// Content-Security-Policy. Each message is answered in JSON, on the port that came with it.
 
 let answer;
 
@@ -15,7 +15,7 @@ async function load({ libraries, python, game }) {
 
 self.onmessage = async ({ data, ports: [port] }) => {
   try {
-    port.postMessage(answer ? answer(data) : await load(data));
+    port.postMessage(answer ? answer(data, (early) => port.postMessage(early)) : await load(data));
   } catch (error) {
     port.postMessage(JSON.stringify({ crash: String(error).trim().split("\n").at(-1) }));
   }

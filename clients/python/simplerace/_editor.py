@@ -2,13 +2,16 @@
 
 import io
 import json
+import math
 import random
 import sys
+import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from contextvars import copy_context
 from dataclasses import asdict
+from functools import partial
 from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any, NoReturn
@@ -32,6 +35,7 @@ FILE = "bot.py"
 MOST_PRINTED_LINES, MOST_PRINTED_CHARACTERS = 5000, 200_000  # in one run
 MOST_MESSAGE_CHARACTERS = 1000
 SCORE_STEPS = 60_000  # a few seconds in a browser
+EARLY_SECONDS = 0.4  # after which the page shows what there is of a long trial
 FEWEST_TRIALS = 3  # in each condition
 
 Json = dict[str, Any]
@@ -52,6 +56,20 @@ class _Progress(Watcher):
         self.step = (self.step or 0) + 1
         if self._camera:
             self._camera.see(self._batch)
+
+
+class _Early(_Progress):
+    """Also calls `show` once, if the trial takes long to play."""
+
+    def __init__(self, camera: Camera, show: Callable[[], None]) -> None:
+        super().__init__(camera)
+        self._show, self._due = show, time.monotonic() + EARLY_SECONDS
+
+    def stepped(self) -> None:
+        super().stepped()
+        if self.step and time.monotonic() > self._due:
+            self._due = math.inf
+            self._show()
 
 
 class _Prints(io.TextIOBase):
@@ -168,21 +186,25 @@ def _described(error: BaseException, step: int | None) -> Json:
     return {"message": message[:MOST_MESSAGE_CHARACTERS], "line": line, "step": step}
 
 
-def _race(game: Game, rules: Any, request: Json) -> Json:
+def _race(game: Game, rules: Any, request: Json, tell: Callable[[str], None]) -> Json:
     game.check_house_bot(request["opponent"])
     house = [request["opponent"]] if request["opponent"] and game.seats > 1 else []
     block = Block(range(1), (0, 1) if house else (0,))
     match = Match(game, rules, parse_seed(request["seed"]), [block])
     camera = Camera(game, rules)
-    progress = _Progress(camera)
+    names, animation = distinct_names(["bot", *house]), None
+
+    def unfinished() -> Json:
+        return camera.finish([Side(name, "ok") for name in names], 0) | {"ending": None}
+
+    progress = _Early(camera, lambda: tell(json.dumps({"early": unfinished()})))
     prints = _Prints(progress)
     results, error = _play(request["code"], match, house, progress, prints)
-    names, animation = distinct_names(["bot", *house]), None
     if results:
         sides = [Side(name, "ok", own[0].score) for name, own in zip(names, results, strict=True)]
         animation = camera.finish(sides, 0)
     elif progress.step is not None:
-        animation = camera.finish([Side(name, "ok") for name in names], 0) | {"ending": None}
+        animation = unfinished()
     return {"animation": animation, "prints": prints.lines, "error": error}
 
 
@@ -222,14 +244,14 @@ def _verdict(found: Comparison) -> str:
     }[found.verdict]
 
 
-def answer(text: str) -> str:
-    """Answer a request of runner.js. Both are JSON."""
+def answer(text: str, tell: Callable[[str], None] = lambda _: None) -> str:
+    """Answer a request of runner.js, in JSON. `tell` may get the start of a trial before that."""
     request = json.loads(text)
     game = find_game(request["game"])
     rules = game.rules(request["rules"])
     if request["map"]:  # the server has checked it, which takes pydantic
         rules = rules._replace(map=request["map"])
-    action = {"run": _race, "score": _score}[request["action"]]
+    action = _score if request["action"] == "score" else partial(_race, tell=tell)
     try:
         return json.dumps(copy_context().run(action, game, rules, request))
     except UserError as error:

@@ -180,17 +180,22 @@ class Camera:
             self._actions.extend(row)
 
     def finish(self, sides: Sequence[Side], trial: int) -> Animation:
+        """Make the animation of the steps so far. The camera can go on afterwards."""
+        kept = self._sensors, self._actions, self._objects, self._pictures
+        lengths = [*map(len, kept)]
         if self.step % self._stride:
             self._keep_sensors()
         self._keep_actions()
         frames = {
             "sensors": _packed(self._sensors),
             "actions": _packed(self._actions),
-            "objects": self._objects,
-            "pictures": self._pictures,
+            "objects": [*self._objects],
+            "pictures": [*self._pictures],
             "shapes": list(self._shapes),
             "last_step": self.step,
         }
+        for frames_of_a_kind, length in zip(kept, lengths, strict=True):
+            del frames_of_a_kind[length:]
         ending = trial_ending(self._game, self._batch, sides)
         played = {"frames": frames, "stride": self._stride, "ending": ending}
         return describe(self._game, self._rules, [side.name for side in sides], trial) | played

@@ -15,8 +15,10 @@ class Runner {
     this.#start();
   }
 
-  async run({ code, opponent, seed }) {
-    const answer = await this.#call({ action: "run", code, opponent: opponent ?? null, seed });
+  /** `onEarly` gets the start of a trial that takes long to play. */
+  async run({ code, opponent, seed, onEarly }) {
+    const show = (early) => early.game === this.#config.game && onEarly?.(early);
+    const answer = await this.#call({ action: "run", code, opponent: opponent ?? null, seed }, show);
     if (answer.stopped === true) return { stopped: true };
     const prints = Array.isArray(answer.prints) ? answer.prints : [];
     return {
@@ -75,14 +77,14 @@ class Runner {
   }
 
   /** Calls take turns. If Python itself fails, the next call gets a new one. */
-  #call(request) {
+  #call(request, onEarly) {
     const { game, rules, map } = this.#config;
     const [worker, ready] = [this.#worker, this.ready];
     return new Promise((resolve) => {
       this.#pending.add(resolve);
       this.#queue = this.#queue.then(async () => {
         const answer = await ready.then(
-          () => Runner.#ask(worker, JSON.stringify({ game, rules, map, ...request })),
+          () => Runner.#ask(worker, JSON.stringify({ game, rules, map, ...request }), onEarly),
           (error) => ({ crash: error.message }),
         );
         if (worker !== this.#worker) return;
@@ -96,20 +98,30 @@ class Runner {
     });
   }
 
-  static #ask(worker, message) {
+  static #ask(worker, message, onEarly) {
     const { port1, port2 } = new MessageChannel();
     worker.postMessage(message, [port2]);
     return new Promise((resolve) => {
       port1.onmessage = ({ data }) => {
-        port1.close();
-        if (data?.length > Runner.MOST_ANSWER_CHARACTERS) return resolve({ crash: "its answer was too long" });
-        try {
-          resolve({ ...JSON.parse(data) });
-        } catch {
-          resolve({ crash: "its answer could not be read" });
+        const answer = Runner.#read(data);
+        if (answer.early && onEarly) {
+          const show = onEarly;
+          onEarly = null; // only once, whatever the worker sends
+          return show(answer.early);
         }
+        port1.close();
+        resolve(answer);
       };
     });
+  }
+
+  static #read(data) {
+    if (data?.length > Runner.MOST_ANSWER_CHARACTERS) return { crash: "its answer was too long" };
+    try {
+      return { ...JSON.parse(data) };
+    } catch {
+      return { crash: "its answer could not be read" };
+    }
   }
 
   static #number(value) {
