@@ -34,6 +34,7 @@ def code_of(page):
 def write(page, code):
     code_of(page).click()
     page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.press("Delete")
     page.keyboard.insert_text(code)
 
 
@@ -104,13 +105,20 @@ def test_a_draft_stays_with_its_team_and_outlasts_a_look_at_an_old_version(site,
     expect(code_of(page)).to_contain_text("# the first version")
     click(page, "Back to your draft")
     expect(code_of(page)).to_have_text("# begun before signing in")
+    page.get_by_label("Open").select_option("1")
+    click(page, "Make this your draft")
+    click(page, "Replace it")
+    expect(page.locator("#reading")).to_be_hidden()
+    page.reload()
+    expect(code_of(page)).to_contain_text("# the first version")
 
     page.goto(f"{site.url}/team")
-    click(page, "Sign out")
-    page.goto(f"{site.url}/editor")
-    expect(code_of(page)).to_contain_text("from simplerace import")
+    with page.expect_navigation():
+        click(page, "Sign out")
+    page.get_by_role("link", name="Editor", exact=True).click()
+    expect(code_of(page)).to_contain_text("Try it")  # the starter
     sign_in(page, site, "Bolts")
-    expect(code_of(page)).to_contain_text("from simplerace import")
+    expect(code_of(page)).to_contain_text("Try it")
 
 
 async def test_only_a_version_of_one_file_opens(season):
