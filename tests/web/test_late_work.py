@@ -79,6 +79,18 @@ async def test_the_box_is_ticked_for_a_team_with_nothing_on_time(league, browser
         assert late_and_spent(league, "Bolts") == (2, 1)
 
 
+@pytest.mark.slow
+async def test_the_editor_has_the_same_box(league, browser):
+    async with open_site(league) as (_, _, port):
+        page = await browser.new_page()
+        await page.goto(f"http://127.0.0.1:{port}/team#token={league.token('Aces')}")
+        await page.get_by_role("link", name="the editor").click()
+        await page.get_by_label("Count it late for One").check()
+        await page.get_by_role("button", name="Hand in").click()
+        await expect(page.locator(".receipt")).to_contain_text(COST)
+        assert late_and_spent(league, "Aces") == (2, 1)
+
+
 async def test_a_wrong_request_for_late_work_is_refused_with_its_cause(league):
     token, boss = league.token("Aces"), league.do(ops.add_staff, "Teacher", role="organiser").token
     async with open_site(league) as (http, _, _):

@@ -31,7 +31,9 @@ class EditorPage:
 
     async def _page(self, request: web.Request) -> web.Response:
         service, nonce = self._service, secrets.token_urlsafe()
-        game = service.league.game if service else find_game(request.query.get("game", DEFAULT_GAME))
+        game = (
+            service.league.game if service else find_game(request.query.get("game", DEFAULT_GAME))
+        )
         values = {
             "game": game,
             "why_not_playable": why_not_playable(game, service),
@@ -70,7 +72,9 @@ def _practice_page(game: Game, values: dict[str, Any]) -> str:
 
 def _league_page(league: League, caller: Caller, values: dict[str, Any]) -> str:
     game, settings = league.game, public_settings(league, PUBLIC)
-    rules = {key: each for key, each in settings.rules.items() if each == league.settings.rules[key]}
+    rules = {
+        key: each for key, each in settings.rules.items() if each == league.settings.rules[key]
+    }
     return league_page(
         league,
         "editor",
