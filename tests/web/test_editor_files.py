@@ -192,3 +192,15 @@ async def test_the_runner_plays_stops_and_reaches_no_route(browser, monkeypatch)
         assert await page.evaluate(endless) == {"stopped": True}
         assert "better" in (await call("score", house_bot(RACE)))["change"]["sentence"]
     assert set(asked) == {None, "page"}
+
+
+def test_a_long_trial_is_shown_early_and_its_animation_is_unchanged(monkeypatch):
+    code = "from simplerace import run\nrun(lambda s: (1, 1))"
+    request = {"game": "simplerace", "rules": {"steps": 50}, "map": None, "action": "run"}
+    text, told = json.dumps(request | {"code": code, "opponent": "gp", "seed": "1"}), []
+    monkeypatch.setattr(_editor, "EARLY_SECONDS", 1000)
+    whole = _editor.answer(text, told.append)
+    assert not told
+    monkeypatch.setattr(_editor, "EARLY_SECONDS", -1)
+    assert _editor.answer(text, told.append) == whole
+    assert [json.loads(each)["early"]["frames"]["last_step"] for each in told] == [1]
