@@ -143,7 +143,7 @@ def test_a_browser_watches_signs_in_and_hands_in(site, page, engine):
         }
     }""")
     page.goto(site.url.removesuffix("/"))
-    page.click("#race .primary")
+    page.get_by_role("button", name="Start a race").click()
     heard_from = page.wait_for_function("() => window.heardFrom").json_value()
     assert heard_from.startswith(site.url.replace("https", "wss"))
     page.get_by_role("link", name="Hand in").click()

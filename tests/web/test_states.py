@@ -92,6 +92,7 @@ def course(tmp_path):
 
 
 @pytest.mark.parametrize("state", STATES)
+@pytest.mark.slow
 async def test_no_page_fails(course, monkeypatch, state):
     for step in STATES[state]:
         step(course)

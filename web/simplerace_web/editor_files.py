@@ -17,7 +17,7 @@ from simplerace_games.registry import Origin
 from simplerace_league import access, game_source
 from simplerace_league.service import Service
 from simplerace_web import browser_libraries
-from simplerace_web.addresses import site_address, url
+from simplerace_web.addresses import site_address
 from simplerace_web.middleware import Refusal
 
 WORKER = Path(__file__).with_name("editor_worker.js").read_bytes()
@@ -49,9 +49,9 @@ def runner_config(game: Game, rules: Any) -> dict[str, Any]:
         "game": game.name,
         "rules": numbers,
         "map": chosen,
-        "worker": url("/editor/worker.js"),
-        "python": url(f"/editor/python/{game.name}.zip"),
-        "libraries": url(browser_libraries.folder_path()),
+        "worker": "/editor/worker.js",
+        "python": f"/editor/python/{game.name}.zip",
+        "libraries": browser_libraries.folder_path(),
     }
 
 

@@ -61,7 +61,7 @@ class Runner {
   }
 
   #start() {
-    this.#worker = new Worker(this.#config.worker, { type: "module" });
+    this.#worker = new Worker(url(this.#config.worker), { type: "module" });
     this.ready = this.#load(this.#worker);
     this.#queue = this.ready.catch(() => {}); // each call reports the failure
   }
@@ -69,9 +69,9 @@ class Runner {
   async #load(worker) {
     const { python, libraries, game } = this.#config;
     const failed = new Promise((resolve) => (worker.onerror = () => resolve({ crash: "its script did not load" })));
-    const response = await fetch(python);
+    const response = await fetch(url(python));
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    const message = { python: await response.arrayBuffer(), libraries: new URL(libraries, location).href, game };
+    const message = { python: await response.arrayBuffer(), libraries: new URL(url(libraries), location).href, game };
     const { crash } = await Promise.race([Runner.#ask(worker, message), failed]);
     if (crash) throw new Error(crash);
   }
