@@ -51,7 +51,7 @@ UNKNOWN = Strength(0, 1 / PRIOR_PRECISION)
 
 def chance(lead: float) -> float:
     """The chance of winning a trial, with this lead in strength."""
-    return 1 / (1 + exp(min(-lead, 500)))
+    return 1 / (1 + exp(-lead if lead > -500 else 500))  # `min` would be most of a fit's time
 
 
 def fit(results: Iterable[RatedMatch], anchor: int) -> Mapping[int, Strength]:
@@ -64,7 +64,7 @@ def _fit(results: tuple[RatedMatch, ...], anchor: int) -> Mapping[int, Strength]
     played = {player for each in results for player in (each.one, each.other)}
     players = [anchor, *sorted(played - {anchor})]
     index = {player: number for number, player in enumerate(players)}
-    matches = [each._replace(one=index[each.one], other=index[each.other]) for each in results]
+    matches = [RatedMatch(index[e.one], index[e.other], e.points, e.trials) for e in results]
     means = _most_likely(matches, _Prior(0, PRIOR_PRECISION), [0.0] * len(players))
     dispersion = _dispersion(matches, means)
     # Neighbours meet because their results were alike, which stretches a plain fit by a tenth.
@@ -120,7 +120,7 @@ def _cost(matches: Sequence[RatedMatch], prior: _Prior, means: Sequence[float]) 
     total = prior.precision * sum((mean - prior.mean) ** 2 for mean in means) / 2
     for one, other, points, trials in matches:
         lead = means[one] - means[other]
-        total += trials * (max(lead, 0) + log1p(exp(-abs(lead)))) - points * lead
+        total += trials * ((lead if lead > 0 else 0) + log1p(exp(-abs(lead)))) - points * lead
     return total
 
 
@@ -128,7 +128,8 @@ def _weights(matches: Sequence[RatedMatch], means: Sequence[float]) -> Weights:
     weights: Weights = defaultdict(float)
     for one, other, _, trials in matches:
         expected = chance(means[one] - means[other])
-        weights[min(one, other), max(one, other)] += trials * expected * (1 - expected)
+        pair = (one, other) if one < other else (other, one)
+        weights[pair] += trials * expected * (1 - expected)
     return weights
 
 
@@ -194,7 +195,7 @@ def _variances(weights: Weights, means: Sequence[float]) -> list[float]:
         priors[group_of[player]] += PRIOR_PRECISION
     between: Weights = defaultdict(float)
     for pair, weight in weights.items():
-        one, other = sorted(group_of[player] for player in pair)
+        one, other = sorted((group_of[pair[0]], group_of[pair[1]]))
         if one != other:
             between[one, other] += weight
     exact = [0.0, *_inverse_diagonal(between, _totals(between, priors))]

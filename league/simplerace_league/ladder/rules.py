@@ -128,7 +128,8 @@ class Ladder:
         return self._player_ids.get(entry.id, entry.id)
 
     def sides(self, run: Run) -> tuple[int, int]:
-        return self.player_of(run.entries[0]), self.player_of(run.entries[1])
+        one, other, ids = run.entries[0].id, run.entries[1].id, self._player_ids
+        return ids.get(one, one), ids.get(other, other)
 
     @cached_property
     def _player_ids(self) -> dict[int, int]:
