@@ -181,7 +181,7 @@ class Camera:
 
     def finish(self, sides: Sequence[Side], trial: int) -> Animation:
         """Make the animation of the steps so far. The camera can go on afterwards."""
-        kept = self._sensors, self._actions, self._objects, self._pictures
+        kept: list[Any] = [self._sensors, self._actions, self._objects, self._pictures]
         lengths = [*map(len, kept)]
         if self.step % self._stride:
             self._keep_sensors()
