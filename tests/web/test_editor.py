@@ -125,10 +125,13 @@ async def test_only_a_version_of_one_file_opens(season):
     configure(season)
     season.enter("Aces", SENSIBLE)
     season.enter("Aces", {"bot.py": SENSIBLE, "model.txt": "1"})
+    season.enter("Aces", {"bot.py": SENSIBLE, ".gitignore": "notes.txt"})
     headers = bearer(season, "Aces")
     async with open_site(season) as (http, _, _):
-        one, two = [await http.get(f"/api/team/scripts/{n}", headers=headers) for n in (1, 2)]
-        assert await one.json() == {"text": SENSIBLE}
+        one, two, three = [
+            await http.get(f"/api/team/scripts/{n}", headers=headers) for n in (1, 2, 3)
+        ]
+        assert await one.json() == await three.json() == {"text": SENSIBLE}
         assert (await two.json())["code"] == "not_one_file"
 
 

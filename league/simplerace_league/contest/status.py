@@ -213,7 +213,8 @@ def own_script(league: League, caller: Caller, version: VersionNumber) -> Script
     """Get the code of one of your team's versions that is a single Python file."""
     with _archive(league, league.team_of(caller), version).open("rb") as file:
         members = bundle.list_zip(file)
-        names = list(members.keys() - {bundle.MANIFEST})
+        # A folder from git brings hidden files along, such as .gitignore.
+        names = [each for each in members if each != bundle.MANIFEST and not each.startswith(".")]
         if len(names) == 1 and names[0].lower().endswith(".py"):
             script = members[names[0]]
             if script.size <= SHOWN_BYTES:
