@@ -156,6 +156,7 @@ def test_teammates_keep_their_code_until_the_last_is_erased(season):
     store(season, season.due()[0], "hello from Yorick, and the rest")
     plan = erase(season, "7005678")
     assert plan.code_kept == plan.code_that_names_them == plan.renamed == ["Yorick and friend"]
+    assert any(each.endswith("that too: Yorick and friend.") for each in plan.sentences())
     team = season.team_with_id(entry.team)
     assert plan.tokens_revoked == ["Yorick and friend"] and not team.has_token
     assert report_of(season, team.name).latest.run_log == "hello from (erased), and the rest"

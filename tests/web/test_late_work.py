@@ -10,7 +10,7 @@ from tests.league import ops
 from tests.league.harness import DAY, NOON, SENSIBLE, Course, milestone
 from tests.support import server_process, simplerace
 from tests.web.browsing import attach, press, sees
-from tests.web.harness import ROSTER, ask, open_site
+from tests.web.harness import ROSTER, ask, open_site, read
 
 COST = "It is 1 day late, so it spends 1 day of grace."
 
@@ -140,3 +140,22 @@ def test_staff_count_a_version_late_with_the_commands(league, tmp_path):
     ):
         assert said in " ".join(simplerace("league", verb, league.folder, *words).stdout.split())
         assert late_and_spent(league, "Aces") == expected
+
+
+async def test_the_note_on_secret_rules_is_a_sentence_of_its_own(tmp_path):
+    one = milestone("One", 1, "{score = 5, points = 5}", "rules = {steps = 7}")
+    with closing(Course(tmp_path / "league", one, steps=5, late={"grace_days": 2})) as league:
+        league.roster(ROSTER)
+        league.go_to(1.5)
+        async with open_site(league) as (http, _, _):
+            page = await read(http, "/team", league.token("Aces"))
+    assert "when it is released. It changes some rules" in " ".join(page.split())
+
+
+@pytest.mark.slow
+def test_staff_learn_that_a_released_mark_waits_for_the_late_days_to_end(league, tmp_path):
+    simplerace("league", "add", league.folder, "Bolts", tmp_path / "bot.py")
+    simplerace("league", "run", league.folder)
+    simplerace("league", "release", league.folder, "One", "--yes")
+    said = " ".join(simplerace("league", "marks", league.folder).stderr.split())
+    assert "a late version waits until its team can hand in no more" in said

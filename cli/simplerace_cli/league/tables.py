@@ -198,7 +198,8 @@ def _warn_of_waiting(found: Marks) -> None:
     if waiting := {each.milestone for each in reports if each.is_waiting and not each.held_for}:
         warn(
             f"some marks for {', '.join(sorted(waiting))} are not decided yet. The server or "
-            "`league run` plays what is due, and a goal for a place waits for the league's end."
+            "`league run` plays what is due, and a goal for a place waits for the league's end. "
+            "Once marks are released, a late version waits until its team can hand in no more."
         )
 
 

@@ -67,7 +67,7 @@ class ErasureReport(NamedTuple):
         if self.code_kept:
             yield Advice(
                 "Teams whose code stays for the teammates, unless you choose to erase that too: "
-                + _listed(self.code_kept),
+                f"{_listed(self.code_kept)}.",
                 "erase.team_code",
             )
         yield Advice(
