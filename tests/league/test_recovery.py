@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import multiprocessing
 import os
 import random
 import secrets
@@ -23,6 +22,7 @@ from simplerace_league.play import coordinator, jobs
 from simplerace_league.play.coordinator import RepeatedHostFault
 from simplerace_league.service import running
 from simplerace_server.clock import Clock
+from simplerace_server.launch import workers
 from tests.league import ops
 from tests.league.harness import (
     CHASER,
@@ -127,16 +127,17 @@ def test_a_full_disk_stops_the_league_with_a_sentence_and_loses_nothing(tmp_path
     assert json.loads(result.stdout) == expected
 
 
-async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog):
-    killed, others = [], set(multiprocessing.active_children())  # of other tests' fixtures
+async def test_a_dead_worker_costs_no_team_anything(tmp_path, caplog, monkeypatch):
+    result = workers._Worker.result
 
-    def kill_a_worker_once(progress):
-        if jobs_stored(league) and not killed:
-            killed.append((set(multiprocessing.active_children()) - others).pop().pid)
-            os.kill(killed[0], signal.SIGKILL)
+    def kill_it_at_work(worker, *arguments):  # an idle one would simply be replaced
+        if "will be played again" not in caplog.text:
+            os.kill(worker._process.pid, signal.SIGKILL)
+        return result(worker, *arguments)
 
+    monkeypatch.setattr(workers._Worker, "result", kill_it_at_work)
     with closing(closed_league(tmp_path / "league", 2, sandbox="none")) as league:
-        await coordinate(league, kill_a_worker_once)
+        await coordinate(league)
         table = standings(league)
     assert "will be played again" in caplog.text
     assert [(row.verdict, row.trials) for row in table.qualifying] == [("ok", 12)] * 2

@@ -139,3 +139,12 @@ async def test_a_practice_server_offers_each_game_and_no_handing_in():
     async with open_site() as (http, _, _):
         page = await read(http, "/editor?game=hockey")
     assert "games/hockey.js" in page and "Hand in" not in page
+
+
+@pytest.mark.parametrize("path", ["/editor", "/league/handout"])
+async def test_a_sensors_meaning_shows_its_code_as_code(season, path):
+    configure(season)
+    async with open_site(season) as (http, _, _):
+        page = await (await http.get(path)).text()
+    marked = [each.meaning for each in season.game.sensors.values() if "`" in each.meaning]
+    assert marked and all(re.sub("`(.*?)`", r"<code>\1</code>", each) in page for each in marked)

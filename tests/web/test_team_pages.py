@@ -110,6 +110,8 @@ async def test_a_file_that_was_saved_again_is_asked_for_again(course, page, tmp_
         pytest.skip("Playwright gives a browser that it connects to a copy of the file")
     (bot := tmp_path / "bot.py").write_text("# a draft")
     await page.locator("[type=file]").set_input_files(bot)
+    # Chromium notes a file's time a moment after it was chosen, or when it is first read.
+    assert await page.locator("[type=file]").evaluate("e => e.files[0].text()") == "# a draft"
     bot.write_text(SENSIBLE)
     os.utime(bot, (1, 1))
     await page.get_by_role("button", name="Hand in").click()

@@ -1,5 +1,6 @@
 """Templates. The same ones make the server's pages, the static site and a replay's one file."""
 
+import re
 from collections.abc import Iterable, Sequence
 from math import ceil, floor
 from pathlib import Path
@@ -51,6 +52,11 @@ def _sentence(text: object) -> str:
     return text[:1].upper() + text[1:]
 
 
+def _with_code(text: str) -> Markup:
+    """Show what stands between backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
 def static_text(name: str) -> str:
     if name.startswith("games/"):
         return script_of(Path(name).stem)
@@ -83,6 +89,7 @@ _templates.filters.update(
     local_time=local_time,
     sentence=_sentence,
     advised=_advised,
+    with_code=_with_code,
     student=label_of,
     axis=_axis,
     rating_axis=_rating_axis,

@@ -12,6 +12,7 @@ from simplerace_cli.league.folders import Folder, opened, with_service
 from simplerace_cli.league.tables import print_ladder, print_standings
 from simplerace_cli.terminal import GameName, err, note, progress_bar, say, warn
 from simplerace_games import DEFAULT_GAME
+from simplerace_games.game import counted
 from simplerace_league import service
 from simplerace_league.contest.phases import create
 from simplerace_league.contest.results import standings
@@ -129,8 +130,12 @@ def verify(
         )
     table = confirmed.standings
     scores = sum(row.score is not None for row in table.qualifying)
-    finals = f"{len(table.heats)} heats" if table.heats else f"{len(table.pairings)} pairings"
-    say(f"Confirmed: {scores} closing scores, {finals} and their ranks.")
+    finals = (
+        counted(len(table.heats), "heat")
+        if table.heats
+        else counted(len(table.pairings), "pairing")
+    )
+    say(f"Confirmed: {counted(scores, 'closing score')}, {finals} and their ranks.")
     for line in _decisions(confirmed):
         say(line)
     say("This confirms results.json. The pages beside it are not checked.")
