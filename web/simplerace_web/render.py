@@ -54,7 +54,7 @@ def _sentence(text: object) -> str:
 
 def _with_code(text: str) -> Markup:
     """Show what stands between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def static_text(name: str) -> str:
