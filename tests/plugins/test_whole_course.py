@@ -113,7 +113,7 @@ def course(tmp_path_factory):
 
 @pytest.mark.slow
 def test_it_passes_its_checks_and_its_own_tests(course):
-    assert course.simplerace("check --game sumo").count("\nok  ") == 9
+    assert course.simplerace("check --game sumo").count("\nok  ") == 10
     assert "2 passed" in course.run(course.python, "-m", "pytest", "sumo")
 
 
