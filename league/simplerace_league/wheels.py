@@ -45,12 +45,7 @@ def hides_game(league: League) -> bool:
 def pack_wheel(wheel: Wheel) -> bytes:
     package, info = _package(wheel.game), f"{wheel.stem}.dist-info"
     sources = shown_source(wheel.game) if wheel.game else _own_sources(package)
-    files = {
-        Path(name, file.relative_to(source)).as_posix(): file.read_bytes()
-        for name, source in sources.items()
-        if not name.startswith("__editable__")  # setuptools' pointer to a folder on this machine
-        for file in _files_in(source)
-    }
+    files = read_sources(sources)
     licences = [f"licenses/{each}" for each in package.metadata.get_all("License-File", [])]
     for name in ("METADATA", "entry_points.txt", *licences):
         if text := package.read_text(name):
@@ -58,6 +53,17 @@ def pack_wheel(wheel: Wheel) -> bytes:
     files[f"{info}/WHEEL"] = _WHEEL.encode()
     files[f"{info}/RECORD"] = _record(files, f"{info}/RECORD")
     return zipped(files)
+
+
+def read_sources(sources: Mapping[str, Path], suffix: str = "") -> dict[str, bytes]:
+    """Read what may be handed out of these modules and folders, by its path under their names."""
+    return {
+        Path(name, file.relative_to(source)).as_posix(): file.read_bytes()
+        for name, source in sources.items()
+        if not name.startswith("__editable__")  # setuptools' pointer to a folder on this machine
+        for file in _files_in(source)
+        if file.name.endswith(suffix)
+    }
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

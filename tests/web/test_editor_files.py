@@ -1,5 +1,6 @@
 """Behind the editor: the zip in a Python with no packages, and the worker in a browser."""
 
+import io
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from aiohttp import web
 from simplerace import _editor, evaluate
 from simplerace_games import GAMES
 from simplerace_games.rover.worlds import generated_fields
+from simplerace_league import game_source
 from simplerace_server.clock import Clock
 from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_server.play.replay import Recorder
@@ -204,3 +206,13 @@ def test_a_long_trial_is_shown_early_and_its_animation_is_unchanged(monkeypatch)
     monkeypatch.setattr(_editor, "EARLY_SECONDS", -1)
     assert _editor.answer(text, told.append) == whole
     assert [json.loads(each)["early"]["frames"]["last_step"] for each in told] == [1]
+
+
+def test_a_league_inside_a_plug_ins_folder_is_not_in_the_zip(tmp_path, monkeypatch):
+    (tmp_path / "course").mkdir()
+    for name in ("rules.py", "course/league.toml", "course/league.sqlite"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(game_source, "plugin_source", lambda _: {"sumo": tmp_path})
+    names = zipfile.ZipFile(io.BytesIO(python_zip("simplerace"))).namelist()
+    assert [each for each in names if each.endswith(("league.toml", ".sqlite"))] == []
+    assert "sumo/rules.py" in names

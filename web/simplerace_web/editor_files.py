@@ -2,9 +2,6 @@
 
 import asyncio
 import hashlib
-import io
-import zipfile
-from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ from simplerace_games.game import Game
 from simplerace_games.registry import Origin
 from simplerace_league import access, game_source
 from simplerace_league.service import Service
+from simplerace_league.wheels import read_sources, zipped
 from simplerace_web import browser_libraries
 from simplerace_web.addresses import site_address
 from simplerace_web.middleware import Refusal
@@ -55,27 +53,15 @@ def runner_config(game: Game, rules: Any) -> dict[str, Any]:
     }
 
 
-def _files_in(path: Path, pattern: str) -> Iterator[tuple[str, Path]]:
-    for file in sorted(path.rglob(pattern)) if path.is_dir() else [path]:
-        name = file.relative_to(path.parent)
-        if file.is_file() and not any(each.startswith((".", "__pycache__")) for each in name.parts):
-            yield name.as_posix(), file
-
-
 def python_zip(game_name: str) -> bytes:
     """Pack the SDK, the rules and the match loop. The same files give the same bytes."""
-    files: dict[str, Path] = {}
+    folders = {}
     for spec in map(find_spec, PACKAGES):
         assert spec and spec.origin
-        files.update(_files_in(Path(spec.origin).parent, "*.py"))
-    for path in game_source.plugin_source(game_name).values():
-        files.update(_files_in(path, "*"))
-    contents = {name: file.read_bytes() for name, file in files.items()}
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in (contents | game_source.registration(game_name)).items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+        folders[spec.name] = Path(spec.origin).parent
+    files = read_sources(folders, ".py") | read_sources(game_source.plugin_source(game_name))
+    files |= {name: text.encode() for name, text in game_source.registration(game_name).items()}
+    return zipped(files)
 
 
 def _zip_and_hash(game_name: str) -> tuple[bytes, str]:
