@@ -4,7 +4,11 @@ from typing import Literal
 
 PROTOCOL = 1
 MAX_LANES = 1000
-MAX_CLIENT_BYTES = 4096  # beside `rows`
+MAX_CLIENT_BYTES = 4096  # beside `rows` and `notes`
+MAX_NOTED_LANES = 20
+MAX_STEP_NOTE_BYTES = 8 * 1024  # of one lane
+MAX_TRIAL_NOTE_BYTES = 1024 * 1024
+MAX_REPLY_NOTE_BYTES = MAX_NOTED_LANES * MAX_STEP_NOTE_BYTES
 MAX_SERVER_BYTES = 1024 * 1024
 
 Code = Literal[

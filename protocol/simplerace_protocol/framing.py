@@ -20,6 +20,7 @@ class Msgpack:
         self.limit = limit
         self._unpack = msgpack.unpackb
         self.rows_limit = 0  # bytes allowed on top of `limit`, in `rows` alone
+        self.notes_limit = 0  # and on top of both, in a message that has `notes`
         self._pack = msgpack.Packer(buf_size=1024).pack  # type: ignore[call-arg]
 
     def encode(self, message: Message) -> bytes:
@@ -31,7 +32,7 @@ class Msgpack:
         if len(buffer) < 4:
             return None
         (size,) = _LENGTH.unpack_from(buffer)
-        if size > self.limit + self.rows_limit:
+        if size > self.limit + self.rows_limit + self.notes_limit:
             raise self._too_large(size)
         if len(buffer) < 4 + size:
             return None
@@ -46,14 +47,16 @@ class Msgpack:
         del buffer[: 4 + size]
         if size > self.limit:
             rows = message.get("rows")
-            if not isinstance(rows, bytes) or size - len(rows) > self.limit:
+            rest = size - (min(len(rows), self.rows_limit) if isinstance(rows, bytes) else 0)
+            if rest > self.limit + (self.notes_limit if "notes" in message else 0):
                 raise self._too_large(size)
         return message
 
     def _too_large(self, size: int) -> Fault:
         return Fault(
             "too_large",
-            f"a message of {size} bytes is over the limit of {self.limit}, not counting its rows",
+            f"a message of {size} bytes is over the limit of {self.limit}, not counting its rows "
+            f"and {self.notes_limit} bytes of notes",
             "check that its length comes first, as 4 big-endian bytes",
         )
 
@@ -63,6 +66,7 @@ class JsonLines:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
+        self.notes_limit = 0  # bytes allowed on top of `limit`, in a message that has `notes`
 
     def encode(self, message: Message) -> bytes:
         return json.dumps(message, separators=(",", ":")).encode() + b"\n"
@@ -70,25 +74,31 @@ class JsonLines:
     def take(self, buffer: bytearray) -> Message | None:
         if buffer[:1].isspace():
             buffer[:] = buffer.lstrip()
-        end = buffer.find(b"\n", 0, self.limit + 1)
+        most = self.limit + self.notes_limit
+        end = buffer.find(b"\n", 0, most + 1)
         if end < 0:
-            if len(buffer) > self.limit:
-                raise Fault(
-                    "too_large",
-                    f"there was no newline within {self.limit} bytes",
-                    "end each message with one",
-                )
+            if len(buffer) > most:
+                raise _no_newline(most)
             return None
         line = buffer[:end]
         del buffer[: end + 1]
         try:
-            return _typed(json.loads(line.decode()))
+            message = _typed(json.loads(line.decode()))
         except (ValueError, RecursionError):
             raise Fault(
                 "bad_message",
                 f"the line {bytes(line[:60])!r} is not valid JSON, or nested too deeply",
                 "send one object a line, in UTF-8",
             ) from None
+        if end > self.limit and "notes" not in message:
+            raise _no_newline(self.limit)
+        return message
+
+
+def _no_newline(limit: int) -> Fault:
+    return Fault(
+        "too_large", f"there was no newline within {limit} bytes", "end each message with one"
+    )
 
 
 def codec_for(first_byte: int, limit: int) -> Msgpack | JsonLines | None:

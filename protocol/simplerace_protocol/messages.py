@@ -115,6 +115,8 @@ class Act(Model):
 
     type: Literal["act"]
     tick: int
+    notes: list[list[Any]] | None = None
+    """Lines, numbers and shapes to show at this step. Each has its lane, kind and values."""
 
 
 class Acts(Model):
@@ -124,6 +126,8 @@ class Acts(Model):
     tick: int
     rows: bytes
     """Little-endian float64: one row a lane, one column for each action."""
+    notes: list[list[Any]] | None = None
+    """Lines, numbers and shapes to show at this step. Each has its lane, kind and values."""
 
 
 class Welcome(Model):
@@ -155,6 +159,8 @@ class Start(Model):
     rules: dict[str, Any]
     map: dict[str, Any] | None = None
     """In a game whose map bots may know."""
+    notes: list[int] | None = None
+    """The lanes whose notes somebody will see."""
 
 
 class Frame(Model):

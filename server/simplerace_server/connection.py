@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from simplerace_protocol import MAX_CLIENT_BYTES, MAX_SERVER_BYTES, Fault
+from simplerace_protocol import MAX_CLIENT_BYTES, MAX_REPLY_NOTE_BYTES, MAX_SERVER_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Error, Hello, Waiting, parse_hello, to_wire
 from simplerace_server.clock import Clock
@@ -47,9 +47,10 @@ class Connection(asyncio.Protocol):
         """What our own end has spent on a bot that reads lines, which is not the bot's time."""
         return float(self._transport.get_extra_info("translating_seconds") or 0)
 
-    def allow_rows(self, size: int) -> None:
+    def allow_replies(self, rows_size: int) -> None:
+        self._codec.notes_limit = MAX_REPLY_NOTE_BYTES
         if isinstance(self._codec, Msgpack):
-            self._codec.rows_limit = max(size, self._codec.rows_limit)
+            self._codec.rows_limit = max(rows_size, self._codec.rows_limit)
 
     async def greet(self) -> Hello:
         """Wait for `hello`."""

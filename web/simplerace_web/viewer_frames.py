@@ -6,7 +6,7 @@ from pathlib import Path
 from simplerace_games import find_game
 from simplerace_server.play.animation import Animation, Camera, Side
 from simplerace_server.play.match import distinct_names
-from simplerace_server.play.replay import RecordedTrial, Replay, playback
+from simplerace_server.play.replay import RecordedTrial, Replay, notes_of, playback
 
 SAMPLE_STEPS = 1000  # of the recording on the front page, which may play on the plain rules
 
@@ -32,7 +32,7 @@ def animation_of(replay: Replay, trial: RecordedTrial) -> Animation:
     sides = [
         Side(name, seat.verdict, seat.score) for name, seat in zip(names, trial.seats, strict=True)
     ]
-    return camera.finish(sides, trial.trial)
+    return camera.finish(sides, trial.trial) | {"notes": [notes_of(seat) for seat in trial.seats]}
 
 
 def sample_animation(game_name: str) -> Animation:

@@ -19,6 +19,7 @@ from simplerace_protocol.messages import MAX_STEP_MS, Play
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.match import Match
+from simplerace_server.play.notes import first_trials
 from simplerace_server.play.practice import BotResult, Plan, plan
 from simplerace_server.play.replay import RecordedTrial, Replay, replay_of
 
@@ -105,6 +106,8 @@ def _plan(names: list[str], request: Play, options: Options) -> Plan:
         request = request.model_copy(update={"opponent": None})
     planned = plan(options.game, request, names)
     match = replace(planned.match, max_lanes=options.lanes)
+    if options.replay or options.record:
+        match = replace(match, noted=first_trials(block.trials for block in match.blocks))
     if options.debug:
         match = replace(match, max_lanes=1, cap=NO_DEADLINE)
     return planned._replace(match=match)
@@ -151,6 +154,10 @@ async def _play(
     return result
 
 
+def _actions(trial: RecordedTrial) -> list[bytes | None]:
+    return [seat.actions for seat in trial.seats]
+
+
 async def _check_lanes(bot: Program, earlier: jobs.Played, on_one_lane: jobs.Repeat) -> None:
     """Compare every action of each condition's first trial with that trial played alone."""
     try:
@@ -158,7 +165,10 @@ async def _check_lanes(bot: Program, earlier: jobs.Played, on_one_lane: jobs.Rep
     except BotFailed as failure:
         log.warning("when a few trials were repeated on one lane, %s.", failure)
         return
-    if differing := [trial.trial for trial in again.recorded if trial not in earlier.recorded]:
+    actions = {trial.trial: _actions(trial) for trial in earlier.recorded}
+    if differing := [
+        each.trial for each in again.recorded if _actions(each) != actions[each.trial]
+    ]:
         remedy = "keep it on self, or use --lanes 1"
         if bot.protocol == "lines":
             remedy = "keep it by the trial's number, or say lanes = 1 in bot.toml"

@@ -4,17 +4,27 @@ from simplerace._bots import Trial
 from simplerace._connection import SimpleraceError
 from simplerace._learning import evaluate, from_policy
 from simplerace._model import simulate
+from simplerace._notes import draw, note, plot
 from simplerace._run import run
+from simplerace_games.shapes import Circle, Line, Polygon, Rect, Text
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 
 __all__ = [
     "Action",
+    "Circle",
+    "Line",
+    "Polygon",
+    "Rect",
     "Rules",
     "Sensors",
     "SimpleraceError",
+    "Text",
     "Trial",
+    "draw",
     "evaluate",
     "from_policy",
+    "note",
+    "plot",
     "run",
     "simulate",
 ]

@@ -10,6 +10,7 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from simplerace._model import set_rules
+from simplerace._notes import NoteTaker
 from simplerace_games import find_game
 from simplerace_games.simplerace.rows import Sensors
 from simplerace_protocol.errors import UserError
@@ -71,7 +72,19 @@ class LaneBots:
         set_rules(start["rules"])
         self._first_trial, self._lanes = start["trial"], start["lanes"]
         self._pack = struct.Struct(f"<{self._lanes * len(self._action_names)}d").pack
-        self._acts = [self._new_bot(start, lane) for lane in self._instances()]
+        self._notes = NoteTaker(start.get("notes") or (), self._lanes)
+        self._acts = [
+            self._noting(self._noting(self._new_bot, lane)(start, lane), lane)
+            for lane in self._instances()
+        ]
+
+    def _noting(self, work: Callable[..., Any], lane: int) -> Callable[..., Any]:
+        return self._notes.around(work, lane)
+
+    def _with_notes(self, reply: Message) -> Message:
+        if notes := self._notes.take():
+            reply["notes"] = notes
+        return reply
 
     def _instances(self) -> range:
         return range(self._lanes)
@@ -86,13 +99,15 @@ class LaneBots:
                     Trial(start["trial"] + lane, start["seat"], start["rules"], start.get("map"))
                 )
         except Exception as error:
-            self._note_trial(error, lane, 0)
+            self._name_trial(error, lane, 0)
             raise
         return instance.act  # type: ignore[no-any-return]
 
     def answer(self, frame: Message) -> Message:
         if frame["type"] == "frames":
-            return {"type": "acts", "tick": frame["tick"], "rows": self._act_on_rows(frame)}
+            self._notes.step = frame["step"]
+            rows = self._act_on_rows(frame)
+            return self._with_notes({"type": "acts", "tick": frame["tick"], "rows": rows})
         named = {**frame["first_person"], **frame["third_person"]}
         if self._object_type:
             fields = self._object_type._fields
@@ -104,9 +119,9 @@ class LaneBots:
 
     def answer_one(self, values: list[Any]) -> Message:
         """Answer one lane's frame, given as its tick, step and sensors."""
-        reply = {"type": "act", "tick": values[0]}
+        reply, self._notes.step = {"type": "act", "tick": values[0]}, values[1]
         reply.update(zip(self._action_names, self._act_on_one(values[2:], values[1])))  # noqa: B905
-        return reply
+        return self._with_notes(reply)
 
     def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:
         try:
@@ -115,7 +130,7 @@ class LaneBots:
                 s.objects = self._objects
             return self._numbers(self._acts[0](s))
         except Exception as error:
-            self._note_trial(error, 0, step)
+            self._name_trial(error, 0, step)
             raise
 
     def _act_on_rows(self, frame: Message) -> bytes:
@@ -124,7 +139,7 @@ class LaneBots:
             for act, sensors in zip(self._acts, self._each_lane(frame["rows"]), strict=True):
                 actions.append(act(sensors))
         except Exception as error:
-            self._note_trial(error, len(actions), frame["step"])
+            self._name_trial(error, len(actions), frame["step"])
             raise
         try:
             return self._pack(*chain.from_iterable(actions))
@@ -134,7 +149,7 @@ class LaneBots:
             try:
                 actions[lane] = self._numbers(action)
             except TypeError as error:
-                self._note_trial(error, lane, frame["step"])
+                self._name_trial(error, lane, frame["step"])
                 raise
         return self._pack(*chain.from_iterable(actions))
 
@@ -162,7 +177,7 @@ class LaneBots:
         names = " and ".join(self._action_names)
         return TypeError(f"act returned {action!r:.80}; return an Action with numbers for {names}")
 
-    def _note_trial(self, error: Exception, lane: int, step: int) -> None:
+    def _name_trial(self, error: Exception, lane: int, step: int) -> None:
         error.add_note(f"The bot failed in trial {self._first_trial + lane}, step {step}.")
 
 
@@ -178,7 +193,10 @@ class ArrayBot(LaneBots):
     def _instances(self) -> range:
         return range(1)
 
-    def _note_trial(self, error: Exception, lane: int, step: int) -> None:
+    def _noting(self, work: Callable[..., Any], lane: int) -> Callable[..., Any]:
+        return self._notes.around(work, None)
+
+    def _name_trial(self, error: Exception, lane: int, step: int) -> None:
         """One instance plays every lane, so no trial can be named."""
 
     def _act_on_one(self, sensors: list[float], step: int) -> Sequence[float]:

@@ -23,10 +23,13 @@ class LocalBot(Player):
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._count, self._sensors, self._actions = len(trials), sensors, actions
         public = self._match.game.public_rules(self._match.rules)
-        self._bots.start({"trial": trials[0], "lanes": len(trials), "seat": seat, **public})
+        lanes = {"trial": trials[0], "lanes": len(trials), "notes": [*self.notes.of_lane]}
+        self._bots.start({**lanes, "seat": seat, **public})
 
     def ask(self, step: int) -> None:
         reply = self._bots.answer(self._frames.frame(step, step, self._sensors))
+        if "notes" in reply:
+            self.notes.take(step, reply["notes"])
         try:
             self._actions[:] = self._frames.actions(reply, self._count)
         except Fault as fault:

@@ -122,7 +122,7 @@ def picture_of(batch: Batch) -> Animation:
     shapes = picture(batch, 0)
     return {
         "bounds": _rounded(bounds(shapes[0])),
-        "shapes": [(type(each).__name__, *map(_rounded, each)) for each in shapes],
+        "shapes": [(type(each).__name__.lower(), *map(_rounded, each)) for each in shapes],
         "scores": _scores(batch),
     }
 

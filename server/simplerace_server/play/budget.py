@@ -36,6 +36,10 @@ class Budget:
         self.spent = 0.0
         self._limit = min(self.step + self.reserve, self._longest) if with_reserve else self.step
 
+    def refund(self, seconds: float) -> None:
+        self.reserve += seconds
+        self._limit += seconds
+
     @property
     def left(self) -> float:
         return self._limit - self.spent

@@ -20,6 +20,7 @@ from simplerace_server.play.remote import SILENCE_SECONDS, Remote
 
 SHORTEST_TICK = 0.001  # the grain of the event loop's timers
 LONGEST_TICK = 0.1
+SECONDS_A_NOTE_BYTE = 2e-7  # about what Python takes to make it, so that notes make no step late
 
 WALL_FACTOR = 10  # a bot that sleeps, or is kept off the CPU, gets this many times its cap
 
@@ -114,6 +115,11 @@ class LockstepBot(Remote):
             self._release()
         else:
             self._miss_step()
+
+    def _take_notes(self, step: int, notes: object) -> None:
+        before = self.notes.size
+        super()._take_notes(step, notes)
+        self._budget.refund(SECONDS_A_NOTE_BYTE * (self.notes.size - before))
 
     def _count_reply(self, *, is_late: bool) -> None:
         pace, seconds = self._pace, self._frame_seconds

@@ -1,7 +1,7 @@
 """The match loop. Every trial of every game goes through it, and it knows no game by name."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
@@ -13,6 +13,7 @@ from simplerace_protocol.records import MAX_NAME, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.play import compiler
 from simplerace_server.play.budget import Cap
+from simplerace_server.play.notes import BatchNotes
 
 CATCH_UP_WAIT = 0.8  # of a real-time step
 PLAIN_LANES = 16  # a step of more would hold up other matches, until the rules are compiled
@@ -36,6 +37,7 @@ class Match:
     realtime: bool = False
     max_lanes: int = MAX_LANES
     low_priority_lock: asyncio.Lock | None = None  # shared by practice matches on many lanes
+    noted: Container[int] = ()  # the trials whose notes somebody will see
 
     @property
     def lanes(self) -> int:
@@ -60,6 +62,7 @@ class Player:
         self.lanes = MAX_LANES
         self.verdict = "ok"
         self.late_steps = 0  # in the current batch
+        self.notes = BatchNotes()  # of the current batch
         self.answer: asyncio.Future[None] | None = None  # set while the step waits for this player
 
     async def wait_for(self, work: "asyncio.Future[None]", reason: str) -> None:
@@ -163,6 +166,7 @@ async def play_batch(
         return None
     batch = match.game.batch(match.rules, match.seed, trials, [player.house for player in seated])
     for seat, player in enumerate(seated):
+        player.notes = BatchNotes(trials, match.noted)
         player.start(trials, seat, batch.sensors[seat], batch.actions[seat])
     for watcher in watchers:
         watcher.started(match, trials, seated, batch)

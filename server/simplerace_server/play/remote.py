@@ -37,6 +37,7 @@ class Remote(Player):
         self._sent = 0  # the newest frame's tick
         self._answered = 0  # the newest reply's tick
         self._stale_replies = 0
+        self._step_of_tick: dict[int, int] = {}  # in a batch whose notes are kept
         self._step = self._batch_lanes = 0
         self._sensors: Rows = array("d")
         self._actions: Rows = array("d")
@@ -58,9 +59,9 @@ class Remote(Player):
 
     def start(self, trials: range, seat: int, sensors: Rows, actions: Rows) -> None:
         self._batch_lanes, self._sensors, self._actions = len(trials), sensors, actions
-        self._step = 0
+        self._step, self._step_of_tick = 0, {}
         match = self.match
-        self.connection.allow_rows(8 * len(actions))
+        self.connection.allow_replies(8 * len(actions))
         self.connection.send_model(
             Start(
                 trial=trials[0],
@@ -70,6 +71,7 @@ class Remote(Player):
                 clock="realtime" if match.realtime else "lockstep",
                 step_ms=match.cap.step_ms,
                 reserve_ms=match.cap.reserve_ms,
+                notes=[*self.notes.of_lane] or None,
                 **match.game.public_rules(match.rules),
             )
         )
@@ -85,6 +87,8 @@ class Remote(Player):
 
     def _send_frame(self) -> None:
         self._sent += 1
+        if self.notes.of_lane:
+            self._step_of_tick[self._sent] = self._step
         self._stale_replies = 0
         if self._batch_lanes == 1 and self._uses_layout:
             self.connection.write(self._frames.layout.pack(self._sent, self._step, self._sensors))
@@ -105,6 +109,8 @@ class Remote(Player):
             )
         if tick > self._answered:
             self._answered = tick
+            if (step := self._step_of_tick.pop(tick, None)) is not None and message.get("notes"):
+                self._take_notes(step, message["notes"])
             self._reply(tick, message)
         else:
             self._stale_replies += 1
@@ -112,6 +118,9 @@ class Remote(Player):
                 raise Fault(
                     "bad_message", "too many replies to old frames", "answer each frame once"
                 )
+
+    def _take_notes(self, step: int, notes: object) -> None:
+        self.notes.take(step, notes)
 
     def _use_neutral_action(self) -> None:
         self._actions[:] = array("d", bytes(8 * len(self._actions)))

@@ -13,13 +13,15 @@ from pydantic import Field
 
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Rows
+from simplerace_games.notes import Fields
 from simplerace_games.registry import Origin
-from simplerace_protocol import MAX_LANES
+from simplerace_protocol import MAX_LANES, MAX_TRIAL_NOTE_BYTES
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Name, Seed
 from simplerace_protocol.records import TrialResult
 from simplerace_protocol.validation import Strict, stored_fields
 from simplerace_server.play.match import Match, Player, Watcher
+from simplerace_server.play.notes import BatchNotes
 from simplerace_server.play.practice import MAX_STEPS
 
 FORMAT = "simplerace-replay"
@@ -30,6 +32,7 @@ _GET_AGAIN = "record or download it again"
 class Seat(Strict):
     name: Name
     house: str | None = None  # a house bot's actions are recomputed, not stored
+    notes: bytes | None = None  # compressed; `notes_of` reads them
     actions: bytes | None = None
     score: int | float
     verdict: Name
@@ -49,6 +52,7 @@ class Replay(Strict):
     rules_version: int
     rules: dict[str, Any]
     seed: Seed
+    own: Name | None = None  # the side for which it was downloaded
     trials: list[RecordedTrial] = Field(min_length=1)
 
     def to_bytes(self) -> bytes:
@@ -104,6 +108,7 @@ class Recorder(Watcher):
                         name=player.name,
                         house=player.house,
                         actions=None if recording is None else self._compress(recording, lane),
+                        notes=_compressed(player.notes.of_lane.get(lane)),
                         score=own[lane].score,
                         verdict=own[lane].verdict,
                     )
@@ -125,6 +130,24 @@ class Recorder(Watcher):
 
     def replay(self) -> Replay:
         return replay_of(self._match, self.trials)
+
+
+def _compressed(notes: list[Fields] | None) -> bytes | None:
+    return zlib.compress(msgpack.packb(notes), 1) if notes else None
+
+
+def notes_of(seat: Seat) -> list[Fields]:
+    """A seat's notes, each with its step first. They are checked again, as a file may be edited."""
+    if not seat.notes:
+        return []
+    again = BatchNotes([0], [0])
+    try:
+        packed = zlib.decompressobj().decompress(seat.notes, 2 * MAX_TRIAL_NOTE_BYTES)
+        for step, *note in msgpack.unpackb(packed):
+            again.take(range(MAX_STEPS).index(int(step)), [[0, *note]])
+    except (zlib.error, ValueError, TypeError, OverflowError):
+        raise UserError("damaged_replay", "its notes are damaged", _GET_AGAIN) from None
+    return again.of_lane[0]
 
 
 def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:

@@ -12,11 +12,11 @@ function gameOfShapes({ controls, ranges }) {
     const named = { red, blue, green, grey, gold: colours.gold, ink: colours.ink, floor: colours.floor };
     for (const [kind, ...rest] of frame().picture.shapes) {
       const colour = named[rest.at(-1)] ?? rest.at(-1);
-      if (kind === "Circle") paint(colour, 1, 0, circle(rest, Math.abs(rest[2])));
-      if (kind === "Rect") paint(colour, 1, 0, () => context.rect(...rest.slice(0, 4)));
-      if (kind === "Line") paint(colour, 1, Math.max(rest[1], 1 / scale), line(...rest[0]));
-      if (kind === "Polygon") paint(colour, 1, 0, line(...rest[0]));
-      if (kind === "Text") {
+      if (kind === "circle") paint(colour, 1, 0, circle(rest, Math.abs(rest[2])));
+      if (kind === "rect") paint(colour, 1, 0, () => context.rect(...rest.slice(0, 4)));
+      if (kind === "line") paint(colour, 1, Math.max(rest[1], 1 / scale), line(...rest[0]));
+      if (kind === "polygon") paint(colour, 1, 0, line(...rest[0]));
+      if (kind === "text") {
         const [x, y, text, height] = rest;
         context.save();
         context.transform(height / 100, 0, 0, height / 100, x, y); // browsers enlarge tiny fonts
