@@ -13,7 +13,7 @@ from typer import Argument, Option
 from simplerace_cli.outputs import check_output
 from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
-from simplerace_server.play.replay import MAX_BYTES, RecordedTrial, Replay, recompute
+from simplerace_server.play.replay import RecordedTrial, Replay, recompute
 
 MOST_TRIALS_SHOWN = 20
 
@@ -108,13 +108,7 @@ def show(
 def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay, Scores]:
     """The replay, with only this trial if one is given, and the scores of all its trials."""
     try:
-        if file.stat().st_size > MAX_BYTES:
-            raise UserError(
-                "replay_too_large",
-                f"it is over {MAX_BYTES >> 20} MB, too large for a replay",
-                "name another file",
-            )
-        recorded = Replay.from_bytes(file.read_bytes())
+        recorded = Replay.from_file(file)
         wanted = [each for each in recorded.trials if trial in (None, each.trial)]
         if not wanted:
             raise UserError(

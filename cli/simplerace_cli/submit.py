@@ -27,12 +27,12 @@ from simplerace_cli.terminal import (
     note,
     say,
     warn,
-    with_interval,
 )
 from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES, check_label
 from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
+from simplerace_server.play.scoring import with_interval
 
 log = logging.getLogger(__name__)
 DEFAULT_URL = "http://127.0.0.1:9001"

@@ -96,10 +96,6 @@ def game_flag(game: str) -> str:
     return "" if game == DEFAULT_GAME else f" --game {game}"
 
 
-def with_interval(mean: float, ci95: float | None) -> str:
-    return f"{mean:z.2f}" if ci95 is None else f"{mean:z.2f} ± {ci95:.2f}"
-
-
 def progress_bar(*, hidden: bool = False) -> Progress:
     return Progress(
         TextColumn("{task.description}", markup=False),

@@ -79,3 +79,19 @@ def test_replays_of_different_trials_are_not_drawn_together(cli):
     cli(f"score gp {SHORT} --seed 2 --replay two.replay")
     assert "both.html" in cli("replay one.replay one-b.replay --html both.html").stdout
     assert "differ in their seed" in cli("replay one.replay two.replay", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("greedy gp --fail-if-worse", 3),
+        ("greedy gp --fail-if-worse --json", 3),
+        ("greedy gp --fail-if-worse --csv", 3),
+        ("greedy gp", 0),
+        ("gp greedy --fail-if-worse", 0),
+        ("gp gp --fail-if-worse", 0),
+        ("greedy gp --fail-if-worse --trials 1", 0),
+    ],
+)
+def test_only_a_bot_that_is_clearly_worse_fails_the_job(cli, words, code):
+    assert "difference" in cli(f"compare --trials 8 --seed 1 {words}", code=code).stdout

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from simplerace_bots import builtin
 from simplerace_cli.league.folders import opened
 from simplerace_cli.league.playing import play_what_is_due
-from simplerace_cli.terminal import GameName, note, print_table, say, with_interval
+from simplerace_cli.terminal import GameName, note, print_table, say
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_league.contest.handing_in import Bot, add_entry
 from simplerace_league.contest.phases import close, create, publish
@@ -20,6 +20,7 @@ from simplerace_league.contest.results import standings
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.settings import Settings
 from simplerace_league.store.folder import League
+from simplerace_server.play.scoring import with_interval
 
 Keep = Annotated[
     Path | None,

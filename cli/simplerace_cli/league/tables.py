@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from typing import Any
 
-from simplerace_cli.terminal import note, print_check, print_table, say, warn, with_interval
+from simplerace_cli.terminal import note, print_check, print_table, say, warn
 from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.standings import Standings
 from simplerace_league.copies.search import Copies
@@ -19,6 +19,7 @@ from simplerace_league.spreadsheet import csv_text
 from simplerace_league.store.folder import League
 from simplerace_league.times import exact_time, show_time
 from simplerace_protocol.errors import UserError
+from simplerace_server.play.scoring import with_interval
 
 UNFLAGGED_SHOWN = 10
 

@@ -1,14 +1,15 @@
 """`simplerace compare`."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
+import simplerace
+from simplerace._comparing import ComparisonResult
 from simplerace_cli import replays
 from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
@@ -23,35 +24,24 @@ from simplerace_cli.terminal import (
     require_one_format,
     say,
     warn,
-    with_interval,
 )
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.messages import MAX_TRIALS, Play, to_wire
-from simplerace_server.play.comparison import Comparison, Paired, compare_trials
+from simplerace_protocol.messages import Play
+from simplerace_server.play.scoring import with_interval
 
-TRIALS_LISTED = 6
+WORSE = 3  # the exit code; 1 is an error, and 2 a mistake in the command
 
 
 def _replay_of_b(replay: Path | None) -> Path | None:
     return replay and replay.with_stem(f"{replay.stem}-b")
 
 
-def compare_bots(
-    a: str, b: str, request: Play, options: runs.Options
-) -> tuple[Comparison, list[Result]]:
-    """Play two bots on the same trials, and compare them.
-
-    The request must have a seed. B's replay gets -b in its name.
-    """
+def _play_both(a: str, b: str, request: Play, options: runs.Options) -> list[Result]:
+    """Play two bots on the same trials. B's replay gets -b in its name."""
     runs.require_bots([a, b], options.game)
     first = runs.run([a], request, options)
-    second = runs.run([b], request, replace(options, replay=_replay_of_b(options.replay)))
-    trials = [
-        Paired(one.trial, first.match.condition_of(one.trial) or "", one.score, other.score)
-        for one, other in zip(first.outcomes[0].trials, second.outcomes[0].trials, strict=True)
-    ]
-    return compare_trials(trials, higher_wins=options.game.higher_wins), [first, second]
+    return [first, runs.run([b], request, replace(options, replay=_replay_of_b(options.replay)))]
 
 
 def compare(
@@ -87,6 +77,13 @@ def compare(
             dir_okay=False,
         ),
     ] = None,
+    fail_if_worse: Annotated[
+        bool,
+        Option(
+            "--fail-if-worse",
+            help=f"Exit with code {WORSE} if A is worse than B by more than chance explains.",
+        ),
+    ] = False,
 ) -> None:
     """Play two bots on the same trials, and say which is better.
 
@@ -104,88 +101,48 @@ def compare(
         options.game, rule, map_file, mode="score", trials=trials, seed=seed, trial=trial
     )
     with flags.explaining_failure(request, options):
-        found, results = compare_bots(a, b, request, options)
-    names = _names(results, [a, b])
+        results = _play_both(a, b, request, options)
+    first, second = (each.evaluation() for each in results)
+    if first.name == second.name:  # two versions of a bot, in different folders
+        first.name, second.name = a, b
+    found = simplerace.compare(first, second)
+    names = found["bots"]
+    for each in found["most_different"]:
+        each["command"] = command_for_trial(results[0].match.seed, each["trial"])
     if as_json:
-        print(json.dumps(_as_json(found, results, names)))
+        print(json.dumps(found))
     elif as_csv:
-        rows = ([*each, each.difference] for each in found.trials)
-        print_csv([*Paired._fields, "difference"], rows)
+        print_csv(list(found.rows[0]), (each.values() for each in found.rows))
     else:
-        _print(found, results, names)
+        _print(found, results[0])
     for name, result in zip(names, results, strict=True):
         if late := result.outcomes[0].done.late_steps:
             warn(f"{name} was late at {late:,} steps, so a part of the difference is its speed.")
     if shows:
         replays.show(" and ".join(names), [each.replay() for each in results], names)
+    if fail_if_worse and found["verdict"] == "b":
+        if as_json or as_csv:
+            warn(found["summary"])
+        raise Exit(WORSE)
 
 
-def _names(results: Sequence[Result], typed: list[str]) -> list[str]:
-    """Choose names that tell the bots apart.
-
-    Two versions of a bot often have one name, in different folders.
-    """
-    short = [each.bots[0].name for each in results]
-    return next(names for names in (short, typed, ["A", "B"]) if names[0] != names[1])
-
-
-def _verdict(found: Comparison, names: Sequence[str]) -> str:
-    lead, width = abs(found.difference.mean), found.difference.ci95
-    if found.verdict == "same":
-        return "The two bots scored the same in every trial."
-    if found.verdict != "unclear":
-        better, worse = names if found.verdict == "a" else names[::-1]
-        return f"{better} is better than {worse}, by {with_interval(lead, width)} a trial."
-    if width is None:
-        return "That is too few trials to tell which bot is better."
-    text = f"These trials cannot tell which is better, as {lead:.2f} ± {width:.2f} could be chance."
-    if (needed := found.trials_needed()) > MAX_TRIALS:
-        return f"{text} Any real difference is probably under {lead + width:.2f}."
-    return f"{text} If the difference is real, --trials {needed} should show it."
-
-
-def _as_json(found: Comparison, results: Sequence[Result], names: list[str]) -> dict[str, Any]:
-    seed = results[0].match.seed
-    return {
-        "bots": names,
-        "difference": found.difference.mean,
-        "ci95": found.difference.ci95,
-        "verdict": found.verdict,
-        "summary": _verdict(found, names),
-        "trials": len(found.trials),
-        "seed": hex(seed),
-        "conditions": {
-            name: {"difference": each.mean, "ci95": each.ci95}
-            for name, each in found.conditions.items()
-        },
-        "most_different": [
-            each._asdict()
-            | {"difference": each.difference, "command": command_for_trial(seed, each.trial)}
-            for each in found.most_different(TRIALS_LISTED)
-        ],
-        "a": to_wire(results[0].outcomes[0].done),
-        "b": to_wire(results[1].outcomes[0].done),
-    }
-
-
-def _print(found: Comparison, results: Sequence[Result], names: list[str]) -> None:
-    rows = []
-    for name, difference in [*found.conditions.items(), ("All", found.difference)]:
-        own = [each for each in found.trials if name in (each.condition, "All")]
-        means = (f"{fmean(getattr(each, side) for each in own):.2f}" for side in "ab")
-        sign = "+" if difference.mean > 0 else ""
-        rows.append(
-            [name, len(own), *means, sign + with_interval(difference.mean, difference.ci95)]
-        )
+def _print(found: ComparisonResult, first: Result) -> None:
+    names, rows = found["bots"], []
+    for name, figures in [*found["conditions"].items(), ("All", found)]:
+        own = [each for each in found.rows if name in (each["condition"], "All")]
+        means = (f"{fmean(each[side] for each in own):.2f}" for side in "ab")
+        sign = "+" if figures["difference"] > 0 else ""
+        difference = sign + with_interval(figures["difference"], figures["ci95"])
+        rows.append([name, len(own), *means, difference])
     headings = ["Condition", "Trials", *names, "Difference"]
-    print_table(headings, rows if len(found.conditions) > 1 else rows[:1])
-    lower = "" if results[0].match.game.higher_wins else " Lower scores win."
+    print_table(headings, rows if len(found["conditions"]) > 1 else rows[:1])
+    lower = "" if first.match.game.higher_wins else " Lower scores win."
     say(f"\nThe difference is {names[0]} minus {names[1]}, and ± is its 95% interval.{lower}")
-    say(_verdict(found, names))
-    if len(found.trials) > 1 and (listed := found.most_different(TRIALS_LISTED)):
+    say(found["summary"])
+    if found["trials"] > 1 and found["most_different"]:
         say("\nThese trials differ most. Each command shows both bots' runs together.")
-        for each in listed:
-            scores = f"{names[0]} scored {each.a:g} and {names[1]} {each.b:g}"
-            say(f"  In trial {each.trial} ({each.condition}), {scores}:")
-            say(f"    {command_for_trial(results[0].match.seed, each.trial)}")
-    print_seed(results[0].outcomes[0].done)
+        for each in found["most_different"]:
+            scores = f"{names[0]} scored {each['a']:g} and {names[1]} {each['b']:g}"
+            say(f"  In trial {each['trial']} ({each['condition']}), {scores}:")
+            say(f"    {each['command']}")
+    print_seed(first.outcomes[0].done)

@@ -4,10 +4,12 @@ import json
 import tempfile
 import webbrowser
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
+import simplerace
+from simplerace._explaining import ExplanationResult, choose_rival, usual_trials
 from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import runs
@@ -16,14 +18,8 @@ from simplerace_cli.terminal import GameName, has_web, out, say
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
-from simplerace_protocol.errors import UserError
-from simplerace_protocol.extras import has_extra
-from simplerace_protocol.messages import Play
-from simplerace_server.play import explanation
 from simplerace_server.play.explanation import Explanation
-from simplerace_server.play.replay import Replay
 
-TRIALS = 30
 MAX_TRIALS = 1000
 
 
@@ -66,40 +62,30 @@ def explain(
     """
     check_output(html, "page", [bot, beside, map_file])
     options = flags.options(game, lanes, job_count, record=True)
-    trials = trials or min(TRIALS, options.game.standard_trials)
+    trials = trials or usual_trials(options.game)
     request = flags.request(options.game, rule, map_file, mode="score", trials=trials, seed=seed)
+    rival = choose_rival(options.game, beside or None)
     with flags.explaining_failure(request, options):
-        found, own = explain_bot(bot, beside, request, options)
-    page = _write_page(own.bots[0].name, found, own.replay(), html) if html or not as_json else None
+        runs.require_bots([rival] if rival else [], options.game)
+        own = runs.run([bot], request, options)
+        rivals = runs.run([rival], request, options).evaluation() if rival else None
+    result = simplerace.explain(own.evaluation(), beside=rivals)
+    page = _write_page(result, html) if html or not as_json else None
     if as_json:
-        print(json.dumps(_as_json(found, own.match.seed)))
+        print(json.dumps(result))
         return
-    _print(options.game, found, page)
+    _print(options.game, result.found, page)
     print_seed(own.outcomes[0].done)
     if page and out.is_terminal and not html:
         webbrowser.open(page.as_uri())
 
 
-def _write_page(name: str, found: Explanation, replay: Replay, path: Path | None) -> Path | None:
+def _write_page(result: ExplanationResult, path: Path | None) -> Path | None:
     if not has_web("there is no page of plots", required=bool(path)):
         return None
-    from simplerace_web.explanations import explanation_file
-
     path = path or Path(tempfile.mkdtemp(prefix="simplerace-"), "explanation.html")
-    path.write_text(explanation_file(name, found, replay), encoding="utf-8")
+    path.write_text(result.page(), encoding="utf-8")
     return path.resolve()
-
-
-def _as_json(found: Explanation, seed: int) -> dict[str, Any]:
-    return {
-        **vars(found),
-        "seed": hex(seed),
-        "findings": [
-            each._asdict() | {"moment": each.moment and each.moment._asdict()}
-            for each in found.findings
-        ],
-        "worst": [each._asdict() for each in found.worst],
-    }
 
 
 def _print(game: Game, found: Explanation, page: Path | None) -> None:
@@ -123,28 +109,3 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."
         say(" ".join([f"  {scored}", *trial.ending]))
     say(f"\nThe plots and these moments are in {page}" if page else "")
-
-
-def explain_bot(
-    bot: str, rival: str | None, request: Play, options: runs.Options
-) -> tuple[Explanation, runs.Result]:
-    """Play a bot and a stronger one on the same trials, to find where the first loses points.
-
-    The request must have a seed, and the options must ask for a record.
-    """
-    game = options.game
-    if rival and not game.faults:
-        raise UserError(
-            "conflicting_options",
-            f"in {game.name}, explain shows only a bot's worst trials, and compares it with "
-            "no other bot",
-            "leave out --beside",
-        )
-    if game.faults and not rival and has_extra("fast"):
-        rival = game.faults.strong_rival
-    runs.require_bots([rival] if rival else [], game)
-    own = runs.run([bot], request, options)
-    rivals_replay = runs.run([rival], request, options).replay() if rival else None
-    late_steps = {each.trial: each.late_steps for each in own.outcomes[0].trials}
-    game.compile(own.match.steps)
-    return explanation.explain(own.replay(), late_steps, rivals_replay), own

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from simplerace._scoring import Evaluation
 from simplerace_cli.practice import jobs, launching, playing
 from simplerace_cli.practice.jobs import ShowProgress
 from simplerace_cli.practice.launching import BotFailed, run_until_signalled
@@ -48,6 +49,11 @@ class Result(NamedTuple):
 
     def replay(self) -> Replay:
         return replay_of(self.match, self.recorded)
+
+    def evaluation(self) -> Evaluation:
+        """The first bot's result, as the SDK's `compare` and `explain` take it."""
+        replay = self.replay() if self.recorded else None
+        return Evaluation(self.bots[0].name, self.match, self.outcomes[0], replay)
 
 
 Report = Callable[[Result], None]

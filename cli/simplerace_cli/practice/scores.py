@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple, fields
 from itertools import groupby
 from typing import Annotated
 
@@ -19,16 +18,14 @@ from simplerace_cli.terminal import (
     require_one_format,
     say,
     warn,
-    with_interval,
 )
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.messages import Done, Play, to_wire
-from simplerace_protocol.records import TrialResult
 from simplerace_server.play.match import Match, distinct_names
 from simplerace_server.play.practice import VERSION, BotResult
-from simplerace_server.play.scoring import estimate
+from simplerace_server.play.scoring import estimate, trial_rows, with_interval
 
 MOST_ROWS = 20
 
@@ -164,8 +161,8 @@ def print_json(outcome: BotResult) -> None:
 
 
 def print_trials(outcome: BotResult, match: Match) -> None:
-    rows = ([*astuple(each), match.condition_of(each.trial)] for each in outcome.trials)
-    print_csv([*(each.name for each in fields(TrialResult)), "condition"], rows)
+    rows = trial_rows(match, outcome.trials)
+    print_csv(list(rows[0]), (each.values() for each in rows))
 
 
 def print_score(name: str, outcome: BotResult, match: Match) -> None:

@@ -2,7 +2,7 @@
 
 from simplerace._bots import Trial
 from simplerace._connection import SimpleraceError
-from simplerace._learning import evaluate, from_policy
+from simplerace._learning import compare, evaluate, explain, from_policy, open_replay
 from simplerace._model import simulate
 from simplerace._run import run
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
@@ -13,8 +13,11 @@ __all__ = [
     "Sensors",
     "SimpleraceError",
     "Trial",
+    "compare",
     "evaluate",
+    "explain",
     "from_policy",
+    "open_replay",
     "run",
     "simulate",
 ]

@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import Any, Literal
 
 import msgpack
@@ -55,6 +56,16 @@ class Replay(Strict):
         fields = self.model_dump(exclude_none=True, exclude={"seed"})
         packed: bytes = msgpack.packb({**fields, "seed": hex(self.seed)})
         return packed
+
+    @classmethod
+    def from_file(cls, file: Path) -> "Replay":
+        if file.stat().st_size > MAX_BYTES:
+            raise UserError(
+                "replay_too_large",
+                f"it is over {MAX_BYTES >> 20} MB, too large for a replay",
+                "name another file",
+            )
+        return cls.from_bytes(file.read_bytes())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Replay":

@@ -1,9 +1,10 @@
 """Means with their 95% intervals, and the `done` message that sums a match up."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from math import sqrt
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simplerace_protocol.records import Estimate, TrialResult
 from simplerace_server.play.match import Match
@@ -37,6 +38,15 @@ def overall(conditions: Sequence[Estimate]) -> Estimate:
         mean=fmean(each.mean for each in conditions),
         ci95=sqrt(sum(width**2 for width in widths)) / len(widths) if known else None,
     )
+
+
+def with_interval(mean: float, ci95: float | None) -> str:
+    return f"{mean:z.2f}" if ci95 is None else f"{mean:z.2f} ± {ci95:.2f}"
+
+
+def trial_rows(match: Match, results: Sequence[TrialResult]) -> list[dict[str, Any]]:
+    """A table with a row for each trial."""
+    return [asdict(each) | {"condition": match.condition_of(each.trial)} for each in results]
 
 
 def by_condition(match: Match, results: Sequence[TrialResult]) -> dict[str, Estimate]:
