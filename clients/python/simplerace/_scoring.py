@@ -105,7 +105,7 @@ def _path_to_save(replay: bool | str | PathLike[str] | None, bots: Sequence[Any]
 
 
 def name_of(bot: Any) -> str:
-    name = Path(bot).name if isinstance(bot, str | PathLike) else getattr(bot, "__name__", "")
+    name = Path(bot).stem if isinstance(bot, str | PathLike) else getattr(bot, "__name__", "")
     return name[:MAX_NAME] or "bot"
 
 
