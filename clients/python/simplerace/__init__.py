@@ -2,7 +2,7 @@
 
 from simplerace._bots import Trial
 from simplerace._connection import SimpleraceError
-from simplerace._learning import evaluate, from_policy
+from simplerace._learning import compare, evaluate, explain, from_policy, open_replay
 from simplerace._model import simulate
 from simplerace._notes import draw, note, plot
 from simplerace._run import run
@@ -20,10 +20,13 @@ __all__ = [
     "SimpleraceError",
     "Text",
     "Trial",
+    "compare",
     "draw",
     "evaluate",
+    "explain",
     "from_policy",
     "note",
+    "open_replay",
     "plot",
     "run",
     "simulate",
