@@ -49,6 +49,7 @@ class Replay(Strict):
     rules_version: int
     rules: dict[str, Any]
     seed: Seed
+    own: Name | None = None  # the side for which it was downloaded
     trials: list[RecordedTrial] = Field(min_length=1)
 
     def to_bytes(self) -> bytes:
@@ -137,6 +138,31 @@ def replay_of(match: Match, trials: list[RecordedTrial]) -> Replay:
         seed=match.seed,
         trials=trials,
     )
+
+
+def own_seats(replay: Replay, name: str | None = None, *, bot: str | None = None) -> list[int]:
+    """The seat, in each trial, of the side that a user's bot replaces.
+
+    That is the side called `name`, or else the one for which the replay was downloaded, or else the
+    one with the name of the `bot`, or else the first bot of the first trial.
+    """
+    # House bots come last, as a team may be named as one is.
+    seated = [
+        sorted(enumerate(trial.seats), key=lambda numbered: bool(numbered[1].house))
+        for trial in replay.trials
+    ]
+    everywhere = set.intersection(*({seat.name for seat in each.seats} for each in replay.trials))
+    sides = [seat.name for _, seat in seated[0] if seat.name in everywhere]
+    if not sides:
+        raise UserError("no_such_side", "no bot plays in every trial of the replay", _GET_AGAIN)
+    side = name or replay.own or (bot if bot in sides else sides[0])
+    if side not in sides:
+        raise UserError(
+            "no_such_side",
+            f"no side called {side!r:.70} plays in every trial of the replay",
+            f"choose {' or '.join(map(repr, sides))}",
+        )
+    return [next(number for number, seat in seats if seat.name == side) for seats in seated]
 
 
 def batches(trials: Sequence[RecordedTrial], lanes: int) -> Iterator[list[RecordedTrial]]:
