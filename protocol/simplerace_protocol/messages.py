@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainValidator,
@@ -21,6 +22,7 @@ from simplerace_protocol.text import is_printable
 from simplerace_protocol.validation import WHOLE, Integer, Strict
 
 MAX_TRIALS = 10_000
+MAX_CHOSEN_TRIALS = 200  # so that their indexes fit in a hello
 MAX_STEP_MS = 600_000
 
 
@@ -35,6 +37,16 @@ def _printable(text: str) -> str:
 Seed = Annotated[int, PlainValidator(parse_seed, json_schema_input_type=int | str)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_printable)]
 Clock = Literal["lockstep", "realtime"]
+_Index = Annotated[int, Field(ge=0, lt=10 * MAX_TRIALS), WHOLE]
+_Indexes = Annotated[list[_Index], Field(min_length=1, max_length=MAX_CHOSEN_TRIALS)]
+ChosenTrials = Annotated[
+    _Indexes,
+    BeforeValidator(
+        lambda given: given if isinstance(given, list) else [given],
+        json_schema_input_type=_Index | _Indexes,
+    ),
+    AfterValidator(lambda indexes: sorted(set(indexes))),
+]
 
 _PRACTICE_KEYS = {"trials", "trial", "seed", "step_ms", "reserve_ms", "rules"}
 _KEYS_OF_MODE = {
@@ -56,8 +68,8 @@ class Play(Strict):
     clock: Clock = "lockstep"
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), WHOLE] | None = None
     """1 for a race; for a score, 500 for each condition."""
-    trial: Annotated[int, Field(ge=0, lt=10 * MAX_TRIALS), WHOLE] | None = None
-    """Play just the trial with this index."""
+    trial: ChosenTrials | None = None
+    """Play just the trial with this index, or those in this list."""
     seed: Seed | None = None
     step_ms: float = Field(default=50, ge=0.01, le=MAX_STEP_MS)
     reserve_ms: float = Field(default=1000, ge=0, le=MAX_STEP_MS)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from typing import Any
 
+from simplerace_cli.pairings import head_to_head_cells
 from simplerace_cli.terminal import note, print_check, print_table, say, warn, with_interval
 from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.standings import Standings
@@ -105,11 +106,7 @@ def _qualifying_row(row: Qualifier) -> list[object]:
 
 
 def _print_finals(table: Standings, higher_wins: bool) -> None:
-    cells = {}
-    for pairing in table.pairings:
-        for side, (team, rival) in enumerate([pairing.teams, pairing.teams[::-1]]):
-            means = f"{pairing.means[side]:.1f}/{pairing.means[1 - side]:.1f}"
-            cells[team, rival] = means + (" ≈" if pairing.level else "")
+    cells = head_to_head_cells(table.pairings)
     names = [each.team for each in table.finals]
     say("\nFinals: mean scores head to head, the row's team first\n")
     print_table(

@@ -14,8 +14,8 @@ from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import runs
 from simplerace_cli.practice.options import command_for_trial
+from simplerace_cli.practice.printing import print_seed
 from simplerace_cli.practice.runs import Result
-from simplerace_cli.practice.scores import print_seed
 from simplerace_cli.terminal import (
     GameName,
     print_csv,
@@ -68,11 +68,11 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print only the figures, as JSON.")] = False,
     as_csv: flags.AsCsv = False,
     trial: Annotated[
-        int | None,
+        list[int] | None,
         Option(
             metavar="N",
             help="Play only this trial of an earlier run, and show both bots together in "
-            "the viewer. Give that run's --seed too.",
+            "the viewer. Give that run's --seed too. You can repeat this option.",
         ),
     ] = None,
     debug: flags.Debug = False,

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from simplerace_cli.outputs import check_output
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice import runs
-from simplerace_cli.practice.scores import print_seed
+from simplerace_cli.practice.printing import print_seed
 from simplerace_cli.terminal import GameName, has_web, out, say
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import Game

@@ -2,13 +2,13 @@
 
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from simplerace_cli.practice.launching import BotFailed, command_line
 from simplerace_cli.practice.runs import Options
@@ -17,7 +17,7 @@ from simplerace_games import find_game
 from simplerace_games.game import Game
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Play
+from simplerace_protocol.messages import MAX_CHOSEN_TRIALS, Play
 from simplerace_server.play.maps import read_map
 
 BOT = (
@@ -72,9 +72,13 @@ ServerAddress = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print only the result, as JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print only a CSV table with a row for each trial.")]
-OneTrial = Annotated[
-    int | None,
-    Option(metavar="N", help="Play only this trial of an earlier run. Give that run's --seed too."),
+ChosenTrials = Annotated[
+    list[int] | None,
+    Option(
+        metavar="N",
+        help="Play only this trial of an earlier run. Give that run's --seed too. You can repeat "
+        f"this option up to {MAX_CHOSEN_TRIALS} times.",
+    ),
 ]
 Debug = Annotated[
     bool,
@@ -135,6 +139,17 @@ def request(game: Game, changes: list[str] | None, map_file: str | None, **keys:
     return Play.parse(keys | {"rules": _rules(game, changes, map_file)})
 
 
+def was_typed(context: Context, parameter: str) -> bool:
+    source = context.get_parameter_source(parameter)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def refuse_options(reason: str, given: Mapping[str, object]) -> None:
+    """Refuse those of these options that have a value."""
+    if names := [name for name, value in given.items() if value is not None]:
+        raise UserError("conflicting_options", reason, f"leave out {' and '.join(names)}")
+
+
 def _rules(game: Game, changes: list[str] | None, map_file: str | None) -> dict[str, Any]:
     chosen = {"map": read_map(game, map_file, Path())} if map_file else {}
     try:
@@ -157,14 +172,14 @@ def explaining_failure(request: Play, options: Options) -> Iterator[None]:
             note(failure.output)
         if options.replay:
             note("No replay was saved, because the run failed.")
-        if failure.played and request.seed is not None and not options.debug:
-            trial = request.trial if failure.trial is None else failure.trial
-            note(f"To repeat it: {command_for_trial(request.seed, trial)} --debug")
+        if failure.played and (request.seed is not None or options.against) and not options.debug:
+            trials = (request.trial or []) if failure.trial is None else [failure.trial]
+            note(f"To repeat it: {command_for_trial(request.seed, *trials)} --debug")
         raise
 
 
-def command_for_trial(seed: int, trial: int | None) -> str:
-    """The command that was typed, narrowed to one trial if that is known."""
+def command_for_trial(seed: int | None, *trials: int) -> str:
+    """The command that was typed, with this seed, and narrowed to any trials that are given."""
     kept, words = [], iter(sys.argv[1:])
     replaced = ("--seed", "--trial", "--lanes", "--jobs")
     for word in words:
@@ -172,6 +187,8 @@ def command_for_trial(seed: int, trial: int | None) -> str:
             next(words, None)
         elif word.partition("=")[0] not in (*replaced, "--json", "--csv", "--debug"):
             kept.append(word)
-    shown = str(seed) if seed < 2**32 else hex(seed)
-    only = [] if trial is None else ["--trial", str(trial)]
-    return command_line(["simplerace", *kept, "--seed", shown, *only])
+    if seed is not None:
+        kept += ["--seed", str(seed) if seed < 2**32 else hex(seed)]
+    for trial in trials:
+        kept += ["--trial", str(trial)]
+    return command_line(["simplerace", *kept])

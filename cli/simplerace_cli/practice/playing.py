@@ -122,10 +122,10 @@ async def play_locally(
     local = [each for each in entrants if isinstance(each, LocalEntrant)]
     if not local:
         compile_rules(match.game, match.steps)
-    house = [Entrant(Player(name, name)) for name in planned.house]
+    others = map(Entrant, planned.opponents())
     # In a task of its own, so that no step has to resume all its callers.
     sides = await asyncio.create_task(
-        play_entrants(match, [*entrants, *house], Clock(), watchers, standard=planned.standard)
+        play_entrants(match, [*entrants, *others], Clock(), watchers, standard=planned.standard)
     )
     if any(each.starts > 1 for each in local):
         log.warning(
@@ -152,6 +152,8 @@ async def play_on_server(
 ) -> BotResult:
     play = request.model_dump(exclude_unset=True, exclude={"seed"})
     play["seed"] = None if request.seed is None else hex(request.seed)
+    if request.trial and len(request.trial) == 1:  # a server before 2.0.0 takes no list
+        play["trial"] = request.trial[0]
     teams_token = os.environ.get("SIMPLERACE_TOKEN") or None
     if len(bots) == 2:
         play["room"] = secrets.token_hex(8)

@@ -20,7 +20,8 @@ from simplerace_server.launch.starting import Program
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.match import Match
 from simplerace_server.play.practice import BotResult, Plan, plan
-from simplerace_server.play.replay import RecordedTrial, Replay, replay_of
+from simplerace_server.play.rematch import plan_rematch
+from simplerace_server.play.replay import RecordedTrial, Replay, own_seats, replay_of
 
 log = logging.getLogger(__name__)
 LONG_RUN_STEPS = 300_000
@@ -37,6 +38,8 @@ class Options:
     debug: bool = False
     replay: Path | None = None
     record: bool = False  # keep every trial, also with no file to save them in
+    against: Replay | None = None  # whose trials and opponents are played
+    side: str | None = None  # of that replay, which the bot replaces
 
 
 class Result(NamedTuple):
@@ -103,7 +106,11 @@ def _plan(names: list[str], request: Play, options: Options) -> Plan:
     if request.opponent and request.opponent not in options.game.house_bots:  # a league's team
         names = [*names, request.opponent]
         request = request.model_copy(update={"opponent": None})
-    planned = plan(options.game, request, names)
+    if options.against:
+        seats = own_seats(options.against, options.side, bot=names[0])
+        planned = plan_rematch(options.against, seats, request)
+    else:
+        planned = plan(options.game, request, names)
     match = replace(planned.match, max_lanes=options.lanes)
     if options.debug:
         match = replace(match, max_lanes=1, cap=NO_DEADLINE)

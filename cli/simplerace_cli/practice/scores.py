@@ -1,36 +1,30 @@
-"""`simplerace score` and `simplerace race`, and their results for people and for programs."""
+"""`simplerace score` and `simplerace race`."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import astuple, fields
-from itertools import groupby
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from simplerace_cli.outputs import check_output
-from simplerace_cli.practice import launching, runs
+from simplerace_cli.practice import launching, rematch, round_robin, runs
 from simplerace_cli.practice import options as flags
+from simplerace_cli.practice.printing import (
+    print_json,
+    print_many_bots,
+    print_race,
+    print_score,
+    print_trials,
+    warn_if_slow,
+)
 from simplerace_cli.terminal import (
     GameName,
     note,
-    print_csv,
-    print_table,
     require_one_format,
-    say,
-    warn,
-    with_interval,
 )
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.messages import Done, Play, to_wire
-from simplerace_protocol.records import TrialResult
-from simplerace_server.play.match import Match, distinct_names
-from simplerace_server.play.practice import VERSION, BotResult
-from simplerace_server.play.scoring import estimate
-
-MOST_ROWS = 20
+from simplerace_protocol.messages import Play
+from simplerace_server.play.match import distinct_names
 
 
 def score(
@@ -43,7 +37,7 @@ def score(
     server: flags.ServerAddress = None,
     as_json: flags.AsJson = False,
     as_csv: flags.AsCsv = False,
-    trial: flags.OneTrial = None,
+    trial: flags.ChosenTrials = None,
     debug: flags.Debug = False,
     rule: flags.RuleChanges = None,
     map_file: flags.MapFile = None,
@@ -54,6 +48,7 @@ def score(
     The bot plays many trials in each of the game's conditions. The mean of these is its
     CompetitionScore, by which a league ranks it.
     """
+    require_one_format(as_json, as_csv)
     check_output(replay, "replay", [bot, map_file])
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     request = flags.request(
@@ -63,17 +58,24 @@ def score(
 
 
 def race(
+    context: Context,
     bot: Annotated[str, Argument(metavar="BOT", help=flags.BOT)],
     opponents: Annotated[
         list[str] | None,
         Argument(
             metavar="BOT",
             help="Its opponents. Leave them out to race alone. With --server, you can name a "
-            "team of that server's league.",
+            "team of that server's league. Name a replay to play its trials against the recorded "
+            "actions.",
         ),
     ] = None,
     trials: Annotated[
-        int | None, Option(metavar="N", help="How many trials to play. The default is 1.")
+        int | None,
+        Option(
+            metavar="N",
+            help="How many trials to play. The default is 1. In a round robin it is the "
+            "game's standard number for each pair, which is 500 in simplerace.",
+        ),
     ] = None,
     realtime: Annotated[
         bool,
@@ -87,6 +89,22 @@ def race(
             "other.",
         ),
     ] = None,
+    every_pair: Annotated[
+        bool,
+        Option(
+            "--round-robin",
+            help="Race every pair of the bots on the same trials, and print a table of their mean "
+            "scores. With --csv there is a row for each pair.",
+        ),
+    ] = False,
+    side: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="The side of the replay that your bot replaces. By default this is the side for "
+            "which it was downloaded, or else the one with your bot's name, or else its first bot.",
+        ),
+    ] = None,
     replay: flags.ReplayFile = None,
     game: GameName = DEFAULT_GAME,
     seed: flags.Seed = None,
@@ -95,13 +113,52 @@ def race(
     server: flags.ServerAddress = None,
     as_json: flags.AsJson = False,
     as_csv: flags.AsCsv = False,
-    trial: flags.OneTrial = None,
+    trial: flags.ChosenTrials = None,
     debug: flags.Debug = False,
     rule: flags.RuleChanges = None,
     map_file: flags.MapFile = None,
 ) -> None:
-    """Race a bot alone or against other bots."""
+    """Race a bot alone, against other bots, or against a replay."""
+    require_one_format(as_json, as_csv)
     opponent, *others = opponents or [""]
+    check_output(replay, "replay", [bot, opponent, *others, map_file])
+    clock = "realtime" if realtime else None
+    elsewhere = {"--server": server, "--room": room}
+    if any(map(rematch.is_replay, [bot, opponent, *others])):
+        if others or rematch.is_replay(bot):
+            raise UserError(
+                "misplaced_replay",
+                "a replay can only be the one opponent of a bot",
+                "name your bot, and then the replay",
+            )
+        recorded = rematch.read(opponent)
+        is_other_game = game != recorded.game and flags.was_typed(context, "game")
+        flags.refuse_options(
+            "a replay is played on your machine, with its own game, seed, rules and trials",
+            {"--seed": seed, "--rule": rule, "--map": map_file, "--trials": trials}
+            | {"--game": is_other_game or None, "--round-robin": every_pair or None}
+            | elsewhere,
+        )
+        options = flags.options(
+            recorded.game, lanes, job_count, debug=debug, replay=replay, against=recorded, side=side
+        )
+        request = Play.parse({"trial": trial, "clock": clock})
+        _run([bot], request, options, as_json, as_csv)
+        return
+    flags.refuse_options("only a replay has a side to replace", {"--side": side})
+    if every_pair:
+        flags.refuse_options(
+            "a round robin is played on your machine, and saves no replay",
+            {"--replay": replay, **elsewhere},
+        )
+        options = flags.options(game, lanes, job_count, debug=debug)
+        trials = options.game.standard_trials if trials is None else trials
+        request = flags.request(
+            options.game, rule, map_file, clock=clock, trials=trials, seed=seed, trial=trial
+        )
+        with flags.explaining_failure(request, options):
+            round_robin.run([bot, *(opponents or [])], request, options, as_json, as_csv)
+        return
     if others and server:
         raise UserError(
             "too_many_bots",
@@ -114,7 +171,6 @@ def race(
             "--room is for meeting an opponent on a server",
             "name only your own bot, and give that server with --server",
         )
-    check_output(replay, "replay", [bot, opponent, *others, map_file])
     options = flags.options(game, lanes, job_count, server=server, debug=debug, replay=replay)
     is_team = server and opponent and not launching.is_local(opponent, game)
     server_drives = is_team or (opponent in options.game.house_bots and not others)
@@ -124,7 +180,7 @@ def race(
         map_file,
         opponent=opponent if server_drives else None,
         room=room,
-        clock="realtime" if realtime else None,
+        clock=clock,
         trials=trials,
         seed=seed,
         trial=trial,
@@ -138,7 +194,9 @@ def _run(
 ) -> None:
     def report(result: runs.Result) -> None:
         names, outcome = [each.name for each in result.bots], result.outcomes[0]
-        if as_json:
+        if options.against:
+            rematch.report(result, options.against, options.side, as_json, as_csv)
+        elif as_json:
             print_json(outcome)
         elif as_csv:
             print_trials(outcome, result.match)
@@ -154,92 +212,5 @@ def _run(
         if not options.debug:
             warn_if_slow(outcome, options.game.cap_ms, is_score=request.mode == "score")
 
-    require_one_format(as_json, as_csv)
     with flags.explaining_failure(request, options):
         runs.run(bots, request, options, report)
-
-
-def print_json(outcome: BotResult) -> None:
-    print(json.dumps(to_wire(outcome.done)))
-
-
-def print_trials(outcome: BotResult, match: Match) -> None:
-    rows = ([*astuple(each), match.condition_of(each.trial)] for each in outcome.trials)
-    print_csv([*(each.name for each in fields(TrialResult)), "condition"], rows)
-
-
-def print_score(name: str, outcome: BotResult, match: Match) -> None:
-    rows = []
-    for condition, group in groupby(outcome.trials, lambda each: match.condition_of(each.trial)):
-        results = list(group)
-        rivals = [each.opponent_score for each in results if each.opponent_score is not None]
-        own = _mean([each.score for each in results])
-        late = sum(each.late_steps for each in results)
-        rows.append([condition, len(results), own, _mean(rivals) if rivals else None, late])
-    print_table(["Condition", "Trials", name, "Opponent", "Late steps"], rows)
-    done = outcome.done
-    say("")
-    if done.competition_score is not None:
-        caveat = "" if done.standard else ", not comparable: the rules or trials were changed"
-        caveat += "" if match.game.higher_wins else "; lower wins"
-        say(f"CompetitionScore {with_interval(done.mean, done.ci95)} (95% interval){caveat}")
-    if (milliseconds := outcome.ms_a_step) is not None:
-        say(f"Time a step {milliseconds:.4f} ms (a league's default cap is {match.game.cap_ms} ms)")
-    print_seed(done)
-
-
-def print_race(names: Sequence[str], outcome: BotResult) -> None:
-    trials = outcome.trials
-    own = [each.score for each in trials]
-    rivals = [each.opponent_score for each in trials if each.opponent_score is not None]
-    columns = [own, rivals] if rivals else [own]
-    rows: list[list[object]] = []
-    if len(trials) <= MOST_ROWS:
-        for each, *scores in zip(trials, *columns, strict=True):
-            rows.append([each.trial, *(f"{score:g}" for score in scores), each.late_steps])
-    if len(trials) > 1:
-        rows.append([f"Mean of {len(trials)}", *map(_mean, columns), outcome.done.late_steps])
-    print_table(["Trial", *names[: len(columns)], "Late steps"], rows)
-    say("")
-    if rivals and len(trials) > 1:
-        lead = estimate([ours - theirs for ours, theirs in zip(own, rivals, strict=True)])
-        unclear = ", which could be chance" if abs(lead.mean) <= (lead.ci95 or 0) else ""
-        say(f"Difference {with_interval(lead.mean, lead.ci95)} (95% interval){unclear}")
-    if faults := {each.opponent_verdict for each in trials} - {"ok", None}:
-        say(f"The opponent failed ({faults.pop()}), and lost its unfinished trials")
-    print_seed(outcome.done)
-
-
-def print_many_bots(names: Sequence[str], outcomes: Sequence[BotResult]) -> None:
-    rows = [
-        [name, with_interval(each.done.mean, each.done.ci95), each.done.late_steps]
-        for name, each in zip(names, outcomes, strict=True)
-    ]
-    print_table(["Bot", "Mean score", "Late steps"], rows)
-    say("")
-    print_seed(outcomes[0].done)
-
-
-def warn_if_slow(outcome: BotResult, cap_ms: float, *, is_score: bool) -> None:
-    """Warn of late steps, and of a score that is above the cap.
-
-    A short race says more about the machine's load than about the bot's speed.
-    """
-    if late := outcome.done.late_steps:
-        warn(f"{late:,} steps were late: the bot's answer did not come in time to drive them.")
-    if is_score and (milliseconds := outcome.ms_a_step or 0) > cap_ms:
-        warn(
-            f"{milliseconds:.2f} ms a step is above a league's default cap of {cap_ms} ms, "
-            "where the bot would be late and lose those steps. Few trials or a busy machine "
-            "overstate it."
-        )
-
-
-def _mean(scores: Sequence[float]) -> str:
-    summary = estimate(scores)
-    return with_interval(summary.mean, summary.ci95)
-
-
-def print_seed(done: Done) -> None:
-    if done.seed:
-        say(f"Seed {done.seed}, rules version {done.rules_version}, simplerace {VERSION}")

@@ -39,7 +39,7 @@ def run(
     opponent: str | None = None,
     room: str | None = None,
     trials: int | None = None,
-    trial: int | None = None,
+    trial: int | list[int] | None = None,
     clock: str | None = None,
     seed: int | str | None = None,
     step_ms: float | None = None,

@@ -26,11 +26,10 @@ def score(
     game = find_game(game_name)
     planned = plan(game, Play.parse(request), ["bot"])
     match = replace(planned.match, max_lanes=lanes)
-    house = [Player(name, house=name) for name in planned.house]
     player = _player_of(bot, arrays, game, match)
     game.compile(match.steps)
     # In a context of its own, so that `simulate` forgets the changed rules afterwards.
-    results = copy_context().run(finish, play(match, [player, *house], Clock()))
+    results = copy_context().run(finish, play(match, [player, *planned.opponents()], Clock()))
     return to_wire(summarise(match, results[0], standard=planned.standard))
 
 

@@ -24,6 +24,7 @@ from simplerace_server.play.match import (
     play_batch,
     results_of,
 )
+from simplerace_server.play.rematch import RecordedBot
 from simplerace_server.play.remote import Remote
 from simplerace_server.play.scoring import summarise
 
@@ -126,6 +127,8 @@ class _Seat:
 
     @property
     def is_given_up(self) -> bool:
+        if isinstance(self.player, RecordedBot):  # what it did before each failure still counts
+            return False
         stuck = sum(verdict in (*STUCK, "too_slow") for verdict in self.opening)
         are_enough = len(self.opening) >= OPENING_TRIALS or stuck >= OPENING_TRIALS_IF_STUCK
         return self.entrant.can_repeat and are_enough and "ok" not in self.opening

@@ -196,7 +196,7 @@ class Server:
         if play.mode == "score" and not play.trials:
             with suppress(UserError):  # `practise` tells the bot
                 trials = find_game(hello.game).standard_trials
-        if trials > self.limits.trials and play.trial is None:
+        if (len(play.trial) if play.trial else trials) > self.limits.trials:
             raise Fault(
                 "busy", f"this server plays up to {self.limits.trials} trials", "ask for fewer"
             )

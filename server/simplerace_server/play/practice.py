@@ -2,9 +2,10 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from simplerace_games.game import Game, counted
 from simplerace_protocol.errors import UserError
@@ -28,6 +29,12 @@ class Plan(NamedTuple):
     match: Match
     house: list[str]  # the players after the connected ones
     standard: bool
+    recorded: Sequence[Callable[[], Player]] = ()  # each makes a player of a replay; they come last
+
+    def opponents(self) -> list[Player]:
+        """New players for the seats that the user's bots do not take."""
+        house = [Player(name, house=name) for name in self.house]
+        return house + [make() for make in self.recorded]
 
 
 class BotResult(NamedTuple):
@@ -55,7 +62,7 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
     if request.mode == "score":
         blocks, house = score_blocks(game, trials)
     else:
-        trials = request.trials or (request.trial or 0) + 1
+        trials = request.trials or max(request.trial or [0]) + 1
         game.check_house_bot(request.opponent)
         house = [request.opponent] if request.opponent else []
         lineup = (0, 1) if house else (0,)
@@ -72,11 +79,16 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
                 if len(names) == 2
                 else rotating_blocks(trials, len(names))
             )
-    if request.trial is not None:
-        blocks = _block_of_one_trial(request.trial, blocks)
-
-    realtime = request.clock == "realtime"
     seed = secrets.randbits(128) if request.seed is None else request.seed
+    standard = rules == usual_rules and trials == usual_trials and request.trial is None
+    return Plan(match_of(game, rules, seed, blocks, request), house, standard)
+
+
+def match_of(game: Game, rules: Any, seed: int, blocks: list[Block], request: Play) -> Match:
+    """Make a match with the request's clock, of those of the trials that it chooses."""
+    if request.trial:
+        blocks = _only(request.trial, blocks)
+    realtime = request.clock == "realtime"
     match = Match(game, rules, seed, blocks, Cap(request.step_ms, request.reserve_ms), realtime)
     most = MAX_REALTIME_HOURS * 3600 * game.steps_per_second if realtime else MAX_STEPS
     if match.steps > most:
@@ -85,18 +97,29 @@ def plan(game: Game, request: Play, names: Sequence[str]) -> Plan:
             f"these trials have {match.steps:,} steps in all, which is over the limit of {most:,}",
             "ask for fewer or shorter trials",
         )
-    standard = rules == usual_rules and trials == usual_trials and request.trial is None
-    return Plan(match, house, standard)
+    return match
 
 
-def _block_of_one_trial(trial: int, blocks: list[Block]) -> list[Block]:
-    for block in blocks:
-        if trial in block.trials:
-            return [block._replace(trials=range(trial, trial + 1))]
-    last = blocks[-1].trials.stop - 1
-    raise UserError(
-        "no_such_trial", f"there is no trial {trial}", f"use 0 to {last}, or ask for more trials"
-    )
+def _only(chosen: Sequence[int], blocks: list[Block]) -> list[Block]:
+    for trial in chosen:
+        if not any(trial in block.trials for block in blocks):
+            raise UserError(
+                "no_such_trial",
+                f"there is no trial {trial}",
+                f"use 0 to {blocks[-1].trials.stop - 1}, or ask for more trials",
+            )
+    return [
+        block._replace(trials=trials)
+        for block in blocks
+        for trials in consecutive([trial for trial in chosen if trial in block.trials])
+    ]
+
+
+def consecutive(trials: Sequence[int]) -> list[range]:
+    """Join rising indexes into as few ranges as hold them."""
+    groups = groupby(enumerate(trials), lambda numbered: numbered[1] - numbered[0])
+    runs = ([trial for _, trial in group] for _, group in groups)
+    return [range(run[0], run[-1] + 1) for run in runs]
 
 
 async def run(
@@ -114,7 +137,7 @@ async def run(
         Player(each, house=each) if isinstance(each, str) else bot_type(each, match)
         for each in entrants
     ]
-    players = [*bots, *(Player(name, house=name) for name in planned.house)]
+    players = [*bots, *planned.opponents()]
     clock = next((each.clock for each in entrants if not isinstance(each, str)), None) or Clock()
     # In a task of its own, so that no step has to resume all its callers.
     results = await asyncio.create_task(play(match, players, clock, watchers))

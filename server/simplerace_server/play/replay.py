@@ -12,7 +12,7 @@ import msgpack
 from pydantic import Field
 
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Rows
+from simplerace_games.game import Batch, Game, Rows
 from simplerace_games.registry import Origin
 from simplerace_protocol import MAX_LANES
 from simplerace_protocol.errors import UserError
@@ -182,19 +182,11 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
     rules = game.rules(replay.rules)
     house = [seat.house for seat in trials[0].seats]
     batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
-    row = 8 * len(game.actions)
     recordings = {
-        seat: _decompress([trial.seats[seat] for trial in trials], row, rules.steps)
+        seat: actions_of(game, rules.steps, [trial.seats[seat] for trial in trials])
         for seat, name in enumerate(house)
         if not name
     }
-    for recording in recordings.values():
-        try:
-            game.check_actions(recording)
-        except UserError as error:
-            raise UserError(
-                "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
-            ) from None
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
@@ -203,6 +195,18 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
         playing = batch.step()
         step += 1
         yield batch
+
+
+def actions_of(game: Game, steps: int, lanes: Sequence[Seat]) -> "array[float]":
+    """The recorded actions of every step, with a row for each lane."""
+    recording = _decompress(lanes, 8 * len(game.actions), steps)
+    try:
+        game.check_actions(recording)
+    except UserError as error:
+        raise UserError(
+            "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
+        ) from None
+    return recording
 
 
 def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
