@@ -13,7 +13,7 @@ MARKERS = {"replay": FORMAT.encode(), "page": b"<!doctype html>"}
 def check_output(output: Path | None, kind: str, inputs: Iterable[str | Path | None]) -> None:
     """Refuse a file that has no folder, or that is one of the inputs or lies in one.
 
-    An earlier output of the same kind may be replaced, also in a bot's folder.
+    An earlier output of the same kind may be replaced in a bot's folder too.
     """
     if output is None:
         return
@@ -24,9 +24,8 @@ def check_output(output: Path | None, kind: str, inputs: Iterable[str | Path | N
     if not output.is_file():
         return
     with output.open("rb") as file:
-        if MARKERS[kind] in file.read(32):
-            return
-    places = [output, *output.resolve().parents]
+        is_earlier_output = MARKERS[kind] in file.read(32)
+    places = [output] if is_earlier_output else [output, *output.resolve().parents]
     for each in map(Path, filter(None, inputs)):
         if each.exists() and any(map(each.samefile, places)):
             raise UserError(

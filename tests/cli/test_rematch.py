@@ -106,6 +106,7 @@ def test_a_score_with_house_bots_is_repeated_in_every_game(cli, game, tmp_path):
         ("gp r --round-robin", "leave out --round-robin"),
         ("gp r --trial 9", "no trial 9"),
         ("gp r --side nobody", "'greedy' or 'sensible'"),
+        ("gp r --replay r", "would overwrite r"),
         ("r gp", "then the replay"),
         ("gp gp r", "then the replay"),
         ("gp missing.replay", "missing.replay"),

@@ -50,9 +50,10 @@ async def test_far_past_the_limit_a_connection_is_dropped_unheard(monkeypatch):
 
 async def test_too_many_trials_are_refused_also_by_default():
     async with open_arena(limits=ServerLimits(trials=5)) as arena:
-        for play in ({"trials": 6}, {"mode": "score"}):
+        for play in ({"trials": 6}, {"mode": "score"}, {"trial": list(range(6))}):
             assert await code_of(await arena.join(**play)) == "busy"
         await (await arena.join(mode="score", trials=5)).expect("welcome")
+        await (await arena.join(mode="score", trial=[3, 700])).expect("welcome")
 
 
 async def test_practice_can_require_a_token():

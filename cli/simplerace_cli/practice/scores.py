@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from simplerace_cli.outputs import check_output
-from simplerace_cli.practice import launching, rematch, round_robin, runs
+from simplerace_cli.practice import launching, rematch, runs
 from simplerace_cli.practice import options as flags
 from simplerace_cli.practice.printing import (
     print_json,
@@ -147,6 +147,8 @@ def race(
         return
     flags.refuse_options("only a replay has a side to replace", {"--side": side})
     if every_pair:
+        from simplerace_cli.practice import round_robin  # it loads the league's package
+
         flags.refuse_options(
             "a round robin is played on your machine, and saves no replay",
             {"--replay": replay, **elsewhere},
