@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simplerace_cli.note_lines import print_notes
 from simplerace_cli.outputs import check_output
 from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
@@ -43,7 +44,17 @@ def replay(
             help="Save the viewer as a single page in this file instead of opening it.",
         ),
     ] = None,
-    trial: Annotated[int | None, Option(metavar="N", help="Show only this trial.")] = None,
+    trial: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="Show only this trial. You can repeat this option."),
+    ] = None,
+    notes: Annotated[
+        bool,
+        Option(
+            "--notes",
+            help="Print the bots' notes, one a line, instead of the scores and the viewer.",
+        ),
+    ] = False,
     view: Annotated[
         bool | None,
         Option(
@@ -59,16 +70,22 @@ def replay(
     """
     files = [file, other] if other else [file]
     check_output(html, "page", files)
-    found = [_read(each, trial) for each in files]
+    found = [_read(each, trial or [], quiet=notes) for each in files]
+    if notes:
+        for each in found:
+            print_notes(each.trials)
     names = [each.name if other is None or file.name != other.name else str(each) for each in files]
-    show(" and ".join(names), found, names, html, view)
+    if not notes or html or view:
+        show(" and ".join(names), found, names, html, view)
 
 
-def _read(file: Path, trial: int | None) -> Replay:
+def _read(file: Path, trials: Sequence[int], *, quiet: bool) -> Replay:
     with progress_bar() as bar:
         shown, scores_of = read_confirmed(
-            file, trial, lambda trials, total: bar.track(trials, total, description="Recomputing")
+            file, trials, lambda items, total: bar.track(items, total, description="Recomputing")
         )
+    if quiet:
+        return shown
     rows = [[*who, len(scores), f"{fmean(scores):.2f}"] for who, scores in scores_of.items()]
     print_table(["Bot", "Seat", "Trials", "Mean score"], rows)
     say(f"\nConfirmed: every score follows from seed {shown.seed:#x} and the recorded actions.")
@@ -105,8 +122,8 @@ def show(
         webbrowser.open(path.resolve().as_uri())
 
 
-def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay, Scores]:
-    """The replay, with only this trial if one is given, and the scores of all its trials."""
+def read_confirmed(file: Path, trials: Sequence[int], track: Track) -> tuple[Replay, Scores]:
+    """The replay, with only these trials if any are given, and the scores of all its trials."""
     try:
         if file.stat().st_size > MAX_BYTES:
             raise UserError(
@@ -115,11 +132,11 @@ def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay,
                 "name another file",
             )
         recorded = Replay.from_bytes(file.read_bytes())
-        wanted = [each for each in recorded.trials if trial in (None, each.trial)]
-        if not wanted:
+        wanted = [each for each in recorded.trials if not trials or each.trial in trials]
+        if missing := set(trials) - {each.trial for each in wanted}:
             raise UserError(
                 "no_such_trial",
-                f"it has no trial {trial}",
+                f"it has no trial {min(missing)}",
                 f"use --trial {recorded.trials[0].trial} for its first one",
             )
         return recorded.model_copy(update={"trials": wanted}), _confirmed_scores(recorded, track)
