@@ -10,12 +10,15 @@ from simplerace_server.play.replay import RecordedTrial, notes_of
 MOST_TRIALS_NAMED = 10
 
 
-def print_notes(trials: Sequence[RecordedTrial]) -> None:
+def print_notes(trials: Sequence[RecordedTrial], *, are_fresh: bool) -> None:
     """Print one line for each note, and say which trials have none."""
     for trial in trials:
         for line in _lines(trial):
             print(_on_one_line(line))
-    if bare := [each.trial for each in trials if not any(seat.notes for seat in each.seats)]:
+    bare = [each.trial for each in trials if not any(seat.notes for seat in each.seats)]
+    if bare and are_fresh:
+        note(f"The bot made no notes in {_named(bare)}.")
+    elif bare:
         note(
             f"The replay has no notes for {_named(bare)}. A run keeps those of the first "
             f"{MAX_NOTED_LANES} trials in each condition; --bot BOT makes them for any trial."

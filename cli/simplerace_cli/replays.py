@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from simplerace_cli.note_lines import print_notes
 from simplerace_cli.outputs import check_output
-from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
+from simplerace_cli.terminal import has_web, note, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.replay import MAX_BYTES, RecordedTrial, Replay, recompute
 
@@ -55,6 +55,31 @@ def replay(
             help="Print the bots' notes, one a line, instead of the scores and the viewer.",
         ),
     ] = False,
+    bot: Annotated[
+        str | None,
+        Option(
+            "--bot",
+            metavar="BOT",
+            help="Give this bot the recorded sensors, while the recorded actions drive. This shows "
+            "its notes, and the step at which it first decides otherwise.",
+        ),
+    ] = None,
+    side: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Whose sensors the --bot gets. By default it is your team, or else the side with "
+            "the bot's name, or else the first.",
+        ),
+    ] = None,
+    debug: Annotated[
+        bool,
+        Option(
+            "--debug",
+            help="Give the --bot one trial at a time, show what it prints, and let it stop at "
+            "breakpoints.",
+        ),
+    ] = False,
     view: Annotated[
         bool | None,
         Option(
@@ -69,14 +94,30 @@ def replay(
     The trials are played again from the seed and the recorded actions, which confirms their scores.
     """
     files = [file, other] if other else [file]
-    check_output(html, "page", files)
+    if bot and other:
+        raise UserError("conflicting_options", "--bot takes one replay", "leave out the second")
+    if (side or debug) and not bot:
+        raise UserError("missing_option", "--side and --debug are for a bot", "add --bot BOT")
+    check_output(html, "page", [*files, bot])
     found = [_read(each, trial or [], quiet=notes) for each in files]
-    if notes:
-        for each in found:
-            print_notes(each.trials)
+    failure = None
+    if bot:
+        from simplerace_cli import shadowing  # which loads all that starts a bot
+
+        kept = found[0].trials if notes else found[0].trials[:MOST_TRIALS_SHOWN]
+        noted = {each.trial for each in kept}
+        shadowed = shadowing.shadow(found[0], bot, side, noted, debug=debug)
+        shadowing.report(shadowed, found[0].game, note if notes else say)
+        trials = [each.with_new_notes() for each in shadowed.trials]
+        found, failure = [found[0].model_copy(update={"trials": trials})], shadowed.failure
+    for each in found if notes else []:
+        print_notes(each.trials, are_fresh=bool(bot))
     names = [each.name if other is None or file.name != other.name else str(each) for each in files]
-    if not notes or html or view:
+    if found[0].trials and (not notes or html or view):
         show(" and ".join(names), found, names, html, view)
+    if bot and failure:
+        shadowing.explain_failure(failure, file, bot, side, debug=debug)
+        raise failure
 
 
 def _read(file: Path, trials: Sequence[int], *, quiet: bool) -> Replay:

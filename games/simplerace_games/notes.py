@@ -67,10 +67,17 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
 }
 
 
+def _shown(value: object) -> str:
+    try:
+        return reprlib.repr(value)
+    except Exception:  # as for a number with thousands of digits
+        return f"of the type {type(value).__name__}"
+
+
 def checked(kind: object, values: Sequence[Any]) -> Fields:
     """Make a note of plain values. A wrong one becomes a line that says what is wrong with it."""
     if not isinstance(kind, str) or kind not in KINDS:
-        return ["note", f"A note's kind was {reprlib.repr(kind)}; use one of {', '.join(KINDS)}."]
+        return ["note", f"A note's kind was {_shown(kind)}; use one of {', '.join(KINDS)}."]
     names, defaults = KINDS[kind]._fields, KINDS[kind]._field_defaults
     if len(values) == len(names) - 1:
         values = [*values, *defaults.values()]
@@ -82,7 +89,7 @@ def checked(kind: object, values: Sequence[Any]) -> Fields:
         try:
             note.append(read(value))
         except Exception:  # whatever a bot's own objects raise, a note must not change its score
-            return ["note", _text(f"A {kind}'s {name} was {reprlib.repr(value)}; give {wanted}.")]
+            return ["note", _text(f"A {kind}'s {name} was {_shown(value)}; give {wanted}.")]
     return note
 
 

@@ -23,7 +23,13 @@ HELLO = {"type": "hello", "protocol": 1, "name": "me"}
     "code",
     [
         pytest.param(code, id=f"{page}-{number}")
-        for page in ("README.md", "docs/bots.md", "docs/protocol.md", "docs/guides/researcher.md")
+        for page in (
+            "README.md",
+            "docs/bots.md",
+            "docs/debugging.md",
+            "docs/protocol.md",
+            "docs/guides/researcher.md",
+        )
         for number, code in enumerate(examples(page))
     ],
 )

@@ -11,6 +11,12 @@ from simplerace_games.shapes import Shape
 # It is set only while the bot works on a trial whose notes somebody will see.
 _CURRENT: "ContextVar[NoteTaker | None]" = ContextVar("note_taker", default=None)
 _current = _CURRENT.get
+_DEBUGGER = ("pdb", "bdb", "cmd")  # the modules that talk at a breakpoint
+
+
+def is_watched() -> bool:
+    """Say whether anybody will see this trial's notes, so that a bot can skip making them."""
+    return _current() is not None
 
 
 def note(text: object) -> None:
@@ -102,7 +108,8 @@ class _Copying:
 
     def write(self, text: str) -> int:
         written = self._stream.write(text)
-        if taker := _current():
+        writer = sys._getframe(1).f_globals.get("__name__")
+        if (taker := _current()) and writer not in _DEBUGGER:
             taker.printed(text)
         return written
 

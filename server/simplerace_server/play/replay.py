@@ -34,6 +34,7 @@ class Seat(Strict):
     house: str | None = None  # a house bot's actions are recomputed, not stored
     notes: bytes | None = None  # compressed; `notes_of` reads them
     actions: bytes | None = None
+    late_steps: list[int] | None = None  # those whose actions are not the bot's own
     score: int | float
     verdict: Name
 
@@ -94,11 +95,17 @@ class Recorder(Watcher):
             (None if player.house else array("d"), actions)
             for player, actions in zip(seated, batch.actions, strict=True)
         ]
+        self._step = 0
+        self._late_steps: dict[Player, list[int]] = {player: [] for player in seated}
 
     def stepped(self) -> None:
         for recording, actions in self._recordings:
             if recording is not None:
                 recording.extend(actions)
+        for player, late in self._late_steps.items():
+            if player.late_steps > len(late):
+                late.append(self._step)
+        self._step += 1
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for lane, index in enumerate(self._indexes):
@@ -108,7 +115,8 @@ class Recorder(Watcher):
                         name=player.name,
                         house=player.house,
                         actions=None if recording is None else self._compress(recording, lane),
-                        notes=_compressed(player.notes.of_lane.get(lane)),
+                        notes=packed_notes(player.notes.of_lane.get(lane)),
+                        late_steps=self._late_steps[player] or None,
                         score=own[lane].score,
                         verdict=own[lane].verdict,
                     )
@@ -132,7 +140,7 @@ class Recorder(Watcher):
         return replay_of(self._match, self.trials)
 
 
-def _compressed(notes: list[Fields] | None) -> bytes | None:
+def packed_notes(notes: list[Fields] | None) -> bytes | None:
     return zlib.compress(msgpack.packb(notes), 1) if notes else None
 
 
@@ -204,19 +212,7 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
     rules = game.rules(replay.rules)
     house = [seat.house for seat in trials[0].seats]
     batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
-    row = 8 * len(game.actions)
-    recordings = {
-        seat: _decompress([trial.seats[seat] for trial in trials], row, rules.steps)
-        for seat, name in enumerate(house)
-        if not name
-    }
-    for recording in recordings.values():
-        try:
-            game.check_actions(recording)
-        except UserError as error:
-            raise UserError(
-                "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
-            ) from None
+    recordings = recorded_actions(replay, trials)
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
@@ -225,6 +221,25 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
         playing = batch.step()
         step += 1
         yield batch
+
+
+def recorded_actions(replay: Replay, trials: Sequence[RecordedTrial]) -> dict[int, Rows]:
+    """For each seat that has no house bot, the rows of all these trials, step after step."""
+    game = find_game(replay.game)
+    row, steps = 8 * len(game.actions), game.rules(replay.rules).steps
+    recordings = {
+        number: _decompress([trial.seats[number] for trial in trials], row, steps)
+        for number, seat in enumerate(trials[0].seats)
+        if not seat.house
+    }
+    for recording in recordings.values():
+        try:
+            game.check_actions(recording)
+        except UserError as error:
+            raise UserError(
+                "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
+            ) from None
+    return recordings
 
 
 def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
