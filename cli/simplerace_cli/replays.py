@@ -10,8 +10,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from simplerace_cli.note_lines import print_notes
 from simplerace_cli.outputs import check_output
-from simplerace_cli.terminal import has_web, out, print_table, progress_bar, say
+from simplerace_cli.terminal import has_web, note, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.replay import RecordedTrial, Replay, recompute
 
@@ -43,7 +44,42 @@ def replay(
             help="Save the viewer as a single page in this file instead of opening it.",
         ),
     ] = None,
-    trial: Annotated[int | None, Option(metavar="N", help="Show only this trial.")] = None,
+    trial: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="Show only this trial. You can repeat this option."),
+    ] = None,
+    notes: Annotated[
+        bool,
+        Option(
+            "--notes",
+            help="Print the bots' notes, one a line, instead of the scores and the viewer.",
+        ),
+    ] = False,
+    bot: Annotated[
+        str | None,
+        Option(
+            "--bot",
+            metavar="BOT",
+            help="Give this bot the recorded sensors, while the recorded actions drive. This shows "
+            "its notes, and the step at which it first decides otherwise.",
+        ),
+    ] = None,
+    side: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Whose sensors the --bot gets. By default it is your team, or else the side with "
+            "the bot's name, or else the first.",
+        ),
+    ] = None,
+    debug: Annotated[
+        bool,
+        Option(
+            "--debug",
+            help="Give the --bot one trial at a time, show what it prints, and let it stop at "
+            "breakpoints.",
+        ),
+    ] = False,
     view: Annotated[
         bool | None,
         Option(
@@ -58,17 +94,39 @@ def replay(
     The trials are played again from the seed and the recorded actions, which confirms their scores.
     """
     files = [file, other] if other else [file]
-    check_output(html, "page", files)
-    found = [_read(each, trial) for each in files]
+    if bot and other:
+        raise UserError("conflicting_options", "--bot takes one replay", "leave out the second")
+    if (side or debug) and not bot:
+        raise UserError("missing_option", "--side and --debug are for a bot", "add --bot BOT")
+    check_output(html, "page", [*files, bot])
+    found = [_read(each, trial or [], quiet=notes) for each in files]
+    failure = None
+    if bot:
+        from simplerace_cli import shadowing  # which loads all that starts a bot
+
+        kept = found[0].trials if notes else found[0].trials[:MOST_TRIALS_SHOWN]
+        noted = {each.trial for each in kept}
+        shadowed = shadowing.shadow(found[0], bot, side, noted, debug=debug)
+        shadowing.report(shadowed, found[0].game, note if notes else say)
+        trials = [each.with_new_notes() for each in shadowed.trials]
+        found, failure = [found[0].model_copy(update={"trials": trials})], shadowed.failure
+    for each in found if notes else []:
+        print_notes(each.trials, are_fresh=bool(bot))
     names = [each.name if other is None or file.name != other.name else str(each) for each in files]
-    show(" and ".join(names), found, names, html, view)
+    if found[0].trials and (not notes or html or view):
+        show(" and ".join(names), found, names, html, view)
+    if bot and failure:
+        shadowing.explain_failure(failure, file, bot, side, debug=debug)
+        raise failure
 
 
-def _read(file: Path, trial: int | None) -> Replay:
+def _read(file: Path, trials: Sequence[int], *, quiet: bool) -> Replay:
     with progress_bar() as bar:
         shown, scores_of = read_confirmed(
-            file, trial, lambda trials, total: bar.track(trials, total, description="Recomputing")
+            file, trials, lambda items, total: bar.track(items, total, description="Recomputing")
         )
+    if quiet:
+        return shown
     rows = [[*who, len(scores), f"{fmean(scores):.2f}"] for who, scores in scores_of.items()]
     print_table(["Bot", "Seat", "Trials", "Mean score"], rows)
     say(f"\nConfirmed: every score follows from seed {shown.seed:#x} and the recorded actions.")
@@ -105,15 +163,15 @@ def show(
         webbrowser.open(path.resolve().as_uri())
 
 
-def read_confirmed(file: Path, trial: int | None, track: Track) -> tuple[Replay, Scores]:
-    """The replay, with only this trial if one is given, and the scores of all its trials."""
+def read_confirmed(file: Path, trials: Sequence[int], track: Track) -> tuple[Replay, Scores]:
+    """The replay, with only these trials if any are given, and the scores of all its trials."""
     try:
         recorded = Replay.from_file(file)
-        wanted = [each for each in recorded.trials if trial in (None, each.trial)]
-        if not wanted:
+        wanted = [each for each in recorded.trials if not trials or each.trial in trials]
+        if missing := set(trials) - {each.trial for each in wanted}:
             raise UserError(
                 "no_such_trial",
-                f"it has no trial {trial}",
+                f"it has no trial {min(missing)}",
                 f"use --trial {recorded.trials[0].trial} for its first one",
             )
         return recorded.model_copy(update={"trials": wanted}), _confirmed_scores(recorded, track)

@@ -9,7 +9,7 @@ import math
 from typing import Any, Protocol
 
 from simplerace_games.game import Rows
-from simplerace_protocol import Fault
+from simplerace_protocol import MAX_STEP_NOTE_BYTES, Fault
 from simplerace_protocol.framing import Message
 from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Timer
@@ -180,6 +180,10 @@ class LockstepBot(Remote):
         """
         return True
 
+    def _possible_refund(self) -> float:
+        """What the awaited reply's notes could give back, if the reply is judged when it comes."""
+        return 0
+
     def _set_timer(self) -> None:
         length = min(self._budget.step / 10, self._budget.left, LONGEST_TICK)
         self._tick_length = max(length, SHORTEST_TICK)
@@ -198,7 +202,7 @@ class LockstepBot(Remote):
             if self._overdue >= SILENCE_SECONDS:
                 self._time_out()
                 return
-        if self.answer and self._budget.left <= 0:
+        if self.answer and self._budget.left + self._possible_refund() <= 0:
             # The time ran out a tick ago, so input has been read since, and held no reply.
             self._rule_late()
         elif self.answer:
@@ -263,6 +267,9 @@ class MeteredBot(LockstepBot):
     def _came_in_time(self) -> bool:
         self._charge(0)
         return self._budget.left > 0
+
+    def _possible_refund(self) -> float:
+        return SECONDS_A_NOTE_BYTE * MAX_STEP_NOTE_BYTES * len(self.notes.of_lane)
 
     def _count_wait(self, seconds: float) -> None:
         super()._count_wait(seconds)

@@ -35,6 +35,7 @@ class Seat(Strict):
     house: str | None = None  # a house bot's actions are recomputed, not stored
     notes: bytes | None = None  # compressed; `notes_of` reads them
     actions: bytes | None = None
+    late_steps: list[int] | None = None  # those whose actions are not the bot's own
     score: int | float
     verdict: Name
 
@@ -105,11 +106,17 @@ class Recorder(Watcher):
             (None if player.house else array("d"), actions)
             for player, actions in zip(seated, batch.actions, strict=True)
         ]
+        self._step = 0
+        self._late_steps: dict[Player, list[int]] = {player: [] for player in seated}
 
     def stepped(self) -> None:
         for recording, actions in self._recordings:
             if recording is not None:
                 recording.extend(actions)
+        for player, late in self._late_steps.items():
+            if player.late_steps > len(late):
+                late.append(self._step)
+        self._step += 1
 
     def ended(self, results: list[list[TrialResult]]) -> None:
         for lane, index in enumerate(self._indexes):
@@ -119,7 +126,8 @@ class Recorder(Watcher):
                         name=player.name,
                         house=player.house,
                         actions=None if recording is None else self._compress(recording, lane),
-                        notes=_compressed(player.notes.of_lane.get(lane)),
+                        notes=packed_notes(player.notes.of_lane.get(lane)),
+                        late_steps=self._late_steps[player] or None,
                         score=own[lane].score,
                         verdict=own[lane].verdict,
                     )
@@ -143,7 +151,7 @@ class Recorder(Watcher):
         return replay_of(self._match, self.trials)
 
 
-def _compressed(notes: list[Fields] | None) -> bytes | None:
+def packed_notes(notes: list[Fields] | None) -> bytes | None:
     return zlib.compress(msgpack.packb(notes), 1) if notes else None
 
 
@@ -215,11 +223,7 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
     rules = game.rules(replay.rules)
     house = [seat.house for seat in trials[0].seats]
     batch = game.batch(rules, replay.seed, range(trials[0].trial, trials[-1].trial + 1), house)
-    recordings = {
-        seat: actions_of(game, rules.steps, [trial.seats[seat] for trial in trials])
-        for seat, name in enumerate(house)
-        if not name
-    }
+    recordings = recorded_actions(replay, trials)
     yield batch
     step, playing, size = 0, True, len(batch.actions[0])
     while playing:
@@ -228,6 +232,17 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
         playing = batch.step()
         step += 1
         yield batch
+
+
+def recorded_actions(replay: Replay, trials: Sequence[RecordedTrial]) -> dict[int, Rows]:
+    """The actions of these trials, for each seat that has no house bot."""
+    game = find_game(replay.game)
+    steps = game.rules(replay.rules).steps
+    return {
+        number: actions_of(game, steps, [trial.seats[number] for trial in trials])
+        for number, seat in enumerate(trials[0].seats)
+        if not seat.house
+    }
 
 
 def actions_of(game: Game, steps: int, lanes: Sequence[Seat]) -> "array[float]":
