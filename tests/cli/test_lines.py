@@ -22,6 +22,18 @@ from tests.line_bots import (
 from tests.support import ROOT, free_port, needs, server_process
 
 PLAY = "--seed 3 --trials 3 --rule steps=150 --csv"
+ALWAYS_NOTES = """
+import json, os, socket
+link = socket.create_connection(os.environ["SIMPLERACE_SERVER"].split(":"))
+def send(**message):
+    link.sendall(json.dumps(message).encode() + b"\\n")
+send(type="hello", protocol=1, name="raw", token=os.environ["SIMPLERACE_TOKEN"])
+for m in map(json.loads, link.makefile()):
+    if m["type"] == "frame":
+        send(type="act", tick=m["tick"], motor=1, steer=1, notes=[[0, "note", "x" * 999]] * 7)
+    elif m["type"] == "done":
+        break
+"""
 
 
 @pytest.fixture
@@ -52,6 +64,16 @@ def test_it_plays_on_another_server_and_is_told_its_mistake_there(cli, bot, tmp_
         there = cli(f"score mine {PLAY} --server {server.address}").stdout
         assert "too few numbers" in cli(f"race wrong --server {server.address}", code=1).stderr
     assert there == cli(f"score sensible {PLAY}").stdout
+
+
+@pytest.mark.slow
+def test_its_notes_pass_check_and_the_relay(cli, bot, tmp_path):
+    bot(perl(SENSIBLE.replace("split;", 'split; print "note ", "x" x 999, "\\n" for 1..6;')))
+    assert "ok  lines of many trials" in cli("check mine --step-ms 50").stdout
+    (tmp_path / "raw.py").write_text(ALWAYS_NOTES)
+    with server_process() as server:
+        there = cli(f"race raw.py {PLAY} --server {server.address}").stdout
+    assert there == cli(f"race raw.py {PLAY}").stdout
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)

@@ -1,6 +1,7 @@
 """The starters that are made from templates. tests/clients/test_kits.py has the others."""
 
 import dataclasses
+import re
 import sys
 from pathlib import Path
 from subprocess import check_output
@@ -12,9 +13,10 @@ import pytest
 from simplerace_cli.new import DEBIAN_JAR, Language
 from simplerace_games import GAMES
 from simplerace_games.columns import Column
-from simplerace_server.launch.starters import fill_templates, kits, starter_files
-from simplerace_server.play.replay import Replay, playback
+from simplerace_server.launch.starters import fill_templates, kits, standalone_files, starter_files
+from simplerace_server.play.replay import Replay, notes_of, playback
 from tests.league.harness import job_for, verdicts, work
+from tests.line_bots import write
 from tests.support import needs, skip_outside_ci
 
 TOOLS = {"java": ["javac"], "javascript": ["npm"], "c": ["cc"], "rust": ["rustc"], "go": ["go"]}
@@ -57,6 +59,36 @@ def test_it_drives_on_the_circuit_as_pythons_does(cli, language):
     needs_language(language)
     assert cli(f"new {language} bot --game circuit").stderr == ""
     assert race(cli, "bot", "circuit") == pythons_race(cli, "circuit")
+
+
+SHOWING = {
+    "go": 'show("plot trial " + strconv.Itoa(int(s.get("trial"))))',
+    "rust": 'show(&format!("plot trial {}", s["trial"]));',
+    "java": 'show("plot trial " + s.get("trial"));',
+    "javascript": 'show("plot trial " + s.trial);',
+    "c": 'printf("plot trial %g\\n", sr_sensor(s, "trial"));',
+}
+
+
+@pytest.mark.parametrize("language", SHOWING)
+@pytest.mark.slow
+def test_a_starter_that_prints_lines_keeps_its_notes_with_their_trial(cli, language):
+    needs(*TOOLS[language])
+    files = {
+        name: re.sub(
+            r"\bact\(.*\{\n",
+            lambda head: head[0] + SHOWING[language] + "\n",
+            text.decode(),
+            count=1,
+        )
+        for name, text in standalone_files("simplerace", language).items()
+    }
+    write(files, Path("bot"))
+    cli("race bot --trials 3 --rule steps=20 --replay noted")
+    trials = Replay.from_bytes(Path("noted").read_bytes()).trials
+    assert [notes_of(each.seats[0]) for each in trials] == [
+        [[step, "plot", "trial", trial] for step in range(20)] for trial in range(3)
+    ]
 
 
 class Awkward(NamedTuple):

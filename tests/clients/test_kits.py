@@ -19,10 +19,13 @@ import trustme
 
 from simplerace_cli.new import DEBIAN_JAR
 from simplerace_games import GAMES, hockey, rover
+from simplerace_games.notes import STEP_IS_FULL, TRIAL_IS_FULL
+from simplerace_protocol import MAX_REPLY_NOTE_BYTES
 from simplerace_protocol.messages import to_wire
 from simplerace_server.launch import bundle
 from simplerace_server.launch.bundle import parse_manifest
 from simplerace_server.play import practice
+from simplerace_server.play.notes import BatchNotes
 from simplerace_server.play.replay import Replay, playback
 from tests.league.harness import play_hosted, verdicts
 from tests.support import ROOT, SCRIPTS, needs, server_process, simplerace, skip_outside_ci
@@ -119,6 +122,44 @@ def test_it_stops_in_another_game_than_the_one_it_names(bot):
     converse(bot, "rover", {"server": [welcome]}, {"exit": 1, "says": says})
 
 
+def notes_sent(bot, lanes, depth, steps):
+    """The notes of each reply, when all lanes are asked for theirs."""
+    first, *_, last, ending = CONVERSATIONS["a state for each lane"]
+    welcome, start, frames = first["server"]
+    turns, replies = [{"server": [welcome, start | {"lanes": lanes, "notes": [*range(lanes)]}]}], []
+    for step in range(steps):
+        frame = frames | {"tick": step + 1, "step": step, "rows": [[depth, 0, 9]] * lanes}
+        turns += [{"server": [frame]}, {"keep": replies}]
+    converse(bot, "probe", *turns, last, ending)
+    return [reply.get("notes", []) for reply in replies]
+
+
+def test_a_careless_note_is_cut_mended_or_named(bot):
+    kept = BatchNotes([0], [0])
+    kept.take(0, *notes_sent(bot, lanes=2, depth=21, steps=1))
+    invalid, huge, nan, no_points, many_points = (text for _, _, text in kept.of_lane[0])
+    assert re.fullmatch("a[? \ufffd]+", invalid)
+    assert huge == "é" * 1000
+    assert "finite" in nan
+    assert "polygon" in no_points
+    assert "400 pairs" in many_points or many_points == STEP_IS_FULL
+
+
+def test_a_flood_of_notes_in_every_lane_fits_in_a_reply(bot):
+    (notes,) = notes_sent(bot, lanes=20, depth=22, steps=1)
+    assert len(msgpack.packb(notes)) <= MAX_REPLY_NOTE_BYTES
+    assert [lane for lane, _, text in notes if text == STEP_IS_FULL] == [*range(20)]
+
+
+def test_notes_stop_just_where_the_server_would_stop_them(bot):
+    expected, sent = BatchNotes([0], [0]), []
+    for step, notes in enumerate(notes_sent(bot, lanes=2, depth=22, steps=135)):
+        expected.take(step, [[0, "note", "x" * 100]] * 100)
+        sent += [[step, *note] for lane, *note in notes if lane == 0]
+    assert sent == expected.of_lane[0]
+    assert sent[-1][-1] == TRIAL_IS_FULL
+
+
 def converse(bot, argument, *conversation):
     *turns, ending = conversation
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -136,6 +177,8 @@ def converse(bot, argument, *conversation):
         assert [hello[key] for key in ("type", "protocol", "token")] == ["hello", 1, "ticket"]
         assert hello["lanes"] == 1000
         for turn in turns:
+            if "keep" in turn:
+                turn["keep"].append(receive())
             if "bot" in turn:
                 assert receive() == on_the_wire(turn["bot"])
             bodies = [msgpack.packb(on_the_wire(each)) for each in turn.get("server", [])]

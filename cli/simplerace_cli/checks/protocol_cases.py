@@ -10,7 +10,7 @@ from itertools import chain
 from simplerace_cli.practice.relay import next_message, read
 from simplerace_games import find_game
 from simplerace_games.game import Game, Rows
-from simplerace_protocol import MAX_CLIENT_BYTES, Fault
+from simplerace_protocol import MAX_CLIENT_BYTES, MAX_NOTED_LANES, MAX_REPLY_NOTE_BYTES, Fault
 from simplerace_protocol.framing import JsonLines, Message, Msgpack, codec_for
 from simplerace_protocol.messages import Done, End, Start, parse_hello, to_wire
 from simplerace_protocol.records import TrialResult
@@ -72,6 +72,7 @@ class ScriptedServer:
         hello = parse_hello(await self._receive("hello"))
         if hello.token != token:
             raise Mistake("its hello lacks the token; send the value of SIMPLERACE_TOKEN")
+        codec.notes_limit = MAX_REPLY_NOTE_BYTES
         if isinstance(codec, Msgpack):
             self.lanes = self.game.lanes(hello.lanes)
             codec.rows_limit = 8 * self.lanes * len(self.game.actions)
@@ -106,7 +107,8 @@ class ScriptedServer:
         self._trials, rules = trials, self.game.rules({})
         start = Start(
             trial=trials[0], lanes=len(trials), seat=0, steps=rules.steps,
-            clock="lockstep", step_ms=50, reserve_ms=1000, **self.game.public_rules(rules),
+            clock="lockstep", step_ms=50, reserve_ms=1000,
+            notes=[*range(len(trials))[:MAX_NOTED_LANES]], **self.game.public_rules(rules),
         )  # fmt: skip
         self.send(to_wire(start))
 

@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 enum { MAX_BYTES = 1 << 20, MAX_COLUMNS = 1024, GOING_ON = -1 };
+enum { MAX_TEXT = 1000, MAX_POINTS = 400, NOTICE_BYTES = 100 };
+enum { STEP_BYTES = (8 << 10) - NOTICE_BYTES, TRIAL_BYTES = (1 << 20) - NOTICE_BYTES };
 
 typedef struct {
   size_t count;
@@ -35,6 +37,19 @@ typedef struct {
   msgpack_unpacked decoded;
 } message;
 
+/* The notes that wait for the next reply. */
+typedef struct {
+  msgpack_sbuffer packed;
+  size_t count;
+} note_list;
+
+/* One lane's room for notes. */
+typedef struct {
+  note_list *notes; /* NULL if nobody will see them, or the trial is full */
+  size_t lane, step_used, trial_used;
+  bool step_is_full;
+} note_taker;
+
 typedef struct {
   const sr_bot *bot;
   const char *server;
@@ -46,6 +61,8 @@ typedef struct {
   size_t lanes;
   char *states;
   double *actions;
+  note_taker *note_takers;
+  note_list notes;
   int first_trial;
   bool realtime, told_of_waiting;
 } session;
@@ -229,6 +246,147 @@ static void read_welcome(struct sr_game *game, msgpack_object welcome) {
   game->at.steer = find(&game->actions, "steer");
 }
 
+/* Notes. The server checks their values. */
+
+static _Thread_local note_taker *noting; /* the lane that the bot works on */
+
+static bool has_room(void) { return noting && noting->notes && !noting->step_is_full; }
+
+/* The bytes of the UTF-8 character that begins here, or 0 if it is not valid. */
+static size_t character_size(const unsigned char *at) {
+  if (*at < 0x80) return 1;
+  if (*at < 0xC2 || *at > 0xF4) return 0;
+  size_t size = *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
+  for (size_t next = 1; next < size; next++)
+    if ((at[next] & 0xC0) != 0x80) return 0;
+  bool is_overlong = (*at == 0xE0 && at[1] < 0xA0) || (*at == 0xF0 && at[1] < 0x90);
+  bool is_no_character = (*at == 0xED && at[1] > 0x9F) || (*at == 0xF4 && at[1] > 0x8F);
+  return is_overlong || is_no_character ? 0 : size;
+}
+
+/* These two return the size that the server counts. */
+
+static size_t pack_text(msgpack_packer *packer, const char *from) {
+  char valid[4 * MAX_TEXT];
+  size_t size = 0;
+  for (int count = 0; from && from[size] && count < MAX_TEXT; count++) {
+    size_t more = character_size((const unsigned char *)from + size);
+    if (!more) valid[size++] = '?';
+    for (; more; more--, size++) valid[size] = from[size];
+  }
+  msgpack_pack_str_with_body(packer, size ? valid : "", size);
+  return 3 + size;
+}
+
+static size_t pack_points(msgpack_packer *packer, const sr_point *points, size_t count) {
+  if (!points) count = 0;
+  if (count > MAX_POINTS) count = MAX_POINTS + 1; /* for the server to name */
+  msgpack_pack_array(packer, count);
+  for (size_t at = 0; at < count; at++) {
+    msgpack_pack_array(packer, 2);
+    msgpack_pack_double(packer, points[at].x);
+    msgpack_pack_double(packer, points[at].y);
+  }
+  return 3 + 19 * count;
+}
+
+/* Each letter of `types` is a number, a text, or points and their count. */
+static size_t pack_note(const char *kind, const char *types, va_list values) {
+  msgpack_packer packer;
+  msgpack_packer_init(&packer, &noting->notes->packed, msgpack_sbuffer_write);
+  msgpack_pack_array(&packer, 2 + strlen(types));
+  msgpack_pack_int(&packer, (int)noting->lane);
+  size_t size = 6 + pack_text(&packer, kind);
+  for (; *types; types++) {
+    if (*types == 'n') {
+      msgpack_pack_double(&packer, va_arg(values, double));
+      size += 9;
+    } else if (*types == 't') {
+      size += pack_text(&packer, va_arg(values, const char *));
+    } else {
+      const sr_point *points = va_arg(values, const sr_point *);
+      size += pack_points(&packer, points, va_arg(values, size_t));
+    }
+  }
+  return size;
+}
+
+static size_t pack_notice(const char *types, ...) {
+  va_list values;
+  va_start(values, types);
+  size_t size = pack_note("note", types, values);
+  va_end(values);
+  return size;
+}
+
+static void add_note(const char *kind, const char *types, ...) {
+  if (!has_room()) return;
+  note_list *notes = noting->notes;
+  size_t before = notes->packed.size;
+  va_list values;
+  va_start(values, types);
+  size_t size = pack_note(kind, types, values);
+  va_end(values);
+  if (noting->trial_used + size > TRIAL_BYTES) {
+    notes->packed.size = before;
+    size = pack_notice("t", "The rest is left out, as a trial keeps 1 MB of notes.");
+    noting->notes = NULL;
+  } else if (noting->step_used + size > STEP_BYTES) {
+    notes->packed.size = before;
+    size = pack_notice("t", "Some notes are left out, as a step keeps 8 KB of them.");
+    noting->step_is_full = true;
+  }
+  noting->step_used += size;
+  noting->trial_used += size;
+  notes->count++;
+}
+
+void sr_note(const char *format, ...) {
+  if (!has_room()) return;
+  char line[4 * MAX_TEXT + 1] = "";
+  va_list values;
+  va_start(values, format);
+  if (format) vsnprintf(line, sizeof line, format, values);
+  va_end(values);
+  add_note("note", "t", line);
+}
+
+static const char *or_ink(const char *colour) { return colour ? colour : "ink"; }
+
+void sr_plot(const char *name, double number) { add_note("plot", "tn", name, number); }
+
+void sr_circle(double x, double y, double radius, const char *colour) {
+  add_note("circle", "nnnt", x, y, radius, or_ink(colour));
+}
+
+void sr_rect(double left, double top, double width, double height, const char *colour) {
+  add_note("rect", "nnnnt", left, top, width, height, or_ink(colour));
+}
+
+void sr_line(const sr_point *points, size_t count, double width, const char *colour) {
+  add_note("line", "pnt", points, count, width, or_ink(colour));
+}
+
+void sr_polygon(const sr_point *points, size_t count, const char *colour) {
+  add_note("polygon", "pt", points, count, or_ink(colour));
+}
+
+void sr_text(double x, double y, const char *text, double height, const char *colour) {
+  add_note("text", "nntnt", x, y, text, height, or_ink(colour));
+}
+
+static void clear_notes(note_list *notes) {
+  msgpack_sbuffer_clear(&notes->packed);
+  notes->count = 0;
+}
+
+static void put_notes(session *s) {
+  msgpack_pack_str_with_body(&s->packer, "notes", 5);
+  msgpack_pack_array(&s->packer, s->notes.count);
+  msgpack_sbuffer_write(&s->out, s->notes.packed.data, s->notes.packed.size);
+  clear_notes(&s->notes);
+}
+
 /* Lanes */
 
 static void end_trials(session *s) {
@@ -236,6 +394,8 @@ static void end_trials(session *s) {
     s->bot->end(s->states + lane * s->bot->state_size);
   free(s->states);
   free(s->actions);
+  free(s->note_takers);
+  clear_notes(&s->notes);
 }
 
 static void start_trials(session *s, msgpack_object start) {
@@ -247,8 +407,17 @@ static void start_trials(session *s, msgpack_object start) {
   msgpack_object rules = field(start, "rules");
   sr_trial trial = {(int)number(field(start, "trial")), (int)number(field(start, "seat")), &rules};
   s->first_trial = trial.number;
-  for (size_t lane = 0; s->bot->start && lane < s->lanes; lane++, trial.number++)
+  s->note_takers = zeroed(s->lanes * sizeof(note_taker));
+  msgpack_object noted = field(start, "notes");
+  for (size_t at = 0; noted.type == MSGPACK_OBJECT_ARRAY && at < noted.via.array.size; at++) {
+    size_t lane = (size_t)number(noted.via.array.ptr[at]);
+    if (lane < s->lanes) s->note_takers[lane] = (note_taker){.notes = &s->notes, .lane = lane};
+  }
+  for (size_t lane = 0; s->bot->start && lane < s->lanes; lane++, trial.number++) {
+    noting = &s->note_takers[lane];
     s->bot->start(s->states + lane * s->bot->state_size, &trial);
+  }
+  noting = NULL;
 }
 
 static void act(session *s, size_t lane, const double *row, const msgpack_object *objects) {
@@ -259,7 +428,11 @@ static void act(session *s, size_t lane, const double *row, const msgpack_object
   sr_action action = {.game_ = game, .row_ = s->actions + lane * game->actions.count};
   memset(action.row_, 0, game->actions.count * sizeof(double));
   acting_in_trial = s->first_trial + (int)lane;
+  noting = &s->note_takers[lane];
   s->bot->act(s->states + lane * s->bot->state_size, &sensors, &action);
+  noting->step_used = 0;
+  noting->step_is_full = false;
+  noting = NULL;
   acting_in_trial = -1;
   if (game->at.motor >= 0) action.row_[game->at.motor] = action.motor;
   if (game->at.steer >= 0) action.row_[game->at.steer] = action.steer;
@@ -275,14 +448,9 @@ static int answer(session *s, msgpack_object frame) {
     return fail("%s sent a frame that does not fit its start (bad_message)", s->server);
 
   acting_in_step = (int)number(field(frame, "step"));
-  begin(s, many ? "acts" : "act", 1 + (many ? 1 : actions->count));
-  msgpack_pack_str_with_body(&s->packer, "tick", 4);
-  msgpack_pack_object(&s->packer, field(frame, "tick"));
   if (many) {
     for (size_t lane = 0; lane < s->lanes; lane++)
       act(s, lane, memcpy(row, rows.via.bin.ptr + lane * row_size, row_size), NULL);
-    msgpack_pack_str_with_body(&s->packer, "rows", 4);
-    msgpack_pack_bin_with_body(&s->packer, s->actions, s->lanes * actions->count * sizeof(double));
   } else {
     msgpack_object first = field(frame, "first_person"), third = field(frame, "third_person");
     for (size_t at = 0; at < sensors->count; at++) {
@@ -291,6 +459,16 @@ static int answer(session *s, msgpack_object frame) {
     }
     msgpack_object objects = field(frame, "objects");
     act(s, 0, row, &objects);
+  }
+
+  begin(s, many ? "acts" : "act", (s->notes.count ? 2 : 1) + (many ? 1 : actions->count));
+  msgpack_pack_str_with_body(&s->packer, "tick", 4);
+  msgpack_pack_object(&s->packer, field(frame, "tick"));
+  if (s->notes.count) put_notes(s);
+  if (many) {
+    msgpack_pack_str_with_body(&s->packer, "rows", 4);
+    msgpack_pack_bin_with_body(&s->packer, s->actions, s->lanes * actions->count * sizeof(double));
+  } else {
     for (size_t at = 0; at < actions->count; at++) {
       msgpack_pack_str_with_body(&s->packer, actions->names[at], strlen(actions->names[at]));
       msgpack_pack_double(&s->packer, s->actions[at]);
@@ -415,6 +593,7 @@ int sr_run(const sr_bot *bot) {
   msgpack_unpacked_destroy(&s->messages[0].decoded);
   msgpack_unpacked_destroy(&s->messages[1].decoded);
   msgpack_sbuffer_destroy(&s->out);
+  msgpack_sbuffer_destroy(&s->notes.packed);
   free(s);
   return status;
 }

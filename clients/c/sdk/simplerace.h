@@ -72,6 +72,21 @@ size_t sr_object_count(const sr_sensors *sensors);
 int sr_object_is(const sr_sensors *sensors, size_t index, const char *kind);
 double sr_object(const sr_sensors *sensors, size_t index, const char *name);
 
+/* These show in the replay, at the step and in the trial of the `start` or `act` that calls them.
+   They do nothing if nobody will look. Shapes are in the game's own coordinates. A colour is
+   "#rrggbb", red, blue, green, gold, grey, ink or floor; NULL is ink. */
+typedef struct {
+  double x, y;
+} sr_point;
+
+void sr_note(const char *format, ...); /* as printf */
+void sr_plot(const char *name, double number);
+void sr_circle(double x, double y, double radius, const char *colour);
+void sr_rect(double left, double top, double width, double height, const char *colour);
+void sr_line(const sr_point *points, size_t count, double width, const char *colour);
+void sr_polygon(const sr_point *points, size_t count, const char *colour);
+void sr_text(double middle_x, double middle_y, const char *text, double height, const char *colour);
+
 #ifdef __cplusplus
 }
 #endif

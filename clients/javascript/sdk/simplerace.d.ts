@@ -114,3 +114,18 @@ export class SimpleraceError extends Error {
 
 /** Plays until the server is done. For another game, give its sensors and actions as types. */
 export function run<S = Sensors, A = Action>(bot: Bot<S, A>, options?: Options): Promise<Done>;
+
+// These show in the replay, at the step and in the trial that the bot is in. They do nothing if
+// nobody will look. Shapes are in the game's own coordinates. A colour is "#rrggbb", red, blue,
+// green, gold, grey, floor or ink, which is the default.
+export type Point = readonly [x: number, y: number];
+export function note(text: unknown): void;
+/** Adds this step's point to the curve of that name. */
+export function plot(name: string, number: number): void;
+export function circle(x: number, y: number, radius: number, colour?: string): void;
+/** Its top left corner is at x and y. */
+export function rect(x: number, y: number, width: number, height: number, colour?: string): void;
+export function line(points: readonly Point[], width: number, colour?: string): void;
+export function polygon(points: readonly Point[], colour?: string): void;
+/** Its middle is at x and y. */
+export function text(x: number, y: number, text: string, height: number, colour?: string): void;

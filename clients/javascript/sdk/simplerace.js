@@ -138,6 +138,8 @@ async function converse(arrivals, send, bot, game) {
 class Lanes {
   /** @type {{ act(sensors: Record<string, number>): any }[]} */
   #instances = [];
+  /** @type {Map<number, NoteTaker>} */
+  #noteTakers = new Map();
   #firstTrial = 0;
   #bot;
   /** @type {string[]} */
@@ -156,16 +158,28 @@ class Lanes {
   }
 
   /** @param {Message} start */
-  start({ trial, lanes, seat, rules, map }) {
+  start({ trial, lanes, seat, rules, map, notes }) {
     const bot = this.#bot;
     this.#firstTrial = trial;
-    this.#instances = Array.from({ length: lanes }, (_, lane) =>
-      bot.prototype?.act ? new bot({ number: trial + lane, seat, rules, map }) : { act: bot },
-    );
+    this.#noteTakers.clear();
+    for (const lane of notes ?? []) this.#noteTakers.set(lane, new NoteTaker(lane));
+    this.#instances = Array.from({ length: lanes }, (_, lane) => {
+      if (!bot.prototype?.act) return { act: bot };
+      noteTaker = this.#noteTakers.get(lane);
+      return new bot({ number: trial + lane, seat, rules, map });
+    });
+    noteTaker = undefined;
   }
 
   /** @param {Message} frame */
-  answer({ type, tick, step, rows, first_person, third_person, objects }) {
+  answer(frame) {
+    const reply = this.#actOn(frame);
+    const notes = [...this.#noteTakers.values()].flatMap((taker) => taker.take());
+    return notes.length ? { ...reply, notes } : reply;
+  }
+
+  /** @param {Message} frame */
+  #actOn({ type, tick, step, rows, first_person, third_person, objects }) {
     const names = this.#sensors;
     if (type === "frame") {
       const sensors = { ...this.#blank };
@@ -186,6 +200,7 @@ class Lanes {
 
   /** @param {number} lane @param {Record<string, number>} sensors @param {number} step */
   #act(lane, sensors, step) {
+    noteTaker = this.#noteTakers.get(lane);
     try {
       const action = this.#instances[lane].act(sensors);
       const numbers = this.#actions.map((name) => Number(action?.[name]));
@@ -198,6 +213,101 @@ class Lanes {
       // `simplerace score` reads this line to name the trial.
       console.error(`The bot failed in trial ${this.#firstTrial + lane}, step ${step}.`);
       throw error;
+    } finally {
+      noteTaker = undefined;
     }
+  }
+}
+
+const NOTICE_BYTES = 100;
+const STEP_BYTES = (8 << 10) - NOTICE_BYTES;
+const TRIAL_BYTES = (1 << 20) - NOTICE_BYTES;
+const MAX_TEXT = 1000;
+const MAX_POINTS = 400;
+const STEP_IS_FULL = "Some notes are left out, as a step keeps 8 KB of them.";
+const TRIAL_IS_FULL = "The rest is left out, as a trial keeps 1 MB of notes.";
+
+/**
+ * It is set only while the bot works on a trial whose notes somebody will see.
+ * @type {NoteTaker | undefined}
+ */
+let noteTaker;
+
+/** Cuts a text short. The buffer mends half a surrogate pair. @param {any} value */
+function asText(value) {
+  const start = [...String(value).slice(0, 2 * MAX_TEXT)].slice(0, MAX_TEXT);
+  return Buffer.from(start.join("")).toString();
+}
+
+/** One point too many is kept, for the server to name. @param {any[]} points */
+const asPoints = (points) =>
+  Array.from(points.slice(0, MAX_POINTS + 1), ([x, y]) => [Number(x), Number(y)]);
+
+/** @param {any} colour */
+const asColour = (colour) => asText(colour ?? "ink");
+
+/** @param {string} kind @param {((value: any) => any)[]} readers one for each argument */
+function noting(kind, ...readers) {
+  return (/** @type {any[]} */ ...values) => {
+    if (!noteTaker?.hasRoom) return;
+    try {
+      noteTaker.add([kind, ...readers.map((read, at) => read(values[at]))]);
+    } catch {
+      noteTaker.add(["note", `A ${kind} had a value of the wrong type; see simplerace.d.ts.`]);
+    }
+  };
+}
+
+export const note = noting("note", asText);
+export const plot = noting("plot", asText, Number);
+export const circle = noting("circle", Number, Number, Number, asColour);
+export const rect = noting("rect", Number, Number, Number, Number, asColour);
+export const line = noting("line", asPoints, Number, asColour);
+export const polygon = noting("polygon", asPoints, asColour);
+export const text = noting("text", Number, Number, asText, Number, asColour);
+
+/** Counts as the server does. @param {any[]} values */
+function sizeOf(values) {
+  let size = 6;
+  for (const value of values) {
+    if (typeof value === "string") size += 3 + Buffer.byteLength(value);
+    else size += Array.isArray(value) ? 3 + 19 * value.length : 9;
+  }
+  return size;
+}
+
+/** Collects one lane's notes until the next reply takes them. The server checks their values. */
+class NoteTaker {
+  hasRoom = true;
+  /** @type {any[][]} */
+  #notes = [];
+  #stepUsed = 0;
+  #trialUsed = 0;
+  #trialIsFull = false;
+  #lane;
+
+  /** @param {number} lane */
+  constructor(lane) {
+    this.#lane = lane;
+  }
+
+  /** @param {any[]} values */
+  add(values) {
+    let size = sizeOf(values);
+    this.#trialIsFull = this.#trialUsed + size > TRIAL_BYTES;
+    if (this.#trialIsFull || this.#stepUsed + size > STEP_BYTES) {
+      values = ["note", this.#trialIsFull ? TRIAL_IS_FULL : STEP_IS_FULL];
+      size = sizeOf(values);
+      this.hasRoom = false;
+    }
+    this.#stepUsed += size;
+    this.#trialUsed += size;
+    this.#notes.push([this.#lane, ...values]);
+  }
+
+  take() {
+    this.#stepUsed = 0;
+    this.hasRoom = !this.#trialIsFull;
+    return this.#notes.splice(0);
   }
 }

@@ -20,10 +20,11 @@ from simplerace_protocol.framing import Message, Msgpack
 from simplerace_protocol.layout import GROUPS
 from simplerace_server.clock import Clock
 from simplerace_server.launch.bundle import Manifest
+from simplerace_server.launch.note_lines import NotedLine, NoteLines, is_note
 
 MAX_LINE_BYTES = 1000
 REMEMBERED_LINES = 256  # most bots print the same few lines over and over
-TO_THE_LOG = "print only actions to standard output, and all else to standard error"
+TO_THE_LOG = "print only actions and notes to standard output, and all else to standard error"
 _NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:nan|inf|infinity)")
 
 MAX_UNREAD_BYTES = 8 << 20
@@ -122,6 +123,7 @@ class _UnansweredFrame(NamedTuple):
     tick: int
     playing: list[bool]
     lines: int
+    noted: list[NotedLine]
 
 
 class Translator(asyncio.Transport, asyncio.Protocol):
@@ -135,11 +137,12 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         self._server: asyncio.Protocol | None = None
         self._from_server, self._printed = bytearray(), bytearray()
         self._unanswered: deque[_UnansweredFrame] = deque()
+        self._notes = NoteLines()
         self._first_trial = self._whole_lines = self._printed_at_stall = 0
         self._seconds = 0.0
         self._is_over = self._is_stalled = False
         self.fault: Fault | None = None
-        self.owed = self.answered = self.bytes_received = 0  # the first two count lines
+        self.owed = self.answered = self.bytes_received = 0  # lines, lines, and bytes beside notes
 
     def begin(self, bots_input: asyncio.WriteTransport) -> None:
         self._input = bots_input
@@ -158,6 +161,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
         while not self._is_over and (message := self._codec.take(self._from_server)):
             if message["type"] == "start":
                 self._first_trial = message["trial"]
+                self._notes.start(message.get("notes") or ())
             elif message["type"] in ("done", "error"):
                 self.write_eof()
             elif message["type"] in ("frame", "frames"):
@@ -198,10 +202,16 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             if not self.fault:  # what it prints after its input has ended does no harm
                 self._log(data)
             return
-        self._printed += data
-        self._whole_lines += data.count(b"\n")
-        self.bytes_received += len(data)
+        before, line_start = len(self._printed), self._printed.rfind(b"\n") + 1
+        printed = self._notes.without_notes(
+            bytes(self._printed[line_start:]) + data, self.answered + self._whole_lines
+        )
+        self._printed[line_start:] = printed
+        self._whole_lines += printed.count(b"\n")
+        self.bytes_received += len(self._printed) - before
         most_bytes = (MAX_LINE_BYTES + 1) * self._whole_lines + MAX_LINE_BYTES  # with the newlines
+        if is_note(unfinished := printed.rpartition(b"\n")[2]):
+            most_bytes += len(unfinished)
         if self._whole_lines > self.owed or len(self._printed) > most_bytes:
             self._fail(self._bad_line() or self._too_many_lines())
         elif not self._is_stalled:
@@ -247,8 +257,9 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             sensors = frame[GROUPS[0]] | frame[GROUPS[1]]
             rows = array("d", [sensors[name] for name in self._game.sensors])
         playing = self._format.playing(rows)
+        noted = self._notes.expect(self.answered + self.owed, playing, frame["tick"])
         self._unanswered.append(
-            asked := _UnansweredFrame(frame["tick"], playing, playing.count(True))
+            asked := _UnansweredFrame(frame["tick"], playing, playing.count(True), noted)
         )
         self.owed += asked.lines
         return self._format.lines(self._first_trial, frame["step"], rows, playing)
@@ -293,12 +304,15 @@ class Translator(asyncio.Transport, asyncio.Protocol):
             self._whole_lines -= count
             self.owed -= count
             self.answered += count
+            reply: Message = {"tick": tick}
+            if notes := self._notes.take(frame.noted, tick):
+                reply["notes"] = notes
             self._seconds += self._clock.now() - began
             if len(playing) > 1:
-                self._tell_server(type="acts", tick=tick, rows=rows)
+                self._tell_server(type="acts", **reply, rows=rows)
             else:
                 actions = zip(self._game.actions, array("d", rows), strict=True)
-                self._tell_server(type="act", tick=tick, **dict(actions))
+                self._tell_server(type="act", **reply, **dict(actions))
 
     def _tell_server(self, **message: object) -> None:
         if self._server:
@@ -311,7 +325,7 @@ class Translator(asyncio.Transport, asyncio.Protocol):
                 self._format.row(line)
         except Fault as fault:
             return fault
-        return too_long(rest) if len(rest) > MAX_LINE_BYTES else None
+        return too_long(rest) if len(rest) > MAX_LINE_BYTES and not is_note(rest) else None
 
     def _too_many_lines(self) -> Fault:
         if not self.answered + self.owed:

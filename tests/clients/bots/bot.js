@@ -1,5 +1,5 @@
 // `sensible`; with an argument, `hockey`, `rover` or the `probe` of conversations.json.
-import { run } from "./simplerace.js";
+import { circle, line, note, plot, polygon, rect, run, text } from "./simplerace.js";
 
 const sensible = (s) => ({
   motor: s.speed > 14 ? -1 : s.speed > 7 ? 0 : 1,
@@ -16,6 +16,26 @@ const rover = ({ objects }) => ({
   steering: objects.length,
 });
 
+function show(depth) {
+  if (depth === 20) {
+    note("café 20");
+    plot("depth", depth);
+    circle(1, 2, 3);
+    rect(1, 2, 3, 4, "red");
+    line([[1, 2], [3, 4]], 5, "#00ff00");
+    polygon([[1, 2], [3, 4]]);
+    text(1, 2, "here", 3, "blue");
+  }
+  if (depth === 21) {
+    note("a\ud800");
+    note("é".repeat(100_000));
+    plot("depth", NaN);
+    polygon(null);
+    polygon(Array(5000).fill([0, 0]));
+  }
+  for (let count = 0; depth === 22 && count < 3000; count++) note("x".repeat(100));
+}
+
 class Probe {
   calls = 0;
 
@@ -25,6 +45,7 @@ class Probe {
 
   act(s) {
     const depth = s.depth === 13 ? s.unlucky : s.depth;
+    show(depth);
     return { turn: this.turn, push: depth + 10 * s.wet + 100 * ++this.calls };
   }
 }

@@ -16,6 +16,7 @@ final class Lanes {
   private final Map<String, Integer> columns = new LinkedHashMap<>();
   private final List<String> actionNames = new ArrayList<>();
   private final List<Driver> drivers = new ArrayList<>();
+  private final Map<Integer, NoteTaker> noteTakers = new LinkedHashMap<>();
   private int firstTrial;
 
   Lanes(Function<Trial, ? extends Driver> newDriver, Map<String, Object> welcome) {
@@ -31,10 +32,18 @@ final class Lanes {
   void start(Map<String, Object> start) {
     firstTrial = integer(start, "trial");
     drivers.clear();
+    noteTakers.clear();
+    if (start.get("notes") instanceof List<?> noted) {
+      for (Object lane : noted) {
+        noteTakers.computeIfAbsent(((Number) lane).intValue(), NoteTaker::new);
+      }
+    }
     for (int lane = 0; lane < integer(start, "lanes"); lane++) {
+      NoteTaker.CURRENT.set(noteTakers.get(lane));
       drivers.add(newDriver.apply(new Trial(
           firstTrial + lane, integer(start, "seat"), map(start, "rules"), map(start, "map"))));
     }
+    NoteTaker.CURRENT.set(null);
   }
 
   Map<String, Object> answer(Map<String, Object> frame) {
@@ -56,6 +65,11 @@ final class Lanes {
       }
       reply.put("type", "act");
     }
+    List<Object> notes = new ArrayList<>();
+    noteTakers.values().forEach(taker -> taker.moveTo(notes));
+    if (!notes.isEmpty()) {
+      reply.put("notes", notes);
+    }
     return reply;
   }
 
@@ -71,6 +85,7 @@ final class Lanes {
   }
 
   private double[] act(int lane, double[] row, Map<String, Object> frame) {
+    NoteTaker.CURRENT.set(noteTakers.get(lane));
     try {
       Action action = drivers.get(lane).act(new Sensors(columns, row, objects(frame)));
       double[] numbers = new double[actionNames.size()];
@@ -88,6 +103,8 @@ final class Lanes {
       System.err.println(
           "The bot failed in trial " + (firstTrial + lane) + ", step " + frame.get("step") + ".");
       throw error;
+    } finally {
+      NoteTaker.CURRENT.set(null);
     }
   }
 

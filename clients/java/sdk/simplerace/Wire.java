@@ -9,6 +9,7 @@ import java.net.Socket;
 import java.net.URI;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
@@ -123,6 +124,11 @@ final class Wire implements Closeable {
       for (Map.Entry<?, ?> entry : map.entrySet()) {
         pack(entry.getKey());
         pack(entry.getValue());
+      }
+    } else if (value instanceof List<?> list) {
+      packer.packArrayHeader(list.size());
+      for (Object item : list) {
+        pack(item);
       }
     } else if (value instanceof byte[] bytes) {
       packer.packBinaryHeader(bytes.length).writePayload(bytes);
