@@ -105,7 +105,6 @@ class LaneBots:
 
     def answer(self, frame: Message) -> Message:
         if frame["type"] == "frames":
-            self._notes.step = frame["step"]
             rows = self._act_on_rows(frame)
             return self._with_notes({"type": "acts", "tick": frame["tick"], "rows": rows})
         named = {**frame["first_person"], **frame["third_person"]}
@@ -119,7 +118,7 @@ class LaneBots:
 
     def answer_one(self, values: list[Any]) -> Message:
         """Answer one lane's frame, given as its tick, step and sensors."""
-        reply, self._notes.step = {"type": "act", "tick": values[0]}, values[1]
+        reply = {"type": "act", "tick": values[0]}
         reply.update(zip(self._action_names, self._act_on_one(values[2:], values[1])))  # noqa: B905
         return self._with_notes(reply)
 

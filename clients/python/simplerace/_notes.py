@@ -45,7 +45,7 @@ class NoteTaker:
     """Collects a batch's notes until the next reply takes them."""
 
     def __init__(self, noted: Sequence[int], lanes: int) -> None:
-        self.step = 0
+        self._replies = 0  # each has the room of one step
         self._allowances = {lane: Allowance() for lane in noted}
         self._batch_lanes = lanes
         self._lane: int | None = None
@@ -73,9 +73,9 @@ class NoteTaker:
 
     def add(self, kind: str, values: Sequence[Any]) -> None:
         for lane in self._allowances if self._lane is None else [self._lane]:
-            if (allowance := self._allowances[lane]).has_room(self.step):
+            if (allowance := self._allowances[lane]).has_room(self._replies):
                 own = self._of_lane(values, lane) if self._lane is None else values
-                self._notes.append([lane, *allowance.admit(self.step, checked(kind, own))])
+                self._notes.append([lane, *allowance.admit(self._replies, checked(kind, own))])
 
     def _of_lane(self, value: Any, lane: int, depth: int = 3) -> Any:
         """Take one lane's number from each array, even inside a shape's points."""
@@ -93,6 +93,7 @@ class NoteTaker:
 
     def take(self) -> list[Fields]:
         notes, self._notes = self._notes, []
+        self._replies += 1
         return notes
 
 
