@@ -20,6 +20,7 @@ MODULES = {
     "replay": "replays",
     "submit": "submit",
     "challenge": "submit",
+    "download": "submit",
     "logout": "submit",
     "train": "train",
     "league": "league",

@@ -1,13 +1,14 @@
-"""`simplerace submit`, `challenge` and `logout`: a team's requests to a league's server."""
+"""`simplerace submit`, `challenge`, `download` and `logout`: a team's requests to a league."""
 
 import json
 import logging
 import os
+import shlex
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from getpass import getpass
 from http.client import HTTPException
 from pathlib import Path
@@ -19,12 +20,14 @@ from urllib.request import Request, urlopen
 from typer import Argument, Option
 
 from simplerace_cli import logins
+from simplerace_cli.outputs import check_output
 from simplerace_cli.practice.launching import selection_of
 from simplerace_cli.terminal import (
     LateFor,
     NotLate,
     late_milestones,
     note,
+    print_table,
     say,
     warn,
     with_interval,
@@ -32,6 +35,7 @@ from simplerace_cli.terminal import (
 from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES, check_label
 from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.files import write_atomically
 from simplerace_server.launch import bundle
 
 log = logging.getLogger(__name__)
@@ -126,6 +130,12 @@ class LeagueClient:
             "look for its result on your team's page later",
         )
 
+    def runs(self) -> Any:
+        return self._ask("team/runs")["runs"]
+
+    def replay(self, run: int) -> Any:
+        return request(f"{self.address}/api/team/runs/{run}", self._token, read=bytes)
+
     def address_of(self, path: str) -> str:
         return urljoin(self.address, path)
 
@@ -133,14 +143,20 @@ class LeagueClient:
         return request(f"{self.address}/api/{route}", self._token, body, kind)
 
 
-def request(url: str, token: str = "", body: bytes | None = None, kind: str = "") -> Any:
+def request(
+    url: str,
+    token: str = "",
+    body: bytes | None = None,
+    kind: str = "",
+    read: Callable[[bytes], Any] = json.loads,
+) -> Any:
     sent = Request(url, body, {"Content-Type": kind} if kind else {})
     if token:
         sent.add_unredirected_header("Authorization", f"Bearer {token}")
     try:
         try:
             with urlopen(sent, timeout=TIMEOUT_SECONDS) as response:
-                return json.load(response)
+                return read(response.read())
         except HTTPError as refusal:
             raise _explained(refusal, url) from None
     except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError, KeyError) as error:
@@ -357,3 +373,53 @@ def challenge(
     say(f"Their mean scores were {means[0]:.2f} and {means[1]:.2f}.")
     if match["replay"]:
         say(f"Sign in, and watch a typical trial at {client.address_of(match['replay'])}")
+        say(f"`simplerace download {match_id}` saves the whole match.")
+
+
+def download(
+    run: Annotated[
+        int | None,
+        Argument(
+            metavar="[RUN]",
+            min=1,
+            max=999_999_999,
+            help="The run's number. Without it, your team's latest runs are listed.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The file to write. By default it is run-RUN.replay."),
+    ] = None,
+    url: Url = None,
+    token: Token = None,
+) -> None:
+    """Save the replay of one of your team's ladder matches, challenges or provisional runs.
+
+    It has every trial, and the notes of your own bot.
+    """
+    if run is None:
+        _print_runs(_client(url, token).runs())
+        return
+    out = out or Path(f"run-{run}.replay")
+    check_output(out, "replay", [])
+    write_atomically(out, _client(url, token).replay(run))
+    file = shlex.quote(str(out))
+    say(f"Wrote {out}.")
+    say(f"To read your bot's notes: simplerace replay {file} --notes")
+    say(f"To step through it with your bot: simplerace replay {file} --bot mybot")
+    say(f"To play the same trials with a changed bot: simplerace race mybot {file}")
+
+
+def _print_runs(runs: list[dict[str, Any]]) -> None:
+    if not runs:
+        say("Your team has no finished run yet. `simplerace submit` hands in a bot.")
+        return
+    rows = [
+        [
+            *(run["id"], run["kind"], run["version"], run["opponent"] or "", run["result"]),
+            "yes" if run["download"] else "no",
+        ]
+        for run in runs
+    ]
+    print_table(["Run", "Kind", "Version", "Opponent", "Result", "Replay"], rows, left=6)
+    say("`simplerace download RUN` saves the replay of one of them.")

@@ -1,10 +1,12 @@
 """Who is asking, and what is secret from whom. Every query decides that by these functions."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
+from simplerace_games.game import Game
 from simplerace_league.people.callers import Caller
-from simplerace_league.records import Run, Status
+from simplerace_league.records import OPEN_RUNS, Run, Status
 from simplerace_league.store.folder import League
 
 
@@ -28,6 +30,33 @@ def sees_run(caller: Caller, status: Status, run: Run, now: float) -> bool:
     if run.kind == "ladder":
         return run.updated <= (ladder_frozen_at(caller, status, now) or run.updated)
     return run.kind == "provisional" or sees_final_results(caller, status)
+
+
+def sees_replay(caller: Caller, status: Status, run: Run, now: float) -> bool:
+    """A replay holds its run's seed, so nobody gets one until the run is over."""
+    frozen_at = ladder_frozen_at(caller, status, now) if run.kind == "ladder" else None
+    is_void = run.was_void_at(frozen_at or inf)
+    return not run.left and not is_void and sees_run(caller, status, run, now)
+
+
+def sides_to_study(caller: Caller, run: Run) -> list[int]:
+    """The sides whose notes the caller sees, and for which it may download the replay."""
+    if run.kind not in OPEN_RUNS:
+        return []
+    return [
+        n for n, entry in enumerate(run.entries) if caller.is_staff or entry.team == caller.team
+    ]
+
+
+def is_secret_map(game: Game, rules: Mapping[str, Any]) -> bool:
+    """Say whether these rules hold a map that bots may not know."""
+    maps, chosen = game.maps, rules.get("map", "")
+    return bool(maps and chosen not in maps.names and maps.public(chosen) is None)
+
+
+def gets_replay_file(caller: Caller, game: Game, run: Run) -> bool:
+    """A file holds the rules, and so the text of the map."""
+    return caller.is_staff or not is_secret_map(game, run.settings.rules)
 
 
 def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,21 @@ QUALIFYING = ("provisional", "closing", "milestone")
 FINALS = ("pairing", "heats")
 MATCHES = ("ladder", "challenge")
 ANSWERS_CAP_FACTOR = 3
+RECENT_RUNS = 20  # of each kind: a team's list has them, and its matches among them are not pruned
 SAME_AS = " #"  # in the content of erased versions that had the same files, before the first's id
+
+
+class NoteLimits(NamedTuple):
+    trials: int  # the first of each condition or seating
+    team_bytes: int  # a team's newest notes are kept, up to this size
+
+
+# The runs that a team may study. Their seeds are drawn for them alone, after the bot is handed in.
+OPEN_RUNS: Mapping[RunKind, NoteLimits] = {
+    "provisional": NoteLimits(5, 1024**2),
+    "ladder": NoteLimits(20, 5 * 1024**2),
+    "challenge": NoteLimits(20, 2 * 1024**2),
+}
 
 
 class Entry(NamedTuple):
@@ -432,6 +446,11 @@ class TrialScore(NamedTuple):
     verdict: str
 
 
+class TrialNotes(NamedTuple):
+    trial: int
+    data: bytes  # compressed
+
+
 class SideResult(NamedTuple):
     """What one entry did in one job."""
 
@@ -441,6 +460,7 @@ class SideResult(NamedTuple):
     problem: str | None = None
     build_log: str = ""
     run_log: str = ""
+    notes: Sequence[TrialNotes] = ()
 
 
 class JobResult(NamedTuple):

@@ -252,6 +252,7 @@ async def test_nothing_after_the_freeze_changes_what_the_public_sees(played, mon
     before = seen()
     assert rows(played, PUBLIC) == standing
     monkeypatch.setattr(ladder_commands, "OLD_REPLAY_BYTES", 0)
+    monkeypatch.setattr(ladder_commands, "RECENT_RUNS", 0)
     change(played)
     assert seen() == before
     await played.play()
@@ -302,6 +303,7 @@ async def test_a_challenge_is_unrated_limited_and_seen_by_its_two_teams(played):
 
 async def test_old_replays_are_deleted_and_those_that_count_are_kept(played, monkeypatch):
     monkeypatch.setattr(ladder_commands, "OLD_REPLAY_BYTES", 0)
+    monkeypatch.setattr(ladder_commands, "RECENT_RUNS", 0)
     played.enter("a", "greedy")
     await played.play()
     counting = {run.id for run in played.tables().ladder().matches}

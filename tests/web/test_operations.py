@@ -103,6 +103,7 @@ CASES = {
     "standings": Case("standings DIR --json", {}, phase="closed"),
     "teams": Case("teams DIR --json", {}),
     "token": Case("token DIR Cogs --new-team", {"team": "Cogs", "new_team": True}),
+    "trials": Case("trials DIR", {}),
 }
 FOR_TEAMS = "A team has only its token, and not the league's folder."
 IN_THE_FILE = "Whoever has the league's folder edits league.toml."
@@ -113,6 +114,9 @@ ROUTES_ONLY = {
     "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true", "label": "1f2e"}, "bot.py"),
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
+    "own-replay": RouteOnly(FOR_TEAMS, {"run": 1}),
+    "own-runs": RouteOnly(FOR_TEAMS, {}),
+    "replay": RouteOnly("The commands have `report --out`.", {"team": 1, "run": 1}),
     "own-script": RouteOnly(FOR_TEAMS, {"version": 1}),
     "own-team": RouteOnly(FOR_TEAMS, {}),
     "own-version": RouteOnly(FOR_TEAMS, {"version": 1}),
@@ -149,6 +153,7 @@ def prepared(tmp_path_factory):
     with closing(Course(folder / "open", text, **keys)) as league:
         league.roster(ROSTER)
         league.hand_in(today - 1, "Aces", 1)
+        asyncio.run(league.play_run(league.due()[0]))  # so that one run has a replay
         copied = league.hand_in(today - 1, "Bolts", 8).entry
         league.hand_in(today - 0.25, "Aces", 7)
         league.go_to(today)

@@ -12,6 +12,7 @@ from simplerace_games import GAMES
 from simplerace_games.game import Game
 from simplerace_games.registry import Origin
 from simplerace_league import access, game_source
+from simplerace_league.access import is_secret_map
 from simplerace_league.service import Service
 from simplerace_league.wheels import read_sources, zipped
 from simplerace_web import browser_libraries
@@ -40,7 +41,7 @@ def runner_config(game: Game, rules: Any) -> dict[str, Any]:
     """Make what runner.js takes, from the result of `game.rules`. A secret map is left out."""
     numbers = rules._asdict()
     chosen = numbers.pop("map", None)
-    if game.maps and chosen not in game.maps.names and game.maps.public(chosen) is None:
+    if game.maps and is_secret_map(game, rules._asdict()):
         implied = game.maps.check(chosen)
         numbers, chosen = {key: numbers[key] for key in numbers if key not in implied}, None
     return {

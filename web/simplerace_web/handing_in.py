@@ -7,6 +7,7 @@ from aiohttp import web
 
 from simplerace_league.contest.reports import public_settings
 from simplerace_league.contest.status import OwnStatus, own_status
+from simplerace_league.contest.studying import own_runs
 from simplerace_league.ladder import views
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.sessions import caller_with_token
@@ -89,6 +90,7 @@ def _own_page(
         else None,
         most_challenges=league.settings.ladder.challenges,
         me=status,
+        runs=own_runs(league, caller).runs,
         place=place,
         game=league.game,
         explained=explained,

@@ -1,12 +1,13 @@
 """The league's public pages, and the stage."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import asdict
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from aiohttp import web
 
-from simplerace_league.contest import results
+from simplerace_league.contest import results, studying
 from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
 from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.reports import public_settings
@@ -28,6 +29,9 @@ from simplerace_web.caching import Cached
 from simplerace_web.middleware import RateLimit, Refusal, html
 from simplerace_web.render import heading_of, league_page, render
 from simplerace_web.viewer_frames import animation_of
+
+Made = TypeVar("Made")
+NO_REPLAY = "there is no such replay, or it is not public yet, or it was deleted to save room"
 
 
 class Place(NamedTuple):
@@ -114,21 +118,18 @@ class LeaguePages:
         row = (await self._table.get()).rows.get(team)
         return html(await self._service.read(_team_page, team, row.rank if row else None))
 
-    async def _animation(self, request: web.Request) -> Animation:
+    async def _animated(self, request: web.Request, make: Callable[..., Made]) -> Made:
         self._replays.count(request.remote)
         run, trial = (int(request.match_info[key]) for key in ("run", "trial"))
         caller = await authentication.caller_of(self._service, request)
         async with self._one_animation_at_a_time:
-            return await self._service.read(_animation, caller, run, trial)
+            return await self._service.read(make, caller, run, trial)
 
     async def _replay(self, request: web.Request) -> web.Response:
-        animations = [await self._animation(request)]
-        return html(
-            league_page(self._service.league, "replay", title="Replay", animations=animations)
-        )
+        return html(await self._animated(request, _replay_page))
 
     async def _animation_part(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._animation(request))
+        return web.json_response(await self._animated(request, _animation))
 
     async def _stage(self, request: web.Request) -> web.Response:
         caller = await authentication.caller_of(self._service, request)
@@ -154,10 +155,21 @@ def _team_page(league: League, team: int, rank: int | None) -> str:
 
 
 def _animation(league: League, caller: Caller, run: int, trial: int) -> Animation:
+    """It has no notes, since the stage and the corridor's screen may be signed in as staff."""
     replay = results.replay(league, caller, run, trial)
     if replay is None:
-        raise Refusal(404, "there is no such replay, or it is not public yet")
+        raise Refusal(404, NO_REPLAY)
     return animation_of(replay, replay.trials[0])
+
+
+def _replay_page(league: League, caller: Caller, run: int, trial: int) -> str:
+    found = studying.watch(league, caller, run, trial)
+    if found is None:
+        raise Refusal(404, NO_REPLAY)
+    animations = [animation_of(found.replay, found.replay.trials[0])]
+    return league_page(
+        league, "replay", title="Replay", animations=animations, download=found.download
+    )
 
 
 def _stage_page(league: League, caller: Caller) -> web.Response:

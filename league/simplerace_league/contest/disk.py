@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from simplerace_league.operations import guarded, record
 from simplerace_league.people.callers import Caller
-from simplerace_league.records import Team
+from simplerace_league.records import OPEN_RUNS, Entry, RunKind, Team
 from simplerace_league.store.folder import League
 from simplerace_league.times import show_time
 from simplerace_protocol.errors import Advice, UserError
@@ -74,3 +74,13 @@ def prune_old_versions(league: League, team: Team) -> None:
         if not run.pruned and not run.left and run.entries[0] not in needed
     )
     league.write.prune(beyond(OLD_VERSION_BYTES, sizes))
+
+
+def prune_notes(league: League, entry: Entry, kind: RunKind) -> None:
+    """Delete the oldest notes of the entry's team that no longer fit.
+
+    They have a limit of their own, so that they never push out a replay, least of all a rival's.
+    """
+    ladder = league.settings.ladder_rules
+    freeze = ladder.freeze if ladder and kind == "ladder" else None
+    league.write.keep_newest_notes(entry.id, kind, OPEN_RUNS[kind].team_bytes, freeze)

@@ -14,10 +14,14 @@ class ReplayFile(NamedTuple):
     data: bytes
 
 
+def public_names(league: League, run: Run) -> list[str]:
+    teams = (league.read.team(entry.team) for entry in run.entries)
+    return [team.alias if team else "a removed team" for team in teams]
+
+
 def replays_of(league: League, run: Run, trial: int | None = None) -> Iterator[ReplayFile]:
     """A file for each of the run's jobs, or one with just this trial."""
-    teams = (league.read.team(entry.team) for entry in run.entries)
-    names = {side_name(n): team.alias if team else "a removed team" for n, team in enumerate(teams)}
+    names = {side_name(side): name for side, name in enumerate(public_names(league, run))}
     for stored in league.read.replays(run, trial):
         replay = msgpack.unpackb(stored)  # our own, so checking it would only cost time
         trials = [each for each in replay["trials"] if trial in (None, each["trial"])]

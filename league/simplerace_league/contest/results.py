@@ -1,13 +1,12 @@
 """The standings, a team's scores, the finals and replays."""
 
 from datetime import tzinfo
-from math import inf
 from typing import Any, NamedTuple
 
 from simplerace_league.access import (
-    ladder_frozen_at,
     sees_final_results,
     sees_real_names,
+    sees_replay,
     sees_run,
 )
 from simplerace_league.contest.ranking import BriefScore, Qualifier
@@ -173,13 +172,9 @@ def sample_of_run(
 
 @guarded("read")
 def replay(league: League, caller: Caller, run_id: int, trial: int) -> Replay | None:
-    """A replay holds its run's seed, so nobody gets one until the run is over."""
+    """One trial, without any notes."""
     run = league.read.run(run_id)
-    status, now = league.status(), league.now()
-    if run is None or run.left or not sees_run(caller, status, run, now):
-        return None
-    frozen_at = ladder_frozen_at(caller, status, now) if run.kind == "ladder" else None
-    if run.was_void_at(frozen_at or inf):
+    if run is None or not sees_replay(caller, league.status(), run, league.now()):
         return None
     found = next(replays_of(league, run, trial), None)
     return Replay.from_bytes(found.data) if found else None

@@ -1,7 +1,8 @@
 """Ladder matches and challenges. Neither is ever played on the closing seed."""
 
 import secrets
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -19,7 +20,7 @@ from simplerace_league.operations import (
 from simplerace_league.people import names
 from simplerace_league.people.callers import PUBLIC, Caller, NotAllowed
 from simplerace_league.people.names import TeamName
-from simplerace_league.records import MATCHES, Entry
+from simplerace_league.records import MATCHES, RECENT_RUNS, Entry, Run
 from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
@@ -116,7 +117,19 @@ def _prune(league: League, ladder: Ladder) -> None:
     runs = [run for team in teams for run in team.runs if run.kind in MATCHES and not run.pruned]
     if frozen_at := ladder_frozen_at(PUBLIC, ladder.status, league.now()):
         counting |= {run.id for run in runs if run.kind == "ladder" and run.updated <= frozen_at}
-    old = [run for run in runs if run.stored and run.id not in counting]
+    needed = counting | _recent(runs)
+    old = [run for run in runs if run.stored and run.id not in needed]
     for kind in MATCHES:  # so that a busy ladder does not push the challenges out
         sizes = ((run.id, run.bytes) for run in old if run.kind == kind)
         league.write.prune(beyond(OLD_REPLAY_BYTES, sizes))
+
+
+def _recent(runs: Iterable[Run]) -> set[int]:
+    """Find each team's latest matches of each kind, which it may still want to study."""
+    seen, found = Counter[tuple[int, str]](), set()
+    for run in sorted(runs, key=lambda run: -run.id):
+        for entry in run.entries if run.voided is None and not run.left else ():
+            seen[entry.team, run.kind] += 1
+            if seen[entry.team, run.kind] <= RECENT_RUNS:
+                found.add(run.id)
+    return found

@@ -218,6 +218,7 @@ class Erasure:
         )
         erasing.erase_code(db, self._without_code)
         erasing.rewrite_texts(db, self._rewritten)
+        erasing.delete_notes(db, lambda team, text: self._rewritten("log", team, text) != text)
         if announced := league.metadata().get("announcement"):
             time, text = announced
             kept = [time, self._anywhere.removed_from(text)]

@@ -9,12 +9,14 @@ from simplerace_games.registry import Origin
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.play.recording import Playback, Recording, recording_of
 from simplerace_league.records import (
+    OPEN_RUNS,
     STARTER,
     Entry,
     JobResult,
     Run,
     RunSettings,
     SideResult,
+    TrialNotes,
     TrialScore,
     plan_of,
     side_name,
@@ -40,7 +42,8 @@ from simplerace_server.launch.playing import (
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.lockstep import LockstepBot
 from simplerace_server.play.match import Block, Match, Player
-from simplerace_server.play.replay import Recorder
+from simplerace_server.play.notes import first_trials
+from simplerace_server.play.replay import RecordedTrial, Recorder
 from simplerace_server.play.scoring import summarise
 
 RETRIES_AFTER_KILL = 2  # a bot can kill itself, so this must end
@@ -62,6 +65,7 @@ class Job:
     origin: Origin | None = None  # a cluster's worker may lack the game, or have other rules
     seconds: float | None = None  # of wall time; it then plays only the first trials that fit
     opening: Opening | None = None  # if the block is not the start of its condition or seating
+    noted: frozenset[int] = frozenset()  # the trials whose notes are kept
 
 
 def source_of(league: League, entry: Entry, builtin: BuiltinCommand) -> Source:
@@ -90,9 +94,11 @@ def job_of(
     if recording and sources[0].house:  # a house bot acts inside the game, which is not played here
         sources = [Source(command=builtin(league.game.name, sources[0].house))]
     opening = _opening_of(league, run, block, plan.blocks)
+    most_noted = OPEN_RUNS[run.kind].trials if run.kind in OPEN_RUNS else 0
+    noted = first_trials((each.trials for each in plan.blocks), most_noted)
     return Job(
         origin.game, run.settings, run.seed, block, sources, plan.house_bots, host, attempt,
-        recording, origin, opening=opening,
+        recording, origin, opening=opening, noted=noted,
     )  # fmt: skip
 
 
@@ -126,7 +132,7 @@ async def play_job(
     """`connected` seats the sides that the job has no source for."""
     game, settings = find_game(job.game), job.settings
     cap = Cap(settings.step_ms, settings.reserve_ms, fails_slow_bots=True)
-    match = Match(game, game.rules(settings.rules), job.seed, [job.block], cap)
+    match = Match(game, game.rules(settings.rules), job.seed, [job.block], cap, noted=job.noted)
     playback = None
     if job.recording:
         playback = Playback(game, job.recording)
@@ -145,7 +151,27 @@ async def play_job(
     sides = [_side_result(*each) for each in zip(entrants, played, strict=False)]
     if playback:
         return JobResult(sides, None, playback.answers())
-    return JobResult(sides, recorder.replay().to_bytes() if recorder.trials else None)
+    sides = [side._replace(notes=_notes_of(recorder.trials, n)) for n, side in enumerate(sides)]
+    if not recorder.trials:
+        return JobResult(sides, None)
+    replay = recorder.replay().model_copy(
+        update={"trials": [*map(_without_notes, recorder.trials)]}
+    )
+    return JobResult(sides, replay.to_bytes())
+
+
+def _notes_of(trials: list[RecordedTrial], side: int) -> list[TrialNotes]:
+    return [
+        TrialNotes(trial.trial, seat.notes)
+        for trial in trials
+        for seat in trial.seats
+        if seat.notes and seat.name == side_name(side)
+    ]
+
+
+def _without_notes(trial: RecordedTrial) -> RecordedTrial:
+    seats = [seat.model_copy(update={"notes": None}) for seat in trial.seats]
+    return trial.model_copy(update={"seats": seats})
 
 
 def done_without_seed(match: Match, results: Sequence[TrialResult], *, standard: bool) -> Done:

@@ -67,7 +67,7 @@ async def _with_second_seat(job: Job, result: JobResult, executor: Executor) -> 
     """Try the seat that only matches use. Its trials are in no score, but a failure is logged."""
     house = job.house[:1] or [*find_game(job.game).house_bots][:1]
     block = Block(range(SECOND_SEAT_TRIALS), (1, 0))
-    (tried,) = (await executor(replace(job, block=block, house=house))).sides
+    (tried,) = (await executor(replace(job, block=block, house=house, noted=frozenset()))).sides
     if tried.problem is None:
         return result
     problem = f"in the second seat, {tried.problem}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgpack
 
-from simplerace_league.contest import schedule
+from simplerace_league.contest import disk, schedule
 from simplerace_league.contest.phases import close
 from simplerace_league.contest.ranking import ABSENT
 from simplerace_league.copies.marked import Search, searches_due
@@ -85,6 +85,9 @@ def store_job(league: League, caller: Caller, run: Run, result: JobResult) -> No
             for entry, side in zip(run.entries, result.sides, strict=True)
         ]
         league.write.add_job(league.game, run, result._replace(sides=sides), league.now())
+        for entry, side in zip(run.entries, sides, strict=True):
+            if side.notes:
+                disk.prune_notes(league, entry, run.kind)
 
 
 def _as_one_trial(result: JobResult) -> JobResult:
@@ -96,7 +99,7 @@ def _as_one_trial(result: JobResult) -> JobResult:
 
 
 def _as_erased(side: SideResult) -> SideResult:
-    """A job that was under way during the erase must not bring its logs back."""
+    """A job that was under way during the erase must not bring its logs or notes back."""
     started = side.started and side.trials[0].verdict != ABSENT
     problem = ERASED if any(each.verdict != "ok" for each in side.trials) else None
     return SideResult(side.trials, started, side.ms_a_step, problem)

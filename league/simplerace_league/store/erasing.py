@@ -2,8 +2,11 @@
 
 import shutil
 import time
+import zlib
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+
+import msgpack
 
 from simplerace_league.people.mentions import ERASED
 from simplerace_league.people.students import Student
@@ -80,6 +83,7 @@ def erase_code(db: Database, team_ids: Collection[int]) -> None:
         "WHERE runs.id = run)",
         ERASED,
     )
+    db.rows("DELETE FROM notes WHERE entry IN (SELECT id FROM entries WHERE erased)")
     db.rows("UPDATE entries SET problem = ? WHERE erased AND problem IS NOT NULL", ERASED)
 
 
@@ -105,6 +109,15 @@ def rewrite_texts(db: Database, rewrite: Callable[[str, int | None, str], str]) 
                     if (new := rewrite(f"{table}.{column}", owner, text)) != text
                 ],
             )
+
+
+def delete_notes(db: Database, must_go: Callable[[int, str], bool]) -> None:
+    """`must_go` takes the team, and all the text in the notes of one trial."""
+    for row, team in db.rows("SELECT notes.rowid, team FROM notes JOIN entries ON id = entry"):
+        packed = zlib.decompress(db.value("SELECT data FROM notes WHERE rowid = ?", row))
+        texts = {value for note in msgpack.unpackb(packed) for value in note if type(value) is str}
+        if must_go(team, "\n".join(texts)):
+            db.rows("DELETE FROM notes WHERE rowid = ?", row)
 
 
 def old_databases(folder: Path) -> list[Path]:

@@ -20,6 +20,7 @@ from simplerace_league.records import (
     Member,
     Membership,
     Run,
+    RunKind,
     RunSettings,
     Team,
     Teams,
@@ -215,6 +216,24 @@ class Reader:
             *(team_id, team_id, most),
         )
         return list(filter(None, (self.run(run_id) for (run_id,) in rows)))
+
+    def finished_runs(self, team_id: int, kind: RunKind, most: int, until: float) -> list[Run]:
+        """The team's latest that were finished by then and not void, on either side."""
+        own = "IN (SELECT id FROM entries WHERE team = ?)"
+        rows = self._db.rows(
+            f"SELECT id FROM runs WHERE (entry {own} OR rival {own}) AND kind = ? "
+            "AND summary NOT NULL AND updated <= ? AND (voided IS NULL OR voided_at > ?) "
+            "ORDER BY id DESC LIMIT ?",
+            *(team_id, team_id, kind, until, until, most),
+        )
+        return list(self._runs(f"id {_LISTED}", json.dumps([run_id for (run_id,) in rows])))
+
+    def notes(self, run: Run, side: int, trial: int | None = None) -> dict[int, bytes]:
+        """One side's notes by trial, or only those of this trial."""
+        query = (
+            "SELECT trial, data FROM notes WHERE run = ? AND side = ? AND trial = ifnull(?, trial)"
+        )
+        return dict(self._db.rows(query, run.id, side, trial))
 
     def logs(self, run: Run) -> list[JobLog]:
         """The first side's, with the jobs that failed before the others."""

@@ -173,7 +173,7 @@ class Writer:
         return int(run_id)
 
     def prune(self, run_ids: Sequence[int]) -> None:
-        """Delete replays, logs and a ladder match's trials, but nothing that tells of a failure."""
+        """Delete replays, notes, logs and a ladder match's trials, but no cause of a failure."""
         rows = [[run_id] for run_id in run_ids]
         sound_match = (
             "(SELECT id FROM runs WHERE id = ? AND kind = 'ladder' AND summary NOT NULL "
@@ -183,10 +183,24 @@ class Writer:
             f"DELETE FROM trials WHERE run = {sound_match}",
             f"DELETE FROM logs WHERE run = {sound_match}",
             "UPDATE logs SET build_log = '', run_log = '' WHERE run = ? AND problem IS NULL",
+            "DELETE FROM notes WHERE run = ?",
             "UPDATE jobs SET replay = NULL WHERE run = ?",
             "UPDATE runs SET pruned = 1 WHERE id = ?",
         ):
             self._db.for_each(statement, rows)
+
+    def keep_newest_notes(
+        self, entry_id: int, kind: RunKind, most_bytes: int, freeze: float | None
+    ) -> None:
+        """Trim the notes of the entry's team. Runs after a freeze push out none from before it."""
+        self._db.rows(
+            "DELETE FROM notes WHERE rowid IN (SELECT number FROM (SELECT notes.rowid AS number, "
+            "sum(length(data)) OVER (PARTITION BY updated > ? ORDER BY run DESC, trial, side) "
+            "AS total FROM notes CROSS JOIN runs ON runs.id = run WHERE kind = ? "
+            "AND notes.entry IN (SELECT id FROM entries WHERE team = "
+            "(SELECT team FROM entries WHERE id = ?))) WHERE total > ?)",
+            *(freeze, kind, entry_id, most_bytes),
+        )
 
     def void_pruned_matches(self, team: Team | None, reason: str, now: float) -> None:
         """Void those of one team, or of all."""
@@ -224,6 +238,15 @@ class Writer:
                 "INSERT INTO logs VALUES (?, ?, ?, ?, ?, ?, ?)",
                 *(run.id, number, first, side.ms_a_step, side.problem),
                 *(side.build_log, side.run_log),
+            )
+            played = {each.trial for each in side.trials}  # an interruption drops the last ones
+            self._db.for_each(
+                "INSERT INTO notes VALUES (?, ?, ?, ?, ?)",
+                [
+                    (run.id, number, each.trial, entry.id, each.data)
+                    for each in side.notes
+                    if each.trial in played
+                ],
             )
             if entry.kind != "connected" and run.kind != "answers":
                 self._db.rows(

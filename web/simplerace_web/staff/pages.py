@@ -12,6 +12,7 @@ from simplerace_games.columns import columns_of
 from simplerace_league.contest.reports import failed_milestone_runs
 from simplerace_league.contest.results import table
 from simplerace_league.contest.status import source, team_details
+from simplerace_league.contest.studying import recent_runs
 from simplerace_league.course.marks import MarksRow, some_marks
 from simplerace_league.overview import overview
 from simplerace_league.people.callers import PUBLIC, STAFF, Caller
@@ -183,7 +184,13 @@ def _team_page(league: League, caller: Caller, asked: Asked) -> str:
             earlier_teams[mark.team].append(mark.milestone)
     failed_runs = failed_milestone_runs(league, caller, team.id)
     return staff_page(
-        league, caller, "team", me=team, earlier_teams=earlier_teams, failed_runs=failed_runs
+        league,
+        caller,
+        "team",
+        me=team,
+        earlier_teams=earlier_teams,
+        failed_runs=failed_runs,
+        runs=recent_runs(league, caller, team.id),
     )
 
 

@@ -219,3 +219,14 @@ CREATE INDEX history_by_action ON history (action, team);
 
 -- The team's own note on a version, such as a commit.
 ALTER TABLE entries ADD COLUMN label TEXT NOT NULL DEFAULT '';
+
+-- What a bot noted in a trial. It is kept apart from the replay, which others may get.
+CREATE TABLE notes (
+    run INTEGER NOT NULL REFERENCES runs,
+    side INTEGER NOT NULL,
+    trial INTEGER NOT NULL,
+    entry INTEGER NOT NULL REFERENCES entries,  -- of that side
+    data BLOB NOT NULL,              -- compressed, as in a replay's seat
+    UNIQUE (run, side, trial)
+);
+CREATE INDEX notes_of_entry ON notes (entry);
