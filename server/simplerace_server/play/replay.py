@@ -12,7 +12,7 @@ import msgpack
 from pydantic import Field
 
 from simplerace_games import find_game
-from simplerace_games.game import Batch, Rows
+from simplerace_games.game import Batch, Game, Rows
 from simplerace_games.notes import Fields
 from simplerace_games.registry import Origin
 from simplerace_protocol import MAX_LANES, MAX_TRIAL_NOTE_BYTES
@@ -226,20 +226,24 @@ def playback(replay: Replay, trials: Sequence[RecordedTrial]) -> Iterator[Batch]
 def recorded_actions(replay: Replay, trials: Sequence[RecordedTrial]) -> dict[int, Rows]:
     """For each seat that has no house bot, the rows of all these trials, step after step."""
     game = find_game(replay.game)
-    row, steps = 8 * len(game.actions), game.rules(replay.rules).steps
-    recordings = {
-        number: _decompress([trial.seats[number] for trial in trials], row, steps)
+    steps = game.rules(replay.rules).steps
+    return {
+        number: actions_of(game, steps, [trial.seats[number] for trial in trials])
         for number, seat in enumerate(trials[0].seats)
         if not seat.house
     }
-    for recording in recordings.values():
-        try:
-            game.check_actions(recording)
-        except UserError as error:
-            raise UserError(
-                "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
-            ) from None
-    return recordings
+
+
+def actions_of(game: Game, steps: int, lanes: Sequence[Seat]) -> "array[float]":
+    """The recorded actions of every step, with a row for each lane."""
+    recording = _decompress(lanes, 8 * len(game.actions), steps)
+    try:
+        game.check_actions(recording)
+    except UserError as error:
+        raise UserError(
+            "damaged_replay", f"it holds a wrong action: {error.cause}", _GET_AGAIN
+        ) from None
+    return recording
 
 
 def _decompress(lanes: Sequence[Seat], row: int, steps: int) -> "array[float]":
