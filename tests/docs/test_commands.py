@@ -16,7 +16,7 @@ from tests.support import ROOT
 # These need a server, a client, a toolchain or minutes. They are parsed here, and run elsewhere.
 RUN_ELSEWHERE = (
     "^simplerace-server|legacy:|submit|challenge|mybot|mygame|cec2007|course|finals|--debug"
-    "|explain|compare"
+    "|explain|compare|download|run-57"
 )
 SHORTER = {
     "score": "--trials 1 --rule steps=20",

@@ -10,6 +10,7 @@ import sqlite3
 import time
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,11 +23,14 @@ from simplerace_cli import league as command_line
 from simplerace_cli.league import commands, folders, tables
 from simplerace_league.operations import File, operations
 from simplerace_league.people.callers import PUBLIC
+from simplerace_league.play import jobs
+from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.store.folder import DATABASE, League
+from simplerace_server.play.match import Block
 from simplerace_web.openapi import describe, method_of, takes_query
 from simplerace_web.staff import tasks
 from tests.league import ops
-from tests.league.harness import DAY, NOON, SENSIBLE, Course, Season, milestone
+from tests.league.harness import DAY, NOON, SENSIBLE, Course, Season, milestone, work
 from tests.web.harness import ROSTER, headers_of, open_site, routes_of, tasks_when
 
 
@@ -114,9 +118,9 @@ ROUTES_ONLY = {
     "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true", "label": "1f2e"}, "bot.py"),
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
-    "own-replay": RouteOnly(FOR_TEAMS, {"run": 1}),
+    "own-replay": RouteOnly(FOR_TEAMS, {}),
     "own-runs": RouteOnly(FOR_TEAMS, {}),
-    "replay": RouteOnly("The commands have `report --out`.", {"team": 1, "run": 1}),
+    "replay": RouteOnly("The commands have `report --out`.", {"team": 1}),
     "own-script": RouteOnly(FOR_TEAMS, {"version": 1}),
     "own-team": RouteOnly(FOR_TEAMS, {}),
     "own-version": RouteOnly(FOR_TEAMS, {"version": 1}),
@@ -140,6 +144,16 @@ class Prepared(NamedTuple):
     folder: Path  # with a league for each phase
     now: float
     tokens: dict  # by phase and role
+    run: int  # of Aces, which has a replay
+
+
+def give_a_replay(league, team):
+    """A course's scores are made up, so its runs have none."""
+    run = next(each for each in league.team(team).runs if each.kind == "provisional")
+    job = jobs.job_of(league, run, Block(range(1), (0,)), builtin.command)
+    replay = work(replace(job, sources=[Source(house="sensible")])).replay
+    league.db.rows("UPDATE jobs SET replay = ? WHERE run = ? AND first = 0", replay, run.id)
+    return run.id
 
 
 @pytest.fixture(scope="module")
@@ -153,11 +167,11 @@ def prepared(tmp_path_factory):
     with closing(Course(folder / "open", text, **keys)) as league:
         league.roster(ROSTER)
         league.hand_in(today - 1, "Aces", 1)
-        asyncio.run(league.play_run(league.due()[0]))  # so that one run has a replay
         copied = league.hand_in(today - 1, "Bolts", 8).entry
         league.hand_in(today - 0.25, "Aces", 7)
         league.go_to(today)
         league.db.rows("UPDATE entries SET drives_like = 'gp' WHERE id = ?", copied.id)
+        studied = give_a_replay(league, "Aces")
         ops.sign_up(league, PUBLIC, name="Waiting")
         league.do(ops.add_staff, "Helper", role="assistant")
         tokens = {
@@ -170,7 +184,9 @@ def prepared(tmp_path_factory):
             closed.enter(team, bot)
         asyncio.run(closed.finals())
         boss = closed.do(ops.add_staff, "Teacher", role="organiser").token
-    return Prepared(folder, league.time + 1, {"open": tokens, "closed": {"organiser": boss}})
+    return Prepared(
+        folder, league.time + 1, {"open": tokens, "closed": {"organiser": boss}}, studied
+    )
 
 
 def opened(prepared, phase, folder):
@@ -353,6 +369,8 @@ async def test_an_operation_with_no_command_answers_as_described(name, prepared,
     operation, case = operations()[name], ROUTES_ONLY[name]
     role, values = "team" if "team" in operation.roles else "organiser", case.values
     http.headers.update(headers_of(prepared.tokens["open"][role]))
+    if "{run}" in operation.path:
+        values = values | {"run": prepared.run}
     if name == "settings":
         values = values | {"revision": (await (await http.get(operation.path)).json())["revision"]}
     status, answer = await send(http, operation, values, case.file)

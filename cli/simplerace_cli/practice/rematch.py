@@ -26,7 +26,7 @@ def is_replay(name: str) -> bool:
 
 
 def read(name: str) -> Replay:
-    recorded, _ = read_confirmed(Path(name), None, lambda trials, _: trials)
+    recorded, _ = read_confirmed(Path(name), [], lambda trials, _: trials)
     return recorded
 
 
