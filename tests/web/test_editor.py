@@ -63,7 +63,7 @@ def test_from_the_front_page_to_the_standings(site, new_page):
     first_step = re.search(r"```python\n(.*?)```", TUTORIAL.read_text(), re.S)[1]
     write(page, first_step.replace("def act(s):", f"def act(s):\n    print({MARKUP!r})"))
     click(page, "Run")
-    expect(page.locator("#prints li").first).to_contain_text(MARKUP)
+    expect(page.locator("#notes li").first).to_contain_text(MARKUP)
     click(page, "Step 7")
     expect(page.locator(".screen")).to_have_attribute("data-step", "7")
 
@@ -82,11 +82,19 @@ def test_an_endless_loop_is_stopped_and_an_error_leads_to_its_line(site, new_pag
     click(page, "Stop")
     expect(page.locator(".notice")).to_have_text("Stopped")
 
-    write(page, BOT.format("s.sped"))
+    write(page, "print('no bot yet')")
     click(page, "Run")
+    expect(page.locator("#notes samp")).to_have_text(["no bot yet"])
+    page.locator(".cm-line").click()
+    page.keyboard.type("; plo")
+    expect(page.get_by_role("option", name="plot")).to_be_visible()
+
+    write(page, BOT.format("print('last words'); s.sped"))
+    click(page, "Run")
+    expect(page.locator("#notes [aria-current] samp")).to_have_text(["last words"])
     expect(page.locator("#error")).to_contain_text("sped")
     click(page, "Line 3")
-    expect(page.locator(".cm-activeLine")).to_have_text("s.sped")
+    expect(page.locator(".cm-activeLine")).to_have_text("print('last words'); s.sped")
     page.keyboard.type(" + s.angle_to_n")
     expect(page.get_by_role("option", name="angle_to_next_waypoint")).to_be_visible()
 

@@ -77,6 +77,7 @@ async def test_a_run_is_animated_as_its_replay_would_be():
     await play(match, players, Clock(), [recorder := Recorder()])
     usual = animation_of(recorder.replay(), recorder.trials[0])
     found = answer("run", house_bot(RACE), opponent="greedy")
+    assert usual.pop("notes") == [found["notes"], []]
     assert found["animation"] == json.loads(json.dumps(usual))
 
 
@@ -101,16 +102,35 @@ def test_an_error_has_its_line_and_step(code, words, line, step):
 
 
 def test_prints_have_their_step_and_a_limit():
-    prints = answer("run", bot("print('a', 1)", "return 0, 0"))["prints"]
-    assert prints == [{"step": step, "text": "a 1"} for step in range(30)]
-    prints = answer("run", bot("print('a\\n' * 1000)", "return 0, 0"))["prints"]
-    assert len(prints) == _editor.MOST_PRINTED_LINES + 1
-    assert "left out" in prints[-1]["text"]
+    notes = answer("run", bot("print('a', 1)", "return 0, 0"))["notes"]
+    assert notes == [[step, "note", "a 1"] for step in range(30)]
+    notes = answer("run", bot("print('a\\n' * 1000)", "return 0, 0"))["notes"]
+    assert len(notes) < 30 * 1000 and "left out" in notes[-1][-1]
+
+
+@pytest.mark.parametrize(
+    ("code", "later"),
+    [
+        ("1 / 0", []),
+        (bot("print(s.speed > 0, end='')", "return 1 / (not s.speed), 0"), ["False", "True"]),
+        ("import simplerace\nclass B:\n def __init__(b): print('new'); 1 / 0\n def act(b, s): 0\n"
+         "simplerace.run(B)", ["new"]),
+    ],
+)  # fmt: skip
+def test_prints_at_the_top_level_and_before_an_error_are_kept(code, later):
+    found = answer("run", f"print('top')\n{code}")
+    assert "ZeroDivisionError" in found["error"]["message"]
+    assert found["notes"] == [[0, "note", "top"], *([n, "note", t] for n, t in enumerate(later))]
+
+
+def test_a_score_keeps_no_notes(capsys):
+    found = answer("score", "print('top')\n" + bot("print('step')", "return 0, 0"))
+    assert found["error"] is None and "notes" not in found and not capsys.readouterr().out
 
 
 def test_a_run_leaves_no_name_or_file_for_the_next():
     code = "import os, random\nprint(dir(), os.listdir(), random.random())\nopen('f', 'w').close()"
-    assert answer("run", code)["prints"] == answer("run", code)["prints"] != []
+    assert answer("run", code)["notes"] == answer("run", code)["notes"] != []
 
 
 def test_a_secret_map_is_left_out():
@@ -182,7 +202,7 @@ async def test_the_runner_plays_stops_and_reaches_no_route(browser, monkeypatch)
         def call(action, code):
             return page.evaluate(f"code => runner.{action}({{code, seed: '7'}})", code)
 
-        assert len((await call("run", REACHING_OUT))["prints"]) == 7
+        assert len((await call("run", REACHING_OUT))["notes"][0]) == 7
         assert "no module numpy" in (await call("run", "import numpy"))["error"]["message"]
         assert (await call("score", bot("return 0, 0")))["change"] is None
         await page.evaluate("fetch('/health?from=page')")

@@ -81,6 +81,10 @@ class LaneBots:
     def _noting(self, work: Callable[..., Any], lane: int) -> Callable[..., Any]:
         return self._notes.around(work, lane)
 
+    def unsent_notes(self) -> list[Any]:
+        """Take the notes that no reply has carried, because the bot raised an error."""
+        return self._notes.take()
+
     def _with_notes(self, reply: Message) -> Message:
         if notes := self._notes.take():
             reply["notes"] = notes

@@ -14,14 +14,16 @@ from dataclasses import asdict
 from functools import partial
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import simplerace
 from simplerace._bots import kind_of
 from simplerace._connection import SimpleraceError
 from simplerace._local import LocalBot, finish
+from simplerace._notes import NoteTaker
 from simplerace_games import find_game
 from simplerace_games.game import Batch, Game
+from simplerace_games.notes import Fields
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.records import TrialResult, parse_seed
 from simplerace_server.clock import Clock
@@ -32,7 +34,6 @@ from simplerace_server.play.match import Block, Match, Player, Watcher, distinct
 from simplerace_server.play.scoring import by_condition, overall
 
 FILE = "bot.py"
-MOST_PRINTED_LINES, MOST_PRINTED_CHARACTERS = 5000, 200_000  # in one run
 MOST_MESSAGE_CHARACTERS = 1000
 SCORE_STEPS = 60_000  # a few seconds in a browser
 EARLY_SECONDS = 0.4  # after which the page shows what there is of a long trial
@@ -72,32 +73,17 @@ class _Early(_Progress):
             self._show()
 
 
-class _Prints(io.TextIOBase):
-    """Keeps the first lines that are printed, each with its step."""
-
-    def __init__(self, progress: _Progress) -> None:
-        self._progress = progress
-        self._room, self._is_line_open, self._is_full = MOST_PRINTED_CHARACTERS, False, False
-        self.lines: list[Json] = []
+class _Nowhere(io.TextIOBase):
+    """Drops what is printed. The page shows the notes that are made of it."""
 
     def write(self, text: str) -> int:
-        if self._is_full:
-            return len(text)
-        step = self._progress.step or 0
-        for part in text[: self._room].splitlines(keepends=True):
-            if not (self._is_line_open and self.lines[-1]["step"] == step):
-                self.lines.append({"step": step, "text": ""})
-            self.lines[-1]["text"] += part.removesuffix("\n")
-            self._is_line_open = not part.endswith("\n")
-        self._room -= len(text)
-        if self._room < 0 or len(self.lines) > MOST_PRINTED_LINES:
-            self._is_full = True
-            notice = (
-                f"The rest is left out, as a run shows at most {MOST_PRINTED_LINES:,} lines and "
-                f"{MOST_PRINTED_CHARACTERS:,} characters."
-            )
-            self.lines[MOST_PRINTED_LINES:] = [{"step": step, "text": notice}]
         return len(text)
+
+
+class _Played(NamedTuple):
+    results: list[list[TrialResult]]  # of each player, or none after an error
+    notes: list[Fields]
+    error: Json | None
 
 
 class _RunCalled(BaseException):
@@ -113,7 +99,7 @@ def _run(bot: Any, *, arrays: bool = False, game: str | None = None, **_: object
 
 
 @contextmanager
-def _as_a_new_program(prints: _Prints, seed: int) -> Iterator[ModuleType]:
+def _as_a_new_program(seed: int) -> Iterator[ModuleType]:
     """Give the file its own module, folder and output, and put back what it may have changed."""
     main, depth = ModuleType("__main__"), sys.getrecursionlimit()
     main.__file__ = FILE
@@ -121,8 +107,8 @@ def _as_a_new_program(prints: _Prints, seed: int) -> Iterator[ModuleType]:
     with (
         TemporaryDirectory() as folder,
         chdir(folder),
-        redirect_stdout(prints),
-        redirect_stderr(prints),
+        redirect_stdout(_Nowhere()),
+        redirect_stderr(_Nowhere()),
         _replaced(sys.modules, "__main__", main),
         _replaced(vars(sys), "stdin", io.StringIO()),
         _replaced(vars(simplerace), "run", _run),
@@ -142,7 +128,7 @@ def _replaced(names: dict[str, Any], name: str, value: object) -> Iterator[None]
         names[name] = before
 
 
-def _load(code: str, main: ModuleType, match: Match) -> Player:
+def _load(code: str, main: ModuleType, match: Match) -> LocalBot:
     game = match.game
     try:
         exec(compile(code, FILE, "exec"), vars(main))
@@ -156,16 +142,22 @@ def _load(code: str, main: ModuleType, match: Match) -> Player:
     raise UserError("no_bot", "The file never calls run", "end it with run(Bot) or run(act)")
 
 
-def _play(
-    code: str, match: Match, house: Sequence[str], progress: _Progress, prints: _Prints
-) -> tuple[list[list[TrialResult]], Json | None]:
-    """Return each player's results, or else the error."""
+def _play(code: str, match: Match, house: Sequence[str], progress: _Progress) -> _Played:
+    """Run the file and play its bot. The notes of its top level belong to step 0."""
+    top_level = NoteTaker([0] if match.noted else [], lanes=1)
+    bot, results, error = None, [], None
     try:
-        with _as_a_new_program(prints, match.seed) as main:
-            players = [_load(code, main, match), *(Player(name, name) for name in house)]
-            return finish(play(match, players, Clock(), [progress])), None
-    except BaseException as error:  # a bot may call exit()
-        return [], _described(error, progress.step)
+        with _as_a_new_program(match.seed) as main:
+            bot = top_level.around(_load, 0)(code, main, match)
+            players = [bot, *(Player(name, name) for name in house)]
+            results = finish(play(match, players, Clock(), [progress]))
+    except BaseException as raised:  # a bot may call exit()
+        error = _described(raised, progress.step)
+    notes = [[0, *note] for _lane, *note in top_level.take()]
+    if bot and bot.notes.of_lane:
+        bot.keep_unsent_notes(progress.step or 0)
+        notes += bot.notes.of_lane[0]
+    return _Played(results, notes, error)
 
 
 def _described(error: BaseException, step: int | None) -> Json:
@@ -190,7 +182,7 @@ def _race(game: Game, rules: Any, request: Json, tell: Callable[[str], None]) ->
     game.check_house_bot(request["opponent"])
     house = [request["opponent"]] if request["opponent"] and game.seats > 1 else []
     block = Block(range(1), (0, 1) if house else (0,))
-    match = Match(game, rules, parse_seed(request["seed"]), [block])
+    match = Match(game, rules, parse_seed(request["seed"]), [block], noted=[0])
     camera = Camera(game, rules)
     names, animation = distinct_names(["bot", *house]), None
 
@@ -198,22 +190,20 @@ def _race(game: Game, rules: Any, request: Json, tell: Callable[[str], None]) ->
         return camera.finish([Side(name, "ok") for name in names], 0) | {"ending": None}
 
     progress = _Early(camera, lambda: tell(json.dumps({"early": unfinished()})))
-    prints = _Prints(progress)
-    results, error = _play(request["code"], match, house, progress, prints)
+    results, notes, error = _play(request["code"], match, house, progress)
     if results:
         sides = [Side(name, "ok", own[0].score) for name, own in zip(names, results, strict=True)]
         animation = camera.finish(sides, 0)
     elif progress.step is not None:
         animation = unfinished()
-    return {"animation": animation, "prints": prints.lines, "error": error}
+    return {"animation": animation, "notes": notes, "error": error}
 
 
 def _score(game: Game, rules: Any, request: Json) -> Json:
     affordable = SCORE_STEPS // (rules.steps * len(game.conditions))
     blocks, house = score_blocks(game, min(max(affordable, FEWEST_TRIALS), game.standard_trials))
     match = Match(game, rules, parse_seed(request["seed"]), blocks)
-    progress = _Progress()
-    results, error = _play(request["code"], match, house, progress, _Prints(progress))
+    results, _, error = _play(request["code"], match, house, _Progress())
     if error:
         return {"error": error}
     own, change = results[0], None

@@ -35,6 +35,10 @@ class LocalBot(Player):
         except Fault as fault:
             raise SimpleraceError(fault.code, fault.message) from None
 
+    def keep_unsent_notes(self, step: int) -> None:
+        """Keep the notes of a step in which the bot raised an error."""
+        self.notes.take(step, self._bots.unsent_notes())
+
 
 def finish(match: Coroutine[Any, Any, Result]) -> Result:
     """Run a match with no event loop, as local players never wait. It works in a notebook."""

@@ -59,6 +59,7 @@ GAMES.circuit = (() => {
     });
 
     // The whole track, in the top left corner.
+    context.save();
     const [xs, ys] = [0, 1].map((axis) => map.sections.map((section) => section[axis]));
     const [left, top] = [Math.min(...xs), Math.max(...ys)];
     const size = 4 * Math.max(Math.max(...xs) - left, top - Math.min(...ys));
@@ -77,6 +78,7 @@ GAMES.circuit = (() => {
       const place = metres.length > 1 ? `${ordinal(ahead + 1)} place, lap` : "Lap";
       context.fillText(`${place} ${car.laps + 1}`, context.canvas.width - em, 1.3 * em * (seat + 1));
     });
+    context.restore();
   }
 
   function actionFor(keys, s) {

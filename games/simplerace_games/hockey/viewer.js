@@ -68,5 +68,8 @@ GAMES.hockey = (() => {
     return players.map((_, seat) => (players.length > 1 ? Number(score === (seat === own ? 1 : -1)) : score));
   }
 
-  return { draw, scores, actionFor };
+  /** Each player senses the rink from its own end. */
+  const turnTo = (context, seat) => context.rotate(seat * Math.PI);
+
+  return { draw, scores, actionFor, turnTo };
 })();

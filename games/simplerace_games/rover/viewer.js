@@ -54,9 +54,11 @@ GAMES.rover = (() => {
 
     const ended = s.running ? 0 : Array.from({ length: 10 }, (_, ago) => frame(ago).seats[0].outcome).find(Boolean);
     const run = s.runs + (ended || (!s.playing && !s.running) ? 0 : 1);
+    context.save();
     context.scale(dot, -dot);
     Object.assign(context, { fillStyle: colours.ink, font: "14px system-ui" });
     context.fillText(`Run ${run}${ended ? `: ${OUTCOMES[ended]}, scoring ${s.run_score.toLocaleString("en")} ms` : ""}`, -190, -178);
+    context.restore();
   }
 
   return {

@@ -1,6 +1,17 @@
 // CodeMirror, set up for a bot. It shows the draft, or other code that can only be read.
 "use strict";
 
+const NOTE_NAMES = [
+  ["note", "(text)", "Shows a line of text at this step."],
+  ["draw", "(shape)", "Draws a Circle, Rect, Line, Polygon or Text on the field at this step."],
+  ["plot", "(name, number)", "Adds this step's point to a curve."],
+  ["Circle", "(x, y, radius, colour)", "A shape for draw."],
+  ["Rect", "(x, y, width, height, colour)", "A shape for draw."],
+  ["Line", "(points, width, colour)", "A shape for draw."],
+  ["Polygon", "(points, colour)", "A shape for draw."],
+  ["Text", "(x, y, text, height, colour)", "A shape for draw."],
+].map(([label, detail, info]) => ({ label, detail, info: `${info} Import it from simplerace.` }));
+
 class CodeBox {
   #view;
   #extensions;
@@ -84,11 +95,12 @@ class CodeBox {
   }
 }
 
-/** Offers the sensors after `s.`, and the actions inside `Action(`. */
+/** Offers the sensors after `s.`, the actions inside `Action(`, and elsewhere what makes notes. */
 function completeNames(context, { sensors, actions }) {
   const { from } = context.matchBefore(/\w*/);
   const before = context.state.sliceDoc(Math.max(0, from - 500), from);
   if (/\b(s|sensors)\.$/.test(before)) return { from, options: sensors, validFor: /^\w*$/ };
   if (/\bAction\(([^)]*,\s*(#.*\s*)?|\s*)$/.test(before)) return { from, options: actions, validFor: /^\w*$/ };
-  return null;
+  const isInCode = !/#.*$/.test(before) && !/(?<!\bsimplerace)\.$/.test(before);
+  return isInCode && (from < context.pos || context.explicit) ? { from, options: NOTE_NAMES, validFor: /^\w*$/ } : null;
 }

@@ -13,7 +13,6 @@ const codeBox = new CodeBox($("#code"), draft.text ?? setup.starter, {
   onEdit: save,
   onRun: () => form.elements.run.click(),
 });
-let printed = []; // each has a step and a row
 let opened = ""; // the value in the list of what can be opened
 
 function completions(selector) {
@@ -107,7 +106,7 @@ function run(notice = "Running…") {
   function onEarly(animation) {
     isShown = true;
     viewer.say("");
-    controls.show(animation);
+    controls.show({ ...animation, notes: [] });
   }
   function show(result) {
     const reached = isShown ? viewer.position : 0;
@@ -117,18 +116,18 @@ function run(notice = "Running…") {
   return playWith(notice, (asked) => runner.run({ ...asked, opponent, onEarly }), show);
 }
 
-function showTrial({ animation, prints, error }) {
+function showTrial({ animation, notes, error }) {
   $("#race").inert = !animation;
   $("#score").hidden = true;
-  showPrints(prints);
   showError(error);
   if (!animation) {
     viewer.clear();
+    controls.notes.show({ names: ["bot"], notes });
     return viewer.say("Your bot has an error");
   }
-  controls.show(animation);
+  controls.show({ ...animation, notes });
   viewer.inspect(viewer.inspected ?? 0);
-  if (error?.step) controls.goToStep(error.step);
+  if (Number.isInteger(error?.step)) controls.goToStep(error.step);
 }
 
 function showError(error) {
@@ -139,28 +138,6 @@ function showError(error) {
   if (Number.isInteger(error.step)) $("#error").append(error.line ? ", at" : "At", ` step ${error.step}`);
   $("#error").append($("#error").hasChildNodes() ? ": " : "", String(error.message));
   $("#output").scrollTop = 0;
-}
-
-function showPrints(prints) {
-  printed = prints.map(({ step, text }) => {
-    const row = element("li", "");
-    const label = Number.isInteger(step) ? `Step ${step}` : "Start";
-    row.append(linkButton(label, () => viewer.animation && controls.goToStep(step)), element("samp", String(text).trimEnd()));
-    return { step, row };
-  });
-  $("#prints").replaceChildren(...printed.map(({ row }) => row));
-  $("#no-prints").hidden = printed.length > 0;
-}
-
-/** Marks what was printed last, up to this step. */
-function followPrints(step) {
-  const [list, before] = [$("#prints"), $("#prints [aria-current]")];
-  const row = printed.findLast((each) => each.step <= step)?.row;
-  if (row === before) return;
-  if (before) before.ariaCurrent = null;
-  if (!row) return;
-  row.ariaCurrent = "true";
-  list.scrollTop = row.offsetTop - list.clientHeight / 2;
 }
 
 function figure(label, { mean, ci95 }) {
@@ -188,7 +165,6 @@ form.onsubmit = (event) => {
 };
 form.elements.score.onclick = () => playWith("Scoring…", (asked) => runner.score(asked), showScore);
 form.elements.stop.onclick = () => runner.stop();
-controls.onStep = followPrints;
 draft.onChangeInOtherTab((text) => codeBox.replaceDraft(text));
 $("#race").inert = true;
 $("#open [value=unsigned]").hidden = draft.unsigned === null;

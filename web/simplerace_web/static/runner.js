@@ -20,10 +20,10 @@ class Runner {
     const show = (early) => early.game === this.#config.game && onEarly?.(early);
     const answer = await this.#call({ action: "run", code, opponent: opponent ?? null, seed }, show);
     if (answer.stopped === true) return { stopped: true };
-    const prints = Array.isArray(answer.prints) ? answer.prints : [];
+    const notes = Array.isArray(answer.notes) ? answer.notes : [];
     return {
       animation: answer.animation?.game === this.#config.game ? answer.animation : null,
-      prints: prints.map((each) => ({ step: Runner.#number(each?.step) ?? 0, text: Runner.#text(each?.text) })),
+      notes: [notes.filter((each) => Array.isArray(each) && Number.isInteger(each[0]))], // of the first seat
       error: Runner.#error(answer.error),
     };
   }

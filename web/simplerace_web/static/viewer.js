@@ -35,6 +35,32 @@ function brushes(context) {
   };
 }
 
+/** Draws the shapes of shapes.py in the context's coordinates. Text stays upright, however those are turned. */
+function drawShapes(context, shapes, colours, alpha = 1) {
+  const { paint, circle, line } = brushes(context);
+  const view = context.getTransform();
+  const scale = Math.hypot(view.a, view.b);
+  const [red, blue] = colours.seats;
+  const [green, grey] = colours.others;
+  const named = { red, blue, green, grey, gold: colours.gold, ink: colours.ink, floor: colours.floor };
+  for (const [kind, ...rest] of shapes) {
+    const colour = named[rest.at(-1)] ?? rest.at(-1);
+    if (kind === "circle") paint(colour, alpha, 0, circle(rest, Math.abs(rest[2])));
+    if (kind === "rect") paint(colour, alpha, 0, () => context.rect(...rest.slice(0, 4)));
+    if (kind === "line") paint(colour, alpha, Math.max(rest[1], 1 / scale), line(...rest[0]));
+    if (kind === "polygon") paint(colour, alpha, 0, line(...rest[0]));
+    if (kind === "text") {
+      const [x, y, text, height] = rest;
+      const [middle, size] = [view.transformPoint({ x, y }), (scale * height) / 100]; // browsers enlarge tiny fonts
+      context.save();
+      context.setTransform(size, 0, 0, size, middle.x, middle.y);
+      Object.assign(context, { fillStyle: colour, globalAlpha: 1, font: "100px sans-serif", textAlign: "center", textBaseline: "middle" });
+      context.fillText(text, 0, 0);
+      context.restore();
+    }
+  }
+}
+
 /** A recorded trial's frames, in the form in which a live match sends them. */
 function unpackFrames({ frames, stride, names, columns, actions }) {
   function rowsOf(base64, width) {
@@ -62,6 +88,7 @@ class Viewer {
   live = false;
   inspected = null; // a seat
   onDraw = () => {};
+  drawOver = () => {}; // gets the context as the game's script left it, in the game's coordinates
   #last = 0;
   #drawn = "";
   #ending = null;
@@ -113,6 +140,10 @@ class Viewer {
   /** Says how a live match ended, once its last frame is drawn. */
   finish(ending) {
     this.animation.ending = ending;
+    this.redraw();
+  }
+
+  redraw() {
     this.#drawn = "";
   }
 
@@ -204,6 +235,7 @@ class Viewer {
       dark: isDark(),
       colours,
     });
+    this.drawOver(context, run, colours);
   }
 
   /** Two runs of one trial, in a view that holds both. Where they agree, the two pictures blend into one. */
@@ -233,10 +265,10 @@ class Viewer {
   }
 }
 
-/** These keys do the same whichever control was clicked last. Enter still presses a button. */
+/** These keys do the same whichever control was clicked last, unless it is a search box. Enter still presses a button. */
 function onKeys(actions, within = window) {
   within.onkeydown = within.onkeyup = (event) => {
-    if (!actions[event.code] || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (!actions[event.code] || event.altKey || event.ctrlKey || event.metaKey || event.target.type === "search") return;
     event.preventDefault();
     if (event.type === "keydown") actions[event.code]();
   };
