@@ -1,5 +1,7 @@
 """A bot's notes in the one-file viewer."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
@@ -87,6 +89,17 @@ def test_a_shape_lies_on_what_the_bot_senses(view, game, seat, sensor, radius):
     page.get_by_label("Drawings").check()
     page.get_by_label("One step forward").click()
     assert page.evaluate(MIDDLE_OF_MAGENTA) is None
+
+
+def test_a_game_without_a_script_shows_shapes_in_the_coordinates_of_its_own(view, monkeypatch):
+    plain = replace(GAMES["simplerace"], script=None)
+    monkeypatch.setattr("simplerace_web.viewer_frames.find_game", lambda _: plain)
+    shown = animation([[[0, "circle", 200, 200, 9, "#ff00ff"]]], steps=20)
+    assert shown["frames"]["pictures"][0]["bounds"] == (0, 0, 400, 400)
+    page = view(shown)
+    found = page.evaluate(MIDDLE_OF_MAGENTA)
+    middle = page.evaluate("[viewer.canvas.width / 2, viewer.canvas.height / 2]")
+    assert found == pytest.approx(middle, abs=2)
 
 
 def test_a_step_is_found_by_its_note_even_between_two_frames(view):
