@@ -48,7 +48,9 @@ def test_a_pages_commands_run(page, tmp_path, monkeypatch):
         if re.search(RUN_ELSEWHERE, line):
             parse(get_command(main.app if program == "simplerace" else serve.app), words)
             continue
-        monkeypatch.setattr(sys, "argv", [program, *words, *SHORTER.get(words[0], "").split()])
+        is_rematch = words[-1].endswith(".replay") and "--replay" not in words  # short already
+        shorter = "" if is_rematch else SHORTER.get(words[0], "")
+        monkeypatch.setattr(sys, "argv", [program, *words, *shorter.split()])
         with pytest.raises(SystemExit) as ended:
             main.main()
         assert ended.value.code == 0, line
