@@ -32,6 +32,7 @@ nav:
       - Student: guides/student.md
       - The editor: editor.md
       - Tutorial: tutorial.md
+      - Debugging: debugging.md
       - Teacher: guides/teacher.md
       - Assistant: guides/assistant.md
       - Organiser: guides/organiser.md

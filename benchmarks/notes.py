@@ -10,7 +10,7 @@ from statistics import median
 
 from harness import SCRIPTS
 
-README = Path(__file__).parent.parent / "README.md"
+ROOT = Path(__file__).parent.parent
 DRAWING = "draw(Circle(s.waypoint_x, s.waypoint_y, 5))"
 LINES = {"plain": "", "drawing": DRAWING, "guarded": f"if is_watched(): {DRAWING}"}
 
@@ -22,11 +22,23 @@ def seconds_to_score(bot: Path) -> float:
     return time.perf_counter() - began
 
 
-def main(folder: Path, turns: int) -> None:
-    source = re.findall(r"```python\n(.*?)```", README.read_text("utf-8"), re.DOTALL)[0]
+def examples(page: str) -> list[str]:
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def tutorials_bot() -> str:
+    """Its last bot, without its own drawing. Each step's block replaces what came before."""
+    lines = "\n".join(examples("docs/tutorial.md")).splitlines()
+    kept = (line for line in lines if not re.match(r"\s*(draw|run)\(|if __name__", line))
+    return "\n".join([*kept, "run(act)"])
+
+
+def measure(source: str, folder: Path, turns: int) -> None:
+    before, _, after = source.rpartition("return ")
+    indent = before.rpartition("\n")[2]
     bots = {name: folder / f"{name}.py" for name in LINES}
     for name, line in LINES.items():
-        changed = source.replace("return Action", f"{line}\n        return Action")
+        changed = f"{before}{line}\n{indent}return {after}"
         bots[name].write_text(f"from simplerace import Circle, draw, is_watched\n{changed}")
     seconds_to_score(bots["plain"])  # which may compile the rules
     timed = [{name: seconds_to_score(bot) for name, bot in bots.items()} for _ in range(turns)]
@@ -40,4 +52,6 @@ def main(folder: Path, turns: int) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), turns=int(sys.argv[1]) if sys.argv[1:] else 7)
+        for title, bot in ("README", examples("README.md")[0]), ("tutorial", tutorials_bot()):
+            print(f"The {title}'s bot")
+            measure(bot, Path(name), turns=int(sys.argv[1]) if sys.argv[1:] else 7)

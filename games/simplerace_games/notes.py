@@ -8,9 +8,9 @@ import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any, get_args
 
-from simplerace_games.shapes import COLOURS, Circle, Line, Polygon, Rect, Text
+from simplerace_games.shapes import COLOURS, Shape
 from simplerace_protocol import MAX_STEP_NOTE_BYTES, MAX_TRIAL_NOTE_BYTES
 
 MAX_TEXT = 1000  # characters
@@ -19,17 +19,9 @@ MAX_POINTS = 400
 Fields = list[Any]
 
 
-class Note(NamedTuple):
-    text: str
-
-
-class Plot(NamedTuple):
-    name: str
-    number: float
-
-
-KINDS: dict[str, Any] = {
-    kind.__name__.lower(): kind for kind in (Note, Plot, Circle, Rect, Line, Polygon, Text)
+# The names of each kind's values.
+KINDS: dict[str, tuple[str, ...]] = {"note": ("text",), "plot": ("name", "number")} | {
+    shape.__name__.lower(): shape.__match_args__ for shape in get_args(Shape)
 }
 STEP_IS_FULL = f"Some notes are left out, as a step keeps {MAX_STEP_NOTE_BYTES >> 10} KB of them."
 TRIAL_IS_FULL = f"The rest is left out, as a trial keeps {MAX_TRIAL_NOTE_BYTES >> 20} MB of notes."
@@ -78,9 +70,9 @@ def checked(kind: object, values: Sequence[Any]) -> Fields:
     """Make a note of plain values. A wrong one becomes a line that says what is wrong with it."""
     if not isinstance(kind, str) or kind not in KINDS:
         return ["note", f"A note's kind was {_shown(kind)}; use one of {', '.join(KINDS)}."]
-    names, defaults = KINDS[kind]._fields, KINDS[kind]._field_defaults
-    if len(values) == len(names) - 1:
-        values = [*values, *defaults.values()]
+    names = KINDS[kind]
+    if names[len(values) :] == ("colour",):
+        values = [*values, "ink"]
     if len(values) != len(names):
         return ["note", f"A {kind} had {len(values)} values; give its {', '.join(names)}."]
     note: Fields = [kind]

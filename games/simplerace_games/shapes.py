@@ -4,8 +4,9 @@ x grows to the right and y downward, in any unit. A colour is a name in COLOURS,
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import cos, sin
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
@@ -21,14 +22,17 @@ COLOURS = {
 SEAT_COLOURS = ("red", "blue", *["grey"] * 8)
 
 
-class Circle(NamedTuple):
+# A bot may make a shape at every step, and slots take half the time of a named tuple.
+@dataclass(slots=True)
+class Circle:
     x: float
     y: float
     radius: float
     colour: str = "ink"
 
 
-class Rect(NamedTuple):
+@dataclass(slots=True)
+class Rect:
     x: float  # of its top left corner
     y: float
     width: float
@@ -36,18 +40,21 @@ class Rect(NamedTuple):
     colour: str = "ink"
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     points: Sequence[Point]
     width: float
     colour: str = "ink"
 
 
-class Polygon(NamedTuple):
+@dataclass(slots=True)
+class Polygon:
     points: Sequence[Point]
     colour: str = "ink"
 
 
-class Text(NamedTuple):
+@dataclass(slots=True)
+class Text:
     x: float  # of its middle
     y: float
     text: str
@@ -58,6 +65,14 @@ class Text(NamedTuple):
 Shape: TypeAlias = Circle | Rect | Line | Polygon | Text
 
 _NO_PICTURE = (Rect(0, 0, 16, 9, "floor"), Text(8, 4.5, "This game has no picture.", 1))
+
+
+def kind_of(shape: Shape) -> str:
+    return type(shape).__name__.lower()
+
+
+def values_of(shape: Shape) -> list[Any]:
+    return [getattr(shape, name) for name in shape.__match_args__]
 
 
 def picture(batch: Any, lane: int) -> Sequence[Shape]:

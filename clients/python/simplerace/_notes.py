@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Any, TextIO
 
 from simplerace_games.notes import MAX_TEXT, Allowance, Fields, checked
-from simplerace_games.shapes import Shape
+from simplerace_games.shapes import Shape, kind_of, values_of
 
 # It is set only while the bot works on a trial whose notes somebody will see.
 _CURRENT: "ContextVar[NoteTaker | None]" = ContextVar("note_taker", default=None)
@@ -29,7 +29,7 @@ def draw(shape: Shape) -> None:
     """Draw a Circle, Rect, Line, Polygon or Text at this step, in the game's own coordinates."""
     if taker := _current():
         if isinstance(shape, Shape):
-            taker.add(type(shape).__name__.lower(), shape)
+            taker.add(kind_of(shape), values_of(shape))
         else:
             wanted = "give it a Circle, Rect, Line, Polygon or Text"
             taker.add("note", [f"draw was given the type {type(shape).__name__}; {wanted}."])

@@ -7,7 +7,7 @@ from math import ceil
 from typing import Any, NamedTuple, TypedDict
 
 from simplerace_games.game import Batch, Game, RowAndObjects, Rows, counted
-from simplerace_games.shapes import bounds, picture
+from simplerace_games.shapes import bounds, kind_of, picture, values_of
 
 Animation = dict[str, Any]
 MOST_FRAMES = 2000  # a longer trial has a frame every few steps
@@ -122,7 +122,7 @@ def picture_of(batch: Batch) -> Animation:
     shapes = picture(batch, 0)
     return {
         "bounds": _rounded(bounds(shapes[0])),
-        "shapes": [(type(each).__name__.lower(), *map(_rounded, each)) for each in shapes],
+        "shapes": [(kind_of(each), *map(_rounded, values_of(each))) for each in shapes],
         "scores": _scores(batch),
     }
 
