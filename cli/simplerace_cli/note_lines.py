@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from simplerace_cli.terminal import note
 from simplerace_games.notes import Fields
-from simplerace_protocol import MAX_NOTED_LANES
 from simplerace_server.play.replay import RecordedTrial, notes_of
 
 MOST_TRIALS_NAMED = 10
@@ -20,8 +19,8 @@ def print_notes(trials: Sequence[RecordedTrial], *, are_fresh: bool) -> None:
         note(f"The bot made no notes in {_named(bare)}.")
     elif bare:
         note(
-            f"The replay has no notes for {_named(bare)}. A run keeps those of the first "
-            f"{MAX_NOTED_LANES} trials in each condition; --bot BOT makes them for any trial."
+            f"The replay has no notes for {_named(bare)}. A run keeps only those of its first "
+            "trials in each condition; --bot BOT makes them for any trial."
         )
 
 

@@ -199,3 +199,4 @@ def test_damaged_notes_are_refused_and_the_scores_still_confirmed(cli):
 def test_an_older_replay_has_no_notes(cli):
     printed = cli(f"replay {ROOT}/tests/stored/v1/simplerace.replay --notes")
     assert not printed.stdout and "has no notes" in printed.stderr
+    assert "first 20" not in printed.stderr  # a league's provisional run keeps fewer

@@ -123,6 +123,19 @@ async def test_a_replays_page_shows_each_reader_only_its_own_notes(league):
         assert authors(Replay.from_bytes(file)) == {"aces"}
 
 
+async def test_the_list_leads_to_a_trial_with_notes_and_one_without_says_how_to_get_them(league):
+    path = f"/league/replays/{between_teams(league, 'provisional').id}"
+    async with open_site(league) as (http, _, _):
+        own, first, sixth = [
+            await (await http.get(each, headers=bearer(league, "Aces"))).text()
+            for each in ("/team", f"{path}/0", f"{path}/5")
+        ]
+        public = await (await http.get(f"{path}/5")).text()
+    assert f'href="{path}/0" aria-label="Watch' in own
+    assert "aces-note" in first and "--bot mybot" not in first
+    assert "--bot mybot --trial 5" in sixth and "--bot mybot" not in public
+
+
 @pytest.mark.slow
 async def test_secret_runs_take_no_notes_and_an_export_has_none(league, tmp_path):
     before = noted_runs(league)
@@ -199,6 +212,15 @@ def test_a_recent_match_is_kept_and_an_old_one_is_pruned_with_its_notes(league, 
     monkeypatch.setattr(matches, "RECENT_RUNS", 0)
     matches.challenge(league, caller(league, "Aces"), "sensible")
     assert refusal(league, "Aces", run) == "replay_pruned" and run.id not in noted_runs(league)
+
+
+async def test_a_version_that_never_started_is_listed_without_a_file(league):
+    league.enter("Aces", "raise SystemExit(1)")
+    await league.play()
+    failed, *others = studying.own_runs(league, caller(league, "Aces")).runs
+    assert (failed.version, failed.download) == (2, None)
+    assert refusal(league, "Aces", failed) == "no_replay"
+    assert others and all(each.download for each in others)
 
 
 async def test_only_staff_download_a_secret_map(tmp_path):

@@ -31,7 +31,7 @@ class OwnRun:
     version: int
     opponent: str | None
     result: str  # in words
-    download: Link | None  # None if the replay was pruned, or holds a secret map
+    download: Link | None  # None if the run has no replay, or that holds a secret map
 
 
 @dataclass
@@ -103,7 +103,7 @@ def _sides_of(caller: Caller, run: Run, team: int) -> list[int]:
 
 
 def _path(league: League, caller: Caller, run: Run, side: int) -> str | None:
-    if run.pruned or not access.gets_replay_file(caller, league.game, run):
+    if not league.read.has_replay(run) or not access.gets_replay_file(caller, league.game, run):
         return None
     if caller.is_staff:
         return f"/api/staff/teams/{run.entries[side].team}/runs/{run.id}"

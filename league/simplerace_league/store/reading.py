@@ -268,6 +268,10 @@ class Reader:
         )
         return [team for (team,) in rows]
 
+    def has_replay(self, run: Run) -> bool:
+        query = "SELECT EXISTS (SELECT 1 FROM jobs WHERE run = ? AND typeof(replay) = 'blob')"
+        return bool(self._db.value(query, run.id))  # typeof does not read the replay
+
     def replays(self, run: Run, trial: int | None = None) -> Iterator[bytes]:
         """The replay of each job, or of the one that played this trial."""
         query = "SELECT replay FROM jobs WHERE run = ? AND first = ?"
