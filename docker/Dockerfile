@@ -16,7 +16,7 @@ ENV PATH=/opt/simplerace/bin:$PATH
 COPY . /tmp/source
 # From that folder, so that requirements.txt can name a game that lies beside it.
 RUN cd /tmp/source/docker \
-    && pip install --no-cache-dir '/tmp/source[fast,web,sheets,cluster]' \
+    && pip install --no-cache-dir '/tmp/source[fast,web,sheets,lti,cluster]' \
         --constraint ../constraints.txt --requirement requirements.txt \
     && for name in start health backup restore; do \
         install /tmp/source/docker/$name /usr/local/bin/ || exit; \

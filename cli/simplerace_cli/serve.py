@@ -6,10 +6,11 @@ import logging
 import signal
 import ssl
 import sys
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -19,6 +20,7 @@ from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
 from simplerace_league.contest.results import standings
+from simplerace_league.department import TOP, Department, path_of, playing
 from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.service import NoSandbox, Service, running
@@ -65,6 +67,14 @@ def serve(
             metavar="DIR",
             help="Also run the league in this folder: take its entries, play them, and close it at "
             "its deadline.",
+        ),
+    ] = None,
+    leagues: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Run every league in this folder, each under its own name. An administrator can "
+            "create more at /admin, and admit course systems there.",
         ),
     ] = None,
     tls_cert: Annotated[
@@ -139,7 +149,9 @@ def serve(
 
     It also serves pages on which people watch and drive. With --league, it runs that league too.
     """
-    if require_token and not league:
+    if league and leagues:
+        raise UserError("bad_arguments", "choose --league or --leagues, not both")
+    if require_token and not (league or leagues):
         raise UserError(
             "bad_arguments", "--require-token needs --league, whose teams have the tokens"
         )
@@ -160,7 +172,8 @@ def serve(
     if has_pages and web_port is None:
         web_port = port + 1 if 0 < port < 65535 else 0
     proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])
-    run_loop(_serve(host, port, web_port, tls_context(tls_cert, tls_key), proxy, league, limits))
+    tls = tls_context(tls_cert, tls_key)
+    run_loop(_serve(host, port, web_port, tls, proxy, league, leagues, limits))
 
 
 def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
@@ -178,75 +191,85 @@ async def _serve(
     web_port: int | None,
     tls: ssl.SSLContext | None,
     proxy: "Proxy | None",
-    folder: Path | None,
+    league: Path | None,
+    leagues: Path | None,
     limits: ServerLimits,
 ) -> None:
     loop, stopping = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with AsyncExitStack() as stack:
-        clock, service = Clock(), None
+        clock = Clock()
         sys.setswitchinterval(THREAD_TURN_SECONDS)
         await stack.enter_async_context(compiler.Compiler.running())
-        if folder:
-            league = stack.enter_context(opened(folder))
-            check_weights = partial(checked_weights, league.game.name)
-            service = await stack.enter_async_context(
-                running(league, builtin.command, clock, check_weights)
-            )
-            await service.connected_teams.open()
-            compiler.start(league.game)  # its pages play replays, and its workers share the cache
-        server = Server(clock, service.connected_teams if service else None, limits)
+        department = Department(partial(_started, clock), leagues)
+        stack.push_async_callback(department.close)
+        if league:
+            await department.add(TOP, league)
+        if leagues:
+            leagues.mkdir(mode=0o700, parents=True, exist_ok=True)
+            await department.scan()
+        server = Server(clock, department, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
         with explaining_port_errors(host, port, "--port"):
             port = await server.listen(host, port, tls)
         scheme = "tls://" if tls else ""
-        setup = None
+        address = None
         lines = [f"Listening for bots on {scheme}{host}:{port}"]
         if web_port is not None and proxy:
             from simplerace_web.app import serving
 
             site = serving(
-                server, service, lambda name: f"{scheme}{name}:{port}", host, web_port, tls, proxy
+                server,
+                department,
+                lambda name: f"{scheme}{name}:{port}",
+                host,
+                web_port,
+                tls,
+                proxy,
             )
             with explaining_port_errors(host, web_port, "--web-port"):
                 web_port = await pages.enter_async_context(site)
             name = {"0.0.0.0": "localhost", "::": "localhost", "::1": "[::1]"}.get(host, host)
             where = f"{'https' if tls else 'http'}://{name}:{web_port}"
-            if service and (key := await service.change(issue_setup_key, LEAGUE)):
-                address = str(proxy.public_url or where).rstrip("/")
-                setup = (
-                    f"To become its organiser, open this link once: {address}/staff/setup?key={key}"
-                )
+            address = str(proxy.public_url or where).rstrip("/")
             if proxy.public_url:
                 where = f"{proxy.public_url}, which the proxy must pass on to {where}"
             lines.append(f"Watch and drive at {where}")
         if host in ("127.0.0.1", "localhost", "::1"):
             who = "Only bots on this machine" if proxy and proxy.public_url else "Only this machine"
             lines.append(f"{who} can connect. To let others in, add --host 0.0.0.0")
-        if service:
-            await service.read(standings, PUBLIC)  # fills the league's caches
         gc.freeze()  # or a full collection would walk those, and hold up real time
         gc.set_threshold(700, 10, 100)  # many short pauses, and seldom a long one
         say("\n".join(lines))
-        work: list[asyncio.Task[Any]] = [asyncio.create_task(stopping.wait())]
-        if service:
-            await _announce(service, setup)
-            work.append(asyncio.create_task(service.play_until_cancelled()))
-        finished, unfinished = await asyncio.wait(work, return_when=asyncio.FIRST_COMPLETED)
-        for task in unfinished:
-            task.cancel()
-        await asyncio.gather(*unfinished, return_exceptions=True)
-        finished.pop().result()
+        for name, service in [*department.services.items()]:
+            await _announce(service, address and address + path_of(name))
+        if leagues and address:
+            token_file = leagues / "administrator.token"
+            say(f"The administrator signs in at {address}/admin, with the token in {token_file}")
+        await stack.enter_async_context(department.attaching(playing))
+        stack.callback(asyncio.create_task(department.keep_scanning()).cancel)
+        await stopping.wait()
     say("Stopped.")
 
 
-async def _announce(service: Service, setup: str | None) -> None:
+@asynccontextmanager
+async def _started(clock: Clock, folder: Path) -> AsyncIterator[Service]:
+    with await asyncio.to_thread(opened, folder) as league:
+        check_weights = partial(checked_weights, league.game.name)
+        async with running(league, builtin.command, clock, check_weights) as service:
+            await service.connected_teams.open()
+            compiler.start(league.game)  # its pages play replays, and its workers share the cache
+            await service.read(standings, PUBLIC)  # fills the league's caches
+            yield service
+
+
+async def _announce(service: Service, address: str | None) -> None:
     league = service.league
     say(f"Running the league {league.settings.name!r} in {league.folder}")
-    if setup:
-        say(setup)
+    if address and (key := await service.change(issue_setup_key, LEAGUE)):
+        say(f"To become its organiser, open this link once: {address}/staff/setup?key={key}")
     try:
         if league.settings.entry != "connected":
             await service.require_sandbox()

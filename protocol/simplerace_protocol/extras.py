@@ -5,7 +5,7 @@ from typing import Literal
 
 from simplerace_protocol.errors import UserError
 
-Extra = Literal["fast", "web", "sheets", "train", "cluster"]
+Extra = Literal["fast", "web", "sheets", "train", "cluster", "lti"]
 
 _PACKAGES: dict[Extra, list[str]] = {
     "fast": ["numba", "numpy"],
@@ -13,6 +13,7 @@ _PACKAGES: dict[Extra, list[str]] = {
     "sheets": ["python_calamine"],
     "train": ["numba", "numpy", "matplotlib", "gymnasium", "pettingzoo"],
     "cluster": ["distributed"],
+    "lti": ["aiohttp", "jinja2", "joserfc"],
 }
 
 

@@ -1,7 +1,7 @@
 """A site on real sockets, and ways to ask it."""
 
 import asyncio
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from functools import partial
 
 import aiohttp
@@ -9,6 +9,7 @@ from aiohttp import web
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
+from simplerace_league.department import TOP, Department
 from simplerace_league.service import running
 from simplerace_web.app import serving
 from tests.league import ops
@@ -25,13 +26,22 @@ ONE = milestone("One", 1, "{score = 5, points = 5}")
 
 
 @asynccontextmanager
+async def department_of(league):
+    department = Department(lambda _: running(league, builtin.command, None, CHECK_WEIGHTS))
+    try:
+        if league:
+            await department.add(TOP, league.folder)
+        yield department
+    finally:
+        await department.close()
+
+
+@asynccontextmanager
 async def open_site(league=None, limits=None):
     async with (
         open_arena(limits=limits) as arena,
-        running(league, builtin.command, None, CHECK_WEIGHTS)
-        if league
-        else nullcontext() as service,
-        serving(arena, service, str, "127.0.0.1", 0) as port,
+        department_of(league) as department,
+        serving(arena, department, str, "127.0.0.1", 0) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http, arena, port

@@ -6,14 +6,12 @@ from contextlib import asynccontextmanager
 import aiohttp
 import pytest
 
-from simplerace_bots import builtin
-from simplerace_league.service import running
 from simplerace_protocol.errors import UserError
 from simplerace_web.addresses import Proxy
 from simplerace_web.app import serving
 from tests.league import ops
 from tests.server.harness import open_arena
-from tests.web.harness import staff
+from tests.web.harness import department_of, staff
 
 PUBLIC = "https://example.edu:8443/race/"
 
@@ -23,8 +21,8 @@ async def behind(season, public_url, *trusted):
     proxy = Proxy.parse(public_url, trusted)
     async with (
         open_arena() as arena,
-        running(season, builtin.command, None, None) as service,
-        serving(arena, service, "{}:9000".format, "127.0.0.1", 0, proxy=proxy) as port,
+        department_of(season) as department,
+        serving(arena, department, "{}:9000".format, "127.0.0.1", 0, proxy=proxy) as port,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http,
     ):
         yield http

@@ -31,15 +31,15 @@ def _public_url(text: str) -> Url:
 
 
 PUBLIC_URL: ContextVar[Url | None] = ContextVar("public_url", default=None)
+SUB_PATH = ContextVar("sub_path", default="")  # the proxy's, and then the league's
 
 
 def url(path: str) -> str:
-    """Add the public sub-path.
+    """Add the sub-path of the site that is being asked.
 
     Every address that is given to a visitor comes from here, or from `url` in page.js.
     """
-    public = PUBLIC_URL.get()
-    return public.sub_path + path if public else path
+    return SUB_PATH.get() + path
 
 
 def _origin_and_host(request: web.Request) -> tuple[str, str]:
@@ -78,13 +78,19 @@ class Proxy:
         return cls(public, [_network(each) for each in trusted])
 
     @property
-    def prefixes(self) -> list[str]:
-        """The paths under which routes are served.
+    def sub_path(self) -> str:
+        return self.public_url.sub_path if self.public_url else ""
+
+    def prefixes(self, path: str) -> list[str]:
+        """The paths under which the routes of the site at `path` are served.
 
         One proxy strips the sub-path and another keeps it, so every route is served twice.
         """
-        sub_path = self.public_url.sub_path if self.public_url else ""
-        return ["", sub_path] if sub_path else [""]
+        return [*dict.fromkeys([path, self.sub_path + path])]
+
+    def first_part(self, path: str) -> str:
+        """The first part of a path after the sub-path, which may name a league."""
+        return f"{path}/".removeprefix(f"{self.sub_path}/").lstrip("/").partition("/")[0]
 
     def visitor(self, peer: str, forwarded_for: str) -> str:
         """Find the visitor's IP address.
@@ -99,10 +105,11 @@ class Proxy:
             address = earlier
         return str(address or peer)
 
-    def middleware(self) -> Middleware:
+    def middleware(self, path: str) -> Middleware:
         @web.middleware
         async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
             PUBLIC_URL.set(public := self.public_url)
+            SUB_PATH.set(self.sub_path + path)
             forwarded_for = ",".join(request.headers.getall("X-Forwarded-For", []))
             request = request.clone(
                 rel_url=request.rel_url,

@@ -29,20 +29,20 @@ def _cookie_name(service: Service, kind: SessionKind) -> str:
     return f"simplerace-{service.league.public_id}-{kind}"
 
 
-def _bearer_token(request: web.Request) -> str | None:
+def bearer_token(request: web.Request) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token if scheme.lower() == "bearer" else None
 
 
 def secret_of(service: Service, request: web.Request, kind: SessionKind) -> str:
     """The request's token, or else its session of this kind."""
-    token = _bearer_token(request)
+    token = bearer_token(request)
     return request.cookies.get(_cookie_name(service, kind), "") if token is None else token
 
 
 async def caller_of(service: Service, request: web.Request, *first: SessionKind) -> Caller:
     """Find who is asking. Of a browser's sessions, those of these kinds are tried first."""
-    if (token := _bearer_token(request)) is not None:
+    if (token := bearer_token(request)) is not None:
         return await service.read(caller_with_token, token)
     for kind in dict.fromkeys([*first, *SESSION_KINDS]):
         if secret := secret_of(service, request, kind):
@@ -60,7 +60,7 @@ async def required_team(service: Service, request: web.Request) -> Caller:
                 409, "this browser has since signed in as another team", "reload the page"
             )
         return caller
-    if _bearer_token(request):
+    if bearer_token(request):
         raise Refusal(401, "that is no team's token", "copy all of it, or ask for a new one")
     raise Refusal(401, "this needs your team's token", "sign in with it")
 
@@ -100,7 +100,7 @@ async def signed_in(
     if session := await service.change(sign_in, token):
         kind = kind_of(session.caller)
         await signed_out(service, request, response, kind)
-        _set_cookie(request, response, _cookie_name(service, kind), session.secret)
+        set_cookie(request, response, _cookie_name(service, kind), session.secret)
     return response
 
 
@@ -110,11 +110,11 @@ async def signed_out(
     for name in (_cookie_name(service, kind) for kind in kinds):
         if secret := request.cookies.get(name):
             await service.change(sign_out, secret)
-            _set_cookie(request, response, name, "")
+            set_cookie(request, response, name, "")
     return response
 
 
-def _set_cookie(request: web.Request, response: web.Response, name: str, secret: str) -> None:
+def set_cookie(request: web.Request, response: web.Response, name: str, secret: str) -> None:
     response.set_cookie(
         name,
         secret,

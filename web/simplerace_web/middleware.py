@@ -20,7 +20,7 @@ from simplerace_league.service import Service
 from simplerace_league.store.database import StorageError
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_protocol.errors import UserError
-from simplerace_web.addresses import PUBLIC_URL, url
+from simplerace_web.addresses import PUBLIC_URL
 from simplerace_web.render import Heading, heading_of, page_of_operation, render
 
 log = logging.getLogger(__name__)
@@ -150,7 +150,7 @@ def _as_json(error: UserError) -> dict[str, object]:
     return {key: value for key, value in asdict(refused).items() if value is not None}
 
 
-def errors(service: Service | None) -> Middleware:
+def errors(service: Service | None, prefixes: list[str]) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -173,7 +173,7 @@ def errors(service: Service | None) -> Middleware:
             log.exception("A request failed")
             error = Refusal(500, "the server has a bug", "ask the organiser to look in its log")
         status = status_of(error)
-        if request.path.startswith(("/api/", url("/api/"))):
+        if any(request.path.startswith(f"{prefix}/api/") for prefix in prefixes):
             return web.json_response(_as_json(error), status=status)
         return html(
             render("error", league=league_heading(service), status=status, error=error), status

@@ -80,19 +80,29 @@ def _sample_json(game_name: str) -> str:
     return json.dumps(viewer_frames.sample_animation(game_name))
 
 
+class Practice:
+    """What the sites of one server share. `bot_address` takes the host that a visitor names."""
+
+    def __init__(self, server: Server, bot_address: Callable[[str], str]) -> None:
+        self.server, self.bot_address = server, bot_address
+        self.processes = BuiltinProcesses(server.clock)
+        self.live_matches = LiveMatches(server)
+        server.new_watcher = self.live_matches.new_watcher
+        self.races: set[asyncio.Task[None]] = set()
+        self.samples: dict[str, asyncio.Task[str]] = {}  # by game
+        self.starts = RateLimit("races", 120)  # a class shares one address
+
+    async def close(self) -> None:
+        self.server.is_stopping = True
+        for race in self.races:
+            race.cancel()
+        await asyncio.gather(*self.races, return_exceptions=True)
+
+
 class PracticePages:
-    def __init__(
-        self, server: Server, bot_address: Callable[[str], str], service: Service | None
-    ) -> None:
-        """Set up the pages. `bot_address` takes the host by which a visitor knows us."""
-        self._server, self._bot_address = server, bot_address
-        self._service = service
-        self._processes = BuiltinProcesses(server.clock)
-        self._live_matches = LiveMatches(server)
-        server.new_watcher = self._live_matches.new_watcher
-        self._races: set[asyncio.Task[None]] = set()
-        self._samples: dict[str, asyncio.Task[str]] = {}  # by game
-        self._starts = RateLimit("races", 120)  # a class shares one address
+    def __init__(self, practice: Practice, service: Service | None) -> None:
+        self._practice, self._service = practice, service
+        self._server, self._live_matches = practice.server, practice.live_matches
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -108,19 +118,13 @@ class PracticePages:
             web.post("/api/races", self._start_race),
         ]
 
-    async def close(self, _: web.Application) -> None:
-        self._server.is_stopping = True
-        for race in self._races:
-            race.cancel()
-        await asyncio.gather(*self._races, return_exceptions=True)
-
     def _game(self, request: web.Request) -> Game:
         usual = self._service.league.game.name if self._service else DEFAULT_GAME
         return find_game(request.query.get("game", usual))
 
     def _page(self, request: web.Request, template: str, **values: Any) -> web.Response:
         game = self._game(request)
-        address = self._bot_address(site_host(request))
+        address = self._practice.bot_address(site_host(request))
         shared: dict[str, Any] = {
             "game": game,
             "games": GAMES,
@@ -143,9 +147,11 @@ class PracticePages:
 
     async def _sample(self, request: web.Request) -> web.Response:
         name = find_game(request.query.get("game", "")).name
-        if name not in self._samples:
-            self._samples[name] = asyncio.create_task(asyncio.to_thread(_sample_json, name))
-        return web.json_response(text=await asyncio.shield(self._samples[name]))
+        if name not in self._practice.samples:
+            self._practice.samples[name] = asyncio.create_task(
+                asyncio.to_thread(_sample_json, name)
+            )
+        return web.json_response(text=await asyncio.shield(self._practice.samples[name]))
 
     async def _script(self, request: web.Request) -> web.Response:
         if request.match_info["name"] not in GAMES:
@@ -168,7 +174,7 @@ class PracticePages:
         return self._page(request, "drive", room=f"room-{secrets.randbelow(9000) + 1000}")
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
-        self._starts.count(request.remote)
+        self._practice.starts.count(request.remote)
         token = None
         if self._service and (await authentication.caller_of(self._service, request, "team")).team:
             token = authentication.secret_of(self._service, request, "team")
@@ -181,11 +187,11 @@ class PracticePages:
             or opponent not in builtin.descriptions(game.name)
         ):
             return await drive(self._live_matches, request, token)
-        opponent_process = self._processes.connected(game.name, opponent)
+        opponent_process = self._practice.processes.connected(game.name, opponent)
         return await drive(self._live_matches, request, token, opponent_process)
 
     async def _start_race(self, request: web.Request) -> web.Response:
-        self._starts.count(request.remote)
+        self._practice.starts.count(request.remote)
         if self._service and self._server.limits.require_token:
             caller = await authentication.required_team(self._service, request)
             if (status := await self._service.read(own_status, caller)).awaits_approval:
@@ -196,7 +202,7 @@ class PracticePages:
         if not 1 <= len(asked.bots) <= min(game.seats, 2) or not set(asked.bots) <= known.keys():
             count = "one or two" if game.seats > 1 else "one"
             raise Refusal(400, f"bots must be {count} of {', '.join(known)}")
-        if len(self._races) >= MAX_RACES:
+        if len(self._practice.races) >= MAX_RACES:
             raise Refusal(429, f"{MAX_RACES} races are on already", "watch one of those")
         block = Block(range(1), tuple(range(len(asked.bots))))
         match = Match(game, game.rules({}), secrets.randbits(128), [block], realtime=True)
@@ -209,15 +215,15 @@ class PracticePages:
                 await play(match, players, self._server.clock, [live])
 
         race = asyncio.create_task(to_the_end())
-        self._races.add(race)
-        race.add_done_callback(self._races.discard)
+        self._practice.races.add(race)
+        race.add_done_callback(self._practice.races.discard)
         return web.json_response(dict(StartedRace(watch=url(f"/watch/{live.id}"))), status=201)
 
     async def _seat(self, match: Match, bot: str, stack: AsyncExitStack) -> Player:
         if bot in match.game.house_bots:
             return Player(bot, bot)
         connection = await stack.enter_async_context(
-            self._processes.connected(match.game.name, bot)
+            self._practice.processes.connected(match.game.name, bot)
         )
         connection.send_model(welcome(match.game))
         return RealtimeBot(connection, match)

@@ -108,8 +108,9 @@ class League:
             self.reload_settings()
             self._upgrade_settings()
             self._finish_migration()
+            self.id: str = self.metadata()["id"]  # secret, since the staff's seed is made from it
             # It tells this league from others on the host, and from a copy of itself.
-            identity = f"{self.metadata()['id']} {self.folder}".encode(errors="replace")
+            identity = f"{self.id} {self.folder}".encode(errors="replace")
             self.public_id = hashlib.sha256(identity).hexdigest()[:12]
         except BaseException:
             self.close()

@@ -79,7 +79,8 @@ class People:
         """Add or update them. One who is in another team, or in none, joins the one given."""
         for student in students:
             person = self._db.value(
-                "INSERT INTO people VALUES (?, 'student', ?, ?, ?, 0) ON CONFLICT (id) DO UPDATE "
+                "INSERT INTO people (id, role, student_id, name, email) "
+                "VALUES (?, 'student', ?, ?, ?) ON CONFLICT (id) DO UPDATE "
                 "SET (student_id, name, email, has_left) = "
                 "(excluded.student_id, excluded.name, excluded.email, 0) RETURNING id",
                 *(student.number, student.student_id, student.name, student.email),
@@ -94,6 +95,13 @@ class People:
         self._end_membership(person, now)
         self._db.rows("UPDATE people SET has_left = 1 WHERE id = ?", person)
         self.end_token_of(person)
+
+    def platform_ids(self) -> dict[int, str]:
+        """How the course's platform knows each person, also one who has left."""
+        return dict(self._db.rows("SELECT id, platform_id FROM people WHERE platform_id NOT NULL"))
+
+    def set_platform_id(self, person: int, platform_id: str | None) -> None:
+        self._db.rows("UPDATE people SET platform_id = ? WHERE id = ?", platform_id, person)
 
     def staff(self) -> list[Caller]:
         rows = self._db.rows(

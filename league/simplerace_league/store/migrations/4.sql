@@ -230,3 +230,7 @@ CREATE TABLE notes (
     UNIQUE (run, side, trial)
 );
 CREATE INDEX notes_of_entry ON notes (entry);
+
+-- How the platform of the league's course knows a person: the `sub` of LTI.
+ALTER TABLE people ADD COLUMN platform_id TEXT;
+CREATE UNIQUE INDEX people_by_platform_id ON people (platform_id);

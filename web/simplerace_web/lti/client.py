@@ -1,0 +1,73 @@
+"""Asking a platform, within limits of time and size."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from aiohttp import ClientError, ClientSession, ClientTimeout, DummyCookieJar
+
+from simplerace_protocol.errors import UserError
+from simplerace_server.play.practice import VERSION
+
+ANSWER_SECONDS = 20
+MAX_ANSWER_BYTES = 16 << 20
+
+
+class PlatformError(UserError):
+    """A platform is out of reach, refuses us, or answers with something that is not LTI."""
+
+
+class Answer(NamedTuple):
+    status: int
+    body: bytes
+    next_page: str | None
+
+    def json(self) -> Any:
+        """The body of an answer that says that all went well."""
+        if not 200 <= self.status < 300:
+            raise PlatformError("platform_refused", self.refusal)
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            raise PlatformError("platform_mistake", "the platform's answer is not JSON") from None
+
+    @property
+    def refusal(self) -> str:
+        said = " ".join(self.body[:200].decode(errors="replace").split())
+        return f"the platform answered with status {self.status}" + (f": {said}" if said else "")
+
+
+def new_session() -> ClientSession:
+    return ClientSession(
+        headers={"User-Agent": f"simplerace/{VERSION}"},  # Canvas refuses a request without one
+        timeout=ClientTimeout(ANSWER_SECONDS),
+        cookie_jar=DummyCookieJar(),
+        trust_env=True,  # a campus may have a proxy for what goes out
+    )
+
+
+async def ask(
+    http: ClientSession,
+    method: str,
+    address: str,
+    headers: Mapping[str, str] | None = None,
+    data: bytes | Mapping[str, str] | None = None,
+) -> Answer:
+    """Send one request. It follows no redirect, which could take a token to another host."""
+    try:
+        async with http.request(
+            method, address, headers=headers, data=data, allow_redirects=False
+        ) as response:
+            body = bytearray()
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if len(body) > MAX_ANSWER_BYTES:
+                    cause = f"the platform's answer is over {MAX_ANSWER_BYTES >> 20} MB"
+                    raise PlatformError("platform_mistake", cause)
+            following = response.links.get("next")
+            return Answer(
+                response.status, bytes(body), str(following["url"]) if following else None
+            )
+    except (ClientError, TimeoutError, ValueError) as error:
+        cause = f"the platform cannot be reached ({str(error) or 'it took too long'})"
+        raise PlatformError("platform_unreachable", cause) from None

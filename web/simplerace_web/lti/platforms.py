@@ -1,0 +1,75 @@
+"""The platforms that the administrator has admitted, and the key with which we sign for them."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from joserfc.jwk import RSAKey
+
+from simplerace_protocol.errors import UserError
+from simplerace_protocol.files import replacing
+from simplerace_protocol.validation import Strict
+
+FILE = "lti.json"
+MAX_PLATFORMS = 50
+
+
+class Platform(Strict):
+    name: str
+    issuer: str
+    client_id: str
+    deployments: list[str]
+    login_url: str
+    token_url: str
+    keys_url: str
+    audience: str | None = None  # of our requests for access tokens, if it is not `token_url`
+
+
+class _Stored(Strict):
+    format: Literal[1] = 1
+    key: dict[str, Any]  # private, as a JWK
+    platforms: list[Platform]
+
+
+class Platforms:
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / FILE
+        self._saving = asyncio.Lock()
+        if not self._file.exists():
+            key = RSAKey.generate_key(2048, {"alg": "RS256", "use": "sig"}, auto_kid=True)
+            self._write(_Stored(key=dict(key.as_dict(private=True)), platforms=[]))
+        self._stored = _Stored.model_validate_json(self._file.read_bytes())
+        self.key = RSAKey.import_key(self._stored.key)
+
+    @property
+    def admitted(self) -> list[Platform]:
+        return self._stored.platforms
+
+    def find(self, issuer: str, client_id: str) -> Platform | None:
+        found = (each for each in self.admitted if each.issuer == issuer)
+        return next((each for each in found if each.client_id == client_id), None)
+
+    async def admit(self, platform: Platform) -> None:
+        """Add a platform, in place of any with its issuer and client ID."""
+        await self._change(lambda: [*self._others(platform), platform])
+
+    async def remove(self, platform: Platform) -> None:
+        await self._change(lambda: self._others(platform))
+
+    def _others(self, platform: Platform) -> list[Platform]:
+        same = self.find(platform.issuer, platform.client_id)
+        return [each for each in self.admitted if each is not same]
+
+    async def _change(self, new_list: Callable[[], list[Platform]]) -> None:
+        async with self._saving:
+            stored = self._stored.model_copy(update={"platforms": new_list()})
+            if len(stored.platforms) > MAX_PLATFORMS:
+                raise UserError("too_many", f"{MAX_PLATFORMS} platforms is the most", "remove one")
+            await asyncio.to_thread(self._write, stored)
+            self._stored = stored
+
+    def _write(self, stored: _Stored) -> None:
+        with replacing(self._file) as draft:
+            draft.touch(mode=0o600)
+            draft.write_text(stored.model_dump_json(indent=2), "utf-8")

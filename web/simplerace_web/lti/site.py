@@ -1,0 +1,25 @@
+"""Puts the parts of LTI together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+
+from simplerace_league.department import Department
+from simplerace_web.admin.sessions import Administrator
+from simplerace_web.lti.client import new_session
+from simplerace_web.lti.platforms import Platforms
+
+
+@asynccontextmanager
+async def lti_routes(
+    department: Department, folder: Path, administrator: Administrator
+) -> AsyncIterator[list[web.RouteDef]]:
+    async with AsyncExitStack() as stack:
+        platforms = await asyncio.to_thread(Platforms, folder)
+        http = await stack.enter_async_context(new_session())
+        _ = platforms, http
+
+        yield []
