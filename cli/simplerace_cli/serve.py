@@ -7,7 +7,7 @@ import signal
 import ssl
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,7 +20,7 @@ from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
 from simplerace_league.contest.results import standings
-from simplerace_league.department import TOP, Department, path_of, playing
+from simplerace_league.department import TOP, Department, claim, path_of, playing
 from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.service import NoSandbox, Service, running
@@ -141,7 +141,7 @@ def serve(
         bool,
         Option(
             "--require-token",
-            help="Let a bot practise only if it has a team's token. This needs --league.",
+            help="Let a bot practise only if it has a team's token. This needs a league.",
         ),
     ] = False,
 ) -> None:
@@ -153,7 +153,8 @@ def serve(
         raise UserError("bad_arguments", "choose --league or --leagues, not both")
     if require_token and not (league or leagues):
         raise UserError(
-            "bad_arguments", "--require-token needs --league, whose teams have the tokens"
+            "bad_arguments",
+            "--require-token needs --league or --leagues, whose teams have the tokens",
         )
     limits = ServerLimits(max_connections, max_per_address, max_lanes, max_trials, require_token)
     allow_many_files()
@@ -172,6 +173,8 @@ def serve(
     if has_pages and web_port is None:
         web_port = port + 1 if 0 < port < 65535 else 0
     proxy = None if web_port is None else _proxy(public_url, trusted_proxy or [])
+    if leagues and proxy:
+        _check_sub_path(proxy.sub_path)
     tls = tls_context(tls_cert, tls_key)
     run_loop(_serve(host, port, web_port, tls, proxy, league, leagues, limits))
 
@@ -183,6 +186,14 @@ def _proxy(public_url: str | None, trusted: list[str]) -> "Proxy":
     if public_url and not trusted:
         note("All visitors share one rate limit, until you name the proxy with --trusted-proxy.")
     return proxy
+
+
+def _check_sub_path(sub_path: str) -> None:
+    from simplerace_web.app import SERVERS_OWN
+
+    if (first := sub_path.strip("/").partition("/")[0]) in SERVERS_OWN:
+        cause = f"with --leagues, the server uses /{first}/ itself"
+        raise UserError("reserved_path", cause, "give --public-url another path, such as /race/")
 
 
 async def _serve(
@@ -199,16 +210,16 @@ async def _serve(
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no loop.add_signal_handler
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stopping.set))
     async with AsyncExitStack() as stack:
+        if leagues:
+            stack.enter_context(closing(claim(leagues)))
         clock = Clock()
         sys.setswitchinterval(THREAD_TURN_SECONDS)
         await stack.enter_async_context(compiler.Compiler.running())
-        department = Department(partial(_started, clock), leagues)
+        department = Department(partial(_started, clock), leagues, proxy.sub_path if proxy else "")
         stack.push_async_callback(department.close)
         if league:
             await department.add(TOP, league)
-        if leagues:
-            leagues.mkdir(mode=0o700, parents=True, exist_ok=True)
-            await department.scan()
+        await department.scan()
         server = Server(clock, department, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
@@ -245,6 +256,8 @@ async def _serve(
         say("\n".join(lines))
         for name, service in [*department.services.items()]:
             await _announce(service, address and address + path_of(name))
+        if leagues and not department.services:
+            say(f"No league runs yet. Each needs a folder of its own in {leagues}")
         if leagues and address:
             token_file = leagues / "administrator.token"
             say(f"The administrator signs in at {address}/admin, with the token in {token_file}")

@@ -4,12 +4,14 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from simplerace_league.service import Service
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DATABASE, League
+from simplerace_league.store.locks import Lock
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
 from simplerace_server.connection import Connection
@@ -18,6 +20,7 @@ log = logging.getLogger(__name__)
 
 MAX_LEAGUES = 200
 SCAN_SECONDS = 5
+STORING_SECONDS = 1  # for the trials that connected bots had finished when their league closed
 TOP = "league"  # the league in this folder has its pages at the top, and not under its name
 # The first parts of the server's own addresses.
 RESERVED = {
@@ -52,15 +55,24 @@ def path_of(name: str) -> str:
 class Department:
     """A league that cannot be opened is listed in `broken`, and the others go on."""
 
-    def __init__(self, start: Start, folder: Path | None = None) -> None:
-        """Without a `folder`, it has only the leagues that are added to it."""
-        self.folder = folder
+    def __init__(self, start: Start, folder: Path | None = None, sub_path: str = "") -> None:
+        """Without a `folder`, it has only the leagues that are added. `sub_path` is a proxy's."""
+        self.folder, self._sub_path = folder, sub_path
         self.services: dict[str, Service] = {}
         self.broken: dict[str, str] = {}  # with the reason
         self._start = start
         self._stacks: dict[str, AsyncExitStack] = {}
         self._attached: dict[Attachment, dict[str, AsyncExitStack]] = {}
         self._changing = asyncio.Lock()
+        self._inodes: dict[str, int] = {}  # of the databases, to notice one that is replaced
+        # The bots with a league's token, and when the league has done with each.
+        self._bots = WeakKeyDictionary[Connection, asyncio.Future[None]]()
+
+    def check_name(self, name: str) -> None:
+        check_name(name)
+        if name != TOP and f"{self._sub_path}/".startswith(f"/{name}/"):
+            cause = f"the server's own address begins with /{name}"
+            raise UserError("bad_name", cause, "choose another name", field="name")
 
     async def add(self, name: str, folder: Path) -> Service:
         """Open a league, or raise why it cannot be opened."""
@@ -85,8 +97,8 @@ class Department:
         if self.folder is None:
             return
         async with self._changing:
-            found = await asyncio.to_thread(_league_names, self.folder)
-            for name in self.services.keys() - found:
+            found = await asyncio.to_thread(_inodes_of_leagues, self.folder)
+            for name, _ in self._inodes.items() - found.items():
                 await self._close(name)
             before, self.broken = self.broken, {}
             for name in (each for each in found if each not in self.services):
@@ -147,16 +159,32 @@ class Department:
     async def serve(self, connection: Connection) -> bool:
         """Hand a bot to the league of its token. With none, it means the league at the top."""
         token = connection.hello.token
-        service = self.services.get((await self.name_for(token) if token else TOP) or "")
-        return await service.connected_teams.serve(connection) if service else False
+        name = await self.name_for(token) if token else TOP
+        if name is None or name not in self.services:
+            if token:
+                raise _no_longer_served()
+            return False
+        connection.league_path = path_of(name) if token else None
+        served = self._bots[connection] = asyncio.get_running_loop().create_future()
+        try:
+            return await self.services[name].connected_teams.serve(connection)
+        except StorageError as error:
+            log.error("The league %s failed a bot: %s", name, error)
+            raise Fault("busy", "the league cannot store that now", "tell the organiser") from None
+        finally:
+            served.set_result(None)
 
     async def _open(self, name: str, folder: Path) -> None:
-        check_name(name)
+        self.check_name(name)
+        if self.folder and folder.is_symlink():
+            cause = "it is a link, so its files could not be hidden from other leagues' bots"
+            raise UserError("linked_league", cause, "move the league's folder here")
         if len(self.services) >= MAX_LEAGUES:
             raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
         async with AsyncExitStack() as stack:
             service = await stack.enter_async_context(self._start(folder))
             self._refuse_a_copy(service.league)
+            self._inodes[name] = service.league.db.path.stat().st_ino
             self.services[name], self._stacks[name] = service, stack.pop_all()
         try:
             for attachment in [*self._attached]:
@@ -180,15 +208,45 @@ class Department:
 
     async def _close(self, name: str) -> None:
         if self.services.pop(name, None):
+            del self._inodes[name]
             async with self._stacks.pop(name) as stack:
                 for stacks in self._attached.values():
                     stack.push_async_callback(stacks.pop(name, AsyncExitStack()).aclose)
+                await self._dismiss_bots(path_of(name))
+
+    async def _dismiss_bots(self, path: str) -> None:
+        bots = {bot: served for bot, served in self._bots.items() if bot.league_path == path}
+        for bot in bots:
+            bot.finish(_no_longer_served())
+        if bots:
+            await asyncio.wait(bots.values(), timeout=STORING_SECONDS)
 
 
-def _league_names(folder: Path) -> list[str]:
+def _no_longer_served() -> Fault:
+    return Fault("shutdown", "the server no longer runs this league", "ask the organiser")
+
+
+def _inodes_of_leagues(folder: Path) -> dict[str, int]:
     """A name with a dot is left alone, as it is one of a league that was put aside."""
-    found = (each.parent.name for each in folder.glob(f"*/{DATABASE}"))
-    return sorted((name for name in found if "." not in name), key=lambda name: (name != TOP, name))
+    found = {}
+    for each in sorted(folder.glob("*"), key=lambda each: (each.name != TOP, each.name)):
+        with suppress(OSError):  # it is no league
+            if "." not in each.name:
+                found[each.name] = (each / DATABASE).stat().st_ino
+    return found
+
+
+def claim(folder: Path) -> Lock:
+    """Make a folder of leagues if need be, and take it for this server alone."""
+    if (folder / DATABASE).exists():
+        remedy = "serve it as a single league, or move it into a new folder and name that"
+        raise UserError("not_a_folder_of_leagues", f"{folder} is a league itself", remedy)
+    if folder.is_file():
+        raise UserError("not_a_folder_of_leagues", f"{folder} is a file", "name a folder")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not (lock := Lock(folder, "department")).acquire():
+        raise UserError("league_in_use", f"another server has {folder}", "stop it first")
+    return lock
 
 
 @asynccontextmanager

@@ -219,6 +219,7 @@ async def running(
             yield service
         finally:
             await service.connected_teams.close()
+            await service.stop()
 
 
 async def _open_and_run(

@@ -25,6 +25,7 @@ WHAT_THIS_IS = (
 class Connection(asyncio.Protocol):
     hello: Hello
     address: str | None
+    league_path: str | None = None  # where the pages of its token's league are
 
     def __init__(self, clock: Clock, on_open: Callable[["Connection"], None]) -> None:
         self.clock = clock

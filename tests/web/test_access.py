@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from simplerace_league.department import RESERVED, TOP, path_of
 from simplerace_league.people.callers import Caller
 from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season
+from tests.web.departments import open_department
 from tests.web.harness import cookie_of, headers_of, open_site, routes_of
 
 READERS = ALL = ("public", "team", "other team", "assistant", "organiser", "revoked")
@@ -205,6 +207,42 @@ def sealed(tmp_path_factory):
         asyncio.run(league.play())
         asyncio.run(league.finals())
         yield league, tokens
+
+
+@pytest.mark.parametrize(("name", "neighbour"), [("ai", TOP), (TOP, "ai")])
+async def test_other_leagues_and_the_administrator_are_the_public(
+    sealed, tmp_path, name, neighbour
+):
+    league, own_tokens = sealed
+    with closing(Season(tmp_path / neighbour, name="Next door", sandbox="none")) as other:
+        tokens = {"team": other.token("Neighbours")}
+        tokens["staff"] = other.do(ops.add_staff, "Neighbour", role="organiser").token
+        async with open_department(tmp_path, {name: league, neighbour: other}) as site:
+            administrator = (tmp_path / "administrator.token").read_text().strip()
+            strangers = [headers_of(each) for each in (*tokens.values(), administrator)]
+            cookies = [await site.cookie(neighbour, each) for each in tokens.values()]
+            renamed = [each.replace(other.public_id, league.public_id) for each in cookies]
+            strangers.append({"Cookie": "; ".join(cookies + renamed)})
+            own = {"Cookie": await site.cookie(name, own_tokens["organiser"])}
+            assert (await site.http.get(f"{path_of(name)}/staff", headers=own)).status == 200
+            for route, (admitted, body) in ROUTES.items():
+                method, path = re.sub(r"\{\w+\}", "1", route).split()
+                for headers in strangers if path != "/static" else ():
+                    answer = await site.http.request(
+                        method, path_of(name) + path, json=body, headers=headers
+                    )
+                    text = (await answer.read()).decode(errors="replace")
+                    is_refused = answer.status in (401, 403)
+                    assert answer.status < 500, (route, text)
+                    assert is_refused == ("public" not in admitted), (route, answer.status)
+                    told = [each for each in (*SECRETS, "Next door", "Neighbour") if each in text]
+                    assert not told, route
+
+
+async def test_no_league_can_be_named_after_a_route(sealed, tmp_path, monkeypatch):
+    routes = routes_of(monkeypatch)
+    async with open_department(tmp_path, {TOP: sealed[0]}):
+        assert {route.split("/")[1] for route in routes} - RESERVED == {"", TOP}
 
 
 async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, monkeypatch):

@@ -96,7 +96,7 @@ class _Sites:
         )
         routes = [
             *routes,
-            *PracticePages(self._practice, service).routes(),
+            *PracticePages(self._practice, service, path).routes(),
             *browser_libraries.routes(),
             *editor_files.routes(service),
             *Kit(service).routes(),

@@ -35,6 +35,7 @@ class LiveMatch(Watcher):
 
     def __init__(self, live_matches: "LiveMatches") -> None:
         self.id = secrets.token_urlsafe(6)
+        self.league_path: str | None = None  # None if it is the server's, which every site shows
         self.match: Match | None = None
         self.names: list[str] = []
         self.spectators: list[asyncio.Event] = []
@@ -54,6 +55,9 @@ class LiveMatch(Watcher):
         played = self._steps_before + self._step * self._lanes
         return played / self.match.steps if self.match else 0
 
+    def is_shown_at(self, path: str) -> bool:
+        return self.league_path in (None, path)
+
     def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None:
         self._steps_before += self._step * self._lanes
         self.match, self.names = match, [player.name for player in seated]
@@ -62,6 +66,8 @@ class LiveMatch(Watcher):
         for player in seated:
             if isinstance(player, Remote):
                 self._live_matches.by_connection[player.connection] = self
+                if player.connection.league_path is not None:
+                    self.league_path = player.connection.league_path
 
     def stepped(self) -> None:
         self._step += 1
@@ -145,19 +151,20 @@ class LiveMatches:
         if len(self._finished) > RESULTS_KEPT:
             del self._finished[next(iter(self._finished))]
 
-    def find(self, match_id: str) -> LiveMatch | None:
-        finished = self._finished.get(match_id)
-        if finished and self.clock.now() - finished.ended_at < RESULT_SECONDS:
-            return finished
-        return self.by_id.get(match_id)
+    def find(self, match_id: str, path: str) -> LiveMatch | None:
+        """Find a match that the site at this path shows."""
+        found = self._finished.get(match_id)
+        if not found or self.clock.now() - found.ended_at >= RESULT_SECONDS:
+            found = self.by_id.get(match_id)
+        return found if found and found.is_shown_at(path) else None
 
-    async def spectate(self, request: web.Request) -> web.WebSocketResponse:
+    async def spectate(self, path: str, request: web.Request) -> web.WebSocketResponse:
         if self._spectators >= MAX_SPECTATORS:
             raise Refusal(503, f"{MAX_SPECTATORS} people are watching already", "try again later")
         self._spectators += 1
         try:
             socket = await open_socket(request)
-            if live := self.find(request.match_info["id"]):
+            if live := self.find(request.match_info["id"], path):
                 await until_either_ends(_send_frames(live, socket), _ignore_input(socket))
             await hang_up(request, socket)
             return socket
@@ -192,6 +199,7 @@ async def drive(
     matches: LiveMatches,
     request: web.Request,
     token: str | None,
+    league_path: str,
     opponent: AbstractAsyncContextManager[Connection] | None = None,
 ) -> web.WebSocketResponse:
     """Seat a person as an ordinary real-time bot, whose JSON lines go over a WebSocket.
@@ -243,6 +251,7 @@ async def drive(
                 return
             if connection:
                 connection.hello = connection.hello.model_copy(update={"play": Play.parse(options)})
+                connection.league_path = league_path if token else None
                 with suppress(Fault):
                     await server.practise(connection)
             await asyncio.Future()  # the person's side says when it is over

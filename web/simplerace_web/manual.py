@@ -4,7 +4,7 @@ import asyncio
 import posixpath
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ def _relink(tokens: list[Token], file: str, home: str) -> None:
             token.hidden, is_dropped = is_dropped, False
 
 
-@cache
+@lru_cache(maxsize=64)  # each league has its own links
 def _page(file: str, home: str) -> Page:
     markdown = MarkdownIt("commonmark").enable("table")
     tokens = markdown.parse((ROOT / file).read_text("utf-8"))

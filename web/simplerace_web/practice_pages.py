@@ -5,7 +5,7 @@ import json
 import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -100,8 +100,8 @@ class Practice:
 
 
 class PracticePages:
-    def __init__(self, practice: Practice, service: Service | None) -> None:
-        self._practice, self._service = practice, service
+    def __init__(self, practice: Practice, service: Service | None, path: str) -> None:
+        self._practice, self._service, self._path = practice, service, path
         self._server, self._live_matches = practice.server, practice.live_matches
 
     def routes(self) -> list[web.RouteDef]:
@@ -113,7 +113,7 @@ class PracticePages:
             web.get("/static/games/{name}.js", self._script),
             web.get("/parts/matches", self._matches),
             web.get("/parts/sample", self._sample),
-            web.get("/sockets/watch/{id}", self._live_matches.spectate),
+            web.get("/sockets/watch/{id}", partial(self._live_matches.spectate, self._path)),
             web.get("/sockets/drive", self._drive),
             web.post("/api/races", self._start_race),
         ]
@@ -142,7 +142,8 @@ class PracticePages:
         return self._page(request, "_matches", **self._under_way())
 
     def _under_way(self) -> dict[str, object]:
-        begun = [each for each in self._live_matches.by_id.values() if each.match]
+        matches = self._live_matches.by_id.values()
+        begun = [each for each in matches if each.match and each.is_shown_at(self._path)]
         return {"matches": list(islice(reversed(begun), MATCHES_LISTED)), "count": len(begun)}
 
     async def _sample(self, request: web.Request) -> web.Response:
@@ -163,7 +164,7 @@ class PracticePages:
         return web.json_response({"status": "ok", "version": VERSION})
 
     async def _watch_page(self, request: web.Request) -> web.Response:
-        live = self._live_matches.find(request.match_info["id"])
+        live = self._live_matches.find(request.match_info["id"], self._path)
         if live is None or live.match is None:
             raise Refusal(
                 404, "this match's result is no longer kept", "the front page lists those under way"
@@ -171,7 +172,8 @@ class PracticePages:
         return self._page(request, "watch", live=live, game=live.match.game)
 
     async def _drive_page(self, request: web.Request) -> web.Response:
-        return self._page(request, "drive", room=f"room-{secrets.randbelow(9000) + 1000}")
+        room = f"room-{secrets.randbelow(9000) + 1000}"
+        return self._page(request, "drive", room=room, has_own_rooms=bool(self._path))
 
     async def _drive(self, request: web.Request) -> web.WebSocketResponse:
         self._practice.starts.count(request.remote)
@@ -186,13 +188,15 @@ class PracticePages:
             or opponent in game.house_bots
             or opponent not in builtin.descriptions(game.name)
         ):
-            return await drive(self._live_matches, request, token)
+            return await drive(self._live_matches, request, token, self._path)
         opponent_process = self._practice.processes.connected(game.name, opponent)
-        return await drive(self._live_matches, request, token, opponent_process)
+        return await drive(self._live_matches, request, token, self._path, opponent_process)
 
     async def _start_race(self, request: web.Request) -> web.Response:
         self._practice.starts.count(request.remote)
-        if self._service and self._server.limits.require_token:
+        if self._server.limits.require_token:
+            if not self._service:
+                raise Refusal(401, "this needs your team's token", "use your league's own pages")
             caller = await authentication.required_team(self._service, request)
             if (status := await self._service.read(own_status, caller)).awaits_approval:
                 raise Refusal(403, str(status.refused))
@@ -209,6 +213,7 @@ class PracticePages:
         async with AsyncExitStack() as stack:
             players = [await self._seat(match, bot, stack) for bot in asked.bots]
             live, processes = self._live_matches.new_watcher(), stack.pop_all()
+        live.league_path = self._path if self._service else None
 
         async def to_the_end() -> None:
             async with processes:

@@ -22,6 +22,7 @@ from simplerace_games.game import OlderProtocol
 from simplerace_league.sandbox import builds, game_files, seccomp
 from simplerace_league.sandbox.packages import modules_in, packages_in
 from simplerace_league.settings import FILE, Limits, Settings
+from simplerace_league.store import locks
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.bundle import Manifest
 from simplerace_server.play.practice import VERSION
@@ -263,7 +264,7 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
     for name, path in (game_files.shown_source(shown) if shown else {}).items():
         places[Path("/sdk/python", name)] = path
     private = [
-        host.league_folder,
+        _private_folder(host.league_folder),
         builds.folder(),
         *_settings_with_secrets(),
         *game_files.hidden_source(shown, python.package_folders),
@@ -273,17 +274,24 @@ def _read_only_files(python: Interpreter, host: Host, *, any_bot: bool) -> list[
     else:
         private += _installed_bots(python)
 
-    arguments = []
+    arguments, resolved = [], [*map(Path.resolve, private)]
     for inside, outside in places.items():
         # bwrap would make the folders above it for their owner alone.
         arguments += ["--perms", "0755", "--dir", str(inside.parent)]
         arguments += ["--ro-bind", str(outside), str(inside)]
-        for path in dict.fromkeys(map(Path.resolve, private)):
-            if path.is_relative_to(outside.resolve()) and path.exists():
+        within = {path for path in resolved if path.is_relative_to(outside.resolve())}
+        for path in sorted(within):
+            if path.exists() and within.isdisjoint(path.parents):  # or it is covered already
                 hidden = str(inside / path.relative_to(outside.resolve()))
                 as_empty_folder = ["--tmpfs", hidden, "--remount-ro", hidden]
                 arguments += as_empty_folder if path.is_dir() else ["--ro-bind", os.devnull, hidden]
     return arguments
+
+
+def _private_folder(league_folder: Path) -> Path:
+    """The league's folder, or the whole folder of leagues if a server has ever run that."""
+    folder = league_folder.resolve()
+    return folder.parent if locks.file_of(folder.parent, "department").exists() else folder
 
 
 def _settings_with_secrets() -> list[Path]:
@@ -343,7 +351,7 @@ def toolchain_folders(names: Sequence[str], league_folder: Path) -> list[Path]:
     folders = []
     for name in names:
         path = os.path.expanduser(name)  # noqa: PTH111, as Path raises for an unknown user
-        _check_toolchain(name, Path(path), league_folder.resolve())
+        _check_toolchain(name, Path(path), _private_folder(league_folder))
         folders.append(Path(path).resolve())
     return folders
 
@@ -360,7 +368,7 @@ def _check_toolchain(name: str, path: Path, league_folder: Path) -> None:
         )
     folder = path.resolve()
     if league_folder.is_relative_to(folder) or folder.is_relative_to(league_folder):
-        raise refusal("would show bots the league's files", "keep the two in separate folders")
+        raise refusal("would show bots a league's files", "keep the two in separate folders")
     if Path.home().resolve().is_relative_to(folder):
         raise refusal(
             "would show bots your whole home folder", "name only the compiler's own folder"

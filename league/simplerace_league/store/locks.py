@@ -8,12 +8,18 @@ from typing import Literal
 from simplerace_league.store.database import is_busy, storage_errors
 
 # Held by the process that plays the jobs, by the server, and for each upload under way.
-LockName = Literal["jobs", "server", "uploads"]
+# The server also holds "department" in a folder of leagues.
+LockName = Literal["jobs", "server", "uploads", "department"]
+
+
+def file_of(folder: Path, name: LockName) -> Path:
+    """It stays when the lock is freed."""
+    return folder / f".{name}.lock"
 
 
 class Lock:
     def __init__(self, folder: Path, name: LockName) -> None:
-        self._path = folder / f".{name}.lock"
+        self._path = file_of(folder, name)
         self._db: sqlite3.Connection | None = None
 
     @property

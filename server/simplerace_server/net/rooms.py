@@ -1,4 +1,4 @@
-"""Two bots that name one room race each other."""
+"""Two bots that name one room race each other. Each league has its own rooms."""
 
 import asyncio
 from typing import Any, NamedTuple
@@ -19,15 +19,20 @@ class _Waiter(NamedTuple):
     met: "asyncio.Future[object]"
 
 
+def _key(room: str, connection: Connection) -> tuple[str, str]:
+    """Bots without a token share the rooms of the league at the top, whose path is empty."""
+    return connection.league_path or "", room
+
+
 class Rooms:
     def __init__(self) -> None:
-        self._waiting: dict[str, _Waiter] = {}
+        self._waiting: dict[tuple[str, str], _Waiter] = {}
 
     async def meet(
         self, room: str, connection: Connection, game: Game
     ) -> tuple[Plan, list[Connection]] | None:
         """Pair two bots. The second to come gets the match to run, and the first gets None."""
-        first = self._waiting.get(room)
+        first = self._waiting.get(_key(room, connection))
         if first is None or first.connection.ended.done():
             await self._wait(room, connection, game)
             return None
@@ -40,24 +45,24 @@ class Rooms:
         hellos = first.connection.hello, connection.hello
         request = agree(hellos[0].play, hellos[1].play)
         planned = plan(game, request, [hello.name for hello in hellos])
-        del self._waiting[room]
+        del self._waiting[_key(room, connection)]
         first.met.set_result(None)
         return planned, [first.connection, connection]
 
     async def _wait(self, room: str, connection: Connection, game: Game) -> None:
         waiter = _Waiter(connection, game, asyncio.get_running_loop().create_future())
-        self._waiting[room] = waiter
+        self._waiting[_key(room, connection)] = waiter
         try:
             reason = f"waiting for another bot to join room {room!r}"
             if not await connection.wait_for(waiter.met, reason, 60 * WAIT_MINUTES):
                 raise Fault(
                     "timeout",
                     f"nobody joined room {room!r} within {WAIT_MINUTES} minutes",
-                    "check its spelling with your opponent",
+                    "check its spelling, and that you both have a token of one league, or none",
                 )
         finally:
-            if self._waiting.get(room) is waiter:
-                del self._waiting[room]
+            if self._waiting.get(_key(room, connection)) is waiter:
+                del self._waiting[_key(room, connection)]
 
 
 def agree(first: Play, second: Play) -> Play:
