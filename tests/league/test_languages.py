@@ -63,9 +63,9 @@ async def test_a_toolchain_is_read_only_and_what_is_beside_it_is_hidden(tmp_path
     [
         ("toy", "not a full path"),
         ("{}/missing", "not a folder"),
-        ("{}", "the league's files"),
-        ("{}/league", "the league's files"),
-        ("{}/link", "the league's files"),
+        ("{}", "a league's files"),
+        ("{}/league", "a league's files"),
+        ("{}/link", "a league's files"),
         ("~", "whole home folder"),
         ("{}/toy/bin", "has no folder bin"),
         ("~/.cargo", "rustc --print sysroot"),

@@ -167,7 +167,7 @@ async def test_an_upload_to_a_league_that_closes_is_refused_whole(tmp_path, leag
 
         answer = await site.http.post("/ai/api/entries", data=body(), headers=headers)
         assert answer.status == 503, await answer.text()
-    assert not ai.team_named("Aces").entries and not [*(ai.folder / "entries").iterdir()]
+    assert not ai.db.rows("SELECT id FROM entries") and not [*(ai.folder / "entries").iterdir()]
     assert not [each for each in caplog.records if each.exc_info]
 
 
