@@ -1,0 +1,86 @@
+"""Creating the leagues of a department, archiving them and bringing them back."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from simplerace_league.department import MAX_LEAGUES, Department, check_name
+from simplerace_league.service import Service
+from simplerace_league.store.folder import DATABASE
+from simplerace_protocol.errors import UserError
+
+ARCHIVE = ".archive"
+
+
+async def create_league(
+    department: Department, name: str, make: Callable[[Path], object]
+) -> Service:
+    """Make a league and open it. If that is refused, nothing is left behind.
+
+    `make` writes the league into a new folder, as `partial(phases.create, settings=...)` does.
+    """
+    check_name(name)
+    if len(department.services) >= MAX_LEAGUES:
+        raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
+    folder = _folder_of(department)
+
+    def make_whole() -> None:
+        # A scan leaves the draft alone, so it never opens half a league.
+        with tempfile.TemporaryDirectory(prefix=".new-", dir=folder) as scratch:
+            _require_free(folder / ARCHIVE / name, "an archived league")
+            make(draft := Path(scratch, name))
+            _move(draft, folder / name, "another league or folder")
+
+    await asyncio.to_thread(make_whole)
+    return await department.add(name, folder / name)
+
+
+def archived(department: Department) -> dict[str, Path]:
+    """List the folders of the archived leagues by their names."""
+    found = sorted(_folder_of(department).glob(f"{ARCHIVE}/*/{DATABASE}"))
+    return {each.parent.name: each.parent for each in found}
+
+
+async def archive(department: Department, name: str) -> None:
+    """Stop serving a league, and move its folder into the archive."""
+    if name not in department.services and name not in department.broken:
+        raise no_such_league(name)
+    folder = _folder_of(department)
+    target = folder / ARCHIVE / name
+    await asyncio.to_thread(_require_free, target, "an archived league")
+    await asyncio.to_thread(target.parent.mkdir, mode=0o700, exist_ok=True)
+    await department.remove(name, lambda: _move(folder / name, target, "an archived league"))
+
+
+async def bring_back(department: Department, name: str) -> None:
+    """Move a league out of the archive. It is then open, or else listed as broken."""
+    if not (source := (await asyncio.to_thread(archived, department)).get(name)):
+        raise no_such_league(name)
+    target = _folder_of(department) / name
+    await asyncio.to_thread(_move, source, target, "another league or folder")
+    await department.scan()
+
+
+def no_such_league(name: str) -> UserError:
+    return UserError("not_found", f"there is no league {name!r:.60}", "choose one from the list")
+
+
+def _folder_of(department: Department) -> Path:
+    assert department.folder, "only a folder of leagues is administered"
+    return department.folder
+
+
+def _require_free(target: Path, owner: str) -> None:
+    if target.exists():
+        cause = f"{owner} has the name {target.name}"
+        raise UserError("name_taken", cause, "choose another, or rename that folder", field="name")
+
+
+def _move(source: Path, target: Path, owner: str) -> None:
+    _require_free(target, owner)
+    try:
+        source.rename(target)
+    except OSError:
+        _require_free(target, owner)  # another request may have been first
+        raise
