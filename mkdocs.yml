@@ -61,6 +61,7 @@ nav:
           - api.md
           - sandbox.md
           - hosting.md
+          - department.md
       - commands.md
       - performance.md
       - stability.md

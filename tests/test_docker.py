@@ -38,8 +38,9 @@ def variables():
     return os.environ | PLAIN | {"TMPDIR": os.path.realpath(".")}
 
 
-def script(name, input=b""):
-    return subprocess.run(ROOT / "docker" / name, input=input, capture_output=True, env=variables())
+def script(name, input=b"", *words):
+    command = [ROOT / "docker" / name, *words]
+    return subprocess.run(command, input=input, capture_output=True, env=variables())
 
 
 @contextmanager
@@ -79,6 +80,40 @@ def test_a_second_backup_is_new_and_a_broken_one_replaces_nothing(tmp_path):
         assert script("restore", archive).returncode == code
         assert ("Latecomer" in simplerace("league", "standings", league).stdout) == is_entered
     assert len(list(tmp_path.glob("replaced-*/league.sqlite"))) == 2
+
+
+def test_a_backup_of_release_1_1_0_is_restored(tmp_path):
+    simplerace("league", "init", tmp_path / "old/league", "--name", "Earlier")
+    backup = subprocess.check_output(["tar", "--create", "--file=-", "--directory=old", "league"])
+    assert script("restore", backup).returncode == 0
+    assert "Earlier" in (tmp_path / "league/league.toml").read_text()
+
+
+@pytest.mark.slow
+def test_a_backup_has_everything_or_one_league(tmp_path, monkeypatch):
+    places = ["league", "ai", "bad", ".archive/old"]
+    for place in places:
+        simplerace("league", "init", tmp_path / place)
+    (tmp_path / "bad/league.toml").write_text("format = ")
+    own = ["administrator.token", "lti.json", "server.toml"]
+    for name in own:
+        (tmp_path / name).write_text(name)
+    whole, one = script("backup").stdout, script("backup", b"", "ai").stdout
+    assert script("backup", b"", "other").returncode == 1
+    for at, (backup, words, code, leagues, files) in enumerate(
+        [
+            (whole, [], 1, {"league", "ai", ".archive/old"}, own),
+            (whole, ["old"], 0, {".archive/old"}, []),
+            (one, [], 0, {"ai"}, []),
+            (one, ["league"], 1, set(), []),
+        ]
+    ):
+        (volume := tmp_path / f"volume{at}").mkdir()
+        monkeypatch.chdir(volume)
+        assert script("restore", backup, *words).returncode == code
+        assert {each for each in places if (volume / each / "league.sqlite").exists()} == leagues
+        assert sorted(each.read_text() for each in volume.iterdir() if each.is_file()) == files
+    assert len(list(tmp_path.glob("volume0/broken-*/league.sqlite"))) == 1
 
 
 @pytest.mark.parametrize(

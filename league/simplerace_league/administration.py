@@ -4,13 +4,36 @@ import asyncio
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from simplerace_league.department import MAX_LEAGUES, Department, check_name
 from simplerace_league.service import Service
-from simplerace_league.store.folder import DATABASE
+from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import DATABASE, League
 from simplerace_protocol.errors import UserError
 
 ARCHIVE = ".archive"
+
+
+class State(NamedTuple):
+    title: str
+    game: str
+    phase: str
+    teams: int | None = None
+    organisers: tuple[str, ...] = ()
+
+
+def state_of(league: League) -> State:
+    """Tell the administrator how a league is."""
+    title, game = league.settings.name, league.game.name
+    try:
+        league.reload_settings()
+        status, staff = league.status(), league.people.staff()
+        teams = len(league.read.team_names())
+    except (UserError, StorageError, OSError) as error:
+        return State(title, game, f"Broken: {error}")
+    phase = "Published" if status.published else "Closed" if status.closed else "Open"
+    return State(title, game, phase, teams, tuple(e.name for e in staff if e.role == "organiser"))
 
 
 async def create_league(

@@ -8,6 +8,8 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from pathlib import Path
 
 from simplerace_league.service import Service
+from simplerace_league.settings import host
+from simplerace_league.settings.text import Keys
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DATABASE, League
 from simplerace_protocol import Fault
@@ -57,10 +59,25 @@ class Department:
         self.folder = folder
         self.services: dict[str, Service] = {}
         self.broken: dict[str, str] = {}  # with the reason
+        # What server.toml sets, why it cannot be read now, and the leagues that did not take it.
+        self.host_values: Keys = host.read_host_settings(folder) if folder else {}
+        self.host_problem: str | None = None
+        self.outdated: dict[str, str] = {}
         self._start = start
         self._stacks: dict[str, AsyncExitStack] = {}
         self._attached: dict[Attachment, dict[str, AsyncExitStack]] = {}
         self._changing = asyncio.Lock()
+
+    def titles(self) -> dict[str, str]:
+        """List the titles of the open leagues by their paths."""
+        return {path_of(name): e.league.settings.name for name, e in sorted(self.services.items())}
+
+    async def set_host_settings(self, values: Keys) -> None:
+        """Store what runs on the host, and give it to every open league."""
+        assert self.folder
+        async with self._changing:
+            await asyncio.to_thread(host.save_host_settings, self.folder, values)
+            await self._follow_host_settings(self.folder)
 
     async def add(self, name: str, folder: Path) -> Service:
         """Open a league, or raise why it cannot be opened."""
@@ -88,6 +105,7 @@ class Department:
             found = await asyncio.to_thread(_league_names, self.folder)
             for name in self.services.keys() - found:
                 await self._close(name)
+            await self._follow_host_settings(self.folder)
             before, self.broken = self.broken, {}
             for name in (each for each in found if each not in self.services):
                 try:
@@ -157,6 +175,10 @@ class Department:
         async with AsyncExitStack() as stack:
             service = await stack.enter_async_context(self._start(folder))
             self._refuse_a_copy(service.league)
+            if self.folder:
+                await service.change(host.apply_host_settings, self.host_values)
+            else:
+                await service.change(host.release_host_settings)
             self.services[name], self._stacks[name] = service, stack.pop_all()
         try:
             for attachment in [*self._attached]:
@@ -164,6 +186,25 @@ class Department:
         except BaseException:
             await self._close(name)
             raise
+
+    async def _follow_host_settings(self, folder: Path) -> None:
+        """Pass on a change of server.toml. A league that cannot take it is tried again later."""
+        before = self.host_values
+        try:
+            self.host_values = await asyncio.to_thread(host.read_host_settings, folder)
+            self.host_problem = None
+        except (UserError, OSError) as error:
+            if self.host_problem != str(error):
+                log.error("The leagues keep their settings: %s", error)
+            self.host_problem = str(error)
+        outdated = {}
+        for name, service in self.services.items():
+            if self.host_values != before or name in self.outdated:
+                try:
+                    await service.change(host.apply_host_settings, self.host_values)
+                except (UserError, StorageError, OSError) as error:
+                    outdated[name] = str(error)
+        self.outdated = outdated
 
     def _refuse_a_copy(self, league: League) -> None:
         for name, service in self.services.items():

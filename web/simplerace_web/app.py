@@ -138,7 +138,7 @@ async def serving(
 ) -> AsyncIterator[int]:
     """Yields the port. See `Practice` for `bot_address`."""
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
-    limits, practice = ConnectionLimits(server), Practice(server, bot_address)
+    limits, practice = ConnectionLimits(server), Practice(server, department, bot_address)
     sites = _Sites(practice, limits, proxy)
     async with AsyncExitStack() as stack:
         routes = await stack.enter_async_context(department_routes(department))

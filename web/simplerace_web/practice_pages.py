@@ -16,6 +16,7 @@ from simplerace_bots import builtin
 from simplerace_games import DEFAULT_GAME, GAMES, find_game
 from simplerace_games.game import Game
 from simplerace_league.contest.status import own_status
+from simplerace_league.department import Department
 from simplerace_league.people.callers import PUBLIC
 from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
@@ -83,8 +84,10 @@ def _sample_json(game_name: str) -> str:
 class Practice:
     """What the sites of one server share. `bot_address` takes the host that a visitor names."""
 
-    def __init__(self, server: Server, bot_address: Callable[[str], str]) -> None:
-        self.server, self.bot_address = server, bot_address
+    def __init__(
+        self, server: Server, department: Department, bot_address: Callable[[str], str]
+    ) -> None:
+        self.server, self.department, self.bot_address = server, department, bot_address
         self.processes = BuiltinProcesses(server.clock)
         self.live_matches = LiveMatches(server)
         server.new_watcher = self.live_matches.new_watcher
@@ -136,7 +139,8 @@ class PracticePages:
     async def _front_page(self, request: web.Request) -> web.Response:
         service = self._service
         can_sign_up = service and not await service.read(why_no_sign_up, PUBLIC)
-        return self._page(request, "front", can_sign_up=can_sign_up, **self._under_way())
+        titles = {} if service else self._practice.department.titles()
+        return self._page(request, "front", can_sign_up=can_sign_up, titles=titles, **self._under_way())
 
     async def _matches(self, request: web.Request) -> web.Response:
         return self._page(request, "_matches", **self._under_way())

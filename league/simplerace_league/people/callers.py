@@ -11,7 +11,7 @@ from simplerace_protocol.errors import UserError
 Role = Literal["public", "team", "stage", "assistant", "organiser", "league"]
 StaffRole = Literal["organiser", "assistant"]
 STAFF: tuple[StaffRole, ...] = ("organiser", "assistant")
-BUILT_IN_NAMES = ("public", "team", "stage", "organiser", "league", "setup link")
+BUILT_IN_NAMES = ("public", "team", "stage", "organiser", "league", "setup link", "server admin")
 
 
 class NotAllowed(UserError):
@@ -41,6 +41,7 @@ PUBLIC = Caller("public", "public")
 STAGE = Caller("stage", "stage")
 ORGANISER = Caller("organiser", "organiser")
 LEAGUE = Caller("league", "league")
+ADMINISTRATOR = Caller("organiser", "server admin")
 
 
 def new_token() -> str:

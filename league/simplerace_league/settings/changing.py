@@ -38,6 +38,7 @@ from simplerace_protocol.validation import mistake_at, together, unknown_key
 
 MAX_HISTORY_CHARACTERS = 4000
 MAX_ITEMS = 100  # of a list or a map
+HOST_KEYS = "host_keys"  # in the metadata: the paths of the settings that the server sets
 
 
 @dataclass
@@ -47,6 +48,7 @@ class EditableSettings:
     current: Internal[Settings]  # with the defaults
     bots: list[str]
     has_entries: bool
+    set_by_server: Internal[list[str]]
 
 
 @dataclass
@@ -62,8 +64,9 @@ def editable_settings(league: League, caller: Caller) -> EditableSettings:
     data = (league.folder / FILE).read_bytes()
     settings, bots = league.check_settings(data)
     written = _editable(read_keys(upgraded(data)))
+    metadata = league.metadata()
     return EditableSettings(
-        _revision_of(data), written, settings, bots, "game" in league.metadata()
+        _revision_of(data), written, settings, bots, "game" in metadata, metadata.get(HOST_KEYS, [])
     )
 
 
@@ -83,7 +86,7 @@ def edit_settings(
     changes, game = settings, settings.get("game", old.game)
     if game != old.game:
         changes = merged(_changes_for_game(league, game, shown), _differing(changes, shown))
-    sifter = _Sifter(find_game(old.game), find_game(game))
+    sifter = _Sifter(find_game(old.game), find_game(game), league.metadata().get(HOST_KEYS, []))
     changes = sifter.table("", _differing(changes, shown), shown, declared(Settings))
     new_text = rewritten(old_text, changes)
     try:
@@ -95,7 +98,7 @@ def edit_settings(
     if not changes:
         return Saved(["Nothing has changed."], revision)
     ask_first(confirm, *_consequences(league, old, new))
-    what = "; ".join(_described(changes, shown))[:MAX_HISTORY_CHARACTERS]
+    what = "; ".join(described(changes, shown))[:MAX_HISTORY_CHARACTERS]
     record(league, caller, "settings", reason=what)
     _read_unchanged(league, revision)  # a text editor takes no lock
     try:
@@ -180,8 +183,8 @@ class _Sifter:
     It does not judge their meaning. Reading the new file does that.
     """
 
-    def __init__(self, old_game: Game, game: Game) -> None:
-        self._old_game, self._game = old_game, game
+    def __init__(self, old_game: Game, game: Game, set_by_server: list[str]) -> None:
+        self._old_game, self._game, self._set_by_server = old_game, game, set_by_server
         self.mistakes: list[UserError] = []
 
     def table(self, path: str, changes: object, before: Keys, known: dict[str, Setting]) -> Keys:
@@ -190,6 +193,9 @@ class _Sifter:
             with self._noting(path + key):
                 if key not in known:
                     raise unknown_key(key, [each for each in known if known[each].section])
+                if path + key in self._set_by_server:
+                    cause = "this is set for all leagues on the server"
+                    raise UserError("set_by_server", cause, "ask the server's administrator")
                 if not known[key].section:
                     raise _only_in_the_file("this setting")
                 kept[key] = self._value(f"{path}{key}.", value, before.get(key) or {}, known[key])
@@ -280,7 +286,7 @@ def _with_milestones_named(error: UserError, shown: Keys, changes: Keys) -> User
     return error
 
 
-def _described(changes: Keys, before: Keys, within: str = "") -> Iterator[str]:
+def described(changes: Keys, before: Keys, within: str = "") -> Iterator[str]:
     """Describe the changes for the history. Assistants read it, so it leaves out secrets."""
     for key, value in changes.items():
         name, old = within + key, before.get(key)
@@ -291,7 +297,7 @@ def _described(changes: Keys, before: Keys, within: str = "") -> Iterator[str]:
         elif key == "registration_code" or (key == "rules" and within not in ("", "milestones.")):
             yield f"{name} changed"
         elif isinstance(value, dict):
-            yield from _described(value, old or {}, f"{name}.")
+            yield from described(value, old or {}, f"{name}.")
         else:
             was, now = (
                 "the default" if each is None else json.dumps(each, ensure_ascii=False)
