@@ -3,10 +3,14 @@
 import asyncio
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from simplerace_league.department import MAX_LEAGUES, Department, check_name
+from simplerace_league.next_year import create_from
+from simplerace_league.people.callers import ADMINISTRATOR
+from simplerace_league.people.staff import add_staff
 from simplerace_league.service import Service
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DATABASE, League
@@ -59,6 +63,31 @@ async def create_league(
     return await department.add(name, folder / name)
 
 
+async def continue_league(
+    department: Department, name: str, earlier: str, weeks: int, title: str | None, organiser: str
+) -> tuple[list[str], str]:
+    """Create a league from an open or archived one. Return what it took over, and a token.
+
+    The staff come without their tokens, so the organiser needs that one to get in.
+    """
+    service = department.services.get(earlier)
+    old = service.league.folder if service else await _archived_folder(department, earlier)
+    said, token = [], ""
+
+    def make(draft: Path) -> None:
+        nonlocal said, token
+        said = create_from(old, draft, weeks, title).sentences
+        with closing(League(draft)) as league:
+            token = issue_organisers_token(league, organiser)
+
+    await create_league(department, name, make)
+    return said, token
+
+
+def issue_organisers_token(league: League, person: str) -> str:
+    return add_staff(league, ADMINISTRATOR, person, role="organiser", confirm=True).token
+
+
 def archived(department: Department) -> dict[str, Path]:
     """List the folders of the archived leagues by their names."""
     found = sorted(_folder_of(department).glob(f"{ARCHIVE}/*/{DATABASE}"))
@@ -78,8 +107,7 @@ async def archive(department: Department, name: str) -> None:
 
 async def bring_back(department: Department, name: str) -> None:
     """Move a league out of the archive. It is then open, or else listed as broken."""
-    if not (source := (await asyncio.to_thread(archived, department)).get(name)):
-        raise no_such_league(name)
+    source = await _archived_folder(department, name)
     target = _folder_of(department) / name
     await asyncio.to_thread(_move, source, target, "another league or folder")
     await department.scan()
@@ -87,6 +115,12 @@ async def bring_back(department: Department, name: str) -> None:
 
 def no_such_league(name: str) -> UserError:
     return UserError("not_found", f"there is no league {name!r:.60}", "choose one from the list")
+
+
+async def _archived_folder(department: Department, name: str) -> Path:
+    if folder := (await asyncio.to_thread(archived, department)).get(name):
+        return folder
+    raise no_such_league(name)
 
 
 def _folder_of(department: Department) -> Path:

@@ -135,6 +135,26 @@ async def test_archiving_asks_first_and_can_be_taken_back(site, tmp_path):
     assert (await site.do("archive", name="other", confirm="yes"))[0] == 404
 
 
+@pytest.mark.parametrize("is_archived", [False, True])
+async def test_a_league_continues_an_earlier_one(site, tmp_path, is_archived):
+    await site.do("settings", workers="2")
+    await site.do("create", name="old", game="hockey")
+    file = tmp_path / "old/league.toml"
+    file.write_text('updates_close = "2090-03-01"\n' + file.read_text())
+    if is_archived:
+        await site.do("archive", name="old", confirm="yes")
+    await site.do("settings")
+    form = {"earlier": "old", "name": "new", "title": "Next", "weeks": "2", "person": "Teacher"}
+    for wrong in ({"weeks": "two"}, {"weeks": "-1"}, {"person": ""}, {"earlier": "other"}):
+        assert (await site.do("continue", **form | wrong))[0] in (400, 404)
+        assert not (tmp_path / "new").exists()
+    token = re.search(r"sr_\w+", (await site.do("continue", **form))[1])[0]
+    assert (await site.http.get("/new/api/staff/settings", headers=headers_of(token))).status == 200
+    keys = keys_of(tmp_path / "new")
+    assert (keys["name"], keys["game"], keys["updates_close"]) == ("Next", "hockey", "2090-03-15")
+    assert "workers" not in keys  # which the server set only for a while
+
+
 async def test_the_page_says_what_is_broken_or_missing(site, tmp_path, monkeypatch):
     await site.do("create", name="ai")
     await site.department.remove("ai")

@@ -13,6 +13,7 @@ from simplerace_games import GAMES
 from simplerace_league import administration
 from simplerace_league.contest.phases import create
 from simplerace_league.department import Department, path_of
+from simplerace_league.next_year import USUAL_WEEKS
 from simplerace_league.people.callers import ADMINISTRATOR, LEAGUE
 from simplerace_league.people.staff import add_staff, issue_setup_key
 from simplerace_league.service import Service
@@ -44,6 +45,7 @@ class AdminPages:
     def routes(self) -> list[web.RouteDef]:
         actions: dict[str, Action] = {
             "create": self._create,
+            "continue": self._continue,
             "link": self._link,
             "organiser": self._organiser,
             "archive": self._archive,
@@ -109,6 +111,7 @@ class AdminPages:
             archived=await asyncio.to_thread(administration.archived, department),
             path_of=path_of,
             games=GAMES,
+            weeks=USUAL_WEEKS,
             settings=declared(Settings),
             zone=Settings.parse({}).timezone,
             host_settings=host_settings(),
@@ -129,20 +132,36 @@ class AdminPages:
         await administration.create_league(self._department, name, make)
         return await self._link(request, {"name": name})
 
+    async def _continue(self, request: web.Request, form: Form) -> web.Response:
+        name, title = form.get("name", "").strip(), " ".join(form.get("title", "").split())
+        try:
+            weeks = int(form.get("weeks", USUAL_WEEKS))
+        except ValueError:
+            raise UserError("bad_value", "the weeks are no whole number", "type one") from None
+        earlier, organiser = form.get("earlier", ""), form.get("person", "")
+        said, token = await administration.continue_league(
+            self._department, name, earlier, weeks, title or None, organiser
+        )
+        return self._token_page(request, name, token, said)
+
     async def _link(self, request: web.Request, form: Form) -> web.Response:
         service = self._service(name := form.get("name", ""))
         if not (key := await service.change(issue_setup_key, LEAGUE)):
             raise UserError("has_organiser", f"{name} has an organiser", "issue a token instead")
         link = f"{site_address(request)}{path_of(name)}/staff/setup?key={key}"
-        return html(render("admin/secret", title=service.league.settings.name, link=link), 201)
+        return html(render("admin/secret", title=service.league.settings.name, setup=link), 201)
 
     async def _organiser(self, request: web.Request, form: Form) -> web.Response:
         service = self._service(name := form.get("name", ""))
-        add = partial(add_staff, role="organiser", confirm=True)
-        issued = await service.change(add, ADMINISTRATOR, form.get("person", ""))
+        token = await service.change(administration.issue_organisers_token, form.get("person", ""))
+        return self._token_page(request, name, token, [])
+
+    def _token_page(
+        self, request: web.Request, name: str, token: str, said: list[str]
+    ) -> web.Response:
         staff = f"{site_address(request)}{path_of(name)}/staff"
-        title = service.league.settings.name
-        return html(render("admin/secret", title=title, token=issued.token, staff=staff), 201)
+        title = self._service(name).league.settings.name
+        return html(render("admin/secret", title=title, token=token, staff=staff, said=said), 201)
 
     async def _archive(self, request: web.Request, form: Form) -> web.Response:
         name = form.get("name", "")
