@@ -58,6 +58,7 @@ WORDS = {
     "drop": "student {about} dropped",
     "erase": "a student erased",
     "erase_all": "all students erased",
+    "erase_earlier": "entries of earlier leagues erased; teams: {teams}",
     "interruption": "run {run} was interrupted at trial {trial}",
     "extend": "{prefix}deadline extended to {until}",
     "choose": "{prefix}version {version} chosen",

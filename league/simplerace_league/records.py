@@ -195,6 +195,7 @@ class Team:
     decisions: tuple[Decision, ...] = ()
     awaits_approval: bool = False  # it signed up, and is not public yet
     is_removed: bool = False  # or merged into another; its former students still have its marks
+    is_earlier: bool = False  # of an earlier league, and here only for the search for copies
     members: tuple[Member, ...] = ()
     merged_at: Mapping[int, float] = field(default_factory=dict)  # by entry, if a merge brought it
 

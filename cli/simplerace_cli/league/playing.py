@@ -14,6 +14,8 @@ from simplerace_cli.terminal import GameName, err, note, progress_bar, say, warn
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import counted
 from simplerace_league import service
+from simplerace_protocol.errors import UserError
+from simplerace_league.next_year import USUAL_WEEKS, create_from
 from simplerace_league.contest.phases import create
 from simplerace_league.contest.results import standings
 from simplerace_league.contest.verify import Confirmation
@@ -45,12 +47,39 @@ def init(
             "repeat. By default it is random and secret.",
         ),
     ] = None,
+    old: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="OLD",
+            help="Take the settings, benchmarks and staff of the league in this folder, and keep "
+            "its entries for the search for copies. That league is not changed.",
+        ),
+    ] = None,
+    shift_weeks: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help=f"With --from, move every date by this many weeks. The default is {USUAL_WEEKS}.",
+        ),
+    ] = None,
 ) -> None:
     """Create a league in a new folder."""
-    keys = {"name": name, "game": game}
-    create(folder, Settings.parse(keys), parse_seed(seed) if seed else None)
+    carried = []
+    if old:
+        if seed or game != DEFAULT_GAME:
+            raise UserError("bad_arguments", "--from takes no --game or --seed", "leave them out")
+        weeks = USUAL_WEEKS if shift_weeks is None else shift_weeks
+        carried = create_from(old, folder, weeks, name).sentences
+    elif shift_weeks is not None:
+        raise UserError("bad_arguments", "--shift-weeks needs another option", "add --from")
+    else:
+        keys = {"name": name, "game": game}
+        create(folder, Settings.parse(keys), parse_seed(seed) if seed else None)
     with opened(folder) as league:
         say(f"Made {folder}. Its settings are in {folder / 'league.toml'}.")
+        for sentence in carried:
+            say(sentence)
         say(f"Its times are in the zone {league.settings.timezone}; `timezone` changes that.")
         seed_hash = standings(league, ORGANISER).seed_hash
         say(f"Announce the hash of the closing seed now: {seed_hash}")

@@ -68,11 +68,12 @@ class Rankings:
     aliases: bool = False  # whether teams appear under their public names
     builtin_teams: Teams = field(default_factory=dict)
     removed_teams: Teams = field(default_factory=dict)
+    earlier_teams: Teams = field(default_factory=dict)
 
     def team(self, team_id: int) -> Team:
         """Find a team of any kind."""
         found = self.teams.get(team_id) or self.builtin_teams.get(team_id)
-        return found or self.removed_teams[team_id]
+        return found or self.earlier_teams.get(team_id) or self.removed_teams[team_id]
 
     def name_of(self, team: Team) -> str:
         return team.alias if self.aliases else team.name

@@ -17,14 +17,14 @@ from simplerace_league.operations import (
 )
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.recording import recording_of, why_left_out
-from simplerace_league.records import STARTER, Entry, FlaggedPair, Run, WantedRun
+from simplerace_league.records import STARTER, Entry, FlaggedPair, Run, Teams, WantedRun
 from simplerace_league.store.folder import League
 
 
 class Search(NamedTuple):
     milestone: str
     marked: list[Entry]
-    runs: list[WantedRun]  # also those of the built-in bots and the benchmarks
+    runs: list[WantedRun]  # also those of the built-in bots, the benchmarks and earlier leagues
     missing_bots: list[str]  # built-in ones that have no team yet
 
     @property
@@ -58,6 +58,8 @@ def _search(tables: Rankings, key: str, marked: list[Entry]) -> Search:
     bots = [STARTER, *status.game.house_bots, *status.trained_bots] if entries else []
     benchmarks = (team for team in tables.teams.values() if team.is_benchmark and entries)
     entries += [each for team in benchmarks for each in team.versions[-1:] if each.kind == "code"]
+    earlier = (team for team in tables.earlier_teams.values() if entries)
+    entries += [each for team in earlier for each in team.versions if not each.erased]
     entries += [there[name].versions[0] for name in bots if name in there]
     runs = [
         WantedRun("answers", (each,), status.run_of(tables.team(each.team), "answers", each))
@@ -73,9 +75,10 @@ def compare(league: League, search: Search) -> Found:
     if not runs:
         return found
     entries = {str(run.entries[0].id): run.entries[0] for run in runs}
-    bots = [Compared(name, _kind(entry), None, entry.content) for name, entry in entries.items()]
     with league.db.reading():
+        earlier = league.read.earlier_teams()
         answers = {run.entries[0].content: _answers(league, run) for run in runs}
+    bots = [Compared(name, _kind(e, earlier), None, e.content) for name, e in entries.items()]
     recording = recording_of(league.game, runs[0].settings, runs[0].seed)
     trained = league.status().trained_bots
     for pair in similarity.compare(league.game, bots, answers, recording.repeated_steps).pairs:
@@ -98,7 +101,9 @@ def store_comparisons(league: League, caller: Caller, comparisons: Sequence[Foun
             league.write.set_drives_like(entry, bot)
 
 
-def _kind(entry: Entry) -> Kind:
+def _kind(entry: Entry, earlier: Teams) -> Kind:
+    if entry.team in earlier:
+        return "earlier"
     if entry.kind != "builtin":
         return "team"
     return "starter" if entry.content == STARTER else "builtin"

@@ -12,6 +12,7 @@ from simplerace_games.registry import Origin
 from simplerace_league.contest.schedule import derived_seed
 from simplerace_league.copies import similarity
 from simplerace_league.copies.similarity import Answers, Compared, Evidence, Kind, Similarities
+from simplerace_league.course.marking import Marking
 from simplerace_league.course.releases import members_of
 from simplerace_league.operations import (
     Group,
@@ -90,8 +91,9 @@ async def similar(
 ) -> Copies:
     """Find bots that drive alike and may be copies.
 
-    It compares the teams with each other, with the built-in bots and with the starters. A flagged
-    pair is a reason for a person to look at the code, and is no proof.
+    It compares the teams with each other, with the built-in bots, with the starters and with the
+    entries kept from earlier leagues. A flagged pair is a reason for a person to look at the code,
+    and is no proof.
     """
     await service.require_sandbox()
     found = await _find_copies(service, caller, against, progress)
@@ -205,24 +207,29 @@ class Comparison(NamedTuple):
     seed: int  # the same until a reopening, and the closing seed cannot be worked out from it
 
 
+def versions_to_compare(marking: Marking) -> list[Entry]:
+    """List the versions that count or were marked, and those kept from earlier leagues."""
+    tables = marking.tables
+    entries = [team.counting_version() for team in tables.teams.values()]
+    for _, member in members_of(marking):
+        for milestone in tables.status.milestones:
+            entries += marking.marked_versions(member, milestone)
+    entries += [each for team in tables.earlier_teams.values() for each in team.versions]
+    return [each for each in dict.fromkeys(entries) if each and not each.erased]
+
+
 @guarded("read", "organiser")
 def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Comparison:
-    """List the versions that count or were marked, and those of the league in `against`."""
+    """List this league's versions, and those of the league in `against`."""
     if against and against.resolve() == league.folder:
         against = None
     marking = league.marking()
     status = marking.tables.status
-    entries = [team.counting_version() for team in marking.tables.teams.values()]
-    for _, member in members_of(marking):
-        for milestone in status.milestones:
-            entries += marking.marked_versions(member, milestone)
-    bots = [
-        BotToCompare(
-            marking.tables.team(each.team).name, "team", each, league.archive_path(each.content)
-        )
-        for each in dict.fromkeys(entries)
-        if each and not each.erased
-    ]
+    bots = []
+    for entry in versions_to_compare(marking):
+        team = marking.tables.team(entry.team)
+        kind: Kind = "earlier" if team.is_earlier else "team"
+        bots.append(BotToCompare(team.name, kind, entry, league.archive_path(entry.content)))
     if against:
         bots += [
             BotToCompare(

@@ -159,6 +159,7 @@ class Erasure:
         for team in (
             *self._league.read.teams().values(),
             *self._league.read.removed_teams().values(),
+            *self._league.read.earlier_teams().values(),
         ):
             for entry in team.versions:
                 if entry.kind == "code" and not entry.erased and entry.team == team.id:

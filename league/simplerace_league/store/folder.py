@@ -59,6 +59,13 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
         db.rows("PRAGMA journal_mode = WAL")
 
 
+def settings_files(folder: Path) -> list[Path]:
+    """List league.toml and its maps. A built-in map has no file."""
+    keys = settings.read_keys((folder / settings.FILE).read_bytes())
+    paths = (folder / name for name in (settings.FILE, *settings.map_files(keys)))
+    return [path for path in paths if path.is_file()]
+
+
 def _stamps(folder: Path, names: Iterable[str]) -> dict[str, object]:
     """For each file, a value that changes with it, and is cheaper to get than its bytes."""
     stamps: dict[str, object] = dict.fromkeys(names)
@@ -259,7 +266,7 @@ class League:
 
     def tables(self, *, aliases: bool = False) -> Rankings:
         read = self.read
-        others = read.builtin_teams(), read.removed_teams()
+        others = read.builtin_teams(), read.removed_teams(), read.earlier_teams()
         return Rankings(self.status(), read.teams(), read, aliases, *others)
 
     def marking(self) -> Marking:
@@ -335,7 +342,5 @@ class League:
             )
         for (content,) in contents:
             shutil.copy(self.archive_path(content), out / ENTRIES)
-        keys = settings.read_keys((self.folder / settings.FILE).read_bytes())
-        for name in (settings.FILE, *settings.map_files(keys)):
-            if (self.folder / name).is_file():  # not a built-in map
-                shutil.copy(self.folder / name, out)
+        for path in settings_files(self.folder):
+            shutil.copy(path, out)

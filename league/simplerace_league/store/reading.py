@@ -111,10 +111,10 @@ class Reader:
         return [each.value for each in found.values()]
 
     def team(self, team_id: int) -> Team | None:
-        """Find a team, unless it was removed or merged."""
+        """Find a team, unless it was removed or merged, or is of an earlier league."""
         revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
         team = self._team_at(team_id, revision) if revision else None
-        return None if team is None or team.is_removed else team
+        return None if team is None or team.is_removed or team.is_earlier else team
 
     def any_team(self, team_id: int) -> Team:
         revision = self._db.value("SELECT number FROM revisions WHERE team = ?", team_id)
@@ -134,7 +134,7 @@ class Reader:
         query = "SELECT team, number FROM revisions WHERE number > ?"
         for team_id, number in self._db.rows(query, since):
             team = self._team_at(team_id, number)
-            if team and not (team.is_builtin or team.is_removed):
+            if team and not (team.is_builtin or team.is_removed or team.is_earlier):
                 teams[team_id] = team
             else:
                 teams.pop(team_id, None)
@@ -166,13 +166,17 @@ class Reader:
     def team_names(self) -> list[TeamName]:
         rows = self._db.rows(
             "SELECT id, name, alias FROM teams "
-            "WHERE removed IS NULL AND landmark IS NULL ORDER BY id"
+            "WHERE removed IS NULL AND landmark IS NULL AND earlier IS NULL ORDER BY id"
         )
         return [TeamName(*row) for row in rows]
 
     def removed_teams(self) -> Teams:
         """Those that were removed or merged, under the names that they had."""
         rows = self._db.rows("SELECT id FROM teams WHERE removed IS NOT NULL ORDER BY id")
+        return {team_id: self.any_team(team_id) for (team_id,) in rows}
+
+    def earlier_teams(self) -> Teams:
+        rows = self._db.rows("SELECT id FROM teams WHERE earlier IS NOT NULL ORDER BY id")
         return {team_id: self.any_team(team_id) for (team_id,) in rows}
 
     def run(self, run_id: int) -> Run | None:
@@ -308,13 +312,14 @@ class Reader:
         if known and known.revision == revision:
             return known.team
         rows = self._db.rows(
-            "SELECT name, alias, landmark, removed, disqualified, benchmark, awaits_approval, "
-            "EXISTS (SELECT * FROM credentials WHERE team = id) FROM teams WHERE id = ?",
+            "SELECT name, alias, landmark, removed, earlier, disqualified, benchmark, "
+            "awaits_approval, EXISTS (SELECT * FROM credentials WHERE team = id) "
+            "FROM teams WHERE id = ?",
             team_id,
         )
         if not rows:
             return None
-        name, alias, builtin_bot, removed, disqualified, *flags = rows[0]
+        name, alias, builtin_bot, removed, earlier, disqualified, *flags = rows[0]
         is_benchmark, awaits_approval, has_token = map(bool, flags)
         held = _reusing(self._entries("team", team_id), known.team.versions if known else ())
         own = (
@@ -327,11 +332,11 @@ class Reader:
             team_id,
         )
         query = "SELECT entry, time FROM moved_versions WHERE into_team = ?"
-        gets_marks = not (builtin_bot or removed or is_benchmark or awaits_approval)
+        gets_marks = not (builtin_bot or removed or earlier or is_benchmark or awaits_approval)
         team = Team(
             id=team_id,
-            name=builtin_bot or removed or name,
-            alias=builtin_bot or removed or alias,
+            name=builtin_bot or removed or earlier or name,
+            alias=builtin_bot or removed or earlier or alias,
             has_token=has_token,
             disqualified=disqualified,
             versions=held or tuple(self.entry(entry) for (entry,) in moved),
@@ -340,6 +345,7 @@ class Reader:
             is_benchmark=is_benchmark,
             awaits_approval=awaits_approval,
             is_removed=bool(removed),
+            is_earlier=bool(earlier),
             decisions=self._decisions("team", team_id),
             members=self._members(team_id) if gets_marks else (),
             merged_at=dict(self._db.rows(query, team_id)),

@@ -24,7 +24,7 @@ from simplerace_league.records import (
 from simplerace_league.store import summaries
 from simplerace_league.store.database import Database
 
-TeamColumn = Literal["name", "alias", "disqualified", "benchmark", "awaits_approval"]
+TeamColumn = Literal["name", "alias", "disqualified", "benchmark", "awaits_approval", "earlier"]
 
 
 class Writer:
@@ -149,6 +149,13 @@ class Writer:
         self._db.rows("UPDATE teams SET landmark = ? WHERE id = ?", bot, team_id)
         entry = self.add_entry(team_id, 1, now, "builtin", bot, 0)
         self._db.rows("UPDATE entries SET started = 1 WHERE id = ?", entry.id)
+
+    def add_earlier_team(self, name: str) -> int:
+        number = self._db.value("SELECT ifnull(max(id), 0) + 1 FROM teams")
+        unusable_name = f"\n{number}"
+        team_id = self.add_team(unusable_name, unusable_name)
+        self.update_team(team_id, "earlier", name)
+        return team_id
 
     def add_run(
         self,

@@ -234,3 +234,6 @@ CREATE INDEX notes_of_entry ON notes (entry);
 -- How the platform of the league's course knows a person: the `sub` of LTI.
 ALTER TABLE people ADD COLUMN platform_id TEXT;
 CREATE UNIQUE INDEX people_by_platform_id ON people (platform_id);
+
+-- What a team of an earlier league is called here. Only the search for copies sees such a team.
+ALTER TABLE teams ADD COLUMN earlier TEXT;
