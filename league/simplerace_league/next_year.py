@@ -19,6 +19,7 @@ from simplerace_league.operations import Said
 from simplerace_league.people.callers import StaffRole
 from simplerace_league.records import Entry
 from simplerace_league.settings import Settings
+from simplerace_league.settings.changing import HOST_KEYS
 from simplerace_league.settings.shifting import shifted_dates
 from simplerace_league.settings.text import rewritten
 from simplerace_league.store import earlier
@@ -108,6 +109,7 @@ def _carry_over(source: League, archives: Path, league: League) -> list[str]:
         )
         league.write.set_metadata("game", league.game.name)
 
+    league.write.set_metadata(HOST_KEYS, source.metadata().get(HOST_KEYS, []))
     staff = source.people.staff()
     for person in staff:
         league.people.save_staff(None, person.name, cast(StaffRole, person.role))

@@ -140,7 +140,9 @@ class PracticePages:
         service = self._service
         can_sign_up = service and not await service.read(why_no_sign_up, PUBLIC)
         titles = {} if service else self._practice.department.titles()
-        return self._page(request, "front", can_sign_up=can_sign_up, titles=titles, **self._under_way())
+        return self._page(
+            request, "front", can_sign_up=can_sign_up, titles=titles, **self._under_way()
+        )
 
     async def _matches(self, request: web.Request) -> web.Response:
         return self._page(request, "_matches", **self._under_way())

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 
@@ -14,14 +12,13 @@ from simplerace_league import administration
 from simplerace_league.contest.phases import create
 from simplerace_league.department import Department, path_of
 from simplerace_league.next_year import USUAL_WEEKS
-from simplerace_league.people.callers import ADMINISTRATOR, LEAGUE
-from simplerace_league.people.staff import add_staff, issue_setup_key
+from simplerace_league.people.callers import LEAGUE
+from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.service import Service
 from simplerace_league.settings.fields import Setting, declared
 from simplerace_league.settings.host import host_settings
 from simplerace_league.settings.model import Settings
 from simplerace_league.store.database import StorageError
-from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.extras import has_extra, missing_extra
 from simplerace_protocol.text import is_printable
@@ -99,7 +96,9 @@ class AdminPages:
 
         return handle
 
-    async def _page(self, error: UserError | None = None, **values: Any) -> str:
+    async def _page(
+        self, said: str = "", error: UserError | None = None, typed: dict[str, Form] | None = None
+    ) -> str:
         department, states = self._department, {}
         for name, service in sorted(department.services.items()):
             if name in department.services:  # it may have been archived in the meantime
@@ -117,7 +116,8 @@ class AdminPages:
             host_settings=host_settings(),
             no_lti=None if has_extra("lti") else missing_extra("lti", "none can be admitted"),
             error=error,
-            **{"typed": {}, "said": ""} | values,
+            said=said,
+            typed=typed or {},
         )
 
     def _service(self, name: str) -> Service:
