@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.department import MAX_LEAGUES, Department, check_name
+from simplerace_league.department import MAX_LEAGUES, Department
 from simplerace_league.next_year import create_from
 from simplerace_league.people.callers import ADMINISTRATOR
 from simplerace_league.people.staff import add_staff
@@ -47,7 +47,7 @@ async def create_league(
 
     `make` writes the league into a new folder, as `partial(phases.create, settings=...)` does.
     """
-    check_name(name)
+    department.check_name(name)
     if len(department.services) >= MAX_LEAGUES:
         raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
     folder = _folder_of(department)
