@@ -13,6 +13,7 @@ from simplerace_league.contest.status import (
     team_details,
     version_zip,
 )
+from simplerace_league.copies.earlier import erase_earlier
 from simplerace_league.copies.search import bots_to_compare, similar
 from simplerace_league.course.decisions import accept, choose_version, extend, override_mark
 from simplerace_league.course.late_work import count_late, count_own_late

@@ -509,6 +509,7 @@ LEFT_OUT = {
     "add-staff": "it changes only who is on the staff",
     "revoke-staff": "it changes only who is on the staff",
     "stage": "it gives a token for showing the finals, which no student or team has",
+    "erase-earlier": "these terms keep no entries of an earlier league",
     "announce": "it stores a text that is meant for everyone",
     "challenge": "these terms have no ladder, and a challenge counts for nothing",
 }

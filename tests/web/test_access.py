@@ -157,6 +157,7 @@ ROUTES = {
     "POST /api/staff/stage": (ORGANISER, {}),
     "POST /api/staff/drop": (ORGANISER, {"student": "1001"}),
     "POST /api/staff/erase": (ORGANISER, {"student": "1001"}),
+    "POST /api/staff/erase-earlier": (ORGANISER, {"everyone": True}),
     "POST /api/staff/add-staff": (ORGANISER, {"name": "Another", "role": "assistant"}),
     "POST /api/staff/revoke-staff": (ORGANISER, {"name": "Another"}),
 }

@@ -70,6 +70,7 @@ CASES = {
     "doctor": Case("doctor DIR --json", {}),
     "drop": Case("drop DIR 1002", {"student": "1002"}),
     "erase": Case("erase DIR 1002 --team-code", {"student": "1002", "team_code": True}),
+    "erase-earlier": Case("erase-earlier DIR --all", {"everyone": True}),
     "export": Case("export DIR out.zip", {}, phase="closed"),
     "extend": Case(
         "extend DIR Aces 2099-01-01 --milestone One --reason appeal",

@@ -226,10 +226,10 @@ def bots_to_compare(league: League, caller: Caller, against: Path | None) -> Com
     marking = league.marking()
     status = marking.tables.status
     bots = []
-    for entry in versions_to_compare(marking):
-        team = marking.tables.team(entry.team)
+    for version in versions_to_compare(marking):
+        team = marking.tables.team(version.team)
         kind: Kind = "earlier" if team.is_earlier else "team"
-        bots.append(BotToCompare(team.name, kind, entry, league.archive_path(entry.content)))
+        bots.append(BotToCompare(team.name, kind, version, league.archive_path(version.content)))
     if against:
         bots += [
             BotToCompare(

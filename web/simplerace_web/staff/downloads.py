@@ -96,6 +96,7 @@ class Downloads:
             tasks=self._states(league, caller),
             phase=results.phase(league, caller),
             has_milestones=bool(league.settings.milestones),
+            has_earlier=bool(league.read.earlier_teams()),
             kept_minutes=KEPT_SECONDS // 60,
         )
 
