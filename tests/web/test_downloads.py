@@ -143,3 +143,11 @@ async def test_an_organiser_hands_in_a_file_or_a_built_in_bot(season, http):
     }
     assert teams == {"Red": (1, False), "Blue": (0, False), "Staff": (1, True)}
     assert season.do(ops.history_of)[-1].who == "Teacher"
+
+
+async def test_an_earlier_team_has_no_page_and_the_downloads_offer_to_erase_it(season, http):
+    assert "erase-earlier" not in await (await http.get("/staff/downloads")).text()
+    with season.db.writing():
+        earlier = season.write.add_earlier_team("Old (Robots, 2022)")
+    assert "erase-earlier" in await (await http.get("/staff/downloads")).text()
+    assert not (await http.get(f"/staff/teams/{earlier}")).ok

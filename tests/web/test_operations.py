@@ -179,6 +179,9 @@ def prepared(tmp_path_factory):
             "organiser": league.do(ops.add_staff, "Teacher", role="organiser").token,
             "team": league.token("Aces"),
         }
+        with league.db.writing():
+            earlier = league.write.add_earlier_team("Old (Robots, 2022)")
+            league.write.add_entry(earlier, 1, NOON, "code", copied.content, copied.size)
     with closing(Season(folder / "closed", sandbox="none", **common)) as closed:
         closed.do(ops.import_roster, ROSTER.encode())
         for team, bot in (("Aces", "sensible"), ("Bolts", "greedy")):
