@@ -25,6 +25,7 @@ from simplerace_league.overview import examine_host, overview
 from simplerace_league.people.callers import LEAGUE, ORGANISER, PUBLIC, NotAllowed
 from simplerace_league.people.corrections import merge_teams, remove_team, rename_team
 from simplerace_league.people.importing import count_links, import_roster, issue_links
+from simplerace_league.people.invitations import invite, join, leave, teammates, withdraw
 from simplerace_league.people.leaving import drop_student, dropped_students, erase, finish_erasing
 from simplerace_league.people.sessions import caller_with_session, caller_with_token
 from simplerace_league.people.signing_up import approve_team, reject_team, sign_up, sign_ups

@@ -71,6 +71,7 @@ class RandomTerm:
             "finalists": 2,
             "updates_close": on_day(18),
             "registration": "approval",
+            "max_team_size": 3,
         }
 
     def do(self, *arguments, **options):
@@ -244,6 +245,26 @@ class RandomTerm:
     def merge(self):
         team, into = self.a_team(), self.a_team()
         self._regroup(lambda: self.do(ops.merge_teams, team.name, into.name))
+
+    def invite(self):
+        return self.do(ops.invite, by=self.term.student(self.a_student())).token
+
+    def withdraw(self):
+        by = self.term.student(self.a_student())
+        self.do(ops.invite, by=by)
+        self.do(ops.withdraw, self.do(ops.teammates, by=by).invitations[0].number, by=by)
+
+    def join(self):
+        teams = [each.team for each in self.students()]
+        alone = [each for each in self.students() if teams.count(each.team) == 1]
+        by = self.term.student(self.chance.choice(alone or self.students()).name)
+        self._regroup(lambda: self.do(ops.join, self.invite(), confirm=True, by=by))
+
+    def leave(self):
+        token = self.do(ops.issue_token, (team := self.a_team()).name).token
+        by = self.term.student(min(self.members(team, ""))[0])
+        self._regroup(lambda: self.do(ops.leave, confirm=True, by=by))
+        self.assert_ended(token)
 
     def rename(self):
         teams = self.term.league.read.teams().values()
@@ -498,6 +519,8 @@ STEPS = {
     "hand-in": 18,
     "hand-in-late": 8,
     "release": 9,
+    "join": 4,
+    **dict.fromkeys(["invite", "withdraw", "leave"], 1),
     **dict.fromkeys(["extend", "override", "own-late", "roster", "edit"], 4),
     **dict.fromkeys(["choose", "rejudge", "reopen", "sign-up"], 3),
     **dict.fromkeys(["merge", "rename", "restart", "accept", "pick", "publish"], 2),

@@ -82,6 +82,11 @@ ROUTES = {
     "POST /api/teams": (ALL, {}),
     "POST /api/team/choose": (TEAMS, {}),
     "POST /api/team/late": (TEAMS, {}),
+    "GET /api/team/members": (TEAMS, None),
+    "POST /api/team/invite": ((), {}),  # these teams have shared tokens, and it takes a student
+    "POST /api/team/withdraw": (TEAMS, {}),
+    "POST /api/team/join": (TEAMS, {}),
+    "POST /api/team/leave": ((), {}),
     "POST /api/team/alias": (TEAMS, {}),
     "GET /api/team/versions/{version}": (TEAMS, None),
     "GET /api/team/runs": (TEAMS, None),

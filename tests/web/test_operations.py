@@ -31,6 +31,7 @@ from simplerace_web.openapi import describe, method_of, takes_query
 from simplerace_web.staff import tasks
 from tests.league import ops
 from tests.league.harness import DAY, NOON, SENSIBLE, Course, Season, milestone, work
+from tests.league.terms import make_term  # noqa: F401
 from tests.web.harness import ROSTER, headers_of, open_site, routes_of, tasks_when
 
 
@@ -111,11 +112,14 @@ CASES = {
 }
 FOR_TEAMS = "A team has only its token, and not the league's folder."
 IN_THE_FILE = "Whoever has the league's folder edits league.toml."
+FOR_STUDENTS = ("invite", "withdraw", "join", "leave")
 ROUTES_ONLY = {
     "challenge": RouteOnly(FOR_TEAMS, {"team": "Bolts"}),
     "challenges": RouteOnly(FOR_TEAMS, {}),
     "environment": RouteOnly("The commands have `doctor`.", {}),
     "hand-in": RouteOnly(FOR_TEAMS, {"not_late": "true", "label": "1f2e"}, "bot.py"),
+    "teammates": RouteOnly(FOR_TEAMS, {}),
+    **{name: RouteOnly(FOR_TEAMS, {}) for name in FOR_STUDENTS},
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
     "own-replay": RouteOnly(FOR_TEAMS, {}),
@@ -364,7 +368,26 @@ async def http(prepared, tmp_path):
             yield session
 
 
-@pytest.mark.parametrize("name", ROUTES_ONLY)
+async def test_the_operations_of_a_student_answer_as_described(make_term):  # noqa: F811
+    term = make_term("", max_team_size=2)
+    term.roster("id,name\n1001,Ann Lee\n1002,Bo Park\n")
+    async with open_site(term.league) as (http, _, _):
+
+        async def ask(student, name, **values):
+            http.headers.update(headers_of(term.links[student]))
+            status, answer = await send(http, operations()[name], values, None)
+            assert status == 200, answer
+            return answer
+
+        await ask("Ann Lee", "invite")
+        code = (await ask("Ann Lee", "invite"))["token"]
+        first, _ = (await ask("Ann Lee", "teammates"))["invitations"]
+        await ask("Ann Lee", "withdraw", number=first["number"])
+        await ask("Bo Park", "join", code=code, confirm=True)
+        await ask("Bo Park", "leave", confirm=True)
+
+
+@pytest.mark.parametrize("name", [each for each in ROUTES_ONLY if each not in FOR_STUDENTS])
 async def test_an_operation_with_no_command_answers_as_described(name, prepared, http):
     operation, case = operations()[name], ROUTES_ONLY[name]
     role, values = "team" if "team" in operation.roles else "organiser", case.values

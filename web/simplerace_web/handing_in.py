@@ -9,6 +9,7 @@ from simplerace_league.contest.reports import public_settings
 from simplerace_league.contest.status import OwnStatus, own_status
 from simplerace_league.contest.studying import own_runs
 from simplerace_league.ladder import views
+from simplerace_league.people.invitations import teammates
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.sessions import caller_with_token
 from simplerace_league.service import Service
@@ -90,6 +91,7 @@ def _own_page(
         else None,
         most_challenges=league.settings.ladder.challenges,
         me=status,
+        mates=teammates(league, caller) if league.settings.max_team_size > 1 else None,
         runs=own_runs(league, caller).runs,
         place=place,
         game=league.game,

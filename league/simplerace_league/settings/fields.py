@@ -39,6 +39,7 @@ class Section(StrEnum):
 
     LEAGUE = "The league"
     SIGN_UP = "Signing up"
+    INVITATIONS = "Teams by invitation"
     MILESTONES = "Milestones"
     LATE = "Late versions"
     LADDER = "The ladder"

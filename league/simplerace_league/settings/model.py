@@ -370,6 +370,22 @@ class Settings(Table):
         ge=1,
         le=20_000,
     )
+    max_team_size: Integer = setting(
+        "Most students in a team",
+        "Students can invite each other into teams of up to this size. With 1, they cannot.",
+        Section.INVITATIONS,
+        default=1,
+        ge=1,
+        le=20,
+        see="[teams by invitation](teaching.md#teams-by-invitation)",
+    )
+    teams_close: Deadline | None = setting(
+        "Last date for changing teams",
+        "After this time, students can no longer invite, join or leave.",
+        Section.INVITATIONS,
+        default=None,
+        example="2027-02-15 17:00",
+    )
     trials: Integer = setting(
         "Trials in the closing run",
         "The trials in each qualifying condition.",

@@ -1,5 +1,6 @@
 """Reading and writing people, their memberships and their credentials."""
 
+import secrets
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,13 @@ class Credential(NamedTuple):
 
     team: int | None
     person: int | None
+
+
+class Invitation(NamedTuple):
+    id: int
+    person: int  # who made it
+    team: int
+    made: float
 
 
 class People:
@@ -102,6 +110,30 @@ class People:
 
     def set_platform_id(self, person: int, platform_id: str | None) -> None:
         self._db.rows("UPDATE people SET platform_id = ? WHERE id = ?", platform_id, person)
+
+    def add_invitation(self, person: int | None, now: float) -> str:
+        """Make an invitation, and return its code. Only the code's hash is stored."""
+        code = f"join_{secrets.token_hex(10)}"
+        query = "INSERT INTO invitations (hash, person, made) VALUES (?, ?, ?)"
+        self._db.rows(query, token_hash(code), person, now)
+        return code
+
+    def invitations(self, team: int) -> list[Invitation]:
+        return self._invitations("team", team)
+
+    def invitation_with(self, code: str) -> Invitation | None:
+        return next(iter(self._invitations("hash", token_hash(code))), None)
+
+    def end_invitation(self, number: int) -> None:
+        self._db.rows("DELETE FROM invitations WHERE id = ?", number)
+
+    def _invitations(self, column: Literal["team", "hash"], value: object) -> list[Invitation]:
+        rows = self._db.rows(
+            "SELECT id, person, team, made FROM invitations JOIN memberships USING (person) "
+            f"WHERE until IS NULL AND {column} = ? ORDER BY id",
+            value,
+        )
+        return [Invitation(*row) for row in rows]
 
     def staff(self) -> list[Caller]:
         rows = self._db.rows(
@@ -213,3 +245,4 @@ class People:
     def _end_membership(self, person: int | None, now: float) -> None:
         query = "UPDATE memberships SET until = ? WHERE person = ? AND until IS NULL"
         self._db.rows(query, now, person)
+        self._db.rows("DELETE FROM invitations WHERE person = ?", person)

@@ -234,3 +234,11 @@ CREATE INDEX notes_of_entry ON notes (entry);
 -- How the platform of the league's course knows a person: the `sub` of LTI.
 ALTER TABLE people ADD COLUMN platform_id TEXT;
 CREATE UNIQUE INDEX people_by_platform_id ON people (platform_id);
+
+-- An open invitation to the team of the student who made it. It ends with their membership.
+CREATE TABLE invitations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash TEXT NOT NULL UNIQUE,       -- of its code
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    made REAL NOT NULL
+);
