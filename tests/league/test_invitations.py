@@ -145,3 +145,18 @@ def test_erasing_covers_invitations_and_the_team_that_was_removed(term):
     assert term.league.people.invitation_with(code) is None
     assert BO.encode() not in (term.folder / "league.sqlite").read_bytes()
     assert not list((term.folder / "entries").glob("*.zip"))
+
+
+def test_a_new_team_gives_no_new_uploads_or_challenges(make_term, monkeypatch):
+    monkeypatch.setattr("simplerace_league.contest.entries.MAX_VERSIONS", 2)
+    term = make_term("[ladder]\non = true\ntrials = 2\nchallenges = 1\n", max_team_size=2)
+    term.roster(CLASS)
+    hand_in(term, BO, 5)
+    term.play()
+    term.do(ops.challenge, "greedy", by=term.student(BO))
+    join(term, BO, invite(term, ANN))
+    leave(term, BO)
+    hand_in(term, BO, 6)
+    term.play()
+    assert refusal(hand_in, term, BO, 7) == "too_many"
+    assert refusal(term.do, ops.challenge, "greedy", by=term.student(BO)) == "too_many"

@@ -9,8 +9,8 @@ from simplerace_league.contest.reports import public_settings
 from simplerace_league.contest.status import OwnStatus, own_status
 from simplerace_league.contest.studying import own_runs
 from simplerace_league.ladder import views
-from simplerace_league.people.invitations import teammates
 from simplerace_league.people.callers import Caller
+from simplerace_league.people.invitations import teammates
 from simplerace_league.people.sessions import caller_with_token
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League

@@ -1,6 +1,6 @@
 """Who may hand in, until when, and what they are told."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from typing import Literal
@@ -80,19 +80,22 @@ def why_too_late(status: Status, team: Team, moment: float) -> NotAllowed | None
     return NotAllowed("too_late", cause, remedy, operation="extend")
 
 
-def why_unsuitable(status: Status, team: Team, kind: EntryKind, size: int) -> UserError | None:
-    """Why this entry is not taken, even on time."""
+def why_unsuitable(
+    status: Status, teams: Sequence[Team], kind: EntryKind, size: int
+) -> UserError | None:
+    """Why this entry is not taken, even on time. The versions of `teams` share one limit."""
     if (kind, status.entry) == ("code", "connected"):
         remedy = "connect your bot with mode qualify"
         return UserError("wrong_entry", "this league takes no uploads", remedy)
     if (kind, status.entry) == ("connected", "hosted"):
         remedy = "hand in your bot's folder"
         return UserError("wrong_entry", "this league takes no connected bots", remedy)
-    total = size + sum(each.size for each in team.versions)
-    if len(team.versions) >= MAX_VERSIONS or total > MAX_TEAM_BYTES:
+    sizes = {each.id: each.size for team in teams for each in team.versions}
+    if len(sizes) >= MAX_VERSIONS or size + sum(sizes.values()) > MAX_TEAM_BYTES:
         return UserError(
             "too_many",
-            f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all",
+            f"a team may hand in {MAX_VERSIONS} versions and {MAX_TEAM_BYTES >> 30} GB in all, "
+            "with those of its students' earlier teams",
             "pick the one that counts on your team's page",
         )
     return None

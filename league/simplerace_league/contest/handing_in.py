@@ -249,7 +249,7 @@ def _add_version(
     league: League, caller: Caller, team: Team, bot: Bot, received: float, label: str = ""
 ) -> Entry:
     status, size = league.status(), len(bot.archive)
-    if reason := entries.why_unsuitable(status, team, bot.kind, size):
+    if reason := entries.why_unsuitable(status, league.with_earlier_teams(team), bot.kind, size):
         raise reason
     if reason := entries.why_refused(league.deadlines(), team, received):
         raise reason

@@ -89,8 +89,7 @@ def _challenge(league: League, caller: Caller, opponent: str) -> int:
         raise UserError(
             "code_erased", "the code of one of the two teams was erased, so they cannot race"
         )
-    # With those of its students' earlier teams, so that changing teams gives no more.
-    runs = (run for each in (team.id, *team.related) for run in league.read.any_team(each).runs)
+    runs = (run for each in league.with_earlier_teams(team) for run in each.runs)
     today = {run.id for run in runs if run.kind == "challenge" and run.created > now - DAY_SECONDS}
     if len(today) >= status.ladder.challenges:
         raise NotAllowed(

@@ -165,8 +165,8 @@ def leave(league: League, caller: Caller, *, confirm: Confirm = False) -> Said:
     team = league.team_of(caller)
     if reason := _why_no_leave(league, caller, team):
         raise reason
-    # Otherwise a student could go round the class for its code, or for new limits.
-    is_final = any(league.read.any_team(each).versions for each in (team.id, *team.related))
+    # Otherwise a student could go round the class for its code.
+    is_final = any(each.versions for each in league.with_earlier_teams(team))
     will = [
         f"You leave {team.name}, and begin a team of one that has no versions.",
         "Marks that were already due stay as they are. Later ones are those of your new team.",

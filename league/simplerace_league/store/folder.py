@@ -316,6 +316,10 @@ class League:
             return team
         raise UserError("no_such_team", "there is no such team", "choose one from the standings")
 
+    def with_earlier_teams(self, team: Team) -> list[Team]:
+        """The team and those that its students were in. They share limits, so a move gains none."""
+        return [team, *map(self.read.any_team, team.related)]
+
     def archive_path(self, content: str) -> Path:
         return self.folder / ENTRIES / f"{content}.zip"
 
