@@ -152,11 +152,13 @@ def test_a_new_team_gives_no_new_uploads_or_challenges(make_term, monkeypatch):
     term = make_term("[ladder]\non = true\ntrials = 2\nchallenges = 1\n", max_team_size=2)
     term.roster(CLASS)
     hand_in(term, BO, 5)
+    hand_in(term, CY, 5)
     term.play()
-    term.do(ops.challenge, "greedy", by=term.student(BO))
+    rival = term.league.team_named(CY).alias
+    term.do(ops.challenge, rival, by=term.student(BO))
     join(term, BO, invite(term, ANN))
     leave(term, BO)
     hand_in(term, BO, 6)
     term.play()
     assert refusal(hand_in, term, BO, 7) == "too_many"
-    assert refusal(term.do, ops.challenge, "greedy", by=term.student(BO)) == "too_many"
+    assert refusal(term.do, ops.challenge, rival, by=term.student(BO)) == "too_many"
