@@ -237,3 +237,10 @@ CREATE UNIQUE INDEX people_by_platform_id ON people (platform_id);
 
 -- What a team of an earlier league is called here. Only the search for copies sees such a team.
 ALTER TABLE teams ADD COLUMN earlier TEXT;
+-- An open invitation to the team of the student who made it. It ends with their membership.
+CREATE TABLE invitations (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash TEXT NOT NULL UNIQUE,       -- of its code
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    made REAL NOT NULL
+);
