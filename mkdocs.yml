@@ -52,6 +52,7 @@ nav:
           - Rover: rover.md
       - Leagues:
           - league.md
+          - lti.md
           - teaching.md
           - staff.md
           - gradebooks.md

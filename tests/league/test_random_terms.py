@@ -508,6 +508,9 @@ STEPS = {
 LEFT_OUT = {
     "add-staff": "it changes only who is on the staff",
     "revoke-staff": "it changes only who is on the staff",
+    "role": "it changes only a role on the staff",
+    "unlink": "these terms have no platform",
+    "own-token": "these terms have no platform",
     "stage": "it gives a token for showing the finals, which no student or team has",
     "announce": "it stores a text that is meant for everyone",
     "challenge": "these terms have no ladder, and a challenge counts for nothing",

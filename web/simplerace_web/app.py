@@ -50,7 +50,8 @@ class _Sites:
     def handle(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
         first = self._proxy.first_part(request.path)
         site = self._of_league.get(first) or self._of_league.get(TOP)
-        if site is None or first in SERVERS_OWN:
+        # Linking a course is the server's work, but needs the cookie of the league's path.
+        if site is None or first in SERVERS_OWN or request.path.endswith("/lti/link"):
             site = self.servers_own
         return site.request_handler(request)
 

@@ -7,6 +7,7 @@ from aiohttp import web
 from simplerace_league.people.callers import PUBLIC, Caller
 from simplerace_league.people.sessions import (
     SESSION_SECONDS,
+    Session,
     caller_with_session,
     caller_with_token,
     sign_in,
@@ -98,10 +99,17 @@ async def signed_in(
 ) -> web.Response:
     """Begin a session for this token, in place of the browser's earlier one of that kind."""
     if session := await service.change(sign_in, token):
-        kind = kind_of(session.caller)
-        await signed_out(service, request, response, kind)
-        set_cookie(request, response, _cookie_name(service, kind), session.secret)
+        await signed_out(service, request, response, kind_of(session.caller))
+        set_session(service, request, response, session)
     return response
+
+
+def set_session(
+    service: Service, request: web.Request, response: web.Response, session: Session, path: str = ""
+) -> None:
+    """Give the browser a session. `path` is the league's, if another site is being asked."""
+    name = _cookie_name(service, kind_of(session.caller))
+    set_cookie(request, response, name, session.secret, path)
 
 
 async def signed_out(
@@ -114,11 +122,13 @@ async def signed_out(
     return response
 
 
-def set_cookie(request: web.Request, response: web.Response, name: str, secret: str) -> None:
+def set_cookie(
+    request: web.Request, response: web.Response, name: str, secret: str, path: str = ""
+) -> None:
     response.set_cookie(
         name,
         secret,
-        path=url("/"),
+        path=url(f"{path}/"),
         max_age=SESSION_SECONDS if secret else 0,
         httponly=True,
         samesite="Strict",

@@ -10,6 +10,7 @@ from simplerace_league.contest.status import OwnStatus, own_status
 from simplerace_league.contest.studying import own_runs
 from simplerace_league.ladder import views
 from simplerace_league.people.callers import Caller
+from simplerace_league.people.launching import has_platform_id
 from simplerace_league.people.sessions import caller_with_token
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
@@ -90,6 +91,7 @@ def _own_page(
         else None,
         most_challenges=league.settings.ladder.challenges,
         me=status,
+        has_platform_id=has_platform_id(league, caller),
         runs=own_runs(league, caller).runs,
         place=place,
         game=league.game,

@@ -36,6 +36,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+FROM_PLATFORMS = ("/lti/login", "/lti/launch")  # which other sites may post to
 KEPT_FOR_GOOD = {"Cache-Control": "public, max-age=31536000, immutable"}
 
 
@@ -151,10 +152,13 @@ def _as_json(error: UserError) -> dict[str, object]:
 
 
 def errors(service: Service | None, prefixes: list[str]) -> Middleware:
+    open_to_others = {prefix + path for prefix in prefixes for path in FROM_PLATFORMS}
+
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            _check_origin(request)
+            if request.path not in open_to_others:
+                _check_origin(request)
             return await handler(request)
         except web.HTTPRequestEntityTooLarge:
             error: UserError = Refusal(413, "the request is too large", "send less")

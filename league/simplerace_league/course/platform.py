@@ -1,6 +1,11 @@
 """The course on an LTI platform that a league belongs to."""
 
-from simplerace_league.store.folder import League
+from contextlib import suppress
+from pathlib import Path
+
+from simplerace_league.store.database import StorageError
+from simplerace_league.store.folder import League, metadata_in
+from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import Strict
 
 
@@ -13,7 +18,19 @@ class PlatformCourse(Strict):
     members_url: str | None = None  # if the platform gives its class list
     line_items_url: str | None = None  # if it takes marks
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        """What tells it from every other course."""
+        return self.issuer, self.client_id, self.deployment, self.context
+
 
 def platform_course(league: League) -> PlatformCourse | None:
     found = league.metadata().get("platform_course")
     return PlatformCourse.parse(found) if found else None
+
+
+def course_in_folder(folder: Path) -> PlatformCourse | None:
+    """The course of a league that is not open, as far as its database can be read."""
+    with suppress(StorageError, UserError):
+        return PlatformCourse.parse(metadata_in(folder).get("platform_course"))
+    return None

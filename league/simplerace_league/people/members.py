@@ -42,7 +42,9 @@ def match_members(league: League, members: Sequence[Member]) -> dict[str, Studen
                 found[member.platform_id] = likely[0]
                 known.add(member.platform_id)
                 taken.add(likely[0])
-    return {each.platform_id: found[each.platform_id] for each in members if each.platform_id in found}
+    return {
+        each.platform_id: found[each.platform_id] for each in members if each.platform_id in found
+    }
 
 
 def _id(person: Member | Student) -> str:

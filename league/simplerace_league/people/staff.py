@@ -123,16 +123,37 @@ def add_staff(
     return Token([f"With this token, {name} signs in at /staff.", SHOWN_ONCE], token)
 
 
-@operation("revoke-staff", "change", Group.STAFF, "organiser", command="staff --revoke")
-def revoke_staff(
-    league: League, caller: Caller, name: NameOfPerson, *, confirm: Confirm = False
-) -> Said:
-    """Take someone off the staff, and end their token and those that they issued."""
+def _staff_named(league: League, name: str) -> Caller:
     staff, wanted = league.people.staff(), names.clean_name(name).casefold()
     found = next((each for each in staff if each.name.casefold() == wanted), None)
     if not found:
         known = ", ".join(each.name for each in staff) or "nobody"
         raise UserError("too_many", f"{name!r:.80} is not on the staff", f"the staff are: {known}")
+    return found
+
+
+@operation("role", "change", Group.STAFF, "organiser")
+def set_role(
+    league: League,
+    caller: Caller,
+    name: NameOfPerson,
+    role: Annotated[Literal["assistant", "organiser"], Help("The new role.", "ROLE")],
+) -> Said:
+    """Change the role of someone on the staff, who signs in as before."""
+    found = _staff_named(league, name)
+    if found.person == caller.person:
+        raise UserError("own_role", "you cannot change your own role", "ask another organiser")
+    league.people.save_staff(found.person, found.name, role)
+    record(league, caller, "staff_role", about=found.person, staff_role=role)
+    return Said([f"{found.name} is an {role} now."])
+
+
+@operation("revoke-staff", "change", Group.STAFF, "organiser", command="staff --revoke")
+def revoke_staff(
+    league: League, caller: Caller, name: NameOfPerson, *, confirm: Confirm = False
+) -> Said:
+    """Take someone off the staff, and end their token and those that they issued."""
+    found = _staff_named(league, name)
     if found.person == caller.person:
         raise UserError("own_role", "you cannot revoke your own token", "ask another organiser")
     league.people.remove(found.person, league.now())

@@ -59,6 +59,16 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
         db.rows("PRAGMA journal_mode = WAL")
 
 
+def metadata_in(folder: Path) -> dict[str, Any]:
+    """Read a league's metadata without opening the league."""
+    with closing(Database(folder / DATABASE)) as db:
+        return _metadata(db)
+
+
+def _metadata(db: Database) -> dict[str, Any]:
+    return {key: json.loads(value) for key, value in db.rows("SELECT * FROM metadata")}
+
+
 def _stamps(folder: Path, names: Iterable[str]) -> dict[str, object]:
     """For each file, a value that changes with it, and is cheaper to get than its bytes."""
     stamps: dict[str, object] = dict.fromkeys(names)
@@ -195,7 +205,7 @@ class League:
         return self._builtin_bots(self.game.name) if self._builtin_bots else self.game.house_bots
 
     def metadata(self) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self.db.rows("SELECT * FROM metadata")}
+        return _metadata(self.db)
 
     def status(self, under: Settings | None = None) -> Status:
         """`under` gives what it would be with other settings."""

@@ -167,12 +167,22 @@ class People:
         return bool(self._db.rows("SELECT 1 FROM credentials WHERE kind = 'stage'"))
 
     def with_tokens(self) -> set[int]:
-        rows = self._db.rows("SELECT person FROM credentials WHERE person IS NOT NULL")
+        rows = self._db.rows("SELECT person FROM credentials WHERE person AND kind = 'token'")
         return {person for (person,) in rows}
 
     def begin_session(self, token: str, now: float, until: float) -> str:
         """Returns the session's secret. It ends with the token, if not before."""
-        secret, parent = new_token(), token_hash(token)
+        return self._begin_session(token_hash(token), now, until)
+
+    def begin_launched_session(self, person: int, now: float, until: float) -> str:
+        """Begin a session for someone whom the platform vouches for, and return its secret."""
+        parent = f"platform {person}"  # which is the hash of no token
+        query = "INSERT OR IGNORE INTO credentials (hash, kind, person) VALUES (?, 'platform', ?)"
+        self._db.rows(query, parent, person)
+        return self._begin_session(parent, now, until)
+
+    def _begin_session(self, parent: str, now: float, until: float) -> str:
+        secret = new_token()
         self._db.rows(
             "DELETE FROM credentials WHERE parent = ? AND (expires < ? OR rowid NOT IN "
             "(SELECT rowid FROM credentials WHERE parent = ? ORDER BY rowid DESC LIMIT ?))",
@@ -198,7 +208,8 @@ class People:
     def _caller(self, hashed: str | None) -> Caller | None:
         rows = self._db.rows(
             f"SELECT kind, person, role, name, ifnull(team, {_LAST_TEAM}) FROM credentials "
-            "LEFT JOIN people ON people.id = person WHERE hash = ? AND kind IN ('token', 'stage')",
+            "LEFT JOIN people ON people.id = person "
+            "WHERE hash = ? AND kind IN ('token', 'stage', 'platform')",
             hashed,
         )
         if not rows:

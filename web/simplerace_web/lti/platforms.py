@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Literal
 
 from joserfc.jwk import RSAKey
+from yarl import URL
 
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import replacing
@@ -13,6 +15,8 @@ from simplerace_protocol.validation import Strict
 
 FILE = "lti.json"
 MAX_PLATFORMS = 50
+MAX_DEPLOYMENTS = 1000  # of one platform
+MAX_VALUE = 2000  # characters
 
 
 class Platform(Strict):
@@ -24,6 +28,39 @@ class Platform(Strict):
     token_url: str
     keys_url: str
     audience: str | None = None  # of our requests for access tokens, if it is not `token_url`
+
+
+def is_safe_address(address: str) -> bool:
+    """Whether nobody between us and this address can read or change what is sent."""
+    try:
+        parsed = URL(address)
+        if len(address) > MAX_VALUE or not address.isprintable() or not parsed.host:
+            return False
+        if parsed.scheme == "http":
+            return parsed.host == "localhost" or ip_address(parsed.host).is_loopback
+    except ValueError:
+        return False
+    return parsed.scheme == "https"
+
+
+def check_address(address: str) -> None:
+    if not is_safe_address(address):
+        cause = f"{address!r:.100} cannot be an address of a platform"
+        raise UserError("bad_address", cause, "use one that begins with https://")
+
+
+def checked_platform(values: object) -> Platform:
+    platform = Platform.parse(values)
+    for address in (platform.issuer, platform.login_url, platform.token_url, platform.keys_url):
+        check_address(address)
+    if len(platform.deployments) > MAX_DEPLOYMENTS:
+        cause = f"a platform may have {MAX_DEPLOYMENTS:,} deployments"
+        raise UserError("too_many", cause, "admit it again with those that are in use")
+    for text in (platform.name, platform.client_id, platform.audience or "", *platform.deployments):
+        if len(text) > MAX_VALUE or not text.isprintable():
+            remedy = f"use up to {MAX_VALUE:,} printable characters"
+            raise UserError("bad_value", f"{text!r:.40} cannot be a platform's value", remedy)
+    return platform
 
 
 class _Stored(Strict):

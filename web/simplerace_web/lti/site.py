@@ -10,7 +10,10 @@ from aiohttp import web
 from simplerace_league.department import Department
 from simplerace_web.admin.sessions import Administrator
 from simplerace_web.lti.client import new_session
+from simplerace_web.lti.courses import Courses
+from simplerace_web.lti.launches import Launches
 from simplerace_web.lti.platforms import Platforms
+from simplerace_web.lti.registration import Registration
 
 
 @asynccontextmanager
@@ -20,6 +23,9 @@ async def lti_routes(
     async with AsyncExitStack() as stack:
         platforms = await asyncio.to_thread(Platforms, folder)
         http = await stack.enter_async_context(new_session())
-        _ = platforms, http
-
-        yield []
+        courses = Courses(department, folder)
+        yield [
+            *Registration(platforms, http, administrator).routes(),
+            *Launches(platforms, http, courses).routes(),
+            *courses.routes(),
+        ]

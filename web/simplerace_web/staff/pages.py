@@ -14,6 +14,7 @@ from simplerace_league.contest.results import table
 from simplerace_league.contest.status import source, team_details
 from simplerace_league.contest.studying import recent_runs
 from simplerace_league.course.marks import MarksRow, some_marks
+from simplerace_league.course.platform import platform_course
 from simplerace_league.overview import overview
 from simplerace_league.people.callers import PUBLIC, STAFF, Caller
 from simplerace_league.people.importing import count_links
@@ -234,7 +235,9 @@ def _history_page(league: League, caller: Caller, asked: Asked) -> str:
 
 def _people_page(league: League, caller: Caller, asked: Asked) -> str:
     people, news = list_staff(league, caller).staff, announcement(league, caller)
-    return staff_page(league, caller, "people", staff=people, announcement=news)
+    return staff_page(
+        league, caller, "people", staff=people, announcement=news, linked=platform_course(league)
+    )
 
 
 def _settings_page(league: League, caller: Caller, asked: Asked) -> str:
