@@ -22,7 +22,7 @@ from simplerace_bots import builtin
 from simplerace_cli import league as command_line
 from simplerace_cli.league import commands, folders, tables
 from simplerace_league.operations import File, operations
-from simplerace_league.people.callers import PUBLIC
+from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.store.folder import DATABASE, League
@@ -368,12 +368,18 @@ async def http(prepared, tmp_path):
 
 
 @pytest.mark.parametrize("name", ROUTES_ONLY)
-async def test_an_operation_with_no_command_answers_as_described(name, prepared, http):
+async def test_an_operation_with_no_command_answers_as_described(name, prepared, http, tmp_path):
     operation, case = operations()[name], ROUTES_ONLY[name]
     role, values = "team" if "team" in operation.roles else "organiser", case.values
     http.headers.update(headers_of(prepared.tokens["open"][role]))
     if "{run}" in operation.path:
         values = values | {"run": prepared.run}
+    if name == "own-token":
+        with closing(League(tmp_path / "league")) as league, league.db.writing():
+            person = league.people.students()[0].number
+            league.people.set_platform_id(person, "sub")
+            http.headers.update(headers_of(league.people.issue("token", LEAGUE, person=person)))
+        values = {"confirm": True}
     if name == "settings":
         values = values | {"revision": (await (await http.get(operation.path)).json())["revision"]}
     status, answer = await send(http, operation, values, case.file)

@@ -14,14 +14,13 @@ from simplerace_cli.terminal import GameName, err, note, progress_bar, say, warn
 from simplerace_games import DEFAULT_GAME
 from simplerace_games.game import counted
 from simplerace_league import service
-from simplerace_protocol.errors import UserError
-from simplerace_league.next_year import USUAL_WEEKS, create_from
 from simplerace_league.contest.phases import create
 from simplerace_league.contest.results import standings
 from simplerace_league.contest.verify import Confirmation
 from simplerace_league.course.marks import course_warnings
 from simplerace_league.course.own_view import course
 from simplerace_league.ladder.views import ratings
+from simplerace_league.next_year import USUAL_WEEKS, create_from
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.people.teams import list_teams
 from simplerace_league.play.coordinator import TrialsLeft

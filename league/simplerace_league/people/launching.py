@@ -79,7 +79,7 @@ def organiser_in(league: League, launch: Launch) -> Caller | None:
         return found if found and found.role == "organiser" else None
 
 
-def link_course(league: League, caller: Caller, launch: Launch) -> Session:
+def link_course(league: League, caller: Caller, launch: Launch) -> None:
     """Link the league to the launch's course, with its teacher as an organiser.
 
     If the caller is a person, the teacher is that person.
@@ -105,7 +105,6 @@ def link_course(league: League, caller: Caller, launch: Launch) -> Session:
             league.people.set_platform_id(caller.person, launch.member.platform_id)
         else:
             _add_staff(league, launch.member, "organiser")
-        return enter(league, launch)
 
 
 @operation("unlink", "change", Group.STAFF, "organiser")

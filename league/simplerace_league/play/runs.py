@@ -159,7 +159,12 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
     awaited, others = schedule.matches_left(ladder)
     return Due(
         status=status,
-        teams={**tables.teams, **tables.builtin_teams, **tables.removed_teams, **tables.earlier_teams},
+        teams={
+            **tables.teams,
+            **tables.builtin_teams,
+            **tables.removed_teams,
+            **tables.earlier_teams,
+        },
         runs=runs + awaited + others,
         awaited={run.id for run in awaited},
         must_advance=any(

@@ -54,15 +54,14 @@ def opened_copy(folder: Path, now: Callable[[], float]) -> Iterator[League]:
 
 
 def teams_in(folder: Path, game: Game) -> list[Team]:
-    with _copy_of_database(folder) as scratch:
-        with closing(Database(Path(scratch, DATABASE))) as db:
-            migrations.migrate(db)
-            played = db.value("SELECT value FROM metadata WHERE key = 'game'")
-            if played and json.loads(played) != game.name:
-                raise UserError(
-                    "wrong_game",
-                    f"{folder} is a league of {json.loads(played)}",
-                    f"name one of {game.name}",
-                )
-            with db.reading():
-                return list(Reader(db, game).teams().values())
+    with _copy_of_database(folder) as scratch, closing(Database(Path(scratch, DATABASE))) as db:
+        migrations.migrate(db)
+        played = db.value("SELECT value FROM metadata WHERE key = 'game'")
+        if played and json.loads(played) != game.name:
+            raise UserError(
+                "wrong_game",
+                f"{folder} is a league of {json.loads(played)}",
+                f"name one of {game.name}",
+            )
+        with db.reading():
+            return list(Reader(db, game).teams().values())

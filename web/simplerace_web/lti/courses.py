@@ -3,24 +3,25 @@
 import asyncio
 import re
 import secrets
-import shutil
-from contextlib import suppress
-from functools import partial
+from contextlib import closing, suppress
 from pathlib import Path
 from zoneinfo import available_timezones
 
 from aiohttp import web
 
 from simplerace_games import DEFAULT_GAME, GAMES
+from simplerace_league.administration import ARCHIVE, create_league
+from simplerace_league.contest.phases import create
 from simplerace_league.course.platform import PlatformCourse, course_in_folder, platform_course
-from simplerace_league.department import MAX_LEAGUES, TOP, Department, check_name, path_of
+from simplerace_league.department import TOP, Department, path_of
+from simplerace_league.next_year import USUAL_WEEKS, create_from
 from simplerace_league.people import launching
 from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller, NotAllowed
 from simplerace_league.people.launching import Launch
 from simplerace_league.people.sessions import caller_with_token
 from simplerace_league.settings import Settings
 from simplerace_league.store.database import StorageError
-from simplerace_league.store.folder import DATABASE, create
+from simplerace_league.store.folder import DATABASE, League
 from simplerace_protocol.errors import UserError
 from simplerace_web import authentication
 from simplerace_web.addresses import site_address, url
@@ -91,6 +92,7 @@ class Courses:
             "title": title,
             "name": "-".join(re.findall("[a-z0-9]+", title.lower()))[:40],
             "game": DEFAULT_GAME,
+            "weeks": str(USUAL_WEEKS),
             "timezone": (await asyncio.to_thread(Settings.parse, {})).timezone,
         }
         page = render(
@@ -99,7 +101,7 @@ class Courses:
             typed=usual | typed,
             error=error,
             address=site_address(request),
-            games=await asyncio.to_thread(list, GAMES),
+            games=await asyncio.to_thread(lambda: [*GAMES]),
             zones=sorted(await asyncio.to_thread(available_timezones)),
             organised=[*await self._organised(launch)],
         )
@@ -126,21 +128,28 @@ class Courses:
     async def _create(
         self, request: web.Request, launch: Launch, typed: dict[str, str]
     ) -> web.Response:
-        check_name(name := typed.get("name", "").strip())
-        if len(await self._organised(launch)) >= LEAGUES_OF_A_TEACHER:
+        name, organised = typed.get("name", "").strip(), await self._organised(launch)
+        if name == TOP:
+            raise UserError("bad_name", f"the address /{TOP} is the server's own", "choose another")
+        if len(organised) >= LEAGUES_OF_A_TEACHER:
             cause = f"you organise {LEAGUES_OF_A_TEACHER} leagues, which is the most"
             raise UserError("too_many", cause, f"{_ASK} to archive one, or to create this one")
-        if len(self._department.services) >= MAX_LEAGUES:
-            raise UserError("too_many", "this server is full", f"{_ASK} to archive a league")
-        keys = {key: typed.get(key) for key in ("game", "timezone")} | {"name": typed.get("title")}
-        await asyncio.to_thread(_make, folder := self._folder / name, keys)
-        try:
-            service = await self._department.add(name, folder)
-            session = await service.change(launching.link_course, LEAGUE, launch)
-        except Exception:
-            await self._department.remove(name, partial(shutil.rmtree, folder))
-            raise
-        return arrival(request, name, service, session)
+        if (earlier := typed.get("earlier", "")) and earlier not in organised:
+            raise NotAllowed("not_allowed", "you do not organise that league", "choose another")
+
+        def make(draft: Path) -> None:
+            if earlier:
+                create_from(self._folder / earlier, draft, _weeks(typed), typed.get("title"))
+            else:
+                keys = {key: typed.get(key) for key in ("game", "timezone")}
+                create(draft, Settings.parse(keys | {"name": typed.get("title")}))
+            with closing(League(draft)) as league:
+                staff = league.people.staff()  # those of the earlier league
+                teacher = next((e for e in staff if e.name == organised[earlier].name), LEAGUE)
+                launching.link_course(league, teacher, launch)
+
+        service = await create_league(self._department, name, make)
+        return arrival(request, name, service, await service.change(launching.enter, launch))
 
     async def _link(
         self, request: web.Request, launch: Launch, typed: dict[str, str]
@@ -159,21 +168,20 @@ class Courses:
         if not service or caller.role != "organiser":
             cause = "nothing shows that you organise a league at that address"
             raise NotAllowed("not_allowed", cause, "check the address, and give your staff token")
-        session = await service.change(launching.link_course, caller, launch)
-        return arrival(request, name, service, session)
+        await service.change(launching.link_course, caller, launch)
+        return arrival(request, name, service, await service.change(launching.enter, launch))
 
 
-def _make(folder: Path, keys: dict[str, str | None]) -> None:
-    chosen = Settings.parse(keys)
-    if folder.name == TOP or folder.exists():
-        raise UserError("name_taken", f"the address /{folder.name} is taken", "choose another")
-    create(folder, chosen, secrets.randbits(128))
+def _weeks(typed: dict[str, str]) -> int:
+    if not re.fullmatch("[0-9]{1,4}", weeks := typed.get("weeks", "")):
+        raise UserError("bad_value", f"{weeks!r:.20} is no number of weeks", "give one such as 52")
+    return int(weeks)
 
 
 def _refuse_if_put_away(folder: Path, read: set[str], course: PlatformCourse) -> None:
     present = [each.parent for each in folder.glob(f"*/{DATABASE}")]
     broken = [each for each in present if each.name not in read and "." not in each.name]
-    archived = [each.parent for each in folder.glob(f".archive/*/{DATABASE}")]
+    archived = [each.parent for each in folder.glob(f"{ARCHIVE}/*/{DATABASE}")]
     for each in [*broken, *archived]:
         if (linked := course_in_folder(each)) and linked.key == course.key:
             if each in archived:
