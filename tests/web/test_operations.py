@@ -70,6 +70,7 @@ CASES = {
     "doctor": Case("doctor DIR --json", {}),
     "drop": Case("drop DIR 1002", {"student": "1002"}),
     "erase": Case("erase DIR 1002 --team-code", {"student": "1002", "team_code": True}),
+    "erase-earlier": Case("erase-earlier DIR --all", {"everyone": True}),
     "export": Case("export DIR out.zip", {}, phase="closed"),
     "extend": Case(
         "extend DIR Aces 2099-01-01 --milestone One --reason appeal",
@@ -181,6 +182,9 @@ def prepared(tmp_path_factory):
             "organiser": league.do(ops.add_staff, "Teacher", role="organiser").token,
             "team": league.token("Aces"),
         }
+        with league.db.writing():
+            earlier = league.write.add_earlier_team("Old (Robots, 2022)")
+            league.write.add_entry(earlier, 1, NOON, "code", copied.content, copied.size)
     with closing(Season(folder / "closed", sandbox="none", **common)) as closed:
         closed.do(ops.import_roster, ROSTER.encode())
         for team, bot in (("Aces", "sensible"), ("Bolts", "greedy")):
