@@ -183,6 +183,8 @@ def prepared(tmp_path_factory):
             "team": league.token("Aces"),
         }
         with league.db.writing():
+            course = {"issuer": "i", "client_id": "c", "deployment": "d", "context": "robots"}
+            league.write.set_metadata("platform_course", course)
             earlier = league.write.add_earlier_team("Old (Robots, 2022)")
             league.write.add_entry(earlier, 1, NOON, "code", copied.content, copied.size)
     with closing(Season(folder / "closed", sandbox="none", **common)) as closed:
