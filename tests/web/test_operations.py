@@ -22,7 +22,7 @@ from simplerace_bots import builtin
 from simplerace_cli import league as command_line
 from simplerace_cli.league import commands, folders, tables
 from simplerace_league.operations import File, operations
-from simplerace_league.people.callers import PUBLIC
+from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import Source
 from simplerace_league.store.folder import DATABASE, League
@@ -100,6 +100,8 @@ CASES = {
     "reports": Case("report DIR Aces --out out.zip", ACES),
     "revoke-staff": Case("staff DIR Helper --revoke", {"name": "Helper"}),
     "revoke-token": Case("token DIR Aces --revoke", ACES),
+    "role": Case("role DIR Helper organiser", {"name": "Helper", "role": "organiser"}),
+    "unlink": Case("unlink DIR", {}),
     "roster": Case("roster DIR list.csv --column team=Lab", {"team": "Lab"}, "list.csv"),
     "sign-ups": Case("teams DIR --waiting --json", {}),
     "similar": Case("similar DIR --json", {}, phase="closed"),
@@ -124,6 +126,7 @@ ROUTES_ONLY = {
     "own-alias": RouteOnly(FOR_TEAMS, {"alias": "Falcon"}),
     "own-late": RouteOnly(FOR_TEAMS, ONE | {"version": 2}),
     "own-replay": RouteOnly(FOR_TEAMS, {}),
+    "own-token": RouteOnly(FOR_TEAMS, {}),
     "own-runs": RouteOnly(FOR_TEAMS, {}),
     "replay": RouteOnly("The commands have `report --out`.", {"team": 1}),
     "own-script": RouteOnly(FOR_TEAMS, {"version": 1}),
@@ -184,6 +187,8 @@ def prepared(tmp_path_factory):
             "team": league.token("Aces"),
         }
         with league.db.writing():
+            course = {"issuer": "i", "client_id": "c", "deployment": "d", "context": "robots"}
+            league.write.set_metadata("platform_course", course)
             earlier = league.write.add_earlier_team("Old (Robots, 2022)")
             league.write.add_entry(earlier, 1, NOON, "code", copied.content, copied.size)
     with closing(Season(folder / "closed", sandbox="none", **common)) as closed:
@@ -392,12 +397,18 @@ async def test_the_operations_of_a_student_answer_as_described(make_term):  # no
 
 
 @pytest.mark.parametrize("name", [each for each in ROUTES_ONLY if each not in FOR_STUDENTS])
-async def test_an_operation_with_no_command_answers_as_described(name, prepared, http):
+async def test_an_operation_with_no_command_answers_as_described(name, prepared, http, tmp_path):
     operation, case = operations()[name], ROUTES_ONLY[name]
     role, values = "team" if "team" in operation.roles else "organiser", case.values
     http.headers.update(headers_of(prepared.tokens["open"][role]))
     if "{run}" in operation.path:
         values = values | {"run": prepared.run}
+    if name == "own-token":
+        with closing(League(tmp_path / "league")) as league, league.db.writing():
+            person = league.people.students()[0].number
+            league.people.set_platform_id(person, "sub")
+            http.headers.update(headers_of(league.people.issue("token", LEAGUE, person=person)))
+        values = {"confirm": True}
     if name == "settings":
         values = values | {"revision": (await (await http.get(operation.path)).json())["revision"]}
     status, answer = await send(http, operation, values, case.file)

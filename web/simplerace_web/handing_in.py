@@ -11,6 +11,7 @@ from simplerace_league.contest.studying import own_runs
 from simplerace_league.ladder import views
 from simplerace_league.people.callers import Caller
 from simplerace_league.people.invitations import teammates
+from simplerace_league.people.launching import has_platform_id
 from simplerace_league.people.sessions import caller_with_token
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
@@ -92,6 +93,7 @@ def _own_page(
         most_challenges=league.settings.ladder.challenges,
         me=status,
         mates=teammates(league, caller) if league.settings.max_team_size > 1 else None,
+        has_platform_id=has_platform_id(league, caller),
         runs=own_runs(league, caller).runs,
         place=place,
         game=league.game,
