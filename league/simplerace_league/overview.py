@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from simplerace_league.contest.disk import refusal_warnings
 from simplerace_league.contest.entries import update_problem
 from simplerace_league.course.marks import course_warnings
+from simplerace_league.course.sending import sending_warnings
 from simplerace_league.operations import Group, Said, operation
 from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.play.coordinator import Activity
@@ -71,6 +72,7 @@ def _overview(league: League, caller: Caller, activity: Activity, problem: str |
     with league.db.reading():
         status, teams, now = league.status(), league.read.teams().values(), league.now()
         warnings = refusal_warnings(league) + course_warnings(league, caller)
+        warnings += sending_warnings(league, caller)
         failed = _failed_in_milestones(league, status)
     deadlines = [Deadline(each.due, f"{each.name} is due") for each in status.milestones]
     ends = [

@@ -14,6 +14,7 @@ from simplerace_league.contest.disk import DiskFull, note_refusal
 from simplerace_league.contest.handing_in import Bot, Receipt
 from simplerace_league.contest.reports import check_upload
 from simplerace_league.contest.verify import Confirmation, Track
+from simplerace_league.course.platform import PlatformCourse, PlatformMember
 from simplerace_league.operations import Operation
 from simplerace_league.people.callers import Caller
 from simplerace_league.play.connected_teams import ConnectedTeams
@@ -41,6 +42,8 @@ UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
 PROBE_SECONDS = 30  # between tries of a sandbox that does not work, for the staff's page
 LANGUAGES_SECONDS = 10  # between looks at whether the host's languages must be tried
 
+FetchMembers = Callable[[PlatformCourse], Awaitable[list[PlatformMember]]]
+
 
 class NoSandbox(UserError):
     """Code that is handed in cannot be run safely on this host."""
@@ -60,6 +63,7 @@ class Service(Threads):
         super().__init__(league)
         self._check_weights = check_weights
         self.builtin = builtin
+        self.platform_members: FetchMembers | None = None  # set by a server that has LTI
         runner = JobRunner(self, builtin)
         self.connected_teams = ConnectedTeams(runner, clock)
         self._coordinator = Coordinator(runner, self.connected_teams)

@@ -106,6 +106,8 @@ ROUTES = {
     "GET /staff/people": (STAFF, None),
     "GET /staff/roster": (ORGANISER, None),
     "POST /api/staff/roster": (ORGANISER, {}),
+    "POST /api/staff/platform-roster": (ORGANISER, {}),
+    "POST /api/staff/resend": (STAFF, {}),
     "POST /api/staff/links": (ORGANISER, {}),
     "GET /staff/settings": (ORGANISER, None),
     "GET /api/staff/settings": (ORGANISER, None),

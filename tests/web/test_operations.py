@@ -128,6 +128,8 @@ ROUTES_ONLY = {
     "sign-up": RouteOnly("Staff add a team with `token`.", {"name": "New", "members": ["Al"]}),
     "read-settings": RouteOnly(IN_THE_FILE, {}),
     "settings": RouteOnly(IN_THE_FILE, {"settings": {"name": "New"}}),
+    "platform-roster": RouteOnly("Only the server has the key for the platform.", {}),
+    "resend": RouteOnly("Only the server sends marks.", {}),
     "overview": RouteOnly("It tells what the running server is doing.", {}),
     "team": RouteOnly("The commands have `report`, `marks` and `history`.", {"team": 1}),
     "version": RouteOnly("The commands have `sources`.", {"team": 1, "version": 1}),
@@ -374,7 +376,10 @@ async def test_an_operation_with_no_command_answers_as_described(name, prepared,
     if name == "settings":
         values = values | {"revision": (await (await http.get(operation.path)).json())["revision"]}
     status, answer = await send(http, operation, values, case.file)
-    assert status < 300, answer
+    if name == "platform-roster":  # tests/lti has leagues with a platform
+        assert answer["code"] == "no_platform"
+    else:
+        assert status < 300, answer
 
 
 async def test_openapi_describes_every_route_of_the_api(season, monkeypatch):

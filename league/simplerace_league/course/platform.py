@@ -1,7 +1,19 @@
 """The course on an LTI platform that a league belongs to."""
 
+from typing import NamedTuple
+
 from simplerace_league.store.folder import League
 from simplerace_protocol.validation import Strict
+
+
+class PlatformMember(NamedTuple):
+    """Someone on the platform's class list. What the platform withholds is empty."""
+
+    platform_id: str
+    is_learner: bool  # an active one, with no role on the staff
+    student_id: str
+    name: str
+    email: str
 
 
 class PlatformCourse(Strict):

@@ -32,15 +32,21 @@ class Enrolment(NamedTuple):
 
 
 def enrol(
-    rows: Sequence[Row], teams: Sequence[TeamName], students: Sequence[Student], *, aliases: bool
+    rows: Sequence[Row],
+    teams: Sequence[TeamName],
+    students: Sequence[Student],
+    *,
+    aliases: bool,
+    recognised: dict[int, Student] | None = None,
 ) -> Enrolment:
     """Plan what a class list changes. Importing a list again updates it, and drops nobody.
 
     A student with no group is a team of one. A team that is named after one of its students gets
-    a made-up alias, and with `aliases` every new team does.
+    a made-up alias, and with `aliases` every new team does. A list that tells its students apart
+    by itself gives the `recognised` student of each line, and says itself who is absent.
     """
-    rows = without_repeats(rows)
-    before = recognise(rows, students)
+    rows = without_repeats(rows) if recognised is None else rows
+    before = recognise(rows, students) if recognised is None else recognised
     # With what is stored too, so that no alias gives away a name that this list lacks.
     merged = {row.line: updated(before[row.line], row, 0) for row in rows if row.line in before}
     rows = [_with_details(row, merged[row.line]) if row.line in merged else row for row in rows]
@@ -82,10 +88,12 @@ def enrol(
     newcomers = [row for row in rows if row.student and row.line not in before]
     found = set(before.values())
     absent = [student for student in students if student not in found]
-    plan.notes.extend(_changes(students, plan.students, after) + _look_alikes(rows))
+    plan.notes.extend(_changes(students, plan.students, after))
+    if recognised is None:
+        plan.notes.extend(_kept(students, plan.students, after) + _look_alikes(rows))
     plan.notes.extend(namesakes(newcomers, absent, len(plan.students)))
     lacking = [str(row.line) for row in rows if row.student and not row.student_id]
-    if 0 < len(lacking) < len(plan.students):
+    if recognised is None and 0 < len(lacking) < len(plan.students):
         plan.notes.append(f"Lines whose student has no ID: {', '.join(lacking)}.")
     count = len(students) + len(newcomers)
     plan.notes.append(f"Students in all: {count}. New teams: {len(plan.new_teams)}.")
@@ -161,12 +169,20 @@ def _changes(
         f"A student has left {name}, so its token is replaced. Give the team the new one."
         for name in sorted(teams[team].name for team in deserted & remaining)
     ]
-    kept = [
+    return corrected + moved + emptied + new_tokens
+
+
+def _kept(
+    stored: Sequence[Student], students: Sequence[Student], teams: dict[int, TeamName]
+) -> list[str]:
+    if len(students) <= len(stored) / 2:  # a list of a few newcomers
+        return []
+    listed = {student.number for student in students}
+    return [
         f"Student {student.key} is not on this list, and stays in {teams[student.team].name}."
-        for key, student in before.items()
-        if key not in listed and len(students) > len(before) / 2  # not a list of a few newcomers
+        for student in stored
+        if student.number not in listed
     ]
-    return corrected + moved + emptied + new_tokens + kept
 
 
 def _look_alikes(rows: Sequence[Row]) -> list[str]:

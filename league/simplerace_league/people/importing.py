@@ -31,6 +31,9 @@ from simplerace_protocol.errors import Advice, UserError
 
 LINK_COLUMNS = ("name", "email", "student_id", "team", "link", "token")
 
+Aliases = Annotated[bool, Help("Make up a public name for every new team.")]
+DryRun = Annotated[bool, Help("Say what would happen, and change nothing.")]
+
 
 @dataclass
 class Imported(Said):
@@ -54,7 +57,7 @@ def import_roster(
         Help("A CSV file or a spreadsheet that lists teams, students, or both.", "FILE", "file"),
     ],
     *,
-    aliases: Annotated[bool, Help("Make up a public name for every new team.")] = False,
+    aliases: Aliases = False,
     column: Annotated[
         list[str] | None,
         Help(
@@ -64,7 +67,7 @@ def import_roster(
             keys=CHOICES,
         ),
     ] = None,
-    dry_run: Annotated[bool, Help("Say what would happen, and change nothing.")] = False,
+    dry_run: DryRun = False,
     deliver: Deliver = ignore,
 ) -> Imported:
     """Import a class list, and give each new team a token."""
@@ -74,14 +77,21 @@ def import_roster(
     found = parse_class_list(text, choices)
     with league.db.reading():
         before = league.read.team_names(), league.people.students()
-    plan, tokens = enrol(found.rows, *before, aliases=aliases), {}
+    plan = enrol(found.rows, *before, aliases=aliases)
+    tokens: dict[str, str] = {}
     if not dry_run:
         with league.db.writing():  # only now, as all of the above may take seconds
             if (now := (league.read.team_names(), league.people.students())) != before:
                 plan = enrol(found.rows, *now, aliases=aliases)
-            tokens = _store(league, caller, plan)
+            listed = _with_returning(plan.students, league.people.dropped_students())
+            _, tokens = store(league, caller, plan._replace(students=listed))
             deliver(tokens_csv(tokens))
-    notes = list(_notes(sheets, found, plan))
+    return imported(list(_notes(sheets, found, plan)), plan, tokens, dry_run=dry_run)
+
+
+def imported(
+    notes: list[str], plan: Enrolment, tokens: dict[str, str], *, dry_run: bool
+) -> Imported:
     ending = ["This was a dry run, so nothing has changed."] if dry_run else []
     if tokens:
         ending.append(Advice("Tokens are shown just this once, but you can replace one.", "token"))
@@ -143,8 +153,11 @@ def _without_email(students: Sequence[Student]) -> Iterator[str]:
         )
 
 
-def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
-    """Returns the token of each new team, and of each that a student has left."""
+def store(league: League, caller: Caller, plan: Enrolment) -> tuple[list[int], dict[str, str]]:
+    """Carry out a plan, and return its students' numbers and the new tokens.
+
+    Those are of each new team, and of each that a student has left.
+    """
     people = league.people
     for team in plan.new_aliases:
         league.write.update_team(team.id, "alias", team.alias)
@@ -154,7 +167,7 @@ def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
         tokens[team.name] = people.issue("token", caller, team=ids[team.id])
     listed = [each._replace(team=ids.get(each.team, each.team)) for each in plan.students]
     was_in = {each.number: each.team for each in people.students()}
-    people.save_students(_with_returning(listed, people.dropped_students()), league.now())
+    numbers = people.save_students(listed, league.now())
     record(league, caller, "roster", students=len(listed), teams=len(plan.new_teams))
     moved = [each for each in listed if was_in.get(each.number, each.team) != each.team]
     names = {team.id: team.name for team in league.read.team_names()}
@@ -166,7 +179,7 @@ def _store(league: League, caller: Caller, plan: Enrolment) -> dict[str, str]:
         people.end_team_token(left)  # which the student knows
         if people.students(left):
             tokens[names[left]] = people.issue("token", caller, team=left)
-    return tokens
+    return numbers, tokens
 
 
 def _with_returning(listed: list[Student], dropped: list[Student]) -> list[Student]:

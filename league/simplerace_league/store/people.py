@@ -75,8 +75,9 @@ class People:
         rows = self._db.rows("SELECT student_id, name, email FROM people WHERE id = ?", person)
         return Student(person, 0, *rows[0]) if rows else None
 
-    def save_students(self, students: Iterable[Student], now: float) -> None:
-        """Add or update them. One who is in another team, or in none, joins the one given."""
+    def save_students(self, students: Iterable[Student], now: float) -> list[int]:
+        """Add or update them, and return their numbers. Each joins the team that is given."""
+        numbers = []
         for student in students:
             person = self._db.value(
                 "INSERT INTO people (id, role, student_id, name, email) "
@@ -89,6 +90,8 @@ class People:
             if self._db.value(query, person) != student.team:
                 self._end_membership(person, now)
                 self._db.rows("INSERT INTO memberships VALUES (?, ?, NULL)", person, student.team)
+            numbers.append(person)
+        return numbers
 
     def remove(self, person: int | None, now: float) -> None:
         """Take a student off the class list, or someone off the staff."""

@@ -32,6 +32,11 @@ class Answer(NamedTuple):
             raise PlatformError("platform_mistake", "the platform's answer is not JSON") from None
 
     @property
+    def is_outage(self) -> bool:
+        """Whether any other request would fail too. Moodle answers 500 for one locked mark."""
+        return self.status in (429, 502, 503, 504)
+
+    @property
     def refusal(self) -> str:
         said = " ".join(self.body[:200].decode(errors="replace").split())
         return f"the platform answered with status {self.status}" + (f": {said}" if said else "")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -11,6 +12,8 @@ from simplerace_league.department import Department
 from simplerace_web.admin.sessions import Administrator
 from simplerace_web.lti.client import new_session
 from simplerace_web.lti.platforms import Platforms
+from simplerace_web.lti.sender import with_platform
+from simplerace_web.lti.services import Services
 
 
 @asynccontextmanager
@@ -20,6 +23,7 @@ async def lti_routes(
     async with AsyncExitStack() as stack:
         platforms = await asyncio.to_thread(Platforms, folder)
         http = await stack.enter_async_context(new_session())
-        _ = platforms, http
+        sending = partial(with_platform, Services(platforms, http))
+        await stack.enter_async_context(department.attaching(sending))
 
         yield []

@@ -14,6 +14,8 @@ from simplerace_league.contest.results import table
 from simplerace_league.contest.status import source, team_details
 from simplerace_league.contest.studying import recent_runs
 from simplerace_league.course.marks import MarksRow, some_marks
+from simplerace_league.course.platform import platform_course
+from simplerace_league.course.sending import deliveries
 from simplerace_league.overview import overview
 from simplerace_league.people.callers import PUBLIC, STAFF, Caller
 from simplerace_league.people.importing import count_links
@@ -173,7 +175,15 @@ def _sign_ups_page(league: League, caller: Caller, asked: Asked) -> str:
 def _roster_page(league: League, caller: Caller, asked: Asked) -> str:
     linked, students = count_links(league, caller)
     dropped = dropped_students(league, caller)
-    return staff_page(league, caller, "roster", linked=linked, students=students, dropped=dropped)
+    return staff_page(
+        league,
+        caller,
+        "roster",
+        linked=linked,
+        students=students,
+        dropped=dropped,
+        course=platform_course(league),
+    )
 
 
 def _team_page(league: League, caller: Caller, asked: Asked) -> str:
@@ -208,7 +218,8 @@ def _marks_page(league: League, caller: Caller, asked: Asked) -> str:
         return pages[0].rows
 
     found, ids = some_marks(league, caller, on_page), team_ids(league, caller)
-    return staff_page(league, caller, "marks", marks=found, paged=pages[0], ids=ids)
+    sent = deliveries(league, caller)
+    return staff_page(league, caller, "marks", marks=found, paged=pages[0], ids=ids, sent=sent)
 
 
 def _searched_in_marks(row: MarksRow) -> str:

@@ -13,18 +13,28 @@ function offer(receipt, name, text) {
   link.click();
 }
 
-function sendList(form, more) {
+let source = roster; // the form whose list is in the preview
+
+function sendList(form) {
+  if (source !== roster) {
+    const values = { aliases: source.elements.aliases.checked, dry_run: form === source };
+    return post(form, "/api/staff/platform-roster", JSON.stringify(values));
+  }
   const options = [...new FormData(roster)].filter(([key, value]) => key !== "file" && value);
-  return post(form, `/api/staff/roster?${new URLSearchParams([...options, ...more])}`, roster.elements.file.files[0]);
+  return post(form, `/api/staff/roster?${new URLSearchParams([...options, ["dry_run", form === source]])}`, roster.elements.file.files[0]);
 }
 
-roster.oninput = () => (preview.hidden = true);
+for (const form of document.querySelectorAll("#roster, #platform")) {
+  form.oninput = () => (preview.hidden = true);
+  form.onsubmit = showPreview;
+}
 
-roster.onsubmit = async (event) => {
+async function showPreview(event) {
   event.preventDefault();
+  source = event.target;
   preview.hidden = true;
-  const answer = await sendList(roster, [["dry_run", "true"]]);
-  if (!answer) return $("button", roster).focus();
+  const answer = await sendList(source);
+  if (!answer) return $("button", source).focus();
   const notes = [
     ...answer.notes,
     ...Object.entries(answer.new_aliases).map(([team, alias]) => `${team} gets a new public name, such as ${alias}.`),
@@ -35,11 +45,11 @@ roster.onsubmit = async (event) => {
   $(".problem", preview).textContent = "";
   preview.hidden = false;
   preview.focus();
-};
+}
 
 preview.onsubmit = async (event) => {
   event.preventDefault();
-  const answer = await sendList(preview, []);
+  const answer = await sendList(preview);
   if (!answer) return $("button", preview).focus();
   preview.hidden = true;
   $("#imported").prepend(element("p", `The list is imported. New teams: ${answer.new_teams.length}.`));

@@ -234,3 +234,18 @@ CREATE INDEX notes_of_entry ON notes (entry);
 -- How the platform of the league's course knows a person: the `sub` of LTI.
 ALTER TABLE people ADD COLUMN platform_id TEXT;
 CREATE UNIQUE INDEX people_by_platform_id ON people (platform_id);
+
+-- The latest attempt to put each student's mark in the platform's gradebook.
+CREATE TABLE sent_marks (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    milestone TEXT NOT NULL,
+    platform_id TEXT NOT NULL,
+    column_url TEXT NOT NULL,
+    points REAL,                     -- null takes a mark back
+    max_points REAL NOT NULL,
+    time INTEGER NOT NULL,           -- as the platform was told it
+    tries INTEGER NOT NULL,
+    retry_at REAL,                   -- null once the platform has taken it
+    problem TEXT NOT NULL,
+    PRIMARY KEY (person, milestone)
+);
