@@ -40,7 +40,8 @@ PLATFORM_CONFIGURATION = "https://purl.imsglobal.org/spec/lti-platform-configura
 ROSTER_SCOPE = "https://purl.imsglobal.org/spec/lti-nrps/scope/contextmembership.readonly"
 LINE_ITEM_SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/lineitem"
 SCORE_SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/score"
-SCOPES = (ROSTER_SCOPE, LINE_ITEM_SCOPE, SCORE_SCOPE)
+RESULT_SCOPE = "https://purl.imsglobal.org/spec/lti-ags/scope/result.readonly"
+SCOPES = (ROSTER_SCOPE, LINE_ITEM_SCOPE, SCORE_SCOPE, RESULT_SCOPE)
 
 ROSTER_TYPE = "application/vnd.ims.lti-nrps.v2.membershipcontainer+json"
 LINE_ITEM_TYPE = "application/vnd.ims.lis.v2.lineitem+json"
@@ -93,6 +94,7 @@ class LineItem:
     url: str
     fields: dict  # as the tool sent them: label, scoreMaximum, resourceId, tag
     marks: dict = field(default_factory=dict)  # what the gradebook shows, by `sub`
+    comments: dict = field(default_factory=dict)  # by `sub`
     scores: list = field(default_factory=list)  # every score that was accepted
     seconds: dict = field(default_factory=dict)  # the time of the last score, by `sub`
 
@@ -203,6 +205,7 @@ class LearningPlatform:
         app.router.add_get(items + "/{item}", self._get_item)
         app.router.add_put(items + "/{item}", self._update_item)
         app.router.add_post(items + "/{item}/scores", self._score)
+        app.router.add_get(items + "/{item}/results", self._results)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -541,6 +544,10 @@ class LearningPlatform:
         self._item(request, LINE_ITEM_SCOPE).fields = await _item_fields(request)
         return await self._get_item(request)
 
+    async def _results(self, request):
+        comments = self._item(request, RESULT_SCOPE).comments
+        return web.json_response([{"userId": sub, "comment": e} for sub, e in comments.items()])
+
     async def _score(self, request):
         item = self._item(request, SCORE_SCOPE)
         score = await _body(request, SCORE_TYPE)
@@ -558,6 +565,7 @@ class LearningPlatform:
         fresh = second > item.seconds.get(sub, -1)
         _require(fresh, "a score as recent is already there", self.stale_score_status)
         item.seconds[sub] = second
+        item.comments[sub] = score.get("comment")
         item.scores.append(score)
         if given is None or score["gradingProgress"] != "FullyGraded":
             item.marks.pop(sub, None)

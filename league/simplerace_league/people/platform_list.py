@@ -128,7 +128,9 @@ def _by_id_or_email(rows: Sequence[Row], students: Sequence[Student]) -> dict[in
         return {id_key(person.student_id), person.email.casefold()} - {""}
 
     listed = {key for row in rows for key in keys(row)}
-    found = recognise(rows, [each for each in students if keys(each) & listed])
+    shared = listed & {key for each in students for key in keys(each)}
+    rows = [row for row in rows if keys(row) & shared]
+    found = recognise(rows, [each for each in students if keys(each) & shared])
     return {
         row.line: found[row.line]
         for row in rows
@@ -145,10 +147,12 @@ def _newcomer(row: Row, dropped: Student | None, platform_id: str, taken: Counte
     if not row.student:
         row = row._replace(name=f"Student {tag}")
     number = row.student_id or row.email
+    distinct = f"{row.name} ({number or tag})".strip()
     try:
-        clean_name(f"{row.name} ({number or tag})")
+        clean_name(distinct)
     except UserError:
         return row._replace(team=f"Team {tag}")
-    if not number and taken[row.name.casefold()] > 1:
-        return row._replace(team=f"{row.name} ({tag})")
+    # Students may choose their names on a platform, so a name must open no team that exists.
+    if row.name and taken[row.name.casefold()] > 1 and not (dropped and number):
+        return row._replace(team=f"Team {tag}" if distinct.casefold() in taken else distinct)
     return row
