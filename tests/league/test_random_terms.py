@@ -510,6 +510,8 @@ LEFT_OUT = {
     "revoke-staff": "it changes only who is on the staff",
     "stage": "it gives a token for showing the finals, which no student or team has",
     "announce": "it stores a text that is meant for everyone",
+    "platform-roster": "these terms have no platform, and it stores its list as roster does",
+    "resend": "it changes only when a platform is next asked",
     "challenge": "these terms have no ladder, and a challenge counts for nothing",
 }
 
