@@ -2,11 +2,22 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League, metadata_in
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.validation import Strict
+
+
+class PlatformMember(NamedTuple):
+    """Someone on the platform's class list. What the platform withholds is empty."""
+
+    platform_id: str
+    is_learner: bool  # an active one, with no role on the staff
+    student_id: str
+    name: str
+    email: str
 
 
 class PlatformCourse(Strict):

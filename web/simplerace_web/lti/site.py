@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -14,6 +15,8 @@ from simplerace_web.lti.courses import Courses
 from simplerace_web.lti.launches import Launches
 from simplerace_web.lti.platforms import Platforms
 from simplerace_web.lti.registration import Registration
+from simplerace_web.lti.sender import with_platform
+from simplerace_web.lti.services import Services
 
 
 @asynccontextmanager
@@ -23,6 +26,8 @@ async def lti_routes(
     async with AsyncExitStack() as stack:
         platforms = await asyncio.to_thread(Platforms, folder)
         http = await stack.enter_async_context(new_session())
+        sending = partial(with_platform, Services(platforms, http))
+        await stack.enter_async_context(department.attaching(sending))
         courses = Courses(department, folder)
         yield [
             *Registration(platforms, http, administrator).routes(),

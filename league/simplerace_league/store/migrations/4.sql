@@ -243,4 +243,17 @@ CREATE TABLE invitations (
     hash TEXT NOT NULL UNIQUE,       -- of its code
     person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
     made REAL NOT NULL
+-- The latest attempt to put each student's mark in the platform's gradebook.
+CREATE TABLE sent_marks (
+    person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+    milestone TEXT NOT NULL,
+    platform_id TEXT NOT NULL,
+    column_url TEXT NOT NULL,
+    points REAL,                     -- null takes a mark back
+    max_points REAL NOT NULL,
+    time INTEGER NOT NULL,           -- as the platform was told it
+    tries INTEGER NOT NULL,
+    retry_at REAL,                   -- null once the platform has taken it
+    problem TEXT NOT NULL,
+    PRIMARY KEY (person, milestone)
 );
