@@ -23,6 +23,7 @@ from simplerace_league.contest.results import standings
 from simplerace_league.department import TOP, Department, path_of, playing
 from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.people.staff import issue_setup_key
+from simplerace_league.play.scheduler import Scheduler
 from simplerace_league.service import NoSandbox, Service, running
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.errors import UserError
@@ -202,7 +203,7 @@ async def _serve(
         clock = Clock()
         sys.setswitchinterval(THREAD_TURN_SECONDS)
         await stack.enter_async_context(compiler.Compiler.running())
-        department = Department(partial(_started, clock), leagues)
+        department = Department(partial(_started, clock, Scheduler()), leagues)
         stack.push_async_callback(department.close)
         if league:
             await department.add(TOP, league)
@@ -255,10 +256,10 @@ async def _serve(
 
 
 @asynccontextmanager
-async def _started(clock: Clock, folder: Path) -> AsyncIterator[Service]:
+async def _started(clock: Clock, scheduler: Scheduler, folder: Path) -> AsyncIterator[Service]:
     with await asyncio.to_thread(opened, folder) as league:
         check_weights = partial(checked_weights, league.game.name)
-        async with running(league, builtin.command, clock, check_weights) as service:
+        async with running(league, builtin.command, clock, check_weights, scheduler) as service:
             await service.connected_teams.open()
             compiler.start(league.game)  # its pages play replays, and its workers share the cache
             await service.read(standings, PUBLIC)  # fills the league's caches

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, I
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Concatenate
 
 from simplerace_league.contest import verify as verifier
 from simplerace_league.contest.disk import DiskFull, note_refusal
@@ -25,12 +25,12 @@ from simplerace_league.play.coordinator import (
 )
 from simplerace_league.play.jobs import BuiltinCommand
 from simplerace_league.play.runner import JobRunner
-from simplerace_league.sandbox import languages, probe
+from simplerace_league.play.scheduler import Scheduler
 from simplerace_league.sandbox.bubblewrap import Host
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.folder import ENTRIES, League
 from simplerace_league.store.locks import Lock
-from simplerace_league.store.threads import Threads
+from simplerace_league.store.threads import Arguments, Result, Threads
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
 from simplerace_server.clock import Clock
@@ -55,19 +55,33 @@ class Service(Threads):
         builtin: BuiltinCommand,
         clock: Clock,
         check_weights: bundle.CheckWeights | None = None,
+        scheduler: Scheduler | None = None,
     ) -> None:
-        """Without `check_weights`, an upload cannot be a weights file."""
+        """Without `check_weights`, an upload cannot be a weights file.
+
+        Without a `scheduler`, the league shares nothing with others.
+        """
         super().__init__(league)
         self._check_weights = check_weights
         self.builtin = builtin
         runner = JobRunner(self, builtin)
-        self.connected_teams = ConnectedTeams(runner, clock)
-        self._coordinator = Coordinator(runner, self.connected_teams)
-        self._unpacking_lock = asyncio.Lock()  # as unpacking one can take 200 MB
+        self.scheduler = scheduler or Scheduler()
+        self.connected_teams = ConnectedTeams(runner, clock, self.scheduler.sparring_slots)
+        self._coordinator = Coordinator(runner, self.connected_teams, self.scheduler)
+        self._handing_in = asyncio.Lock()
         self._slow_change = asyncio.Lock()
-        self._working_host: Host | None = None
         self._sandbox_problem: str | None = None
         self._next_probe = 0.0
+
+    async def change(
+        self,
+        command: Callable[Concatenate[League, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        result = await super().change(command, *args, **kwargs)
+        self._coordinator.wake()
+        return result
 
     async def play_what_is_due(self, report: Callable[[TrialsLeft], None] = lambda _: None) -> None:
         await self._coordinator.play_what_is_due(report)
@@ -90,13 +104,12 @@ class Service(Threads):
                 tried = host
                 with suppress(UserError, HostFault, OSError):  # `doctor` says what is wrong
                     await self.require_sandbox()
-                    await languages.try_languages(host)
+                    await self.scheduler.host_checks.find_languages(host)
 
     async def require_sandbox(self) -> None:
         host = Host.of(self.league.settings, self.league.folder)
-        if host != self._working_host and (problem := await probe.sandbox_problem(host)):
+        if problem := await self.scheduler.host_checks.sandbox_problem(host):
             raise NoSandbox("no_sandbox", problem)
-        self._working_host = host
 
     def activity(self) -> Activity:
         return self._coordinator.activity()
@@ -115,8 +128,8 @@ class Service(Threads):
         return self._sandbox_problem
 
     async def play_errands(self, errands: Iterable[tuple[str, Errand]]) -> None:
-        coordinator = Coordinator(JobRunner(self, self.builtin), self.connected_teams)
-        await coordinator.play_errands(errands)
+        runner = JobRunner(self, self.builtin)
+        await Coordinator(runner, self.connected_teams, self.scheduler).play_errands(errands)
 
     async def run(self, operation: Operation, caller: Caller, values: Mapping[str, object]) -> Any:
         """Run an operation on the loop, on the writer's thread or on a reader's."""
@@ -170,9 +183,10 @@ class Service(Threads):
             finally:
                 receiving.cancel()
                 await asyncio.gather(receiving, return_exceptions=True)
-            async with self._noting_refusal(caller), self._unpacking_lock:
+            async with self._noting_refusal(caller), self._handing_in:
                 await self.require_sandbox()
-                bot = await asyncio.to_thread(_unpack, file, self._check_weights)
+                async with self.scheduler.unpacking:
+                    bot = await asyncio.to_thread(_unpack, file, self._check_weights)
                 return await hand_in(caller, bot, received)
 
     @asynccontextmanager
@@ -186,7 +200,7 @@ class Service(Threads):
 
     async def finish_uploads(self) -> None:
         """Wait for those that have arrived whole."""
-        async with self._unpacking_lock:
+        async with self._handing_in:
             pass
 
     async def _receive(self, body: AsyncIterable[bytes], file: IO[bytes]) -> float:
@@ -213,8 +227,9 @@ async def running(
     builtin: BuiltinCommand,
     clock: Clock | None = None,
     check_weights: bundle.CheckWeights | None = None,
+    scheduler: Scheduler | None = None,
 ) -> AsyncIterator[Service]:
-    with closing(Service(league, builtin, clock or Clock(), check_weights)) as service:
+    with closing(Service(league, builtin, clock or Clock(), check_weights, scheduler)) as service:
         try:
             yield service
         finally:

@@ -11,7 +11,7 @@ import pytest
 
 from simplerace_league.contest.handing_in import Bot
 from simplerace_league.people.callers import ORGANISER
-from simplerace_league.play import coordinator
+from simplerace_league.play import coordinator, scheduler
 from simplerace_league.records import JobResult, SideResult, TrialScore
 from simplerace_league.service import running
 from simplerace_league.store.folder import League
@@ -161,7 +161,7 @@ class Term:
 @contextmanager
 def stand_in_workers():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(coordinator, "workers_for", lambda *_: StandInWorkers())
+        patch.setattr(scheduler, "workers_for", lambda *_: StandInWorkers())
         patch.setattr(coordinator, "play", StandInWorkers.play)
         patch.setattr(coordinator, "POLL_SECONDS", 0.001)
         patch.setattr(coordinator, "PLANNING_SHARE", 1000)

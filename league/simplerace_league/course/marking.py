@@ -193,6 +193,10 @@ class Marking:
         wanted += self.tables.ladder().missing_builtin_teams()
         return [name for name in dict.fromkeys(wanted) if name not in there]
 
+    def moments(self) -> list[float]:
+        """List the times at which a mark's work can change, though nothing new is stored."""
+        return [at for each in self.tables.status.marked_milestones for at in self._moments(each)]
+
     def unknown_rivals(self) -> list[str]:
         return [
             name for name in self._missing_rivals if name not in self.tables.status.builtin_bots

@@ -32,7 +32,6 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.machine import cores
 from simplerace_protocol.messages import Waiting
 from simplerace_protocol.records import TrialResult
 from simplerace_server.clock import Clock
@@ -145,7 +144,7 @@ class ConnectedTeams:
     Until it is opened it only records who stays away, and only while no server runs.
     """
 
-    def __init__(self, runner: JobRunner, clock: Clock) -> None:
+    def __init__(self, runner: JobRunner, clock: Clock, sparring_slots: asyncio.Semaphore) -> None:
         self._runner = runner
         self._threads = runner.threads
         self._league = runner.threads.league
@@ -155,8 +154,12 @@ class ConnectedTeams:
         self._playing: set[int] = set()
         self._absent_since: dict[tuple[int, str], float] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._sparring_slots = asyncio.Semaphore(cores())
+        self._sparring_slots = sparring_slots
         self.waiting_for: list[str] = []
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._standing_by or self._playing or self.waiting_for)
 
     async def open(self) -> None:
         # A command may be looking at the lock this instant.

@@ -5,10 +5,11 @@ import logging
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from simplerace_league.contest.schedule import blocks_left
 from simplerace_league.copies import marked
@@ -17,23 +18,25 @@ from simplerace_league.people.callers import LEAGUE
 from simplerace_league.people.leaving import finish_erasing
 from simplerace_league.play.connected_teams import ConnectedTeams
 from simplerace_league.play.jobs import Job
-from simplerace_league.play.pool import Cluster, GameFault, play, workers_for
+from simplerace_league.play.pool import GameFault, play
 from simplerace_league.play.runner import Executor, JobRunner, job_key
 from simplerace_league.play.runs import Due, advance
 from simplerace_league.play.runs import due as what_is_due
+from simplerace_league.play.scheduler import Claim, Scheduler, SharedWorkers
 from simplerace_league.play.sharing import FairShare, Queue
 from simplerace_league.records import MATCHES, JobResult, Run
 from simplerace_league.sandbox.hosted_bot import HostFault
+from simplerace_league.settings import Settings
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import League
 from simplerace_league.store.locks import Lock
 from simplerace_protocol.errors import Advice, UserError
 from simplerace_protocol.machine import cores
-from simplerace_server.launch.workers import Workers
 from simplerace_server.play.match import Block
 
 log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
+IDLE_SECONDS = 1  # between an idle league's looks at the clock and at other processes' changes
 JOB_SECONDS = 5  # after which a job gives its worker back, with the trials that it has played
 TRIES = 5
 RETRY_SECONDS = 60  # of a server, after a job has failed that often
@@ -84,6 +87,14 @@ class _Running(NamedTuple):
     began: float
 
 
+class _Stamp(NamedTuple):
+    """What a plan was made from, apart from the time."""
+
+    data_version: int
+    settings: Settings
+    postponed: set[int]
+
+
 class RepeatedHostFault(UserError):
     """A job keeps failing for a reason that is not its team's."""
 
@@ -91,12 +102,17 @@ class RepeatedHostFault(UserError):
 class Coordinator:
     """Any number may work on one folder. One of them plays the jobs, and the rest wait."""
 
-    def __init__(self, runner: JobRunner, connected: ConnectedTeams) -> None:
+    def __init__(self, runner: JobRunner, connected: ConnectedTeams, scheduler: Scheduler) -> None:
         self._runner = runner
         self._threads = runner.threads
         self._connected = connected
         self._lock = Lock(runner.threads.league.folder, "jobs")
-        self._workers: Workers | Cluster = Workers(1)
+        self._scheduler = scheduler
+        self._shared: SharedWorkers
+        self._claim: Claim | None = None  # for the next job
+        self._is_failing = False  # its latest job failed, through no fault of a team
+        self._planned_from: _Stamp | None = None
+        self._woken = asyncio.Event()
         self._workers_settings: object = None
         self._niceness = 0
         self._share = FairShare()
@@ -145,13 +161,22 @@ class Coordinator:
             with self._logged("An erase could not be finished"):
                 await self._threads.change(finish_erasing, LEAGUE)
             while True:
+                self._woken.clear()
                 with self._logged("The earlier settings stay"):
                     await self._threads.read(League.reload_settings)
                 # A job that keeps failing does so only after each wait.
                 with self._logged("The league is held up", lasts=2 * RETRY_SECONDS):
-                    if await self._turn():
+                    if not await self._is_idle():
+                        if not await self._turn():
+                            await asyncio.sleep(POLL_SECONDS)
                         continue
-                await asyncio.sleep(POLL_SECONDS)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(IDLE_SECONDS):
+                        await self._woken.wait()
+
+    def wake(self) -> None:
+        """Say that this process has changed the league, so that it looks at once."""
+        self._woken.set()
 
     def activity(self) -> Activity:
         settings = self._threads.league.settings
@@ -189,12 +214,18 @@ class Coordinator:
             yield
         except Exception as error:
             self._show(what, error, lasts or inf)
-            if time.monotonic() >= self._next_log_at.get(what, 0):
-                self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
-                log.error("%s: %s", what, error, exc_info=_is_a_bug(error))
+            self._log(logging.ERROR, what, error)
         else:
             if not lasts:
                 self._troubles.pop(what, None)
+
+    def _log(self, level: int, what: str, error: BaseException, job: _Job | None = None) -> None:
+        """Log each kind of trouble at most once in `RETRY_SECONDS`."""
+        if time.monotonic() >= self._next_log_at.get(what, 0):
+            self._next_log_at[what] = time.monotonic() + RETRY_SECONDS
+            what = f"A job of {job.name} {what}" if job else what
+            folder, trace = self._threads.league.folder, error if _is_a_bug(error) else None
+            log.log(level, "%s: %s: %s", folder.name, what, error, exc_info=trace)
 
     def _show(self, what: str, error: BaseException, seconds: float) -> None:
         cause = "the server has a bug, which its log shows" if _is_a_bug(error) else str(error)
@@ -202,6 +233,21 @@ class Coordinator:
             f"{what}: {cause}.", error.operation if isinstance(error, UserError) else ""
         )
         self._troubles[what] = _Trouble(advice, time.monotonic() + seconds)
+
+    async def _is_idle(self) -> bool:
+        """Whether the last plan left nothing to do, and a new one would be the same."""
+        if self._waiting or self._running or not (self._planned_from and self._connected.is_idle):
+            return False
+        due = self._due
+        if due.must_advance or due.awaits_uploads or due.new_matches or due.searches:
+            return False
+        is_before_deadline = self._threads.league.now() < due.next_deadline
+        return is_before_deadline and await self._stamp() == self._planned_from
+
+    async def _stamp(self) -> _Stamp:
+        version = await self._threads.read(lambda league: league.db.data_version())
+        postponed = {run for run, until in self._retry_at.items() if until > time.monotonic()}
+        return _Stamp(version, self._threads.league.settings, postponed)
 
     async def _turn(self) -> bool:
         """Returns whether anything was due."""
@@ -215,13 +261,14 @@ class Coordinator:
         return True
 
     async def _collect_finished(self) -> None:
-        if not self._running:
+        awaited: list[asyncio.Future[Any]] = [*self._running]
+        if self._claim and not self._claim.granted.done():
+            awaited.append(self._claim.granted)
+        if not awaited:
             await asyncio.sleep(POLL_SECONDS)
             return
-        finished, _ = await asyncio.wait(
-            self._running, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
-        )
-        for future in finished:
+        await asyncio.wait(awaited, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        for future in [each for each in self._running if each.done()]:
             self._collect(future)
 
     async def _holds_jobs_lock(self) -> bool:
@@ -233,7 +280,9 @@ class Coordinator:
         under_way = {
             job_key(*job.work) for job, _ in self._running.values() if isinstance(job.work, _Part)
         }
-        postponed = {run for run, until in self._retry_at.items() if until > time.monotonic()}
+        self._planned_from = None
+        stamp = await self._stamp()
+        postponed = stamp.postponed
         due, waiting, seconds = await self._threads.read(_jobs_due, under_way, postponed)
         if due.must_advance:
             await self._threads.change(advance, LEAGUE)
@@ -253,6 +302,9 @@ class Coordinator:
         )
         self._share.set_active([*waiting, *(each.job.queue for each in self._running.values())])
         await self._connected.start_ready_runs(due)
+        self._planned_from = stamp
+        if not waiting:
+            self._release_claim()
         self._next_plan = time.monotonic() + max(POLL_SECONDS, seconds / PLANNING_SHARE)
 
     async def _hand_out(self) -> None:
@@ -260,16 +312,41 @@ class Coordinator:
         wanted = settings.cluster, settings.workers
         if wanted != self._workers_settings:
             self._drop_workers()
-            self._workers = workers_for(settings, self._niceness)
+            self._shared = self._scheduler.join(self, settings, self._niceness)
             self._workers_settings = wanted
-        count = await self._workers.count()
-        self._worker_count = min(count, settings.workers or count)
-        while self._waiting and len(self._running) < self._worker_count:
-            queue = self._share.begin(self._next_queues())
-            job = self._waiting[queue].popleft()
-            if not self._waiting[queue]:
-                del self._waiting[queue]
-            self._running[asyncio.create_task(self._run(job))] = _Running(job, time.monotonic())
+        limit = self._worker_count = await self._shared.count(settings.workers)
+        if self._is_failing and len(self._shared.leagues) > 1:
+            limit = min(limit, 1)  # or a game that hangs could hold them all
+        while self._waiting and len(self._running) < limit:
+            claim = self._claim_a_worker()
+            if not claim.granted.done():
+                return
+            self._claim = None
+            self._start_next_job(claim)
+        self._release_claim()
+
+    def _claim_a_worker(self) -> Claim:
+        is_awaited = any(each.is_awaited for each in self._waiting) and not self._is_failing
+        queue = Queue(self._threads.league.folder, is_awaited)
+        if self._claim and self._claim.queue != queue:
+            self._release_claim()
+        self._claim = self._claim or self._shared.claim(queue)
+        return self._claim
+
+    def _release_claim(self) -> None:
+        if self._claim:
+            self._shared.release(self._claim)
+        self._claim = None
+
+    def _start_next_job(self, claim: Claim) -> None:
+        queue = self._share.begin(self._next_queues())
+        job = self._waiting[queue].popleft()
+        if not self._waiting[queue]:
+            del self._waiting[queue]
+        shared = self._shared
+        task = asyncio.create_task(self._run(job, partial(_play, shared, claim)))
+        task.add_done_callback(lambda _: shared.release(claim))
+        self._running[task] = _Running(job, time.monotonic())
 
     def _next_queues(self) -> list[Queue]:
         """List the queues that may go next. A match that someone waits for goes before others."""
@@ -283,27 +360,23 @@ class Coordinator:
             awaited[:1] or [*matches]
         )
 
-    async def _run(self, job: _Job) -> Block | None:
+    async def _run(self, job: _Job, executor: Executor) -> Block | None:
         """Play the job, and return what is left of its block."""
         if isinstance(job.work, _Part):
-            return await self._runner.run(job.work.run, job.work.block, self._play)
+            return await self._runner.run(job.work.run, job.work.block, executor)
         try:
-            await job.work(self._play, self._errand_failures[job.name])
+            await job.work(executor, self._errand_failures[job.name])
         except Exception:
             self._errand_failures[job.name] += 1
             raise
         return None
 
-    async def _play(self, job: Job) -> JobResult:
-        # Answers to a recording are compared whole.
-        return await play(
-            self._workers, replace(job, seconds=None if job.recording else JOB_SECONDS)
-        )
-
     def _collect(self, future: "asyncio.Future[Block | None]") -> None:
         job, began = self._running.pop(future)
         seconds = time.monotonic() - began
         self._share.end(job.queue, seconds)
+        self._planned_from = None
+        self._is_failing = future.exception() is not None
         if error := future.exception():
             self._note_failure(job, error)
         elif isinstance(job.work, _Part):
@@ -324,7 +397,7 @@ class Coordinator:
             self._game_fault = error
             self._postpone(job, self._game_retry_seconds)
             self._show("The game is broken", error, 2 * GAME_RETRY_SECONDS)
-            log.error("A job of %s was ended: %s", job.name, error)
+            self._log(logging.ERROR, "was ended", error, job)
             return
         failures = self._errand_failures[job.name]
         if isinstance(job.work, _Part):
@@ -339,8 +412,7 @@ class Coordinator:
             )
         self._put_back(job)
         self._show("A job is played again, through no fault of its team", error, FAULT_SECONDS)
-        trace = error if _is_a_bug(error) else None
-        log.warning("A job of %s will be played again: %s", job.name, error, exc_info=trace)
+        self._log(logging.WARNING, "will be played again", error, job)
 
     def _put_back(self, job: _Job) -> None:
         self._waiting.setdefault(job.queue, deque()).appendleft(job)
@@ -355,7 +427,20 @@ class Coordinator:
             future.cancel()
             self._share.end(each.job.queue, 0)
         self._running.clear()
-        self._workers.close()
+        self._release_claim()
+        self._scheduler.leave(self)
+        self._workers_settings = None
+
+
+async def _play(shared: SharedWorkers, claim: Claim, job: Job) -> JobResult:
+    """Play the job, and free its worker before the result is stored."""
+    claim = await shared.use(claim)
+    try:
+        # Answers to a recording are compared whole.
+        seconds = None if job.recording else JOB_SECONDS
+        return await play(shared.workers, replace(job, seconds=seconds))
+    finally:
+        shared.release(claim)
 
 
 def _jobs_due(

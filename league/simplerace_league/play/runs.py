@@ -1,6 +1,7 @@
 """What the league does by itself. Runs and their results are their own history."""
 
 import secrets
+from math import inf
 from typing import NamedTuple
 
 import msgpack
@@ -129,6 +130,7 @@ class Due(NamedTuple):
     awaits_uploads: bool  # some that may be on time are still being received
     new_matches: list[tuple[Entry, Entry]]  # that the ladder wants
     searches: list[Search]  # for copies, whose bots have all answered
+    next_deadline: float  # until which time alone makes nothing else due
 
 
 class Left(NamedTuple):
@@ -148,7 +150,15 @@ def due(league: League, caller: Caller) -> Due:
 @guarded("read", "league", *STAFF)
 def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Due:
     tables = league.tables()
-    status, left = tables.status, left_to_do(league, Marking(tables, now))
+    marking = Marking(tables, now)
+    status, left = tables.status, left_to_do(league, marking)
+    deadlines = [
+        status.entries_close,
+        status.updates_close,
+        status.ladder.freeze if status.ladder else None,
+        *(each.due for each in status.milestones),
+        *marking.moments(),
+    ]
     wanted = [each.run for each in left.runs]
     must_close = not (status.closed or status.is_open_at(now) or awaits_uploads)
     must_close |= any(each.seed is None and each.due < now for each in status.milestones)
@@ -168,6 +178,7 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
         awaits_uploads=awaits_uploads,
         new_matches=ladder.next_matches(),
         searches=left.searches,
+        next_deadline=min((at for at in deadlines if at and at >= now), default=inf),
     )
 
 

@@ -59,10 +59,14 @@ class LanguageCheck(NamedTuple):
 async def try_languages(host: Host) -> list[LanguageCheck]:
     """Builds and runs a program in each, as an entry would be, and keeps the answer."""
     checks = [await _try(language, sample, host) for language, sample in SAMPLES.items()]
+    keep_languages(host, checks)
+    return checks
+
+
+def keep_languages(host: Host, checks: list[LanguageCheck]) -> None:
     found = {each.language: each.tool for each in checks if each.tool}
     text = json.dumps({"host": _key(host), "languages": found})
     write_atomically(host.league_folder / FILE, text.encode())
-    return checks
 
 
 def known_languages(host: Host) -> dict[str, str]:

@@ -64,6 +64,7 @@ class Database:
         self.path = path
         self._thread = _ThreadState()
         self._connections: list[sqlite3.Connection] = []
+        self._watcher: sqlite3.Connection | None = None
         self._wait_seconds: float = WAIT_SECONDS
 
     @property
@@ -132,21 +133,34 @@ class Database:
             ):
                 source.backup(copy)
 
+    def data_version(self) -> int:
+        """Give a number that changes with each commit, by any thread or process.
+
+        It has a connection of its own, since SQLite counts only what other connections commit.
+        """
+        with storage_errors(self.path.parent):
+            self._watcher = self._watcher or self._connect()
+            return int(self._watcher.execute("PRAGMA data_version").fetchall()[0][0])
+
     def stop_waiting(self) -> None:
         """Make every thread give up on a database that another process holds."""
         self._wait_seconds = 0
 
     def close(self) -> None:
+        self._watcher = None
         while self._connections:
             self._connections.pop().close()
 
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path, timeout=0.5, isolation_level=None, check_same_thread=False
+        )
+        self._connections.append(connection)
+        return connection
+
     def _connection(self) -> sqlite3.Connection:
         if self._thread.connection is None:
-            connection = sqlite3.connect(
-                self.path, timeout=0.5, isolation_level=None, check_same_thread=False
-            )
-            self._connections.append(connection)
-            self._thread.connection = connection
+            self._thread.connection = self._connect()
             self.rows("PRAGMA foreign_keys = ON")
             self.rows("PRAGMA synchronous = FULL")  # a receipt must outlast a power cut
         return self._thread.connection

@@ -110,12 +110,18 @@ class Workers:
 
         return self._threads.map(apply, items)
 
+    def end_idle(self) -> None:
+        """End the processes that have no work. Later work starts new ones."""
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.end(0)
+
     def close(self) -> None:
         """End all work and all processes."""
         self._is_closed = True
         self._threads.shutdown(cancel_futures=True)
-        while self._idle:
-            self._idle.pop().end(0)
+        self.end_idle()
         while self._busy:
             self._busy.pop().end(STOP_SECONDS)
 
@@ -140,7 +146,8 @@ class Workers:
         except BaseException:
             worker.end(STOP_SECONDS)
             raise
-        self._idle.append(worker)
+        with self._lock:
+            self._idle.append(worker)
         if isinstance(result, Exception):
             raise result
         return result

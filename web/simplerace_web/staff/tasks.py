@@ -143,7 +143,8 @@ class Tasks:
     async def _run_and_keep(self, task: Task, caller: Caller, values: Mapping[str, object]) -> None:
         error = None
         try:
-            await self._run(task, caller, values)
+            async with self._service.scheduler.task_slots:
+                await self._run(task, caller, values)
         except WorkerEnded:
             error = "its process was ended from outside, perhaps for lack of memory; try again"
         except UserError as problem:
