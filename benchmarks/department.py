@@ -15,6 +15,7 @@ import term_folder
 from harness import running_server
 from slow_bots import BOT, simplerace
 
+from simplerace_cli.league.folders import opened
 from simplerace_league.contest.handing_in import Bot, add_entry
 from simplerace_league.people.callers import LEAGUE, ORGANISER
 from simplerace_league.people.teams import issue_token
@@ -29,7 +30,9 @@ def build_terms(root: Path, count: int) -> None:
     """Make leagues at the end of a term. They are copies of one, each with an id of its own."""
     term_folder.build(root / "term-0", TEAMS)
     for number in range(1, count):
-        with closing(League(shutil.copytree(root / "term-0", root / f"term-{number}"))) as league:
+        shutil.copytree(root / "term-0", root / f"term-{number}")
+    for folder in root.iterdir():
+        with opened(folder) as league:  # with the server's built-in bots, which previews need
             with league.db.writing():
                 league.write.set_metadata("id", secrets.token_hex(16))
             term_folder.Builder(league).play_what_is_due()

@@ -195,7 +195,9 @@ class Marking:
 
     def moments(self) -> list[float]:
         """List the times at which a mark's work can change, though nothing new is stored."""
-        return [at for each in self.tables.status.marked_milestones for at in self._moments(each)]
+        status = self.tables.status
+        milestones = [*status.milestones, *status.released.values()]
+        return [moment for each in milestones for moment in self._moments(each)]
 
     def unknown_rivals(self) -> list[str]:
         return [

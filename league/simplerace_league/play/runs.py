@@ -156,7 +156,6 @@ def _due(league: League, caller: Caller, now: float, awaits_uploads: bool) -> Du
         status.entries_close,
         status.updates_close,
         status.ladder.freeze if status.ladder else None,
-        *(each.due for each in status.milestones),
         *marking.moments(),
     ]
     wanted = [each.run for each in left.runs]

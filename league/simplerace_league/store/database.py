@@ -13,6 +13,7 @@ from simplerace_protocol.files import replacing
 
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 WAIT_SECONDS = 240  # for a database that another process holds
+CACHE_KB = 500  # of each connection, as a server has dozens; the system caches the file too
 _HOST_ERROR_CODES = {
     getattr(sqlite3, f"SQLITE_{name}")
     for name in ("BUSY", "CANTOPEN", "CORRUPT", "FULL", "IOERR", "NOTADB", "PERM", "READONLY")
@@ -162,5 +163,6 @@ class Database:
         if self._thread.connection is None:
             self._thread.connection = self._connect()
             self.rows("PRAGMA foreign_keys = ON")
+            self.rows(f"PRAGMA cache_size = -{CACHE_KB}")
             self.rows("PRAGMA synchronous = FULL")  # a receipt must outlast a power cut
         return self._thread.connection
