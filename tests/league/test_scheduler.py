@@ -28,6 +28,8 @@ def leagues(tmp_path, monkeypatch):
         closing(Course(tmp_path / "a", ONE, workers=2)) as a,
         closing(Course(tmp_path / "b", ONE, workers=2)) as b,
     ):
+        for league in (a, b):
+            league.go_to(0)  # which plays its preview
         yield a, b
 
 
@@ -145,7 +147,6 @@ async def test_a_broken_league_leaves_the_other_playing(leagues, held, caplog, f
 
 async def test_an_idle_league_plans_only_after_a_change_or_a_deadline(leagues, held, monkeypatch):
     league, plans, looks = leagues[0], [], []
-    league.go_to(0)  # plays the preview
     due, version = coordinator.what_is_due, league.db.data_version
     monkeypatch.setattr(coordinator, "what_is_due", lambda *args: plans.append(1) or due(*args))
     monkeypatch.setattr(league.db, "data_version", lambda: looks.append(1) or version())
