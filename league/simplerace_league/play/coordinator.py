@@ -155,6 +155,7 @@ class Coordinator:
 
     async def serve(self) -> None:
         """Go on until cancelled, whatever goes wrong."""
+        self._scheduler.served.add(self)
         self._niceness = SERVERS_NICENESS
         self._game_retry_seconds = GAME_RETRY_SECONDS
         with closing(self):
@@ -202,6 +203,7 @@ class Coordinator:
 
     def close(self) -> None:
         self._drop_workers()
+        self._scheduler.served.discard(self)
         self._lock.close()
 
     @contextmanager
@@ -315,7 +317,7 @@ class Coordinator:
             self._shared = self._scheduler.join(self, settings, self._niceness)
             self._workers_settings = wanted
         limit = self._worker_count = await self._shared.count(settings.workers)
-        if self._is_failing and len(self._shared.leagues) > 1:
+        if self._is_failing and len(self._scheduler.served) > 1:
             limit = min(limit, 1)  # or a game that hangs could hold them all
         while self._waiting and len(self._running) < limit:
             claim = self._claim_a_worker()

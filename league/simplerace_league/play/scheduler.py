@@ -102,6 +102,7 @@ class Scheduler:
         self.sparring_slots = asyncio.Semaphore(cores())
         self.task_slots = asyncio.Semaphore(cores())  # each of the staff's tasks is a process
         self.host_checks = HostChecks()
+        self.served: set[Hashable] = set()  # the leagues of a server, also the idle ones
         self._shared: dict[tuple[str | None, int | None], SharedWorkers] = {}
 
     def join(self, league: Hashable, settings: Settings, niceness: int) -> SharedWorkers:
