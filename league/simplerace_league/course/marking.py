@@ -193,6 +193,12 @@ class Marking:
         wanted += self.tables.ladder().missing_builtin_teams()
         return [name for name in dict.fromkeys(wanted) if name not in there]
 
+    def moments(self) -> list[float]:
+        """List the times at which a mark's work can change, though nothing new is stored."""
+        status = self.tables.status
+        milestones = [*status.milestones, *status.released.values()]
+        return [moment for each in milestones for moment in self._moments(each)]
+
     def unknown_rivals(self) -> list[str]:
         return [
             name for name in self._missing_rivals if name not in self.tables.status.builtin_bots
