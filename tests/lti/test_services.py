@@ -133,7 +133,8 @@ async def test_a_list_in_pages_keeps_teams_and_leaves_out_staff(lti):
     people.set_platform_id(people.save_staff(None, "Tutor", "assistant"), tutor.sub)
     preview = await lti.fetch(dry_run=True)
     assert len(preview.new_teams) == 117 and len(people.students()) == 3
-    assert (await lti.fetch()).new_teams == preview.new_teams
+    imported = await lti.fetch()
+    assert imported.new_teams == preview.new_teams and imported.csv is None
     found = teams(lti)
     assert len(found) == 120 and [found[e] for e in ("ann", "al", "bo")] == [
         "Aces",

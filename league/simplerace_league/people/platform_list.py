@@ -29,7 +29,7 @@ class _Plan(NamedTuple):
 async def import_platform_roster(
     service: Service, caller: Caller, *, aliases: Aliases = False, dry_run: DryRun = False
 ) -> Imported:
-    """Import the class list of the course's platform, and give each new team a token."""
+    """Import the class list of the course's platform, whose students need no token."""
     course = await service.read(platform_course)
     if not (course and course.members_url and service.platform_members):
         raise UserError(
@@ -46,14 +46,13 @@ async def import_platform_roster(
 def _import(
     league: League, caller: Caller, members: list[PlatformMember], *, aliases: bool, dry_run: bool
 ) -> Imported:
-    tokens: dict[str, str] = {}
     with league.db.reading() if dry_run else league.db.writing():
         plan = _plan(league, members, aliases=aliases)
         if not dry_run:
-            numbers, tokens = store(league, caller, plan.enrolment)
+            numbers, _ = store(league, caller, plan.enrolment)
             for number, platform_id in zip(numbers, plan.platform_ids, strict=True):
                 league.people.set_platform_id(number, platform_id)
-    return imported(plan.notes, plan.enrolment, tokens, dry_run=dry_run)
+    return imported(plan.notes, plan.enrolment, tokens={}, dry_run=dry_run)
 
 
 def _plan(league: League, members: list[PlatformMember], *, aliases: bool) -> _Plan:
