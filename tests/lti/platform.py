@@ -393,7 +393,7 @@ class LearningPlatform:
 
     async def _authorize(self, request):
         sent = await request.post() if request.method == "POST" else request.query
-        launch = self._launches.get(sent.get("lti_message_hint"))
+        launch = self._launches.pop(sent.get("lti_message_hint"), None)  # it works once
         _require(launch, "bad lti_message_hint")
         tool, spoil = launch.tool, launch.spoil
         _require(tool.active, "the tool is pending", 403)

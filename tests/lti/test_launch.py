@@ -321,8 +321,11 @@ async def test_a_browser_leaves_the_frame_and_arrives_signed_in(campus, browser)
     async def opened_by(member):
         await page.goto(platform.course_url(campus.course, member, iframe=True))
         await page.get_by_text("Launch").click()
+        frame = page.frame_locator("iframe")
         async with browser.expect_page() as opened:
-            await page.frame_locator("iframe").get_by_text("Open simplerace").click()
+            await frame.get_by_text("Open simplerace").click()
+        await frame.get_by_text("reload this page").wait_for()
+        assert await frame.get_by_text("Open simplerace").is_hidden()
         return await opened.value
 
     window = await opened_by(campus.teacher)
