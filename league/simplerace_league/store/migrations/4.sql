@@ -243,6 +243,8 @@ CREATE TABLE invitations (
     hash TEXT NOT NULL UNIQUE,       -- of its code
     person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
     made REAL NOT NULL
+);
+
 -- The latest attempt to put each student's mark in the platform's gradebook.
 CREATE TABLE sent_marks (
     person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
