@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from simplerace_league.service import Service
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MAX_LEAGUES = 200
 SCAN_SECONDS = 5
+RETRY_SECONDS = 60  # for a broken league whose files stay as they are
 STORING_SECONDS = 1  # for the trials that connected bots had finished when their league closed
 TOP = "league"  # the league in this folder has its pages at the top, and not under its name
 # The first parts of the server's own addresses.
@@ -54,6 +57,12 @@ def path_of(name: str) -> str:
     return "" if name == TOP else f"/{name}"
 
 
+class _Failure(NamedTuple):
+    retry_at: float
+    leagues: dict[str, int]  # those in the folder, since a copy opens once its original has left
+    files: set[object]
+
+
 class Department:
     """A league that cannot be opened is listed in `broken`, and the others go on."""
 
@@ -66,6 +75,8 @@ class Department:
         self.host_values: Keys = host.read_host_settings(folder) if folder else {}
         self.host_problem: str | None = None
         self.outdated: dict[str, str] = {}
+        self.now: Callable[[], float] = time.monotonic
+        self._failures: dict[str, _Failure] = {}
         self._start = start
         self._stacks: dict[str, AsyncExitStack] = {}
         self._attached: dict[Attachment, dict[str, AsyncExitStack]] = {}
@@ -103,6 +114,7 @@ class Department:
         async with self._changing:
             await self._close(name)
             self.broken.pop(name, None)
+            self._failures.pop(name, None)
             await asyncio.to_thread(then)
 
     async def close(self) -> None:
@@ -118,15 +130,26 @@ class Department:
             for name, _ in self._inodes.items() - found.items():
                 await self._close(name)
             await self._follow_host_settings(self.folder)
-            before, self.broken = self.broken, {}
             for name in (each for each in found if each not in self.services):
-                try:
-                    await self._open(name, self.folder / name)
-                except Exception as error:
-                    self.broken[name] = str(error)
-                    if before.get(name) != str(error):
-                        is_a_bug = not isinstance(error, UserError | OSError)
-                        log.error("The league %s is not served: %s", name, error, exc_info=is_a_bug)
+                await self._try_to_open(name, self.folder / name, found)
+            for name in self.broken.keys() - (found.keys() - self.services.keys()):
+                del self.broken[name], self._failures[name]
+
+    async def _try_to_open(self, name: str, folder: Path, leagues: dict[str, int]) -> None:
+        """Open a league or list it as broken. It does neither if that has just failed."""
+        last = self._failures.get(name)
+        is_recent = last and self.now() < last.retry_at and last.leagues == leagues
+        if last and is_recent and last.files == await asyncio.to_thread(_file_stamps, folder):
+            return
+        try:
+            await self._open(name, folder)
+        except Exception as error:
+            if self.broken.get(name) != str(error):
+                is_a_bug = not isinstance(error, UserError | OSError)
+                log.error("The league %s is not served: %s", name, error, exc_info=is_a_bug)
+            files = await asyncio.to_thread(_file_stamps, folder)  # which opening may have changed
+            self._failures[name] = _Failure(self.now() + RETRY_SECONDS, leagues, files)
+            self.broken[name] = str(error)
 
     async def keep_scanning(self) -> None:
         while True:
@@ -265,6 +288,17 @@ class Department:
 
 def _no_longer_served() -> Fault:
     return Fault("shutdown", "the server no longer runs this league", "ask the organiser")
+
+
+def _file_stamps(folder: Path) -> set[object]:
+    """What changes with a league's own files. Any reader touches those beside the database."""
+    stamps = set[object]()
+    with suppress(OSError):
+        for each in folder.iterdir():
+            if not each.name.startswith(f"{DATABASE}-"):
+                found = each.stat()
+                stamps.add((each.name, found.st_ctime_ns, found.st_size))
+    return stamps
 
 
 def _inodes_of_leagues(folder: Path) -> dict[str, int]:

@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 import pytest
 
+from simplerace_league.course.platform import PlatformCourse, platform_course
 from simplerace_league.operations import operations
+from simplerace_league.people import launching
 from simplerace_league.people.callers import ORGANISER, PUBLIC
+from simplerace_league.people.members import Member
 from simplerace_league.people.signing_up import NewMember
+from simplerace_league.people.staff import set_role
 from simplerace_protocol.errors import UserError
 from tests.league import ops
 from tests.league.harness import DAY, NOON, as_json, milestone, on_day, rows_of
@@ -317,6 +321,29 @@ class RandomTerm:
         self.term.renew_links()
         self.assert_ended(*earlier)
 
+    def own_token(self):
+        by = self.term.student(name := self.a_student())
+        self.term.league.people.set_platform_id(by.person, f"platform-{by.person}")
+        earlier = self.term.links[name]
+        self.term.links[name] = self.do(launching.issue_own_token, confirm=True, by=by).token
+        self.assert_ended(earlier)
+        assert ops.caller_with_token(self.term.league, self.term.links[name]) == by
+
+    def role(self):
+        was, role = self.chance.sample(["assistant", "organiser"], 2)
+        token = self.do(ops.add_staff, "Tutor", role=was, confirm=True).token
+        self.do(set_role, "Tutor", role)
+        assert ops.caller_with_token(self.term.league, token).role == role
+
+    def unlink(self):
+        course = PlatformCourse(issuer="a", client_id="b", deployment="c", context="d")
+        launch = launching.Launch(course, Member("teacher", "", "Teacher", ""), "teacher")
+        before = self.seen()
+        launching.link_course(self.term.league, ORGANISER, launch)
+        self.do(launching.unlink_course, confirm=True)
+        assert platform_course(self.term.league) is None
+        self.assert_same(before)
+
     def sign_up(self):
         name = self.chance.choice(
             [each for each in NAMES + 3 * NAMES[-2:] if each not in self.erased]
@@ -527,13 +554,11 @@ STEPS = {
     **dict.fromkeys(["late", "settings", "approve"], 2),
     **dict.fromkeys(["drop", "erase", "remove", "reject", "disqualify", "hide", "add", "close"], 1),
     **dict.fromkeys(["alias", "own-alias", "token", "revoke-token", "links"], 1),
+    **dict.fromkeys(["own-token", "role", "unlink"], 1),
 }
 LEFT_OUT = {
     "add-staff": "it changes only who is on the staff",
     "revoke-staff": "it changes only who is on the staff",
-    "role": "it changes only a role on the staff",
-    "unlink": "these terms have no platform",
-    "own-token": "these terms have no platform",
     "stage": "it gives a token for showing the finals, which no student or team has",
     "erase-earlier": "these terms keep no entries of an earlier league",
     "announce": "it stores a text that is meant for everyone",

@@ -14,6 +14,7 @@ from simplerace_league.people.callers import ORGANISER
 from simplerace_league.people.importing import import_roster
 from simplerace_league.people.launching import unlink_course
 from simplerace_league.people.leaving import drop_student, erase
+from simplerace_league.people.platform_list import import_platform_roster
 from simplerace_league.people.staff import add_staff, history, revoke_staff, set_role
 from simplerace_league.settings.text import rewritten
 from simplerace_web.app import serving
@@ -28,6 +29,7 @@ from tests.lti.platform import (
     LEARNER,
     LTI,
     MENTOR,
+    NON_EDITING_TEACHER,
     LearningPlatform,
     Spoil,
     new_client,
@@ -76,6 +78,9 @@ class Campus:
 
     async def create(self, name="robots", **more):
         return await self.set_up("create", name=name, title="Robots", timezone="Asia/Tokyo", **more)
+
+    async def fetch(self, **keys):
+        return await import_platform_roster(self.department.services["robots"], ORGANISER, **keys)
 
     def staff(self):
         return {each.name: each.role for each in self.league.people.staff()}
@@ -237,10 +242,11 @@ async def test_roles(campus):
 async def test_students_are_matched_or_enrolled(campus):
     await campus.create()
     league, enrol = campus.league, campus.course.enrol
-    roster = b"team,id,name,email\nA,071,Ann Lee,\nB,,Bo Park,bo@example.edu\nC,3,Cy Moss,\n"
+    roster = b"team,id,name,email\nA,071,Ann Lee,ann@example.edu\n"
+    roster += b"B,,Bo Park,bo@example.edu\nC,3,Cy Moss,\n"
     import_roster(league, ORGANISER, roster)
     for member, team in [
-        (ann := enrol("Annie", number="71"), "A"),
+        (ann := enrol("Annie", number="71", email="ann@example.edu"), "A"),
         (enrol("Bo", email="BO@example.edu"), "B"),
         (enrol("Cy Moss"), "Cy Moss (2)"),
         (enrol("Ann Other", number="71"), "Ann Other"),
@@ -267,6 +273,78 @@ async def test_students_are_matched_or_enrolled(campus):
     )
     league.reload_settings()
     assert "is full" in (await campus.launch(enrol("Late"))).text
+
+
+async def test_what_a_student_can_type_claims_no_classmate(campus):
+    await campus.create()
+    league, enrol = campus.league, campus.course.enrol
+    rows = ["A,1,Ann,ann@example.edu", "B,2,Bo,", "C,3,Cy,c@example.edu", "C,4,Di,c@example.edu"]
+    import_roster(league, ORGANISER, "\n".join(["team,id,name,email", *rows]).encode())
+    for member in (
+        enrol("Ann", number="01", email="eve@example.edu"),
+        bo := enrol("Bo", number="2", email="bo@example.edu"),
+        enrol("Di", number="4", email="c@example.edu"),
+    ):
+        page = await campus.launch(member)
+        assert page.status == 403 and "import the class list from the course" in page.text
+    assert len(league.people.students()) == 4 and len(league.people.platform_ids()) == 1
+    enrol("Mal", number="3")
+    ann, cy = [each for each in (await campus.fetch(dry_run=True)).notes if "Check the ID" in each]
+    assert "eve@example.edu" in ann and "ann@example.edu" in ann and "Mal" in cy and "Cy" in cy
+    campus.course.members[:] = [bo]
+    await campus.fetch()
+    assert (await campus.launch(bo)).status == 200
+    assert len(league.people.students()) == 4
+
+
+async def test_a_teacher_who_was_imported_becomes_an_assistant_once_dropped(campus):
+    await campus.create()
+    tutor = campus.course.enrol("Tutor", NON_EDITING_TEACHER, email="tutor@example.edu")
+    campus.course.enrol("Ada")
+    await campus.fetch()
+    await campus.launch(tutor)
+    assert "Tutor" not in campus.staff()
+    drop_student(campus.league, ORGANISER, "Tutor", confirm=True)
+    await campus.launch(tutor)
+    assert campus.staff()["Tutor"] == "assistant"
+    await campus.fetch()
+    assert [each.name for each in campus.league.people.students()] == ["Ada"]
+    revoke_staff(campus.league, ORGANISER, "Tutor")
+    assert (await campus.launch(tutor)).status == 403
+
+
+async def test_earlier_staff_arrive_once_and_a_name_gives_no_role(campus):
+    await campus.create("old")
+    for name in ("Col", "Kept"):
+        add_staff(campus.department.services["old"].league, ORGANISER, name, role="organiser")
+    campus.course = campus.platform.add_course("Next year")
+    await campus.create(earlier="old", weeks="52")
+    add_staff(campus.league, ORGANISER, "Kept", role="organiser", confirm=True)
+    for name in ("Col", "Kept"):
+        await campus.launch(campus.course.enrol(name, INSTRUCTOR))
+    assert campus.staff() == {
+        "Tess Cher": "organiser",
+        "Col": "assistant",
+        "Kept": "organiser",
+        "Kept (2)": "assistant",
+    }
+
+
+async def test_students_who_came_by_a_launch_form_a_team(campus):
+    await campus.create()
+    league, ada, bo = campus.league, campus.client(), campus.client()
+    league.replace_settings(
+        rewritten((league.folder / "league.toml").read_bytes(), {"max_team_size": 2})
+    )
+    league.reload_settings()
+    await campus.launch(campus.course.enrol("Ada"), http=ada)
+    await campus.launch(member := campus.course.enrol("Bo"), http=bo)
+    api = f"{campus.address}/robots/api/team"
+    code = (await (await ada.post(f"{api}/invite")).json())["token"]
+    assert (await bo.post(f"{api}/join", json={"code": code, "confirm": True})).status == 200
+    await campus.launch(member, http=(again := campus.client()))
+    for http in (ada, bo, again):
+        assert (await (await http.get(f"{api}/members")).json())["students"] == ["Ada", "Bo"]
 
 
 async def test_a_league_is_linked_only_by_its_organiser(campus):

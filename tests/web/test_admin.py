@@ -1,6 +1,7 @@
 """The administrator's page: signing in, leagues, the host's settings and the public list."""
 
 import re
+import shutil
 import tomllib
 from contextlib import asynccontextmanager, closing
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import aiohttp
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league.department import TOP, Department
+from simplerace_league.department import RETRY_SECONDS, TOP, Department
 from simplerace_league.service import running
 from simplerace_league.settings.changing import HOST_KEYS
 from simplerace_league.store.folder import League
@@ -82,6 +83,67 @@ async def test_neither_the_public_nor_an_organiser_administers(site):
             form, headers = {"name": "ai", "confirm": "yes"}, headers_of(token)
             answer = await site.http.post(f"/admin/{action}", data=form, headers=headers)
             assert answer.status == 401
+
+
+async def test_the_administrator_is_on_no_leagues_staff(site):
+    answer = await site.http.post(
+        "/admin/sign-in", data={"token": site.token}, allow_redirects=False
+    )
+    [cookie] = answer.cookies.values()
+    for name, path in ((TOP, ""), ("ai", "/ai")):
+        await site.do("create", name=name)
+        form = {"token": await site.organiser_of(name)}
+        answer = await site.http.post(f"{path}/sign-in", data=form, allow_redirects=False)
+        [own] = answer.cookies.values()
+        for key, value, status in [
+            (own.key, own.value, 200),
+            (cookie.key, cookie.value, 401),
+            (own.key, cookie.value, 401),
+        ]:
+            for page in ("/staff", "/staff/people", "/api/staff/settings"):
+                answer = await site.http.get(path + page, headers={"Cookie": f"{key}={value}"})
+                assert answer.status == status, page
+
+
+@pytest.mark.parametrize(("name", "path"), [("ai", "/ai"), (TOP, "")])
+async def test_a_broken_league_answers_503_without_the_reason(site, tmp_path, name, path):
+    for each in ("ai", TOP):
+        await site.do("create", name=each)
+    await site.department.remove(name)
+    (tmp_path / name / "league.toml").write_text("format = 1\ntrails = 5\n")
+    await site.department.scan()
+    for page in ("/team", "/league", "/api/staff/settings"):
+        answer = await site.http.get(path + page)
+        text = await answer.text()
+        assert answer.status == 503 and "cannot be opened" in text and "trails" not in text
+    assert (await answer.json())["code"] == "service_unavailable"
+    for page in ("/leagues", "/static/style.css", "/league" if path else "/ai/league"):
+        assert (await site.http.get(page)).status == 200
+
+
+async def test_a_copy_is_tried_again_after_a_change_or_a_minute(site, tmp_path):
+    await site.do("create", name="ai")
+    await site.department.remove("ai")
+    shutil.copytree(tmp_path / "ai", tmp_path / "copy")
+    tried, now = [], 0
+    department = Department(lambda folder: tried.append(folder.name) or start(folder), tmp_path)
+    department.now = lambda: now
+
+    async def tries():
+        await department.scan()
+        return tried.count("copy")
+
+    assert await tries() == 1
+    now = RETRY_SECONDS - 1
+    assert await tries() == 1 and "copy" in department.broken
+    now = RETRY_SECONDS
+    assert await tries() == await tries() == 2
+    with (tmp_path / "copy/league.toml").open("a") as file:
+        file.write("# edited\n")
+    assert await tries() == 3
+    await department.remove("ai", lambda: shutil.rmtree(tmp_path / "ai"))
+    assert await tries() == 4 and [*department.services] == ["copy"] and not department.broken
+    await department.close()
 
 
 async def test_the_newest_link_makes_the_organiser_and_the_league_is_listed(site, tmp_path):

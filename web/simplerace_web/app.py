@@ -8,8 +8,9 @@ from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
 
-from simplerace_league.department import TOP, Department, path_of
+from simplerace_league.department import RESERVED, TOP, Department, path_of
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.net.server import Server, listen
@@ -42,22 +43,44 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 class _Sites:
     """An application for each league, and one for the server. They can come and go as it runs."""
 
-    def __init__(self, practice: Practice, limits: ConnectionLimits, proxy: Proxy) -> None:
+    def __init__(
+        self, department: Department, practice: Practice, limits: ConnectionLimits, proxy: Proxy
+    ) -> None:
+        self._department = department
         self._practice, self._limits, self._proxy = practice, limits, proxy
         self._of_league: dict[str, web.Server] = {}
         self.servers_own: web.Server
 
     def handle(self, request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
         first = self._proxy.first_part(request.path)
-        site = self._of_league.get(first) or self._of_league.get(TOP)
+        site = self._of_league.get(self._league_at(first))
         # Linking a course is the server's work, but needs the cookie of the league's path.
         if site is None or first in SERVERS_OWN or request.path.endswith("/lti/link"):
             site = self.servers_own
         return site.request_handler(request)
 
+    def _league_at(self, first: str) -> str:
+        is_broken = first in self._department.broken and first not in RESERVED
+        return first if first in self._of_league or is_broken else TOP
+
+    @web.middleware
+    async def _say_if_broken(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Answer for a broken league. The reason may name files, so only /admin gives it."""
+        first = self._proxy.first_part(request.path)
+        is_a_leagues = request.match_info.http_exception and first not in SERVERS_OWN
+        if not (is_a_leagues and self._league_at(first) in self._department.broken):
+            return await handler(request)
+        remedy = "try again later, or tell the server's administrator"
+        error = middleware.Refusal(503, "this league cannot be opened now", remedy)
+        if "/api/" in request.path:
+            return web.json_response(middleware.as_json(error), status=error.status)
+        raise error
+
     @asynccontextmanager
     async def of_server(self, routes: Iterable[web.RouteDef]) -> AsyncIterator[None]:
-        async with _running(self._app(None, "", routes)) as self.servers_own:
+        app = self._app(None, "", routes)
+        app.middlewares.append(self._say_if_broken)
+        async with _running(app) as self.servers_own:
             yield
 
     @asynccontextmanager
@@ -140,7 +163,7 @@ async def serving(
     """Yields the port. See `Practice` for `bot_address`."""
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     limits, practice = ConnectionLimits(server), Practice(server, department, bot_address)
-    sites = _Sites(practice, limits, proxy)
+    sites = _Sites(department, practice, limits, proxy)
     async with AsyncExitStack() as stack:
         routes = await stack.enter_async_context(department_routes(department))
         await stack.enter_async_context(sites.of_server(routes))

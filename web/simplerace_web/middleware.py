@@ -141,7 +141,7 @@ def league_heading(service: Service | None) -> Heading | None:
     return heading_of(service.league) if service else None
 
 
-def _as_json(error: UserError) -> dict[str, object]:
+def as_json(error: UserError) -> dict[str, object]:
     refused = Refused(str(error), error.code, dict(error.fields))
     if isinstance(error, Unconfirmed):
         refused.error = 'this needs a confirmation; send it again with "confirm": true'
@@ -178,7 +178,7 @@ def errors(service: Service | None, prefixes: list[str]) -> Middleware:
             error = Refusal(500, "the server has a bug", "ask the organiser to look in its log")
         status = status_of(error)
         if any(request.path.startswith(f"{prefix}/api/") for prefix in prefixes):
-            return web.json_response(_as_json(error), status=status)
+            return web.json_response(as_json(error), status=status)
         return html(
             render("error", league=league_heading(service), status=status, error=error), status
         )

@@ -21,7 +21,7 @@ from simplerace_league.operations import (
 from simplerace_league.people import names
 from simplerace_league.people.callers import BUILT_IN_NAMES, LEAGUE, Caller, NotAllowed, StaffRole
 from simplerace_league.people.enrolment import made_up_alias
-from simplerace_league.people.members import Member, match_members
+from simplerace_league.people.members import Member, may_be_listed, student_for
 from simplerace_league.people.sessions import SESSION_SECONDS, Session
 from simplerace_league.people.staff import MAX_STAFF
 from simplerace_league.people.students import Student, id_key
@@ -162,9 +162,12 @@ def _person(league: League, launch: Launch) -> int:
         return known
     if not launch.role:
         raise NotAllowed("no_role", "you are neither a student nor a teacher in this course", _ASK)
-    student = match_members(league, [member]).get(member.platform_id)
-    if student and student.number:  # who stays a student, whatever else the course calls them
+    student = student_for(league, member)
+    if student and student.number:  # who stays one until dropped, whatever the course calls them
         if student in league.people.dropped_students():
+            if teaches:  # Moodle's class list calls a teacher who cannot edit a learner
+                league.people.set_platform_id(student.number, None)
+                return _add_staff(league, member, "assistant")
             raise NotAllowed("dropped", "you have been taken off this league's class list", _ASK)
         if not known:
             league.people.set_platform_id(student.number, member.platform_id)
@@ -176,6 +179,7 @@ def _person(league: League, launch: Launch) -> int:
 
 
 def _add_staff(league: League, member: Member, role: StaffRole) -> int:
+    _remove_unused_namesake(league, member)
     staff = league.people.staff()
     if len(staff) >= MAX_STAFF:
         raise NotAllowed("too_many", f"a league may have {MAX_STAFF} staff", _ASK)
@@ -186,7 +190,24 @@ def _add_staff(league: League, member: Member, role: StaffRole) -> int:
     return person
 
 
+def _remove_unused_namesake(league: League, member: Member) -> None:
+    """Free the name of someone from an earlier league's staff who could never sign in here.
+
+    Their role does not pass on, since a name proves nothing.
+    """
+    used = {*league.people.platform_ids(), *league.people.with_tokens()}
+    used_before = {each.about for each in league.read.events("add_staff", "launch_staff")}
+    for each in league.people.staff():
+        if each.name.casefold() == member.name.casefold() and each.person not in used | used_before:
+            league.people.remove(each.person, league.now())
+            record(league, LEAGUE, "revoke_staff", about=each.person)
+
+
 def _enrol(league: League, member: Member) -> int:
+    if may_be_listed(league, member):
+        cause = "you may be on this league's class list, but your email does not show who you are"
+        remedy = "ask the teacher to import the class list from the course"
+        raise NotAllowed("not_recognised", cause, remedy)
     teams = league.read.team_names()
     if late := why_no_new_team(league.status(), league.now()):
         raise NotAllowed(late.code, late.cause, f"{_ASK} to put you on the class list")

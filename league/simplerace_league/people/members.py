@@ -1,7 +1,5 @@
-"""Which students the members of a course on a platform are."""
+"""Which student someone is who comes from a course on a platform."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from simplerace_league.people.students import Student, id_key
@@ -17,44 +15,33 @@ class Member(NamedTuple):
     email: str
 
 
-def match_members(league: League, members: Sequence[Member]) -> dict[str, Student]:
-    """Find the stored student, listed or dropped, for each platform ID that has one.
+def student_for(league: League, member: Member) -> Student | None:
+    """Find the listed or dropped student by the platform ID, or else by an email of theirs alone.
 
-    The platform ID decides, and else the student ID or the email. A name alone never does, and
-    nobody is taken for a student who has another platform ID. It stores nothing.
+    Students can type any name and student ID on a platform, but it confirms their email.
     """
-    ids = league.people.platform_ids()
-    students = [*league.people.students(), *league.people.dropped_students()]
-    found = {ids[each.number]: each for each in students if each.number in ids}
-    known, taken = set(ids.values()), set(found.values())
-    keys: list[Callable[[Member | Student], str]] = [_id, lambda each: each.email.casefold()]
-    for key in keys:
-        having = defaultdict(list)
-        for student in students:
-            having[key(student)].append(student)
-        for member in members:
-            if member.platform_id in known or not key(member):
-                continue
-            likely = [each for each in having[key(member)] if _may_be(member, each)]
-            if len(likely) > 1:  # the members of a team may share an address
-                likely = [each for each in likely if _has_same_name(member, each)]
-            if len(likely) == 1 and likely[0] not in taken:
-                found[member.platform_id] = likely[0]
-                known.add(member.platform_id)
-                taken.add(likely[0])
-    return {
-        each.platform_id: found[each.platform_id] for each in members if each.platform_id in found
-    }
+    ids, students = league.people.platform_ids(), _students(league)
+    if member.platform_id in ids.values():
+        return next(
+            (e for e in students if e.number and ids.get(e.number) == member.platform_id), None
+        )
+    found = [each for each in students if _has_email_of(member, each)]
+    return found[0] if len(found) == 1 and found[0].number not in ids else None
 
 
-def _id(person: Member | Student) -> str:
-    return id_key(person.student_id)
+def may_be_listed(league: League, member: Member) -> bool:
+    """Whether a student with no platform ID has this member's student ID or email."""
+    ids, key = league.people.platform_ids(), id_key(member.student_id)
+    return any(
+        _has_email_of(member, each) or (key and key == id_key(each.student_id))
+        for each in _students(league)
+        if each.number not in ids
+    )
 
 
-def _has_same_name(member: Member, student: Student) -> bool:
-    return member.name.casefold() == student.name.casefold()
+def _students(league: League) -> list[Student]:
+    return [*league.people.students(), *league.people.dropped_students()]
 
 
-def _may_be(member: Member, student: Student) -> bool:
-    ids_differ = _id(member) and _id(student) and _id(member) != _id(student)
-    return not ids_differ or _has_same_name(member, student)
+def _has_email_of(member: Member, student: Student) -> bool:
+    return bool(member.email) and member.email.casefold() == student.email.casefold()

@@ -72,6 +72,11 @@ def _plan(league: League, members: list[PlatformMember], *, aliases: bool) -> _P
     for group in (students, dropped):
         unlinked = [each for each in group if each.number not in ids]
         found |= _by_id_or_email([row for row in rows if row.line not in found], unlinked)
+    doubts = [
+        _doubt(row, found[row.line], learners[row.line - 1])
+        for row in rows
+        if row.line in found and found[row.line].number not in ids
+    ]
     gone = set(dropped)
     returning = {line: each for line, each in found.items() if each in gone}
     present = {line: each for line, each in found.items() if line not in returning}
@@ -85,7 +90,7 @@ def _plan(league: League, members: list[PlatformMember], *, aliases: bool) -> _P
         each._replace(number=returning[row.line].number) if row.line in returning else each
         for row, each in zip(rows, plan.students, strict=True)
     ]
-    notes = [f"Students in the course: {len(rows)}."]
+    notes = [f"Students in the course: {len(rows)}.", *filter(None, doubts)]
     if others := len(members) - len(learners):
         notes.append(f"Staff and inactive members, who are left out: {others}.")
     if withheld := sum(not each.name for each in learners):
@@ -98,6 +103,23 @@ def _plan(league: League, members: list[PlatformMember], *, aliases: bool) -> _P
         if each not in listed
     ]
     return _Plan(plan, list(id_on.values()), notes + plan.notes)
+
+
+def _doubt(row: Row, student: Student, member: PlatformMember) -> str | None:
+    """Point out a match by ID that the email or the name speaks against, or nothing confirms."""
+    if not row.student_id or id_key(row.student_id) != id_key(student.student_id):
+        return None
+    pairs = [(_clean(member.email), student.email), (row.name, student.name)]
+    agreements = [new.casefold() == old.casefold() for new, old in pairs if new and old]
+    if agreements and all(agreements):
+        return None
+    theirs, ours = (
+        ", ".join(filter(None, each)) or "no details" for each in zip(*pairs, strict=True)
+    )
+    return (
+        f"Check the ID {student.student_id}, which a student may have typed: the course has "
+        f"{theirs}, and the league has {ours}. The import lets the first sign in as the second."
+    )
 
 
 def _rows(learners: Sequence[PlatformMember]) -> list[Row]:
