@@ -253,7 +253,7 @@ async def test_other_leagues_and_the_administrator_are_the_public(
 async def test_no_league_can_be_named_after_a_route(sealed, tmp_path, monkeypatch):
     routes = routes_of(monkeypatch)
     async with open_department(tmp_path, {TOP: sealed[0]}):
-        assert {route.split("/")[1] for route in routes} - RESERVED == {"", TOP}
+        assert {route.split("/")[1] for route in routes} - RESERVED == {"", TOP, "{league}"}
 
 
 async def test_every_route_admits_only_its_readers_and_tells_no_secret(sealed, monkeypatch):
