@@ -42,7 +42,10 @@ GOOD = {
     "version": 1,
     "points": 1,
     "confirm": True,
+    "code": "sr_code",
+    "number": 1,
     **dict.fromkeys(("undo", "new_team", "everyone", "team_code", "renew"), False),
+    **dict.fromkeys(("dry_run", "aliases"), False),
 }
 MILESTONE = {"name": "Two", "due": "2024-06-01", "trials": 2, "secret": True}
 SETTINGS = {

@@ -80,7 +80,7 @@ async def shows(page, selector, text):
 async def tags(page):
     return [
         " ".join(re.split(r"\s+", each.strip()))
-        for each in await page.locator("tbody th").evaluate_all(
+        for each in await page.locator("th[data-label=Version]").evaluate_all(
             "all => all.map(th => [...th.childNodes].map(node => node.textContent).join(' '))"
         )
     ]
