@@ -131,7 +131,7 @@ async def test_a_team_learns_what_went_wrong_and_what_counts(
         assert [each for each in sentences if each not in text] == [], text
         assert not re.search("None|flush|step_ms|imports torch|/sdk/", text)
         assert await tags(page) == rows
-        await shows(page, "tbody tr:last-child", "±")
+        await shows(page, "tr:last-child:has(th[data-label=Version])", "±")
         links = await page.locator("a.button").evaluate_all("all => all.map(each => each.href)")
         assert len(links) == (0 if WAY_BACK in sentences else 2)
         for link in links:
