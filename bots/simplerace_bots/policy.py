@@ -39,7 +39,6 @@ def drive(policy: Policy) -> Callable[..., None]:
             s = load(like, sensors, lane)
             store(actions, lane, act(s, weights[lane // lanes_each], memory[lane], rules))
 
-    kernel.__qualname__ = act.__qualname__  # which names its file in numba's cache
     return compiled(kernel)
 
 

@@ -97,13 +97,13 @@ def test_erasing_reaches_a_clusters_workers(tmp_path):
 @pytest.mark.slow
 async def test_simulate_on_arrays_is_not_compiled_by_a_bot(tmp_path):
     script = """
-import numpy
+import numpy, sys
 from simplerace import Action, Sensors, _model, simulate
 simulate(Sensors._make([1.0] * len(Sensors._fields)), Action(numpy.array([0, 1]), 0))
-print(len(_model._kernel().stats.cache_hits), len(_model._kernel().stats.cache_misses))
+print(len(_model._kernel().entries), "numba" in sys.modules)
 """
     (side,) = await play_hosted(tmp_path, script + SENSIBLE)
-    assert side.run_log == "1 0\n"
+    assert side.run_log == "1 False\n"
 
 
 async def test_the_sandbox_needs_no_memfd_create(tmp_path, monkeypatch):

@@ -58,7 +58,7 @@ def test_a_match_is_never_given_a_kernel_that_has_yet_to_compile(name, monkeypat
 
     replace(game, batch=batch_while_another_thread_asks).compile()
     assert given == list(game.kernels)
-    signatures = [list(jit.fastest(kernel).signatures) for kernel in game.kernels]
+    signatures = [list(jit.fastest(kernel).entries) for kernel in game.kernels]
     game.batch(game.rules({"steps": 5}), 1, range(3), game.sample_bots).step()
     assert all(signatures)
-    assert [jit.fastest(kernel).signatures for kernel in game.kernels] == signatures
+    assert [list(jit.fastest(kernel).entries) for kernel in game.kernels] == signatures

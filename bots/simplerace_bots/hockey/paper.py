@@ -110,7 +110,6 @@ def game_of(policy: Policy) -> Callable[..., tuple[float, float]]:
             merit -= 1e-6 * sqrt((x - rink.red.x) ** 2 + (y - rink.red.y) ** 2)
         return 0.0, merit
 
-    kernel.__qualname__ = f"game_of_{act.__qualname__}"  # which names its file in numba's cache
     return compiled(kernel)
 
 

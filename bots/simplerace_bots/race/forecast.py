@@ -230,9 +230,14 @@ def _forward(layers: list[Floats], inputs: Floats) -> list[Floats]:
 
 
 def _try_actions(
-    weights: Array, kind: int, sensors: Array, inputs: Floats, won: Floats, values: tuple[Any, ...]
+    weights: Array,
+    memory: Array,
+    kind: int,
+    sensors: Array,
+    inputs: Floats,
+    won: Floats,
+    rules: Rules,
 ) -> None:
-    memory, rules = numpy.empty(timing.SCRATCH), Rules(*values)
     for lane in range(len(won)):
         race = race_now(load(_SENSORS, sensors, lane), kind, rules)
         for command in range(ACTIONS):
@@ -250,8 +255,9 @@ def _experience(
     sensors, actions = numpy.frombuffer(batch.sensors[0]), numpy.frombuffer(batch.actions[0])
     inputs = numpy.empty((LANES, ACTIONS, INPUTS), numpy.float32)
     won, lanes, steps = numpy.empty((LANES, ACTIONS)), numpy.arange(LANES), []
+    memory = numpy.empty(timing.SCRATCH)
     for _ in range(DECISIONS):
-        compiled(_try_actions)(weights, kind, sensors, inputs, won, tuple(rules))
+        compiled(_try_actions)(weights, memory, kind, sensors, inputs, won, rules)
         values = _forward(layers, inputs.reshape(-1, INPUTS))[-1].reshape(LANES, ACTIONS)
         worth = won + DISCOUNT**HOLD * values
         best, explores = worth.argmax(axis=1), random.random(LANES) < EXPLORATION

@@ -147,14 +147,20 @@ POLICY = Policy(GAME, hybrid, SIZE, MEMORY)
 
 def _agreement(rows: Array, sensors: Array, actions: Array) -> Array:
     counts = numpy.zeros(len(rows))
+    compiled(_count_agreement)(rows, sensors, actions, numpy.empty(MEMORY), counts)
+    return counts
+
+
+def _count_agreement(
+    rows: Array, sensors: Array, actions: Array, memory: Array, counts: Array
+) -> None:
     for row in range(len(rows)):
-        memory = numpy.zeros(MEMORY)
+        memory[:] = 0
         for step in range(len(actions)):
             s = load(_SENSORS, sensors, step)
             first, second = waypoints(s)
             motor, steer = _by_rmlp(rows[row], memory, cars(s)[0], first, second)
             counts[row] += motor == actions[step, 0] and steer == actions[step, 1]
-    return counts
 
 
 def _imitate(rows: Array, random: Generator, generation: int) -> Array:
@@ -169,7 +175,7 @@ def _imitate(rows: Array, random: Generator, generation: int) -> Array:
         numpy.frombuffer(batch.actions[0])[:] = chosen
         batch.step()
     improve = truncation(
-        lambda rows, _: compiled(_agreement)(rows, sensors.ravel(), actions),
+        lambda rows, _: _agreement(rows, sensors.ravel(), actions),
         noise(spread_of_part(slice(RMLP, SIZE), SIZE, 0.3), 0.1), 5, 9,
     )  # fmt: skip
     for _ in range(10):

@@ -102,10 +102,16 @@ def quickest(
 
 
 def _experience(
-    weights: Array, goal: int, guided: float, chances: Array, table: Array, rules: Rules
+    weights: Array,
+    memory: Array,
+    goal: int,
+    guided: float,
+    chances: Array,
+    table: Array,
+    rules: Rules,
 ) -> None:
     """Drive, and note each state's inputs and its target. `sensible` makes a share of the moves."""
-    memory, age = numpy.zeros(SCRATCH), NEVER
+    age = NEVER
     car, first, second = Car(0.0, 0.0, 0.0, 0.0, 0.0, 0.0), Point(0.0, 0.0), Point(0.0, 0.0)
     for row in range(len(table)):
         c = chances[row]
@@ -131,7 +137,13 @@ def learn(weights: Array, goal: int, random: Generator, rate: float, guided: flo
     """Backpropagate the errors of one stretch of driving, each weight at Adam's pace."""
     table = numpy.empty((SAMPLES, INPUTS + 1))
     compiled(_experience)(
-        weights, goal, float(guided), random.random((SAMPLES, 12)), table, Rules()
+        weights,
+        numpy.zeros(SCRATCH),
+        goal,
+        float(guided),
+        random.random((SAMPLES, 12)),
+        table,
+        Rules(),
     )
     own = weights[goal * SIZE : (goal + 1) * SIZE]
     lower, upper, (last,) = numpy.split(own.reshape(-1, HIDDEN), [INPUTS, INPUTS + HIDDEN])

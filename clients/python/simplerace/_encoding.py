@@ -194,6 +194,4 @@ def _kernel(function: OfSensors, sensor_type: Any) -> tuple[Callable[..., None],
         for lane in range(first, stop):
             store(rows, lane, function(load(like, sensors, lane)))
 
-    # This names its file in numba's cache.
-    kernel.__qualname__ = f"{function.__module__}.{function.__name__}"
     return kernel, len(function(like))

@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
+from math import prod
 from typing import Any
 
 from simplerace_games.game import blank
@@ -48,23 +49,36 @@ def _step(s: Sensors, action: Action, opponent_action: Action, rules: Rules) -> 
 
 
 def _step_arrays(s: Sensors, action: Action, other: Action, rules: Rules) -> Sensors:
-    rows = s, action, other
-    shapes = [{() if type(x) in _NUMBERS else _shape_of(x) for x in row} for row in rows]
-    if shapes == [{()}] * 3:  # numpy's own numbers
+    if not any(map(_shape_of, (*action, *other, *s))):  # numpy's own numbers
         return _step(s, action, other, rules)
     import numpy
 
-    shape = numpy.broadcast_shapes(*set.union(*shapes))
-    tables = [numpy.empty((*shape, len(row))) for row in rows]
-    for table, row, own in zip(tables, rows, shapes, strict=True):
-        if len(own) == 1:  # the usual case, in far fewer calls
-            columns = numpy.array(row)
-            table[...] = columns.transpose(*range(1, columns.ndim), 0)
-        else:
-            for column, value in enumerate(row):
-                table[..., column] = value
-    _kernel()(*(table.ravel() for table in tables), tuple(map(float, rules)))
-    return Sensors._make(tables[0].transpose(-1, *range(len(shape))))
+    tables, shapes = zip(*map(_table, (s, action, other)), strict=True)
+    shape, sources = _broadcast(shapes)
+    after = numpy.empty((*shape, len(s)))
+    _kernel()(tables, sources, after.ravel(), tuple(map(float, rules)))
+    return Sensors._make(after.transpose(-1, *range(len(shape))))
+
+
+def _table(row: tuple[Any, ...]) -> tuple[Any, tuple[int, ...]]:
+    """Lay out a row of arrays as a flat buffer of rows, in Fortran's order, and give its shape."""
+    import numpy
+
+    try:
+        columns = numpy.array(row, float, order="F")
+    except ValueError:  # their shapes differ
+        columns = numpy.array(numpy.broadcast_arrays(*row), float, order="F")
+    return columns.ravel("F"), columns.shape[1:]
+
+
+@lru_cache(maxsize=16)
+def _broadcast(shapes: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], Any]:
+    """Find the combined shape, and for each of its lanes which row of each table it reads."""
+    import numpy
+
+    numbered = [numpy.arange(prod(each)).reshape(each, order="F") for each in shapes]
+    sources = numpy.array(numpy.broadcast_arrays(*numbered), numpy.int32, order="C")
+    return sources.shape[1:], sources.reshape(len(shapes), -1)
 
 
 def _shape_of(value: Any) -> tuple[int, ...]:
@@ -84,8 +98,10 @@ def _kernel() -> Any:
     return compiled(_step_rows)
 
 
-def _step_rows(sensors: Any, actions: Any, others: Any, rule_values: tuple[Any, ...]) -> None:
-    rules = Rules(*rule_values)
-    for lane in range(len(actions) // len(_ACTION)):
-        s, action = load(_SENSORS, sensors, lane), load(_ACTION, actions, lane)
-        store(sensors, lane, _step(s, action, load(_ACTION, others, lane), rules))
+def _step_rows(tables: Any, sources: Any, after: Any, rule_values: tuple[Any, ...]) -> None:
+    rules, (sensors, actions, others) = Rules(*rule_values), tables
+    for lane in range(sources.shape[1]):
+        s = load(_SENSORS, sensors, int(sources[0, lane]))
+        action = load(_ACTION, actions, int(sources[1, lane]))
+        other = load(_ACTION, others, int(sources[2, lane]))
+        store(after, lane, _step(s, action, other, rules))

@@ -108,7 +108,6 @@ def _waypoint(waypoints: Rows, lanes: int, lane: int, number: int) -> Pair:
     return waypoints[at], waypoints[at + 1]
 
 
-# numba counts references, slowly, to a buffer that is passed to a function with a branch.
 @jitable
 def _recall(aheads: Rows, car: int) -> tuple[float, float, float]:
     return aheads[3 * car], aheads[3 * car + 1], aheads[3 * car + 2]

@@ -1,6 +1,6 @@
-"""An entry of our own, whose build compiles `simulate`. Bots get a copy of numba's cache from it.
+"""An entry of our own, whose build compiles `simulate`. Bots get a copy of the cache from it.
 
-It is built in the sandbox, since the cache holds only for the bots' own Python and paths.
+It is built in the sandbox, since the cache holds only for the bots' own Python and numba.
 """
 
 import io

@@ -74,7 +74,7 @@ async def _fill_cache(game: Game) -> None:
 
 
 async def _load(game: Game) -> None:
-    """Load the compiled rules.
+    """Load the compiled rules, or compile them here if no cache folder is writable.
 
     A collection that walked numba's objects would hold up real time, so none ever does.
     """
