@@ -16,7 +16,7 @@ from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import fastest, jitable, prepare
 from simplerace_protocol.errors import UserError
 
-STEPS_WORTH_COMPILING = 50_000
+STEPS_WORTH_COMPILING = 5_000
 NOT_HOUSE = -1
 MOST_VALUES = 125_000  # in one frame of all lanes, which must stay under a megabyte
 

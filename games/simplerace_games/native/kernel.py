@@ -16,7 +16,7 @@ from simplerace_games.native.kinds import Kind, kind_of
 # An entry takes the arguments and its own `Kind`, which it returns if they are of another.
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
 _loading = Lock()
-_engines = []  # each owns the memory of its code
+_engines: list[Any] = []  # each owns the memory of its code
 
 
 class Kernel:
