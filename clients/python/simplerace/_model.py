@@ -9,15 +9,16 @@ from typing import Any
 
 from simplerace_games.game import blank
 from simplerace_games.jit import can_compile, compiled, jitable, load, store
-from simplerace_games.simplerace.car import facing
+from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
-from simplerace_games.simplerace.world import advance, sense
+from simplerace_games.simplerace.world import advance_after, move_opponent, sense
 
 NEUTRAL = Action()
 rules_in_play: ContextVar[Rules | None] = ContextVar("rules_in_play", default=None)
 
 _STANDARD_RULES, _SENSORS, _ACTION = Rules(), blank(Sensors), blank(Action)
 _NUMBERS = {float, int, bool}
+_Begun = tuple[Pair, tuple[Car, Pair]]
 
 
 def set_rules(rules: Mapping[str, Any]) -> None:
@@ -41,11 +42,20 @@ def simulate(
     return _step_arrays(s, action, opponent_action, rules)
 
 
-@jitable
 def _step(s: Sensors, action: Action, opponent_action: Action, rules: Rules) -> Sensors:
-    last_seen = s.next_waypoint_x, s.next_waypoint_y
-    ahead = facing(s.heading), facing(s.opponent_heading)
-    return sense(advance(s, action, opponent_action, rules, (last_seen, last_seen), False, ahead))
+    return _finish(s, action, _begin(s, opponent_action, rules), rules)
+
+
+@jitable
+def _begin(s: Sensors, opponent_action: Action, rules: Rules) -> _Begun:
+    """Do the part of a step that is the same whatever this car does."""
+    return facing(s.heading), move_opponent(s, facing(s.opponent_heading), opponent_action, rules)
+
+
+@jitable
+def _finish(s: Sensors, action: Action, begun: _Begun, rules: Rules) -> Sensors:
+    last_seen, (ahead, other_moved) = (s.next_waypoint_x, s.next_waypoint_y), begun
+    return sense(advance_after(s, action, other_moved, rules, (last_seen, last_seen), False, ahead))
 
 
 def _step_arrays(s: Sensors, action: Action, other: Action, rules: Rules) -> Sensors:
@@ -71,14 +81,18 @@ def _table(row: tuple[Any, ...]) -> tuple[Any, tuple[int, ...]]:
     return columns.ravel("F"), columns.shape[1:]
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _broadcast(shapes: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], Any]:
-    """Find the combined shape, and for each of its lanes which row of each table it reads."""
+    """Find the combined shape, and list each lane with the row that it reads of each table.
+
+    Lanes that differ only in this car's action come together.
+    """
     import numpy
 
     numbered = [numpy.arange(prod(each)).reshape(each, order="F") for each in shapes]
-    sources = numpy.array(numpy.broadcast_arrays(*numbered), numpy.int32, order="C")
-    return sources.shape[1:], sources.reshape(len(shapes), -1)
+    s, action, other = numpy.broadcast_arrays(*numbered)
+    sources = numpy.stack([numpy.arange(s.size), s.ravel(), action.ravel(), other.ravel()], 1)
+    return s.shape, sources[numpy.lexsort([other.ravel(), s.ravel()])]
 
 
 def _shape_of(value: Any) -> tuple[int, ...]:
@@ -100,8 +114,12 @@ def _kernel() -> Any:
 
 def _step_rows(tables: Any, sources: Any, after: Any, rule_values: tuple[Any, ...]) -> None:
     rules, (sensors, actions, others) = Rules(*rule_values), tables
-    for lane in range(sources.shape[1]):
-        s = load(_SENSORS, sensors, int(sources[0, lane]))
-        action = load(_ACTION, actions, int(sources[1, lane]))
-        other = load(_ACTION, others, int(sources[2, lane]))
-        store(after, lane, _step(s, action, other, rules))
+    begun_for, begun = (-1, -1), _begin(_SENSORS, _ACTION, rules)
+    for lane, s_row, action_row, other_row in sources:
+        s = load(_SENSORS, sensors, s_row)
+        if begun_for != (s_row, other_row):
+            begun_for, begun = (
+                (s_row, other_row),
+                _begin(s, load(_ACTION, others, other_row), rules),
+            )
+        store(after, lane, _finish(s, load(_ACTION, actions, action_row), begun, rules))

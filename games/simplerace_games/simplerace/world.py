@@ -55,12 +55,32 @@ def advance(
 
     `ahead` is where its own car and its opponent's are `facing`.
     """
+    other_moved = move_opponent(s, ahead[1], opponent_action, rules)
+    return advance_after(s, action, other_moved, rules, hidden, opponent_first, ahead[0])
+
+
+@jitable
+def move_opponent(s: Sensors, ahead: Pair, action: Action, rules: Rules) -> tuple[Car, Pair]:
+    other = cars(s)[1]
+    return move_facing(other, ahead, action, rules) if s.opponent_present > 0 else (other, ahead)
+
+
+@jitable
+def advance_after(
+    s: Sensors,
+    action: Action,
+    other_moved: tuple[Car, Pair],
+    rules: Rules,
+    hidden: tuple[Pair, Pair],
+    opponent_first: bool,
+    ahead: Pair,
+) -> World:
+    """Do the rest of `advance`, once the opponent has moved."""
     own_before, other_before = cars(s)
-    own, own_ahead = move_facing(own_before, ahead[0], action, rules)
-    other, other_ahead = other_before, ahead[1]
+    own, own_ahead = move_facing(own_before, ahead, action, rules)
+    other, other_ahead = other_moved
     two_cars, collided = s.opponent_present > 0, False
     if two_cars:
-        other, other_ahead = move_facing(other_before, ahead[1], opponent_action, rules)
         collided, point = contact(own, other)
         if collided:
             own, other = (
