@@ -3,20 +3,22 @@
 import sys
 from collections.abc import Mapping
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
+from math import prod
 from typing import Any
 
 from simplerace_games.game import blank
 from simplerace_games.jit import can_compile, compiled, jitable, load, store
-from simplerace_games.simplerace.car import facing
+from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
-from simplerace_games.simplerace.world import advance, sense
+from simplerace_games.simplerace.world import advance_after, move_opponent, sense
 
 NEUTRAL = Action()
 rules_in_play: ContextVar[Rules | None] = ContextVar("rules_in_play", default=None)
 
 _STANDARD_RULES, _SENSORS, _ACTION = Rules(), blank(Sensors), blank(Action)
 _NUMBERS = {float, int, bool}
+_Begun = tuple[Pair, tuple[Car, Pair]]
 
 
 def set_rules(rules: Mapping[str, Any]) -> None:
@@ -40,31 +42,57 @@ def simulate(
     return _step_arrays(s, action, opponent_action, rules)
 
 
-@jitable
 def _step(s: Sensors, action: Action, opponent_action: Action, rules: Rules) -> Sensors:
-    last_seen = s.next_waypoint_x, s.next_waypoint_y
-    ahead = facing(s.heading), facing(s.opponent_heading)
-    return sense(advance(s, action, opponent_action, rules, (last_seen, last_seen), False, ahead))
+    return _finish(s, action, _begin(s, opponent_action, rules), rules)
+
+
+@jitable
+def _begin(s: Sensors, opponent_action: Action, rules: Rules) -> _Begun:
+    """Do the part of a step that is the same whatever this car does."""
+    return facing(s.heading), move_opponent(s, facing(s.opponent_heading), opponent_action, rules)
+
+
+@jitable
+def _finish(s: Sensors, action: Action, begun: _Begun, rules: Rules) -> Sensors:
+    last_seen, (ahead, other_moved) = (s.next_waypoint_x, s.next_waypoint_y), begun
+    return sense(advance_after(s, action, other_moved, rules, (last_seen, last_seen), False, ahead))
 
 
 def _step_arrays(s: Sensors, action: Action, other: Action, rules: Rules) -> Sensors:
-    rows = s, action, other
-    shapes = [{() if type(x) in _NUMBERS else _shape_of(x) for x in row} for row in rows]
-    if shapes == [{()}] * 3:  # numpy's own numbers
+    if not any(map(_shape_of, (*action, *other, *s))):  # numpy's own numbers
         return _step(s, action, other, rules)
     import numpy
 
-    shape = numpy.broadcast_shapes(*set.union(*shapes))
-    tables = [numpy.empty((*shape, len(row))) for row in rows]
-    for table, row, own in zip(tables, rows, shapes, strict=True):
-        if len(own) == 1:  # the usual case, in far fewer calls
-            columns = numpy.array(row)
-            table[...] = columns.transpose(*range(1, columns.ndim), 0)
-        else:
-            for column, value in enumerate(row):
-                table[..., column] = value
-    _kernel()(*(table.ravel() for table in tables), tuple(map(float, rules)))
-    return Sensors._make(tables[0].transpose(-1, *range(len(shape))))
+    tables, shapes = zip(*map(_table, (s, action, other)), strict=True)
+    shape, sources = _broadcast(shapes)
+    after = numpy.empty((*shape, len(s)))
+    _kernel()(tables, sources, after.ravel(), tuple(map(float, rules)))
+    return Sensors._make(after.transpose(-1, *range(len(shape))))
+
+
+def _table(row: tuple[Any, ...]) -> tuple[Any, tuple[int, ...]]:
+    """Lay out a row of arrays as a flat buffer of rows, in Fortran's order, and give its shape."""
+    import numpy
+
+    try:
+        columns = numpy.array(row, float, order="F")
+    except ValueError:  # their shapes differ
+        columns = numpy.array(numpy.broadcast_arrays(*row), float, order="F")
+    return columns.ravel("F"), columns.shape[1:]
+
+
+@lru_cache(maxsize=8)
+def _broadcast(shapes: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], Any]:
+    """Find the combined shape, and list each lane with the row that it reads of each table.
+
+    Lanes that differ only in this car's action come together.
+    """
+    import numpy
+
+    numbered = [numpy.arange(prod(each)).reshape(each, order="F") for each in shapes]
+    s, action, other = numpy.broadcast_arrays(*numbered)
+    sources = numpy.stack([numpy.arange(s.size), s.ravel(), action.ravel(), other.ravel()], 1)
+    return s.shape, sources[numpy.lexsort([other.ravel(), s.ravel()])]
 
 
 def _shape_of(value: Any) -> tuple[int, ...]:
@@ -84,8 +112,14 @@ def _kernel() -> Any:
     return compiled(_step_rows)
 
 
-def _step_rows(sensors: Any, actions: Any, others: Any, rule_values: tuple[Any, ...]) -> None:
-    rules = Rules(*rule_values)
-    for lane in range(len(actions) // len(_ACTION)):
-        s, action = load(_SENSORS, sensors, lane), load(_ACTION, actions, lane)
-        store(sensors, lane, _step(s, action, load(_ACTION, others, lane), rules))
+def _step_rows(tables: Any, sources: Any, after: Any, rule_values: tuple[Any, ...]) -> None:
+    rules, (sensors, actions, others) = Rules(*rule_values), tables
+    begun_for, begun = (-1, -1), _begin(_SENSORS, _ACTION, rules)
+    for lane, s_row, action_row, other_row in sources:
+        s = load(_SENSORS, sensors, s_row)
+        if begun_for != (s_row, other_row):
+            begun_for, begun = (
+                (s_row, other_row),
+                _begin(s, load(_ACTION, others, other_row), rules),
+            )
+        store(after, lane, _finish(s, load(_ACTION, actions, action_row), begun, rules))
