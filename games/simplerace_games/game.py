@@ -16,7 +16,6 @@ from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import fastest, jitable, prepare
 from simplerace_protocol.errors import UserError
 
-STEPS_WORTH_COMPILING = 50_000
 NOT_HOUSE = -1
 MOST_VALUES = 125_000  # in one frame of all lanes, which must stay under a megabyte
 
@@ -75,7 +74,7 @@ class Batch(Protocol):
 
     If trials end at different steps, it zeroes the actions of those that have. It may also have
     `draw(lane)`, which gives `shapes`, and `only_observe(seats)`, after which that many seats need
-    only the sensors that the game's `Learning` reads.
+    only the sensors that the game's `Learning` reads, and a house bot's seat only what it reads.
     """
 
     sensors: list[Rows]
@@ -209,6 +208,7 @@ class Game:
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
+    steps_worth_compiling: int = 50_000  # fewer are played sooner than the kernels are loaded
     scores_every_seat: bool = False  # if not, a qualifying score is played from seat 0
     maps: Maps | None = None
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
@@ -318,7 +318,7 @@ class Game:
 
     def compile(self, steps: float = math.inf) -> None:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
-        if self.kernels and steps >= STEPS_WORTH_COMPILING:
+        if self.kernels and steps >= self.steps_worth_compiling:
             prepare([_first_out_of_range, *self.kernels], self._call_each_kernel)
 
     def _call_each_kernel(self) -> None:

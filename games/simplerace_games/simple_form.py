@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import call
 from random import Random
+from struct import Struct
 from typing import Any
 
 from simplerace_games.game import blank, zero_rows
@@ -50,6 +52,7 @@ class SimpleBatch:
         self._sensors = [zero_rows(len(trials), game.sensor_type) for _ in self._house]
         self._actions = [zero_rows(len(trials), game.action_type) for _ in self._house]
         self.sensors, self.actions = self._sensors[: len(house)], self._actions[: len(house)]
+        # A whole action is an int, so that it can be an index.
         self._kinds = [float if each.kind == "number" else int for each in game.actions.values()]
         self._lanes: dict[int, Lane] = {}
         for lane, trial in enumerate(trials):
@@ -64,27 +67,34 @@ class SimpleBatch:
         random = Random(random_bytes(seed, trial, "game", 32))
         state = self._functions.start(self._rules, random)
         self._lanes[lane] = Lane(state, random, self._rules.steps)
-        self._sense(lane)
+        self._sensing()(lane, self._lanes[lane])
 
     def step(self) -> bool:
+        """Play a step of each lane. What all lanes share is looked up once."""
         game, functions, playing = self._game, self._functions, False
         neutral, like = blank(game.action_type), blank(game.sensor_type)
+        seats = zip(self._house, self._sensors, self._actions, strict=True)
+        bots = [(game.house_bots[house], seen, rows) for house, seen, rows in seats if house]
+        action_type, kinds, width = game.action_type, self._kinds, len(neutral)
+        sense = self._sensing()
         for number, lane in self._lanes.items():
             if not lane.steps_left:
                 for rows in self._actions:
                     store(rows, number, neutral)
                 continue
-            for house, seen, rows in zip(self._house, self._sensors, self._actions, strict=True):
-                if house:
-                    store(rows, number, game.house_bots[house](load(like, seen, number)))
-            actions = [self._typed(load(neutral, rows, number)) for rows in self._actions]
+            for bot, seen, rows in bots:
+                store(rows, number, bot(load(like, seen, number)))
+            row = slice(number * width, (number + 1) * width)
+            actions = [
+                tuple.__new__(action_type, map(call, kinds, rows[row])) for rows in self._actions
+            ]
             lane.state = functions.step(lane.state, actions, lane.random)
             if lane.state is None:
                 raise UserError("bad_game", "step returned None", "return the new state")
             is_over = functions.is_over and functions.is_over(lane.state)
             lane.steps_left = 0 if is_over else lane.steps_left - 1
             playing = playing or lane.steps_left > 0
-            self._sense(number)
+            sense(number, lane)
         return playing
 
     def scores(self, seat: int) -> list[float]:
@@ -95,30 +105,33 @@ class SimpleBatch:
         draw = self._functions.draw
         return [*draw(self._lanes[lane].state)] if draw else []
 
-    def _typed(self, action: Any) -> Any:
-        """Make each whole action an int, so that it can be an index."""
-        return action._make([kind(x) for kind, x in zip(self._kinds, action, strict=True)])
+    def _sensing(self) -> Callable[[int, Lane], None]:
+        """Make the function that writes a lane's sensors for every seat."""
+        sense, ends_early = self._functions.sense, bool(self._functions.is_over)
+        columns, seats = len(self._game.sensors), list(enumerate(self._sensors))
+        width, pack_into = columns - ends_early, Struct(f"{columns}d").pack_into
 
-    def _sense(self, number: int) -> None:
-        functions, lane = self._functions, self._lanes[number]
-        playing = (lane.steps_left > 0,) if functions.is_over else ()
-        width = len(self._game.sensor_type._fields) - len(playing)
-        for seat, rows in enumerate(self._sensors):
-            seen = functions.sense(lane.state, seat)
-            if not isinstance(seen, tuple) or len(seen) != width:
-                raise UserError(
-                    "bad_game", f"sense returned {seen!r:.80}", "return the game's Sensors"
-                )
-            store(rows, number, seen + playing)
+        def write(number: int, lane: Lane) -> None:
+            playing = (lane.steps_left > 0,) if ends_early else ()
+            for seat, rows in seats:
+                seen = sense(lane.state, seat)
+                if not isinstance(seen, tuple) or len(seen) != width:
+                    raise UserError(
+                        "bad_game", f"sense returned {seen!r:.80}", "return the game's Sensors"
+                    )
+                pack_into(rows, 8 * columns * number, *seen, *playing)
+
+        return write
 
 
 def as_house_bot(
     name: str, bot: Callable[[Any], Any], sensors: Any, actions: Mapping[str, Any]
 ) -> Any:
     """A bot that takes its author's own type, which has no `playing`."""
+    width = len(sensors._fields)
 
     def act(s: Sequence[float]) -> Any:
-        action = bot(sensors._make(s[: len(sensors._fields)]))
+        action = bot(tuple.__new__(sensors, s[:width]))
         if not isinstance(action, tuple) or len(action) != len(actions):
             raise UserError(
                 "bad_game",

@@ -9,7 +9,6 @@ from math import cos, radians, sin
 import pytest
 
 from simplerace_bots.gateways import circuit
-from simplerace_games.game import STEPS_WORTH_COMPILING
 from simplerace_protocol.errors import UserError
 from tests.support import SCRIPTS, free_port
 
@@ -70,7 +69,7 @@ def packets(udp, ending):
 
 @pytest.mark.slow
 def test_simple_driver_laps_restarts_and_is_shut_down():
-    steps = STEPS_WORTH_COMPILING // 2  # it restarts after one lap, which is slow uncompiled
+    steps = 25_000  # it restarts after one lap
     with race("--trials", 2, "--rule", f"steps={steps}") as (process, udp, address):
         identify(udp, address)
         seen = []

@@ -93,7 +93,8 @@ def test_the_three_best_runs_count_and_each_follows_a_second_of_rest():
 def test_vision_is_an_ellipse_that_lists_things_in_the_contests_order():
     vision = Vision.of(Vehicle(0, 0, 90, 0, 0), 60, 30)
     inside, outside = [(0, 60.9), (0, -30.9), (43.3, 15)], [(0, 61.1), (0, -31.1), (43.5, 15)]
-    assert [vision.sees(*point, 1) for point in inside + outside] == [True] * 3 + [False] * 3
+    things = [Thing("boulder", *point, 1) for point in inside + outside]
+    assert vision.seen(things) == things[:3]
     circle, enemy = (
         {"x": -20, "y": 9, "r": 1},
         {"x": -9, "y": -9, "dir": 400, "speed": 0, "view": 0},

@@ -11,7 +11,7 @@ from simplerace_bots.race.driving import is_new_waypoint, race_method, waypoints
 from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENSIBLE, SOLO, Race
 from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_bots.race.timing import HOLD, PARK, REACH, TOUR
-from simplerace_games.jit import jitable, jitable_not_inlined
+from simplerace_games.jit import jitable, jitable_not_inlined, load, store
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import facing, move
 from simplerace_games.simplerace.world import cars
@@ -23,8 +23,12 @@ STEP, COMMAND = time_search.MEMORY, time_search.MEMORY + 1
 GUESSES = COMMAND + 1  # for each kind: whether it is ruled out, and the vx and spin that it expects
 FIRST_VALUES = GUESSES + 3 * (COMBINED + 1)
 LATER_VALUES = FIRST_VALUES + ACTIONS
-NETWORK = LATER_VALUES + ACTIONS
+# A search begins with races that the last one rated, so it keeps that many, each with its values.
+NEXT_KEPT = LATER_VALUES + ACTIONS
+FIRST_KEPT, KEPT, KEY = NEXT_KEPT + 1, 1 + WIDTH * (DEPTH - 1), 20
+NETWORK = FIRST_KEPT + KEPT * (KEY + ACTIONS)
 MEMORY = NETWORK + forecast.SCRATCH
+_KEY = (0.0,) * KEY
 
 
 @jitable
@@ -45,19 +49,47 @@ def _recognise(s: Sensors, memory: Array, rules: Rules) -> int:
     return found
 
 
+@jitable
+def _key(race: Race) -> tuple[float, ...]:
+    numbers = 1.0 * race.kind, 1.0 * race.touching, 1.0 * race.taken, race.theirs
+    return race.own[:] + race.other[:] + race.first[:] + race.second[:] + numbers
+
+
+@jitable
+def _recall(key: tuple[float, ...], memory: Array, into: Array) -> bool:
+    """Fetch the values of a race that is kept, and say whether it is."""
+    for at in range(FIRST_KEPT, NETWORK, KEY + ACTIONS):
+        if memory[at] == key[0] and load(_KEY, memory[at:], 0) == key:
+            for command in range(ACTIONS):
+                into[command] = memory[at + KEY + command]
+            return True
+    return False
+
+
+@jitable
+def _keep(key: tuple[float, ...], memory: Array, values: Array) -> None:
+    at = FIRST_KEPT + int(memory[NEXT_KEPT]) * (KEY + ACTIONS)
+    memory[NEXT_KEPT] = (memory[NEXT_KEPT] + 1) % KEPT
+    store(memory[at:], 0, key)
+    for command in range(ACTIONS):
+        memory[at + KEY + command] = values[command]
+
+
 @jitable_not_inlined
 def _rate_actions(race: Race, weights: Array, memory: Array, rules: Rules, into: Array) -> None:
-    values = memory[NETWORK:]
-    for command in range(ACTIONS):
-        later, won = forecast.race_after(race, command, rules)
-        forecast.read(later, weights, memory, values)
-        into[command] = won + DISCOUNT**HOLD * forecast.value(weights, values)
+    key, values, later = _key(race), memory[NETWORK:], race
+    if not _recall(key, memory, into):
+        for command in range(ACTIONS):
+            later, won = forecast.race_after(race, command, rules, later)
+            forecast.read(later, weights, memory, values)
+            into[command] = won + DISCOUNT**HOLD * forecast.value(weights, values)
+    _keep(key, memory, into)
 
 
 @jitable
 def _search(now: Race, weights: Array, memory: Array, rules: Rules) -> int:
     """Follows each of the best few actions with the best after it, until a waypoint is taken."""
-    first_values, later_values = memory[FIRST_VALUES:LATER_VALUES], memory[LATER_VALUES:NETWORK]
+    first_values, later_values = memory[FIRST_VALUES:LATER_VALUES], memory[LATER_VALUES:NEXT_KEPT]
     _rate_actions(now, weights, memory, rules, first_values)
     choice, most = 0, -numpy.inf
     for _ in range(WIDTH):
@@ -65,7 +97,7 @@ def _search(now: Race, weights: Array, memory: Array, rules: Rules) -> int:
         race, worth, weight = now, first_values[first_action], 1.0
         first_values[first_action] = -numpy.inf
         for _ in range(DEPTH - 1):
-            race = forecast.race_after(race, command, rules)[0]
+            race = forecast.race_after(race, command, rules, race)[0]
             if race.taken:
                 break
             _rate_actions(race, weights, memory, rules, later_values)

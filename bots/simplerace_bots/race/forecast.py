@@ -7,7 +7,6 @@ from math import cos, exp, sin, sqrt
 from typing import Any, NamedTuple
 
 import numpy
-from numpy import uint64
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
@@ -16,7 +15,7 @@ from simplerace_bots.policy import Array
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import NEVER, pixels, waypoints
 from simplerace_bots.race.networks import ACTIONS, action_of
-from simplerace_bots.race.timing import HOLD, REACH, steps_to
+from simplerace_bots.race.timing import HOLD, REACH, rectified_layer, steps_to
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, jitable_not_inlined, load
 from simplerace_games.simplerace import GAME
@@ -37,7 +36,7 @@ SOLO, SENSIBLE, COMBINED = range(3)  # the kinds of race, in the order of the ga
 INPUTS, HIDDEN, LAYERS = 40, 64, 3
 FIRST_WEIGHT = 3 * timing.SIZE  # the networks of `timing` come before this one
 SIZE = (INPUTS + (LAYERS - 1) * HIDDEN + 1) * HIDDEN
-SCRATCH = INPUTS + LAYERS * HIDDEN
+SCRATCH = INPUTS + (LAYERS + 2) * HIDDEN + 6
 DISCOUNT = 0.99  # for each step
 USUAL_VALUE = 2.0  # waypoints; the network learns the difference from this
 CENTRE = Point(200.0, 200.0)  # stands for a waypoint that is still hidden
@@ -94,8 +93,11 @@ def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
 
 
 @jitable_not_inlined
-def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
-    """The race once an action has been held, and the discounted waypoints that it won."""
+def race_after(race: Race, command: int, rules: Rules, known: Race) -> tuple[Race, float]:
+    """The race once an action has been held, and the discounted waypoints that it won.
+
+    `known` is what another action led to, or else `race`. The opponent often does the same in both.
+    """
     kind, own, other, touching, first, second, taken, theirs = race
     ahead, their_ahead = facing(own.heading), facing(other.heading)
     won, weight = 0.0, 1.0
@@ -118,7 +120,9 @@ def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
             first, second, taken, won = second, CENTRE, taken + 1, won + weight * is_ours
         weight *= DISCOUNT
     if kind != SOLO and (taken == 1 or touching):
-        theirs = _their_steps(other, first, rules)
+        is_known = (known.taken == 1 or known.touching) and known.other == other
+        is_known = is_known and known.first == first
+        theirs = known.theirs if is_known else _their_steps(other, first, rules)
     elif theirs < NEVER:
         theirs = max(theirs - HOLD, 0.0) * (taken == 0)
     return Race(kind, own, other, touching, first, second, taken, theirs), won
@@ -177,23 +181,13 @@ def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
 @jitable
 def value(weights: Array, values: Array) -> float:
     """The discounted waypoints to come, from the inputs at the start of `values`."""
-    row, at, reads = uint64(FIRST_WEIGHT), 0, INPUTS  # unsigned, so that the loops are vectorised
+    row, at, reads = FIRST_WEIGHT, 0, INPUTS
     for _ in range(LAYERS):
-        out = uint64(at + reads)
-        for unit in range(HIDDEN):
-            values[out + uint64(unit)] = 0.0
-        for source in range(at, at + reads):
-            signal = values[source]
-            if signal:
-                for unit in range(HIDDEN):
-                    values[out + uint64(unit)] += signal * weights[row + uint64(unit)]
-            row += uint64(HIDDEN)
-        for unit in range(HIDDEN):
-            values[out + uint64(unit)] = max(values[out + uint64(unit)], 0.0)
-        at, reads = at + reads, HIDDEN
+        rectified_layer(weights, row, values, at, reads, HIDDEN)
+        row, at, reads = row + reads * HIDDEN, at + reads, HIDDEN
     total = USUAL_VALUE
     for unit in range(HIDDEN):
-        total += weights[row + uint64(unit)] * values[at + unit]
+        total += weights[row + unit] * values[at + unit]
     return float(total)
 
 
@@ -234,9 +228,9 @@ def _try_actions(
 ) -> None:
     memory, rules = numpy.empty(timing.SCRATCH), Rules(*values)
     for lane in range(len(won)):
-        race = race_now(load(_SENSORS, sensors, lane), kind, rules)
+        race = later = race_now(load(_SENSORS, sensors, lane), kind, rules)
         for command in range(ACTIONS):
-            later, won[lane, command] = race_after(race, command, rules)
+            later, won[lane, command] = race_after(race, command, rules, later)
             read(later, weights, memory, inputs[lane, command])
 
 

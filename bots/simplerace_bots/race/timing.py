@@ -21,7 +21,7 @@ from simplerace_games.simplerace.world import bearing, reaches
 REACH, PARK, TOUR = range(3)  # a goal's network is at this place among the weights
 INPUTS, HIDDEN = 13, 32
 SIZE = (INPUTS + HIDDEN + 1) * HIDDEN
-SCRATCH = INPUTS + 2 * HIDDEN  # at the start of the memory
+SCRATCH = INPUTS + 4 * HIDDEN + 6  # at the start of the memory
 UNIT = 50.0  # steps
 HOLD = 3  # steps for which an action is valued
 PARKED = 1.5  # px/step
@@ -46,16 +46,40 @@ def _read(car: Car, first: Point, second: Point, into: Array) -> None:
 
 
 @jitable
-def _rectified_layer(weights: Array, first: int, values: Array, at: int, reads: int) -> None:
+def rectified_layer(
+    weights: Array, first: int, values: Array, at: int, reads: int, units: int
+) -> None:
+    """Read the values from `at`, and write the units after them.
+
+    It works in the `2 * reads + 6` values after those. There it lists each signal that is not zero
+    with its row of weights, as a branch on that would often be guessed wrong.
+    """
     out = uint64(at + reads)  # unsigned, so that these loops are vectorised
-    for unit in range(HIDDEN):
-        values[out + uint64(unit)] = 0.0
+    start = end = at + reads + units
     for source in range(reads):
-        value, row = values[at + source], uint64(first + source * HIDDEN)
-        for unit in range(HIDDEN):
-            values[out + uint64(unit)] += value * weights[row + uint64(unit)]
-    for unit in range(HIDDEN):
+        signal = values[uint64(at + source)]
+        values[uint64(end)], values[uint64(end + 1)] = signal, first + source * units
+        end += 2 * (signal != 0)
+    for spare in range(6):
+        values[uint64(end + spare)] = 0.0
+    for unit in range(units):
+        values[out + uint64(unit)] = 0.0
+    for four in range(start, end, 8):  # a sum is loaded and stored once for four signals
+        a, row_a = _listed(values, four)
+        b, row_b = _listed(values, four + 2)
+        c, row_c = _listed(values, four + 4)
+        d, row_d = _listed(values, four + 6)
+        for unit in range(units):
+            u = uint64(unit)
+            total = values[out + u] + a * weights[row_a + u] + b * weights[row_b + u]
+            values[out + u] = total + c * weights[row_c + u] + d * weights[row_d + u]
+    for unit in range(units):
         values[out + uint64(unit)] = max(values[out + uint64(unit)], 0.0)
+
+
+@jitable
+def _listed(values: Array, at: int) -> tuple[float, uint64]:
+    return values[uint64(at)], uint64(values[uint64(at + 1)])
 
 
 @jitable_not_inlined
@@ -63,8 +87,8 @@ def steps_to(
     weights: Array, memory: Array, goal: int, car: Car, first: Point, second: Point
 ) -> float:
     _read(car, first, second if goal == TOUR else first, memory)
-    _rectified_layer(weights, goal * SIZE, memory, 0, INPUTS)
-    _rectified_layer(weights, goal * SIZE + INPUTS * HIDDEN, memory, INPUTS, HIDDEN)
+    rectified_layer(weights, goal * SIZE, memory, 0, INPUTS, HIDDEN)
+    rectified_layer(weights, goal * SIZE + INPUTS * HIDDEN, memory, INPUTS, HIDDEN, HIDDEN)
     total = 0.0
     for unit in range(HIDDEN):
         total += weights[(goal + 1) * SIZE - HIDDEN + unit] * memory[INPUTS + HIDDEN + unit]

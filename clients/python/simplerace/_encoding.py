@@ -125,7 +125,7 @@ class RawEncoding(Encoding):
         return {}
 
     def spare_unused_sensors(self, batch: Any, seats: int) -> None:
-        """Spare none, as the learner sees them all."""
+        super().spare_unused_sensors(batch, 0)  # a learner sees all of its own
 
     def _in_game_units(self, table: Array) -> Array:
         return table * (1 - 1e-7)  # float32's 0.2 is above float64's

@@ -1,9 +1,11 @@
 """How the rover and the Martians move, bounce and see. Metres, seconds and degrees."""
 
+from collections.abc import Iterable
 from math import atan2, cos, degrees, radians, sin, sqrt
 from typing import NamedTuple
 
 from simplerace_games.jit import jitable
+from simplerace_games.rover.rows import Thing
 
 TICK_MS, FRAME_MS = 10, 100
 TICK = TICK_MS / 1000
@@ -44,21 +46,26 @@ def wanted_turn(steering: float, soft: float, hard: float) -> float:
 
 
 @jitable
-def move(v: Vehicle, pedal: float, steering: float, h: Handling, seconds: float) -> Vehicle:
-    speed = 0.0
-    if h.max_speed >= SLOWEST:
-        push = pedal * (h.accel if pedal > 0 else h.brake)
-        drag = h.accel / (h.max_speed * h.max_speed)
-        speed = max(0.0, v.speed + seconds * (push - drag * v.speed * v.speed))
+def move(
+    v: Vehicle, pedal: float, steering: float, h: Handling, seconds: float, ticks: int = 1
+) -> Vehicle:
+    """Move a vehicle through `ticks` stretches of that many seconds."""
+    x, y, heading, speed, turn_rate = v
+    can_move, push = h.max_speed >= SLOWEST, pedal * (h.accel if pedal > 0 else h.brake)
+    drag = h.accel / (h.max_speed * h.max_speed) if can_move else 0.0
     most, wanted = h.rot_accel * seconds, wanted_turn(steering, h.turn, h.hard_turn)
-    turn_rate = v.turn_rate + min(max(wanted - v.turn_rate, -most), most)
-    heading = wrapped(v.heading + seconds * turn_rate)
-    old, new = radians(v.heading), radians(heading)
-    return Vehicle(
-        v.x + seconds * (v.speed * cos(old) + speed * cos(new)) / 2,
-        v.y + seconds * (v.speed * sin(old) + speed * sin(new)) / 2,
-        heading, speed, turn_rate,
-    )  # fmt: skip
+    vx, vy = speed * cos(radians(heading)), speed * sin(radians(heading))
+    for _ in range(ticks):  # without min and max, which are slow in plain Python
+        speed += seconds * (push - drag * speed * speed)
+        speed = speed if can_move and speed > 0 else 0.0
+        change = wanted - turn_rate
+        turn_rate += most if change > most else -most if change < -most else change
+        heading = wrapped(heading + seconds * turn_rate)
+        angle, old_vx, old_vy = radians(heading), vx, vy
+        vx, vy = speed * cos(angle), speed * sin(angle)
+        x += seconds * (old_vx + vx) / 2
+        y += seconds * (old_vy + vy) / 2
+    return Vehicle(x, y, heading, speed, turn_rate)
 
 
 @jitable
@@ -119,10 +126,14 @@ class Vision(NamedTuple):
             v.x + shift * ax, v.y + shift * ay, ax, ay, (front + rear) / 2, sqrt(front * rear)
         )
 
-    def sees(self, x: float, y: float, radius: float) -> bool:
-        if not (self.long + radius and self.short + radius):
-            return False
-        dx, dy = x - self.x, y - self.y
-        along = (dx * self.ahead_x + dy * self.ahead_y) / (self.long + radius)
-        across = (dy * self.ahead_x - dx * self.ahead_y) / (self.short + radius)
-        return along * along + across * across <= 1
+    def seen(self, things: Iterable[Thing]) -> list[Thing]:
+        x, y, ahead_x, ahead_y, long, short = self
+        seen = []
+        for thing in things:
+            dx, dy, radius = thing.x - x, thing.y - y, thing.radius
+            if long + radius and short + radius:
+                along = (dx * ahead_x + dy * ahead_y) / (long + radius)
+                across = (dy * ahead_x - dx * ahead_y) / (short + radius)
+                if along * along + across * across <= 1:
+                    seen.append(thing)
+        return seen

@@ -1,14 +1,16 @@
 """One run: the rover and the Martians, a frame at a time."""
 
-from math import dist
+from math import ceil, dist
 
 from simplerace_games.rover.motion import (
+    CLEARANCE,
     FRAME_MS,
     HOME_RADIUS,
     MARTIAN_RADIUS,
     ROVER_RADIUS,
     TICK,
     TICK_MS,
+    Handling,
     Vehicle,
     Vision,
     bearing,
@@ -21,6 +23,8 @@ from simplerace_games.rover.motion import (
 from simplerace_games.rover.rows import CRATER, HOME, MARTIAN, NO_OUTCOME, TIMEOUT, Action, Thing
 from simplerace_games.rover.world import Start, World
 
+FRAME = FRAME_MS / 1000
+HOME_CIRCLE = Thing("home", 0.0, 0.0, HOME_RADIUS)
 CAUGHT_WITHIN = (ROVER_RADIUS**2 + MARTIAN_RADIUS**2) ** 0.5
 PENALTIES = {MARTIAN: 600, CRATER: 1000}
 
@@ -31,21 +35,55 @@ def score_of(outcome: int, time: int, limit: int) -> int:
     return time if outcome == HOME else limit + 100
 
 
+def _rounded(t: Thing) -> Thing:
+    return Thing(
+        t.kind, round(t.x, 3), round(t.y, 3), round(t.radius, 3),
+        round(t.heading, 1), round(t.speed, 3),
+    )  # fmt: skip
+
+
+class _Nearby:
+    """The things near a point that moves, which are sought again only once it has gone far."""
+
+    def __init__(self, things: list[Thing]) -> None:
+        self._things = things
+        self._near: list[Thing] = []
+        self._centre, self._radius = (0.0, 0.0), -1.0
+
+    def within(self, place: tuple[float, float], reach: float, sought: float) -> list[Thing]:
+        """List in order all whose edge is within reach. A new search goes as far as `sought`."""
+        if dist(place, self._centre) + reach > self._radius:
+            self._centre, self._radius = place, sought
+            self._near = [t for t in self._things if dist(place, (t.x, t.y)) < t.radius + sought]
+        return self._near
+
+
 class _Mover:
-    def __init__(self, vehicle: Vehicle, radius: float, view: float = 0) -> None:
+    def __init__(
+        self, vehicle: Vehicle, radius: float, terrain: list[Thing], view: float = 0
+    ) -> None:
         self.vehicle, self.radius, self.view = vehicle, radius, view
         self.action = Action()
         self.has_fallen = False
+        self.reach = 0.0  # of its edge in this frame, unless it bounces
+        self.is_clear = False  # whether it can touch no terrain in this frame
         self._near: list[Thing] = []
-        self._looked_from = vehicle
-        self._looked_within = -1.0
+        self._terrain = _Nearby(terrain)
 
-    def look_around(self, terrain: list[Thing], reach: float) -> None:
+    def look_around(self, handling: Handling, size: float) -> None:
         """Finds what it could touch in this frame, so that few circles are tested at each tick."""
-        here = self.vehicle.place
-        if dist(here, self._looked_from.place) + reach > self._looked_within:
-            self._looked_from, self._looked_within = self.vehicle, 3 * reach
-            self._near = [t for t in terrain if dist(here, (t.x, t.y)) < t.radius + 3 * reach]
+        here, speed = self.vehicle.place, abs(self.vehicle.speed)
+        sight = max(self.vehicle.speed, handling.max_speed) * FRAME_MS / 1000 + 3
+        self._near = self._terrain.within(here, sight, 3 * sight)
+        self.reach = reach = (speed + handling.accel * FRAME) * FRAME + self.radius + CLEARANCE
+        self.is_clear = max(abs(here[0]), abs(here[1])) + reach < size / 2
+        for thing in self._near:
+            if dist(here, (thing.x, thing.y)) < thing.radius + reach:
+                self.is_clear = False
+
+    def keeps_off(self, place: tuple[float, float], radius: float) -> bool:
+        """Say whether it is sure to touch neither terrain nor this circle in this frame."""
+        return self.is_clear and dist(self.vehicle.place, place) > self.reach + radius
 
     def touch(self, size: float) -> bool:
         """Bounce off boulders and edges, fall into craters, and say whether it bounced."""
@@ -66,10 +104,15 @@ class RunInProgress:
         self._world, self._randomness = world, iter(randomness)
         self._terrain = [Thing("crater", c.x, c.y, c.r) for c in world.craters]
         self._terrain += [Thing("boulder", b.x, b.y, b.r) for b in world.boulders]
+        self._in_sight = _Nearby([HOME_CIRCLE, *self._terrain])
+        self._reported = {each: _rounded(each) for each in (HOME_CIRCLE, *self._terrain)}
         start = run.vehicle
-        self.rover = _Mover(Vehicle(start.x, start.y, wrapped(start.dir), 0.0, 0.0), ROVER_RADIUS)
+        parked = Vehicle(start.x, start.y, wrapped(start.dir), 0.0, 0.0)
+        self.rover = _Mover(parked, ROVER_RADIUS, self._terrain)
         self._martians = [
-            _Mover(Vehicle(e.x, e.y, wrapped(e.dir), e.speed, 0.0), MARTIAN_RADIUS, e.view)
+            _Mover(
+                Vehicle(e.x, e.y, wrapped(e.dir), e.speed, 0.0), MARTIAN_RADIUS, self._terrain, e.view
+            )
             for e in run.enemies
         ]
         self.time, self.outcome = 0, NO_OUTCOME
@@ -78,26 +121,37 @@ class RunInProgress:
     def play_frame(self, action: Action, delay_ms: int) -> None:
         world, rover, began, self.bounce = self._world, self.rover, self.time, None
         own, theirs = world.vehicle_params.handling, world.martian_params.handling
-        for mover, handling in ((rover, own), *((each, theirs) for each in self._martians)):
-            speed = max(mover.vehicle.speed, handling.max_speed)
-            mover.look_around(self._terrain, speed * FRAME_MS / 1000 + 3)
+        rover.look_around(own, world.size)
+        watched = []  # tick by tick; the others can meet nothing, and play the frame in one move
         for martian in self._martians:
+            martian.look_around(theirs, world.size)
             self._decide(martian)
+            if martian.keeps_off(rover.vehicle.place, rover.reach) and rover.is_clear:
+                ticks = FRAME_MS // TICK_MS
+                martian.vehicle = move(martian.vehicle, *martian.action, theirs, TICK, ticks)
+            else:
+                watched.append(martian)
+        is_quiet = not watched and rover.keeps_off((0, 0), HOME_RADIUS)
         while self.time < began + FRAME_MS and not self.outcome:
             if self.time >= world.time_limit:
                 self.time, self.outcome = world.time_limit, TIMEOUT
                 return
             if self.time >= began + delay_ms:
                 rover.action = action
-            self.time += TICK_MS
-            rover.vehicle = move(rover.vehicle, *rover.action, own, TICK)
+            until = began + (delay_ms if self.time < began + delay_ms else FRAME_MS)
+            ticks = ceil((min(until, world.time_limit) - self.time) / TICK_MS) if is_quiet else 1
+            self.time += ticks * TICK_MS
+            rover.vehicle = move(rover.vehicle, *rover.action, own, TICK, ticks)
+            if is_quiet:
+                continue
             if rover.touch(world.size):
                 self.bounce = self.time, rover.vehicle
-            for martian in self._martians:
+            for martian in watched:
                 martian.vehicle = move(martian.vehicle, *martian.action, theirs, TICK)
                 martian.touch(world.size)
-            self._martians = [each for each in self._martians if not each.has_fallen]
-            self.outcome = self._fate()
+            watched = [each for each in watched if not each.has_fallen]
+            self.outcome = self._fate(watched)
+        self._martians = [each for each in self._martians if not each.has_fallen]
 
     def _decide(self, martian: _Mover) -> None:
         """Let a Martian charge a rover within its view, or else wander."""
@@ -107,29 +161,22 @@ class RunInProgress:
         elif random_byte < 27 or abs(martian.action.steering) == 2:
             martian.action = Action(random_byte % 3 - 1, random_byte // 3 % 3 - 1)
 
-    def _fate(self) -> int:
+    def _fate(self, martians: list[_Mover]) -> int:
         here = self.rover.vehicle.place
         if dist(here, (0, 0)) < HOME_RADIUS:
             return HOME
         if self.rover.has_fallen:
             return CRATER
-        is_caught = any(dist(here, each.vehicle.place) < CAUGHT_WITHIN for each in self._martians)
+        is_caught = any(dist(here, each.vehicle.place) < CAUGHT_WITHIN for each in martians)
         return MARTIAN if is_caught else NO_OUTCOME
 
     def visible(self) -> list[Thing]:
         """List what the rover sees, in the contest's order and to its decimals."""
         params = self._world.vehicle_params
         vision = Vision.of(self.rover.vehicle, params.front_view, params.rear_view)
-        martians = (each.vehicle for each in self._martians)
-        everything = [
-            *(Thing("martian", v.x, v.y, MARTIAN_RADIUS, v.heading, v.speed) for v in martians),
-            Thing("home", 0.0, 0.0, HOME_RADIUS),
-            *self._terrain,
+        martians = [
+            Thing("martian", v.x, v.y, MARTIAN_RADIUS, v.heading, v.speed)
+            for v in (each.vehicle for each in self._martians)
         ]
-        return [
-            Thing(
-                kind, round(x, 3), round(y, 3), round(radius, 3), round(heading, 1), round(speed, 3)
-            )
-            for kind, x, y, radius, heading, speed in everything
-            if vision.sees(x, y, radius)
-        ]
+        near = self._in_sight.within((vision.x, vision.y), vision.long + 1, vision.long + 15)
+        return [*map(_rounded, vision.seen(martians)), *map(self._reported.__getitem__, vision.seen(near))]

@@ -10,7 +10,7 @@ from simplerace_games.jit import fastest, in_parts, jitable, load, store
 from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
 from simplerace_games.shapes import SEAT_COLOURS, Circle, Rect, Shape, Text, arrowhead
 from simplerace_games.simplerace.car import Car, Pair, facing
-from simplerace_games.simplerace.house import HOUSE_BOTS, house_action
+from simplerace_games.simplerace.house import HOUSE_BOTS, STEER_BY_SIGNS, house_action
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, racer, sense
 
@@ -38,14 +38,14 @@ class RaceBatch:
         self.coins = bytearray().join(random_bytes(seed, n, "coins", rules.steps) for n in trials)
         self.waypoints: Rows = array("d")
         self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
-        self._blocks = self._observed_seats = 0
+        self._blocks, self._has_angles = 0, (True, True)
         self._draw_waypoints()
         fastest(start_lanes)(len(house) == 2, self.sensors[0], self.sensors[-1], self.waypoints)
 
     def step(self) -> bool:
         sensors, actions = self.sensors, self.actions
         taken = in_parts(
-            step_lanes, len(self._trials), self._rule_values, self._house, self._observed_seats,
+            step_lanes, len(self._trials), self._rule_values, self._house, self._has_angles,
             sensors[0], sensors[-1], actions[0], actions[-1], self._aheads, self.waypoints,
             self.coins, self._steps_played % self._rules.steps,
         )  # fmt: skip
@@ -55,7 +55,11 @@ class RaceBatch:
         return self._steps_played < self._last_step
 
     def only_observe(self, seats: int) -> None:
-        self._observed_seats = seats
+        red, blue = self._house_names[0], self._house_names[-1]
+        self._has_angles = (
+            seats < 1 and red not in STEER_BY_SIGNS,
+            seats < 2 and blue not in STEER_BY_SIGNS,
+        )
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
         fresh, steps = RaceBatch(self._rules, seed, [trial], self._house_names), self._rules.steps
@@ -141,7 +145,7 @@ def step_lanes(
     stop: int,
     rule_values: tuple[Any, ...],
     house: tuple[int, int],
-    observed_seats: int,
+    has_angles: tuple[bool, bool],
     red_sensors: Rows,
     blue_sensors: Rows,
     red_actions: Rows,
@@ -180,9 +184,9 @@ def step_lanes(
         world = advance(s, red, blue, rules, hidden, blue_first, (ahead, other_ahead))
         own, other = world.own, world.opponent
         _remember(aheads, 2 * lane, own)
-        store(red_sensors, lane, sense(world, observed_seats < 1))
+        store(red_sensors, lane, sense(world, has_angles[0]))
         if world.two_cars:
             _remember(aheads, 2 * lane + 1, other)
-            store(blue_sensors, lane, sense(from_other_seat(world), observed_seats < 2))
+            store(blue_sensors, lane, sense(from_other_seat(world), has_angles[1]))
         most_taken = max(most_taken, int(own.score + other.score))
     return most_taken

@@ -57,6 +57,7 @@ def _sign_beyond(value: float, threshold: float) -> float:
 
 
 HOUSE_BOTS = {"greedy": greedy, "sensible": sensible, "combined": combined, "gp": gp}
+STEER_BY_SIGNS = ("greedy", "sensible", "combined")  # these read no more of an angle
 
 
 @jitable

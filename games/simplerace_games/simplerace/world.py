@@ -110,25 +110,33 @@ def from_other_seat(world: World) -> World:
 
 
 @jitable
-def bearing(car: Car, x: float, y: float, has_angle: bool = True) -> tuple[float, float]:
+def bearing(car: Car, x: float, y: float) -> tuple[float, float]:
     """The angle and distance sensors for a point."""
     dx, dy = x - car.x, y - car.y
-    if not has_angle:
-        return 0.0, length(dx, dy) / DISTANCE_UNIT
     direction = copysign(atan2(abs(dy), dx), dy)  # the same, with one branch fewer inside atan2
     return wrap(car.heading - direction), length(dx, dy) / DISTANCE_UNIT
 
 
 @jitable
+def _sighted(own: Racer, x: float, y: float, has_angle: bool) -> tuple[float, float]:
+    """As `bearing`, but without `has_angle` the angle may be right only in its sign."""
+    dx, dy = x - own.car.x, y - own.car.y
+    side, distance = own.ahead[1] * dx - own.ahead[0] * dy, length(dx, dy)
+    if has_angle or abs(side) <= 1e-9 * distance:  # there, rounding decides the sign
+        return bearing(own.car, x, y)
+    return side, distance / DISTANCE_UNIT
+
+
+@jitable
 def sense(world: World, has_angles: bool = True) -> Sensors:
-    """Compute a car's sensors. The three angles take half of a step, and are 0 if left out."""
+    """Compute a car's sensors. The three angles take half of a step, and their signs little."""
     own, opponent, two_cars, collided, (x, y), (next_x, next_y) = world
     car, other = own.car, opponent.car
     speed = car.vx * own.ahead[0] + car.vy * own.ahead[1]
-    angle, distance = bearing(car, x, y, has_angles)
-    next_angle, next_distance = bearing(car, next_x, next_y, has_angles)
+    angle, distance = _sighted(own, x, y, has_angles)
+    next_angle, next_distance = _sighted(own, next_x, next_y, has_angles)
     other_angle, other_distance = (
-        bearing(car, other.x, other.y, has_angles) if two_cars else (0.0, 1.0)
+        _sighted(own, other.x, other.y, has_angles) if two_cars else (0.0, 1.0)
     )
     return Sensors(
         speed, angle, distance, next_angle, next_distance, other_angle, other_distance,
