@@ -1,5 +1,6 @@
 """Playing a weights file: as a bot, or straight on a batch's buffers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -41,11 +42,20 @@ def trained_bot(bot: str | PathLike[str], game: Game) -> "WeightsBot":
     return WeightsBot(file)
 
 
+def _aligned(weights: Sequence[float]) -> Array:
+    """Make a table of one row that begins a cache line, as loads across two lines are slow."""
+    room = numpy.empty(len(weights) + 7)
+    first = -room.ctypes.data % 64 // room.itemsize
+    row = room[first : first + len(weights)]
+    row[:] = weights
+    return row.reshape(1, -1)
+
+
 class WeightsPlayer:
     """Plays weights on a batch. It holds only names and numbers, so it can be pickled."""
 
     def __init__(self, file: Weights, rules: Any, lanes: int) -> None:
-        self._method, self._weights = file.method, numpy.array([file.weights])
+        self._method, self._weights = file.method, _aligned(file.weights)
         self._rules = rule_values(rules)
         self._memory = numpy.zeros((lanes, find_method(file.method).policy.memory))
 

@@ -53,7 +53,9 @@ class SimpleBatch:
         self._actions = [zero_rows(len(trials), game.action_type) for _ in self._house]
         self.sensors, self.actions = self._sensors[: len(house)], self._actions[: len(house)]
         # A whole action is an int, so that it can be an index.
-        self._kinds = [float if each.kind == "number" else int for each in game.actions.values()]
+        self._kinds: list[Any] = [
+            float if each.kind == "number" else int for each in game.actions.values()
+        ]
         self._lanes: dict[int, Lane] = {}
         for lane, trial in enumerate(trials):
             self.restart(lane, seed, trial)

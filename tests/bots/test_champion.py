@@ -86,3 +86,20 @@ def test_smaller_waypoints_are_left_to_the_learned_times():
         for file in (load_weights(RELEASED), shipped_weights("champion"))
     )
     assert new == old > 10
+
+
+def test_keeping_rated_races_changes_no_action(monkeypatch):
+    weights = numpy.array(GAME.trained_bot("champion").file.weights)
+    rate, found = champion._recall, []
+
+    def actions(recall):
+        monkeypatch.setattr(champion, "_recall", recall)
+        batch, memory = GAME.batch(Rules(), 1, [0], [None]), numpy.zeros(champion.MEMORY)
+        for _ in range(4):
+            action = champion.champion(Sensors(*batch.sensors[0]), weights, memory, Rules())
+            batch.actions[0][0], batch.actions[0][1] = action
+            batch.step()
+        return action, memory[champion.FIRST_VALUES : champion.NEXT_KEPT].tolist()
+
+    assert actions(lambda *given: found.append(rate(*given)) or found[-1]) == actions(lambda *_: 0)
+    assert sum(found) >= 2

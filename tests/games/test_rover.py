@@ -212,3 +212,14 @@ def test_a_time_limit_may_be_written_with_a_point():
     assert pointed.steps == whole.steps
     with refused("bad_map"):
         GAME.rules({"map": world(timeLimit=3000.5)})
+
+
+@pytest.mark.parametrize("delay", [0, 35, 90])
+def test_playing_a_frame_in_one_move_changes_nothing(monkeypatch, delay):
+    def seen():
+        batch = GAME.batch(GAME.rules({"delay_ms": delay, "steps": 400}), 3, [delay], ["beeline"])
+        return [(batch.seen, batch.seen.objects) for _ in iter(batch.step, False)]
+
+    quick = seen()
+    monkeypatch.setattr("simplerace_games.rover.run._Mover.keeps_off", lambda *_: False)
+    assert seen() == quick

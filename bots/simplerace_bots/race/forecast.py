@@ -3,7 +3,7 @@
 The network is trained by Q(lambda).
 """
 
-from math import cos, exp, sin, sqrt
+from math import cos, exp, pi, sin, sqrt
 from typing import Any, NamedTuple
 
 import numpy
@@ -51,6 +51,8 @@ class Race(NamedTuple):
     second: Point
     taken: int  # of the two waypoints that were visible
     theirs: float  # steps that the opponent needs for `first`, if it heads there
+    ahead: Pair  # the cosine and sine of each car's heading
+    their_ahead: Pair
 
 
 @jitable
@@ -89,7 +91,9 @@ def _their_steps(car: Car, point: Point, rules: Rules) -> float:
 def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
     (own, other), (first, second) = cars(s), waypoints(s)
     theirs = 0.0 if kind == SOLO else _their_steps(other, first, rules)
-    return Race(kind, own, other, s.collided > 0, first, second, 0, theirs)
+    ahead = cos(own.heading), sin(own.heading)
+    their_ahead = cos(other.heading), sin(other.heading)
+    return Race(kind, own, other, s.collided > 0, first, second, 0, theirs, ahead, their_ahead)
 
 
 @jitable_not_inlined
@@ -98,8 +102,9 @@ def race_after(race: Race, command: int, rules: Rules, known: Race) -> tuple[Rac
 
     `known` is what another action led to, or else `race`. The opponent often does the same in both.
     """
-    kind, own, other, touching, first, second, taken, theirs = race
-    ahead, their_ahead = facing(own.heading), facing(other.heading)
+    kind, own, other, touching, first, second, taken, theirs, ahead, their_ahead = race
+    ahead = ahead if abs(own.heading) <= pi else facing(own.heading)
+    their_ahead = their_ahead if abs(other.heading) <= pi else facing(other.heading)
     won, weight = 0.0, 1.0
     for _ in range(HOLD):
         moved, new_ahead = move_facing(own, ahead, action_of(command), rules)
@@ -125,7 +130,7 @@ def race_after(race: Race, command: int, rules: Rules, known: Race) -> tuple[Rac
         theirs = known.theirs if is_known else _their_steps(other, first, rules)
     elif theirs < NEVER:
         theirs = max(theirs - HOLD, 0.0) * (taken == 0)
-    return Race(kind, own, other, touching, first, second, taken, theirs), won
+    return Race(kind, own, other, touching, first, second, taken, theirs, ahead, their_ahead), won
 
 
 @jitable
@@ -137,8 +142,8 @@ def _put(into: Array, at: int, x: float, y: float, axes: tuple[Pair, Pair], unit
 @jitable
 def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
     """The inputs: seen from the car, and mirrored so that the waypoint is on one side."""
-    kind, own, other, _, first, second, taken, theirs = race
-    x, y, dx, dy = cos(own.heading), sin(own.heading), first.x - own.x, first.y - own.y
+    kind, own, other, _, first, second, taken, theirs, (x, y), their_ahead = race
+    dx, dy = first.x - own.x, first.y - own.y
     side = 1.0 if dy * x > dx * y else -1.0
     axes = (x, y), (-side * y, side * x)
     on_x, on_y = second.x - first.x, second.y - first.y
@@ -166,7 +171,7 @@ def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
     into[23], into[24], into[25] = kind == SENSIBLE, kind == COMBINED, exp(-apart / 40)
     _put(into, 26, other.x - own.x, other.y - own.y, axes, apart + 50)
     _put(into, 28, other.vx, other.vy, axes, 6.0)
-    _put(into, 30, cos(other.heading), sin(other.heading), axes, 2.0)
+    _put(into, 30, their_ahead[0], their_ahead[1], axes, 2.0)
     if taken < 2:
         lead, nearer_by = theirs - ours, pixels(other, first) - near
         into[32], into[33] = theirs / 40 - 1, lead / (abs(lead) + 6)

@@ -7,6 +7,7 @@ from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from simplerace._model import set_rules
@@ -113,8 +114,8 @@ class LaneBots:
             return self._with_notes({"type": "acts", "tick": frame["tick"], "rows": rows})
         named = {**frame["first_person"], **frame["third_person"]}
         if self._object_type:
-            fields = self._object_type._fields
-            self._objects = [self._object_type._make(map(o.get, fields)) for o in frame["objects"]]
+            values = map(itemgetter(*self._object_type._fields), frame["objects"])
+            self._objects = [*map(tuple.__new__, repeat(self._object_type), values)]
         elif self.example is None and list(named) == self._sensor_names:
             self.example = frame
         sensors = [float(named[name]) for name in self._sensor_names]  # flags too, as on many lanes

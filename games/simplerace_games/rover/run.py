@@ -111,7 +111,10 @@ class RunInProgress:
         self.rover = _Mover(parked, ROVER_RADIUS, self._terrain)
         self._martians = [
             _Mover(
-                Vehicle(e.x, e.y, wrapped(e.dir), e.speed, 0.0), MARTIAN_RADIUS, self._terrain, e.view
+                Vehicle(e.x, e.y, wrapped(e.dir), e.speed, 0.0),
+                MARTIAN_RADIUS,
+                self._terrain,
+                e.view,
             )
             for e in run.enemies
         ]
@@ -179,4 +182,7 @@ class RunInProgress:
             for v in (each.vehicle for each in self._martians)
         ]
         near = self._in_sight.within((vision.x, vision.y), vision.long + 1, vision.long + 15)
-        return [*map(_rounded, vision.seen(martians)), *map(self._reported.__getitem__, vision.seen(near))]
+        return [
+            *map(_rounded, vision.seen(martians)),
+            *map(self._reported.__getitem__, vision.seen(near)),
+        ]

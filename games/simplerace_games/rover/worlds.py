@@ -1,5 +1,6 @@
 """Maps: those of a .wrld file, and those made from a seed."""
 
+from bisect import bisect, insort
 from functools import lru_cache
 from math import cos, dist, sin, tau
 from typing import Any
@@ -11,6 +12,7 @@ from simplerace_protocol.errors import UserError
 
 GENERATED, RUNS, TIME_LIMIT = "generated", 5, 30_000
 GAP = 3.0  # m; between any two generated obstacles, so that all open ground is connected
+WIDEST = 11 + GAP  # more than any radius on a generated map
 
 
 @lru_cache(maxsize=16)
@@ -72,11 +74,14 @@ def generated_fields(seed: int, trial: int) -> dict[str, Any]:
         )
         taken += [(each["x"], each["y"], GAP) for each in (rover, *enemies)]
     circles: list[dict[str, float]] = []
+    taken.sort()  # by x, so that a new circle is compared with only those in its strip
     for _ in range(size * size // 150):
         r = round(0.5 + 10 * between(0, 1) ** 2, 3)
         x, y = (between(r + GAP - size / 2, size / 2 - r - GAP) for _ in "xy")
-        if all(dist((x, y), (at_x, at_y)) >= r + radius + GAP for at_x, at_y, radius in taken):
-            taken.append((x, y, r))
+        reach = r + WIDEST + GAP
+        strip = taken[bisect(taken, (x - reach,)) : bisect(taken, (x + reach,))]
+        if all(dist((x, y), (at_x, at_y)) >= r + radius + GAP for at_x, at_y, radius in strip):
+            insort(taken, (x, y, r))
             circles.append({"x": x, "y": y, "r": r})
     return {
         "size": size, "timeLimit": TIME_LIMIT, "runs": runs,
