@@ -93,7 +93,8 @@ def test_the_three_best_runs_count_and_each_follows_a_second_of_rest():
 def test_vision_is_an_ellipse_that_lists_things_in_the_contests_order():
     vision = Vision.of(Vehicle(0, 0, 90, 0, 0), 60, 30)
     inside, outside = [(0, 60.9), (0, -30.9), (43.3, 15)], [(0, 61.1), (0, -31.1), (43.5, 15)]
-    assert [vision.sees(*point, 1) for point in inside + outside] == [True] * 3 + [False] * 3
+    things = [Thing("boulder", *point, 1) for point in inside + outside]
+    assert vision.seen(things) == things[:3]
     circle, enemy = (
         {"x": -20, "y": 9, "r": 1},
         {"x": -9, "y": -9, "dir": 400, "speed": 0, "view": 0},
@@ -211,3 +212,14 @@ def test_a_time_limit_may_be_written_with_a_point():
     assert pointed.steps == whole.steps
     with refused("bad_map"):
         GAME.rules({"map": world(timeLimit=3000.5)})
+
+
+@pytest.mark.parametrize("delay", [0, 35, 90])
+def test_playing_a_frame_in_one_move_changes_nothing(monkeypatch, delay):
+    def seen():
+        batch = GAME.batch(GAME.rules({"delay_ms": delay, "steps": 400}), 3, [delay], ["beeline"])
+        return [(batch.seen, batch.seen.objects) for _ in iter(batch.step, False)]
+
+    quick = seen()
+    monkeypatch.setattr("simplerace_games.rover.run._Mover.keeps_off", lambda *_: False)
+    assert seen() == quick

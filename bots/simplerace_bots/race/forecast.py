@@ -3,11 +3,10 @@
 The network is trained by Q(lambda).
 """
 
-from math import cos, exp, sin, sqrt
+from math import cos, exp, pi, sin, sqrt
 from typing import Any, NamedTuple
 
 import numpy
-from numpy import uint64
 from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
@@ -16,7 +15,7 @@ from simplerace_bots.policy import Array
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import NEVER, pixels, waypoints
 from simplerace_bots.race.networks import ACTIONS, action_of
-from simplerace_bots.race.timing import HOLD, REACH, steps_to
+from simplerace_bots.race.timing import HOLD, REACH, rectified_layer, steps_to
 from simplerace_games.game import blank
 from simplerace_games.jit import compiled, jitable, jitable_not_inlined, load
 from simplerace_games.simplerace import GAME
@@ -37,7 +36,7 @@ SOLO, SENSIBLE, COMBINED = range(3)  # the kinds of race, in the order of the ga
 INPUTS, HIDDEN, LAYERS = 40, 64, 3
 FIRST_WEIGHT = 3 * timing.SIZE  # the networks of `timing` come before this one
 SIZE = (INPUTS + (LAYERS - 1) * HIDDEN + 1) * HIDDEN
-SCRATCH = INPUTS + LAYERS * HIDDEN
+SCRATCH = INPUTS + (LAYERS + 2) * HIDDEN + 6
 DISCOUNT = 0.99  # for each step
 USUAL_VALUE = 2.0  # waypoints; the network learns the difference from this
 CENTRE = Point(200.0, 200.0)  # stands for a waypoint that is still hidden
@@ -52,6 +51,8 @@ class Race(NamedTuple):
     second: Point
     taken: int  # of the two waypoints that were visible
     theirs: float  # steps that the opponent needs for `first`, if it heads there
+    ahead: Pair  # the cosine and sine of each car's heading
+    their_ahead: Pair
 
 
 @jitable
@@ -90,14 +91,20 @@ def _their_steps(car: Car, point: Point, rules: Rules) -> float:
 def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
     (own, other), (first, second) = cars(s), waypoints(s)
     theirs = 0.0 if kind == SOLO else _their_steps(other, first, rules)
-    return Race(kind, own, other, s.collided > 0, first, second, 0, theirs)
+    ahead = cos(own.heading), sin(own.heading)
+    their_ahead = cos(other.heading), sin(other.heading)
+    return Race(kind, own, other, s.collided > 0, first, second, 0, theirs, ahead, their_ahead)
 
 
 @jitable_not_inlined
-def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
-    """The race once an action has been held, and the discounted waypoints that it won."""
-    kind, own, other, touching, first, second, taken, theirs = race
-    ahead, their_ahead = facing(own.heading), facing(other.heading)
+def race_after(race: Race, command: int, rules: Rules, known: Race) -> tuple[Race, float]:
+    """The race once an action has been held, and the discounted waypoints that it won.
+
+    `known` is what another action led to, or else `race`. The opponent often does the same in both.
+    """
+    kind, own, other, touching, first, second, taken, theirs, ahead, their_ahead = race
+    ahead = ahead if abs(own.heading) <= pi else facing(own.heading)
+    their_ahead = their_ahead if abs(other.heading) <= pi else facing(other.heading)
     won, weight = 0.0, 1.0
     for _ in range(HOLD):
         moved, new_ahead = move_facing(own, ahead, action_of(command), rules)
@@ -118,10 +125,12 @@ def race_after(race: Race, command: int, rules: Rules) -> tuple[Race, float]:
             first, second, taken, won = second, CENTRE, taken + 1, won + weight * is_ours
         weight *= DISCOUNT
     if kind != SOLO and (taken == 1 or touching):
-        theirs = _their_steps(other, first, rules)
+        is_known = (known.taken == 1 or known.touching) and known.other == other
+        is_known = is_known and known.first == first
+        theirs = known.theirs if is_known else _their_steps(other, first, rules)
     elif theirs < NEVER:
         theirs = max(theirs - HOLD, 0.0) * (taken == 0)
-    return Race(kind, own, other, touching, first, second, taken, theirs), won
+    return Race(kind, own, other, touching, first, second, taken, theirs, ahead, their_ahead), won
 
 
 @jitable
@@ -133,8 +142,8 @@ def _put(into: Array, at: int, x: float, y: float, axes: tuple[Pair, Pair], unit
 @jitable
 def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
     """The inputs: seen from the car, and mirrored so that the waypoint is on one side."""
-    kind, own, other, _, first, second, taken, theirs = race
-    x, y, dx, dy = cos(own.heading), sin(own.heading), first.x - own.x, first.y - own.y
+    kind, own, other, _, first, second, taken, theirs, (x, y), their_ahead = race
+    dx, dy = first.x - own.x, first.y - own.y
     side = 1.0 if dy * x > dx * y else -1.0
     axes = (x, y), (-side * y, side * x)
     on_x, on_y = second.x - first.x, second.y - first.y
@@ -162,7 +171,7 @@ def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
     into[23], into[24], into[25] = kind == SENSIBLE, kind == COMBINED, exp(-apart / 40)
     _put(into, 26, other.x - own.x, other.y - own.y, axes, apart + 50)
     _put(into, 28, other.vx, other.vy, axes, 6.0)
-    _put(into, 30, cos(other.heading), sin(other.heading), axes, 2.0)
+    _put(into, 30, their_ahead[0], their_ahead[1], axes, 2.0)
     if taken < 2:
         lead, nearer_by = theirs - ours, pixels(other, first) - near
         into[32], into[33] = theirs / 40 - 1, lead / (abs(lead) + 6)
@@ -177,23 +186,13 @@ def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
 @jitable
 def value(weights: Array, values: Array) -> float:
     """The discounted waypoints to come, from the inputs at the start of `values`."""
-    row, at, reads = uint64(FIRST_WEIGHT), 0, INPUTS  # unsigned, so that the loops are vectorised
+    row, at, reads = FIRST_WEIGHT, 0, INPUTS
     for _ in range(LAYERS):
-        out = uint64(at + reads)
-        for unit in range(HIDDEN):
-            values[out + uint64(unit)] = 0.0
-        for source in range(at, at + reads):
-            signal = values[source]
-            if signal:
-                for unit in range(HIDDEN):
-                    values[out + uint64(unit)] += signal * weights[row + uint64(unit)]
-            row += uint64(HIDDEN)
-        for unit in range(HIDDEN):
-            values[out + uint64(unit)] = max(values[out + uint64(unit)], 0.0)
-        at, reads = at + reads, HIDDEN
+        rectified_layer(weights, row, values, at, reads, HIDDEN)
+        row, at, reads = row + reads * HIDDEN, at + reads, HIDDEN
     total = USUAL_VALUE
     for unit in range(HIDDEN):
-        total += weights[row + uint64(unit)] * values[at + unit]
+        total += weights[row + unit] * values[at + unit]
     return float(total)
 
 
@@ -239,9 +238,9 @@ def _try_actions(
     rules: Rules,
 ) -> None:
     for lane in range(len(won)):
-        race = race_now(load(_SENSORS, sensors, lane), kind, rules)
+        race = later = race_now(load(_SENSORS, sensors, lane), kind, rules)
         for command in range(ACTIONS):
-            later, won[lane, command] = race_after(race, command, rules)
+            later, won[lane, command] = race_after(race, command, rules, later)
             read(later, weights, memory, inputs[lane, command])
 
 
