@@ -10,7 +10,7 @@ from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import replacing
 
 
-class Logins(BaseModel):
+class Logins(BaseModel, defer_build=True):
     league: str | None = None  # the one that was used last
     tokens: dict[str, str] = {}  # by the league's whole address, with its scheme and path
 

@@ -1,10 +1,13 @@
 """The `simplerace` command. It imports only the subcommand that was asked for."""
 
+import gc
 import sys
 from collections.abc import Iterable
 from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated
+
+from simplerace_cli import league
 
 if TYPE_CHECKING:
     from typer import Typer
@@ -23,7 +26,7 @@ MODULES = {
     "download": "submit",
     "logout": "submit",
     "train": "train",
-    "league": "league",
+    "league": "league.group",
 }
 
 
@@ -72,6 +75,14 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(version("simplerace"))
         sys.exit(0)
-    from simplerace_cli.terminal import run_app
+    gc.disable()  # what the imports make lasts to the end, so it is never worth searching
+    from simplerace_cli.terminal import new_app, run_app
 
-    run_app(_app_with(MODULES.keys() & sys.argv[1:2] or MODULES))
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):  # one line of help is not worth loading the league
+        app = _app_with(name for name in MODULES if name != "league")
+        app.add_typer(new_app(), name="league", help=league.HELP)
+    else:
+        app = _app_with(MODULES.keys() & sys.argv[1:2] or MODULES)
+    gc.freeze()
+    gc.enable()
+    run_app(app)

@@ -31,7 +31,7 @@ from simplerace_cli.terminal import (
     say,
     warn,
 )
-from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES, check_label
+from simplerace_league.contest.upload_limits import MAX_UPLOAD_BYTES, check_label
 from simplerace_protocol.address import parse_url
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import write_atomically

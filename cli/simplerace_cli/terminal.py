@@ -7,18 +7,20 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
 from simplerace_games import DEFAULT_GAME
 from simplerace_protocol.errors import Advice, UserError
 from simplerace_protocol.extras import has_extra, missing_extra, require_extra
 from simplerace_protocol.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 GameName = Annotated[str, typer.Option("--game", metavar="NAME", help="The name of the game.")]
 
@@ -96,17 +98,19 @@ def game_flag(game: str) -> str:
     return "" if game == DEFAULT_GAME else f" --game {game}"
 
 
-def progress_bar(*, hidden: bool = False) -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
+def progress_bar() -> "Progress":
+    from rich import progress
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
         console=err,
         transient=True,
         refresh_per_second=5,
         redirect_stdout=False,
-        disable=hidden or not err.is_terminal,
+        disable=not err.is_terminal,
     )
 
 
@@ -115,7 +119,10 @@ def step_progress(
     title: str, total: int, *, hidden: bool = False
 ) -> Iterator[Callable[[int], None]]:
     """Yields a function that takes how many more steps were played."""
-    with progress_bar(hidden=hidden) as bar:
+    if hidden or not err.is_terminal:
+        yield lambda _: None
+        return
+    with progress_bar() as bar:
         task = bar.add_task(title, total=total)
         yield lambda steps: bar.advance(task, steps)
 

@@ -61,20 +61,19 @@ class Play(Strict):
     """What to play. `qualify` and `standby` take no other key."""
 
     mode: Literal["race", "score", "qualify", "standby"] = "race"
-    opponent: Name | None = None
-    """A house bot to race."""
-    room: Name | None = None
-    """Race the other bot that names this room."""
+    opponent: Name | None = Field(default=None, description="A house bot to race.")
+    room: Name | None = Field(default=None, description="Race the other bot that names this room.")
     clock: Clock = "lockstep"
-    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), WHOLE] | None = None
-    """1 for a race; for a score, 500 for each condition."""
-    trial: ChosenTrials | None = None
-    """Play just the trial with this index, or those in this list."""
+    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), WHOLE] | None = Field(
+        default=None, description="1 for a race; for a score, 500 for each condition."
+    )
+    trial: ChosenTrials | None = Field(
+        default=None, description="Play just the trial with this index, or those in this list."
+    )
     seed: Seed | None = None
     step_ms: float = Field(default=50, ge=0.01, le=MAX_STEP_MS)
     reserve_ms: float = Field(default=1000, ge=0, le=MAX_STEP_MS)
-    rules: dict[str, Any] = Field(default_factory=dict)
-    """The rules to change."""
+    rules: dict[str, Any] = Field(default_factory=dict, description="The rules to change.")
 
     @model_validator(mode="after")
     def _keys_fit_the_mode(self) -> Self:
@@ -97,8 +96,12 @@ class Hello(Strict):
     name: Name
     token: str | None = None
     game: str = "simplerace"
-    lanes: Integer = Field(default=1, ge=1, le=MAX_LANES)
-    """How many trials the bot can play at once. The server may use fewer."""
+    lanes: Integer = Field(
+        default=1,
+        ge=1,
+        le=MAX_LANES,
+        description="How many trials the bot can play at once. The server may use fewer.",
+    )
     play: Play = Field(default_factory=Play)
 
 
@@ -119,7 +122,10 @@ def parse_hello(message: Message) -> Hello:
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(defer_build=True)
+
+
+_NOTES = "Lines, numbers and shapes to show at this step. Each has its lane, kind and values."
 
 
 class Act(Model):
@@ -127,8 +133,7 @@ class Act(Model):
 
     type: Literal["act"]
     tick: int
-    notes: list[list[Any]] | None = None
-    """Lines, numbers and shapes to show at this step. Each has its lane, kind and values."""
+    notes: list[list[Any]] | None = Field(default=None, description=_NOTES)
 
 
 class Acts(Model):
@@ -136,10 +141,10 @@ class Acts(Model):
 
     type: Literal["acts"]
     tick: int
-    rows: bytes
-    """Little-endian float64: one row a lane, one column for each action."""
-    notes: list[list[Any]] | None = None
-    """Lines, numbers and shapes to show at this step. Each has its lane, kind and values."""
+    rows: bytes = Field(
+        description="Little-endian float64: one row a lane, one column for each action."
+    )
+    notes: list[list[Any]] | None = Field(default=None, description=_NOTES)
 
 
 class Welcome(Model):
@@ -160,8 +165,7 @@ class Start(Model):
     """A batch of trials begins, and the bot resets its state."""
 
     type: Literal["start"] = "start"
-    trial: int
-    """The index of the first lane's trial."""
+    trial: int = Field(description="The index of the first lane's trial.")
     lanes: int
     seat: int
     steps: int
@@ -169,10 +173,12 @@ class Start(Model):
     step_ms: float
     reserve_ms: float
     rules: dict[str, Any]
-    map: dict[str, Any] | None = None
-    """In a game whose map bots may know."""
-    notes: list[int] | None = None
-    """The lanes whose notes somebody will see."""
+    map: dict[str, Any] | None = Field(
+        default=None, description="In a game whose map bots may know."
+    )
+    notes: list[int] | None = Field(
+        default=None, description="The lanes whose notes somebody will see."
+    )
 
 
 class Frame(Model):
@@ -181,16 +187,18 @@ class Frame(Model):
     step: int
     first_person: dict[str, float | bool]
     third_person: dict[str, float | bool]
-    objects: list[dict[str, float | str]] | None = None
-    """In a game whose players see a list of objects."""
+    objects: list[dict[str, float | str]] | None = Field(
+        default=None, description="In a game whose players see a list of objects."
+    )
 
 
 class Frames(Model):
     type: Literal["frames"] = "frames"
     tick: int
     step: int
-    rows: bytes
-    """Little-endian float64: one row a lane, one column for each sensor."""
+    rows: bytes = Field(
+        description="Little-endian float64: one row a lane, one column for each sensor."
+    )
 
 
 class End(Model):
@@ -206,8 +214,7 @@ class Done(Model):
     opponent_mean: float | None
     late_steps: int
     rules_version: int
-    standard: bool
-    """False if a rule or the number of trials was changed."""
+    standard: bool = Field(description="False if a rule or the number of trials was changed.")
     seed: str | None = None
     competition_score: float | None = None
     conditions: dict[str, Estimate] | None = None

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from simplerace_protocol.errors import UserError
 
@@ -30,13 +30,13 @@ class TrialResult:
     score: int | float
     opponent_score: int | float | None
     late_steps: int
-    verdict: str
-    """`ok`, or the code of the bot's fault."""
+    verdict: str = field(metadata={"description": "`ok`, or the code of the bot's fault."})
     opponent_verdict: str | None
 
 
 @dataclass
 class Estimate:
     mean: float
-    ci95: float | None
-    """Half the width of the 95% interval; null for one trial."""
+    ci95: float | None = field(
+        metadata={"description": "Half the width of the 95% interval; null for one trial."}
+    )

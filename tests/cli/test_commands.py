@@ -142,7 +142,12 @@ def test_a_field_races_on_a_track_from_a_file_and_its_replay_holds_the_track(cli
     [
         ("--version", {"typer", "rich", "pydantic", "simplerace_games"}),
         ("bots", {"simplerace_league", "simplerace_server", "numba"}),
-        ("score gp --trials 1 --rule steps=2", {"simplerace_league", "numba", "numpy"}),
+        (
+            "score gp --trials 1 --rule steps=2",
+            {"simplerace", "simplerace_league", "rich.progress", "numba", "numpy"},
+        ),
+        ("submit --help", {"simplerace_league.operations", "numba", "numpy"}),
+        ("--help", {"simplerace_league.operations", "simplerace_web", "numba", "numpy"}),
     ],
 )
 def test_a_command_imports_only_what_it_needs(line, unused):
@@ -151,3 +156,7 @@ def test_a_command_imports_only_what_it_needs(line, unused):
     imported = {row.rpartition("|")[2].strip() for row in report.splitlines()}
     assert "simplerace_cli.main" in imported
     assert not unused & imported
+
+
+def test_the_help_is_the_same_without_the_league_loaded(cli):
+    assert cli("--help").stdout == cli("--help --help").stdout

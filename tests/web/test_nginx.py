@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
+from simplerace_league.contest.upload_limits import MAX_UPLOAD_BYTES
 from tests.league.harness import SENSIBLE, Season
 from tests.support import ROOT, connect, free_port, needs, server_process, simplerace
 

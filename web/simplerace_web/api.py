@@ -9,7 +9,8 @@ from typing import Any, get_origin
 from aiohttp import web
 
 import simplerace_web.operations  # noqa: F401  # it declares those that make pages
-from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES, Bot
+from simplerace_league.contest.handing_in import Bot
+from simplerace_league.contest.upload_limits import MAX_UPLOAD_BYTES
 from simplerace_league.operations import Created, File, Operation, operations
 from simplerace_league.people.callers import PUBLIC, Caller
 from simplerace_league.people.class_list import MAX_BYTES

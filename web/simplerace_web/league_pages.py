@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 from aiohttp import web
 
 from simplerace_league.contest import results, studying
-from simplerace_league.contest.handing_in import MAX_UPLOAD_BYTES
 from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.reports import public_settings
 from simplerace_league.contest.results import finals, phase, table, team_profile
+from simplerace_league.contest.upload_limits import MAX_UPLOAD_BYTES
 from simplerace_league.course import own_view
 from simplerace_league.ladder import views
 from simplerace_league.ladder.rules import LadderRow

@@ -11,7 +11,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from simplerace_cli.checks import Report, leagues, protocol_cases
+from simplerace_cli.checks import Report, protocol_cases
 from simplerace_cli.checks.games import check_game
 from simplerace_cli.checks.protocol_cases import Actions, Case, Mistake, ScriptedServer
 from simplerace_cli.practice import copying, launching, playing
@@ -21,7 +21,6 @@ from simplerace_cli.terminal import GameName, note, print_check, say
 from simplerace_games import DEFAULT_GAME, find_game
 from simplerace_games.columns import columns_of
 from simplerace_games.game import Game
-from simplerace_league import settings
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.match import Block, Match
@@ -71,11 +70,15 @@ def check(
     """
     cap = step_ms or find_game(game).cap_ms
     if league and re.match(r"https?://|[\w.-]+:\d+(/|$)", league):
+        from simplerace_cli.checks import leagues  # it loads the league's package
+
         offered = leagues.fetch_environment(league)
         game, cap = offered.game, step_ms or offered.step_ms
         if bot and Path(bot).exists():
             leagues.check_fit(Path(bot), offered, print_check)
     elif league:
+        from simplerace_league import settings
+
         path = Path(league)
         theirs = settings.parse_settings(
             (path / settings.FILE if path.is_dir() else path).read_bytes(),

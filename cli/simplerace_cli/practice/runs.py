@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from simplerace._scoring import Evaluation
 from simplerace_cli.practice import jobs, launching, playing
 from simplerace_cli.practice.jobs import ShowProgress
 from simplerace_cli.practice.launching import BotFailed, run_until_signalled
@@ -24,6 +23,9 @@ from simplerace_server.play.notes import first_trials
 from simplerace_server.play.practice import BotResult, Plan, plan
 from simplerace_server.play.rematch import plan_rematch
 from simplerace_server.play.replay import RecordedTrial, Replay, own_seats, replay_of
+
+if TYPE_CHECKING:
+    from simplerace._scoring import Evaluation
 
 log = logging.getLogger(__name__)
 LONG_RUN_STEPS = 300_000
@@ -54,8 +56,10 @@ class Result(NamedTuple):
     def replay(self) -> Replay:
         return replay_of(self.match, self.recorded)
 
-    def evaluation(self) -> Evaluation:
+    def evaluation(self) -> "Evaluation":
         """The first bot's result, as the SDK's `compare` and `explain` take it."""
+        from simplerace._scoring import Evaluation  # `score` and `race` need none of the SDK
+
         replay = self.replay() if self.recorded else None
         return Evaluation(self.bots[0].name, self.match, self.outcomes[0], replay)
 

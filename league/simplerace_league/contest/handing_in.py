@@ -12,6 +12,7 @@ from simplerace_league.contest import disk, entries, requirements
 from simplerace_league.contest.builtin_entries import refuse_builtin
 from simplerace_league.contest.environment import python_of
 from simplerace_league.contest.ranking import ABSENT
+from simplerace_league.contest.upload_limits import MAX_LABEL, check_label
 from simplerace_league.course import late_work
 from simplerace_league.operations import (
     Confirm,
@@ -34,11 +35,7 @@ from simplerace_league.sandbox.languages import require_program
 from simplerace_league.store.folder import League
 from simplerace_league.times import Moment
 from simplerace_protocol.errors import Advice, UserError
-from simplerace_protocol.text import is_printable
 from simplerace_server.launch import bundle
-
-MAX_UPLOAD_BYTES = 50 * 1024**2
-MAX_LABEL = 100
 
 
 class Bot(NamedTuple):
@@ -105,16 +102,6 @@ def hand_in(
     settings = league.status().run_settings["provisional"]
     league.write.add_run("provisional", (receipt.entry,), secrets.randbits(128), settings, received)
     return receipt
-
-
-def check_label(label: str) -> None:
-    if len(label) > MAX_LABEL or not is_printable(label):
-        raise UserError(
-            "bad_label",
-            f"a label is one line of at most {MAX_LABEL} printable characters",
-            "write a shorter or plainer one",
-            field="label",
-        )
 
 
 @operation("add", "change", Group.TEAMS, "organiser")

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from copy import deepcopy
 from datetime import date, time
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -20,9 +22,10 @@ Keys = dict[str, Any]
 
 def read_keys(data: bytes) -> Keys:
     """Read the file. A date is given as the text that was typed."""
-    return read_toml(FILE, data, _loads)
+    return deepcopy(read_toml(FILE, data, _loads))
 
 
+@lru_cache(maxsize=1)  # opening a league reads its text several times, and tomlkit is slow
 def _loads(text: str) -> Keys:
     try:
         return dict(plain(tomlkit.parse(text)))
