@@ -97,9 +97,9 @@ async def played(
         advance(steps)
 
     try:
-        # It has a core while the rules are loaded.
-        one_lane = start(first_trials, lambda _: None) if repeat else None
+        # Before any fork, so that the rules are loaded once and every job has them.
         playing.compile_rules(match.game, match.steps / min(len(shares), cores()))
+        one_lane = start(first_trials, lambda _: None) if repeat else None
         running = [start(blocks, show) for blocks in shares]
         # A progress bar has a thread, so it must come after the forks.
         with progress(bots[0].name, match.steps) as advance:
