@@ -1,3 +1,4 @@
+import gc
 import sys
 from subprocess import CompletedProcess
 from textwrap import dedent
@@ -17,6 +18,7 @@ def cli(tmp_path, monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["simplerace", *words])
         with pytest.raises(SystemExit) as ended:
             main()
+        gc.unfreeze()  # or this long-lived process would keep every test's garbage
         result = CompletedProcess(words, ended.value.code, *capfd.readouterr())
         assert result.returncode == code, result.stderr
         return result
