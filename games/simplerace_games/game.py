@@ -16,6 +16,7 @@ from simplerace_games.columns import Column, columns_of
 from simplerace_games.jit import fastest, jitable, prepare
 from simplerace_protocol.errors import UserError
 
+STEPS_WORTH_COMPILING = 4000  # fewer are played sooner than the kernels are loaded
 NOT_HOUSE = -1
 MOST_VALUES = 125_000  # in one frame of all lanes, which must stay under a megabyte
 
@@ -208,7 +209,6 @@ class Game:
     # Takes the rules, the seed, the trials and, for each seat, its house bot or None.
     batch: Callable[[Any, int, Sequence[int], Sequence[str | None]], Batch]
     kernels: Sequence[Callable[..., Any]]  # what the batch calls through `jit.fastest`
-    steps_worth_compiling: int = 50_000  # fewer are played sooner than the kernels are loaded
     scores_every_seat: bool = False  # if not, a qualifying score is played from seat 0
     maps: Maps | None = None
     object_type: Any = None  # if it has one, it plays one lane, whose sensors are `RowAndObjects`
@@ -318,7 +318,7 @@ class Game:
 
     def compile(self, steps: float = math.inf) -> None:
         """Compile the rules if numba is installed, and `steps` are enough to repay loading it."""
-        if self.kernels and steps >= self.steps_worth_compiling:
+        if self.kernels and steps >= STEPS_WORTH_COMPILING:
             prepare([_first_out_of_range, *self.kernels], self._call_each_kernel)
 
     def _call_each_kernel(self) -> None:

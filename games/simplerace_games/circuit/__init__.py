@@ -135,7 +135,6 @@ GAME = Game(
     ),
     batch=CircuitBatch,
     kernels=[move_seat, touch, sense_seat],
-    steps_worth_compiling=4000,
     maps=Maps(list(TRACKS), _read, public_track, from_torcs),
     starter=STARTER,
     bots_module="simplerace_bots.circuit",
