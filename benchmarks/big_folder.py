@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from harness import SCRIPTS
+from releases import installed
 
 VERSIONS = 20
 BOT = """
@@ -22,7 +23,9 @@ def token_of(team: int) -> str:
     return f"sr_{team:032x}"
 
 
-def make(folder: Path, teams: int, release: dict[str, str], *, closed: bool) -> None:
+def make(folder: Path, teams: int, *, closed: bool) -> None:
+    release = installed("d5e0187").env  # 1.0.0, whose tables the statements below fill
+
     def league(command: str, *arguments: str) -> None:
         line = [str(SCRIPTS / "simplerace"), "league", command, str(folder), *arguments]
         subprocess.run(line, env=release, check=True, capture_output=True)

@@ -3,12 +3,12 @@
 The parts are `rush`, `status` and `export`. With no argument, all three are run.
 """
 
+import argparse
 import asyncio
 import os
 import shutil
 import sqlite3
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -21,7 +21,8 @@ from statistics import median
 
 import aiohttp
 import big_folder
-from harness import SCRIPTS, RunningServer, release_environment, running_server
+from harness import SCRIPTS, RunningServer, running_server
+from releases import add_baseline, installed
 from spectators import race
 
 from simplerace_server.clock import run_loop
@@ -122,11 +123,10 @@ def export(folder: Path, env: Environment) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / 1024
 
 
-def main(parts: list[str], scratch: Path) -> None:
-    release = release_environment(scratch)
-    versions: dict[str, Environment] = {"now": None, "1.0.0": release}
+def main(parts: list[str], baseline: str, scratch: Path) -> None:
+    versions: dict[str, Environment] = {"now": None, baseline: installed(baseline).env}
     if {"rush", "status"} & {*parts}:
-        big_folder.make(scratch / "big", TEAMS, release, closed=False)
+        big_folder.make(scratch / "big", TEAMS, closed=False)
     if "rush" in parts:
         for name, env in versions.items():
             with (
@@ -135,7 +135,7 @@ def main(parts: list[str], scratch: Path) -> None:
             ):
                 print(f"rush, {name}: {run_loop(rush(server, folder))}")
     if "status" in parts:
-        big_folder.make(scratch / "small", TEAMS // 10, release, closed=False)
+        big_folder.make(scratch / "small", TEAMS // 10, closed=False)
         for name, env in versions.items():
             times = []
             for size in ("small", "big"):
@@ -149,15 +149,19 @@ def main(parts: list[str], scratch: Path) -> None:
                 f"{times[1]:.1f} ms among {TEAMS}, which is {times[1] / times[0]:.2f} times that"
             )
     if "export" in parts:
-        big_folder.make(scratch / "closed", TEAMS, release, closed=True)
+        big_folder.make(scratch / "closed", TEAMS, closed=True)
         seconds = {}
         for name, env in versions.items():
             with copied(scratch / "closed") as folder:
                 seconds[name], megabytes = export(folder, env)
             print(f"export, {name}: {seconds[name]:.0f} s, {megabytes:.0f} MB")
-        print(f"the export takes {seconds['now'] / seconds['1.0.0']:.2f} of the release's time")
+        print(f"the export takes {seconds['now'] / seconds[baseline]:.2f} of the baseline's time")
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["rush", "status", "export"])
+    add_baseline(parser)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        main(sys.argv[1:] or ["rush", "status", "export"], Path(name))
+        main(options.parts, options.baseline, Path(name))

@@ -1,29 +1,18 @@
 """What the benchmarks share. They read /proc, so they need Linux."""
 
-import io
 import os
 import re
 import subprocess
 import sys
-import tarfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from urllib.request import ProxyHandler, Request, build_opener
 
 SCRIPTS = Path(sys.executable).parent
-RELEASE = "d5e0187"  # 1.0.0
-_SOURCES = ["bots", "cli", "clients/python", "games", "league", "protocol", "server", "web"]
-
-
-def release_environment(scratch: Path) -> dict[str, str]:
-    """With these variables the two commands are those of the release, on the same libraries."""
-    root = Path(__file__).parent.parent
-    archive = subprocess.check_output(["git", "-C", str(root), "archive", RELEASE])
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(scratch / "release", filter="data")
-    paths = (str(scratch / "release" / folder) for folder in _SOURCES)
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
+_HTTP = build_opener(ProxyHandler({}))
 
 
 class RunningServer(NamedTuple):
@@ -34,6 +23,21 @@ class RunningServer(NamedTuple):
     @property
     def address(self) -> str:
         return f"127.0.0.1:{self.port}"
+
+    def ask(self, path: str, token: str | None = None, body: bytes | None = None) -> bytes:
+        """Get a page, or post JSON to it."""
+        headers = {"Content-Type": "application/json"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        with _HTTP.open(Request(self.url + path, body, headers), timeout=60) as answer:
+            return bytes(answer.read())
+
+    def wait_until_idle(self) -> None:
+        for _ in range(120):
+            before = cpu_seconds(self.pid)
+            time.sleep(0.5)
+            if cpu_seconds(self.pid) - before < 0.03:
+                return
 
 
 @contextmanager
@@ -55,3 +59,8 @@ def running_server(*flags: str, env: dict[str, str] | None = None) -> Iterator[R
 def peak_megabytes(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")

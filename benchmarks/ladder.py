@@ -10,7 +10,7 @@ from typing import Any
 from urllib.request import Request, urlopen
 
 import big_folder
-from harness import SCRIPTS, release_environment, running_server
+from harness import SCRIPTS, running_server
 
 BOTS = {"champion": "champion", "force-field": "force-field", "copy 1": "gp", "copy 2": "gp"}
 
@@ -36,7 +36,7 @@ def order(scratch: Path) -> None:
 
 def new_version(scratch: Path) -> None:
     """The ladder has just been turned on, so all 120 teams are waiting for matches too."""
-    big_folder.make(scratch / "class", 120, release_environment(scratch), closed=False)
+    big_folder.make(scratch / "class", 120, closed=False)
     turn_on(scratch / "class", 10)
     with running_server("--league", str(scratch / "class")) as server:
 

@@ -9,10 +9,9 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
 
 import term_folder
-from harness import SCRIPTS, peak_megabytes, running_server
+from harness import SCRIPTS, cpu_seconds, peak_megabytes, running_server
 
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.people.staff import add_staff
@@ -64,38 +63,23 @@ def show(
     print(line, flush=True)
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def wait_until_idle(pid: int) -> None:
-    for _ in range(120):
-        before = cpu_seconds(pid)
-        time.sleep(0.5)
-        if cpu_seconds(pid) - before < 0.03:
-            return
-
-
 def measure_server(folder: Path) -> None:
     with closing(League(folder)) as league:
         tokens = {
             "team": issue_token(league, ORGANISER, "team 7").token,
             "staff": add_staff(league, ORGANISER, "Staff", role="organiser").token,
         }
-    http, began = build_opener(ProxyHandler({})), time.perf_counter()
+    began = time.perf_counter()
     with running_server("--league", str(folder)) as server:
         show("the server is ready", time.perf_counter() - began, "s", 3, cpu_seconds(server.pid))
-        wait_until_idle(server.pid)
+        server.wait_until_idle()
         show(
             "it has planned its work", time.perf_counter() - began, "s", cpu=cpu_seconds(server.pid)
         )
         for who, paths in PAGES.items():
-            headers = {"Authorization": f"Bearer {tokens[who]}"} if who in tokens else {}
             for path in paths:
                 began, cpu = time.perf_counter(), cpu_seconds(server.pid)
-                with http.open(Request(server.url + path, headers=headers), timeout=60) as page:
-                    page.read()
+                server.ask(path, tokens.get(who))
                 show(path, time.perf_counter() - began, "s", 1, cpu_seconds(server.pid) - cpu)
         show("the server's memory", peak_megabytes(server.pid), "MB", 400)
 
