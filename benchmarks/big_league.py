@@ -1,4 +1,4 @@
-"""A league of 1,200 teams with 20 versions each, beside release 1.0.0.
+"""A league of 1,200 teams with 20 versions each, beside the baseline.
 
 The parts are `rush`, `status` and `export`. With no argument, all three are run.
 """

@@ -15,6 +15,10 @@ SCRIPTS = Path(sys.executable).parent
 _HTTP = build_opener(ProxyHandler({}))
 
 
+class FailedError(Exception):
+    """A run that does not count."""
+
+
 class RunningServer(NamedTuple):
     pid: int
     port: int
@@ -49,7 +53,9 @@ def running_server(*flags: str, env: dict[str, str] | None = None) -> Iterator[R
     ) as process:
         try:
             assert process.stdout
-            port = int(process.stdout.readline().rpartition(":")[2])
+            if not (first_line := process.stdout.readline()):
+                raise FailedError("the server did not start")
+            port = int(first_line.rpartition(":")[2])
             yield RunningServer(process.pid, port, process.stdout.readline().split()[-1])
         finally:
             process.terminate()

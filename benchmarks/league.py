@@ -9,6 +9,7 @@ from pathlib import Path
 
 import floor
 from harness import SCRIPTS, peak_megabytes
+from speed_inputs import CHASER
 
 from simplerace_league.contest.handing_in import Bot, add_entry
 from simplerace_league.contest.phases import create
@@ -16,17 +17,6 @@ from simplerace_league.contest.results import standings
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.settings import Settings
 from simplerace_league.store.folder import League
-
-BOT = """
-from simplerace import Action, Sensors, run
-
-class Chaser:
-    def act(self, s: Sensors) -> Action:
-        motor = 1 if s.speed < {limit} else 0
-        return Action(motor=motor, steer=-1 if s.angle_to_waypoint > 0 else 1)
-
-run(Chaser)
-"""
 
 
 def close_league(count: int) -> float:
@@ -36,7 +26,7 @@ def close_league(count: int) -> float:
         create(folder, Settings())
         with closing(League(folder)) as league:
             for number in range(1, count + 1):
-                bot = Bot.of_files({"bot.py": BOT.format(limit=3 + 6 * number / count).encode()})
+                bot = Bot.of_files({"bot.py": CHASER.format(limit=3 + 6 * number / count).encode()})
                 add_entry(league, ORGANISER, f"team {number}", bot, league.now())
             began, memory = time.perf_counter(), 0.0
             command = [str(SCRIPTS / "simplerace"), "league", "finals", name]

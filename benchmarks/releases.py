@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import SCRIPTS
+from harness import SCRIPTS, FailedError
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path.home() / ".cache/simplerace-benchmarks"
@@ -21,10 +21,6 @@ BASELINE = "63e3ccd"  # 1.1.0
 class Timed(NamedTuple):
     seconds: float
     result: str
-
-
-class FailedError(Exception):
-    """A run that does not count."""
 
 
 @dataclass(frozen=True)

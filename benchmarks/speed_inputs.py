@@ -1,4 +1,4 @@
-"""The bots and scripts that both tables use. They follow the manual of release 1.1.0."""
+"""The bots and scripts that both tables use."""
 
 import re
 from pathlib import Path
@@ -38,6 +38,15 @@ def search(s):
 search(Sensors(*[0.0] * len(Sensors._fields)))
 run(search)
 """
+NOTING = """
+from simplerace import Circle, draw, run
+
+def act(s):
+    draw(Circle(s.waypoint_x, s.waypoint_y, 5))
+    return (1 if s.speed < 7 else 0, -1 if s.angle_to_waypoint > 0 else 1)
+
+run(act)
+"""
 EVALUATE = """
 import sys
 from simplerace import evaluate
@@ -72,6 +81,7 @@ def write_inputs() -> None:
         "fast.py": CHASER.format(limit=7),
         "slow.py": CHASER.format(limit=5),
         "arrays.py": ARRAYS,
+        "noting.py": NOTING,
         "search.py": SEARCH,
         "evaluating.py": EVALUATE,
         "stepping.py": VECTOR,

@@ -10,8 +10,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from harness import running_server
-from releases import FailedError, Release, Timed
+from harness import FailedError, running_server
+from releases import Release, Timed
 from speed_inputs import CHASER, write_inputs
 
 
@@ -91,7 +91,7 @@ def ladder_match(bot: str, release: Release, seed: int) -> Timed:
         )
         for team in ("one", "two"):
             release.simplerace("league", "add", league, team, bot)
-        token = release.simplerace("league", "token", league, "one", "--yes").result
+        token = release.simplerace("league", "token", league, "one").result
         token = token.rpartition(",")[2].strip()
         release.simplerace("league", "run", league)
         with running_server("--league", league, env=release.env) as server:
