@@ -4,13 +4,14 @@ import struct
 import sys
 from array import array
 from collections import namedtuple
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from simplerace._model import set_rules
 from simplerace._notes import NoteTaker
+from simplerace._views import LaneViews, only_reads_fields
 from simplerace_games import find_game
 from simplerace_games.simplerace.rows import Sensors
 from simplerace_protocol.errors import UserError
@@ -73,10 +74,11 @@ class LaneBots:
         self._first_trial, self._lanes = start["trial"], start["lanes"]
         self._pack = struct.Struct(f"<{self._lanes * len(self._action_names)}d").pack
         self._notes = NoteTaker(start.get("notes") or (), self._lanes)
-        self._acts = [
-            self._noting(self._noting(self._new_bot, lane)(start, lane), lane)
-            for lane in self._instances()
-        ]
+        acts = [self._noting(self._new_bot, lane)(start, lane) for lane in self._instances()]
+        self._acts = [self._noting(act, lane) for lane, act in enumerate(acts)]
+        self._views: LaneViews | None = None
+        if len(acts) > 1 and all(only_reads_fields(act, self._sensor_type._fields) for act in acts):
+            self._views = LaneViews(self._sensor_type, self._lanes)
 
     def _noting(self, work: Callable[..., Any], lane: int) -> Callable[..., Any]:
         return self._notes.around(work, lane)
@@ -156,8 +158,10 @@ class LaneBots:
                 raise
         return self._pack(*chain.from_iterable(actions))
 
-    def _each_lane(self, data: bytes) -> Iterator[Any]:
+    def _each_lane(self, data: bytes) -> Iterable[Any]:
         """Every lane's sensors, with no Python code run for each. This is quicker than `struct`."""
+        if self._views:
+            return self._views.of(data)
         numbers = array("d", data)
         if sys.byteorder == "big":
             numbers.byteswap()

@@ -145,7 +145,8 @@ class Recorder(Watcher):
         columns = [recording[lane * width + action :: stride].tobytes() for action in range(width)]
         used = max(len(column.rstrip(b"\0")) for column in columns)  # other lanes may have gone on
         end = 8 * math.ceil(used / 8)
-        return zlib.compress(b"".join(each[byte:end:8] for each in columns for byte in range(8)))
+        planes = b"".join(each[byte:end:8] for each in columns for byte in range(8))
+        return zlib.compress(planes, 4)  # the default takes twice as long, to save 6%
 
     def replay(self) -> Replay:
         return replay_of(self._match, self.trials)
