@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_cli.practice import copying, ignoring
+from simplerace_cli.practice import building, copying, ignoring
 from simplerace_cli.terminal import game_flag
 from simplerace_games import find_game
 from simplerace_games.registry import built_in_games
@@ -163,7 +163,7 @@ def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:
 
 async def build(program: Program) -> None:
     try:
-        await starting.build(program)
+        await building.build(program)
     except LaunchFailed as error:
         raise failed(program, error.process, verdicts.of_launch(error, program)) from None
 

@@ -146,15 +146,17 @@ class Lanes {
   #sensors;
   /** @type {string[]} */
   #actions;
-  #blank;
+  /** @type {Function} */
+  #sensorsAt;
 
   /** @param {any} bot @param {Message} welcome */
   constructor(bot, { sensors, actions }) {
     this.#bot = bot;
     this.#sensors = sensors;
     this.#actions = actions;
-    // Copies of one object share its shape, which keeps reading them fast.
-    this.#blank = Object.fromEntries(this.#sensors.map((name) => [name, 0.5]));
+    // An object literal is made several times as fast as an object that is filled in a loop.
+    const fields = this.#sensors.map((name, at) => `${JSON.stringify(name)}: row[first + ${at}]`);
+    this.#sensorsAt = new Function("row", "first", `return { ${fields.join()} };`);
   }
 
   /** @param {Message} start */
@@ -182,17 +184,16 @@ class Lanes {
   #actOn({ type, tick, step, rows, first_person, third_person, objects }) {
     const names = this.#sensors;
     if (type === "frame") {
-      const sensors = { ...this.#blank };
-      for (const name of names) sensors[name] = Number(first_person[name] ?? third_person[name]);
+      const row = Float64Array.from(names, (name) => first_person[name] ?? third_person[name]);
+      const sensors = this.#sensorsAt(row, 0);
       const numbers = this.#act(0, objects ? { ...sensors, objects } : sensors, step);
       const named = this.#actions.map((name, at) => [name, numbers[at]]);
       return { type: "act", tick, ...Object.fromEntries(named) };
     }
     const table = new Float64Array(new Uint8Array(rows).buffer); // a copy, which is aligned
     const actions = new Float64Array(this.#instances.length * this.#actions.length);
-    for (let lane = 0, at = 0; lane < this.#instances.length; lane++) {
-      const sensors = { ...this.#blank };
-      for (const name of names) sensors[name] = table[at++];
+    for (let lane = 0; lane < this.#instances.length; lane++) {
+      const sensors = this.#sensorsAt(table, lane * names.length);
       actions.set(this.#act(lane, sensors, step), lane * this.#actions.length);
     }
     return { type: "acts", tick, rows: new Uint8Array(actions.buffer) };

@@ -17,6 +17,7 @@ final class Lanes {
   private final List<String> actionNames = new ArrayList<>();
   private final List<Driver> drivers = new ArrayList<>();
   private final Map<Integer, NoteTaker> noteTakers = new LinkedHashMap<>();
+  private double[] actions; // of all lanes
   private int firstTrial;
 
   Lanes(Function<Trial, ? extends Driver> newDriver, Map<String, Object> welcome) {
@@ -31,6 +32,7 @@ final class Lanes {
 
   void start(Map<String, Object> start) {
     firstTrial = integer(start, "trial");
+    actions = new double[integer(start, "lanes") * actionNames.size()];
     drivers.clear();
     noteTakers.clear();
     if (start.get("notes") instanceof List<?> noted) {
@@ -47,26 +49,31 @@ final class Lanes {
   }
 
   Map<String, Object> answer(Map<String, Object> frame) {
-    Map<String, Object> reply = new HashMap<>(Map.of("tick", frame.get("tick")));
+    Map<String, Object> reply = new HashMap<>();
+    reply.put("tick", frame.get("tick"));
+    List<Map<String, Object>> objects = objects(frame);
     if (frame.get("rows") instanceof byte[] rows) {
       DoubleBuffer sensors = doubles(rows);
-      byte[] packed = new byte[8 * drivers.size() * actionNames.size()];
-      DoubleBuffer actions = doubles(packed);
       for (int lane = 0; lane < drivers.size(); lane++) {
         double[] row = new double[columns.size()];
         sensors.get(row);
-        actions.put(act(lane, row, frame));
+        act(lane, new Sensors(columns, row, objects), frame);
       }
-      reply.putAll(Map.of("type", "acts", "rows", packed));
+      byte[] packed = new byte[8 * actions.length];
+      doubles(packed).put(actions);
+      reply.put("type", "acts");
+      reply.put("rows", packed);
     } else {
-      double[] actions = act(0, row(frame), frame);
-      for (int at = 0; at < actions.length; at++) {
+      act(0, new Sensors(columns, row(frame), objects), frame);
+      for (int at = 0; at < actionNames.size(); at++) {
         reply.put(actionNames.get(at), actions[at]);
       }
       reply.put("type", "act");
     }
     List<Object> notes = new ArrayList<>();
-    noteTakers.values().forEach(taker -> taker.moveTo(notes));
+    for (NoteTaker taker : noteTakers.values()) {
+      taker.moveTo(notes);
+    }
     if (!notes.isEmpty()) {
       reply.put("notes", notes);
     }
@@ -84,27 +91,30 @@ final class Lanes {
     return row;
   }
 
-  private double[] act(int lane, double[] row, Map<String, Object> frame) {
-    NoteTaker.CURRENT.set(noteTakers.get(lane));
+  private void act(int lane, Sensors sensors, Map<String, Object> frame) {
+    NoteTaker taker = noteTakers.isEmpty() ? null : noteTakers.get(lane);
+    if (taker != null) {
+      NoteTaker.CURRENT.set(taker);
+    }
     try {
-      Action action = drivers.get(lane).act(new Sensors(columns, row, objects(frame)));
-      double[] numbers = new double[actionNames.size()];
-      for (int at = 0; at < numbers.length; at++) {
+      Action action = drivers.get(lane).act(sensors);
+      for (int at = 0; at < actionNames.size(); at++) {
         Number value = action == null ? null : action.values().get(actionNames.get(at));
         if (value == null) {
           throw new IllegalStateException(
               "act returned " + action + "; return a new Action with " + actionNames);
         }
-        numbers[at] = value.doubleValue();
+        actions[lane * actionNames.size() + at] = value.doubleValue();
       }
-      return numbers;
     } catch (RuntimeException | Error error) {
       // `simplerace score` reads this line to name the trial.
       System.err.println(
           "The bot failed in trial " + (firstTrial + lane) + ", step " + frame.get("step") + ".");
       throw error;
     } finally {
-      NoteTaker.CURRENT.set(null);
+      if (taker != null) {
+        NoteTaker.CURRENT.set(null);
+      }
     }
   }
 

@@ -8,6 +8,8 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +19,7 @@ import javax.net.ssl.SSLSocketFactory;
 import org.msgpack.core.MessageBufferPacker;
 import org.msgpack.core.MessagePack;
 import org.msgpack.core.MessagePackException;
-import org.msgpack.value.Value;
+import org.msgpack.core.MessageUnpacker;
 
 /** A connection that carries messages as maps of plain Java values. */
 final class Wire implements Closeable {
@@ -75,7 +77,7 @@ final class Wire implements Closeable {
       if (size > 0 && size <= MAX_BYTES) {
         byte[] body = new byte[size];
         input.readFully(body);
-        return map(MessagePack.newDefaultUnpacker(body).unpackValue());
+        return unpackMap(MessagePack.newDefaultUnpacker(body));
       }
     } catch (IOException error) {
       throw new SimpleraceException("closed", server + " closed the connection before the run "
@@ -141,25 +143,35 @@ final class Wire implements Closeable {
     }
   }
 
-  private static Map<String, Object> map(Value value) {
+  private static Map<String, Object> unpackMap(MessageUnpacker from) throws IOException {
     Map<String, Object> map = new LinkedHashMap<>();
-    Value[] items = value.asMapValue().getKeyValueArray();
-    for (int at = 0; at < items.length; at += 2) {
-      map.put(items[at].toString(), plain(items[at + 1]));
+    for (int left = from.unpackMapHeader(); left > 0; left--) {
+      map.put(String.valueOf(unpack(from)), unpack(from));
     }
     return map;
   }
 
-  private static Object plain(Value value) {
-    return switch (value.getValueType()) {
-      case BOOLEAN -> value.asBooleanValue().getBoolean();
-      case INTEGER -> value.asIntegerValue().toLong();
-      case FLOAT -> value.asFloatValue().toDouble();
-      case STRING -> value.asStringValue().asString();
-      case BINARY -> value.asBinaryValue().asByteArray();
-      case ARRAY -> value.asArrayValue().list().stream().map(Wire::plain).toList();
-      case MAP -> map(value);
-      default -> null;
+  private static List<Object> unpackList(MessageUnpacker from) throws IOException {
+    List<Object> list = new ArrayList<>();
+    for (int left = from.unpackArrayHeader(); left > 0; left--) {
+      list.add(unpack(from));
+    }
+    return Collections.unmodifiableList(list);
+  }
+
+  private static Object unpack(MessageUnpacker from) throws IOException {
+    return switch (from.getNextFormat().getValueType()) {
+      case BOOLEAN -> from.unpackBoolean();
+      case INTEGER -> from.unpackBigInteger().longValue();
+      case FLOAT -> from.unpackDouble();
+      case STRING -> from.unpackString();
+      case BINARY -> from.readPayload(from.unpackBinaryHeader());
+      case ARRAY -> unpackList(from);
+      case MAP -> unpackMap(from);
+      default -> {
+        from.skipValue();
+        yield null;
+      }
     };
   }
 }
