@@ -7,8 +7,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from simplerace_league.sandbox import builds
 from simplerace_protocol.files import write_atomically
+from simplerace_protocol.machine import cache_folder
 from simplerace_server.launch import starting
 from simplerace_server.launch.starting import Program
 
@@ -23,14 +23,14 @@ async def build(program: Program) -> None:
     if not (javac and program.original and program.folder):
         await starting.build(program)
         return
-    record = builds.folder() / f"last-{hashlib.sha256(bytes(program.original)).hexdigest()}"
+    record = cache_folder() / "javac" / hashlib.sha256(bytes(program.original)).hexdigest()
     with suppress(OSError):
         if record.read_bytes() == _digest(program.folder, Path(javac)):
             return
     await starting.build(program)
     with suppress(OSError):
-        if builds.can_keep():
-            write_atomically(record, _digest(program.folder, Path(javac)))
+        record.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(record, _digest(program.folder, Path(javac)))
 
 
 def _digest(folder: Path, javac: Path) -> bytes:

@@ -15,6 +15,7 @@ from typing import BinaryIO, NamedTuple
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.extras import require_extra
 from simplerace_protocol.files import replacing
+from simplerace_protocol.machine import cache_folder
 
 MAX_BYTES = 2 << 30
 CONNECT_SECONDS = 10
@@ -27,8 +28,7 @@ class Build(NamedTuple):
 
 
 def folder() -> Path:
-    cache = os.environ.get("SIMPLERACE_CACHE") or "~/.cache/simplerace"
-    return Path(os.path.expanduser(cache), "builds")  # noqa: PTH111, as Path raises without a home
+    return cache_folder() / "builds"
 
 
 def can_keep() -> bool:
