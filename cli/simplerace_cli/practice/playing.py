@@ -48,6 +48,8 @@ def compile_rules(game: Game, steps: float) -> None:
 
 
 class StepCounter(Watcher):
+    reads_sensors = False
+
     def __init__(self, advance: Advance) -> None:
         self._advance = advance
         self._unreported = self._lanes = self.most_lanes = 0

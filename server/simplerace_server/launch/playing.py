@@ -172,6 +172,8 @@ class _Dropped(Exception):
 class _Playing(Watcher):
     """A match under way. It watches each batch, to drop it as soon as it cannot count."""
 
+    reads_sensors = False
+
     def __init__(
         self,
         match: Match,

@@ -88,6 +88,8 @@ class Player:
 class Watcher:
     """Whatever follows a match without playing: progress, replays, spectators."""
 
+    reads_sensors = True  # if none does, a house bot's may hold only what that bot reads
+
     def started(self, match: Match, trials: range, seated: list[Player], batch: Batch) -> None: ...
 
     def stepped(self) -> None: ...
@@ -165,6 +167,8 @@ async def play_batch(
     if _all_failed(bots):
         return None
     batch = match.game.batch(match.rules, match.seed, trials, [player.house for player in seated])
+    if hasattr(batch, "only_observe") and not any(each.reads_sensors for each in watchers):
+        batch.only_observe(0)
     for seat, player in enumerate(seated):
         player.notes = BatchNotes(trials, match.noted)
         player.start(trials, seat, batch.sensors[seat], batch.actions[seat])

@@ -96,6 +96,8 @@ class Replay(Strict):
 class Recorder(Watcher):
     """Keeps the actions of every trial, or only of those named."""
 
+    reads_sensors = False
+
     def __init__(self, only: Container[int] | None = None) -> None:
         self._only = only
         self.trials: list[RecordedTrial] = []
