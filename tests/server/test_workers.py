@@ -1,6 +1,7 @@
 """Real worker processes."""
 
 import asyncio
+import multiprocessing
 import os
 import signal
 import time
@@ -78,3 +79,13 @@ def test_map_keeps_the_order_and_raises_what_the_function_does():
         assert [*workers.map(abs, [-3, 1, -2])] == [3, 1, 2]
         with pytest.raises(TypeError):
             [*workers.map(abs, ["text"])]
+
+
+async def test_work_that_is_cancelled_while_its_process_starts_prints_nothing(tmp_path, capfd):
+    with closing(Workers(1)) as workers:
+        task = workers.run(partial(wait_for, tmp_path / "go"))
+        while not multiprocessing.active_children():
+            await asyncio.sleep(0.001)
+        task.cancel()
+        await asyncio.wait([task])
+    assert capfd.readouterr().err == ""

@@ -170,6 +170,8 @@ def _notes_of(trials: list[RecordedTrial], side: int) -> list[TrialNotes]:
 
 
 def _without_notes(trial: RecordedTrial) -> RecordedTrial:
+    if not any(seat.notes for seat in trial.seats):
+        return trial
     seats = [seat.model_copy(update={"notes": None}) for seat in trial.seats]
     return trial.model_copy(update={"seats": seats})
 

@@ -357,8 +357,8 @@ class _Playing(Watcher):
         now = self._clock.now()
         taken = now - self._began
         whole = taken * self._match.rules.steps / self._steps
-        # A batch that is half done, or that ends a little late, is quicker finished than redone.
-        is_long = self._began + whole > self._deadline + self._seconds / 2
+        # Dropping costs the sample and two starts, which is too much for a batch that nearly fits.
+        is_long = self._began + whole > self._deadline + self._seconds
         if is_long and SAMPLE_SHARE * self._seconds < taken < whole / 2:
             self._seconds_a_trial = whole / self._lanes
             raise _Dropped(self._lanes // 2)

@@ -251,6 +251,7 @@ def _serve(
                 stack.callback(stack_path.unlink)
                 stack_file = stack.enter_context(stack_path.open("x"))
             task = asyncio.create_task(watched(call.work(advance), call.stuck_seconds, stack_file))
+            await asyncio.sleep(0)  # cancelled before it begins, it would never await the work
             with suppress(OSError):  # on Windows, a pipe that has ended cannot be polled
                 while not (task.done() or pipe.poll()):
                     await asyncio.wait([task], timeout=POLL_SECONDS)

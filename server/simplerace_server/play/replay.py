@@ -146,7 +146,8 @@ class Recorder(Watcher):
         used = max(len(column.rstrip(b"\0")) for column in columns)  # other lanes may have gone on
         end = 8 * math.ceil(used / 8)
         planes = b"".join(each[byte:end:8] for each in columns for byte in range(8))
-        return zlib.compress(planes, 4)  # the default takes twice as long, to save 6%
+        stream = zlib.compressobj(strategy=zlib.Z_RLE)  # actions are held, so runs are enough
+        return stream.compress(planes) + stream.flush()
 
     def replay(self) -> Replay:
         return replay_of(self._match, self.trials)
