@@ -1,6 +1,5 @@
 """Playing a weights file: as a bot, or straight on a batch's buffers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,7 +12,7 @@ from simplerace._bots import PlaysAllLanes
 from simplerace_bots import builtin
 from simplerace_bots.builtin import shipped_path
 from simplerace_bots.method import check_fit, find_method
-from simplerace_bots.policy import Array, drive, rule_values
+from simplerace_bots.policy import Array, aligned_zeros, drive, rule_values
 from simplerace_bots.weights import MAX_BYTES, Weights, read_weights
 from simplerace_games.game import Game
 from simplerace_protocol.errors import UserError
@@ -42,22 +41,14 @@ def trained_bot(bot: str | PathLike[str], game: Game) -> "WeightsBot":
     return WeightsBot(file)
 
 
-def _aligned(weights: Sequence[float]) -> Array:
-    """Make a table of one row that begins a cache line, as loads across two lines are slow."""
-    room = numpy.empty(len(weights) + 7)
-    first = -room.ctypes.data % 64 // room.itemsize
-    row = room[first : first + len(weights)]
-    row[:] = weights
-    return row.reshape(1, -1)
-
-
 class WeightsPlayer:
     """Plays weights on a batch. It holds only names and numbers, so it can be pickled."""
 
     def __init__(self, file: Weights, rules: Any, lanes: int) -> None:
-        self._method, self._weights = file.method, _aligned(file.weights)
+        self._method, self._weights = file.method, aligned_zeros(1, len(file.weights))
+        self._weights[0] = file.weights
         self._rules = rule_values(rules)
-        self._memory = numpy.zeros((lanes, find_method(file.method).policy.memory))
+        self._memory = aligned_zeros(lanes, find_method(file.method).policy.memory)
 
     def act(self, sensors: Any, actions: Any) -> None:
         """Reads one flat buffer, and writes the other."""

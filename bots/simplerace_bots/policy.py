@@ -16,6 +16,8 @@ from simplerace_games.jit import compiled, jitable, load, store
 
 Array = NDArray[numpy.float64]
 
+LINE = 8  # numbers in a line of the processor's cache
+
 
 class Policy(NamedTuple):
     game: Game
@@ -63,7 +65,19 @@ def play_out(policy: Policy, batch: Batch, rules: Any, seats: Sequence[Array]) -
 
 
 def _memory(policy: Policy, lanes: int) -> Array:
-    return numpy.zeros((lanes, policy.memory))
+    return aligned_zeros(lanes, policy.memory)
+
+
+def aligned_zeros(rows: int, width: int) -> Array:
+    """Make a table that begins a cache line, as loads across two lines are slow."""
+    room = numpy.zeros(rows * width + LINE)
+    first = -room.ctypes.data // room.itemsize % LINE
+    return room[first : first + rows * width].reshape(rows, width)
+
+
+def whole_lines(count: int) -> int:
+    """Round a count of numbers up to whole cache lines."""
+    return count + -count % LINE
 
 
 def mean_scores(

@@ -59,7 +59,7 @@ def test_the_forecast_is_what_the_game_then_does(kind):
         command = 6 if s.angle_to_waypoint > 0 else 8
         command -= 3 * (s.speed > 6)
         now = forecast.race_now(s, kind, Rules())
-        race, won = forecast.race_after(now, command, Rules(), now)
+        race, won = forecast.race_after(now, command, Rules(), now, numpy.zeros(forecast.MOVES))
         batch.actions[0][0], batch.actions[0][1] = champion.action_of(command)
         for _ in range(champion.HOLD):
             batch.step()

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from simplerace import Action, Rules, Sensors
 from simplerace_bots.method import Stage
-from simplerace_bots.policy import Array, Policy
+from simplerace_bots.policy import Array, Policy, whole_lines
 from simplerace_bots.race import forecast, time_search, timing
 from simplerace_bots.race.driving import is_new_waypoint, race_method, waypoints
 from simplerace_bots.race.forecast import COMBINED, DISCOUNT, FIRST_WEIGHT, SENSIBLE, SOLO, Race
@@ -26,8 +26,11 @@ LATER_VALUES = FIRST_VALUES + ACTIONS
 # A search begins with races that the last one rated, so it keeps that many, each with its values.
 NEXT_KEPT = LATER_VALUES + ACTIONS
 FIRST_KEPT, KEPT, KEY = NEXT_KEPT + 1, 1 + WIDTH * (DEPTH - 1), 20
-NETWORK = FIRST_KEPT + KEPT * (KEY + ACTIONS)
-MEMORY = NETWORK + forecast.SCRATCH
+MOVES = FIRST_KEPT + KEPT * (KEY + ACTIONS)
+# Each network works where its layers begin a cache line.
+TIMES = whole_lines(MOVES + forecast.MOVES + timing.INPUTS) - timing.INPUTS
+NETWORK = whole_lines(TIMES + timing.SCRATCH)
+MEMORY = whole_lines(NETWORK + forecast.SCRATCH)
 _KEY = (0.0,) * KEY
 
 
@@ -58,7 +61,7 @@ def _key(race: Race) -> tuple[float, ...]:
 @jitable
 def _recall(key: tuple[float, ...], memory: Array, into: Array) -> bool:
     """Fetch the values of a race that is kept, and say whether it is."""
-    for at in range(FIRST_KEPT, NETWORK, KEY + ACTIONS):
+    for at in range(FIRST_KEPT, MOVES, KEY + ACTIONS):
         if memory[at] == key[0] and load(_KEY, memory[at:], 0) == key:
             for command in range(ACTIONS):
                 into[command] = memory[at + KEY + command]
@@ -80,8 +83,8 @@ def _rate_actions(race: Race, weights: Array, memory: Array, rules: Rules, into:
     key, values, later = _key(race), memory[NETWORK:], race
     if not _recall(key, memory, into):
         for command in range(ACTIONS):
-            later, won = forecast.race_after(race, command, rules, later)
-            forecast.read(later, weights, memory, values)
+            later, won = forecast.race_after(race, command, rules, later, memory[MOVES:])
+            forecast.read(later, weights, memory[TIMES:], values)
             into[command] = won + DISCOUNT**HOLD * forecast.value(weights, values)
     _keep(key, memory, into)
 
@@ -97,7 +100,7 @@ def _search(now: Race, weights: Array, memory: Array, rules: Rules) -> int:
         race, worth, weight = now, first_values[first_action], 1.0
         first_values[first_action] = -numpy.inf
         for _ in range(DEPTH - 1):
-            race = forecast.race_after(race, command, rules, race)[0]
+            race = forecast.race_after(race, command, rules, race, memory[MOVES:])[0]
             if race.taken:
                 break
             _rate_actions(race, weights, memory, rules, later_values)

@@ -15,9 +15,9 @@ from simplerace_bots.policy import Array
 from simplerace_bots.race import timing
 from simplerace_bots.race.driving import NEVER, pixels, waypoints
 from simplerace_bots.race.networks import ACTIONS, action_of
-from simplerace_bots.race.timing import HOLD, REACH, rectified_layer, steps_to
+from simplerace_bots.race.timing import HOLD, REACH, rectified_layer, steps_facing
 from simplerace_games.game import blank
-from simplerace_games.jit import compiled, jitable, jitable_not_inlined, load
+from simplerace_games.jit import compiled, jitable, jitable_not_inlined, load, store
 from simplerace_games.simplerace import GAME
 from simplerace_games.simplerace.car import (
     Car,
@@ -37,6 +37,8 @@ INPUTS, HIDDEN, LAYERS = 40, 64, 3
 FIRST_WEIGHT = 3 * timing.SIZE  # the networks of `timing` come before this one
 SIZE = (INPUTS + (LAYERS - 1) * HIDDEN + 1) * HIDDEN
 SCRATCH = INPUTS + (LAYERS + 2) * HIDDEN + 6
+_MOVE = (0.0,) * 16  # a car and its action, then the car afterwards and where it faces
+MOVES = HOLD * len(_MOVE)
 DISCOUNT = 0.99  # for each step
 USUAL_VALUE = 2.0  # waypoints; the network learns the difference from this
 CENTRE = Point(200.0, 200.0)  # stands for a waypoint that is still hidden
@@ -96,22 +98,38 @@ def race_now(s: Sensors, kind: int, rules: Rules) -> Race:
     return Race(kind, own, other, s.collided > 0, first, second, 0, theirs, ahead, their_ahead)
 
 
+@jitable
+def _move_once(
+    car: Car, ahead: Pair, action: Action, rules: Rules, moves: Array, step: int
+) -> tuple[Car, Pair]:
+    """As `move_facing`, but from `moves` if the last forecast had the same move at this step."""
+    last, start = load(_MOVE, moves, step), car[:] + action[:]
+    if last[:8] == start:
+        return Car(*last[8:14]), (last[14], last[15])
+    car, ahead = move_facing(car, ahead, action, rules)
+    store(moves, step, start + car[:] + ahead)
+    return car, ahead
+
+
 @jitable_not_inlined
-def race_after(race: Race, command: int, rules: Rules, known: Race) -> tuple[Race, float]:
+def race_after(
+    race: Race, command: int, rules: Rules, known: Race, moves: Array
+) -> tuple[Race, float]:
     """The race once an action has been held, and the discounted waypoints that it won.
 
-    `known` is what another action led to, or else `race`. The opponent often does the same in both.
+    `known` is what another action led to, or else `race`. The opponent often does the same in both,
+    so `moves`, which starts as `MOVES` zeros, keeps what it did.
     """
     kind, own, other, touching, first, second, taken, theirs, ahead, their_ahead = race
     ahead = ahead if abs(own.heading) <= pi else facing(own.heading)
     their_ahead = their_ahead if abs(other.heading) <= pi else facing(other.heading)
     won, weight = 0.0, 1.0
-    for _ in range(HOLD):
+    for step in range(HOLD):
         moved, new_ahead = move_facing(own, ahead, action_of(command), rules)
         if kind != SOLO:
             action = their_action(kind, own, other, their_ahead, first, second)
             speed, their_speed = _along(own, ahead), _along(other, their_ahead)
-            other, their_ahead = move_facing(other, their_ahead, action, rules)
+            other, their_ahead = _move_once(other, their_ahead, action, rules, moves, step)
             touches, point = contact(moved, other)
             if touches:
                 moved, other = (
@@ -155,7 +173,7 @@ def read(race: Race, weights: Array, memory: Array, into: Array) -> None:
     _put(into, 6, CENTRE.x - own.x, CENTRE.y - own.y, axes, 150.0)
     ours = 0.0
     if taken < 2:
-        ours = steps_to(weights, memory, REACH, own, first, first)
+        ours = steps_facing(weights, memory, REACH, own, (x, y), first, first)
         _put(into, 8, dx, dy, axes, 150.0)
         _put(into, 10, dx, dy, axes, near)
         into[12], into[13] = sqrt(near) / 6 - 2, ours / 20 - 1.5
@@ -237,10 +255,11 @@ def _try_actions(
     won: Floats,
     rules: Rules,
 ) -> None:
+    moves = memory[timing.SCRATCH :]
     for lane in range(len(won)):
         race = later = race_now(load(_SENSORS, sensors, lane), kind, rules)
         for command in range(ACTIONS):
-            later, won[lane, command] = race_after(race, command, rules, later)
+            later, won[lane, command] = race_after(race, command, rules, later, moves)
             read(later, weights, memory, inputs[lane, command])
 
 
@@ -254,7 +273,7 @@ def _experience(
     sensors, actions = numpy.frombuffer(batch.sensors[0]), numpy.frombuffer(batch.actions[0])
     inputs = numpy.empty((LANES, ACTIONS, INPUTS), numpy.float32)
     won, lanes, steps = numpy.empty((LANES, ACTIONS)), numpy.arange(LANES), []
-    memory = numpy.empty(timing.SCRATCH)
+    memory = numpy.zeros(timing.SCRATCH + MOVES)
     for _ in range(DECISIONS):
         compiled(_try_actions)(weights, memory, kind, sensors, inputs, won, rules)
         values = _forward(layers, inputs.reshape(-1, INPUTS))[-1].reshape(LANES, ACTIONS)

@@ -14,7 +14,7 @@ from simplerace_bots.policy import Array
 from simplerace_bots.race.driving import NEVER
 from simplerace_bots.race.networks import ACTIONS, action_of
 from simplerace_games.jit import compiled, jitable, jitable_not_inlined
-from simplerace_games.simplerace.car import Car, Point, length, move, signed_speed
+from simplerace_games.simplerace.car import Car, Pair, Point, length, move, signed_speed
 from simplerace_games.simplerace.house import chase
 from simplerace_games.simplerace.world import bearing, reaches
 
@@ -29,9 +29,9 @@ SAMPLES, BATCH = 4096, 128
 
 
 @jitable
-def _read(car: Car, first: Point, second: Point, into: Array) -> None:
+def _read(car: Car, ahead: Pair, first: Point, second: Point, into: Array) -> None:
     """Write the inputs, as seen from the car and mirrored to put the waypoint on one side."""
-    ahead_x, ahead_y = cos(car.heading), sin(car.heading)
+    ahead_x, ahead_y = ahead
     dx, dy = (first.x - car.x) / 200, (first.y - car.y) / 200
     on_x, on_y = (second.x - first.x) / 200, (second.y - first.y) / 200
     side = 1.0 if dy * ahead_x > dx * ahead_y else -1.0
@@ -82,11 +82,20 @@ def _listed(values: Array, at: int) -> tuple[float, uint64]:
     return values[uint64(at)], uint64(values[uint64(at + 1)])
 
 
-@jitable_not_inlined
+@jitable
 def steps_to(
     weights: Array, memory: Array, goal: int, car: Car, first: Point, second: Point
 ) -> float:
-    _read(car, first, second if goal == TOUR else first, memory)
+    ahead = cos(car.heading), sin(car.heading)
+    return steps_facing(weights, memory, goal, car, ahead, first, second)
+
+
+@jitable_not_inlined
+def steps_facing(
+    weights: Array, memory: Array, goal: int, car: Car, ahead: Pair, first: Point, second: Point
+) -> float:
+    """As `steps_to`, given the cosine and sine of the car's heading."""
+    _read(car, ahead, first, second if goal == TOUR else first, memory)
     rectified_layer(weights, goal * SIZE, memory, 0, INPUTS, HIDDEN)
     rectified_layer(weights, goal * SIZE + INPUTS * HIDDEN, memory, INPUTS, HIDDEN, HIDDEN)
     total = 0.0
@@ -150,7 +159,8 @@ def _experience(
             action = chase(bearing(car, first.x, first.y)[0], signed_speed(car), 5.0)
             command = int(3 * action.motor + action.steer + 4)
             steps = after(weights, memory, task, car, command, rules)[2]
-        _read(car, first, second if goal == TOUR else first, table[row])
+        ahead = cos(car.heading), sin(car.heading)
+        _read(car, ahead, first, second if goal == TOUR else first, table[row])
         table[row, INPUTS] = min(steps, 2.0 * NEVER) / UNIT
         command = int(c[11] * 10 * ACTIONS) if c[11] < 0.1 else command
         car, arrived, _ = after(weights, memory, task, car, command, rules)
