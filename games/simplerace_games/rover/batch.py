@@ -40,6 +40,7 @@ class RoverBatch:
         self.actions = [zero_rows(1, Action)]
         self.run_scores: list[int] = []
         self.run_outcomes: list[int] = []
+        self._score = self.scores(0)[0]
         self._outing, self._pause, self._steps_left = self._next_outing(), PAUSE, rules.steps
         self._sense(NO_OUTCOME)
 
@@ -67,7 +68,7 @@ class RoverBatch:
             if outcome := outing.outcome:
                 self.run_scores.append(score_of(outcome, outing.time, self.world.time_limit))
                 self.run_outcomes.append(outcome)
-                self._pause = PAUSE
+                self._score, self._pause = self.scores(0)[0], PAUSE
         self._sense(outcome)
         return self._steps_left > 0
 
@@ -96,7 +97,7 @@ class RoverBatch:
             *bounce, outcome, self.run_scores[-1] if self.run_scores else 0,
             world.size, world.time_limit, params.rear_view, params.front_view,
             params.handling.max_speed, params.handling.turn, params.handling.hard_turn,
-            len(self.run_scores), self.scores(0)[0], self._steps_left > 0,
+            len(self.run_scores), self._score, self._steps_left > 0,
         ))  # fmt: skip
         self.seen.objects = self._row.objects = [] if self._pause else outing.visible()
         store(self._row, 0, self.seen)

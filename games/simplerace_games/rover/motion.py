@@ -1,7 +1,7 @@
 """How the rover and the Martians move, bounce and see. Metres, seconds and degrees."""
 
 from collections.abc import Iterable
-from math import atan2, cos, degrees, radians, sin, sqrt
+from math import atan2, cos, degrees, pi, radians, sin, sqrt
 from typing import NamedTuple
 
 from simplerace_games.jit import jitable
@@ -9,6 +9,7 @@ from simplerace_games.rover.rows import Thing
 
 TICK_MS, FRAME_MS = 10, 100
 TICK = TICK_MS / 1000
+DEGREE = pi / 180
 ROVER_RADIUS, MARTIAN_RADIUS, HOME_RADIUS = 0.5, 0.4, 5.0
 CLEARANCE = 0.1  # after a bounce
 SLOWEST = 0.001  # a vehicle with a lower top speed stands still
@@ -55,16 +56,18 @@ def move(
     drag = h.accel / (h.max_speed * h.max_speed) if can_move else 0.0
     most, wanted = h.rot_accel * seconds, wanted_turn(steering, h.turn, h.hard_turn)
     vx, vy = speed * cos(radians(heading)), speed * sin(radians(heading))
-    for _ in range(ticks):  # without min and max, which are slow in plain Python
+    for _ in range(ticks):  # without min, max and radians, as calls are slow in plain Python
         speed += seconds * (push - drag * speed * speed)
-        speed = speed if can_move and speed > 0 else 0.0
+        speed = speed if can_move and speed > 0.0 else 0.0
         change = wanted - turn_rate
         turn_rate += most if change > most else -most if change < -most else change
-        heading = wrapped(heading + seconds * turn_rate)
-        angle, old_vx, old_vy = radians(heading), vx, vy
+        heading += seconds * turn_rate
+        if heading > 180.0 or heading < -180.0:
+            heading = wrapped(heading)
+        angle, old_vx, old_vy = heading * DEGREE, vx, vy
         vx, vy = speed * cos(angle), speed * sin(angle)
-        x += seconds * (old_vx + vx) / 2
-        y += seconds * (old_vy + vy) / 2
+        x += seconds * (old_vx + vx) * 0.5
+        y += seconds * (old_vy + vy) * 0.5
     return Vehicle(x, y, heading, speed, turn_rate)
 
 
@@ -131,9 +134,10 @@ class Vision(NamedTuple):
         seen = []
         for thing in things:
             dx, dy, radius = thing.x - x, thing.y - y, thing.radius
-            if long + radius and short + radius:
-                along = (dx * ahead_x + dy * ahead_y) / (long + radius)
-                across = (dy * ahead_x - dx * ahead_y) / (short + radius)
-                if along * along + across * across <= 1:
+            length, width = long + radius, short + radius
+            if length and width:
+                along = (dx * ahead_x + dy * ahead_y) / length
+                across = (dy * ahead_x - dx * ahead_y) / width
+                if along * along + across * across <= 1.0:
                     seen.append(thing)
         return seen

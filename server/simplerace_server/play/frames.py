@@ -3,6 +3,7 @@
 import reprlib
 from array import array
 from functools import cache, cached_property
+from typing import Any
 
 from simplerace_games import find_game
 from simplerace_games.game import Game, RowAndObjects, Rows, zero_rows
@@ -10,6 +11,8 @@ from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.framing import Message
 from simplerace_protocol.layout import GROUPS, FrameLayout
+
+MOST_MAPS = 1000
 
 
 class FrameCodec:
@@ -23,6 +26,7 @@ class FrameCodec:
                 self._flags.append((column.group, name))
         self._width = len(game.sensors)
         self._sensor_type = game.sensor_type
+        self._maps: dict[int, tuple[Message, object]] = {}  # by id, as most objects never move
 
     @cached_property
     def layout(self) -> FrameLayout:
@@ -38,8 +42,17 @@ class FrameCodec:
         for group, name in self._flags:
             message[group][name] = message[group][name] > 0
         if isinstance(sensors, RowAndObjects):
-            message["objects"] = [each._asdict() for each in sensors.objects]
+            message["objects"] = [
+                (self._maps.get(id(each)) or self._new_map(each))[0] for each in sensors.objects
+            ]
         return message
+
+    def _new_map(self, thing: Any) -> tuple[Message, object]:
+        """Keep an object's map, with the object itself so that no other gets its id."""
+        if len(self._maps) >= MOST_MAPS:
+            self._maps.clear()
+        self._maps[id(thing)] = kept = thing._asdict(), thing
+        return kept
 
     def actions(self, reply: Message, lanes: int) -> Rows:
         if (reply["type"] == "acts") != (lanes > 1):
