@@ -76,6 +76,7 @@ class Batch(Protocol):
     If trials end at different steps, it zeroes the actions of those that have. It may also have
     `draw(lane)`, which gives `shapes`, and `only_observe(seats)`, after which that many seats need
     only the sensors that the game's `Learning` reads, and a house bot's seat only what it reads.
+    A step may then leave seat 0's observations in `observed`, as float32, which is otherwise None.
     """
 
     sensors: list[Rows]

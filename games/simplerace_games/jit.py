@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
+from queue import SimpleQueue
 from struct import Struct
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from threading import Thread
+from typing import Any, TypeVar, cast
 
 from simplerace_protocol.machine import cores
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Row = TypeVar("Row", bound=tuple[float, ...])
@@ -93,23 +91,44 @@ def can_compile() -> bool:
 
 
 LANES_A_THREAD = 1000  # fewer do not repay waking it, so a server's matches never use one
+HEAD_START = 200  # lanes that the caller plays while the other threads wake
 MOST_THREADS = 4
 
 
-def in_parts(kernel: Callable[..., Any], lanes: int, *arguments: Any) -> list[Any]:
+def in_parts(
+    kernel: Callable[..., Any], lanes: int, *arguments: Any, lanes_a_thread: int = LANES_A_THREAD
+) -> list[Any]:
     """Call `kernel(first_lane, stop_lane, *arguments)` for each thread's share of the lanes."""
     run = fastest(kernel)
-    if lanes < 2 * LANES_A_THREAD or run is kernel:
+    if lanes < 2 * lanes_a_thread or run is kernel:
         return [run(0, lanes, *arguments)]
-    count = min(lanes // LANES_A_THREAD, MOST_THREADS, cores())
-    shares = [(lanes * part // count, lanes * (part + 1) // count) for part in range(count)]
-    others = [_pool(os.getpid()).submit(run, *share, *arguments) for share in shares[1:]]
-    return [run(*shares[0], *arguments), *(each.result() for each in others)]
+    count = min(lanes // lanes_a_thread, MOST_THREADS, cores())
+    share = (lanes - HEAD_START) // count
+    results: SimpleQueue[Any] = SimpleQueue()
+    for part in range(count - 1):
+        task = run, (part * share, (part + 1) * share, *arguments), results
+        _tasks(os.getpid(), part).put(task)
+    own = run((count - 1) * share, lanes, *arguments)
+    others = [results.get() for _ in range(count - 1)]
+    for each in others:
+        if isinstance(each, Exception):
+            raise each
+    return [*others, own]
 
 
 @cache
-def _pool(process: int) -> "Executor":
-    """Make the threads, once for each process, since a fork has none."""
-    from concurrent.futures import ThreadPoolExecutor
+def _tasks(process: int, part: int) -> SimpleQueue[Any]:
+    """Start a thread, once for each process, since a fork has none. A pool is slower to wake."""
+    tasks = SimpleQueue[Any]()
+    Thread(target=_work, args=(tasks,), daemon=True).start()
+    return tasks
 
-    return ThreadPoolExecutor(MOST_THREADS - 1)
+
+def _work(tasks: SimpleQueue[Any]) -> None:
+    while True:
+        run, arguments, results = tasks.get()
+        try:
+            results.put(run(*arguments))
+        except Exception as error:
+            results.put(error)
+        del arguments  # or a batch's buffers would outlive it

@@ -231,3 +231,19 @@ def test_lanes_that_threads_share_play_as_any_others():
     halves = zip(episode(few)[:2], episode(few, seed=None)[:2], strict=True)
     whole = episode(RaceVectorEnv(2002, **options))[:2]
     assert all(map(numpy.array_equal, whole, map(numpy.concatenate, halves)))
+
+
+def test_lanes_that_threads_share_are_observed_as_their_sensors_say(monkeypatch):
+    monkeypatch.setattr("simplerace_games.jit.cores", lambda: 3)
+    many, few = (RaceVectorEnv(lanes, opponent="combined") for lanes in (1500, 900))
+    many.action_space.seed(1)
+    many.reset(seed=1)
+    few.reset(seed=1)
+    for _ in range(60):
+        actions = many.action_space.sample()
+        seen = many.step(actions)[0]
+        assert (seen[:900] == few.step(actions[:900])[0]).all()
+    episodes = many._episodes
+    assert (seen == episodes._encoding.observe(episodes._groups[0].batch.sensors[0])).all()
+    restarted = many.reset(options={"reset_mask": numpy.arange(1500) == 0})[0]
+    assert (restarted[0] != seen[0]).any() and (restarted[1:] == seen[1:]).all()

@@ -26,6 +26,7 @@ class Encoding:
         self.game = game
         actions = [each for each in game.actions.values() if each.for_learners]
         self.low, self.high = numpy.array([(each.low, each.high) for each in actions], float).T
+        self._lows: Array = self.low[None]
         self._is_whole = numpy.array([each.kind != "number" for each in actions])
         # The number of values of each action, if all are whole.
         self.choices = [int(n) for n in self.high - self.low + 1] if self._is_whole.all() else []
@@ -33,6 +34,13 @@ class Encoding:
     def observe(self, sensors: Rows) -> Array:
         rows = for_each_lane(learning_of(self.game).observe, self.game, sensors, numpy.float32)
         return rows.clip(_LOWEST, _HIGHEST, out=rows)
+
+    def observe_seat(self, batch: Any, seat: int) -> Array:
+        if seat == 0 and (observed := getattr(batch, "observed", None)):
+            lanes = len(batch.sensors[0]) // len(self.game.sensors)
+            rows = numpy.frombuffer(observed, numpy.float32).reshape(lanes, -1)
+            return rows.clip(_LOWEST, _HIGHEST)
+        return self.observe(batch.sensors[seat])
 
     def observation_bounds(self, sample: Rows) -> tuple[Array, Array]:
         ones = numpy.ones_like(self.observe(sample)[0])
@@ -74,8 +82,7 @@ class Encoding:
         else:
             table[:] = chosen.reshape(table.shape)
         if self.choices:
-            for column, lowest in enumerate(self.low):  # learners count choices from 0
-                table[:, column] += lowest
+            table += self._lowest(lanes)  # learners count choices from 0
         else:
             table[:] = self._in_game_units(table)
             table[:, self._is_whole] = table[:, self._is_whole].round()
@@ -85,6 +92,12 @@ class Encoding:
             raise UserError(
                 "bad_action", f"an action is outside {self._allowed(is_flat)}"
             ) from None
+
+    def _lowest(self, lanes: int) -> Array:
+        """Give `low` for each lane, as numpy is slow to broadcast so short a row."""
+        if len(self._lows) < lanes:
+            self._lows = numpy.tile(self.low, (lanes, 1))
+        return self._lows[:lanes]
 
     def _allowed(self, is_flat: bool) -> str:
         if is_flat:

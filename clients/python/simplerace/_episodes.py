@@ -236,7 +236,7 @@ class Episodes:
         return is_over & (self.steps < self._rules.steps), is_out_of_time
 
     def observe(self, seat: int) -> Array:
-        parts = [self._encoding.observe(group.batch.sensors[seat]) for group in self._groups]
+        parts = [self._encoding.observe_seat(group.batch, seat) for group in self._groups]
         return parts[0] if len(parts) == 1 else self._joined(parts, numpy.float32)
 
     def info(self, seat: int) -> dict[str, Array]:

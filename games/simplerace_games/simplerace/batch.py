@@ -6,11 +6,12 @@ from math import nan, pi
 from typing import Any
 
 from simplerace_games.game import NOT_HOUSE, Rows, blank, column, house_numbers, zero_rows
-from simplerace_games.jit import fastest, in_parts, jitable, load, store
+from simplerace_games.jit import LANES_A_THREAD, fastest, in_parts, jitable, load, store
 from simplerace_games.seeds import WORD_RANGE, random_bytes, random_words
 from simplerace_games.shapes import SEAT_COLOURS, Circle, Rect, Shape, Text, arrowhead
 from simplerace_games.simplerace.car import Car, Pair, facing
 from simplerace_games.simplerace.house import HOUSE_BOTS, STEER_BY_SIGNS, house_action
+from simplerace_games.simplerace.learning import observe, observe_facing
 from simplerace_games.simplerace.rows import Action, Rules, Sensors
 from simplerace_games.simplerace.world import Racer, World, advance, from_other_seat, racer, sense
 
@@ -19,6 +20,7 @@ RED = racer(Car(200.0, 180.0, 0.0, 0.0, 0.0, 0.0))
 BLUE = racer(Car(200.0, 220.0, 0.0, 0.0, pi, 0.0))
 NOBODY = racer(Car(0.0, 0.0, 0.0, 0.0, 0.0, 0.0))
 BLOCK = 16  # waypoints drawn at a time for each lane
+LEARNERS_A_THREAD = 500  # lanes; each is observed too, so fewer repay a thread
 
 _SENSORS, _ACTION = blank(Sensors), blank(Action)
 
@@ -39,6 +41,8 @@ class RaceBatch:
         self.waypoints: Rows = array("d")
         self._aheads = array("d", [nan]) * (6 * len(trials))  # a heading, cosine and sine a car
         self._blocks, self._has_angles = 0, (True, True)
+        self._observations = array("f")
+        self.observed: array[float] | None = None
         self._draw_waypoints()
         fastest(start_lanes)(len(house) == 2, self.sensors[0], self.sensors[-1], self.waypoints)
 
@@ -47,8 +51,10 @@ class RaceBatch:
         taken = in_parts(
             step_lanes, len(self._trials), self._rule_values, self._house, self._has_angles,
             sensors[0], sensors[-1], actions[0], actions[-1], self._aheads, self.waypoints,
-            self.coins, self._steps_played % self._rules.steps,
+            self.coins, self._steps_played % self._rules.steps, self._observations,
+            lanes_a_thread=LEARNERS_A_THREAD if self._observations else LANES_A_THREAD,
         )  # fmt: skip
+        self.observed = self._observations or None
         if max(taken) + 4 > self._blocks * BLOCK:  # two are visible, and a step can take two
             self._draw_waypoints()
         self._steps_played += 1
@@ -60,10 +66,12 @@ class RaceBatch:
             seats < 1 and red not in STEER_BY_SIGNS,
             seats < 2 and blue not in STEER_BY_SIGNS,
         )
+        if seats:
+            self._observations = array("f", observe(_SENSORS)) * len(self._trials)
 
     def restart(self, lane: int, seed: int, trial: int) -> None:
         fresh, steps = RaceBatch(self._rules, seed, [trial], self._house_names), self._rules.steps
-        self._trials[lane] = seed, trial
+        self._trials[lane], self.observed = (seed, trial), None
         self._last_step = self._steps_played + steps
         for rows, first in zip(self.sensors, fresh.sensors, strict=True):
             store(rows, lane, tuple(first))
@@ -153,6 +161,7 @@ def step_lanes(
     waypoints: Rows,
     coins: bytearray,
     step: int,
+    observations: Rows,
 ) -> int:
     """Step these lanes, and return the most waypoints that any has used. Solo, blue is unused."""
     rules = Rules(*rule_values)
@@ -183,7 +192,10 @@ def step_lanes(
         world = advance(s, red, blue, rules, hidden, blue_first, (ahead, other_ahead))
         own, other = world.own, world.opponent
         _remember(aheads, 2 * lane, own)
-        store(red_sensors, lane, sense(world, has_angles[0]))
+        s = sense(world, has_angles[0])
+        store(red_sensors, lane, s)
+        if len(observations):
+            store(observations, lane, observe_facing(s, own.ahead))
         if world.two_cars:
             _remember(aheads, 2 * lane + 1, other)
             store(blue_sensors, lane, sense(from_other_seat(world), has_angles[1]))
