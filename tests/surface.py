@@ -1,4 +1,4 @@
-"""The public surface of docs/stability.md, as lines of the form `owner: fact`.
+"""What the manual shows to programs, as lines of the form `owner: fact`.
 
 A release records its own with `python -m tests.surface > tests/stored/vN/surface.txt`.
 """

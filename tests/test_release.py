@@ -1,4 +1,4 @@
-"""Whatever a release made public is still there. Things may be added, but not required."""
+"""What a release showed to programs is still there. Things may be added, but not required."""
 
 import pytest
 
@@ -19,7 +19,7 @@ def released(release, part):
 @pytest.mark.parametrize("part", PARTS)
 def test_the_public_surface_is_kept(part):
     today = set(part())
-    for release in ("v1", "v1.1"):
+    for release in ("v1", "v1.1", "v2"):
         assert_kept(released(release, part) - SCALED_BY_DEFAULT, today)
 
 
