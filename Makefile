@@ -50,7 +50,8 @@ test-lowest: .venv/.lowest
 docs: .venv/.docs
 	.venv/bin/mkdocs build --strict
 
-# Pins what pyproject.toml has gained. `make pins UPGRADE=--upgrade` takes the newest of everything.
+# Pins what pyproject.toml has gained. Add UPGRADE='--upgrade-package NAME' for a newer release.
+# A plain --upgrade would give every system the older numba that an Intel Mac needs.
 pins: | .venv/bin/uv
 	.venv/bin/uv pip compile --quiet --universal --python-version 3.11 --all-extras $(UPGRADE) \
 		--no-header --no-annotate --output-file constraints.txt pyproject.toml
