@@ -85,11 +85,13 @@ def xlsx(rows, more_rows="", after=""):
     )
 
 
-def ods(rows):
+def ods(rows, rows_of_first_cell=1):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     data = "".join(
         f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows
     )
+    span = f'table:number-rows-spanned="{rows_of_first_cell}"'
+    data = data.replace("<table:table-cell", f"<table:table-cell {span}", 1)
     return zipped(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",

@@ -5,6 +5,7 @@ from pydantic import TypeAdapter
 
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_league.people.erasure import Erasure, find_person
+from simplerace_league.people.importing import as_sheet
 from simplerace_league.people.names import clean_name
 from simplerace_league.sandbox import workbook
 from simplerace_protocol.errors import UserError
@@ -330,3 +331,8 @@ def test_names_are_kept_and_a_number_goes_before_a_username(season, header):
 def test_names_or_emails_under_an_unknown_heading_are_not_lost(season, text):
     with refused("unknown_heading"):
         load(season, text)
+
+
+def test_an_ods_file_with_merged_rows_is_refused():
+    with refused("merged_cells"):
+        as_sheet(ods([["Red", "Ann"], ["", "Bo"]], rows_of_first_cell=2))
