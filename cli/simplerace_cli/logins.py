@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from typer import get_app_dir
 
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.files import replacing
+from simplerace_protocol.files import write_atomically
 
 
 class Logins(BaseModel, defer_build=True):
@@ -32,8 +32,4 @@ def read() -> Logins:
 
 def write(logins: Logins) -> None:
     path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if path().exists():
-        path().chmod(0o600)  # the draft takes this file's permissions
-    with replacing(path()) as draft:
-        draft.touch(mode=0o600)
-        draft.write_text(logins.model_dump_json(indent=2), "utf-8")
+    write_atomically(path(), logins.model_dump_json(indent=2).encode(), private=True)

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from simplerace_cli.note_lines import print_notes
 from simplerace_cli.outputs import check_output
+from simplerace_cli.printed_notes import print_notes
 from simplerace_cli.terminal import has_web, note, out, print_table, progress_bar, say
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.replay import RecordedTrial, Replay, recompute

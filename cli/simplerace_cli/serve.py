@@ -20,7 +20,8 @@ from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
 from simplerace_league.contest.results import standings
-from simplerace_league.department import TOP, Department, claim, path_of, playing
+from simplerace_league.department import Department, claim, playing
+from simplerace_league.league_names import TOP, path_of
 from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.play.scheduler import Scheduler
@@ -223,7 +224,7 @@ async def _serve(
         if league:
             await department.add(TOP, league)
         await department.scan()
-        server = Server(clock, department, limits)
+        server = Server(clock, department.bots, limits)
         pages = await stack.enter_async_context(AsyncExitStack())  # they stop after the matches
         stack.push_async_callback(server.stop)
         with explaining_port_errors(host, port, "--port"):

@@ -5,6 +5,7 @@ from math import inf
 from typing import Any
 
 from simplerace_games.game import Game
+from simplerace_games.registry import Origin
 from simplerace_league.people.callers import Caller
 from simplerace_league.records import OPEN_RUNS, Run, Status
 from simplerace_league.store.folder import League
@@ -67,9 +68,10 @@ def shown_rules(rules: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def shows_game_source(league: League, game_name: str) -> bool:
-    """Say whether anyone may read a plug-in. Next year's game may be installed too."""
-    return league.settings.show_game_source and game_name == league.game.name
+def hides_game_source(league: League | None, game: Game) -> bool:
+    """A plug-in is secret unless this league plays and shows it. Next year's may be installed."""
+    is_shown = league and league.settings.show_game_source and game.name == league.game.name
+    return bool(Origin.of(game).package) and not is_shown
 
 
 def sees_real_names(caller: Caller) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from simplerace_league.department import MAX_LEAGUES, Department
+from simplerace_league.department import Department
 from simplerace_league.next_year import create_from
 from simplerace_league.people.callers import ADMINISTRATOR
 from simplerace_league.people.staff import add_staff
@@ -19,7 +19,7 @@ from simplerace_protocol.errors import UserError
 ARCHIVE = ".archive"
 
 
-class State(NamedTuple):
+class LeagueSummary(NamedTuple):
     title: str
     game: str
     phase: str
@@ -27,7 +27,7 @@ class State(NamedTuple):
     organisers: tuple[str, ...] = ()
 
 
-def state_of(league: League) -> State:
+def summary_of(league: League) -> LeagueSummary:
     """Tell the administrator how a league is."""
     title, game = league.settings.name, league.game.name
     try:
@@ -35,9 +35,11 @@ def state_of(league: League) -> State:
         status, staff = league.status(), league.people.staff()
         teams = len(league.read.team_names())
     except (UserError, StorageError, OSError) as error:
-        return State(title, game, f"Broken: {error}")
+        return LeagueSummary(title, game, f"Broken: {error}")
     phase = "Published" if status.published else "Closed" if status.closed else "Open"
-    return State(title, game, phase, teams, tuple(e.name for e in staff if e.role == "organiser"))
+    return LeagueSummary(
+        title, game, phase, teams, tuple(e.name for e in staff if e.role == "organiser")
+    )
 
 
 async def create_league(
@@ -47,9 +49,7 @@ async def create_league(
 
     `make` writes the league into a new folder, as `partial(phases.create, settings=...)` does.
     """
-    department.check_name(name)
-    if len(department.services) >= MAX_LEAGUES:
-        raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
+    department.check_can_open(name)
     folder = _folder_of(department)
 
     def make_whole() -> None:

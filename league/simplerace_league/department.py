@@ -2,59 +2,33 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
+from simplerace_league.background import in_background
+from simplerace_league.bot_router import BotRouter
+from simplerace_league.league_names import TOP, check_name, path_of
 from simplerace_league.service import Service
 from simplerace_league.settings import host
 from simplerace_league.settings.text import Keys
 from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DATABASE, League
 from simplerace_league.store.locks import Lock
-from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
-from simplerace_server.connection import Connection
 
 log = logging.getLogger(__name__)
 
 MAX_LEAGUES = 200
 SCAN_SECONDS = 5
 RETRY_SECONDS = 60  # for a broken league whose files stay as they are
-STORING_SECONDS = 1  # for the trials that connected bots had finished when their league closed
-TOP = "league"  # the league in this folder has its pages at the top, and not under its name
-# The first parts of the server's own addresses.
-RESERVED = {
-    *("admin", "api", "drive", "editor", "health", "leagues", "libraries", "lti", "manual"),
-    *("parts", "sign-in", "sign-out", "sign-up", "sockets", "staff", "starters", "static"),
-    *("team", "watch", "wheels"),
-}
+
 
 Start = Callable[[Path], AbstractAsyncContextManager[Service]]
 # Work that lasts as long as a league is open, such as its pages. It takes the league's name.
 Attachment = Callable[[str, Service], AbstractAsyncContextManager[object]]
-
-
-def check_name(name: str) -> None:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
-        raise UserError(
-            "bad_name",
-            f"{name!r:.60} cannot be a part of a league's address",
-            "use up to 40 small letters, digits and hyphens, such as ai-2027",
-            field="name",
-        )
-    if name in RESERVED:
-        cause = f"the server uses the address /{name} itself"
-        raise UserError("bad_name", cause, "choose another name", field="name")
-
-
-def path_of(name: str) -> str:
-    """Where a league's pages are, with no slash at the end."""
-    return "" if name == TOP else f"/{name}"
 
 
 class _Failure(NamedTuple):
@@ -70,6 +44,7 @@ class Department:
         """Without a `folder`, it has only the leagues that are added. `sub_path` is a proxy's."""
         self.folder, self._sub_path = folder, sub_path
         self.services: dict[str, Service] = {}
+        self.bots = BotRouter(self.services)
         self.broken: dict[str, str] = {}  # with the reason
         # What server.toml sets, why it cannot be read now, and the leagues that did not take it.
         self.host_values: Keys = host.read_host_settings(folder) if folder else {}
@@ -82,14 +57,11 @@ class Department:
         self._attached: dict[Attachment, dict[str, AsyncExitStack]] = {}
         self._changing = asyncio.Lock()
         self._inodes: dict[str, int] = {}  # of the databases, to notice one that is replaced
-        # The bots with a league's token, and when the league has done with each.
-        self._bots = WeakKeyDictionary[Connection, asyncio.Future[None]]()
 
-    def check_name(self, name: str) -> None:
-        check_name(name)
-        if name != TOP and f"{self._sub_path}/".startswith(f"/{name}/"):
-            cause = f"the server's own address begins with /{name}"
-            raise UserError("bad_name", cause, "choose another name", field="name")
+    def check_can_open(self, name: str) -> None:
+        check_name(name, self._sub_path)
+        if len(self.services) >= MAX_LEAGUES:
+            raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
 
     def titles(self) -> dict[str, str]:
         """List the titles of the open leagues by their paths."""
@@ -172,56 +144,11 @@ class Department:
             del self._attached[attachment]
             await asyncio.gather(*(each.aclose() for each in stacks.values()))
 
-    async def name_for(self, token: str) -> str | None:
-        """Find the league in which this is a team's token."""
-
-        async def ask(name: str, service: Service) -> str | None:
-            return name if await service.connected_teams.knows(token) else None
-
-        asked = [asyncio.create_task(ask(*each)) for each in self.services.items()]
-        trouble = None
-        try:
-            for answer in asyncio.as_completed(asked):
-                try:
-                    if name := await answer:
-                        return name
-                except StorageError as error:  # which must not keep other leagues' teams out
-                    trouble = error
-            if trouble:
-                raise Fault("busy", "a league's database cannot be read now", "tell the organiser")
-            return None
-        finally:
-            for each in asked:
-                each.cancel()
-
-    async def knows(self, token: str) -> bool:
-        return await self.name_for(token) is not None
-
-    async def serve(self, connection: Connection) -> bool:
-        """Hand a bot to the league of its token. With none, it means the league at the top."""
-        token = connection.hello.token
-        name = await self.name_for(token) if token else TOP
-        if name is None or name not in self.services:
-            if token:
-                raise _no_longer_served()
-            return False
-        connection.league_path = path_of(name) if token else None
-        served = self._bots[connection] = asyncio.get_running_loop().create_future()
-        try:
-            return await self.services[name].connected_teams.serve(connection)
-        except StorageError as error:
-            log.error("The league %s failed a bot: %s", name, error)
-            raise Fault("busy", "the league cannot store that now", "tell the organiser") from None
-        finally:
-            served.set_result(None)
-
     async def _open(self, name: str, folder: Path) -> None:
-        self.check_name(name)
+        self.check_can_open(name)
         if self.folder and folder.is_symlink():
             cause = "it is a link, so its files could not be hidden from other leagues' bots"
             raise UserError("linked_league", cause, "move the league's folder here")
-        if len(self.services) >= MAX_LEAGUES:
-            raise UserError("too_many", f"a server runs {MAX_LEAGUES} leagues", "archive one")
         async with AsyncExitStack() as stack:
             service = await stack.enter_async_context(self._start(folder))
             self._refuse_a_copy(service.league)
@@ -276,18 +203,7 @@ class Department:
             async with self._stacks.pop(name) as stack:
                 for stacks in self._attached.values():
                     stack.push_async_callback(stacks.pop(name, AsyncExitStack()).aclose)
-                await self._dismiss_bots(path_of(name))
-
-    async def _dismiss_bots(self, path: str) -> None:
-        bots = {bot: served for bot, served in self._bots.items() if bot.league_path == path}
-        for bot in bots:
-            bot.finish(_no_longer_served())
-        if bots:
-            await asyncio.wait(bots.values(), timeout=STORING_SECONDS)
-
-
-def _no_longer_served() -> Fault:
-    return Fault("shutdown", "the server no longer runs this league", "ask the organiser")
+                await self.bots.dismiss(name)
 
 
 def _file_stamps(folder: Path) -> set[object]:
@@ -324,12 +240,6 @@ def claim(folder: Path) -> Lock:
     return lock
 
 
-@asynccontextmanager
-async def playing(name: str, service: Service) -> AsyncIterator[None]:
+def playing(name: str, service: Service) -> AbstractAsyncContextManager[None]:
     """An attachment that plays whatever is due."""
-    task = asyncio.create_task(service.play_until_cancelled())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+    return in_background(service.play_until_cancelled())

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Concatenate
 
+from simplerace_league.background import in_background
 from simplerace_league.contest import verify as verifier
 from simplerace_league.contest.disk import DiskFull, note_refusal
 from simplerace_league.contest.handing_in import Bot, Receipt
@@ -91,12 +92,8 @@ class Service(Threads):
         await self._coordinator.play_what_is_due(report)
 
     async def play_until_cancelled(self) -> None:
-        trying = asyncio.create_task(self._refresh_languages())
-        try:
+        async with in_background(self._refresh_languages()):
             await self._coordinator.serve()
-        finally:
-            trying.cancel()
-            await asyncio.wait([trying])
 
     async def _refresh_languages(self) -> None:
         """Once in each run, and when the settings change. The pages only read what was found."""

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from simplerace_games.registry import entry_points, is_ours
-from simplerace_league.sandbox.game_files import shown_source
+from simplerace_games.registry import Origin, entry_points
+from simplerace_league.access import hides_game_source
+from simplerace_league.sandbox.game_files import shown_source, written_files
 from simplerace_league.store.folder import League
 from simplerace_server.launch.starters import CHECKOUT
 
@@ -33,13 +34,9 @@ class Wheel(NamedTuple):
 def offered_wheels(league: League | None) -> list[Wheel]:
     """List our own wheel, and that of the league's plug-in game if its source is shown."""
     games: list[str | None] = [None]
-    if league and _is_plug_in(league) and league.settings.show_game_source:
+    if league and Origin.of(league.game).package and not hides_game_source(league, league.game):
         games.append(league.game.name)
     return [Wheel(_stem(_package(game)), game) for game in games]
-
-
-def hides_game(league: League) -> bool:
-    return _is_plug_in(league) and not league.settings.show_game_source
 
 
 def pack_wheel(wheel: Wheel) -> bytes:
@@ -53,6 +50,12 @@ def pack_wheel(wheel: Wheel) -> bytes:
     files[f"{info}/WHEEL"] = _WHEEL.encode()
     files[f"{info}/RECORD"] = _record(files, f"{info}/RECORD")
     return zipped(files)
+
+
+def files_to_play(game_name: str) -> dict[str, bytes]:
+    """Give another Python the games' entry points, and this game's source if it is a plug-in."""
+    entries = {name: text.encode() for name, text in written_files(game_name, True).items()}
+    return read_sources(shown_source(game_name)) | entries
 
 
 def read_sources(sources: Mapping[str, Path], suffix: str = "") -> dict[str, bytes]:
@@ -74,10 +77,6 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
             entry.external_attr = 0o100644 << 16  # a plain file that all may read
             archive.writestr(entry, data, ZIP_DEFLATED)
     return buffer.getvalue()
-
-
-def _is_plug_in(league: League) -> bool:
-    return not is_ours(entry_points()[league.game.name][0])
 
 
 def _package(game: str | None) -> Distribution:

@@ -323,7 +323,7 @@ async def test_a_teams_past_on_the_ladder_is_the_same_once_it_is_pruned(played):
 
     def past():
         found = played.do(ops.ladder).team(1)
-        return found._replace(matches=[m._replace(typical_trial=None) for m in found.matches])
+        return found._replace(matches=[replace(m, typical_trial=None) for m in found.matches])
 
     before, counting = past(), played.tables().ladder().matches
     old = [run.id for run in matches(played) if run not in counting]

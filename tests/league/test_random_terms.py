@@ -12,7 +12,7 @@ from simplerace_league.course.platform import PlatformCourse, platform_course
 from simplerace_league.operations import operations
 from simplerace_league.people import launching
 from simplerace_league.people.callers import ORGANISER, PUBLIC
-from simplerace_league.people.members import Member
+from simplerace_league.people.members import PlatformUser
 from simplerace_league.people.signing_up import NewMember
 from simplerace_league.people.staff import set_role
 from simplerace_protocol.errors import UserError
@@ -337,7 +337,7 @@ class RandomTerm:
 
     def unlink(self):
         course = PlatformCourse(issuer="a", client_id="b", deployment="c", context="d")
-        launch = launching.Launch(course, Member("teacher", "", "Teacher", ""), "teacher")
+        launch = launching.Launch(course, PlatformUser("teacher", "", "Teacher", ""), "teacher")
         before = self.seen()
         launching.link_course(self.term.league, ORGANISER, launch)
         self.do(launching.unlink_course, confirm=True)

@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from simplerace_league.course import sending
 from simplerace_league.course.platform import PlatformCourse
-from simplerace_league.department import TOP
+from simplerace_league.league_names import TOP
 from simplerace_league.people.callers import ORGANISER
 from simplerace_league.people.platform_list import import_platform_roster
 from simplerace_league.store import sent_marks

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import aiohttp
 
 from simplerace_bots import builtin
-from simplerace_league.department import Department, path_of
+from simplerace_league.department import Department
+from simplerace_league.league_names import path_of
 from simplerace_league.service import running
 from simplerace_server.net.server import Server
 from simplerace_web.addresses import NO_PROXY
@@ -32,7 +33,7 @@ async def open_department(folder, leagues, proxy=NO_PROXY, limits=None):
     department = Department(
         lambda each: running(by_folder[each], builtin.command), folder, proxy.sub_path
     )
-    server = Server(league=department, limits=limits)
+    server = Server(league=department.bots, limits=limits)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(department.close)
         for name, league in leagues.items():

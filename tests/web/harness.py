@@ -9,7 +9,8 @@ from aiohttp import web
 
 from simplerace_bots import builtin
 from simplerace_bots.weights import checked_weights
-from simplerace_league.department import TOP, Department
+from simplerace_league.department import Department
+from simplerace_league.league_names import TOP
 from simplerace_league.service import running
 from simplerace_web.app import serving
 from tests.league import ops

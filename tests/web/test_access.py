@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from simplerace_league.department import RESERVED, TOP, path_of
+from simplerace_league.league_names import RESERVED, TOP, path_of
 from simplerace_league.people.callers import Caller
 from tests.league import ops
 from tests.league.harness import NOON, SENSIBLE, Season

@@ -10,7 +10,8 @@ import aiohttp
 import pytest
 
 from simplerace_bots import builtin
-from simplerace_league.department import RETRY_SECONDS, TOP, Department
+from simplerace_league.department import RETRY_SECONDS, Department
+from simplerace_league.league_names import TOP
 from simplerace_league.service import running
 from simplerace_league.settings.changing import HOST_KEYS
 from simplerace_league.store.folder import League

@@ -13,7 +13,7 @@ from aiohttp import web
 from simplerace import _editor, evaluate
 from simplerace_games import GAMES
 from simplerace_games.rover.worlds import generated_fields
-from simplerace_league import game_source
+from simplerace_league import wheels
 from simplerace_server.clock import Clock
 from simplerace_server.play.match import Block, Match, Player, play
 from simplerace_server.play.replay import Recorder
@@ -232,7 +232,7 @@ def test_a_league_inside_a_plug_ins_folder_is_not_in_the_zip(tmp_path, monkeypat
     (tmp_path / "course").mkdir()
     for name in ("rules.py", "course/league.toml", "course/league.sqlite"):
         (tmp_path / name).touch()
-    monkeypatch.setattr(game_source, "plugin_source", lambda _: {"sumo": tmp_path})
+    monkeypatch.setattr(wheels, "shown_source", lambda _: {"sumo": tmp_path})
     names = zipfile.ZipFile(io.BytesIO(python_zip("simplerace"))).namelist()
     assert [each for each in names if each.endswith(("league.toml", ".sqlite"))] == []
     assert "sumo/rules.py" in names

@@ -12,7 +12,8 @@ from playwright.sync_api import expect
 
 from simplerace_bots import builtin
 from simplerace_cli.league.folders import opened
-from simplerace_league.department import TOP, Department, claim, path_of
+from simplerace_league.department import Department, claim
+from simplerace_league.league_names import TOP, path_of
 from simplerace_league.sandbox import bubblewrap
 from simplerace_league.service import running
 from simplerace_league.settings import Limits

@@ -10,7 +10,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from simplerace_league.department import RESERVED, TOP, Department, path_of
+from simplerace_league.department import Department
+from simplerace_league.league_names import RESERVED, TOP, path_of
 from simplerace_league.service import Service
 from simplerace_protocol import MAX_CLIENT_BYTES
 from simplerace_server.net.server import Server, listen

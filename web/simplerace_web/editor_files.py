@@ -10,11 +10,9 @@ from aiohttp import web
 
 from simplerace_games import GAMES
 from simplerace_games.game import Game
-from simplerace_games.registry import Origin
-from simplerace_league import access, game_source
-from simplerace_league.access import is_secret_map
+from simplerace_league.access import hides_game_source, is_secret_map
 from simplerace_league.service import Service
-from simplerace_league.wheels import read_sources, zipped
+from simplerace_league.wheels import files_to_play, read_sources, zipped
 from simplerace_web import browser_libraries
 from simplerace_web.addresses import site_address
 from simplerace_web.middleware import Refusal
@@ -27,9 +25,7 @@ _DATA = ("pyodide.asm.wasm", "pyodide-lock.json", "python_stdlib.zip")
 
 def why_not_playable(game: Game, service: Service | None) -> str | None:
     """Say why the editor cannot have this game. Playing it would give away a plug-in's source."""
-    if not Origin.of(game).package:
-        return None
-    if service and access.shows_game_source(service.league, game.name):
+    if not hides_game_source(service.league if service else None, game):
         return None
     return (
         f"This server does not show the source of {game.name}, so the game cannot be played in "
@@ -60,9 +56,7 @@ def python_zip(game_name: str) -> bytes:
     for spec in map(find_spec, PACKAGES):
         assert spec and spec.origin
         folders[spec.name] = Path(spec.origin).parent
-    files = read_sources(folders, ".py") | read_sources(game_source.plugin_source(game_name))
-    files |= {name: text.encode() for name, text in game_source.registration(game_name).items()}
-    return zipped(files)
+    return zipped(read_sources(folders, ".py") | files_to_play(game_name))
 
 
 def _zip_and_hash(game_name: str) -> tuple[bytes, str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from aiohttp import web
 
+from simplerace_league.access import hides_game_source
 from simplerace_league.contest import results, studying
 from simplerace_league.contest.ranking import Qualifier
 from simplerace_league.contest.reports import public_settings
@@ -20,7 +21,7 @@ from simplerace_league.people.callers import PUBLIC, STAGE, Caller
 from simplerace_league.people.signing_up import why_no_sign_up
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
-from simplerace_league.wheels import hides_game, offered_wheels
+from simplerace_league.wheels import offered_wheels
 from simplerace_server.launch.starters import starter_languages
 from simplerace_server.play.animation import Animation
 from simplerace_web import authentication
@@ -108,7 +109,7 @@ class LeaguePages:
         ladder, _ = await self._ladder.get()
         matches = await self._service.read(lambda _: ladder.close_matches())
         top = [asdict(row) for row in ladder.rows if row.rank][:10]
-        return web.json_response({"matches": [each._asdict() for each in matches], "top": top})
+        return web.json_response({"matches": [asdict(each) for each in matches], "top": top})
 
     async def _handout(self, request: web.Request) -> web.Response:
         return html(await self._service.read(handout_page, site_address(request)))
@@ -192,7 +193,7 @@ def handout_page(league: League, address: str | None, home: str = "server") -> s
         ladder=league.status().ladder,
         address=address,
         wheels=offered_wheels(league),
-        hides_game=hides_game(league),
+        hides_game=hides_game_source(league, league.game),
         starters=starter_languages(league.game),
         can_sign_up=not why_no_sign_up(league, PUBLIC),
         upload_mb=MAX_UPLOAD_BYTES >> 20,

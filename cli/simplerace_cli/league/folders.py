@@ -14,7 +14,7 @@ from simplerace_cli.practice.launching import files_to_hand_in
 from simplerace_league.contest.handing_in import Bot
 from simplerace_league.operations import File
 from simplerace_league.service import Service, running
-from simplerace_league.store.folder import League
+from simplerace_league.store.folder import DATABASE, League
 from simplerace_protocol.errors import UserError
 from simplerace_protocol.files import replacing
 from simplerace_server.clock import run_loop
@@ -60,6 +60,8 @@ def new_zip(out: Path) -> Iterator[Path]:
         (draft := archive.with_suffix("")).mkdir()
         yield draft
         Path(shutil.make_archive(str(draft), "zip", draft)).rename(archive)
+        if (draft / DATABASE).exists():  # a backup is as private as the database in it
+            archive.chmod(0o600)
 
 
 def save(file: File, out: Path) -> Path:

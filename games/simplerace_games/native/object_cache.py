@@ -17,6 +17,7 @@ import llvmlite
 from llvmlite import binding as llvm
 
 from simplerace_games.native.kinds import Kind
+from simplerace_protocol.machine import cache_folder
 
 _CHECKSUM_BYTES = sha256().digest_size
 
@@ -57,8 +58,7 @@ def _checksum(name: str, body: bytes) -> bytes:
 def _folders() -> list[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen)]
-    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111, as Path raises without a home
-    return [Path(__file__).with_name("__pycache__"), Path(users, "numba")]
+    return [Path(__file__).with_name("__pycache__"), cache_folder() / "kernels"]
 
 
 @cache

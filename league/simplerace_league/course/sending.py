@@ -23,10 +23,10 @@ from simplerace_protocol.validation import Strict
 FIRST_WAIT_SECONDS = 10  # after a failure; each further one doubles it
 CHECK_SECONDS = 3600  # between looks for deleted columns, and the longest wait after a failure
 
-State = Literal["sent", "above the maximum", "waiting", "not sent"]
+DeliveryState = Literal["sent", "above the maximum", "waiting", "not sent"]
 
 
-class Column(Strict):
+class GradebookColumn(Strict):
     label: str
     max_points: float
     resource_id: str  # by which it is found again
@@ -36,13 +36,13 @@ class Column(Strict):
 class Gradebook(Strict):
     """What is known of the platform's gradebook as a whole."""
 
-    columns: dict[str, Column] = Field(default_factory=dict)  # by milestone
+    columns: dict[str, GradebookColumn] = Field(default_factory=dict)  # by milestone
     problem: str = ""
     failures: int = 0  # in a row
     check_at: float = 0
 
 
-class Score(NamedTuple):
+class WantedMark(NamedTuple):
     """What the platform should have for one student and milestone."""
 
     person: int
@@ -64,21 +64,21 @@ class Score(NamedTuple):
         return self.attempt.retry_at if self.attempt else 0
 
 
-class Plan(NamedTuple):
+class SendingPlan(NamedTuple):
     course: PlatformCourse
-    wanted: dict[str, Column]
-    known: dict[str, Column]
+    wanted: dict[str, GradebookColumn]
+    known: dict[str, GradebookColumn]
     due_at: float
 
 
 class Delivery(NamedTuple):
-    state: State
+    state: DeliveryState
     why: str = ""
 
 
 class Deliveries(NamedTuple):
     marks: dict[tuple[int, str], Delivery]  # by student and the milestone's name
-    counts: Counter[State]
+    counts: Counter[DeliveryState]
     problem: str
 
 
@@ -86,7 +86,7 @@ def stamp(league: League) -> object:
     return league.settings, sent_marks.stamp(league.db)
 
 
-def plan(league: League) -> Plan | None:
+def plan(league: League) -> SendingPlan | None:
     """Say which columns there should be, and when the platform is next to be asked."""
     with league.db.reading():
         if not (course := _graded_course(league)):
@@ -97,14 +97,14 @@ def plan(league: League) -> Plan | None:
             times += [each.due_at for each in _scores(league) if each.due_at is not None]
             if not all(is_current(book.columns.get(key), each) for key, each in wanted.items()):
                 times.append(0)
-        return Plan(course, wanted, book.columns, min(times))
+        return SendingPlan(course, wanted, book.columns, min(times))
 
 
-def is_current(known: Column | None, wanted: Column) -> bool:
+def is_current(known: GradebookColumn | None, wanted: GradebookColumn) -> bool:
     return known is not None and known.model_copy(update={"url": ""}) == wanted
 
 
-def due_scores(league: League) -> list[Score]:
+def due_scores(league: League) -> list[WantedMark]:
     """Those that have failed least come first, so that one bad mark holds up no other."""
     with league.db.reading():
         now = league.now()
@@ -112,7 +112,7 @@ def due_scores(league: League) -> list[Score]:
     return sorted(due, key=lambda each: each.attempt.tries if each.attempt else 0)
 
 
-def begin(league: League, score: Score) -> Attempt:
+def begin(league: League, score: WantedMark) -> Attempt:
     """Store an attempt before it is made, since a platform may take a mark and never answer."""
     now, tries = league.now(), score.attempt.tries + 1 if score.attempt else 1
     # Platforms count whole seconds, and refuse a score that is no newer than the last.
@@ -129,7 +129,7 @@ def finish(league: League, attempt: Attempt, problem: str) -> None:
         sent_marks.save(league.db, attempt._replace(retry_at=retry_at, problem=problem))
 
 
-def store_columns(league: League, columns: dict[str, Column]) -> None:
+def store_columns(league: League, columns: dict[str, GradebookColumn]) -> None:
     _update(league, columns=columns)
 
 
@@ -177,7 +177,7 @@ def sending_warnings(league: League, caller: Caller) -> list[str]:
     return [Advice(text, "resend") for text in said]
 
 
-def _delivery(score: Score, problem: str) -> Delivery | None:
+def _delivery(score: WantedMark, problem: str) -> Delivery | None:
     cell, attempt = score.cell, score.attempt
     if not cell.platform_id:
         why = "The platform's ID for this student is unknown. Import the platform's class list."
@@ -197,7 +197,7 @@ def _delivery(score: Score, problem: str) -> Delivery | None:
     return Delivery("waiting", hidden)
 
 
-def _scores(league: League) -> Iterator[Score]:
+def _scores(league: League) -> Iterator[WantedMark]:
     """Give the marks that students may see, and a blank for each that was sent and is hidden."""
     marking, columns = league.marking(), _gradebook(league).columns
     ids, attempts = league.people.platform_ids(), sent_marks.attempts(league.db)
@@ -214,9 +214,9 @@ def _scores(league: League) -> Iterator[Score]:
                 # Never after the deadline, or the platform could take its own penalty on top.
                 handed_in = min(entry.received, milestone.due) if entry else milestone.due
                 cell = Cell(ids.get(member.person, ""), url, points, milestone.max_points)
-                yield Score(member.person, key, cell, handed_in, last)
+                yield WantedMark(member.person, key, cell, handed_in, last)
             elif last and last.cell.column_url == url:
-                yield Score(member.person, key, last.cell._replace(points=None), None, last)
+                yield WantedMark(member.person, key, last.cell._replace(points=None), None, last)
 
 
 def _told_milestones(status: Status) -> dict[str, Milestone]:
@@ -228,14 +228,14 @@ def _told_milestones(status: Status) -> dict[str, Milestone]:
     }
 
 
-def _wanted_columns(league: League) -> dict[str, Column]:
+def _wanted_columns(league: League) -> dict[str, GradebookColumn]:
     """A platform takes no column that is worth nothing."""
 
     def resource_id(key: str) -> str:
         return "simplerace-" + hashlib.sha256(f"{league.id} {key}".encode()).hexdigest()[:20]
 
     return {
-        each.key: Column(
+        each.key: GradebookColumn(
             label=each.name, max_points=each.max_points, resource_id=resource_id(each.key)
         )
         for each in league.status().marked_milestones

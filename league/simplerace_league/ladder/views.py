@@ -25,7 +25,8 @@ CHALLENGES_LISTED = 20
 RECENT_MATCHES, CLOSE_MATCHES = 60, 20
 
 
-class MatchReport(NamedTuple):
+@dataclass
+class MatchReport:
     """The figures of each pair are in the order of `teams`, and are None until it is played."""
 
     id: int
@@ -62,14 +63,7 @@ class Ratings:
 
 
 @dataclass
-class Challenge:
-    id: int
-    teams: tuple[str, str]
-    versions: tuple[int | None, int | None]
-    trials: int
-    wins: tuple[int, int] | None
-    means: tuple[float, float] | None
-    typical_trial: int | None
+class Challenge(MatchReport):
     replay: Link | None
 
 
@@ -126,7 +120,7 @@ class LadderView:
             beats=[each for each in opponents if each.won > each.lost],
             loses_to=[each for each in opponents if each.won < each.lost],
             draws_with=[each for each in opponents if each.won == each.lost],
-            matches=sorted(matches, reverse=True)[:MATCHES_LISTED],
+            matches=sorted(matches, key=lambda each: -each.id)[:MATCHES_LISTED],
         )
 
     def close_matches(self) -> list[MatchReport]:
@@ -174,7 +168,7 @@ def challenges(league: League, caller: Caller) -> Challenges:
 def _challenge(match: MatchReport) -> Challenge:
     trial = match.typical_trial
     replay = None if trial is None else f"/league/replays/{match.id}/{trial}"
-    return Challenge(**match._asdict(), replay=replay)
+    return Challenge(**vars(match), replay=replay)
 
 
 def _report(ladder: Ladder, run: Run, first_team: int | None = None) -> MatchReport:

@@ -21,7 +21,7 @@ from simplerace_league.operations import (
 from simplerace_league.people import names
 from simplerace_league.people.callers import BUILT_IN_NAMES, LEAGUE, Caller, NotAllowed, StaffRole
 from simplerace_league.people.enrolment import made_up_alias
-from simplerace_league.people.members import Member, may_be_listed, student_for
+from simplerace_league.people.members import PlatformUser, may_be_listed, student_for
 from simplerace_league.people.sessions import SESSION_SECONDS, Session
 from simplerace_league.people.staff import MAX_STAFF
 from simplerace_league.people.students import Student, id_key
@@ -37,7 +37,7 @@ class Launch(NamedTuple):
     """What a platform has vouched for."""
 
     course: PlatformCourse
-    member: Member
+    member: PlatformUser
     role: CourseRole | None
 
 
@@ -142,7 +142,7 @@ def has_platform_id(league: League, caller: Caller) -> bool:
     return caller.person in league.people.platform_ids()
 
 
-def _known(league: League, member: Member) -> int | None:
+def _known(league: League, member: PlatformUser) -> int | None:
     ids = league.people.platform_ids()
     return next((person for person, each in ids.items() if each == member.platform_id), None)
 
@@ -178,7 +178,7 @@ def _person(league: League, launch: Launch) -> int:
     return _add_staff(league, member, "assistant") if teaches else _enrol(league, member)
 
 
-def _add_staff(league: League, member: Member, role: StaffRole) -> int:
+def _add_staff(league: League, member: PlatformUser, role: StaffRole) -> int:
     _remove_unused_namesake(league, member)
     staff = league.people.staff()
     if len(staff) >= MAX_STAFF:
@@ -190,7 +190,7 @@ def _add_staff(league: League, member: Member, role: StaffRole) -> int:
     return person
 
 
-def _remove_unused_namesake(league: League, member: Member) -> None:
+def _remove_unused_namesake(league: League, member: PlatformUser) -> None:
     """Free the name of someone from an earlier league's staff who could never sign in here.
 
     Their role does not pass on, since a name proves nothing.
@@ -203,7 +203,7 @@ def _remove_unused_namesake(league: League, member: Member) -> None:
             record(league, LEAGUE, "revoke_staff", about=each.person)
 
 
-def _enrol(league: League, member: Member) -> int:
+def _enrol(league: League, member: PlatformUser) -> int:
     if may_be_listed(league, member):
         cause = "you may be on this league's class list, but your email does not show who you are"
         remedy = "ask the teacher to import the class list from the course"

@@ -6,7 +6,7 @@ from simplerace_league.people.students import Student, id_key
 from simplerace_league.store.folder import League
 
 
-class Member(NamedTuple):
+class PlatformUser(NamedTuple):
     """A person as the platform describes them. It may withhold all but `platform_id`."""
 
     platform_id: str
@@ -15,7 +15,7 @@ class Member(NamedTuple):
     email: str
 
 
-def student_for(league: League, member: Member) -> Student | None:
+def student_for(league: League, member: PlatformUser) -> Student | None:
     """Find the listed or dropped student by the platform ID, or else by an email of theirs alone.
 
     Students can type any name and student ID on a platform, but it confirms their email.
@@ -29,7 +29,7 @@ def student_for(league: League, member: Member) -> Student | None:
     return found[0] if len(found) == 1 and found[0].number not in ids else None
 
 
-def may_be_listed(league: League, member: Member) -> bool:
+def may_be_listed(league: League, member: PlatformUser) -> bool:
     """Whether a student with no platform ID has this member's student ID or email."""
     ids, key = league.people.platform_ids(), id_key(member.student_id)
     return any(
@@ -43,5 +43,5 @@ def _students(league: League) -> list[Student]:
     return [*league.people.students(), *league.people.dropped_students()]
 
 
-def _has_email_of(member: Member, student: Student) -> bool:
+def _has_email_of(member: PlatformUser, student: Student) -> bool:
     return bool(member.email) and member.email.casefold() == student.email.casefold()

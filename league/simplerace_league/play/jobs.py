@@ -35,8 +35,8 @@ from simplerace_server.launch.playing import (
     OPENING_TRIALS,
     Connected,
     Entrant,
+    EntrantResult,
     Opening,
-    Side,
     play_entrants,
 )
 from simplerace_server.play.budget import Cap
@@ -196,7 +196,7 @@ def _entrant(
     return Entrant(player)
 
 
-def _side_result(entrant: Entrant, side: Side) -> SideResult:
+def _side_result(entrant: Entrant, side: EntrantResult) -> SideResult:
     trials = [
         TrialScore(each.trial, each.score, each.late_steps, each.verdict) for each in side.trials
     ]

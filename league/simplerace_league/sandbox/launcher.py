@@ -22,7 +22,7 @@ from typing import Any, NoReturn
 
 HOME, PROGRAMS = Path("/tmp/bot"), Path("/tmp/bin")
 WRITABLE = (Path("/tmp"), Path("/dev/shm"))
-KERNELS = "tmp/.cache/numba"
+KERNELS = "tmp/.cache/simplerace/kernels"
 
 PR_SET_DUMPABLE, PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 4, 22, 2
 PTRACE_CONT, PTRACE_SEIZE, PTRACE_LISTEN, PTRACE_EVENT_STOP = 7, 0x4206, 0x4208, 128

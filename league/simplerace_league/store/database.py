@@ -126,13 +126,13 @@ class Database:
 
     def copy_to(self, path: Path) -> None:
         """Copy what is committed, even while others write. The copy appears once it is whole."""
-        with replacing(path) as draft, storage_errors(path.parent):
-            draft.touch(mode=0o600)
-            with (
-                closing(sqlite3.connect(self.path)) as source,
-                closing(sqlite3.connect(draft)) as copy,
-            ):
-                source.backup(copy)
+        with (
+            replacing(path, private=True) as draft,
+            storage_errors(path.parent),
+            closing(sqlite3.connect(self.path)) as source,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            source.backup(copy)
 
     def data_version(self) -> int:
         """Give a number that changes with each commit, by any thread or process.

@@ -50,8 +50,7 @@ def create(folder: Path, chosen: Settings, seed: int) -> None:
     (folder / ENTRIES).mkdir(mode=0o700, exist_ok=True)
     if not (folder / settings.FILE).exists():
         (folder / settings.FILE).write_text(settings.commented(chosen), encoding="utf-8")
-    with replacing(folder / DATABASE) as draft, closing(Database(draft)) as db:
-        draft.touch(mode=0o600)
+    with replacing(folder / DATABASE, private=True) as draft, closing(Database(draft)) as db:
         migrations.create(db)
         with db.writing():
             Writer(db).set_metadata("seed", hex(seed))

@@ -76,7 +76,7 @@ class Opening(NamedTuple):
 
 
 @dataclass
-class Side:
+class EntrantResult:
     """What one entrant did in a match."""
 
     trials: list[TrialResult] = field(default_factory=list)
@@ -95,7 +95,7 @@ async def play_entrants(
     stop_at_failure: bool = False,
     seconds: float | None = None,
     opening: Opening | None = None,
-) -> list[Side]:
+) -> list[EntrantResult]:
     """Play a match, and end its processes. There is an entrant for each player of the lineups.
 
     With `seconds`, it plays the first trials that fit in about that time, and at least one.
@@ -117,7 +117,7 @@ class _Seat:
     """An entrant, and its present process."""
 
     def __init__(self, entrant: Entrant, name: str) -> None:
-        self.entrant, self.player, self.side = entrant, entrant.player, Side()
+        self.entrant, self.player, self.side = entrant, entrant.player, EntrantResult()
         self.name = name  # in this match, whatever its processes call themselves
         self.needs_start = True
         self.is_new = True  # its process has played nothing

@@ -10,7 +10,8 @@ from aiohttp import web
 from simplerace_games import GAMES
 from simplerace_league import administration
 from simplerace_league.contest.phases import create
-from simplerace_league.department import Department, path_of
+from simplerace_league.department import Department
+from simplerace_league.league_names import path_of
 from simplerace_league.next_year import USUAL_WEEKS
 from simplerace_league.people.callers import LEAGUE
 from simplerace_league.people.staff import issue_setup_key
@@ -102,7 +103,7 @@ class AdminPages:
         department, states = self._department, {}
         for name, service in sorted(department.services.items()):
             if name in department.services:  # it may have been archived in the meantime
-                states[name] = await service.read(administration.state_of)
+                states[name] = await service.read(administration.summary_of)
         return render(
             "admin/home",
             states=states,

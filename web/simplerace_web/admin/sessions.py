@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 
 from simplerace_league.people.callers import new_token, token_hash
-from simplerace_protocol.files import replacing
+from simplerace_protocol.files import write_atomically
 from simplerace_web import authentication
 from simplerace_web.middleware import Refusal
 
@@ -56,7 +56,5 @@ class Administrator:
     def _hash_of_token(self) -> str:
         """Read the token, and first make one if the file is missing or empty."""
         if not (self._file.is_file() and self._file.read_text("utf-8").strip()):
-            with replacing(self._file) as draft:
-                draft.touch(mode=0o600)
-                draft.write_text(f"{new_token()}\n", "utf-8")
+            write_atomically(self._file, f"{new_token()}\n".encode(), private=True)
         return token_hash(self._file.read_text("utf-8"))

@@ -13,7 +13,8 @@ from simplerace_games import DEFAULT_GAME, GAMES
 from simplerace_league.administration import ARCHIVE, create_league
 from simplerace_league.contest.phases import create
 from simplerace_league.course.platform import PlatformCourse, course_in_folder, platform_course
-from simplerace_league.department import TOP, Department, path_of
+from simplerace_league.department import Department
+from simplerace_league.league_names import TOP, path_of
 from simplerace_league.next_year import USUAL_WEEKS, create_from
 from simplerace_league.people import launching
 from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller, NotAllowed

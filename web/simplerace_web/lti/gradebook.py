@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from simplerace_league.course.platform import PlatformCourse
-from simplerace_league.course.sending import Column, Score, is_current
+from simplerace_league.course.sending import GradebookColumn, WantedMark, is_current
 from simplerace_web.lti.client import Answer, PlatformError
 from simplerace_web.lti.services import Services, check_origin, parsed
 
@@ -31,8 +31,8 @@ class PlatformGradebook:
         self._comments: dict[str, dict[str, str | None]] = {}  # by column and student
 
     async def make_columns(
-        self, wanted: dict[str, Column], known: dict[str, Column]
-    ) -> dict[str, Column]:
+        self, wanted: dict[str, GradebookColumn], known: dict[str, GradebookColumn]
+    ) -> dict[str, GradebookColumn]:
         """Make or change the wanted columns, and return all of ours that the platform has.
 
         A column is changed only if its milestone was, so a teacher may rename or rescale it.
@@ -52,7 +52,7 @@ class PlatformGradebook:
                 columns[key] = column.model_copy(update={"url": item.id})
         return columns
 
-    async def send(self, score: Score, time: int) -> Answer:
+    async def send(self, score: WantedMark, time: int) -> Answer:
         cell = score.cell
         body: dict[str, Any] = {
             "userId": cell.platform_id,
@@ -88,7 +88,7 @@ class PlatformGradebook:
             if error.code != "platform_refused":  # a platform need not let us read its gradebook
                 raise
 
-    async def _save(self, column: Column, item: _LineItem | None) -> _LineItem:
+    async def _save(self, column: GradebookColumn, item: _LineItem | None) -> _LineItem:
         body = item.model_dump() if item else {}
         body.pop("resource_id", None)
         body |= {

@@ -16,7 +16,7 @@ from simplerace_league.course.platform import PlatformCourse
 from simplerace_league.people.callers import NotAllowed
 from simplerace_league.people.class_list import MAX_CELL, bare_id
 from simplerace_league.people.launching import Launch, course_role
-from simplerace_league.people.members import Member
+from simplerace_league.people.members import PlatformUser
 from simplerace_protocol.text import is_printable
 from simplerace_web.lti.client import PlatformError, ask
 from simplerace_web.lti.platforms import Platform, is_safe_address
@@ -109,7 +109,7 @@ def read_launch(claims: dict[str, Any], platform: Platform, nonce: str, now: flo
         line_items_url=_service(_part(claims, MARKS).get("lineitems")),
     )
     parts = _text(claims.get("given_name")), _text(claims.get("family_name"))
-    member = Member(
+    member = PlatformUser(
         platform_id=_required(claims.get("sub"), "user"),
         student_id=bare_id(_text(_part(claims, f"{LTI}lis").get("person_sourcedid"))),
         name=_text(claims.get("name")) or _text(" ".join(parts)),

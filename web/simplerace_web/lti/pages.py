@@ -3,7 +3,7 @@
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from simplerace_league.department import path_of
+from simplerace_league.league_names import path_of
 from simplerace_league.people.sessions import Session
 from simplerace_league.service import Service
 from simplerace_protocol.errors import UserError

@@ -10,7 +10,7 @@ from joserfc.jwk import RSAKey
 from yarl import URL
 
 from simplerace_protocol.errors import UserError
-from simplerace_protocol.files import replacing
+from simplerace_protocol.files import write_atomically
 from simplerace_protocol.validation import Strict
 
 FILE = "lti.json"
@@ -107,6 +107,4 @@ class Platforms:
             self._stored = stored
 
     def _write(self, stored: _Stored) -> None:
-        with replacing(self._file) as draft:
-            draft.touch(mode=0o600)
-            draft.write_text(stored.model_dump_json(indent=2), "utf-8")
+        write_atomically(self._file, stored.model_dump_json(indent=2).encode(), private=True)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from simplerace_league.background import in_background
 from simplerace_league.course import sending
 from simplerace_league.service import Service
 from simplerace_protocol.errors import UserError
@@ -25,20 +26,18 @@ RETRY_SECONDS = 60  # after a fault on our own side
 async def with_platform(services: Services, name: str, service: Service) -> AsyncIterator[None]:
     """An attachment that sends the league's marks, and lets it fetch its class list."""
     service.platform_members = partial(fetch_members, services)
-    task = asyncio.create_task(Sender(services, service).keep_sending(name))
     try:
-        yield
+        async with in_background(Sender(services, service).keep_sending(name)):
+            yield
     finally:
         service.platform_members = None
-        task.cancel()
-        await asyncio.wait([task])
 
 
 class Sender:
     def __init__(self, services: Services, service: Service) -> None:
         self._services, self._service = services, service
         self._stamp: object = None
-        self._plan: sending.Plan | None = None
+        self._plan: sending.SendingPlan | None = None
 
     async def keep_sending(self, name: str) -> None:
         while True:
@@ -68,7 +67,7 @@ class Sender:
         await service.change(sending.finish_round, problem)
 
     async def _send_scores(self, gradebook: PlatformGradebook) -> None:
-        service, seen, due = self._service, None, deque[sending.Score]()
+        service, seen, due = self._service, None, deque[sending.WantedMark]()
         while True:
             # Marks that are hidden or erased while others are being sent must not go out.
             if (stamp := await service.read(sending.stamp)) != seen:

@@ -26,7 +26,7 @@ CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "__pycache__", ".git", ".venv"}
 UTF8_FLAG = 0x800
 
 
-class Member(NamedTuple):
+class ListedFile(NamedTuple):
     size: int
     is_link: bool
     read: Callable[[int], bytes]  # takes the most bytes to give
@@ -34,12 +34,12 @@ class Member(NamedTuple):
 
 # Both are by relative path, with forward slashes.
 Files = dict[str, bytes]
-Listing = dict[str, Member]
+Listing = dict[str, ListedFile]
 
 
 def list_files(files: Files) -> Listing:
-    def member(data: bytes) -> Member:
-        return Member(len(data), False, lambda most: data[:most])
+    def member(data: bytes) -> ListedFile:
+        return ListedFile(len(data), False, lambda most: data[:most])
 
     return {name: member(data) for name, data in files.items()}
 
@@ -59,11 +59,13 @@ def list_folder(folder: Path) -> Listing:
                     waiting.append(path)
                 elif entry.is_symlink() or entry.is_file():
                     size = entry.stat(follow_symlinks=False).st_size
-                    member = Member(size, entry.is_symlink(), partial(_read_file, path))
+                    member = ListedFile(size, entry.is_symlink(), partial(_read_file, path))
                     listing[path.relative_to(folder).as_posix()] = member
     # What was not listed can be played where it is, but counts as too large to hand in.
     for path in waiting:
-        listing[path.relative_to(folder).as_posix()] = Member(MAX_BYTES + 1, False, lambda _: b"")
+        listing[path.relative_to(folder).as_posix()] = ListedFile(
+            MAX_BYTES + 1, False, lambda _: b""
+        )
     return listing
 
 
@@ -95,7 +97,7 @@ def list_zip(file: BinaryIO) -> Listing:
                 "path_too_long", f"the path {text!r:.80} in the zip is too long", "shorten it"
             )
         is_link = stat.S_ISLNK(member.external_attr >> 16)
-        listing[str(name)] = Member(member.file_size, is_link, partial(_unzip, archive, member))
+        listing[str(name)] = ListedFile(member.file_size, is_link, partial(_unzip, archive, member))
     return listing
 
 
