@@ -140,6 +140,11 @@ def _names_several_groups(row: Row) -> bool:
     return bool(row.student) and (is_list or plain(row.team) in SEVERAL_GROUPS)
 
 
+def clean_cell(text: str) -> str:
+    """Make a platform's text fit a class list: one printable line, cut to `MAX_CELL`."""
+    return "".join(filter(is_printable, " ".join(text.split())[:MAX_CELL])).strip()
+
+
 def bare_id(student_id: str) -> str:
     """Remove Brightspace's `#`, and the `.0` of a number that went through a spreadsheet."""
     return re.sub(r"^(\d+)\.0$", r"\1", student_id.removeprefix("#"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from simplerace_league.course.platform import PlatformMember, platform_course
 from simplerace_league.operations import Group, operation
 from simplerace_league.people.callers import Caller
-from simplerace_league.people.class_list import MAX_CELL, Row
+from simplerace_league.people.class_list import Row, clean_cell
 from simplerace_league.people.enrolment import Enrolment, enrol
 from simplerace_league.people.importing import Aliases, DryRun, Imported, imported, store
 from simplerace_league.people.names import by_name, clean_name
@@ -16,7 +16,6 @@ from simplerace_league.people.students import Student, id_key, label_of, recogni
 from simplerace_league.service import Service
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import Advice, UserError
-from simplerace_protocol.text import is_printable
 
 
 class _Plan(NamedTuple):
@@ -108,7 +107,7 @@ def _doubt(row: Row, student: Student, member: PlatformMember) -> str | None:
     """Point out a match by ID that the email or the name speaks against, or nothing confirms."""
     if not row.student_id or id_key(row.student_id) != id_key(student.student_id):
         return None
-    pairs = [(_clean(member.email), student.email), (row.name, student.name)]
+    pairs = [(clean_cell(member.email), student.email), (row.name, student.name)]
     agreements = [new.casefold() == old.casefold() for new, old in pairs if new and old]
     if agreements and all(agreements):
         return None
@@ -130,16 +129,12 @@ def _rows(learners: Sequence[PlatformMember]) -> list[Row]:
             line,
             team="",
             alias="",
-            student_id=_clean(each.student_id) if ids[id_key(each.student_id)] == 1 else "",
-            name=_clean(each.name),
-            email=_clean(each.email) if emails[each.email.casefold()] == 1 else "",
+            student_id=clean_cell(each.student_id) if ids[id_key(each.student_id)] == 1 else "",
+            name=clean_cell(each.name),
+            email=clean_cell(each.email) if emails[each.email.casefold()] == 1 else "",
         )
         for line, each in enumerate(learners, 1)
     ]
-
-
-def _clean(text: str) -> str:
-    return "".join(filter(is_printable, " ".join(text.split())[:MAX_CELL]))
 
 
 def _by_id_or_email(rows: Sequence[Row], students: Sequence[Student]) -> dict[int, Student]:

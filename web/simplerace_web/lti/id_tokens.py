@@ -14,7 +14,7 @@ from joserfc.jwk import RSAKey
 
 from simplerace_league.course.platform import PlatformCourse
 from simplerace_league.people.callers import NotAllowed
-from simplerace_league.people.class_list import MAX_CELL, bare_id
+from simplerace_league.people.class_list import bare_id, clean_cell
 from simplerace_league.people.launching import Launch, course_role
 from simplerace_league.people.members import PlatformUser
 from simplerace_protocol.text import is_printable
@@ -156,8 +156,7 @@ def _required(value: object, what: str) -> str:
 
 
 def _text(value: object) -> str:
-    words = value[:MAX_CELL].split() if isinstance(value, str) else []
-    return "".join(filter(is_printable, " ".join(words))).strip()
+    return clean_cell(value) if isinstance(value, str) else ""
 
 
 def _service(address: object) -> str | None:
