@@ -18,6 +18,7 @@ from simplerace_league.store.folder import DATABASE, League
 from simplerace_league.store.locks import Lock
 from simplerace_protocol import Fault
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.files import write_atomically
 from simplerace_server.connection import Connection
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ SCAN_SECONDS = 5
 RETRY_SECONDS = 60  # for a broken league whose files stay as they are
 STORING_SECONDS = 1  # for the trials that connected bots had finished when their league closed
 TOP = "league"  # the league in this folder has its pages at the top, and not under its name
+SERVED = ".served"  # the names of the open leagues, which a restart opens before any copies
 # The first parts of the server's own addresses.
 RESERVED = {
     *("admin", "api", "drive", "editor", "health", "leagues", "libraries", "lti", "manual"),
@@ -130,8 +132,12 @@ class Department:
             for name, _ in self._inodes.items() - found.items():
                 await self._close(name)
             await self._follow_host_settings(self.folder)
-            for name in (each for each in found if each not in self.services):
-                await self._try_to_open(name, self.folder / name, found)
+            served = await asyncio.to_thread(_read_served, self.folder)
+            for name in sorted(found, key=lambda name: name not in served):
+                if name not in self.services:
+                    await self._try_to_open(name, self.folder / name, found)
+            if served != self.services.keys():
+                await asyncio.to_thread(_write_served, self.folder, [*self.services])
             for name in self.broken.keys() - (found.keys() - self.services.keys()):
                 del self.broken[name], self._failures[name]
 
@@ -288,6 +294,17 @@ class Department:
 
 def _no_longer_served() -> Fault:
     return Fault("shutdown", "the server no longer runs this league", "ask the organiser")
+
+
+def _read_served(folder: Path) -> set[str]:
+    with suppress(OSError):
+        return set((folder / SERVED).read_text("ascii", errors="replace").split())
+    return set()
+
+
+def _write_served(folder: Path, names: list[str]) -> None:
+    with suppress(OSError):  # a full disk must not stop the leagues, and the next scan tries again
+        write_atomically(folder / SERVED, "\n".join(names).encode())
 
 
 def _file_stamps(folder: Path) -> set[object]:

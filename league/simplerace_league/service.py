@@ -36,6 +36,7 @@ from simplerace_protocol.errors import UserError
 from simplerace_protocol.machine import cores
 from simplerace_server.clock import Clock
 from simplerace_server.launch import bundle
+from simplerace_server.launch.bundle.ignored import secrets_in
 from simplerace_server.launch.workers import Advance, Work, Workers
 
 UPLOAD_BYTES_IN_MEMORY = 256 * 1024  # of each; the rest waits on disk
@@ -222,7 +223,12 @@ class Service(Threads):
 
 def _unpack(file: IO[bytes], check_weights: bundle.CheckWeights | None) -> Bot:
     file.seek(0)
-    return Bot.of_files(bundle.read_bot(file.read(), check_weights))
+    found = bundle.find_bot(file.read(), check_weights)
+    files = found.files()
+    left_out = [name for name in secrets_in(found.listing) if name in files]
+    for name in left_out:
+        del files[name]
+    return Bot.of_files(files)._replace(left_out=tuple(left_out))
 
 
 @asynccontextmanager

@@ -5,13 +5,14 @@ import stat
 import subprocess
 from contextlib import closing
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import pytest
 
 from simplerace_cli import logins
 from simplerace_cli.practice.launching import selection_of
 from simplerace_league.store import erasing
+from simplerace_server.launch import bundle
 from tests.league.harness import SENSIBLE, Season
 from tests.support import server_process
 
@@ -81,7 +82,7 @@ def test_a_label_is_limited_and_erased(cli, league):
     assert [each.label for each in league.team("Labels").versions] == [""]
 
 
-def test_ignored_files_stay_at_home_unless_they_are_asked_for(cli, where):
+def test_ignored_files_stay_at_home_unless_they_are_asked_for(cli, league, where):
     code = f"open('weights.npz')\n{SENSIBLE}"
     files = {"bot.py": code, "weights.npz": "1", ".env": "KEY=1", "notes/a.md": ""}
     write(files | {".gitignore": "*.npz\nnotes/\n"})
@@ -94,6 +95,18 @@ def test_ignored_files_stay_at_home_unless_they_are_asked_for(cli, where):
     assert "weights.npz" in answer["files"] and "out: .env, notes/ (1)." in result.stderr
     write({"bot.py": f"from dotenv import load_dotenv\n{SENSIBLE}"})
     assert "!.env" in cli(f"submit bot {where}", code=1).stderr
+    write({".simpleraceignore": "!.env", ".gitignore": ".*"})
+    answer = json.loads(cli(f"submit bot {where} --json").stdout)
+    assert ".env" in bundle.read_zip(league.archive_path(answer["sha256"]))
+
+
+def test_an_uploaded_zip_loses_its_secrets(league):
+    files = {"bot.py": SENSIBLE.encode(), ".env": b"KEY=1", "lib/.env.local": b"KEY=2"}
+    headers = {"Authorization": f"Bearer {league.token('Zipped')}"}
+    with urlopen(Request(f"{league.url}/api/entries", bundle.pack(files).archive, headers)) as sent:
+        answer = json.load(sent)
+    assert {*bundle.read_zip(league.archive_path(answer["sha256"]))} == {"bot.py", "bot.toml"}
+    assert "lib/.env.local" in answer["warnings"][0]
 
 
 @pytest.mark.parametrize(

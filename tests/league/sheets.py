@@ -85,8 +85,9 @@ def xlsx(rows, more_rows="", after=""):
     )
 
 
-def ods(rows):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+def ods(rows, rows_spanned=1):
+    cell = f'<table:table-cell table:number-rows-spanned="{rows_spanned}" '
+    cell += 'office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     data = "".join(
         f"<table:table-row>{''.join(map(cell.format, row))}</table:table-row>" for row in rows
     )

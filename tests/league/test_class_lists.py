@@ -330,3 +330,9 @@ def test_names_are_kept_and_a_number_goes_before_a_username(season, header):
 def test_names_or_emails_under_an_unknown_heading_are_not_lost(season, text):
     with refused("unknown_heading"):
         load(season, text)
+
+
+def test_an_ods_with_merged_rows_is_refused_as_its_groups_would_fall_apart(season):
+    with pytest.raises(UserError) as refusal:
+        load(season, ods(SHEET, rows_spanned=2))
+    assert refusal.value.code == "merged_cells"

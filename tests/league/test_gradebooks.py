@@ -199,13 +199,14 @@ def test_a_name_that_the_system_would_misread_is_refused(export, name, why):
 
 @pytest.fixture
 def term(tmp_path):
-    """Week 4 is played, and Ann alone handed in. Week 8 is due in a hundred years."""
+    """Week 4 is released, and Ann alone handed in. Week 8 is due in a hundred years."""
     text = milestone("Week 4", 1, "{between = [0, 10], points = 5}")
     text += milestone("Week 8", 36_500, "{score = 5, points = 7.5}")
     with closing(Course(tmp_path / "league", text)) as league:
         load(league, "team,id,name\nAces,71,Ann Åberg\nBolts,72,Bo Berg\nDots,79,Di Dahl\n")
         league.hand_in(0, "Aces", 9)
         league.go_to(2)
+        league.do(ops.release_marks, "Week 4", confirm=True)
         yield league
 
 

@@ -164,3 +164,14 @@ async def test_a_copy_of_an_earlier_entry_is_flagged_for_staff_alone(old, tmp_pa
         (out := tmp_path / "export").mkdir()
         new.do(ops.export, out)
         assert b"(Robots, 2023)" not in b"".join(contents(out).values())
+
+
+def test_erasing_everyone_takes_the_earlier_entries_too(old, tmp_path):
+    with closing(Later(old.folder, tmp_path / "new")) as new:
+        new.do(ops.import_roster, b"student_id,name,team\n7,Una Pell,Cogs\n8,Ivo Rask,Dots\n")
+        new.enter("Cogs", "# of the Bolts")
+        assert not erase(new, "8").earlier_teams and new.earlier() == [ACES, BOLTS]
+        report = erase(new)
+        assert (report.earlier_teams, report.same_code) == (2, [])
+        assert not [*(new.folder / "entries").iterdir()]
+        assert b"Aces" not in b"".join(contents(new.folder).values())

@@ -39,7 +39,6 @@ class Seen(NamedTuple):
     is_released: bool
     version: object  # which one counts, and how late it was
     team: str  # of that time
-    is_secret: bool
 
 
 class RandomTerm:
@@ -137,7 +136,6 @@ class RandomTerm:
                 summary.released,
                 (mark.run, mark.penalty_percent),
                 mark.team,
-                mark.is_secret,
             )
             for student in marks.marks
             for summary, mark in zip(marks.milestones, student.explanations, strict=True)
@@ -474,14 +472,13 @@ class RandomTerm:
         for student in self.students():
             for view in self.term.view(self.term.student(student.name)).milestones:
                 mark = seen[student.name, view.name]
-                assert not (mark.is_secret and mark.is_released)
+                is_told = mark.is_released and (is_public or view.name != "Three")
                 for sheet, points in (
-                    (gradebook, None if mark.is_secret else mark.points),
+                    (gradebook, mark.points if is_told else None),
                     (table, mark.points),
                 ):
                     cell = sheet[student.student_id][view.name]
                     assert (float(cell) if cell else None) == points
-                is_told = mark.is_released and (is_public or view.name != "Three")
                 assert bool(view.mark) == is_told
                 assert not is_told or view.mark.points == mark.points
 

@@ -363,14 +363,16 @@ def test_staff_see_what_known_bots_would_earn_under_the_real_rules(make_term):
     assert previews and not any(ops.replay(term.league, PUBLIC, r.id, 0) for r in previews)
 
 
-def test_a_gradebook_leaves_out_a_late_result_that_the_team_may_not_know_yet(term):
+def test_a_gradebook_has_only_the_marks_that_students_can_see(term):
     term.hand_in(10.5, "Aces", 19, ["One"])
     export = b"First name,Last name,ID number,Last downloaded from this course\nAnn,,1,1\n"
-    for day, cell in ((11, ""), (13.1, "19")):
+    for day, is_released, cell in ((11, False, ""), (13.1, False, ""), (13.2, True, "19")):
         term.go_to(day)
+        if is_released:
+            term.release("One")
         done = term.do(ops.gradebook_into, into=export)
         assert rows_of(done.data.decode("utf-8-sig"))[0]["One"] == cell
-        assert any("not released" in each for each in done.warnings)
+        assert any("Release them" in each for each in done.warnings) != is_released
 
 
 def test_a_late_version_that_is_held_leaves_the_released_mark_and_shows_to_staff(term):

@@ -413,3 +413,12 @@ async def test_a_browser_leaves_the_frame_and_arrives_signed_in(campus, browser)
     window = await opened_by(campus.course.enrol("Ada Byron"))
     await window.get_by_role("button", name="Get a token").click()
     await sees(window, "This is your token")
+
+
+async def test_a_typed_id_makes_nobody_a_classmate_when_a_class_list_comes(campus):
+    await campus.create()
+    await campus.launch(campus.course.enrol("Mal", number="1", email="mal@example.edu"))
+    roster = b"team,id,name,email\nA,1,Ann,ann@example.edu\nB,2,Mal,mal@example.edu\n"
+    import_roster(campus.league, ORGANISER, roster)
+    students, linked = campus.league.people.students(), campus.league.people.platform_ids()
+    assert {each.student_id: each.number in linked for each in students} == {"1": False, "2": True}

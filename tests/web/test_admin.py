@@ -11,12 +11,15 @@ import pytest
 
 from simplerace_bots import builtin
 from simplerace_league.department import RETRY_SECONDS, TOP, Department
+from simplerace_league.people.callers import LEAGUE
+from simplerace_league.people.staff import issue_setup_key
 from simplerace_league.service import running
 from simplerace_league.settings.changing import HOST_KEYS
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_web.admin import pages
 from simplerace_web.app import serving
+from tests.league import ops
 from tests.server.harness import open_arena
 from tests.support import server_process, simplerace
 from tests.web.harness import ask, headers_of, read
@@ -313,3 +316,26 @@ async def test_a_server_process_serves_its_folder_and_creates_leagues(tmp_path):
             listed = await read(http, "/leagues")
     assert '"/">Earlier' in listed
     assert '"/ai/">Later' in listed
+
+
+async def test_a_restart_serves_the_same_one_of_two_copies(site, tmp_path):
+    await site.do("create", name="robots")
+    await site.department.scan()
+    await site.department.close()
+    shutil.copytree(tmp_path / "robots", tmp_path / "backup")
+    for _ in range(2):
+        department = Department(start, tmp_path)
+        await department.scan()
+        served = [*department.services]
+        await department.close()
+        assert (served, [*department.broken]) == (["robots"], ["backup"])
+
+
+async def test_a_link_that_was_sent_outlasts_the_one_that_a_restart_prints(site):
+    _, page = await site.do("create", name="ai")
+    sent = re.search(r"setup\?key=(\w+)", page)[1]
+    printed = await site.department.services["ai"].change(issue_setup_key, LEAGUE)
+    assert not ops.caller_with_token(site.department.services["ai"].league, sent).is_staff
+    for key, status in ((sent, 201), (printed, 403)):
+        answer = await site.http.post("/ai/staff/setup", data={"key": key, "name": "Teacher"})
+        assert answer.status == status

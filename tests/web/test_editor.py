@@ -156,3 +156,33 @@ async def test_a_sensors_meaning_shows_its_code_as_code(season, path):
         page = await (await http.get(path)).text()
     marked = [each.meaning for each in season.game.sensors.values() if "`" in each.meaning]
     assert marked and all(re.sub("`(.*?)`", r"<code>\1</code>", each) in page for each in marked)
+
+
+@pytest.mark.slow
+def test_a_draft_from_before_signing_in_goes_to_no_other_team(site, new_page):
+    stranger = new_page(f"{site.url}/editor")
+    write(stranger, "# a stranger's")
+    stranger.close()
+    page = new_page(f"{site.url}/team")
+    offer = page.locator("#open [value=unsigned]")
+
+    def sign_out():
+        page.goto(f"{site.url}/team")
+        with page.expect_navigation():
+            click(page, "Sign out")
+
+    sign_in(page, site, "Aces")
+    expect(code_of(page)).to_contain_text("Try it")  # the starter
+    expect(offer).to_have_js_property("hidden", True)
+    write(page, "# the team's")
+    sign_out()
+    page.goto(f"{site.url}/editor")
+    write(page, "# while signed out")
+    sign_in(page, site, "Aces")
+    expect(code_of(page)).to_have_text("# the team's")
+    page.get_by_label("Open").select_option("unsigned")
+    expect(code_of(page)).to_have_text("# while signed out")
+    sign_out()
+    sign_in(page, site, "Bolts")
+    expect(code_of(page)).to_contain_text("Try it")
+    expect(offer).to_have_js_property("hidden", True)

@@ -11,13 +11,12 @@ from pathspec import GitIgnoreSpec
 from simplerace_cli import logins
 from simplerace_protocol.errors import UserError
 from simplerace_server.launch import bundle
+from simplerace_server.launch.bundle.ignored import OWN_FILE, secrets_in
 
-OWN_FILE = ".simpleraceignore"
 HEAD_BYTES = 256 * 1024
 SOURCES = (".py", ".js", ".mjs", ".cjs", ".java", ".c", ".h", ".cc", ".cpp", ".go", ".rs", ".php")
 SOURCES_AND_SETTINGS = (*SOURCES, ".pl", ".sh", ".json", ".toml", ".yaml", ".yml")
 _OUTPUT = ("", ".exe", ".o", ".class", ".log")  # the endings of what a build or a run makes
-_SECRETS = GitIgnoreSpec.from_lines([".env", ".env.*"])
 _STRING_OR_IMPORT = re.compile(r"""(?m)["'`][^"'`\n]{1,300}["'`]|^[ \t]{0,80}(?:from|import) .*""")
 _WORD = re.compile(r"[\w.-]+")
 
@@ -57,13 +56,14 @@ def select(found: bundle.Found) -> Selection:
     own = _patterns(place / OWN_FILE) if place else GitIgnoreSpec.from_lines([])
     rules = [*_git_rules(place, [*listing])] if place else []
     tokens = logins.path().resolve()
+    secrets = set(secrets_in(listing))
     left_out: list[str] = []
     undecided: list[str] = []
-    for name in sorted(listing.keys() - {bundle.MANIFEST}):
+    for name in sorted(listing.keys() - {bundle.MANIFEST, OWN_FILE}):  # the league reads both
         decided = own.check_file(name).include
         if decided or (place and place / name == tokens):
             left_out.append(name)
-        elif decided is None and _SECRETS.match_file(name):
+        elif name in secrets:
             (undecided if place else left_out).append(name)
         # A league has no network, so it could not get node_modules for itself.
         elif place and decided is None and "node_modules" not in name.split("/"):

@@ -24,6 +24,7 @@ from simplerace_protocol.address import Address, parse_address
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import run_loop
 from simplerace_server.launch import bundle, legacy, starting, verdicts
+from simplerace_server.launch.bundle.ignored import OWN_FILE
 from simplerace_server.launch.processes import Process
 from simplerace_server.launch.starting import Launched, LaunchFailed, Program
 from simplerace_server.launch.verdicts import Failure, Moment
@@ -73,7 +74,7 @@ def failed(
             name = left_out.relative_to(program.original).as_posix()
             remedy = (
                 f"{left_out} would not be handed in. If .gitignore names it, write the line "
-                f"!{name} in the file {program.original / ignoring.OWN_FILE}"
+                f"!{name} in the file {program.original / OWN_FILE}"
             )
         failure = failure._replace(remedy=remedy)
     return BotFailed(

@@ -36,12 +36,14 @@ from simplerace_league.store.folder import League
 from simplerace_league.times import Moment
 from simplerace_protocol.errors import Advice, UserError
 from simplerace_server.launch import bundle
+from simplerace_server.launch.bundle.ignored import OWN_FILE
 
 
 class Bot(NamedTuple):
     kind: EntryKind
     content: str  # the hash of its files, or its name
     archive: bytes = b""
+    left_out: tuple[str, ...] = ()  # the files of secrets that came with it
 
     @classmethod
     def of_files(cls, files: bundle.Files) -> "Bot":
@@ -168,6 +170,12 @@ def _receive(
         cause = "a version cannot count late for a milestone and for none"
         raise UserError("bad_arguments", cause, "choose one of the two", field="not_late")
     warnings = _check_requirements(league, bot)
+    if bot.left_out:
+        warnings.append(
+            f"Files that may hold secrets are left out: {bundle.listed([*bot.left_out])}. If your "
+            f"bot needs one, write a line such as !.env in a file {OWN_FILE} in its folder, and "
+            "hand it in again."
+        )
     entry = _add_version(league, caller, team, bot, received, label)
     said = [entries.receipt(team, entry, league.settings.zone)]
     said += filter(None, [entries.choice_note(team), entries.late_note(entry)])

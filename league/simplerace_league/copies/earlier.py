@@ -5,10 +5,10 @@ from typing import Annotated
 from simplerace_games.game import counted
 from simplerace_league.operations import Confirm, Group, Help, Said, ask_first, operation, record
 from simplerace_league.people.callers import Caller
+from simplerace_league.people.erasure import erase_earlier_teams, kept_earlier_teams
 from simplerace_league.people.leaving import finish_erasing
-from simplerace_league.people.mentions import ERASED, Mentions, gives_away, spellings
+from simplerace_league.people.mentions import Mentions, gives_away, spellings
 from simplerace_league.records import Team
-from simplerace_league.store import erasing
 from simplerace_league.store.folder import League
 from simplerace_league.times import local_time
 from simplerace_protocol.errors import UserError
@@ -54,16 +54,14 @@ def erase_earlier(
         raise UserError("bad_arguments", "it is not clear what to erase", remedy, field="name")
     finish_erasing(league, caller)
     with league.db.writing():
-        teams = [each for each in league.read.earlier_teams().values() if each.name != ERASED]
+        teams = kept_earlier_teams(league)
         if name is not None:
             teams = _earlier_named(teams, name)
         if not teams:
             return Said(["This league keeps no entries of earlier leagues."])
         whose = ", ".join(each.name for each in teams) if name else counted(len(teams), "team")
         ask_first(confirm, f"This erases the earlier entries of {whose}, and cannot be undone.")
-        erasing.erase_code(league.db, [each.id for each in teams])
-        for team in teams:
-            league.write.update_team(team.id, "earlier", ERASED)
+        erase_earlier_teams(league, teams)
         record(league, caller, "erase_earlier", teams=len(teams))
         league.write.set_metadata("must_purge", True)
     finish_erasing(league, caller)

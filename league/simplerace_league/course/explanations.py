@@ -35,7 +35,6 @@ class MarkReport:
     penalty_percent: float
     earned: float | None  # before any override
     override_reason: str | None
-    is_secret: bool  # it counts a late version, whose result the team may not know yet
     awaits_late: bool  # the late version is no part of this mark yet
     held_for: str | None = None  # the trained built-in bot that it drives like; only for staff
 
@@ -141,10 +140,6 @@ def explain(league: League, marking: Marking, member: Member, milestone: Milesto
         penalty_percent=mark.penalty_percent,
         earned=mark.points,
         override_reason=override.reason if override else None,
-        is_secret=bool(mark.basis.late)
-        and marking.is_open(member, milestone)
-        and not override
-        and milestone.key not in status.released,
         awaits_late=bool(late and late.decision != mark.basis.late),
         held_for=held.drives_like if held else None,
     )

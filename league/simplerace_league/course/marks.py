@@ -14,6 +14,7 @@ from simplerace_league.course.releases import (
     differences,
     flagged_sentences,
     members_of,
+    told_milestones,
     works_of,
 )
 from simplerace_league.operations import (
@@ -119,17 +120,19 @@ def gradebook_into(
         ),
     ],
 ) -> File:
-    """Write the marks in the form that your course system imports."""
+    """Write the released marks in the form that your course system imports."""
     found = marks(league, caller)
     if not found.milestones:
         cause, remedy = "this league has no milestones, and so no marks", "add one"
         raise UserError("no_milestones", cause, remedy, operation="settings")
+    # A course system shows a student whatever it imports.
+    told = {each.name for each in told_milestones(league.status()).values()}
     points, teams = {}, []
     for at, each in enumerate(found.marks):
         student = Student(at, 0, each.student_id, each.name, each.email)
         if student.key:
             points[student] = {
-                mark.milestone: None if mark.is_secret else mark.points
+                mark.milestone: mark.points if mark.milestone in told else None
                 for mark in each.explanations
             }
         else:
@@ -144,8 +147,11 @@ def gradebook_into(
         done.warnings.append(
             f"Teams with no students, whose marks are not in the file: {'; '.join(teams)}."
         )
-    if names := [each.name for each in found.milestones if each.seed and not each.released]:
-        text = f"The marks for {', '.join(names)} are not released, so they can still change."
+    if names := [each.name for each in found.milestones if each.seed and each.name not in told]:
+        text = (
+            f"The marks for {', '.join(names)} are left out, as students cannot see them yet. "
+            "Release them first. Marks for a place also wait until you publish."
+        )
         done.warnings.append(Advice(text, "release"))
     said = [f"It is for {done.system}. Students in it: {done.students}.", *done.steps]
     name = f"marks-to-import{done.suffix}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
+from simplerace_league.access import sees_final_results
 from simplerace_league.course.marking import Marking, Update, Work
 from simplerace_league.course.milestones import Milestone
 from simplerace_league.operations import (
@@ -16,9 +17,9 @@ from simplerace_league.operations import (
     operation,
     record,
 )
-from simplerace_league.people.callers import LEAGUE, Caller
+from simplerace_league.people.callers import LEAGUE, PUBLIC, Caller
 from simplerace_league.people.students import label_of
-from simplerace_league.records import Member, Team
+from simplerace_league.records import Member, Status, Team
 from simplerace_league.store.folder import League
 from simplerace_league.store.milestones import terms_of
 from simplerace_protocol.errors import UserError
@@ -203,3 +204,13 @@ def _store(league: League, caller: Caller, update: Update) -> None:
             before=stored.points,
             points=mark.points,
         )
+
+
+def told_milestones(status: Status) -> dict[str, Milestone]:
+    """The milestones that are worth points, and whose marks the students can see."""
+    return {
+        key: each
+        for key, each in status.released.items()
+        if each.max_points
+        if sees_final_results(PUBLIC, status) or not any(goal.is_place for goal in each.goals)
+    }

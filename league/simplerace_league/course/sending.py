@@ -7,13 +7,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from simplerace_league.access import sees_final_results
-from simplerace_league.course.milestones import Milestone
 from simplerace_league.course.platform import PlatformCourse, platform_course
-from simplerace_league.course.releases import members_of
+from simplerace_league.course.releases import members_of, told_milestones
 from simplerace_league.operations import Group, Said, guarded, operation
-from simplerace_league.people.callers import PUBLIC, STAFF, Caller
-from simplerace_league.records import Status
+from simplerace_league.people.callers import STAFF, Caller
 from simplerace_league.store import sent_marks
 from simplerace_league.store.folder import League
 from simplerace_league.store.sent_marks import Attempt, Cell
@@ -201,7 +198,7 @@ def _scores(league: League) -> Iterator[Score]:
     """Give the marks that students may see, and a blank for each that was sent and is hidden."""
     marking, columns = league.marking(), _gradebook(league).columns
     ids, attempts = league.people.platform_ids(), sent_marks.attempts(league.db)
-    told = _told_milestones(marking.tables.status)
+    told = told_milestones(marking.tables.status)
     for _, member in members_of(marking):
         if member.person is None:
             continue
@@ -217,15 +214,6 @@ def _scores(league: League) -> Iterator[Score]:
                 yield Score(member.person, key, cell, handed_in, last)
             elif last and last.cell.column_url == url:
                 yield Score(member.person, key, last.cell._replace(points=None), None, last)
-
-
-def _told_milestones(status: Status) -> dict[str, Milestone]:
-    return {
-        key: each
-        for key, each in status.released.items()
-        if each.max_points
-        if sees_final_results(PUBLIC, status) or not any(goal.is_place for goal in each.goals)
-    }
 
 
 def _wanted_columns(league: League) -> dict[str, Column]:

@@ -39,6 +39,7 @@ class ErasureReport(NamedTuple):
     code_kept: list[str]  # teams whose code is also a remaining student's
     code_that_names_them: list[str]  # those of `code_kept` whose files name the student
     same_code: list[str]  # other teams that handed in the same files, whose copy stays
+    earlier_teams: int  # of earlier leagues, whose entries are erased
     token_files: list[str]
     old_databases: list[str]
     unchanged_files: list[str]  # in the folder, but not the league's to change
@@ -64,6 +65,8 @@ class ErasureReport(NamedTuple):
         ):
             if items:
                 yield f"{what}: {_listed(items)}"
+        if self.earlier_teams:
+            yield f"Teams of earlier leagues whose entries are erased: {self.earlier_teams}."
         if self.code_kept:
             yield Advice(
                 "Teams whose code stays for the teammates, unless you choose to erase that too: "
@@ -114,6 +117,16 @@ def _teams(league: League) -> dict[int, Team]:
     return {team.id: team for team in teams if not team.is_benchmark}
 
 
+def kept_earlier_teams(league: League) -> list[Team]:
+    return [each for each in league.read.earlier_teams().values() if each.name != ERASED]
+
+
+def erase_earlier_teams(league: League, teams: Sequence[Team]) -> None:
+    erasing.erase_code(league.db, [each.id for each in teams])
+    for team in teams:
+        league.write.update_team(team.id, "earlier", ERASED)
+
+
 class Erasure:
     """The erasure of one person, or with none of everyone. Use it inside one transaction."""
 
@@ -152,6 +165,7 @@ class Erasure:
         self._without_token |= {each.team for each in current if each.number in gone}
         self._without_code = self._own if team_code else self._emptied
         self._new_names = self._choose_names()
+        self._earlier = [] if person else kept_earlier_teams(league)
 
     def report(self) -> ErasureReport:
         folder = self._league.folder
@@ -169,7 +183,7 @@ class Erasure:
             for teams in holders.values()
             if any(each.id in self._without_code for each in teams)
             for team in teams
-            if team.id not in self._without_code
+            if team.id not in self._without_code and (self._person or not team.is_earlier)
         }
         versions = [
             entry
@@ -192,6 +206,7 @@ class Erasure:
             code_kept=self._named(kept),
             code_that_names_them=self._named({*filter(self._code_mentions_person, kept)}),
             same_code=sorted(sharing),
+            earlier_teams=len(self._earlier),
             token_files=[path.name for path in token_files],
             old_databases=[path.name for path in erasing.old_databases(folder)],
             unchanged_files=[
@@ -218,6 +233,7 @@ class Erasure:
             league.now(),
         )
         erasing.erase_code(db, self._without_code)
+        erase_earlier_teams(league, self._earlier)
         erasing.rewrite_texts(db, self._rewritten)
         erasing.delete_notes(db, lambda team, text: self._rewritten("log", team, text) != text)
         if announced := league.metadata().get("announcement"):

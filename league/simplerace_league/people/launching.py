@@ -24,7 +24,7 @@ from simplerace_league.people.enrolment import made_up_alias
 from simplerace_league.people.members import Member, may_be_listed, student_for
 from simplerace_league.people.sessions import SESSION_SECONDS, Session
 from simplerace_league.people.staff import MAX_STAFF
-from simplerace_league.people.students import Student, id_key
+from simplerace_league.people.students import Student
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 
@@ -215,18 +215,15 @@ def _enrol(league: League, member: Member) -> int:
         raise NotAllowed("league_full", "this league is full", f"{_ASK} to make room")
     # No two students may share what class lists and erasing tell them apart by.
     others = [*league.people.students(), *league.people.dropped_students()]
-    student_id, email = member.student_id, member.email
-    if id_key(student_id) in {id_key(each.student_id) for each in others}:
-        student_id = ""
+    email = member.email
     if email.casefold() in {each.email.casefold() for each in others}:
         email = ""
     taken = {*names.by_name(teams), *(each.name.casefold() for each in others)}
-    team_name = _free_name(
-        member.name or student_id or email or f"Student {secrets.token_hex(3)}", taken
-    )
-    name = member.name if student_id or email else team_name
+    team_name = _free_name(member.name or email or f"Student {secrets.token_hex(3)}", taken)
+    name = member.name if email else team_name
     team = league.write.add_team(team_name, made_up_alias(taken))
-    league.people.save_students([Student(None, team, student_id, name, email)], league.now())
+    # They may have typed a classmate's student ID, and a class list would take them for that one.
+    league.people.save_students([Student(None, team, "", name, email)], league.now())
     [student] = league.people.students(team)
     assert student.number
     league.people.set_platform_id(student.number, member.platform_id)

@@ -60,7 +60,9 @@ def erase(
     caller: Caller,
     student: Annotated[str | None, STUDENT] = None,
     *,
-    everyone: Annotated[bool, Help("Erase every student.", flag="--all")] = False,
+    everyone: Annotated[
+        bool, Help("Erase every student, and the entries of earlier leagues.", flag="--all")
+    ] = False,
     team_code: Annotated[bool, Help("Erase the team's code even if teammates remain.")] = False,
     confirm: Confirm = False,
 ) -> Said:

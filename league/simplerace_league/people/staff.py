@@ -178,11 +178,14 @@ def revoke_staff(
 
 
 @guarded("change", "league")
-def issue_setup_key(league: League, caller: Caller) -> str | None:
-    """While there is no organiser, a key that creates one. It replaces any earlier key."""
+def issue_setup_key(league: League, caller: Caller, *, to_send: bool = False) -> str | None:
+    """While there is no organiser, a key that creates one. It replaces the last of its kind.
+
+    One that is sent to someone must outlast those that a server prints at each start.
+    """
     if any(each.role == "organiser" for each in league.people.staff()):
         return None
-    return league.people.issue("setup", caller)
+    return league.people.issue("sent_setup" if to_send else "setup", caller)
 
 
 def create_first_organiser(league: League, key: str, name: str) -> str:
@@ -191,8 +194,8 @@ def create_first_organiser(league: League, key: str, name: str) -> str:
         if not league.people.use_setup_key(key):
             raise NotAllowed(
                 "link_used",
-                "this link has been used, or the server has since printed a new one",
-                "sign in with your token, or open the newest link in the server's log",
+                "this link has been used, or a newer one has replaced it",
+                "sign in with your token, or get the newest link from whoever runs the server",
             )
         caller = Caller("organiser", "setup link")
         return add_staff(league, caller, name, role="organiser", confirm=True).token

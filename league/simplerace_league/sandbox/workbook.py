@@ -7,8 +7,10 @@ whole process when memory runs out.
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
+import zipfile
 from contextlib import suppress
 
 from simplerace_protocol.errors import UserError
@@ -19,6 +21,7 @@ MAX_CELLS = 2_000_000
 MAX_CHARACTERS = 16 * 1024 * 1024
 MAX_SECONDS = 20
 _REFUSED = 65  # the exit status for a file that is damaged or too large
+_MERGED_ROWS = 66  # the exit status for an .ods file in which a cell spans rows
 _OUT_OF_MEMORY = b"memory allocation of "  # what Rust prints before it ends the process
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods; .xls
 
@@ -43,6 +46,9 @@ def first_sheet(data: bytes) -> tuple[bytes, list[str]]:
         raise refusal from None
     if done.returncode == _REFUSED or _OUT_OF_MEMORY in done.stderr:
         raise refusal
+    if done.returncode == _MERGED_ROWS:
+        cause = "the .ods file has cells that are merged across rows, which cannot be read"
+        raise UserError("merged_cells", cause, "save it as .xlsx")
     if done.returncode:
         output = done.stderr.decode(errors="replace")
         raise RuntimeError(f"the spreadsheet reader ended with status {done.returncode}\n{output}")
@@ -55,6 +61,13 @@ def _cell(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else " ".join(str(value).split())
 
 
+def _spans_rows(ods: bytes) -> bool:
+    with suppress(zipfile.BadZipFile, KeyError):
+        content = zipfile.ZipFile(io.BytesIO(ods)).read("content.xml")
+        return bool(re.search(rb'number-rows-spanned="(?!1")', content))
+    return False
+
+
 def _convert() -> None:
     from python_calamine import CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
@@ -63,7 +76,8 @@ def _convert() -> None:
 
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))
+    data = sys.stdin.buffer.read()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     if not names:
         sys.exit(_REFUSED)
@@ -72,10 +86,13 @@ def _convert() -> None:
     if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
         sys.exit(_REFUSED)
     rows = sheet.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):  # in an .ods file
+    try:
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
             for row in rows[top + 1 : bottom + 1]:  # such as a group's name beside all its members
                 row[left : left + 1] = rows[top][left : left + 1]
+    except MergedCellsNotSupported:  # in an .ods file, where all but a group's first would lose it
+        if _spans_rows(data):
+            sys.exit(_MERGED_ROWS)
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cell, row) for row in rows)
     if text.tell() > MAX_CHARACTERS:

@@ -8,9 +8,10 @@ from simplerace_league.people.callers import STAGE, Caller, StaffRole, new_token
 from simplerace_league.people.students import Student
 from simplerace_league.store.database import Database
 
-CredentialKind = Literal["token", "session", "stage", "setup"]
+CredentialKind = Literal["token", "session", "stage", "setup", "sent_setup"]
 SESSIONS_OF_A_TOKEN = 50  # one more ends the oldest
 
+_IS_SETUP_KEY = "kind IN ('setup', 'sent_setup')"
 _LAST_TEAM = "(SELECT team FROM memberships WHERE person = people.id ORDER BY rowid DESC LIMIT 1)"
 
 
@@ -192,11 +193,11 @@ class People:
         return [Credential(*row) for row in rows]
 
     def use_setup_key(self, key: str) -> bool:
-        query = "DELETE FROM credentials WHERE kind = 'setup' AND hash = ? RETURNING 1"
+        query = f"DELETE FROM credentials WHERE {_IS_SETUP_KEY} AND hash = ? RETURNING 1"
         return bool(self._db.rows(query, token_hash(key)))
 
     def end_setup_key(self) -> None:
-        self._db.rows("DELETE FROM credentials WHERE kind = 'setup'")
+        self._db.rows(f"DELETE FROM credentials WHERE {_IS_SETUP_KEY}")
 
     def has_stage_token(self) -> bool:
         return bool(self._db.rows("SELECT 1 FROM credentials WHERE kind = 'stage'"))

@@ -146,7 +146,7 @@ class AdminPages:
 
     async def _link(self, request: web.Request, form: Form) -> web.Response:
         service = self._service(name := form.get("name", ""))
-        if not (key := await service.change(issue_setup_key, LEAGUE)):
+        if not (key := await service.change(issue_setup_key, LEAGUE, to_send=True)):
             raise UserError("has_organiser", f"{name} has an organiser", "issue a token instead")
         link = f"{site_address(request)}{path_of(name)}/staff/setup?key={key}"
         return html(render("admin/secret", title=service.league.settings.name, setup=link), 201)

@@ -2,20 +2,34 @@
 "use strict";
 
 class Draft {
-  /** A team with no draft takes over the one that was begun before signing in. */
   constructor(prefix, team) {
-    this.unsignedKey = prefix;
     this.key = team === null ? prefix : `${prefix}/${team}`;
-    if (this.text === null && this.unsigned !== null && this.save(this.unsigned)) localStorage.removeItem(prefix);
+    this.unsignedKey = `${this.key}/unsigned`;
+    try {
+      if (team === null) sessionStorage.setItem(prefix, "shown");
+      else this.#takeOver(prefix);
+    } catch {
+      // The storage is full or turned off, and the draft stays where it is.
+    }
+  }
+
+  /** Gives the team the draft from before signing in, but only if this tab showed it: another may be a stranger's. */
+  #takeOver(prefix) {
+    const text = sessionStorage.getItem(prefix) && localStorage.getItem(prefix);
+    if (text) {
+      localStorage.setItem(this.text === null ? this.key : this.unsignedKey, text);
+      localStorage.removeItem(prefix);
+    }
+    sessionStorage.removeItem(prefix);
   }
 
   get text() {
     return this.#read(this.key);
   }
 
-  /** A draft from before signing in that the team has not taken over, or null. */
+  /** A draft from before signing in that came when the team had one already, or null. */
   get unsigned() {
-    return this.key === this.unsignedKey ? null : this.#read(this.unsignedKey);
+    return this.#read(this.unsignedKey);
   }
 
   /** Returns whether it was kept. A browser's storage may be full, or turned off. */

@@ -55,7 +55,7 @@ CREATE TABLE left_out_members (
 
 CREATE TABLE credentials (
     hash TEXT PRIMARY KEY,
-    kind TEXT NOT NULL,              -- token, platform, session, stage or setup
+    kind TEXT NOT NULL,              -- token, platform, session, stage, setup or sent_setup
     person INTEGER REFERENCES people ON DELETE CASCADE,
     team INTEGER REFERENCES teams,   -- for a team's shared token
     issued_by INTEGER REFERENCES people,  -- who was shown it, and so knows it
