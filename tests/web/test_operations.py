@@ -19,8 +19,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from simplerace_bots import builtin
-from simplerace_cli import league as command_line
 from simplerace_cli.league import commands, folders, tables
+from simplerace_cli.league import group as command_line
 from simplerace_league.operations import File, operations
 from simplerace_league.people.callers import LEAGUE, PUBLIC
 from simplerace_league.play import jobs
