@@ -18,11 +18,13 @@ from simplerace_league.store.database import StorageError
 from simplerace_league.store.folder import DATABASE, League
 from simplerace_league.store.locks import Lock
 from simplerace_protocol.errors import UserError
+from simplerace_protocol.files import write_atomically
 
 log = logging.getLogger(__name__)
 
 MAX_LEAGUES = 200
 SCAN_SECONDS = 5
+SERVED = ".served"  # the names of the open leagues, which a restart opens before any copies
 RETRY_SECONDS = 60  # for a broken league whose files stay as they are
 
 
@@ -102,8 +104,12 @@ class Department:
             for name, _ in self._inodes.items() - found.items():
                 await self._close(name)
             await self._follow_host_settings(self.folder)
-            for name in (each for each in found if each not in self.services):
-                await self._try_to_open(name, self.folder / name, found)
+            served = await asyncio.to_thread(_read_served, self.folder)
+            for name in sorted(found, key=lambda name: name not in served):
+                if name not in self.services:
+                    await self._try_to_open(name, self.folder / name, found)
+            if served != self.services.keys():
+                await asyncio.to_thread(_write_served, self.folder, [*self.services])
             for name in self.broken.keys() - (found.keys() - self.services.keys()):
                 del self.broken[name], self._failures[name]
 
@@ -204,6 +210,17 @@ class Department:
                 for stacks in self._attached.values():
                     stack.push_async_callback(stacks.pop(name, AsyncExitStack()).aclose)
                 await self.bots.dismiss(name)
+
+
+def _read_served(folder: Path) -> set[str]:
+    with suppress(OSError):
+        return set((folder / SERVED).read_text("ascii", errors="replace").split())
+    return set()
+
+
+def _write_served(folder: Path, names: list[str]) -> None:
+    with suppress(OSError):  # a full disk must not stop the leagues, and the next scan tries again
+        write_atomically(folder / SERVED, "\n".join(names).encode())
 
 
 def _file_stamps(folder: Path) -> set[object]:

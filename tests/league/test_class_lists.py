@@ -5,7 +5,6 @@ from pydantic import TypeAdapter
 
 from simplerace_league.people.class_list import parse_class_list
 from simplerace_league.people.erasure import Erasure, find_person
-from simplerace_league.people.importing import as_sheet
 from simplerace_league.people.names import clean_name
 from simplerace_league.sandbox import workbook
 from simplerace_protocol.errors import UserError
@@ -333,6 +332,7 @@ def test_names_or_emails_under_an_unknown_heading_are_not_lost(season, text):
         load(season, text)
 
 
-def test_an_ods_file_with_merged_rows_is_refused():
-    with refused("merged_cells"):
-        as_sheet(ods([["Red", "Ann"], ["", "Bo"]], rows_of_first_cell=2))
+def test_an_ods_with_merged_rows_is_refused_as_its_groups_would_fall_apart(season):
+    with pytest.raises(UserError) as refusal:
+        load(season, ods(SHEET, rows_spanned=2))
+    assert refusal.value.code == "merged_cells"
