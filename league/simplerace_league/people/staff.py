@@ -128,7 +128,8 @@ def _staff_named(league: League, name: str) -> Caller:
     found = next((each for each in staff if each.name.casefold() == wanted), None)
     if not found:
         known = ", ".join(each.name for each in staff) or "nobody"
-        raise UserError("too_many", f"{name!r:.80} is not on the staff", f"the staff are: {known}")
+        cause = f"{name!r:.80} is not on the staff"
+        raise UserError("no_such_staff", cause, f"the staff are: {known}")
     return found
 
 
