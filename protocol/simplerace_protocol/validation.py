@@ -129,6 +129,14 @@ def _key(path: Iterable[object]) -> str:
     return ".".join(ascii(str(part)[:40])[1:-1] for part in path)
 
 
+def _subject(error: Any) -> str:
+    """Name what was wrong. A number in a list is easier to find by its value than by its index."""
+    match error["loc"], error["input"]:
+        case [*path, int()], int() | float() if path:
+            return f"a value of {_key(path)}"
+    return _key(error["loc"]) or "it"
+
+
 def _mistake(model: type[Strict], error: Any) -> UserError:
     """Put one of pydantic's errors into our words."""
     kind, key, value = error["type"], _key(error["loc"]), error["input"]
@@ -141,7 +149,7 @@ def _mistake(model: type[Strict], error: Any) -> UserError:
     if kind == "missing":
         found = UserError("missing_key", f"{key} is missing", remedy)
     else:
-        found = UserError("bad_value", f"{key or 'it'} was {reprlib.repr(value)}", remedy)
+        found = UserError("bad_value", f"{_subject(error)} was {reprlib.repr(value)}", remedy)
     if kind in ("int_type", "float_type", "bool_type") and isinstance(value, str):
         found.remedy += ", without quotes"
     found.fields = {key: remedy} if key else {}

@@ -24,6 +24,7 @@ from tests.support import SCRIPTS, wait_until
         ("score gp --seed x", "is not a seed"),
         ("score gp --trial 3", "--seed"),
         ("score gp --seed 1 --trial 1500", "use 0 to 1499"),
+        ("score gp --seed 1 --trial -1", "a value of trial was -1; use 0 or more"),
         ("score gp --game chess", "choose from simplerace"),
         ("score gp --rule mass", "KEY=NUMBER"),
         ("race gp --room a", "--server"),

@@ -1,6 +1,7 @@
 """The list of languages, and the setting `toolchains`."""
 
 import asyncio
+import re
 from contextlib import closing, suppress
 
 import pytest
@@ -13,6 +14,7 @@ from simplerace_league.sandbox.languages import LanguageCheck, Sample
 from simplerace_league.settings import Limits
 from simplerace_protocol.errors import UserError
 from simplerace_server.clock import Clock
+from simplerace_server.launch.starters import LANGUAGES
 from simplerace_web.league_pages import handout_page
 from tests.league import ops
 from tests.league.harness import Season, needs_sandbox
@@ -94,3 +96,21 @@ async def test_a_running_league_finds_its_languages_for_the_pages(tmp_path, tool
             with suppress(asyncio.CancelledError):
                 await playing
         assert "can build and run <b>Toy</b> (toyc 4.2)." in handout_page(season, None)
+
+
+@pytest.mark.parametrize(
+    ("entry", "found", "offered"),
+    [
+        pytest.param({}, ["Python", "Java", "Perl"], {"python", "java"}, id="some"),
+        pytest.param({}, ["Python"], {"python"}, id="one"),
+        pytest.param({}, [], set(LANGUAGES), id="not-yet-tried"),
+        pytest.param({"entry": "connected"}, ["Python"], set(LANGUAGES), id="run-at-home"),
+    ],
+)
+def test_the_task_offers_the_starters_that_can_be_entered(tmp_path, entry, found, offered):
+    with closing(Season(tmp_path / "league", **entry)) as season:
+        checks = [LanguageCheck(each, "1.0", None) for each in found]
+        languages.keep_languages(Host.of(season.settings, season.folder), checks)
+        page = handout_page(season, None)
+    assert set(re.findall(r"/starters/(\w+)\.zip", page)) == offered
+    assert "only in Python" not in page

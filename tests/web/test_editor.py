@@ -124,9 +124,9 @@ def test_a_draft_stays_with_its_team_and_outlasts_a_look_at_an_old_version(site,
     with page.expect_navigation():
         click(page, "Sign out")
     page.get_by_role("link", name="Editor", exact=True).click()
-    expect(code_of(page)).to_contain_text("Try it")  # the starter
+    expect(code_of(page)).to_contain_text("A starter bot")
     sign_in(page, site, "Bolts")
-    expect(code_of(page)).to_contain_text("Try it")
+    expect(code_of(page)).to_contain_text("A starter bot")
 
 
 async def test_only_a_version_of_one_file_opens(season):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from simplerace._notebook import in_frame
 from simplerace_games import GAMES
 from simplerace_server.play.replay import RecordedTrial, Replay
 from simplerace_web.render import replay_file
@@ -45,6 +46,15 @@ def view(new_page, tmp_path):
         return new_page((tmp_path / "r.html").as_uri() + link)
 
     return open_page
+
+
+def test_only_a_page_with_an_address_offers_a_link(view):
+    page = view(shown := animation([]))
+    expect(page.get_by_text("Link to this moment")).to_be_visible()
+    page.set_content(in_frame("Replay", lambda: replay_file("Replay", [shown])))
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("output[name=moment]")).not_to_be_empty()
+    expect(frame.get_by_text("Link to this moment")).to_be_hidden()
 
 
 def go_to(page, step):

@@ -181,6 +181,9 @@ def _stage_page(league: League, caller: Caller) -> web.Response:
 
 def handout_page(league: League, address: str | None, home: str = "server") -> str:
     """Make the task's page. It is for the public, so it holds no secret rule."""
+    settings, starters = public_settings(league, PUBLIC), starter_languages(league.game)
+    if settings.languages and settings.entry == "hosted":
+        starters = tuple(each for each in starters if each in map(str.lower, settings.languages))
     return render(
         "handout",
         home=home,
@@ -188,12 +191,12 @@ def handout_page(league: League, address: str | None, home: str = "server") -> s
         name=league.settings.name,
         game=league.game,
         course=own_view.course(league, PUBLIC),
-        settings=public_settings(league, PUBLIC),
+        settings=settings,
         ladder=league.status().ladder,
         address=address,
         wheels=offered_wheels(league),
         hides_game=hides_game(league),
-        starters=starter_languages(league.game),
+        starters=starters,
         can_sign_up=not why_no_sign_up(league, PUBLIC),
         upload_mb=MAX_UPLOAD_BYTES >> 20,
     )

@@ -1,4 +1,4 @@
-"""Try it: simplerace score ."""
+"""A starter bot, which steers towards the waypoint."""
 
 from simplerace import Action, Sensors, run
 

@@ -20,6 +20,7 @@ function followLink() {
   if (location.hash) viewer.screen.scrollIntoView({ block: "nearest" });
 }
 
+controls.fields.share.hidden = location.protocol === "about:"; // a notebook's frame has no address
 controls.fields.share.onclick = () => {
   controls.move(0);
   const car = viewer.inspected === null ? "" : `&car=${viewer.inspected}`;

@@ -1,4 +1,4 @@
-"""Try it: simplerace score . --game circuit"""
+"""A starter bot, which follows the middle of the road."""
 
 from simplerace import run
 from simplerace.circuit import Action, Sensors

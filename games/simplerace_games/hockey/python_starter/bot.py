@@ -1,4 +1,4 @@
-"""Try it: simplerace score . --game hockey"""
+"""A starter bot, which pushes the puck towards the goal."""
 
 from simplerace import run
 from simplerace.hockey import Action, Sensors

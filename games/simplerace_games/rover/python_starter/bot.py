@@ -1,4 +1,4 @@
-"""Try it: simplerace score . --game rover"""
+"""A starter bot, which heads for home and steers round what is in its way."""
 
 from math import atan2, degrees, hypot
 
