@@ -174,10 +174,12 @@ def _explained(refusal: HTTPError, url: str) -> UserError:
     correct_url = "give --url as your team's page shows it"
     if refusal.url != url or 300 <= refusal.code < 400:
         return UserError("redirected", f"{url} redirects to {target}", correct_url)
-    if refusal.code == 404:
+    is_json = refusal.headers.get_content_type() == "application/json"
+    said = json.load(refusal) if is_json else {}
+    if refusal.code == 404 and said.get("code", "not_found") == "not_found":
         cause = f"the server refused: it runs no league at {url.rpartition('/api/')[0]}"
         return UserError("no_league_there", cause, f"{correct_url}, with any path")
-    if refusal.headers.get_content_type() != "application/json":
+    if not is_json:
         proxy = "the proxy in front of the server"
         match refusal.code:
             case 413:
@@ -189,7 +191,6 @@ def _explained(refusal: HTTPError, url: str) -> UserError:
             case 504:
                 remedy = "your team's page shows whether your bot arrived"
                 return UserError("proxy_error", f"{proxy} gave up waiting", remedy)
-    said = json.load(refusal)
     return UserError(said.get("code", "refused"), f"the server refused: {said['error']}")
 
 

@@ -69,6 +69,10 @@ def test_in_ci_nothing_is_saved_and_the_commit_is_the_label(cli, league, monkeyp
     assert not logins.path().exists()
 
 
+def test_a_league_without_a_ladder_says_so_to_a_challenger(cli, where):
+    assert "has no ladder" in cli(f"challenge sensible {where}", code=1).stderr
+
+
 def test_a_label_is_limited_and_erased(cli, league):
     write({})
     submit = f"submit bot --url {league.url} --token {league.token('Labels')} --label"
