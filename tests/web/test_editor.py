@@ -124,9 +124,9 @@ def test_a_draft_stays_with_its_team_and_outlasts_a_look_at_an_old_version(site,
     with page.expect_navigation():
         click(page, "Sign out")
     page.get_by_role("link", name="Editor", exact=True).click()
-    expect(code_of(page)).to_contain_text("Try it")  # the starter
+    expect(code_of(page)).to_contain_text("A starter bot")
     sign_in(page, site, "Bolts")
-    expect(code_of(page)).to_contain_text("Try it")
+    expect(code_of(page)).to_contain_text("A starter bot")
 
 
 async def test_only_a_version_of_one_file_opens(season):
@@ -172,7 +172,7 @@ def test_a_draft_from_before_signing_in_goes_to_no_other_team(site, new_page):
             click(page, "Sign out")
 
     sign_in(page, site, "Aces")
-    expect(code_of(page)).to_contain_text("Try it")  # the starter
+    expect(code_of(page)).to_contain_text("A starter bot")
     expect(offer).to_have_js_property("hidden", True)
     write(page, "# the team's")
     sign_out()
@@ -184,5 +184,5 @@ def test_a_draft_from_before_signing_in_goes_to_no_other_team(site, new_page):
     expect(code_of(page)).to_have_text("# while signed out")
     sign_out()
     sign_in(page, site, "Bolts")
-    expect(code_of(page)).to_contain_text("Try it")
+    expect(code_of(page)).to_contain_text("A starter bot")
     expect(offer).to_have_js_property("hidden", True)
