@@ -158,7 +158,11 @@ def test_the_stage_fits_long_names_and_gives_totals_their_unit(new_page, cup):
         expect(page.locator(".wins tr")).to_have_count(8)
         for scene in range(6):
             page.evaluate("scene => show(scene)", scene)
-            for part in page.locator(".slide:visible h1, .wins tr").all():
+            for part in page.locator(
+                ".slide:visible h1, .wins tr, .key li:visible, aside > p"
+            ).all():
                 expect(part).to_be_in_viewport(ratio=0.99)
         for part in (".slide .lead", ".running h2"):
             expect(page.locator(part)).to_contain_text("Goal difference (higher is better)")
+        page.evaluate("show(2)")
+        expect(page.locator(".legend")).to_be_in_viewport(ratio=0.99)

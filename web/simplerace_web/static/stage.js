@@ -92,12 +92,11 @@ async function show(index) {
   fitText();
 }
 
-/** Shrinks the slide and the tables until every name is on the screen. */
+/** Shrinks the slide and the tables until nothing scrolls, as an audience cannot scroll. */
 function fitText() {
   const [main, aside] = [$(".stage-main"), $(".stage aside")];
-  const bottom = (part) => part.getBoundingClientRect().bottom;
   shrink($(".slide"), () => main.scrollHeight <= main.clientHeight);
-  shrink(aside, () => bottom($(".wins table")) <= bottom(aside)); // the legend below it may scroll
+  shrink(aside, () => aside.scrollHeight <= aside.clientHeight);
 }
 
 function shrink(text, fits) {
@@ -115,4 +114,5 @@ $("[name=full]").onclick = () => fullScreen().then(() => $("[name=next]").focus(
 const [next, back] = [1, -1].map((move) => () => show(current + move));
 onKeys({ Space: next, ArrowRight: next, PageDown: next, ArrowLeft: back, PageUp: back });
 new ResizeObserver(fitText).observe($(".stage"));
+new MutationObserver(fitText).observe($(".ending"), { attributeFilter: ["hidden"] });
 show(Number.parseInt(location.hash.slice(1)) || 0);
