@@ -17,7 +17,7 @@ from simplerace_league.store import sent_marks
 from simplerace_league.store.folder import League
 from simplerace_web.app import serving
 from simplerace_web.lti import sender
-from simplerace_web.lti.client import new_session
+from simplerace_web.lti.client import PlatformError, ask, new_session
 from simplerace_web.lti.platforms import Platform, Platforms
 from simplerace_web.lti.services import Services
 from tests.league import ops
@@ -257,6 +257,18 @@ async def test_an_outage_and_a_restart_lose_nothing_and_the_waits_grow(released)
     lti.league.do(sending.resend)
     await lti.new_sender().send_what_is_due()
     assert len(shown(lti)) == 3 and not lti.league.do(sending.sending_warnings)
+
+
+async def test_an_outage_is_told_in_plain_words():
+    async with new_session() as http:
+        async with TestServer(web.Application()) as server:
+            address = server.make_url("/")
+            with pytest.raises(PlatformError, match="no secure connection"):
+                await ask(http, "GET", str(address.with_scheme("https")))
+        with pytest.raises(
+            PlatformError, match=r"^the platform cannot be reached, and may be down$"
+        ):
+            await ask(http, "GET", str(address))
 
 
 async def test_a_mark_whose_answer_was_lost_is_taken_back(released):

@@ -4,7 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from aiohttp import ClientError, ClientSession, ClientTimeout, DummyCookieJar
+from aiohttp import (
+    ClientConnectionError,
+    ClientConnectorDNSError,
+    ClientError,
+    ClientSession,
+    ClientSSLError,
+    ClientTimeout,
+    DummyCookieJar,
+)
 
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.practice import VERSION
@@ -74,5 +82,20 @@ async def ask(
                 response.status, bytes(body), str(following["url"]) if following else None
             )
     except (ClientError, TimeoutError, ValueError) as error:
-        cause = f"the platform cannot be reached ({str(error) or 'it took too long'})"
-        raise PlatformError("platform_unreachable", cause) from None
+        raise PlatformError("platform_unreachable", _in_words(error)) from None
+
+
+def _in_words(error: Exception) -> str:
+    """Say why a request failed, for a teacher."""
+    match error:
+        case TimeoutError():
+            return f"the platform did not answer within {ANSWER_SECONDS} seconds"
+        case ClientConnectorDNSError():
+            return f"the host {error.host} is unknown"
+        case ClientSSLError():
+            return f"there is no secure connection to {error.host}, whose certificate may be wrong"
+        case ClientConnectionError():
+            return "the platform cannot be reached, and may be down"
+        case ValueError():
+            return "the platform's address or token is not valid"
+    return "the platform's answer is cut short or is not HTTP"
