@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from simplerace_league.people.callers import LEAGUE
+from simplerace_league.people.callers import LEAGUE, ORGANISER
 from tests.league import ops
 from tests.support import refused
 from tests.web.harness import cookie_of, open_site, staff
@@ -21,7 +21,8 @@ async def test_the_setup_link_creates_one_organiser(season, http):
     key = ops.issue_setup_key(season, LEAGUE)
     for wrong in (stale, ""):
         assert (await http.post("/staff/setup", data={"key": wrong, "name": "A"})).status == 403
-    assert (await http.post("/staff/setup", data={"key": key, "name": " "})).status == 400
+    unnamed = await http.post("/staff/setup", data={"key": key, "name": " "})
+    assert unnamed.status == 400 and f'name="key" value="{key}"' in await unnamed.text()
     made = await http.post("/staff/setup", data={"key": key, "name": "Teacher"})
     token = re.search(r"sr_\w{32}", await made.text())[0]
     assert ops.caller_with_token(season, token) == ("organiser", "Teacher", None, 1)
@@ -29,6 +30,19 @@ async def test_the_setup_link_creates_one_organiser(season, http):
     assert ops.caller_with_session(season, cookie.value).name == "Teacher"
     assert (await http.post("/staff/setup", data={"key": key, "name": "B"})).status == 403
     assert ops.issue_setup_key(season, LEAGUE) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "reached"),
+    [("/staff/teams/1", "/staff/teams/1"), ("//example.org", "/staff"), ("/staff/../a", "/staff")],
+)
+async def test_signing_in_leads_to_the_staff_page_that_was_asked_for(season, http, path, reached):
+    token = ops.add_staff(season, ORGANISER, "Teacher", role="organiser").token
+    assert 'name="path" value="/staff/teams/1"' in await (await http.get("/staff/teams/1")).text()
+    wrong = await http.post("/sign-in", data={"token": "sr_x", "to": "staff", "path": path})
+    assert f'name="path" value="{reached}"' in await wrong.text()
+    answer = await http.post("/sign-in", data={"token": token, "path": path}, allow_redirects=False)
+    assert answer.headers["Location"] == reached
 
 
 async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):

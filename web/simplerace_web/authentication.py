@@ -80,10 +80,13 @@ async def required_organiser(service: Service, request: web.Request) -> Caller:
     return caller
 
 
-def sign_in_page(league: League, to: str, status: int, *, wrong: bool = False) -> web.Response:
-    """`to` is what the visitor wants to see: `team`, `staff` or `stage`."""
+def sign_in_page(
+    league: League, to: str, status: int, *, wrong: bool = False, path: str = ""
+) -> web.Response:
+    """`to` is what the visitor wants to see: `team`, `staff` or `stage`. `path` is a staff page."""
     can_sign_up = to == "team" and not why_no_sign_up(league, PUBLIC)
-    return html(league_page(league, "sign_in", to=to, wrong=wrong, can_sign_up=can_sign_up), status)
+    page = league_page(league, "sign_in", to=to, path=path, wrong=wrong, can_sign_up=can_sign_up)
+    return html(page, status)
 
 
 def redirect(to: str) -> web.Response:

@@ -1,6 +1,7 @@
 """Signing in and out, and a team's own page."""
 
 import asyncio
+import re
 from contextlib import suppress
 
 from aiohttp import web
@@ -47,12 +48,15 @@ class HandingIn:
     async def _sign_in(self, request: web.Request) -> web.Response:
         self._sign_ins.count(request.remote)
         fields = await read_form(request)
-        token = fields.get("token", "").strip()
+        token, path = fields.get("token", "").strip(), fields.get("path", "")
+        path = path if re.fullmatch("/staff/[a-z0-9/-]{1,80}", path) else "/staff"
         caller = await self._service.read(caller_with_token, token)
         if caller.role == "public":
             to = fields["to"] if fields.get("to") in ("staff", "stage") else "team"
-            return await self._service.read(authentication.sign_in_page, to, 401, wrong=True)
-        page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, "/staff")
+            return await self._service.read(
+                authentication.sign_in_page, to, 401, wrong=True, path=path
+            )
+        page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, path)
         return await authentication.signed_in(
             self._service, request, authentication.redirect(page), token
         )

@@ -32,8 +32,10 @@ from simplerace_league.service import Service
 from simplerace_league.settings import Section, Settings, declared
 from simplerace_league.settings.changing import editable_settings
 from simplerace_league.store.folder import League
+from simplerace_protocol.errors import UserError
 from simplerace_web import authentication
-from simplerace_web.middleware import RateLimit, html, read_form
+from simplerace_web.addresses import url
+from simplerace_web.middleware import RateLimit, html, read_form, status_of
 from simplerace_web.render import league_page
 from simplerace_web.staff.searching import matches
 
@@ -65,7 +67,7 @@ def routes(service: Service) -> list[web.RouteDef]:
     async def first_page(request: web.Request) -> web.Response:
         caller = await authentication.caller_of(service, request)
         if not caller.is_staff:
-            return _sign_in_page(service, caller)
+            return _sign_in_page(service, caller, request)
         found = await overview(service, caller)
         values = vars(found) | {
             "now": service.league.now(),
@@ -75,13 +77,17 @@ def routes(service: Service) -> list[web.RouteDef]:
 
     async def setup_form(request: web.Request) -> web.Response:
         key = request.query.get("key", "")
-        return html(league_page(service.league, "staff/setup", key=key, token=None))
+        return html(league_page(service.league, "staff/setup", key=key, token=None, error=None))
 
     async def set_up(request: web.Request) -> web.Response:
         attempts.count(request.remote)
         fields = await read_form(request)
         key, name = fields.get("key", ""), fields.get("name", "")
-        token = await service.change(create_first_organiser, key, name)
+        try:
+            token = await service.change(create_first_organiser, key, name)
+        except UserError as error:
+            page = league_page(service.league, "staff/setup", key=key, token=None, error=error)
+            return html(page, status_of(error))
         response = html(league_page(service.league, "staff/setup", token=token), 201)
         return await authentication.signed_in(service, request, response, token)
 
@@ -108,7 +114,7 @@ def page_route(
     async def handle(request: web.Request) -> web.Response:
         caller = await authentication.caller_of(service, request)
         if not caller.is_staff:
-            return _sign_in_page(service, caller)
+            return _sign_in_page(service, caller, request)
         numbers = {key: int(text) for key, text in request.match_info.items()}
         return html(await service.read(make, caller, Asked(numbers, dict(request.query))))
 
@@ -128,9 +134,10 @@ def staff_page(league: League, caller: Caller, template: str, /, **values: Any) 
     )
 
 
-def _sign_in_page(service: Service, caller: Caller) -> web.Response:
+def _sign_in_page(service: Service, caller: Caller, request: web.Request) -> web.Response:
+    path = request.path.removeprefix(url(""))
     return authentication.sign_in_page(
-        service.league, "staff", 403 if caller.role == "team" else 401
+        service.league, "staff", 403 if caller.role == "team" else 401, path=path
     )
 
 
