@@ -102,6 +102,9 @@ NameOfTeam = Annotated[str, Help("The team's name or alias.", "TEAM")]
 MilestoneName = Annotated[str, Help("The milestone's name.", "MILESTONE")]
 ForMilestone = Annotated[str | None, Help("The milestone that this is for.", "MILESTONE")]
 Reason = Annotated[str, Field(max_length=1000), Help("The reason. It is kept for appeals.", "TEXT")]
+ShownReason = Annotated[
+    str, Field(max_length=1000), Help("The reason. The students concerned can read it.", "TEXT")
+]
 
 
 # A field of a result that is no part of its JSON.

@@ -42,7 +42,7 @@ def close(league: League, caller: Caller, *, confirm: Confirm = False) -> Said:
             confirm,
             *([] if has_entries else ["Nobody has entered yet."]),
             "The competition takes no more versions, and the closing runs and finals are played.",
-            "You can reopen it until you publish, which discards those results.",
+            "Until you publish, you can discard those results and reopen the league.",
             routine=has_entries,
         )
         league.write.set_metadata("closed", min(filter(None, [league.now(), status.updates_close])))

@@ -22,6 +22,7 @@ from simplerace_league.operations import (
     NameOfTeam,
     Reason,
     Said,
+    ShownReason,
     ask_first,
     decide,
     operation,
@@ -53,7 +54,7 @@ def extend(
     ],
     *,
     milestone: ForMilestone = None,
-    reason: Reason = "",
+    reason: ShownReason = "",
     confirm: Confirm = False,
 ) -> Said:
     """Give one team a later deadline.
@@ -203,7 +204,7 @@ def override_mark(
         Help("The new mark. Without one, the mark that was earned counts again.", "POINTS"),
     ] = None,
     *,
-    reason: Reason,
+    reason: ShownReason,
     confirm: Confirm = False,
 ) -> Said:
     """Set a team's or a student's mark by hand.
