@@ -9,6 +9,10 @@ LOWEST_TESTS = \
 	tests/learning/test_raw_sensors.py::test_the_libraries_checkers_pass \
 	tests/league/test_class_lists.py::test_an_export_needs_no_flags \
 	tests/league/test_cluster.py::test_a_worker_with_several_threads_is_named_once_and_counts_as_one \
+	tests/lti/test_launch.py::test_each_wrong_launch_is_refused \
+	tests/lti/test_launch.py::test_a_launch_may_have_long_claims \
+	tests/lti/test_services.py::test_a_list_in_pages_keeps_teams_and_leaves_out_staff \
+	tests/lti/test_services.py::test_a_teachers_comment_stays_if_it_can_be_read \
 	tests/web/test_routes.py::test_an_empty_league_has_all_its_pages_and_a_health_route \
 	tests/web/test_routes.py::test_a_bad_upload_is_refused_with_its_cause \
 	tests/web/test_routes.py::test_a_spectator_sees_only_what_the_bots_see

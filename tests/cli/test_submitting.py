@@ -105,6 +105,7 @@ def test_ignored_files_stay_at_home_unless_they_are_asked_for(cli, where):
             {".gitignore": "*.csv\n!\n", "d/.gitignore": "!a.csv", "d/a.csv": "", "b.csv": ""},
             ["b.csv"],
         ),
+        ({".gitignore": "*" * 60 + "v", "a.csv": "", "a_long_name_of_weights": ""}, ["a.csv"]),
         ({".gitignore": "node_modules", "node_modules/a/b.js": ""}, []),
         ({".gitignore": "*", "pyvenv.cfg": ""}, []),
         ({".gitignore": "a", "a": "", "bot.toml": 'build = "cc -o a a.c"\nrun = "./a"'}, ["a"]),

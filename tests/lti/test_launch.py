@@ -196,6 +196,11 @@ async def test_keys_are_fetched_again_but_not_without_end(campus):
     assert (await campus.launch(campus.teacher)).status == 200
 
 
+async def test_a_launch_may_have_long_claims(campus):
+    long = Spoil({LTI + "custom": {"groups": "x" * 30_000}})
+    assert (await campus.launch(campus.teacher, long)).status == 200
+
+
 def test_what_expires_makes_room():
     now = 0
     kept = Expiring("things", 1, 10, lambda: now)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import aiohttp
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
 from simplerace_bots import builtin
 from simplerace_league.department import RETRY_SECONDS, TOP, Department
@@ -16,6 +17,7 @@ from simplerace_league.settings.changing import HOST_KEYS
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from simplerace_web.admin import pages
+from simplerace_web.admin.sessions import TOKEN_FILE, Administrator
 from simplerace_web.app import serving
 from tests.server.harness import open_arena
 from tests.support import server_process, simplerace
@@ -313,3 +315,14 @@ async def test_a_server_process_serves_its_folder_and_creates_leagues(tmp_path):
             listed = await read(http, "/leagues")
     assert '"/">Earlier' in listed
     assert '"/ai/">Later' in listed
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_a_token_file_may_be_saved_or_emptied_on_windows(tmp_path, encoding):
+    file = tmp_path / TOKEN_FILE
+    file.write_text("sr_own\n", encoding)
+    request = make_mocked_request("GET", "/admin", headers_of("sr_own"))
+    assert await Administrator(tmp_path).is_asking(request)
+    file.write_text("\n", encoding)
+    Administrator(tmp_path)
+    assert file.read_bytes().startswith(b"sr_")

@@ -84,7 +84,8 @@ def _patterns(path: Path) -> GitIgnoreSpec:
     patterns = GitIgnoreSpec.from_lines([])
     for line in bundle.text_of(data).splitlines():
         try:
-            patterns += GitIgnoreSpec.from_lines([line])
+            # A row of stars means what two do, but each more would multiply the time to match.
+            patterns += GitIgnoreSpec.from_lines([re.sub(r"\*{3,}", "**", line)])
         except (ValueError, re.error):
             continue  # as git does with a line that is no pattern
     return patterns

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from simplerace_league.people.callers import new_token, token_hash
 from simplerace_protocol.files import replacing
+from simplerace_server.launch.bundle import text_of
 from simplerace_web import authentication
 from simplerace_web.middleware import Refusal
 
@@ -55,8 +56,8 @@ class Administrator:
 
     def _hash_of_token(self) -> str:
         """Read the token, and first make one if the file is missing or empty."""
-        if not (self._file.is_file() and self._file.read_text("utf-8").strip()):
+        if not (self._file.is_file() and text_of(self._file.read_bytes()).strip()):
             with replacing(self._file) as draft:
                 draft.touch(mode=0o600)
                 draft.write_text(f"{new_token()}\n", "utf-8")
-        return token_hash(self._file.read_text("utf-8"))
+        return token_hash(text_of(self._file.read_bytes()))

@@ -1,10 +1,13 @@
 """Asking a platform, within limits of time and size."""
 
+import asyncio
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import ClientError, ClientSession, ClientTimeout, DummyCookieJar
+from yarl import URL
 
 from simplerace_protocol.errors import UserError
 from simplerace_server.play.practice import VERSION
@@ -47,7 +50,6 @@ def new_session() -> ClientSession:
         headers={"User-Agent": f"simplerace/{VERSION}"},  # Canvas refuses a request without one
         timeout=ClientTimeout(ANSWER_SECONDS),
         cookie_jar=DummyCookieJar(),
-        trust_env=True,  # a campus may have a proxy for what goes out
     )
 
 
@@ -60,8 +62,9 @@ async def ask(
 ) -> Answer:
     """Send one request. It follows no redirect, which could take a token to another host."""
     try:
+        proxy = await asyncio.to_thread(_proxy_for, URL(address))
         async with http.request(
-            method, address, headers=headers, data=data, allow_redirects=False
+            method, address, headers=headers, data=data, proxy=proxy, allow_redirects=False
         ) as response:
             body = bytearray()
             async for chunk in response.content.iter_any():
@@ -76,3 +79,8 @@ async def ask(
     except (ClientError, TimeoutError, ValueError) as error:
         cause = f"the platform cannot be reached ({str(error) or 'it took too long'})"
         raise PlatformError("platform_unreachable", cause) from None
+
+
+def _proxy_for(address: URL) -> str | None:
+    """Find the campus's proxy. aiohttp's `trust_env` would also send the passwords of .netrc."""
+    return None if proxy_bypass(address.host or "") else getproxies().get(address.scheme)

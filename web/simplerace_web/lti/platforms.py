@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Literal
 
+from joserfc.errors import JoseError
 from joserfc.jwk import RSAKey
 from yarl import URL
 
@@ -76,8 +77,15 @@ class Platforms:
         if not self._file.exists():
             key = RSAKey.generate_key(2048, {"alg": "RS256", "use": "sig"}, auto_kid=True)
             self._write(_Stored(key=dict(key.as_dict(private=True)), platforms=[]))
-        self._stored = _Stored.model_validate_json(self._file.read_bytes())
-        self.key = RSAKey.import_key(self._stored.key)
+        try:
+            self._stored = _Stored.model_validate_json(self._file.read_text("utf-8-sig"))
+            self.key = RSAKey.import_key(self._stored.key)
+        except (ValueError, JoseError):  # whose message may quote the private key
+            raise UserError(
+                "bad_file",
+                f"{self._file} is damaged, or a newer simplerace wrote it",
+                "restore it from a backup, or delete it and admit the platforms again",
+            ) from None
 
     @property
     def admitted(self) -> list[Platform]:

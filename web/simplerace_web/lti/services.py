@@ -42,7 +42,7 @@ def parsed(shape: type[Shape], answer: Answer) -> Shape:
 def check_origin(address: str, first: str) -> None:
     """Refuse an address that would take our token to another host."""
     try:
-        is_same = URL(address).origin() == URL(first).origin()
+        is_same = address.isprintable() and URL(address).origin() == URL(first).origin()
     except ValueError:
         is_same = False
     if not is_same:
