@@ -122,6 +122,7 @@ def test_an_uploaded_zip_loses_its_secrets(league):
             {".gitignore": "*.csv\n!\n", "d/.gitignore": "!a.csv", "d/a.csv": "", "b.csv": ""},
             ["b.csv"],
         ),
+        ({".gitignore": "*" * 60 + "v", "a.csv": "", "a_long_name_of_weights": ""}, ["a.csv"]),
         ({".gitignore": "node_modules", "node_modules/a/b.js": ""}, []),
         ({".gitignore": "*", "pyvenv.cfg": ""}, []),
         ({".gitignore": "a", "a": "", "bot.toml": 'build = "cc -o a a.c"\nrun = "./a"'}, ["a"]),

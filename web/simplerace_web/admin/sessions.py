@@ -10,6 +10,7 @@ from aiohttp import web
 
 from simplerace_league.people.callers import new_token, token_hash
 from simplerace_protocol.files import write_atomically
+from simplerace_server.launch.bundle import text_of
 from simplerace_web import authentication
 from simplerace_web.middleware import Refusal
 
@@ -55,6 +56,6 @@ class Administrator:
 
     def _hash_of_token(self) -> str:
         """Read the token, and first make one if the file is missing or empty."""
-        if not (self._file.is_file() and self._file.read_text("utf-8").strip()):
+        if not (self._file.is_file() and text_of(self._file.read_bytes()).strip()):
             write_atomically(self._file, f"{new_token()}\n".encode(), private=True)
-        return token_hash(self._file.read_text("utf-8"))
+        return token_hash(text_of(self._file.read_bytes()))
