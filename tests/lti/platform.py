@@ -567,9 +567,12 @@ class LearningPlatform:
         item.seconds[sub] = second
         item.comments[sub] = score.get("comment")
         item.scores.append(score)
+        # Whatever its name says, this makes Canvas keep the tool's own earlier mark too.
+        extension = score.get("https://canvas.instructure.com/lti/submission", {})
+        keeps_any_mark = extension.get("prioritize_non_tool_grade")
         if given is None or score["gradingProgress"] != "FullyGraded":
             item.marks.pop(sub, None)
-        else:
+        elif item.marks.get(sub) is None or not keeps_any_mark:
             item.marks[sub] = round(min(given / out_of, 1) * item.fields["scoreMaximum"], 5)
         return web.Response(status=204)
 

@@ -60,7 +60,6 @@ class PlatformGradebook:
             "activityProgress": "Initialized",
             "gradingProgress": "NotReady",  # with no score, this clears the mark
             "scoreMaximum": cell.max_points,
-            "https://canvas.instructure.com/lti/submission": {"prioritize_non_tool_grade": True},
         }
         if score.handed_in is not None:
             body |= {"activityProgress": "Completed", "gradingProgress": "FullyGraded"}
