@@ -105,7 +105,7 @@ async def test_a_resumed_run_equals_an_unbroken_one_and_its_file_is_a_bot(traine
         ({"version": 2}, "newer simplerace"),
         ({"method": "os.system"}, "no method 'os.system'"),
         ({"weights": [0.0] * 15}, "do not fit perceptron"),
-        ({"weights": [float("nan")] * 16}, "weights.0"),
+        ({"weights": [float("nan")] * 16}, "a value of weights was nan"),
         ({"format": "pickle"}, "not a weights file"),
     ],
 )

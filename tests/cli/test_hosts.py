@@ -80,7 +80,8 @@ def test_the_java_starter_needs_no_jar_program_and_no_path_separator(cli, tmp_pa
     monkeypatch.setenv("PATH", str(tmp_path))
     cli("new java bot")
     manifest = parse_manifest(Path("bot/bot.toml").read_bytes())
-    assert not set(manifest.build + manifest.run) & set(":;")
+    commands = f"{manifest.build} {manifest.run}".replace("-XX:", "")  # the JVM's own options
+    assert not set(commands) & set(":;")
     cli("score bot --trials 1 --rule steps=5")
 
 

@@ -112,7 +112,7 @@ async def test_a_real_time_step_goes_before_a_crowd_of_practice_steps(monkeypatc
 async def test_short_connections_leave_no_task_timer_object_or_descriptor():
     def census():
         gc.collect()
-        connections = sum(isinstance(each, Connection) for each in gc.get_objects())
+        connections = sum(issubclass(type(each), Connection) for each in gc.get_objects())
         descriptors = len(list(Path("/dev/fd").iterdir()))
         return len(asyncio.all_tasks()), arena.clock.pending, connections, descriptors
 
