@@ -69,7 +69,7 @@ def test_every_step_matches_and_house_bots_choose_the_recorded_actions(traces, s
 
             kernel(
                 0, 1, RULES, (house[0], house[-1]), (True, True), sensors[0], sensors[-1],
-                actions[0], actions[-1], aheads, route, coins, number, array("f"), array("f"),
+                actions[0], actions[-1], aheads, route, coins, number, array("f"),
             )  # fmt: skip
 
             assert [list(action) for action in actions] == step["actions"]
