@@ -1,6 +1,7 @@
 """Plug-in games that are installed for one test, in this process and its children."""
 
 import importlib
+import re
 import sys
 
 import pytest
@@ -14,6 +15,7 @@ from simplerace_server.play.frames import frames_of
 def template(name, *changes):
     """The source that `simplerace new game` writes, with each old text replaced by a new one."""
     source = template_files(name)[f"{name}_game/__init__.py"].decode()
+    source = re.sub(r" +starter=.*\n", "", source)  # it is installed as one file
     for old, new in changes:
         assert old in source
         source = source.replace(old, new)

@@ -153,6 +153,7 @@ class Words(NamedTuple):
     # How and why the first lane of a finished batch ended, given each seat's name.
     ending: Callable[[Any, Sequence[str]], list[str]]
     front_bots: Sequence[str]  # the house bots of the match that the front page offers
+    ending_has_scores: bool = False  # if so, `explain` does not say the score again
 
 
 class DrivingFault(NamedTuple):

@@ -239,6 +239,7 @@ def _words(
         total_label="Points",
         amount=_amount,
         ending=ending,
+        ending_has_scores=True,
         front_bots=(2 * bots)[::-1][: min(seats, 2)],
     )
 

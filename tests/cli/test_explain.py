@@ -114,3 +114,10 @@ def test_a_conceded_goal_is_not_called_an_own_goal(tmp_path):
         *["explain", "--game", "hockey", "--seed", "1", "--trials", "10"], bot
     ).stdout
     assert "conceded one" in printed and "own goal" not in printed
+
+
+def test_a_worst_trial_gives_its_score_once(cli):
+    output = cli("explain greedy --seed 1 --trials 2 --jobs 1 --rule steps=50").stdout
+    worst = output.partition("These were its worst trials.")[2]
+    assert worst.count("Your bot took") == worst.count("Trial ") > 0
+    assert "scored" not in worst

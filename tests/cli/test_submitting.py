@@ -13,6 +13,7 @@ from simplerace_cli import logins
 from simplerace_cli.practice.launching import selection_of
 from simplerace_league.store import erasing
 from simplerace_server.launch import bundle
+from simplerace_server.launch.starters import starter_files
 from tests.league.harness import SENSIBLE, Season
 from tests.support import server_process
 
@@ -133,6 +134,17 @@ def test_what_is_left_out(files, left_out, tmp_path, monkeypatch):
     monkeypatch.setenv("SIMPLERACE_CONFIG", str(tmp_path / "bot/config"))
     write(files, tmp_path / "bot")
     assert selection_of(tmp_path / "bot").left_out == left_out
+
+
+@pytest.mark.parametrize("builds", [True, False])
+def test_classes_are_handed_in_only_if_the_build_does_not_make_them(builds, tmp_path):
+    files = {name: data.decode() for name, data in starter_files("simplerace", "java").items()}
+    if not builds:
+        files["bot.toml"] = 'run = "java -cp classes Bot"'
+    classes = {"classes/Bot.class", "classes/Bot$1.class", "classes/NoSource.class"}
+    write(files | dict.fromkeys(classes, ""), tmp_path / "bot")
+    sent = selection_of(tmp_path / "bot").found.files()
+    assert classes & sent.keys() == ({"classes/NoSource.class"} if builds else classes)
 
 
 def test_unmet_requirements_warn_unless_the_bot_cannot_start(cli, league, where):

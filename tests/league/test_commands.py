@@ -16,6 +16,7 @@ import msgpack
 import pytest
 
 from simplerace_league.contest.verify import verify
+from simplerace_league.sandbox.doctor import duration
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
 from tests.league import ops
@@ -228,7 +229,7 @@ def test_doctor_tries_the_sandbox_and_estimates_the_close(season):
     for line in ("The league's files are out of sight", "The memory limit stops a bot"):
         assert f"ok  {line}" in output
     assert re.search(r"Languages that build here: Python \(python 3\.", output)
-    assert "take 30.00 hours on 2 workers" in output  # 120 × 1500 × 1.2 s, on two
+    assert "take 30 hours on 2 workers" in output  # 120 × 1500 × 1.2 s, on two
 
 
 @pytest.mark.slow
@@ -245,3 +246,11 @@ def test_the_commands_of_the_manual_lead_from_nothing_to_marks(tmp_path):
     marks = list(csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines()))
     assert marks[0]["score"] == marks[1]["score"] != ""
     assert (tmp_path / "reports/Blue/best.replay").exists()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "words"),
+    [(5, "1 minute"), (144, "3 minutes"), (9000, "2.5 hours"), (108_000, "30 hours")],
+)
+def test_doctor_words_a_short_close_in_minutes(seconds, words):
+    assert duration(seconds) == words

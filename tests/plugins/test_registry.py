@@ -1,8 +1,11 @@
 """Finding plug-in games, and what is said when one is missing, broken or changed."""
 
+import json
 import subprocess
 import sys
 from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -14,13 +17,13 @@ from simplerace_league.play import jobs
 from simplerace_league.sandbox.hosted_bot import HostFault
 from simplerace_league.store.folder import League
 from simplerace_protocol.errors import UserError
-from simplerace_server.launch.starters import game_files
+from simplerace_server.launch.starters import game_files, starter_files
 from simplerace_server.play.match import Block
 from simplerace_server.play.replay import Replay
 from tests.installing import template
 from tests.league import ops
 from tests.league.harness import Season, work
-from tests.support import ROOT, refused
+from tests.support import ROOT, refused, simplerace
 
 NEWER = ("rules_version=1", "rules_version=2")
 
@@ -122,3 +125,13 @@ def test_the_manuals_batch_form_is_a_game(install):
     page = (ROOT / "docs/games.md").read_text("utf-8")
     install("guess", page.split("```python\n")[-1].partition("```")[0])
     assert evaluate("halving", game="guess", trials=20, seed=1)["mean"] > 15
+
+
+def test_the_starter_of_a_new_game_scores(install, tmp_path):
+    files = game_files("sumo")
+    install("sumo", files["sumo_game/__init__.py"].decode())
+    site = Path(find_spec("sumo_game").origin).parent
+    (site / "starter.py").write_bytes(files["sumo_game/starter.py"])
+    (tmp_path / "bot.py").write_bytes(starter_files("sumo")["bot.py"])
+    flags = "--game", "sumo", "--trials", 4, "--seed", 1, "--jobs", 1, "--json"
+    assert json.loads(simplerace("score", tmp_path, *flags).stdout)["mean"] > 0

@@ -45,6 +45,14 @@ async def test_signing_in_leads_to_the_staff_page_that_was_asked_for(season, htt
     assert answer.headers["Location"] == reached
 
 
+async def test_signing_in_at_the_stage_leads_an_organiser_to_the_stage(season, http):
+    token = ops.add_staff(season, ORGANISER, "Teacher", role="organiser").token
+    assert 'name="to" value="stage"' in await (await http.get("/league/stage")).text()
+    form = {"token": token, "to": "stage"}
+    answer = await http.post("/sign-in", data=form, allow_redirects=False)
+    assert answer.headers["Location"] == "/league/stage"
+
+
 async def test_the_history_names_who_acted_and_revoking_ends_a_sign_in(season, http):
     season.team("Red")
     cookie = await cookie_of(http, season.do(ops.add_staff, "Helper", role="assistant").token)

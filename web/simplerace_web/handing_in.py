@@ -56,7 +56,8 @@ class HandingIn:
             return await self._service.read(
                 authentication.sign_in_page, to, 401, wrong=True, path=path
             )
-        page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, path)
+        staff_page = "/league/stage" if fields.get("to") == "stage" else path
+        page = {"team": "/team", "stage": "/league/stage"}.get(caller.role, staff_page)
         return await authentication.signed_in(
             self._service, request, authentication.redirect(page), token
         )

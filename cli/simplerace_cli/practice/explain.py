@@ -106,6 +106,7 @@ def _print(game: Game, found: Explanation, page: Path | None) -> None:
         say(f"\nIt loses another {rest} in ordinary driving, such as the way that it turns.")
     say("\nThese were its worst trials.")
     for trial in found.worst:
-        scored = f"In trial {trial.trial} it scored {game.words.amount(trial.score)}."
-        say(" ".join([f"  {scored}", *trial.ending]))
+        scored = f"It scored {game.words.amount(trial.score)}."
+        lines = trial.ending if game.words.ending_has_scores else [scored, *trial.ending]
+        say(f"  Trial {trial.trial}: {' '.join(lines)}")
     say(f"\nThe plots and these moments are in {page}" if page else "")

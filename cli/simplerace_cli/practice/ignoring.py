@@ -75,6 +75,19 @@ def select(found: bundle.Found) -> Selection:
     return Selection(kept, sorted(gone), _named_by(kept, undecided) if undecided else [])
 
 
+def without_classes(found: bundle.Found) -> bundle.Found:
+    """Leave out the classes that the Java starter's build makes again from their sources."""
+    if not re.match(r"javac .*-d classes ", found.manifest.build or ""):
+        return found
+
+    def is_rebuilt(name: str) -> bool:
+        compiled = re.fullmatch(r"classes/([^$]+)(\$.*)?\.class", name)
+        return compiled is not None and f"{compiled[1]}.java" in found.listing
+
+    kept = {name: member for name, member in found.listing.items() if not is_rebuilt(name)}
+    return found._replace(listing=kept)
+
+
 def is_output(name: str) -> bool:
     return PurePosixPath(name).suffix in _OUTPUT
 

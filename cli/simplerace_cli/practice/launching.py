@@ -155,7 +155,8 @@ def selection_of(path: Path, game: str | None = None) -> ignoring.Selection:
     selection = ignoring.select(_find_bot(path, game))
     if doubt := selection.why_incomplete():
         raise doubt
-    return selection
+    # A practice run keeps the classes, which save it a build.
+    return selection._replace(found=ignoring.without_classes(selection.found))
 
 
 def files_to_hand_in(path: Path, game: str | None = None) -> bundle.Files:

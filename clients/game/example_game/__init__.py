@@ -1,6 +1,7 @@
 """Two discs try to push each other off a ring that shrinks. A place is a complex number, x + yj."""
 
 import cmath
+from pathlib import Path
 from random import Random
 from typing import Annotated, NamedTuple
 
@@ -106,5 +107,6 @@ GAME = make_game(
     is_over=is_over,
     draw=draw,
     house_bots={"simple": simple, "careful": careful},
+    starter=Path(__file__).with_name("starter.py"),  # what `simplerace new python` writes
     house_scores={},  # add each bot's `simplerace score`, and teams will see them as steps
 )

@@ -36,6 +36,7 @@ WORDS = Words(
     total_label="Waypoints taken",
     amount=_amount,
     ending=_ending,
+    ending_has_scores=True,
     front_bots=["gp", "combined"],
 )
 

@@ -1,6 +1,7 @@
 """What isolation and timing this host really gives, found by trying."""
 
 import json
+import math
 import shutil
 import socket
 import time
@@ -149,6 +150,13 @@ async def _timers() -> HostCheck:
     return HostCheck(None, f"99% of timers set for 1 ms fire within {slowest:.1f} ms")
 
 
+def duration(seconds: float) -> str:
+    """Word an estimate in whole minutes, or from two hours on in hours."""
+    if seconds < 2 * 3600:
+        return counted(math.ceil(seconds / 60), "minute")
+    return counted(round(seconds / 3600, 1), "hour")
+
+
 def _length_of_close(settings: Settings, teams: int, workers: int) -> HostCheck:
     game = find_game(settings.game)
     finalists, kind = min(teams, settings.finalists), finals_kind(game)
@@ -162,7 +170,7 @@ def _length_of_close(settings: Settings, teams: int, workers: int) -> HostCheck:
     return HostCheck(
         None,
         f"If all {teams} teams use their whole cap, the close and finals take "
-        f"{seconds / workers / 3600:.2f} hours on {counted(workers, 'worker')}; "
+        f"{duration(seconds / workers)} on {counted(workers, 'worker')}; "
         "bots that sleep can take "
         f"{WALL_FACTOR} times that",
     )
