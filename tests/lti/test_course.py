@@ -51,6 +51,15 @@ async def launch(page, platform, course, member):
     return await opened.value
 
 
+async def release(page):
+    """The page asks first if the search for copies is still under way."""
+    await click(page, "Release the marks")
+    question = page.get_by_role("dialog").get_by_text("The search for copies has not finished")
+    await expect(question.or_(page.get_by_text("teams see their marks"))).to_be_visible()
+    if await question.is_visible():
+        await click(page, "Go ahead")
+
+
 def add_milestone(file):
     """Add one that is due in a second. In rover a lower score is better, so any bot passes."""
     due = (datetime.now(UTC) + timedelta(seconds=1)).isoformat(timespec="seconds")
@@ -101,7 +110,7 @@ async def test_a_course_goes_from_registration_to_marks_through_an_outage(tmp_pa
                     await asyncio.sleep(0.5)
                     await teacher.goto(f"{address}/ai/staff/marks?q=student120")
             assert not any(each.marks for each in course.line_items)
-            await click(teacher, "Release the marks")
+            await release(teacher)
             await until(lambda: course.line_items and len(course.line_items[0].marks) == 120)
             [column] = course.line_items
             assert (column.fields["label"], column.marks) == ("One", expected)

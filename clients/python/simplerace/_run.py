@@ -17,6 +17,7 @@ from typing import Any
 
 from simplerace._bots import LaneBots, kind_of
 from simplerace._connection import ServerConnection, SimpleraceError
+from simplerace._notes import NoteTaker
 from simplerace_protocol import MAX_LANES, PROTOCOL
 from simplerace_protocol.address import DEFAULT_PORT
 from simplerace_protocol.framing import Message
@@ -134,7 +135,9 @@ def _hide_our_frames() -> None:
             print(note, file=sys.stderr)
         frames = trace
         while frames:
-            if frames.tb_frame.f_globals.get("__name__") == LaneBots.__module__:
+            frame = frames.tb_frame
+            calls_the_bot = frame.f_code.co_qualname.startswith(NoteTaker.around.__qualname__)
+            if calls_the_bot or frame.f_globals.get("__name__") == LaneBots.__module__:
                 trace = frames.tb_next
             frames = frames.tb_next
         sys.__excepthook__(kind, error.with_traceback(trace), trace)
