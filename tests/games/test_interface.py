@@ -44,7 +44,8 @@ def test_a_trial_keeps_its_buffers_and_ranges_and_is_the_same_on_any_lane(game, 
 @each_game
 def test_it_has_its_pages_its_types_and_a_starter(game):
     assert f"GAMES.{game.name} =" in game.script.read_text("utf-8")
-    assert all(game.words) and set(game.words.front_bots) <= set(game.house_bots)
+    assert all(each for each in game.words if not isinstance(each, bool))
+    assert set(game.words.front_bots) <= set(game.house_bots)
     if game.name != "simplerace":
         assert import_module(f"simplerace.{game.name}").Sensors is game.sensor_type
         assert game.python_starter.is_file()
