@@ -24,7 +24,8 @@ GAMES = {
 
 PYTHON = """
 import simplerace
-from starter.bot import Bot
+from starter import bot
+Bot = getattr(bot, "Bot", None) or bot.act
 options = dict(game="{game}", trials={trials}, seed={seed})
 """
 _ENVS = """python import numpy
