@@ -19,6 +19,7 @@ from simplerace_bots.weights import checked_weights
 from simplerace_cli.league.folders import opened
 from simplerace_cli.listening import allow_many_files, explaining_port_errors, tls_context
 from simplerace_cli.terminal import has_web, new_app, note, run_app, say, warn
+from simplerace_league.background import in_background
 from simplerace_league.contest.results import standings
 from simplerace_league.department import Department, claim, playing
 from simplerace_league.league_names import TOP, path_of
@@ -263,10 +264,12 @@ async def _serve(
         if leagues and not department.services:
             say(f"No league runs yet. Each needs a folder of its own in {leagues}")
         if leagues and address:
-            token_file = leagues / "administrator.token"
+            from simplerace_web.admin.sessions import TOKEN_FILE
+
+            token_file = leagues / TOKEN_FILE
             say(f"The administrator signs in at {address}/admin, with the token in {token_file}")
         await stack.enter_async_context(department.attaching(playing))
-        stack.callback(asyncio.create_task(department.keep_scanning()).cancel)
+        await stack.enter_async_context(in_background(department.keep_scanning()))
         await stopping.wait()
     say("Stopped.")
 

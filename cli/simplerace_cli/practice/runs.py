@@ -19,7 +19,6 @@ from simplerace_protocol.messages import MAX_STEP_MS, Play
 from simplerace_server.launch.starting import Program
 from simplerace_server.play.budget import Cap
 from simplerace_server.play.match import Match
-from simplerace_server.play.notes import first_trials
 from simplerace_server.play.practice import BotResult, Plan, plan
 from simplerace_server.play.rematch import plan_rematch
 from simplerace_server.play.replay import RecordedTrial, Replay, own_seats, replay_of
@@ -124,7 +123,7 @@ def _plan(names: list[str], request: Play, options: Options) -> Plan:
         planned = plan(options.game, request, names)
     match = replace(planned.match, max_lanes=options.lanes)
     if options.replay or options.record:
-        match = replace(match, noted=first_trials(block.trials for block in match.blocks))
+        match = match.with_notes()
     if options.debug:
         match = replace(match, max_lanes=1, cap=NO_DEADLINE)
     return planned._replace(match=match)

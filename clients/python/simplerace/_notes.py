@@ -101,11 +101,7 @@ class _Copying:
     """An output stream that also makes notes of what is written to it."""
 
     def __init__(self, stream: TextIO) -> None:
-        self._stream = stream.inner if isinstance(stream, _Copying) else stream
-
-    @property
-    def inner(self) -> TextIO:
-        return self._stream
+        self._stream: TextIO = stream._stream if isinstance(stream, _Copying) else stream
 
     def write(self, text: str) -> int:
         written = self._stream.write(text)

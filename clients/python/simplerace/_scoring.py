@@ -18,7 +18,6 @@ from simplerace_protocol.messages import Play, to_wire
 from simplerace_protocol.records import MAX_NAME, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.play.match import Match, Player, play
-from simplerace_server.play.notes import first_trials
 from simplerace_server.play.practice import BotResult, plan, welcome
 from simplerace_server.play.replay import Recorder, Replay
 from simplerace_server.play.scoring import summarise, trial_rows, with_interval
@@ -78,7 +77,7 @@ def evaluate(
     match = replace(planned.match, max_lanes=lanes)
     recorder = Recorder() if replay else None
     if recorder:
-        match = replace(match, noted=first_trials(block.trials for block in match.blocks))
+        match = match.with_notes()
     trials = play_here(match, [*bots, *planned.house], arrays, recorder)
     result = Evaluation(
         name_of(bot),

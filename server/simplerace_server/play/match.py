@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Container, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from simplerace_protocol.records import MAX_NAME, TrialResult
 from simplerace_server.clock import Clock
 from simplerace_server.play import compiler
 from simplerace_server.play.budget import Cap
-from simplerace_server.play.notes import BatchNotes
+from simplerace_server.play.notes import BatchNotes, first_trials
 
 CATCH_UP_WAIT = 0.8  # of a real-time step
 PLAIN_LANES = 16  # a step of more would hold up other matches, until the rules are compiled
@@ -47,6 +47,10 @@ class Match:
     @property
     def steps(self) -> int:
         return int(self.rules.steps) * sum(len(block.trials) for block in self.blocks)
+
+    def with_notes(self) -> "Match":
+        """The same match, for a replay that keeps the notes of each block's first trials."""
+        return replace(self, noted=first_trials(block.trials for block in self.blocks))
 
     def condition_of(self, trial: int) -> str | None:
         return next((block.condition for block in self.blocks if trial in block.trials), None)
